@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.25)
+project(roost VERSION 0.1.0 LANGUAGES CXX)
+
+option(ROOST_WERROR "Treat compiler warnings as errors" OFF)
+set(ROOST_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src)
+add_subdirectory(tests/unit EXCLUDE_FROM_ALL)

@@ -1,0 +1,20 @@
+# Each folder here tests the library of the same name: `ninja test-classad` builds build/*/tests/test-classad.
+find_package(GTest)
+if(NOT GTest_FOUND)
+  return()
+endif()
+
+add_custom_target(unit-tests)
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
+list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+  file(GLOB sources ${folder}/*.cpp)
+  add_executable(test-${folder} ${sources})
+  target_link_libraries(test-${folder} PRIVATE roost_${folder} GTest::gmock_main)
+  target_include_directories(test-${folder} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  # Optimising a test costs more time than it saves.
+  target_compile_options(test-${folder} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  set_target_properties(test-${folder} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+  add_dependencies(unit-tests test-${folder})
+endforeach()
