@@ -124,7 +124,11 @@ Value split(const Call& call) {
     if (!text::is_blank(c)) last_mark = c;
   }
   if (!item.empty()) finish_item();
-  return items;
+  return Value{std::move(items)};
+}
+
+Value pair(std::string_view first, std::string_view second) {
+  return Value{std::vector<Value>{first, second}};
 }
 
 /// The parts before and after the first `@`. With none, a user's name is the first part, and a slot's the
@@ -133,8 +137,8 @@ template <bool whole_is_first>
 Value split_at_sign(const Call& call) {
   const std::string_view name = call.string(0);
   const std::size_t sign = name.find('@');
-  if (sign != std::string_view::npos) return std::vector<Value>{name.substr(0, sign), name.substr(sign + 1)};
-  return whole_is_first ? std::vector<Value>{name, ""} : std::vector<Value>{"", name};
+  if (sign != std::string_view::npos) return pair(name.substr(0, sign), name.substr(sign + 1));
+  return whole_is_first ? pair(name, "") : pair("", name);
 }
 
 constexpr Function functions[] = {

@@ -75,13 +75,17 @@ Value clock_field(const Call& call) {
 
 Value split_duration(RelativeTime span) {
   const DurationParts parts{span.seconds};
-  const int sign = parts.negative ? -1 : 1;
+  // Only the first part that is not zero carries the sign.
+  bool owes_sign = parts.negative;
+  const auto with_sign = [&](auto part) {
+    return part != 0 && std::exchange(owes_sign, false) ? -part : part;
+  };
   Ad ad;
   ad.set("Type", "RelativeTime");
-  ad.set("Days", sign * parts.days);
-  ad.set("Hours", sign * parts.hours);
-  ad.set("Minutes", sign * parts.minutes);
-  ad.set("Seconds", sign * (static_cast<double>(parts.seconds) + parts.fraction));
+  ad.set("Days", with_sign(parts.days));
+  ad.set("Hours", with_sign(parts.hours));
+  ad.set("Minutes", with_sign(parts.minutes));
+  ad.set("Seconds", with_sign(static_cast<double>(parts.seconds) + parts.fraction));
   return Value{std::move(ad)};
 }
 
@@ -103,8 +107,30 @@ Value split_time(const Call& call) {
   return Value{std::move(ad)};
 }
 
+/// Undoes splitTime().
+std::optional<AbsoluteTime> instant_from_parts(const Ad& ad) {
+  std::tm fields{};
+  int offset = 0;
+  for (const auto& [name, field] : {std::pair{"Year", &fields.tm_year},
+                                    {"Month", &fields.tm_mon},
+                                    {"Day", &fields.tm_mday},
+                                    {"Hours", &fields.tm_hour},
+                                    {"Minutes", &fields.tm_min},
+                                    {"Seconds", &fields.tm_sec},
+                                    {"Offset", &offset}}) {
+    const Expr* part = ad.find(name);
+    const auto number = part && part->literal() ? part->literal()->as_integer() : std::nullopt;
+    if (!number || *number < -seconds_per_day || *number > seconds_per_day) return std::nullopt;
+    *field = static_cast<int>(*number);
+  }
+  fields.tm_year -= 1900;
+  --fields.tm_mon;
+  return AbsoluteTime{::timegm(&fields) - offset, offset};
+}
+
 Value format_time(const Call& call) {
-  const auto time = call.size() == 0 ? now(call) : instant_from(call[0]);
+  const Value when = call.size() == 0 ? now(call) : call[0];
+  const auto time = when.is_ad() ? instant_from_parts(*when.as_ad()) : instant_from(when);
   auto fields = time ? wall_clock(*time) : std::nullopt;
   if (!fields || (call.size() == 2 && !call[1].is_string())) return Value::error();
   if (const std::time_t clock = time->seconds; *time == in_local_zone(clock)) {

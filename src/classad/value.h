@@ -53,7 +53,7 @@ class Value {
   Value(const char* text) : held_{std::string{text}} {}
   Value(AbsoluteTime time) : held_{time} {}
   Value(RelativeTime time) : held_{time} {}
-  Value(std::vector<Value> items);
+  explicit Value(std::vector<Value> items);
   explicit Value(Ad ad);
   explicit Value(std::shared_ptr<const List> list) : held_{std::move(list)} {}
   explicit Value(std::shared_ptr<const Scope> ad) : held_{std::move(ad)} {}
