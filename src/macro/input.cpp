@@ -1,0 +1,145 @@
+#include "macro/input.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "macro/diagnostic.h"
+#include "macro/limits.h"
+#include "os/error.h"
+#include "os/file.h"
+#include "text/printable.h"
+#include "text/strings.h"
+
+namespace roost::macro {
+namespace {
+
+SourcePtr checked(std::string name, std::string bytes, const Position& named_at) {
+  const std::size_t first_nul = bytes.find('\0');
+  const bool has_wide_mark = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+  const bool every_other_is_nul =
+      first_nul < 2 && bytes.size() >= 4 && bytes[first_nul + 2] == '\0' && bytes[1 - first_nul] != '\0';
+  if (has_wide_mark || every_other_is_nul) {
+    throw Error{
+        named_at, fmt::format("{} is in UTF-16", name),
+        fmt::format("save it as UTF-8, or convert it: iconv -f UTF-16 -t UTF-8 {}", text::shell_word(name))};
+  }
+  if (first_nul != std::string::npos) {
+    throw Error{named_at, fmt::format("{} is a binary file, not text: byte {} is NUL", name, first_nul + 1)};
+  }
+  if (bytes.size() > max_file_bytes) {
+    throw Error{named_at, fmt::format("{} is larger than the limit of {} MiB", name, max_file_bytes >> 20)};
+  }
+  return std::make_shared<const Source>(std::move(name), std::move(bytes));
+}
+
+/// The inside of `"a 'b c'"`. A doubled quote of either kind stands for one.
+std::vector<std::string> split_quoted(std::string_view line) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  bool in_quotes = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    if (text::is_blank(c) && !in_quotes) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) words.emplace_back();
+    const bool doubled =
+        line.substr(i).starts_with("\"\"") || (in_quotes && line.substr(i).starts_with("''"));
+    if (doubled) ++i;
+    if (c == '\'' && !doubled) {
+      in_quotes = !in_quotes;
+    } else {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
+std::vector<std::string> split_command(std::string_view command) {
+  if (command.size() >= 2 && command.starts_with('"') && command.ends_with('"')) {
+    return split_quoted(command.substr(1, command.size() - 2));
+  }
+  const std::vector<std::string_view> words = text::split(command, text::blanks);
+  return {words.begin(), words.end()};
+}
+
+pid_t spawn(std::vector<std::string> words, const os::File& output, const Position& named_at) {
+  std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, output.fd(), STDOUT_FILENO);
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  pid_t child = 0;
+  const int code = ::posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (code == 0) return child;
+
+  const bool is_here =
+      code == ENOENT && words[0].find('/') == std::string::npos && ::access(argv[0], X_OK) == 0;
+  throw Error{named_at, fmt::format("cannot run {}: {}", backquoted(words[0]), ::strerror(code)),
+              is_here ? "write " + backquoted("./" + words[0]) : ""};
+}
+
+}  // namespace
+
+SourcePtr load_file(const std::string& path, const Position& named_at) {
+  try {
+    return checked(path, os::read_file(path, max_file_bytes + 1), named_at);
+  } catch (const std::system_error& error) {
+    throw Error{named_at, fmt::format("cannot read {}: {}", path, error.code().message())};
+  }
+}
+
+SourcePtr load_standard_input(const Position& named_at) {
+  return checked("<stdin>", os::read_all(STDIN_FILENO, max_file_bytes + 1, "standard input"), named_at);
+}
+
+SourcePtr load_command_output(std::string_view command, const Position& named_at) {
+  command = text::trim(command);
+  std::vector<std::string> words = split_command(command);
+  if (words.empty()) throw Error{named_at, "the command is empty"};
+
+  os::Pipe pipe = os::make_pipe();
+  const pid_t child = spawn(std::move(words), pipe.write_end, named_at);
+  pipe.write_end.close();
+  std::string output = os::read_all(pipe.read_end.fd(), max_file_bytes + 1, command);
+  const bool endless = output.size() > max_file_bytes;
+  if (endless) ::kill(child, SIGKILL);
+  int status = 0;
+  os::check(os::uninterrupted([&] { return ::waitpid(child, &status, 0); }), "wait for", command);
+
+  if (status != 0 && !endless) {
+    throw Error{named_at,
+                WIFEXITED(status)
+                    ? fmt::format("{} failed with exit status {}", backquoted(command), WEXITSTATUS(status))
+                    : fmt::format("{} was ended by signal {}", backquoted(command), WTERMSIG(status))};
+  }
+  return checked("the output of " + backquoted(command), std::move(output), named_at);
+}
+
+SourcePtr load_text(std::string name, std::string bytes) {
+  return checked(std::move(name), std::move(bytes), {});
+}
+
+std::string resolve_path(std::string_view folder, std::string_view path) {
+  if (folder.empty() || path.starts_with('/')) return std::string{path};
+  while (path.starts_with("./")) path.remove_prefix(2);
+  return fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", path);
+}
+
+}  // namespace roost::macro
