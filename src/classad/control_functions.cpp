@@ -58,10 +58,10 @@ Names names_missing_from(Binding attribute, Evaluator& evaluator) {
     waiting.pop_back();
     source_text(expr, evaluator.budget());  // To pay for the walk.
     for (const auto& [scope, name] : references(expr).attributes) {
+      const Name sought{name};
       const bool is_ours = scope != Reference::Scope::target;
-      const Binding found =
-          evaluator.find(Name{name}, is_ours ? attribute.place : attribute.place.opposite());
-      if (!found) missing.insert(name);
+      const Binding found = evaluator.find(sought, is_ours ? attribute.place : attribute.place.opposite());
+      if (!found && sought.meaning == Name::Meaning::nothing) missing.insert(name);
       if (found && is_ours && seen.insert(found.expr).second) waiting.push_back(found.expr);
     }
   }

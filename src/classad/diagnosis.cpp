@@ -156,15 +156,14 @@ SyntaxError missing_name(std::string_view source, const Token& previous, const T
 SyntaxError misplaced(std::string_view source, const Token& previous, const Token& found, const Token* opener,
                       std::string_view closer) {
   if (opener && (found.kind == Token::Kind::end || is_closer(found))) {
-    const std::string hint = found.kind == Token::Kind::end
-                                 ? fmt::format("add '{}'", closer)
-                                 : fmt::format("add '{}' before the '{}'", closer, found.text);
     return {opener->is("?") ? "this '?' has no ':'" : fmt::format("this '{}' is never closed", opener->text),
-            opener->offset, hint};
+            opener->offset, fmt::format("add '{}'", closer)};
   }
   if (is_closer(found))
     return {fmt::format("this '{}' closes nothing", found.text), found.offset, "remove it"};
-  const bool in_ad = closer == "]" && (found.is(",") || found.kind == Token::Kind::name);
+  const bool assignment_follows =
+      found.kind == Token::Kind::name && text::trim(source.substr(found.end())).starts_with('=');
+  const bool in_ad = closer == "]" && (found.is(",") || assignment_follows);
   return {fmt::format("'{}' cannot follow '{}'", shown(found.text), shown(previous.text)), found.offset,
           in_ad ? "put ';' between attributes" : hint_between(source, previous, found)};
 }

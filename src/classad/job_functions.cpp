@@ -138,7 +138,7 @@ Value user_home(const Call& call) {
     call.budget().spend_steps(1000);
     if (auto home = home_of(*call[0].as_string())) return std::move(*home);
   }
-  if (call.size() == 2 && call[1].is_string()) return call[1];
+  if (call.size() == 2 && call[1].is_string() && !call.string(1).empty()) return call[1];
   return call[0].is_string() ? Value{} : unusable(call[0]);
 }
 

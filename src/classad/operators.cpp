@@ -128,9 +128,9 @@ Value time_arithmetic(Operator op, const Value& left, const Value& right) {
     if (op == subtract && left_instant && right_instant) {
       return duration(integer_arithmetic(op, left_instant->seconds, right_instant->seconds));
     }
-  } else if (left_span && right.as_real()) {
+  } else if (left_span && right.is_number()) {
     return duration(real_arithmetic(op, left_span->seconds, *right.as_real()));
-  } else if (op == multiply && left.as_real() && right_span) {
+  } else if (op == multiply && left.is_number() && right_span) {
     return duration(real_arithmetic(op, *left.as_real(), right_span->seconds));
   }
   return Value::error();

@@ -159,13 +159,13 @@ class Parser {
     Expr expr = primary();
     while (accept(".") || accept("[")) {
       const Token opener = previous_;
+      check_nesting(++deepest_);
       if (opener.is(".")) {
         expr = make_expr(Selection{expr, name()});
       } else {
         expr = make_expr(Subscript{expr, nested_expression()});
         close(opener, "]");
       }
-      check_nesting(++deepest_);
     }
     deepest_ = std::max(deepest_, outer_deepest);
     return expr;

@@ -47,6 +47,7 @@ struct Meter {
   std::string_view source;
   Budget& budget;
   std::size_t position;
+  std::size_t groups;  ///< PCRE2 copies their bounds at each point that it may come back to.
 
   /// How far an item of the pattern can read and then fail, leaving no trace in the position.
   static std::size_t reach(std::string_view item, std::size_t remaining) {
@@ -66,8 +67,9 @@ struct Meter {
     const std::size_t before = std::exchange(meter.position, now);
     const std::size_t moved = std::max(now, before) - std::min(now, before);
     const std::string_view item = meter.source.substr(block->pattern_position, block->next_item_length);
-    return meter.budget.try_spend(1, moved + reach(item, block->subject_length - now)) ? 0
-                                                                                       : PCRE2_ERROR_CALLOUT;
+    return meter.budget.try_spend(1, meter.groups + moved + reach(item, block->subject_length - now))
+               ? 0
+               : PCRE2_ERROR_CALLOUT;
   }
 };
 
@@ -109,8 +111,9 @@ std::optional<Pattern::Match> Pattern::search(std::string_view subject, std::siz
   const auto context = own(pcre2_match_context_create(nullptr), pcre2_match_context_free);
   const std::size_t group_count = pcre2_get_ovector_count(data.get());
   budget_->spend_steps(group_count);
+  budget_->spend_bytes((subject.size() - from) / 64);  // For the quick scans that come before any item.
 
-  Meter meter{compiled_->source, *budget_, from};
+  Meter meter{compiled_->source, *budget_, from, group_count};
   pcre2_set_callout(context.get(), Meter::before_item, &meter);
   pcre2_set_heap_limit(context.get(), heap_limit_kib);
   const int outcome =

@@ -92,6 +92,7 @@ Value contains(const Call& call) {
   const std::string_view separators = string(2, membership_separators);
   const Items wanted =
       sought == Sought::item ? Items{string(0)} : items_in(string(0), separators, call.budget());
+  if (wanted.empty()) return string(0).empty();  // Separators alone are a subset of nothing.
   Items held = items_in(string(1), separators, call.budget());
   std::ranges::sort(held, less);
   return std::ranges::all_of(
