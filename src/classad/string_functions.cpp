@@ -109,7 +109,7 @@ Value split(const Call& call) {
   const CharacterSet separators{call.string(1, ", \t")};
   std::vector<Value> items;
   std::string item;
-  std::optional<char> last_mark;
+  char last_mark = '\0';
   const auto finish_item = [&] {
     call.budget().spend_steps(1);
     items.emplace_back(std::exchange(item, {}));
@@ -117,7 +117,7 @@ Value split(const Call& call) {
   for (const char c : call.string(0)) {
     if (!separators.contains(c)) {
       item += c;
-      last_mark.reset();
+      last_mark = '\0';
       continue;
     }
     if (!item.empty() || c == last_mark) finish_item();
