@@ -17,6 +17,7 @@
 #include "macro/limits.h"
 #include "os/error.h"
 #include "os/file.h"
+#include "os/spawn.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -74,12 +75,8 @@ std::vector<std::string> split_command(std::string_view command) {
   return {words.begin(), words.end()};
 }
 
-pid_t spawn(std::vector<std::string> words, const os::File& output, const Position& named_at) {
-  std::vector<char*> argv;
-  argv.reserve(words.size() + 1);
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
-
+pid_t spawn(const std::vector<std::string>& words, const os::File& output, const Position& named_at) {
+  const std::vector<char*> argv = os::exec_array(words);
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
   ::posix_spawn_file_actions_adddup2(&actions, output.fd(), STDOUT_FILENO);
@@ -111,11 +108,11 @@ SourcePtr load_standard_input(const Position& named_at) {
 
 SourcePtr load_command_output(std::string_view command, const Position& named_at) {
   command = text::trim(command);
-  std::vector<std::string> words = split_command(command);
+  const std::vector<std::string> words = split_command(command);
   if (words.empty()) throw Error{named_at, "the command is empty"};
 
   os::Pipe pipe = os::make_pipe();
-  const pid_t child = spawn(std::move(words), pipe.write_end, named_at);
+  const pid_t child = spawn(words, pipe.write_end, named_at);
   pipe.write_end.close();
   std::string output = os::read_all(pipe.read_end.fd(), max_file_bytes + 1, command);
   const bool endless = output.size() > max_file_bytes;

@@ -231,6 +231,16 @@ void read(const SourcePtr& source, const ReadOptions& options, Table& table, Sco
   Reader{options, table, scope, warnings}.read(source);
 }
 
+bool read_verbatim(const SourcePtr& source, Table& table, Scope& scope) {
+  const SourceText whole{source->text(), {source, 0}};
+  const std::optional<Assignment> assignment = parse_assignment(whole.text(), Dialect::submit);
+  if (!assignment || assignment->is_block || !is_name(assignment->name)) return false;
+  Definition definition{std::string{assignment->name}, whole.slice(assignment->rest), whole.position_at(0)};
+  SelfReferences{table, scope, {}}.resolve(definition);
+  table.define(std::move(definition));
+  return true;
+}
+
 bool is_generated(const Definition& definition) {
   return !definition.position || definition.position.source->name().starts_with(template_source_prefix);
 }

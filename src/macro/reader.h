@@ -45,6 +45,10 @@ struct ReadOptions {
 void read(const SourcePtr& source, const ReadOptions& options, Table& table, Scope& scope,
           std::vector<Diagnostic>& warnings);
 
+/// Defines a macro from `name=value`, in which nothing is a comment, a continuation or a statement: an
+/// environment variable, say. Returns false if the text does not begin with a name and `=`.
+bool read_verbatim(const SourcePtr& source, Table& table, Scope& scope);
+
 /// Whether the definition was made by a `use` statement or by the program, and not typed in a file.
 bool is_generated(const Definition& definition);
 

@@ -1,0 +1,169 @@
+#include "config/setting_value.h"
+
+#include <cmath>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "classad/evaluate.h"
+#include "macro/expand.h"
+#include "macro/lines.h"
+#include "text/nearest.h"
+#include "text/strings.h"
+
+namespace roost::config {
+namespace {
+
+using macro::backquoted;
+
+constexpr std::int64_t largest_size = std::int64_t{1} << 42;
+constexpr std::chrono::seconds longest_duration = std::chrono::years{50};
+
+/// With `N = 8 # cores`, `$(N) - 2` must be 6, and not 8 and a comment.
+class WithoutComments : public macro::ProcessScope {
+ public:
+  explicit WithoutComments(Configuration& configuration) : configuration_{configuration} {}
+
+  std::optional<macro::Macro> find(std::string_view name) override {
+    std::optional<macro::Macro> found = configuration_.find(name);
+    if (found) found->text = macro::without_comment(found->text);
+    return found;
+  }
+
+ private:
+  Configuration& configuration_;
+};
+
+}  // namespace
+
+SettingValue::SettingValue(Configuration& configuration, std::string_view name)
+    : configuration_{&configuration}, name_{name} {
+  WithoutComments scope{configuration};
+  const macro::Definition* defined = configuration.definition(name);
+  if (defined != nullptr && !scope.find(name)->text.empty()) {
+    typed_ = defined->value.slice(macro::without_comment(defined->value.text()));
+  } else {
+    typed_ = macro::SourceText{configuration.default_text(name).value_or("")};
+  }
+  const std::string expanded = macro::expand(typed_, scope, configuration.table(), name);
+  const std::string_view trimmed = text::trim(expanded);
+  indent_ = static_cast<std::size_t>(trimmed.data() - expanded.data());
+  text_ = trimmed;
+}
+
+macro::Diagnostic SettingValue::diagnose(std::string_view part, const std::string& message,
+                                         std::string fix) const {
+  WithoutComments scope{*configuration_};
+  const std::size_t offset = indent_ + static_cast<std::size_t>(part.data() - text_.data());
+  return {.position = macro::locate_in_expansion(typed_, offset, scope, configuration_->table()),
+          .message = message,
+          .fix = std::move(fix),
+          .length = typed_.text() == text_ ? part.size() : 1};
+}
+
+void SettingValue::fail(std::string_view part, const std::string& message, std::string fix) const {
+  macro::refuse_lookalikes(typed_);
+  throw macro::Error{diagnose(part, message, std::move(fix))};
+}
+
+void SettingValue::warn(std::string_view part, const std::string& message, std::string fix) const {
+  macro::Diagnostic warning = diagnose(part, message, std::move(fix));
+  warning.severity = macro::Severity::warning;
+  configuration_->add_warning(std::move(warning));
+}
+
+void SettingValue::fail_to_be(std::string_view expected) const {
+  std::string fix;
+  for (const std::string_view name : macro::scan_references(typed_.text()).macros) {
+    if (!configuration_->find(name)) fix = fmt::format("{} is not defined", backquoted(name));
+  }
+  for (const std::string_view word : text::split(text_, " \t+-*/()")) {
+    if (fix.empty() && configuration_->find(word)) fix = fmt::format("write the macro as `$({})`", word);
+  }
+  fail(text_,
+       fmt::format("{} must be {}, not {}", name_, expected, text_.empty() ? "empty" : backquoted(text_)),
+       fix);
+}
+
+std::optional<classad::Value> SettingValue::evaluate() const {
+  try {
+    return classad::evaluate(classad::parse(text_, classad::Syntax::old), {.now = configuration_->now()});
+  } catch (const classad::SyntaxError&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<double> SettingValue::number() const {
+  const std::optional<classad::Value> value = evaluate();
+  return value && value->is_number() ? value->as_real() : std::nullopt;
+}
+
+std::int64_t SettingValue::whole_number(std::int64_t least, std::int64_t most,
+                                        std::string_view expected) const {
+  const std::optional<double> value = number();
+  if (!value || std::isnan(*value)) fail_to_be(expected);
+  if (*value < static_cast<double>(least)) fail_to_be(fmt::format("at least {}", least));
+  if (*value > static_cast<double>(most)) fail_to_be(fmt::format("at most {}", most));
+  return static_cast<std::int64_t>(*value);
+}
+
+bool SettingValue::boolean() const {
+  if (const std::optional<bool> truth = macro::parse_boolean(text_)) return *truth;
+  if (const std::optional<bool> truth = evaluate().value_or(classad::Value{}).as_bool()) return *truth;
+  fail_to_be("true or false");
+}
+
+std::int64_t SettingValue::count(std::int64_t most) const {
+  // A share such as `$(DETECTED_CPUS) * 0.75` is rounded down, but a typed fraction is a slip.
+  const std::optional<double> typed = text::to_number<double>(text_);
+  if (typed && *typed != std::floor(*typed)) fail_to_be("a whole number");
+  return whole_number(0, most, "a whole number");
+}
+
+std::int64_t SettingValue::size(text::SizeUnit unit) const {
+  const std::optional<std::int64_t> plain = text::parse_size(text_, unit);
+  if (plain && *plain <= largest_size) return *plain;
+  const std::string_view bare = unit == text::SizeUnit::mib   ? "MiB"
+                                : unit == text::SizeUnit::kib ? "KiB"
+                                                              : "bytes";
+  return whole_number(0, largest_size, fmt::format("a size such as `64G`, or a number of {}", bare));
+}
+
+std::chrono::seconds SettingValue::duration(std::chrono::seconds least) const {
+  const std::optional<std::chrono::seconds> plain = text::parse_duration(text_);
+  if (plain && *plain >= least && *plain <= longest_duration) return *plain;
+  return std::chrono::seconds{
+      whole_number(least.count(), longest_duration.count(), "a time such as `5m`, or a number of seconds")};
+}
+
+std::string SettingValue::absolute_path() const {
+  if (text_.starts_with('"'))
+    fail(text_, name_ + " takes no quotes", "write the path as it is, blanks and all");
+  if (!text_.starts_with('/')) fail_to_be("an absolute path");
+  return text_;
+}
+
+std::string SettingValue::expression() const {
+  try {
+    for (const std::string& function :
+         classad::unknown_functions(classad::parse(text_, classad::Syntax::old))) {
+      const std::optional<std::string_view> meant = text::nearest(function, classad::function_names());
+      warn(std::string_view{text_}.substr(std::min(text_.find(function), text_.size()), function.size()),
+           fmt::format("there is no function {}", backquoted(function)),
+           meant ? fmt::format("did you mean `{}`?", *meant) : "");
+    }
+    return text_;
+  } catch (const classad::SyntaxError& error) {
+    fail(std::string_view{text_}.substr(std::min(error.offset, text_.size()), 1),
+         fmt::format("in {}: {}", name_, error.what()), error.hint);
+  }
+}
+
+std::vector<std::string_view> SettingValue::list() const {
+  std::string_view items = text_;
+  if (items.starts_with('"') && items.find('"', 1) == items.size() - 1)
+    items = items.substr(1, items.size() - 2);
+  return text::split(items);
+}
+
+}  // namespace roost::config

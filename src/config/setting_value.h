@@ -1,0 +1,61 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "classad/value.h"
+#include "config/configuration.h"
+#include "text/quantities.h"
+
+namespace roost::config {
+
+/// The expanded value of one setting, to be read as the type that it should have. Trailing comments are
+/// dropped, also those of the macros that it refers to. A number may be given as an expression.
+/// Whatever does not fit throws a macro::Error that points at it.
+class SettingValue {
+ public:
+  /// A setting that is absent or empty has its default.
+  SettingValue(Configuration& configuration, std::string_view name);
+
+  const std::string& name() const { return name_; }
+  const std::string& text() const { return text_; }
+
+  bool boolean() const;
+  std::int64_t count(std::int64_t most) const;
+  std::int64_t size(text::SizeUnit unit) const;
+  std::chrono::seconds duration(std::chrono::seconds least = {}) const;
+  std::string absolute_path() const;
+  /// Checked to parse.
+  std::string expression() const;
+  /// Views into text(), parted by commas or blanks. Quotes around the whole list are dropped.
+  std::vector<std::string_view> list() const;
+  /// What the text comes to, if it is an expression whose value is a number.
+  std::optional<double> number() const;
+
+  /// Another macro of the same configuration.
+  SettingValue other(std::string_view name) const { return {*configuration_, name}; }
+
+  /// `part` is a view into text().
+  [[noreturn]] void fail(std::string_view part, const std::string& message, std::string fix = {}) const;
+  void warn(std::string_view part, const std::string& message, std::string fix = {}) const;
+
+ private:
+  std::optional<classad::Value> evaluate() const;
+  std::int64_t whole_number(std::int64_t least, std::int64_t most, std::string_view expected) const;
+  [[noreturn]] void fail_to_be(std::string_view expected) const;
+  macro::Diagnostic diagnose(std::string_view part, const std::string& message, std::string fix) const;
+
+  Configuration* configuration_;
+  std::string name_;
+  macro::SourceText typed_;
+  std::string text_;
+  /// Blanks that were trimmed from the start of the expansion.
+  std::size_t indent_ = 0;
+};
+
+}  // namespace roost::config

@@ -1,0 +1,185 @@
+#include "config/settings.h"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "classad/expr.h"
+#include "config/configuration.h"
+#include "config/setting_value.h"
+#include "config/unused.h"
+#include "text/strings.h"
+
+namespace roost::config {
+namespace {
+
+using macro::backquoted;
+using namespace std::chrono_literals;
+
+constexpr std::string_view family_suffix = "<name>";
+constexpr std::string_view resource_prefix = "MACHINE_RESOURCE_";
+constexpr std::int64_t most_cpus = 1'000'000;
+constexpr std::int64_t most_of_anything = 1'000'000'000;
+
+std::vector<std::string> resource_ids(const SettingValue& value) {
+  if (text::parse_size(value.text(), text::SizeUnit::byte)) {
+    value.fail(value.text(), "the count of a resource takes no unit",
+               "give a whole number, and request the same way");
+  }
+  const auto is_id_character = [](char c) {
+    return text::is_letter(c) || text::is_digit(c) ||
+           std::string_view{"_-.:/@"}.find(c) != std::string_view::npos;
+  };
+  std::vector<std::string> ids;
+  std::set<std::string_view> seen;
+  for (const std::string_view id : value.list()) {
+    if (!std::ranges::all_of(id, is_id_character) || id == "-" || id == "/") {
+      value.fail(id, backquoted(id) + " is not an id", "give a count, or ids such as `CUDA0, CUDA1`");
+    }
+    if (!seen.insert(id).second) value.fail(id, fmt::format("the id {} is listed twice", backquoted(id)));
+    ids.emplace_back(id);
+  }
+  return ids;
+}
+
+void add_resource(Settings& settings, const SettingValue& value) {
+  static constexpr std::pair<std::string_view, std::string_view> standard[] = {
+      {"cpus", "NUM_CPUS"}, {"memory", "MEMORY"}, {"disk", "DISK"}};
+  Resource resource{.name = value.name().substr(resource_prefix.size())};
+  for (const auto& [name, setting] : standard) {
+    if (!text::equal_ignoring_case(resource.name, name)) continue;
+    value.fail(value.text(), backquoted(resource.name) + " is not a custom resource",
+               fmt::format("set {}", setting));
+  }
+  if (!classad::is_plain_name(resource.name)) {
+    value.fail(value.text(), backquoted(resource.name) + " cannot be the name of a resource",
+               "use letters, digits and `_`, and begin with a letter");
+  }
+  if (value.number()) {
+    resource.count = value.count(most_of_anything);
+  } else {
+    resource.ids = resource_ids(value);
+    resource.count = std::ssize(resource.ids);
+  }
+  settings.resources.push_back(std::move(resource));
+}
+
+void add_machine_attributes(Settings& settings, const SettingValue& value) {
+  for (const std::string_view name : value.list()) {
+    const auto is_same = [&](const MachineAttribute& each) {
+      return text::equal_ignoring_case(each.name, name);
+    };
+    if (std::ranges::any_of(settings.machine_attributes, is_same)) continue;
+    if (!classad::is_plain_name(name))
+      value.fail(name, backquoted(name) + " cannot be the name of an attribute");
+    if (const SettingValue attribute = value.other(name); !attribute.text().empty()) {
+      settings.machine_attributes.push_back({std::string{name}, attribute.expression()});
+    } else {
+      value.warn(name, backquoted(name) + " has no value, so the machine does not get this attribute",
+                 fmt::format("add a line `{} = ...`", name));
+    }
+  }
+}
+
+// To add a setting, give it a row here, a field in Settings, and the same row in docs/configuration.md.
+constexpr Setting settings_table[] = {
+    {"NUM_CPUS", "", "count", "$(DETECTED_CPUS)", "CPUs that jobs may book.",
+     [](Settings& s, const SettingValue& v) { s.cpus = v.count(most_cpus); }},
+    {"COUNT_HYPERTHREAD_CPUS", "", "boolean", "false",
+     "Whether `DETECTED_CPUS` counts hardware threads, not physical cores.",
+     [](Settings& s, const SettingValue& v) { s.count_hyperthreads = v.boolean(); }},
+    {"MEMORY", "", "size (MiB)", "$(DETECTED_MEMORY)", "Memory that jobs may book.",
+     [](Settings& s, const SettingValue& v) { s.memory_mib = v.size(text::SizeUnit::mib); }},
+    {"DISK", "", "size (KiB)", "",
+     "Scratch space that jobs may book. If unset, the free space where scratch folders are made.",
+     [](Settings& s, const SettingValue& v) { s.disk_kib = v.size(text::SizeUnit::kib); }},
+    {"MACHINE_RESOURCE_<name>", "", "count or ids", "",
+     "A resource that jobs book with `request_<name>`, such as `GPUs`.", add_resource},
+    {"EXECUTE", "", "path", "",
+     "The folder for jobs' scratch folders. If unset, one under the pool's own folder.",
+     [](Settings& s, const SettingValue& v) { s.execute = v.absolute_path(); }},
+    {"START", "", "expression", "True", "Whether the machine takes a job, which is `TARGET`.",
+     [](Settings& s, const SettingValue& v) { s.start = v.expression(); }},
+    {"STARTD_ATTRS", "", "names", "",
+     "Macros that become attributes of the machine, for `requirements` and `rank`.", add_machine_attributes},
+    {"STARTD_EXPRS", "", "names", "", "The old name of `STARTD_ATTRS`. Both lists count.",
+     add_machine_attributes},
+    {"PERIODIC_EXPR_INTERVAL", "", "time", "",
+     "How often jobs' `periodic_` expressions are evaluated. If unset, roost chooses.",
+     [](Settings& s, const SettingValue& v) { s.periodic_interval = v.duration(1s); }},
+    {"MachineMaxVacateTime", "KILLING_TIMEOUT", "time", "10",
+     "How long a job that is removed or held gets to stop before it is killed.",
+     [](Settings& s, const SettingValue& v) { s.vacate_time = v.duration(); }},
+    {"MAX_LOCAL_JOBS", "", "count", "200", "Jobs of the local and scheduler universes that may run at once.",
+     [](Settings& s, const SettingValue& v) { s.max_slotless_jobs = v.count(most_of_anything); }},
+    {"LOCAL_CONFIG_DIR", "", "paths", "",
+     "Folders whose files are read after this one, in the order of their names."},
+    {"LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", "", "pattern",
+     R"(^[.#]|(~|\.(pl|py|sh|rpmsave|rpmnew|dpkg-old|dpkg-dist|cfsaved))$)",
+     "Names of files that are skipped in those folders."},
+    {"LOCAL_CONFIG_FILE", "", "paths", "", "Files that are read after those folders."},
+    {"REQUIRE_LOCAL_CONFIG_FILE", "", "boolean", "true",
+     "Whether it is an error if one of those files is missing."},
+};
+
+/// The names that a row is read under: the defined members of a family, or else one of its two names.
+std::vector<std::string> names_to_read(const Setting& setting, const Configuration& configuration) {
+  if (!setting.name.ends_with(family_suffix)) {
+    const bool has_other = configuration.definition(setting.name) == nullptr && !setting.other_name.empty() &&
+                           configuration.definition(setting.other_name) != nullptr;
+    return {std::string{has_other ? setting.other_name : setting.name}};
+  }
+  const std::string_view stem = setting.name.substr(0, setting.name.size() - family_suffix.size());
+  std::vector<std::string> names;
+  for (const macro::Definition& definition : configuration.table()) {
+    const std::string_view name = std::string_view{definition.name}.substr(definition.name.rfind('.') + 1);
+    if (text::starts_with_ignoring_case(name, stem) && configuration.definition(name) == &definition &&
+        !why_unsupported(name)) {
+      names.emplace_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+std::span<const Setting> all_settings() { return settings_table; }
+
+const Setting* find_setting(std::string_view name) {
+  for (const Setting& setting : settings_table) {
+    if (text::equal_ignoring_case(setting.name, name)) return &setting;
+    if (!name.empty() && text::equal_ignoring_case(setting.other_name, name)) return &setting;
+  }
+  return nullptr;
+}
+
+std::vector<std::string_view> setting_names() {
+  std::vector<std::string_view> names;
+  for (const Setting& setting : settings_table) {
+    if (!setting.name.ends_with(family_suffix)) names.push_back(setting.name);
+    if (!setting.other_name.empty()) names.push_back(setting.other_name);
+  }
+  return names;
+}
+
+LoadedSettings load_settings(const std::string& path, const Detected& detected) {
+  // roostd does the work of all these daemons of HTCondor's.
+  Configuration configuration{path,
+                              {.prefixes = {"STARTER", "NEGOTIATOR", "SCHEDD", "STARTD"},
+                               .detected = detected,
+                               .is_pool_file = true}};
+
+  Settings settings;
+  for (const Setting& setting : settings_table) {
+    if (setting.store == nullptr) continue;
+    for (const std::string& name : names_to_read(setting, configuration)) {
+      const SettingValue value{configuration, name};
+      if (!value.text().empty() || !setting.default_text.empty()) setting.store(settings, value);
+    }
+  }
+  warn_of_unused(configuration);
+  return {std::move(settings), configuration.warnings()};
+}
+
+}  // namespace roost::config

@@ -1,0 +1,144 @@
+#include "config/unused.h"
+
+#include <fnmatch.h>
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "config/settings.h"
+#include "macro/expand.h"
+#include "macro/reader.h"
+#include "text/nearest.h"
+#include "text/strings.h"
+
+namespace roost::config {
+namespace {
+
+using macro::backquoted;
+
+constexpr std::size_t max_warnings = 200;
+
+struct Foreign {
+  /// Shell patterns.
+  std::string_view names;
+  std::string_view why;
+};
+
+constexpr Foreign foreign_settings[] = {
+    {"CONDOR_HOST COLLECTOR_* NETWORK_* BIND_ALL_INTERFACES *PORT CCB_* ENABLE_IPV[46] FLOCK_* "
+     "PRIVATE_NETWORK_* "
+     "DEFAULT_DOMAIN_NAME NO_DNS TCP_FORWARDING_HOST UPDATE_INTERVAL SHARED_PORT_*",
+     "the pool is this one machine, and opens no network port"},
+    {"SEC_* ALLOW_* DENY_* HOSTALLOW_* HOSTDENY_* *UID_DOMAIN CONDOR_IDS TRUST_DOMAIN QUEUE_SUPER_USERS "
+     "STARTER_ALLOW_RUNAS_OWNER SLOT*_USER",
+     "the pool serves only the user who started it"},
+    {"DAEMON_LIST DC_DAEMON_LIST MASTER_* START_MASTER START_DAEMONS RELEASE_DIR BIN SBIN LIB LIBEXEC",
+     "one daemon does all the work, and starts when it is needed"},
+    {"LOCAL_DIR LOG LOCK RUN SPOOL HISTORY *_LOG *_DEBUG MAX_HISTORY_*",
+     "state and logs are kept in $ROOST_HOME"},
+    {"NUM_SLOTS* SLOT_TYPE_* SLOT[0-9]*_* MODIFY_REQUEST_EXPR_*",
+     "the machine is one partitionable slot, and jobs book exactly what they request"},
+    {"PREEMPT* SUSPEND CONTINUE KILL WANT_SUSPEND WANT_VACATE RANK IS_OWNER MAXJOBRETIREMENTTIME "
+     "NEGOTIATOR_CONSIDER_PREEMPTION",
+     "the machine never suspends or preempts a running job"},
+    {"CLAIM_WORKLIFE NEGOTIATOR_* SCHEDD_INTERVAL JOB_START_* DEDICATEDSCHEDULER UNUSED_CLAIM_TIMEOUT "
+     "PRIORITY_HALFLIFE "
+     "DEFAULT_PRIO_FACTOR GROUP_* MAX_JOBS_RUNNING",
+     "jobs start as soon as they fit, by priority and then by age"},
+    {"MACHINE_RESOURCE_INVENTORY_* MACHINE_RESOURCE_NAMES GPU_DISCOVERY_EXTRA ENVIRONMENT_*ASSIGNED* "
+     "OFFLINE_MACHINE_RESOURCE_*",
+     "MACHINE_RESOURCE_<name> alone declares a resource"},
+    {"RESERVED_MEMORY RESERVED_DISK RESERVED_SWAP MAX_NUM_CPUS",
+     "NUM_CPUS, MEMORY and DISK say what jobs may book"},
+    {"CONDOR_ADMIN MAIL MAIL_FROM EMAIL_DOMAIN", "it sends no mail"},
+    {"FILESYSTEM_DOMAIN SYSTEM_PERIODIC_* WANT_HOLD* JOB_DEFAULT_* JOB_TRANSFORM_* SUBMIT_ATTRS SUBMIT_EXPRS "
+     "SUBMIT_REQUIREMENT* APPEND_* MAX_JOBS_* USER_JOB_WRAPPER JOB_RENICE_INCREMENT MOUNT_UNDER_SCRATCH "
+     "*CGROUP* "
+     "*CPU_AFFINITY STARTD_CRON_* SCHEDD_CRON_* DAGMAN_* DOCKER* SINGULARITY* RUNBENCHMARKS "
+     "*_CONCURRENCY_LIMIT "
+     "CONCURRENCY_LIMIT_*",
+     "it is not supported"},
+};
+
+/// Every name that the value of some macro refers to.
+std::set<std::string_view, text::LessIgnoringCase> referred_to(const macro::Table& table) {
+  std::set<std::string_view, text::LessIgnoringCase> names;
+  for (const macro::Definition& definition : table) {
+    for (const std::string_view name : macro::scan_references(definition.value.text()).macros)
+      names.insert(name);
+  }
+  return names;
+}
+
+std::string likely_fix(std::string_view name) {
+  constexpr std::string_view resource = "MACHINE_RESOURCE_";
+  if (const auto meant = text::nearest(name, setting_names())) return fmt::format("did you mean {}?", *meant);
+  const std::size_t stem = name.find('_', name.find('_') + 1) + 1;
+  if (stem > 0 && text::edit_distance(name.substr(0, stem), resource) <= 3) {
+    return fmt::format("did you mean {}{}?", resource, name.substr(stem));
+  }
+  for (const std::string_view known : setting_names()) {
+    const std::string upper = text::upper(name);
+    if (upper.size() >= 3 && (known.ends_with(upper) || known.starts_with(upper) || upper.ends_with(known))) {
+      return fmt::format("did you mean {}?", known);
+    }
+  }
+  return "to make it an attribute of the machine, list it in STARTD_ATTRS";
+}
+
+macro::Diagnostic warning_for(const macro::Definition& definition, std::string_view name,
+                              Configuration& configuration) {
+  macro::Diagnostic warning{macro::Severity::warning, definition.position, {}, {}, definition.name.size()};
+  const Setting* setting = find_setting(name);
+  const macro::Definition* winner = setting == nullptr ? nullptr : configuration.definition(setting->name);
+  if (winner != nullptr && winner != &definition) {
+    warning.message = fmt::format("{} has no effect, since {} is set at {}", definition.name, winner->name,
+                                  winner->position.file_and_line());
+  } else if (setting != nullptr) {
+    warning.message = fmt::format("{} has no effect with this prefix", definition.name);
+    warning.fix = fmt::format("write {}", name);
+  } else if (const std::optional<std::string_view> why = why_unsupported(name)) {
+    warning.message = fmt::format("HTCondor's setting {} has no effect in roost: {}", name, *why);
+  } else {
+    warning.message =
+        fmt::format("{} is not a setting, and no other line refers to it", backquoted(definition.name));
+    warning.fix = likely_fix(name);
+  }
+  return warning;
+}
+
+}  // namespace
+
+std::optional<std::string_view> why_unsupported(std::string_view name) {
+  const std::string wanted = text::upper(name);
+  for (const Foreign& group : foreign_settings) {
+    for (const std::string_view pattern : text::split(group.names)) {
+      if (::fnmatch(std::string{pattern}.c_str(), wanted.c_str(), 0) == 0) return group.why;
+    }
+  }
+  return std::nullopt;
+}
+
+void warn_of_unused(Configuration& configuration) {
+  const auto referred = referred_to(configuration.table());
+  for (const macro::Definition& definition : configuration.table()) {
+    const std::string_view name = std::string_view{definition.name}.substr(definition.name.rfind('.') + 1);
+    if (macro::is_generated(definition) || configuration.was_read(definition)) continue;
+    if (referred.contains(definition.name) || referred.contains(name)) continue;
+    // One that steers the reading is not looked up if there is nothing more to read.
+    if (const Setting* setting = find_setting(definition.name);
+        setting != nullptr && setting->store == nullptr)
+      continue;
+    if (configuration.warnings().size() >= max_warnings) {
+      configuration.add_warning(
+          {macro::Severity::warning, definition.position, "too many warnings: the check stops here"});
+      return;
+    }
+    configuration.add_warning(warning_for(definition, name, configuration));
+  }
+}
+
+}  // namespace roost::config
