@@ -23,6 +23,12 @@ void check_size(std::size_t size) {
       fmt::format("a message of {} MiB is over the limit of {} MiB", size >> 20, largest_frame >> 20)};
 }
 
+std::size_t claimed_size(std::string_view bytes) {
+  std::uint32_t header = 0;
+  if (bytes.size() >= header_size) std::memcpy(&header, bytes.data(), header_size);
+  return le32toh(header);
+}
+
 bool peer_has_gone() { return errno == EPIPE || errno == ECONNRESET; }
 
 }  // namespace
@@ -34,6 +40,11 @@ std::string make_frame(std::string_view payload) {
   frame.reserve(header_size + payload.size());
   frame.append(reinterpret_cast<const char*>(&header), header_size).append(payload);
   return frame;
+}
+
+std::optional<std::string_view> first_frame(std::string_view bytes) {
+  if (bytes.size() < header_size + claimed_size(bytes)) return std::nullopt;
+  return bytes.substr(header_size, claimed_size(bytes));
 }
 
 bool send_frame(int socket, std::string_view payload) {
@@ -60,15 +71,12 @@ bool FrameReader::fill(int socket) {
 
 std::optional<std::string> FrameReader::next() {
   const std::string_view unread = std::string_view{buffer_}.substr(consumed_);
-  if (unread.size() < header_size) return std::nullopt;
-  std::uint32_t header = 0;
-  std::memcpy(&header, unread.data(), header_size);
-  const std::size_t size = le32toh(header);
-  check_size(size);
-  if (unread.size() - header_size < size) return std::nullopt;
+  check_size(claimed_size(unread));
+  const auto payload = first_frame(unread);
+  if (!payload) return std::nullopt;
 
-  std::string frame{unread.substr(header_size, size)};
-  consumed_ += header_size + size;
+  std::string frame{*payload};
+  consumed_ += header_size + frame.size();
   if (consumed_ == buffer_.size()) {
     std::string{}.swap(buffer_);  // So that one large message does not stay in memory.
     consumed_ = 0;

@@ -13,6 +13,9 @@ inline constexpr std::size_t largest_frame = std::size_t{256} << 20;
 /// Throws std::length_error if the payload is larger than `largest_frame`.
 std::string make_frame(std::string_view payload);
 
+/// The payload of the frame that the bytes begin with, if they hold all of it.
+std::optional<std::string_view> first_frame(std::string_view bytes);
+
 /// Blocks until all is sent. Returns false if the other side has gone.
 [[nodiscard]] bool send_frame(int socket, std::string_view payload);
 

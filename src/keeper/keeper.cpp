@@ -1,0 +1,93 @@
+#include "keeper/keeper.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <stdexcept>
+
+#include "keeper/runs.h"
+#include "os/error.h"
+#include "os/frames.h"
+#include "os/lock.h"
+#include "os/socket.h"
+
+namespace roost::keeper {
+namespace {
+
+class Keeper {
+ public:
+  explicit Keeper(const Places& places)
+      : lock_{os::lock_file(places.lock)},
+        listener_{os::listen_at(places.socket)},
+        runs_{places.runs, signals_, [this] { close_in_supervisor(); }} {}
+
+  void serve(os::File agent) {
+    welcome(std::move(agent));
+    while (agent_ || runs_.has_children()) {
+      std::array<pollfd, 4> watched{{{agent_.fd(), POLLIN},
+                                     {listener_.fd(), POLLIN},
+                                     {signals_.fd(), POLLIN},
+                                     {runs_.progress_fd(), POLLIN}}};
+      const auto interval = runs_.poll_interval();
+      ::poll(watched.data(), watched.size(), interval ? static_cast<int>(interval->count()) : -1);
+
+      while (const auto signal = signals_.next()) {
+        if (signal->kind == Signals::Received::terminate) return;
+      }
+      if (watched[0].revents != 0) take_orders();
+      if (watched[1].revents != 0)
+        welcome(os::File{::accept4(listener_.fd(), nullptr, nullptr, SOCK_CLOEXEC)});
+      runs_.update();
+      if (const launch::Report news = runs_.take_news(); !news.runs().empty()) send(news);
+      if (!agent_) runs_.sync_ended();
+    }
+  }
+
+ private:
+  /// Orders that the last agent left unread are dropped, so the list that the new one gets stays true.
+  void welcome(os::File agent) {
+    if (!agent || os::peer_user(agent.fd()) != ::geteuid()) return;
+    agent_ = std::move(agent);
+    orders_ = {};
+    runs_.take_news();
+    send(runs_.everything());
+  }
+
+  void take_orders() {
+    if (!orders_.fill(agent_.fd())) return agent_.close();
+    while (const auto frame = orders_.next()) {
+      launch::Order order;
+      if (!order.ParseFromString(*frame)) throw std::runtime_error{"the agent sent a malformed order"};
+      if (order.has_launch()) runs_.launch(order.launch());
+      if (order.has_control()) runs_.control(order.control());
+    }
+  }
+
+  void send(const launch::Report& report) {
+    if (agent_ && !os::send_frame(agent_.fd(), report.SerializeAsString())) agent_.close();
+  }
+
+  void close_in_supervisor() {
+    lock_.close();
+    listener_.close();
+    agent_.close();
+  }
+
+  os::File lock_;
+  Signals signals_;
+  os::File listener_, agent_;
+  os::FrameReader orders_;
+  Runs runs_;
+};
+
+}  // namespace
+
+void keep(const Places& places, os::File agent) {
+  os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
+  Keeper{places}.serve(std::move(agent));
+}
+
+}  // namespace roost::keeper

@@ -1,0 +1,44 @@
+#include "keeper/record_file.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "os/error.h"
+#include "os/frames.h"
+
+namespace roost::keeper {
+
+RecordFile RecordFile::create(const std::string& path) {
+  os::File file{path, O_RDWR | O_CREAT | O_EXCL};
+  os::check(::flock(file.fd(), LOCK_EX), "lock", path);
+  return RecordFile{std::move(file)};
+}
+
+RecordFile RecordFile::open(const std::string& path) { return RecordFile{os::File{path, O_RDWR}}; }
+
+bool RecordFile::is_locked() const {
+  if (::flock(fd(), LOCK_SH | LOCK_NB) != 0) return true;
+  ::flock(fd(), LOCK_UN);
+  return false;
+}
+
+std::optional<launch::RunRecord> RecordFile::load() const {
+  os::check(::lseek(fd(), 0, SEEK_SET), "seek in a run's record");
+  const std::string bytes = os::read_all(fd());
+  launch::RunRecord record;
+  const auto payload = os::first_frame(bytes);
+  if (!payload || !record.ParseFromString(std::string{*payload}) || record.version() == 0)
+    return std::nullopt;
+  return record;
+}
+
+void RecordFile::save(const launch::RunRecord& record) const {
+  // One write in place: a kill cannot split it, and it needs no new block on a disk that has filled up since.
+  os::check(::lseek(fd(), 0, SEEK_SET), "seek in a run's record");
+  os::write_all(fd(), os::make_frame(record.SerializeAsString()), "a run's record");
+}
+
+void RecordFile::sync() const { os::check(::fdatasync(fd()), "sync a run's record"); }
+
+}  // namespace roost::keeper

@@ -1,0 +1,228 @@
+#include "keeper/runs.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "keeper/child.h"
+#include "keeper/supervisor.h"
+#include "os/error.h"
+#include "os/processes.h"
+#include "os/socket.h"
+#include "os/tree.h"
+#include "text/strings.h"
+
+namespace roost::keeper {
+namespace {
+
+using namespace std::chrono_literals;
+using launch::RunRecord;
+using launch::RunState;
+
+/// Returns whether any of them was alive.
+bool kill_trees(const std::vector<pid_t>& roots) {
+  bool any_alive = false;
+  for (const pid_t root : roots) {
+    std::vector<pid_t> tree = os::descendants_of(root);
+    tree.push_back(root);
+    for (const pid_t pid : tree) {
+      const auto status = os::process_status(pid);
+      if (status && ::kill(pid, SIGKILL) == 0 && !status->is_zombie) any_alive = true;
+    }
+  }
+  return any_alive;
+}
+
+/// What is left of a run whose supervisor died while no keeper was its parent.
+std::vector<pid_t> survivors(const RunRecord& record) {
+  std::vector<pid_t> found;
+  if (!record.marker().empty()) found = os::processes_with_environment(record.marker());
+  const auto program = os::process_status(record.program().pid());
+  if (program && program->start_ticks == record.program().start_ticks())
+    found.push_back(record.program().pid());
+  std::erase(found, ::getpid());  // The run may have started this very pool.
+  return found;
+}
+
+RunRecord load_if_there(const std::string& path) {
+  if (::access(path.c_str(), F_OK) != 0) return {};
+  return RecordFile::open(path).load().value_or(RunRecord{});
+}
+
+}  // namespace
+
+Runs::Runs(std::string folder, const Signals& signals, std::function<void()> after_fork)
+    : folder_{std::move(folder)},
+      signals_{signals},
+      after_fork_{std::move(after_fork)},
+      boot_id_{os::boot_id()} {
+  std::tie(progress_in_, progress_out_) = os::socket_pair(SOCK_DGRAM);
+  for (const std::string& name : os::list_folder(folder_)) {
+    if (const auto id = text::to_number<std::uint64_t>(name)) adopt(*id);
+  }
+  update();
+}
+
+std::string Runs::path_of(std::uint64_t id) const { return fmt::format("{}/{}", folder_, id); }
+
+void Runs::launch(const launch::Launch& launch) {
+  const auto [entry, is_new] = runs_.try_emplace(launch.run());
+  if (!is_new) return;
+  Run& run = entry->second;
+  run.state.set_run(launch.run());
+  try {
+    start_supervisor(launch, run);
+  } catch (const std::exception& error) {
+    RunState failed = run.state;
+    failed.set_stage(RunState::ENDED);
+    failed.set_ended_at(now_millis());
+    *failed.mutable_failure() = failure_from(launch::Failure::PREPARE, error);
+    run.is_synced = true;  // There may be no record, and nothing ran.
+    report(run, failed);
+  }
+}
+
+void Runs::start_supervisor(const launch::Launch& launch, Run& run) {
+  const RecordFile file = RecordFile::create(path_of(launch.run()));
+  run.supervisor = os::check(::fork(), "fork");
+  if (run.supervisor > 0) return;
+  try {
+    after_fork_();
+    progress_in_.close();
+    supervise(launch, file, signals_, progress_out_.fd(), boot_id_);
+    ::_exit(0);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "run {}: {}\n", launch.run(), error.what());
+    ::_exit(1);
+  }
+}
+
+void Runs::control(const launch::Control& order) {
+  const auto entry = runs_.find(order.run());
+  if (entry == runs_.end()) return;
+  Run& run = entry->second;
+  if (run.standing == Run::adopted) check_adopted(run);  // Its pid is good only while the record is locked.
+  if (order.verb() != launch::Control::FORGET) {
+    if (run.standing == Run::child || run.standing == Run::adopted) Signals::send(run.supervisor, order);
+  } else if (run.standing == Run::ended) {
+    ::unlink(path_of(order.run()).c_str());
+    runs_.erase(entry);
+  }
+}
+
+void Runs::adopt(std::uint64_t id) {
+  Run& run = runs_[id];
+  run.standing = Run::adopted;
+  run.state.set_run(id);
+  // A supervisor that was forked an instant before its keeper died has yet to write its pid.
+  const RecordFile file = RecordFile::open(path_of(id));
+  while (file.is_locked() && (run.supervisor = file.load().value_or(RunRecord{}).supervisor()) == 0)
+    ::usleep(1000);
+}
+
+void Runs::update() {
+  std::array<char, 8192> datagram;
+  for (ssize_t size = 0;
+       (size = ::recv(progress_fd(), datagram.data(), datagram.size(), MSG_DONTWAIT)) > 0;) {
+    RunState state;
+    if (!state.ParseFromArray(datagram.data(), static_cast<int>(size))) continue;
+    const auto entry = runs_.find(state.run());
+    if (entry != runs_.end() && entry->second.standing == Run::child) report(entry->second, state);
+  }
+
+  for (pid_t pid = 0; (pid = ::waitpid(-1, nullptr, WNOHANG)) > 0;) {
+    for (auto& [id, run] : runs_) {
+      if (run.standing == Run::child && run.supervisor == pid) collect(run);
+    }
+  }
+  for (auto& [id, run] : runs_) {
+    if (run.standing == Run::adopted) check_adopted(run);
+    if (run.standing == Run::orphaned) bury(run);
+  }
+}
+
+void Runs::check_adopted(Run& run) {
+  const std::string path = path_of(run.state.run());
+  if (::access(path.c_str(), F_OK) != 0 || !RecordFile::open(path).is_locked()) return collect(run);
+  const RunState state = load_if_there(path).state();
+  const bool is_news =
+      state.run() == run.state.run() && state.SerializeAsString() != run.state.SerializeAsString();
+  if (is_news && state.stage() != RunState::ENDED) report(run, state);
+}
+
+/// The supervisor has gone.
+void Runs::collect(Run& run) {
+  const RunRecord record = load_if_there(path_of(run.state.run()));
+  if (record.state().stage() != RunState::ENDED) {
+    run.standing = Run::orphaned;
+    return;
+  }
+  remove_folders(record);
+  report(run, record.state());
+}
+
+/// The supervisor died early. The run ends, with its outcome unknown, once no process of it is left.
+void Runs::bury(Run& run) {
+  const RunRecord record = load_if_there(path_of(run.state.run()));
+  const bool strays_were_alive = kill_strays();
+  if ((record.boot_id() == boot_id_ && kill_trees(survivors(record))) || strays_were_alive) return;
+  remove_folders(record);
+  RunState lost = record.has_state() ? record.state() : run.state;
+  lost.set_stage(RunState::ENDED);
+  lost.set_interruption(RunState::LOST);
+  lost.set_ended_at(now_millis());
+  run.is_synced = true;  // A later keeper would come to the same end.
+  report(run, lost);
+}
+
+/// We are a subreaper, so a child that is no supervisor came from one that died.
+bool Runs::kill_strays() const {
+  std::vector<pid_t> strays = os::children_of(::getpid());
+  for (const auto& [id, run] : runs_) {
+    if (run.standing == Run::child) std::erase(strays, run.supervisor);
+  }
+  kill_trees(strays);
+  return !strays.empty();
+}
+
+void Runs::report(Run& run, const RunState& state) {
+  run.state = state;
+  if (state.stage() == RunState::ENDED) run.standing = Run::ended;
+  *news_.add_runs() = state;
+}
+
+std::optional<std::chrono::milliseconds> Runs::poll_interval() const {
+  std::optional<std::chrono::milliseconds> interval;
+  for (const auto& [id, run] : runs_) {
+    if (run.standing == Run::orphaned) return 20ms;
+    if (run.standing == Run::adopted) interval = 250ms;
+  }
+  return interval;
+}
+
+bool Runs::has_children() const {
+  const auto is_child = [](const auto& entry) { return entry.second.standing == Run::child; };
+  return std::ranges::any_of(runs_, is_child) || !os::children_of(::getpid()).empty();
+}
+
+launch::Report Runs::everything() const {
+  launch::Report report;
+  for (const auto& [id, run] : runs_) *report.add_runs() = run.state;
+  return report;
+}
+
+void Runs::sync_ended() {
+  for (auto& [id, run] : runs_) {
+    if (run.standing == Run::ended && !std::exchange(run.is_synced, true))
+      RecordFile::open(path_of(id)).sync();
+  }
+}
+
+}  // namespace roost::keeper

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "keeper/record_file.h"
+#include "keeper/signals.h"
+#include "launch/launch.pb.h"
+#include "os/file.h"
+
+namespace roost::keeper {
+
+/// Every run that has a record: ours, those of earlier keepers, and those that have ended but are not yet
+/// forgotten.
+class Runs {
+ public:
+  /// Finds the records in the folder. `after_fork` closes what a supervisor must not keep open.
+  Runs(std::string folder, const Signals& signals, std::function<void()> after_fork);
+
+  void launch(const launch::Launch& launch);
+  void control(const launch::Control& order);
+
+  /// Takes in what has happened: progress, ended supervisors, and the processes that dead ones left.
+  void update();
+
+  /// Readable when a supervisor has made progress.
+  int progress_fd() const { return progress_in_.fd(); }
+
+  /// How soon update must be called although no descriptor is readable.
+  std::optional<std::chrono::milliseconds> poll_interval() const;
+
+  /// Whether any run depends on this process staying, to clean up if its supervisor dies.
+  bool has_children() const;
+
+  launch::Report everything() const;
+  /// What has changed since the last call.
+  launch::Report take_news() { return std::exchange(news_, {}); }
+
+  /// For when no daemon is there to commit the outcomes.
+  void sync_ended();
+
+ private:
+  struct Run {
+    enum { child, adopted, orphaned, ended } standing = child;
+    pid_t supervisor = 0;
+    launch::RunState state;
+    bool is_synced = false;
+  };
+
+  std::string path_of(std::uint64_t id) const;
+  void start_supervisor(const launch::Launch& launch, Run& run);
+  void adopt(std::uint64_t id);
+  void check_adopted(Run& run);
+  void collect(Run& run);
+  void bury(Run& run);
+  bool kill_strays() const;
+  void report(Run& run, const launch::RunState& state);
+
+  std::string folder_;
+  const Signals& signals_;
+  std::function<void()> after_fork_;
+  std::string boot_id_;
+  os::File progress_in_, progress_out_;
+  std::map<std::uint64_t, Run> runs_;
+  launch::Report news_;
+};
+
+}  // namespace roost::keeper

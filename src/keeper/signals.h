@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "launch/launch.pb.h"
+#include "os/file.h"
+
+namespace roost::keeper {
+
+/// The signals of the keeper, and after a fork those of the supervisor, as something to poll.
+///
+/// The keeper controls a supervisor by a real-time signal that carries the order. Such signals queue in
+/// order, and need no channel that would have to survive the keeper.
+class Signals {
+ public:
+  struct Received {
+    enum Kind { child, terminate, control } kind;
+    launch::Control order;
+  };
+
+  Signals();
+  int fd() const { return file_.fd(); }
+
+  /// Does not block.
+  std::optional<Received> next() const;
+
+  static void send(pid_t supervisor, const launch::Control& order);
+
+ private:
+  os::File file_;
+};
+
+}  // namespace roost::keeper

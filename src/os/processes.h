@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Other processes, as /proc shows them. Any of them may end while we look.
+namespace roost::os {
+
+struct ProcessStatus {
+  bool is_zombie = false;
+  /// With the pid and the boot id, this names one process for ever.
+  std::uint64_t start_ticks = 0;
+  /// Its own, and that of the children that it has waited for.
+  std::chrono::milliseconds user_cpu{}, system_cpu{};
+  std::int64_t resident_kib = 0;
+};
+
+std::optional<ProcessStatus> process_status(pid_t pid);
+std::vector<pid_t> children_of(pid_t pid);
+
+/// Parents come before their children.
+std::vector<pid_t> descendants_of(pid_t pid);
+
+/// Those of this user's processes that were started with this NAME=VALUE.
+std::vector<pid_t> processes_with_environment(std::string_view entry);
+
+std::string boot_id();
+
+}  // namespace roost::os

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <utility>
+
+#include "os/file.h"
+
+// Unix sockets. Their paths may be of any length.
+namespace roost::os {
+
+/// Replaces whatever is at the path, so the caller must hold the lock that guards it.
+File listen_at(const std::string& path);
+
+/// Returns no file if nobody listens there.
+File connect_to(const std::string& path);
+
+/// `type` is SOCK_STREAM or SOCK_DGRAM.
+std::pair<File, File> socket_pair(int type);
+
+/// The account at the other end, as the kernel vouches for it.
+uid_t peer_user(int socket);
+
+}  // namespace roost::os

@@ -1,0 +1,86 @@
+#include "os/tree.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <memory>
+#include <string_view>
+
+#include "os/error.h"
+#include "os/file.h"
+
+namespace roost::os {
+namespace {
+
+constexpr std::uint64_t block_size = 512;  // The unit of st_blocks on every file system.
+
+std::vector<std::string> names_in(DIR* opened, const std::string& path) {
+  if (opened == nullptr) throw_errno("list", path);
+  const std::unique_ptr<DIR, decltype([](DIR* dir) { ::closedir(dir); })> folder{opened};
+  std::vector<std::string> names;
+  while (const dirent* entry = ::readdir(folder.get())) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
+}
+
+File open_folder(int parent, const std::string& name) {
+  return File{
+      check(::openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), "open", name)};
+}
+
+/// A folder on the way down. Only the deepest is open, so depth costs neither descriptors nor stack.
+struct Level {
+  std::vector<std::string> left;
+  ino_t inode = 0;
+};
+
+}  // namespace
+
+std::vector<std::string> list_folder(const std::string& path) {
+  DIR* folder = ::opendir(path.c_str());
+  if (folder == nullptr && (errno == ENOENT || errno == ESRCH)) return {};
+  return names_in(folder, path);
+}
+
+std::uint64_t remove_tree(const std::string& path) {
+  std::uint64_t freed = 0;
+  std::vector<Level> levels{{.left = {path}}};
+  File folder;
+  const auto here = [&] { return folder ? folder.fd() : AT_FDCWD; };
+
+  while (!levels.front().left.empty()) {
+    struct stat status{};
+    if (levels.back().left.empty()) {
+      levels.pop_back();
+      folder = levels.size() > 1 ? open_folder(here(), "..") : File{};
+      if (folder && (::fstat(here(), &status) != 0 || status.st_ino != levels.back().inode)) {
+        errno = ESTALE;  // It was moved meanwhile, and this is somewhere else.
+        throw_errno("remove", path);
+      }
+      check(::unlinkat(here(), levels.back().left.back().c_str(), AT_REMOVEDIR), "remove a folder of", path);
+      levels.back().left.pop_back();
+      continue;
+    }
+
+    const std::string& name = levels.back().left.back();
+    if (::fstatat(here(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      if (errno != ENOENT) throw_errno("remove", path);
+    } else if (!S_ISDIR(status.st_mode)) {
+      check(::unlinkat(here(), name.c_str(), 0), "remove a file of", path);
+      freed += status.st_blocks * block_size;
+    } else if (::unlinkat(here(), name.c_str(), AT_REMOVEDIR) != 0) {
+      if ((status.st_mode & S_IRWXU) != S_IRWXU) ::fchmodat(here(), name.c_str(), S_IRWXU, 0);
+      folder = open_folder(here(), name);
+      levels.push_back({names_in(::fdopendir(::fcntl(here(), F_DUPFD_CLOEXEC, 0)), path), status.st_ino});
+      continue;
+    }
+    levels.back().left.pop_back();
+  }
+  return freed;
+}
+
+}  // namespace roost::os
