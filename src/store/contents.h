@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/ids.h"
+#include "protocol/job.pb.h"
+#include "protocol/submission.pb.h"
+#include "protocol/worker.pb.h"
+
+// What goes into the store and comes out of it.
+namespace roost::store {
+
+/// The keys of this many of the newest sets are remembered, so that a repeated submit is known for one.
+inline constexpr std::size_t remembered_keys = 10'000;
+
+/// No number is given out twice.
+struct Counters {
+  SetId next_set = 1;
+  std::uint64_t next_run = 1;
+  std::uint64_t next_log_entry = 1;
+  bool operator==(const Counters&) const = default;
+};
+
+struct Set {
+  protocol::SetInfo info;
+  std::shared_ptr<const protocol::Submission> submission;
+};
+
+struct SubmitKey {
+  std::string key;
+  SetId set = 0;
+};
+
+/// One transaction.
+struct Changes {
+  struct NewSubmission {
+    SubmitKey key;
+    std::shared_ptr<const protocol::Submission> submission;
+  };
+
+  std::optional<Counters> counters;
+  std::vector<NewSubmission> submissions;
+  std::vector<protocol::SetInfo> sets;
+  std::vector<protocol::Stretch> queued;
+  std::vector<JobId> dequeued;  ///< Stretches, by their first jobs.
+  std::vector<protocol::Stretch> finished;
+  std::vector<std::uint64_t> unfinished;  ///< Rows of the history.
+  std::vector<protocol::LogEntry> log_entries;
+  std::vector<protocol::LogMark> log_marks;
+
+  std::size_t size() const {
+    return (counters ? 1 : 0) + submissions.size() + sets.size() + queued.size() + dequeued.size() +
+           finished.size() + unfinished.size() + log_entries.size() + log_marks.size();
+  }
+};
+
+/// What a controller starts from.
+struct Recovered {
+  Counters counters;
+  std::vector<Set> sets;  ///< Those with jobs in the queue.
+  std::vector<protocol::Stretch> queue;
+  std::vector<SubmitKey> keys;  ///< Oldest first.
+};
+
+/// A set with some of its history, for jobs that are to run again.
+struct Recalled {
+  struct Row {
+    std::uint64_t id = 0;
+    protocol::Stretch stretch;
+  };
+  Set set;
+  std::vector<Row> rows;
+};
+
+}  // namespace roost::store
