@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Paths as text. Nothing here touches a file.
+namespace roost::transfer {
+
+/// `name` within `folder`, unless it is absolute. Either may be empty.
+std::string join_path(std::string_view folder, std::string_view name);
+
+/// Empty for a bare name.
+std::string parent_path(std::string_view path);
+std::string base_name(std::string_view path);
+
+/// Without `.`, inner `..`, doubled slashes or a last slash. Empty for the folder that the path starts from.
+std::string normal_path(std::string_view path);
+
+}  // namespace roost::transfer

@@ -1,0 +1,80 @@
+#include "worker/commands.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <optional>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "os/file.h"
+#include "text/printable.h"
+#include "text/strings.h"
+#include "transfer/staging.h"
+#include "worker/log_service.h"
+
+namespace roost::worker {
+namespace {
+
+std::optional<transfer::Ending> parse_ending(std::string_view word) {
+  using enum transfer::Ending::How;
+  if (word == "stopped") return transfer::Ending{stopped};
+  const auto number = text::to_number<int>(word.substr(word.find('=') + 1));
+  if (number && word.starts_with("exit=")) return transfer::Ending{exited, *number};
+  if (number && word.starts_with("signal=")) return transfer::Ending{killed, *number};
+  return std::nullopt;
+}
+
+int write_logs(const std::string& lock_path) {
+  ::umask(0);  // Each log is made under its own submitter's.
+  try {
+    serve_logs(STDIN_FILENO, lock_path);
+    return 0;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "roost-worker: {}\n", text::printable(error.what()));
+    return 1;
+  }
+}
+
+/// Stages in if there is no ending yet.
+int stage(const std::string& plan_path, std::optional<transfer::Ending> ending) {
+  try {
+    protocol::TransferPlan plan;
+    if (!plan.ParseFromString(os::read_file(plan_path))) {
+      throw std::system_error{EBADMSG, std::generic_category(), fmt::format("read '{}'", plan_path)};
+    }
+    const std::string manifest = plan_path + ".manifest";
+    fmt::print("{}\n",
+               ending ? transfer::stage_out(plan, manifest, *ending) : transfer::stage_in(plan, manifest));
+    return 0;
+  } catch (const std::system_error& error) {
+    fmt::print("{}\n", text::printable(error.what()));
+    return error.code().value();
+  }
+}
+
+}  // namespace
+
+int run_command(std::span<const std::string> arguments) {
+  // Both come with an errno, which is reported like any other.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  if (arguments.size() == 2 && arguments[0] == "logs") return write_logs(arguments[1]);
+  if (arguments.size() == 2 && arguments[0] == "stage-in") return stage(arguments[1], std::nullopt);
+  if (arguments.size() == 3 && arguments[0] == "stage-out") {
+    if (const auto ending = parse_ending(arguments[2])) return stage(arguments[1], ending);
+  }
+  std::fputs(
+      "roost-worker handles users' files for roostd, which starts it.\n"
+      "Usage: roost-worker logs LOCKFILE\n"
+      "       roost-worker stage-in PLANFILE\n"
+      "       roost-worker stage-out PLANFILE exit=N|signal=N|stopped\n",
+      stderr);
+  return EINVAL;
+}
+
+}  // namespace roost::worker

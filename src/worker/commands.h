@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace roost::worker {
+
+/// Runs roost-worker with these arguments, and returns its exit status:
+///
+///     logs LOCKFILE                                 writes event logs for the daemon on descriptor 0
+///     stage-in PLANFILE                             fills a run's scratch folder
+///     stage-out PLANFILE exit=N|signal=N|stopped    brings the run's files back
+///
+/// Staging prints the bytes that it moved, or prints why it failed and returns the errno.
+int run_command(std::span<const std::string> arguments);
+
+}  // namespace roost::worker

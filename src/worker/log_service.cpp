@@ -1,0 +1,88 @@
+#include "worker/log_service.h"
+
+#include <malloc.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <tuple>
+
+#include "os/error.h"
+#include "os/frames.h"
+#include "os/lock.h"
+
+namespace roost::worker {
+namespace {
+
+constexpr std::size_t most_threads = 64;
+
+// How long a worker that is ending waits for a mount that does not answer. Its successor waits as long.
+constexpr std::chrono::seconds patience{10};
+
+struct Readable {
+  bool socket, threads;
+};
+
+Readable wait_for(int socket, const Threads& threads, std::optional<Clock::time_point> deadline) {
+  std::array<pollfd, 2> watched{{{socket, POLLIN, 0}, {threads.fd(), POLLIN, 0}}};
+  int timeout_ms = -1;
+  if (deadline) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline - Clock::now());
+    timeout_ms = std::max(0, static_cast<int>(left.count()));
+  }
+  os::check(os::uninterrupted([&] { return ::poll(watched.data(), watched.size(), timeout_ms); }), "poll");
+  return {watched[0].revents != 0, watched[1].revents != 0};
+}
+
+bool peer_has_gone(int socket) {
+  pollfd watched{socket, 0, 0};
+  return ::poll(&watched, 1, 0) > 0;
+}
+
+/// Returns false at the end of the socket.
+bool take_orders(int socket, os::FrameReader& frames, LogWriter& writer) {
+  if (!frames.fill(socket)) return false;
+  protocol::LogOrder order;
+  while (const auto frame = frames.next()) {
+    if (!order.MergeFromString(*frame)) throw std::runtime_error{"the daemon sent a malformed order"};
+  }
+  writer.accept(std::move(order));
+  return true;
+}
+
+/// If the daemon has gone, the next one finds out from the logs themselves.
+void send_report(int socket, LogWriter& writer) {
+  const std::string report = writer.take_report().SerializeAsString();
+  if (!report.empty()) std::ignore = os::send_frame(socket, report);
+}
+
+}  // namespace
+
+void serve_logs(int socket, const std::string& lock_path, Delays delays) {
+  const os::File lock = os::lock_file(lock_path);
+  // While we waited, a later daemon's worker may have come first and carried out these same orders.
+  if (peer_has_gone(socket)) return;
+
+  Threads threads{most_threads};
+  LogWriter writer{threads, delays};
+  os::FrameReader frames;
+  for (bool open = true; open;) {
+    const auto next = writer.start_due();
+    send_report(socket, writer);
+    if (writer.empty()) ::malloc_trim(0);  // Gives back what a burst of many logs took.
+    const Readable readable = wait_for(socket, threads, next);
+    if (readable.threads) threads.run_sequels();
+    if (readable.socket) open = take_orders(socket, frames, writer);
+  }
+
+  writer.hurry();
+  while (true) {
+    writer.start_due();
+    send_report(socket, writer);
+    if (!threads.busy() || !wait_for(-1, threads, Clock::now() + patience).threads) return;
+    threads.run_sequels();
+  }
+}
+
+}  // namespace roost::worker
