@@ -8,5 +8,6 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+enable_testing()
 add_subdirectory(src)
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
