@@ -25,5 +25,6 @@ endif()
 
 if(ROOST_SANITIZE)
   add_compile_options(-fsanitize=${ROOST_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=${ROOST_SANITIZE})
+  # Beside a shared ASan, g++'s UBSan ignores log_path, and the tests would never see a daemon's reports.
+  add_link_options(-fsanitize=${ROOST_SANITIZE} "$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
