@@ -1,4 +1,4 @@
-"""The `pool` fixture: a personal pool in a temporary folder, driven through the real programs in $ROOST_BIN."""
+"""The `pool` fixture: a personal pool in a temporary folder, driven through the programs in $ROOST_BIN."""
 
 import contextlib
 import os
@@ -64,7 +64,8 @@ class Pool:
         return path.read_text() if path.exists() else ""
 
     def start(self, *argv, env=None, **options):
-        defaults = dict(cwd=self.dir, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        defaults = dict(cwd=self.dir, stdin=subprocess.DEVNULL,
+                        stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         return subprocess.Popen(
             [str(word) for word in argv], env=self.env | (env or {}), text=True, errors="replace",
             **(defaults | options))
@@ -110,7 +111,7 @@ class Pool:
         return " ".join(re.findall(rf"^(\d\d\d) \({cluster:03}\.{proc:03}\.000\)", self.read(log), re.M))
 
     def processes(self, name=None):
-        """The pids of this pool's own processes: roostd, roost-keeper, roost-run (supervisors), roost-worker."""
+        """The pids of this pool's roostd, roost-keeper, roost-run (supervisors), roost-worker."""
         found = []
         for entry in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
