@@ -45,6 +45,12 @@ std::string distribution_name() {
   return name.starts_with("Red Hat") ? "RedHat" : name.substr(0, name.find(' '));
 }
 
+/// Without the code name: "Debian GNU/Linux 12".
+std::string distribution_long_name() {
+  const std::string name = distribution("PRETTY_NAME=");
+  return name.substr(0, name.find(" ("));
+}
+
 /// 2204 for 22.04.
 int distribution_version() {
   const std::string version = distribution("VERSION_ID=");
@@ -81,6 +87,7 @@ std::string local_name(const Circumstances& given) {
 }
 
 constexpr std::pair<std::string_view, std::string_view> constants[] = {
+    {"COLLECTOR_HOST", "$(CONDOR_HOST)"},
     {"CONDOR_VERSION", condor_version},
     {"DAEMON_LIST", "MASTER"},
     {"DETECTED_CPUS_LIMIT", "$(DETECTED_CPUS)"},
@@ -113,7 +120,7 @@ constexpr Probe probes[] = {
     {"HOSTNAME", [](auto&) { return os::host_name().substr(0, os::host_name().find('.')); }},
     {"IP_ADDRESS", [](auto&) { return ip_address(); }},
     {"LOCALNAME", [](auto& given) { return local_name(given); }},
-    {"OPSYSLONGNAME", [](auto&) { return distribution("PRETTY_NAME="); }},
+    {"OPSYSLONGNAME", [](auto&) { return distribution_long_name(); }},
     {"OPSYSMAJORVER", [](auto&) { return std::to_string(distribution_version() / 100); }},
     {"OPSYSNAME", [](auto&) { return distribution_name(); }},
     {"OPSYSVER", [](auto&) { return std::to_string(distribution_version()); }},

@@ -31,7 +31,8 @@ std::vector<std::string> files_in(const std::string& folder, const std::optional
   std::vector<std::string> paths;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator{folder, ignored}) {
-    if (entry.is_directory(ignored) || (excluded && excluded->matches(entry.path().filename()))) continue;
+    if (entry.is_directory(ignored) || (excluded && excluded->matches(entry.path().filename().native())))
+      continue;
     paths.push_back(entry.path());
   }
   std::ranges::sort(paths);
@@ -180,16 +181,17 @@ std::optional<std::string> Configuration::value(std::string_view name) {
                        name);
 }
 
-Configuration load_for_tools(std::string_view subsystem, std::string_view local_name) {
+Configuration load_for_tools(std::string_view subsystem, std::string_view local_name, std::string_view file) {
   LoadOptions options{.prefixes = {}, .environment_overrides = true};
-  if (!local_name.empty())
+  if (!local_name.empty()) {
     options.prefixes = {fmt::format("{}.{}", subsystem, local_name), std::string{local_name}};
+  }
   options.prefixes.emplace_back(subsystem);
 
-  const char* named = std::getenv("CONDOR_CONFIG");
-  options.is_pool_file = named == nullptr || *named == '\0';
+  if (const char* named = std::getenv("CONDOR_CONFIG"); named != nullptr && file.empty()) file = named;
+  options.is_pool_file = file.empty();
   if (options.is_pool_file) return {Home::locate().config_file(), std::move(options)};
-  return {std::string_view{named} == "ONLY_ENV" ? "" : named, std::move(options)};
+  return {file == "ONLY_ENV" ? "" : std::string{file}, std::move(options)};
 }
 
 }  // namespace roost::config

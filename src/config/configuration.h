@@ -36,6 +36,8 @@ class Configuration : public macro::ProcessScope {
   Configuration(const std::string& path, LoadOptions options);
 
   std::optional<macro::Macro> find(std::string_view name) override;
+  /// None, since each reader has another: `$Ff()` leaves a relative path as it is.
+  std::string_view working_directory() override { return {}; }
 
   /// What the files or the environment say, with prefixes taken into account.
   const macro::Definition* definition(std::string_view name) const;
@@ -72,8 +74,9 @@ class Configuration : public macro::ProcessScope {
   bool is_counting_cpus_ = false;
 };
 
-/// What the condor_* commands see: the file that CONDOR_CONFIG names, else the pool's roost.conf, and then
-/// the `_CONDOR_` variables.
-Configuration load_for_tools(std::string_view subsystem = "TOOL", std::string_view local_name = {});
+/// What the condor_* commands see: `file`, else the one that CONDOR_CONFIG names, else the pool's roost.conf;
+/// and then the `_CONDOR_` variables.
+Configuration load_for_tools(std::string_view subsystem = "TOOL", std::string_view local_name = {},
+                             std::string_view file = {});
 
 }  // namespace roost::config

@@ -1,24 +1,23 @@
 #pragma once
 
-#include <regex.h>
-
-#include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace roost::config {
 
-/// A POSIX extended regular expression, for names of files or of macros.
+/// A Perl-compatible regular expression, for names of files or of macros.
 class NamePattern {
  public:
   /// Nothing if it is not well formed.
-  static std::optional<NamePattern> compile(const std::string& pattern, bool ignore_case = false);
+  static std::optional<NamePattern> compile(std::string_view pattern, bool ignore_case = false);
 
-  /// Anywhere in the name.
-  bool matches(const std::string& name) const;
+  /// Anywhere in the name. Throws if the pattern backtracks without end.
+  bool matches(std::string_view name) const;
 
  private:
-  std::shared_ptr<regex_t> compiled_;
+  std::string source_;
+  std::string_view options_;
 };
 
 }  // namespace roost::config

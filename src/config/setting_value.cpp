@@ -29,6 +29,7 @@ class WithoutComments : public macro::ProcessScope {
     if (found) found->text = macro::without_comment(found->text);
     return found;
   }
+  std::string_view working_directory() override { return configuration_.working_directory(); }
 
  private:
   Configuration& configuration_;
@@ -78,7 +79,9 @@ void SettingValue::fail_to_be(std::string_view expected) const {
     if (!configuration_->find(name)) fix = fmt::format("{} is not defined", backquoted(name));
   }
   for (const std::string_view word : text::split(text_, " \t+-*/()")) {
-    if (fix.empty() && configuration_->find(word)) fix = fmt::format("write the macro as `$({})`", word);
+    if (!fix.empty() || text::to_number<double>(word)) continue;
+    if (configuration_->find(word)) fix = fmt::format("write the macro as `$({})`", word);
+    if (word != text_ && text::parse_size(word, text::SizeUnit::byte)) fix = "an expression takes no units";
   }
   fail(text_,
        fmt::format("{} must be {}, not {}", name_, expected, text_.empty() ? "empty" : backquoted(text_)),
@@ -94,6 +97,8 @@ std::optional<classad::Value> SettingValue::evaluate() const {
 }
 
 std::optional<double> SettingValue::number() const {
+  // An expression would refuse the leading zero of `08`.
+  if (const auto plain = text::to_number<std::int64_t>(text_)) return static_cast<double>(*plain);
   const std::optional<classad::Value> value = evaluate();
   return value && value->is_number() ? value->as_real() : std::nullopt;
 }
@@ -113,14 +118,20 @@ bool SettingValue::boolean() const {
   fail_to_be("true or false");
 }
 
+bool SettingValue::is_bare_fraction() const {
+  const std::optional<double> typed = text::to_number<double>(typed_.text());
+  return typed && *typed != std::floor(*typed);
+}
+
 std::int64_t SettingValue::count(std::int64_t most) const {
-  // A share such as `$(DETECTED_CPUS) * 0.75` is rounded down, but a typed fraction is a slip.
-  const std::optional<double> typed = text::to_number<double>(text_);
-  if (typed && *typed != std::floor(*typed)) fail_to_be("a whole number");
+  if (is_bare_fraction()) fail_to_be("a whole number");
   return whole_number(0, most, "a whole number");
 }
 
 std::int64_t SettingValue::size(text::SizeUnit unit) const {
+  if (is_bare_fraction()) {
+    fail(text_, name_ + " is a fraction with no unit", fmt::format("did you mean `{}G`?", text_));
+  }
   const std::optional<std::int64_t> plain = text::parse_size(text_, unit);
   if (plain && *plain <= largest_size) return *plain;
   const std::string_view bare = unit == text::SizeUnit::mib   ? "MiB"

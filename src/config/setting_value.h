@@ -46,6 +46,8 @@ class SettingValue {
 
  private:
   std::optional<classad::Value> evaluate() const;
+  /// A share such as `$(DETECTED_CPUS) * 0.75` is rounded, but a fraction that was typed is a slip.
+  bool is_bare_fraction() const;
   std::int64_t whole_number(std::int64_t least, std::int64_t most, std::string_view expected) const;
   [[noreturn]] void fail_to_be(std::string_view expected) const;
   macro::Diagnostic diagnose(std::string_view part, const std::string& message, std::string fix) const;

@@ -18,7 +18,6 @@ using macro::backquoted;
 using namespace std::chrono_literals;
 
 constexpr std::string_view family_suffix = "<name>";
-constexpr std::string_view resource_prefix = "MACHINE_RESOURCE_";
 constexpr std::int64_t most_cpus = 1'000'000;
 constexpr std::int64_t most_of_anything = 1'000'000'000;
 
@@ -40,6 +39,9 @@ std::vector<std::string> resource_ids(const SettingValue& value) {
     if (!seen.insert(id).second) value.fail(id, fmt::format("the id {} is listed twice", backquoted(id)));
     ids.emplace_back(id);
   }
+  if (ids.size() == 2 && text::to_number<int>(ids[0]) && std::ranges::all_of(ids[1], text::is_letter)) {
+    value.warn(value.text(), "this is read as two ids", fmt::format("for a count, write `{}` alone", ids[0]));
+  }
   return ids;
 }
 
@@ -56,7 +58,11 @@ void add_resource(Settings& settings, const SettingValue& value) {
     value.fail(value.text(), backquoted(resource.name) + " cannot be the name of a resource",
                "use letters, digits and `_`, and begin with a letter");
   }
-  if (value.number()) {
+  if (const std::optional<double> number = value.number()) {
+    if (*number < 0 && text::is_digit(value.text()[0])) {
+      value.fail(value.text(), backquoted(value.text()) + " comes to less than 0",
+                 "there are no ranges: give a count, or list each id");
+    }
     resource.count = value.count(most_of_anything);
   } else {
     resource.ids = resource_ids(value);

@@ -13,6 +13,8 @@
 
 namespace roost::config {
 
+inline constexpr std::string_view resource_prefix = "MACHINE_RESOURCE_";
+
 struct Resource {
   /// As the file spells it: "GPUs".
   std::string name;

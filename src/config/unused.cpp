@@ -3,14 +3,17 @@
 #include <fnmatch.h>
 
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "config/built_in.h"
 #include "config/settings.h"
 #include "macro/expand.h"
 #include "macro/reader.h"
+#include "macro/reference.h"
 #include "text/nearest.h"
 #include "text/strings.h"
 
@@ -24,13 +27,12 @@ constexpr std::size_t max_warnings = 200;
 struct Foreign {
   /// Shell patterns.
   std::string_view names;
-  std::string_view why;
+  std::string_view remark;
 };
 
 constexpr Foreign foreign_settings[] = {
-    {"CONDOR_HOST COLLECTOR_* NETWORK_* BIND_ALL_INTERFACES *PORT CCB_* ENABLE_IPV[46] FLOCK_* "
-     "PRIVATE_NETWORK_* "
-     "DEFAULT_DOMAIN_NAME NO_DNS TCP_FORWARDING_HOST UPDATE_INTERVAL SHARED_PORT_*",
+    {"CONDOR_HOST COLLECTOR_* NETWORK_* BIND_ALL_INTERFACES *_PORT *LOWPORT *HIGHPORT CCB_* ENABLE_IPV[46] "
+     "FLOCK_* PRIVATE_NETWORK_* DEFAULT_DOMAIN_NAME NO_DNS TCP_FORWARDING_HOST UPDATE_INTERVAL SHARED_PORT_*",
      "the pool is this one machine, and opens no network port"},
     {"SEC_* ALLOW_* DENY_* HOSTALLOW_* HOSTDENY_* *UID_DOMAIN CONDOR_IDS TRUST_DOMAIN QUEUE_SUPER_USERS "
      "STARTER_ALLOW_RUNAS_OWNER SLOT*_USER",
@@ -45,23 +47,42 @@ constexpr Foreign foreign_settings[] = {
      "NEGOTIATOR_CONSIDER_PREEMPTION",
      "the machine never suspends or preempts a running job"},
     {"CLAIM_WORKLIFE NEGOTIATOR_* SCHEDD_INTERVAL JOB_START_* DEDICATEDSCHEDULER UNUSED_CLAIM_TIMEOUT "
-     "PRIORITY_HALFLIFE "
-     "DEFAULT_PRIO_FACTOR GROUP_* MAX_JOBS_RUNNING",
+     "PRIORITY_HALFLIFE DEFAULT_PRIO_FACTOR GROUP_* MAX_JOBS_RUNNING",
      "jobs start as soon as they fit, by priority and then by age"},
     {"MACHINE_RESOURCE_INVENTORY_* MACHINE_RESOURCE_NAMES GPU_DISCOVERY_EXTRA ENVIRONMENT_*ASSIGNED* "
      "OFFLINE_MACHINE_RESOURCE_*",
      "MACHINE_RESOURCE_<name> alone declares a resource"},
-    {"RESERVED_MEMORY RESERVED_DISK RESERVED_SWAP MAX_NUM_CPUS",
+    {"RESERVED_MEMORY RESERVED_DISK RESERVED_SWAP MAX_NUM_CPUS DETECTED_CPUS_LIMIT",
      "NUM_CPUS, MEMORY and DISK say what jobs may book"},
     {"CONDOR_ADMIN MAIL MAIL_FROM EMAIL_DOMAIN", "it sends no mail"},
     {"FILESYSTEM_DOMAIN SYSTEM_PERIODIC_* WANT_HOLD* JOB_DEFAULT_* JOB_TRANSFORM_* SUBMIT_ATTRS SUBMIT_EXPRS "
      "SUBMIT_REQUIREMENT* APPEND_* MAX_JOBS_* USER_JOB_WRAPPER JOB_RENICE_INCREMENT MOUNT_UNDER_SCRATCH "
-     "*CGROUP* "
-     "*CPU_AFFINITY STARTD_CRON_* SCHEDD_CRON_* DAGMAN_* DOCKER* SINGULARITY* RUNBENCHMARKS "
-     "*_CONCURRENCY_LIMIT "
-     "CONCURRENCY_LIMIT_*",
+     "*CGROUP* *CPU_AFFINITY STARTD_CRON_* SCHEDD_CRON_* DAGMAN_* DOCKER* SINGULARITY* RUNBENCHMARKS "
+     "*_CONCURRENCY_LIMIT CONCURRENCY_LIMIT_*",
      "it is not supported"},
 };
+
+/// What people write in roost.conf that belongs elsewhere, or has quite another name.
+constexpr Foreign misplaced_names[] = {
+    {"REQUEST_* REQUESTCPUS REQUESTMEMORY REQUESTDISK REQUESTGPUS EXECUTABLE ARGUMENTS UNIVERSE REQUIREMENTS "
+     "ENVIRONMENT GETENV INITIALDIR INPUT OUTPUT ERROR PRIORITY MAX_RETRIES TRANSFER_* SHOULD_TRANSFER_FILES "
+     "PERIODIC_HOLD PERIODIC_RELEASE PERIODIC_REMOVE ON_EXIT_*",
+     "this belongs in a submit file"},
+    {"ROOST_HOME CONDOR_CONFIG NO_COLOR", "this is a variable of the environment: set it in the shell"},
+    {"GPU GPUS NUM_GPU NUM_GPUS CUDA_VISIBLE_DEVICES", "did you mean MACHINE_RESOURCE_GPUs?"},
+    {"CORES NUM_CORES THREADS", "did you mean NUM_CPUS?"},
+    {"RAM", "did you mean MEMORY?"},
+};
+
+std::optional<std::string_view> look_up(std::span<const Foreign> groups, std::string_view name) {
+  const std::string wanted = text::upper(name);
+  for (const Foreign& group : groups) {
+    for (const std::string_view pattern : text::split(group.names)) {
+      if (::fnmatch(std::string{pattern}.c_str(), wanted.c_str(), 0) == 0) return group.remark;
+    }
+  }
+  return std::nullopt;
+}
 
 /// Every name that the value of some macro refers to.
 std::set<std::string_view, text::LessIgnoringCase> referred_to(const macro::Table& table) {
@@ -74,11 +95,11 @@ std::set<std::string_view, text::LessIgnoringCase> referred_to(const macro::Tabl
 }
 
 std::string likely_fix(std::string_view name) {
-  constexpr std::string_view resource = "MACHINE_RESOURCE_";
+  if (const auto advice = look_up(misplaced_names, name)) return std::string{*advice};
   if (const auto meant = text::nearest(name, setting_names())) return fmt::format("did you mean {}?", *meant);
   const std::size_t stem = name.find('_', name.find('_') + 1) + 1;
-  if (stem > 0 && text::edit_distance(name.substr(0, stem), resource) <= 3) {
-    return fmt::format("did you mean {}{}?", resource, name.substr(stem));
+  if (stem > 0 && text::edit_distance(name.substr(0, stem), resource_prefix) <= 3) {
+    return fmt::format("did you mean {}{}?", resource_prefix, name.substr(stem));
   }
   for (const std::string_view known : setting_names()) {
     const std::string upper = text::upper(name);
@@ -93,15 +114,17 @@ macro::Diagnostic warning_for(const macro::Definition& definition, std::string_v
                               Configuration& configuration) {
   macro::Diagnostic warning{macro::Severity::warning, definition.position, {}, {}, definition.name.size()};
   const Setting* setting = find_setting(name);
-  const macro::Definition* winner = setting == nullptr ? nullptr : configuration.definition(setting->name);
-  if (winner != nullptr && winner != &definition) {
+  const macro::Definition* winner = configuration.definition(setting != nullptr ? setting->name : name);
+  if (winner != nullptr && winner != &definition && configuration.was_read(*winner)) {
     warning.message = fmt::format("{} has no effect, since {} is set at {}", definition.name, winner->name,
                                   winner->position.file_and_line());
-  } else if (setting != nullptr) {
-    warning.message = fmt::format("{} has no effect with this prefix", definition.name);
-    warning.fix = fmt::format("write {}", name);
   } else if (const std::optional<std::string_view> why = why_unsupported(name)) {
     warning.message = fmt::format("HTCondor's setting {} has no effect in roost: {}", name, *why);
+  } else if (setting != nullptr || text::starts_with_ignoring_case(name, resource_prefix)) {
+    warning.message = fmt::format("{} has no effect with this prefix", definition.name);
+    warning.fix = fmt::format("write {}", name);
+  } else if (configuration.default_text(name)) {
+    warning.message = fmt::format("{} is a built-in macro, and no other line refers to it", name);
   } else {
     warning.message =
         fmt::format("{} is not a setting, and no other line refers to it", backquoted(definition.name));
@@ -110,28 +133,45 @@ macro::Diagnostic warning_for(const macro::Definition& definition, std::string_v
   return warning;
 }
 
+/// `EXECUTE = $(LOCAL_DIR)/execute` must not become `/execute` unnoticed.
+void warn_of_undefined(const macro::Definition& definition, Configuration& configuration) {
+  const macro::SourceText& value = definition.value;
+  macro::ReferenceScanner scanner{macro::without_comment(value.text())};
+  while (const std::optional<macro::Reference> reference = scanner.next()) {
+    const std::string_view name = reference->body;
+    if (!reference->function.empty() || !macro::is_name(name)) continue;
+    if (text::equal_ignoring_case(name, "DOLLAR") || configuration.find(name)) continue;
+    if (configuration.warnings().size() >= max_warnings) return;
+    std::vector<std::string_view> known = built_in_names();
+    for (const macro::Definition& other : configuration.table()) known.push_back(other.name);
+    const std::optional<std::string_view> meant = text::nearest(name, known);
+    configuration.add_warning({macro::Severity::warning, value.position_at(value.offset_of(reference->whole)),
+                               backquoted(name) + " is not defined, so this stands for nothing",
+                               meant ? fmt::format("did you mean $({})?", *meant)
+                                     : fmt::format("if that is meant, write $({}:)", name),
+                               reference->whole.size()});
+  }
+}
+
 }  // namespace
 
 std::optional<std::string_view> why_unsupported(std::string_view name) {
-  const std::string wanted = text::upper(name);
-  for (const Foreign& group : foreign_settings) {
-    for (const std::string_view pattern : text::split(group.names)) {
-      if (::fnmatch(std::string{pattern}.c_str(), wanted.c_str(), 0) == 0) return group.why;
-    }
-  }
-  return std::nullopt;
+  return look_up(foreign_settings, name);
 }
 
 void warn_of_unused(Configuration& configuration) {
   const auto referred = referred_to(configuration.table());
   for (const macro::Definition& definition : configuration.table()) {
     const std::string_view name = std::string_view{definition.name}.substr(definition.name.rfind('.') + 1);
-    if (macro::is_generated(definition) || configuration.was_read(definition)) continue;
+    if (macro::is_generated(definition)) continue;
+    if (configuration.was_read(definition)) {
+      warn_of_undefined(definition, configuration);
+      continue;
+    }
     if (referred.contains(definition.name) || referred.contains(name)) continue;
     // One that steers the reading is not looked up if there is nothing more to read.
-    if (const Setting* setting = find_setting(definition.name);
-        setting != nullptr && setting->store == nullptr)
-      continue;
+    const Setting* setting = find_setting(definition.name);
+    if (setting != nullptr && setting->store == nullptr) continue;
     if (configuration.warnings().size() >= max_warnings) {
       configuration.add_warning(
           {macro::Severity::warning, definition.position, "too many warnings: the check stops here"});

@@ -32,8 +32,8 @@ std::optional<bool> is_defined(std::string_view name, Scope& scope) {
     const std::string_view wanted = text::trim(use->substr(std::min(colon + 1, use->size())));
     return std::ranges::any_of(names, [&](auto each) { return wanted.empty() || NameEqual{}(each, wanted); });
   }
-  if (name.find_first_of(text::blanks) != std::string_view::npos) return std::nullopt;
   if (name.empty()) return false;
+  if (!is_name(name) && !constant(name)) return std::nullopt;
   const std::optional<Macro> macro = scope.find(name);
   // A constant is what `defined $(name)` leaves of a macro that holds one.
   return macro ? !macro->text.empty() : constant(name).has_value();
@@ -42,7 +42,7 @@ std::optional<bool> is_defined(std::string_view name, Scope& scope) {
 /// Only as many parts count as are given, so 25.7.2 is equal to 25.7.
 std::optional<bool> version_is(std::string_view comparison) {
   const std::string_view operation = comparison.substr(0, comparison.find_first_not_of("<>=!"));
-  const std::vector<std::string_view> given = text::split(comparison.substr(operation.size()), ".");
+  const std::vector<std::string_view> given = text::split(comparison.substr(operation.size()), ".vV");
   const std::vector<std::string_view> ours = text::split(condor_version, ".");
   if (given.empty()) return std::nullopt;
 
@@ -69,7 +69,7 @@ std::optional<bool> truth_of(std::string_view condition, Scope& scope) {
 }
 
 std::string likely_fix(std::string_view typed, std::string_view condition) {
-  if (after_keyword(condition, "defined")) return "`defined` takes one name; nest an `if` for each";
+  if (after_keyword(condition, "defined")) return "write `if defined NAME`, and nest an `if` for each name";
   if (after_keyword(condition, "version")) return "compare it as in `if version >= 24.0`";
   if (is_name(typed)) return fmt::format("write `if defined {0}`, or `if $({0})` for its value", typed);
   if (is_name(condition)) return "a condition must come to true, false, yes, no or a number";
@@ -122,6 +122,7 @@ void Conditionals::branch(If& block, const SourceText& line, std::string_view co
 }
 
 bool Conditionals::follow(const SourceText& line) {
+  if (line.text()[name_length(line.text())] == '=') return false;  // `else=1` defines a macro.
   if (const auto condition = after_keyword(line.text(), "if")) {
     open(line, *condition);
     return true;

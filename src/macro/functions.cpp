@@ -58,6 +58,9 @@ class Call {
 
   std::optional<classad::Value> evaluate(std::string_view expression) {
     if (const auto number = text::to_number<std::int64_t>(expression)) return classad::Value{*number};
+    if (!expression.empty() && text::is_digit(expression[0])) {
+      if (const auto number = text::to_number<double>(expression)) return classad::Value{*number};
+    }
     expander_.charge(evaluation_cost, reference_);
     try {
       const classad::Expr parsed = classad::parse(expression, classad::Syntax::old);
@@ -84,15 +87,15 @@ class Call {
 
   std::int64_t take_integer() { return take_number().as_integer().value_or(0); }
 
-  /// The items that are left, or those of the one macro that they name.
-  std::vector<std::string> take_list(bool one_item_must_be_a_name) {
-    std::string list = take_rest();
-    if (list.find(',') == std::string::npos) {
-      const std::optional<std::string> named = macro(list);
-      if (!named && one_item_must_be_a_name) fail("there is no list named " + backquoted(text::trim(list)));
-      list = named.value_or(list);
+  /// The items that are left, or those of the one macro that they name, cut at `separators`.
+  std::vector<std::string> take_list(std::string_view separators, bool one_item_must_be_a_name) {
+    const std::string typed = take_rest();
+    const std::optional<std::string> named = macro(typed);
+    if (!named && one_item_must_be_a_name && typed.find(',') == std::string::npos) {
+      fail("there is no list named " + backquoted(text::trim(typed)));
     }
-    const std::vector<std::string_view> items = text::split(list, ",");
+    const std::vector<std::string_view> items =
+        named ? text::split(*named, separators) : text::split(typed, ",");
     if (items.empty()) fail("the list is empty");
     return {items.begin(), items.end()};
   }
@@ -125,7 +128,7 @@ std::string integer(Call& call) {
 std::string real(Call& call) {
   const double number = call.take_number().as_real().value_or(0);
   if (!call.has_more()) return fmt::format("{:.16G}", number);
-  std::string result = call.take_format("eEfFgG", "%.2f").apply(number);
+  std::string result = call.take_format("aAeEfFgG", "%.2f").apply(number);
   // HTCondor keeps a formatted real from reading as an integer.
   if (result.find_first_not_of("0123456789+- ") == std::string::npos && !result.ends_with(' '))
     result += ".0";
@@ -148,7 +151,7 @@ std::string eval(Call& call) {
 
 std::string choice(Call& call) {
   const std::int64_t index = call.take_integer();
-  const std::vector<std::string> items = call.take_list(true);
+  const std::vector<std::string> items = call.take_list(",", true);
   if (index < 0 || index >= std::ssize(items)) {
     call.fail(fmt::format("there is no item {} in a list of {}", index, text::counted(items.size(), "item")),
               "items count from 0");
@@ -157,7 +160,7 @@ std::string choice(Call& call) {
 }
 
 std::string random_choice(Call& call) {
-  const std::vector<std::string> items = call.take_list(false);
+  const std::vector<std::string> items = call.take_list(", \t\n", false);
   return items[call.scope().random() % items.size()];
 }
 

@@ -19,13 +19,24 @@ std::optional<RawLine> Lines::next_raw() {
 
 std::optional<SourceText> Lines::next() {
   SourceText joined;
+  std::size_t first_indent = 0;
+  bool comment_ended_it = false;
   while (const std::optional<RawLine> line = next_raw()) {
     std::string_view content = text::trim(line->text);
+    if (content.starts_with('#')) comment_ended_it = !joined.text().empty() && !content.ends_with('\\');
     if (content.starts_with('#') || (content.empty() && joined.text().empty())) continue;
     if (content.empty()) break;
+
+    const auto indent = static_cast<std::size_t>(content.data() - line->text.data());
+    if (joined.text().empty()) first_indent = indent;
+    // Commenting out the last line of a list must not make the next statement a part of it.
+    if (std::exchange(comment_ended_it, false) && indent <= first_indent) {
+      offset_ = line->position.offset;
+      break;
+    }
     const bool continues = content.ends_with('\\');
     if (continues) content.remove_suffix(1);
-    joined.append(content, line->position + static_cast<std::size_t>(content.data() - line->text.data()));
+    joined.append(content, line->position + indent);
     if (!continues) return joined;
   }
   if (joined.text().empty()) return std::nullopt;

@@ -23,6 +23,7 @@ class Lines {
 
   std::optional<RawLine> next_raw();
   /// The next line that is neither blank nor a comment, trimmed, with its continuations joined to it.
+  /// They go on past a comment if that ends in `\` too, or if the line after it is indented further.
   std::optional<SourceText> next();
 
  private:

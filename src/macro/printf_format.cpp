@@ -32,7 +32,7 @@ std::optional<PrintfFormat> PrintfFormat::parse(std::string_view format, std::st
   if (format.empty()) return std::nullopt;
 
   std::string_view rest = format.substr(1);
-  skip(rest, "-+ #0", rest.size());
+  skip(rest, "-+ #0'", rest.size());
   skip(rest, digits, max_width_digits);
   if (rest.starts_with('.')) {
     rest.remove_prefix(1);

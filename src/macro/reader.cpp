@@ -75,13 +75,13 @@ class Reader {
  private:
   void carry_out(const SourceText& line, Lines& lines) {
     const std::string_view whole = line.text();
+    const std::string_view directive = whole.substr(whole.starts_with('@') ? 1 : 0);
     const bool is_submit = options_.dialect == Dialect::submit;
     if (const auto arguments = is_submit ? after_keyword(whole, "queue") : std::nullopt) {
       queue(line, *arguments, lines);
-    } else if (const auto included =
-                   parse_directive(whole.substr(whole.starts_with('@') ? 1 : 0), "include")) {
+    } else if (const auto included = parse_directive(directive, "include")) {
       include(line, *included);
-    } else if (const auto used = parse_directive(whole, "use")) {
+    } else if (const auto used = parse_directive(directive, "use")) {
       use(line, *used);
     } else if (const auto error = parse_directive(whole, "error")) {
       throw Error{message_of(Severity::error, line, *error)};
@@ -167,15 +167,15 @@ class Reader {
   }
 
   void use(const SourceText& line, const Directive& directive) {
-    const std::string_view category = directive.options;
     if (options_.dialect == Dialect::submit) {
       throw Error{line.position_at(0), "there are no templates for submit files",
                   "put the shared lines in a file, and write `include : FILE`", 3};
     }
+    const std::string category = expand(line.slice(directive.options), scope_, table_);
     if (template_names(category).empty()) {
-      throw Error{line.position_at(line.offset_of(category)),
+      throw Error{line.position_at(line.offset_of(directive.options)),
                   backquoted(category) + " is not a category of templates",
-                  "the categories are " + text::join(template_categories(), ", "), category.size()};
+                  "the categories are " + text::join(template_categories(), ", "), directive.options.size()};
     }
     const SourceText typed = line.slice(without_comment(directive.argument));
     const std::string list = expand(typed, scope_, table_);

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "macro/reference.h"
+#include "macro/templates.h"
 #include "text/nearest.h"
 #include "text/strings.h"
 
@@ -59,6 +60,12 @@ std::string likely_name(std::string_view typed, const ReadOptions& options) {
   std::string fix;
   if (name.starts_with("//") || name.starts_with(';')) {
     fix = "a comment begins with `#`";
+  } else if (const auto category = after_keyword(name, "use");
+             category && !template_names(*category).empty()) {
+    fix = "write " + backquoted(fmt::format("{} : ...", name));
+  } else if (const auto exported = after_keyword(name, "export"); exported && is_name(*exported)) {
+    fix = options.dialect == Dialect::config ? "leave out `export`"
+                                             : fmt::format("write `environment = \"{}=...\"`", *exported);
   } else if (name.size() <= longest_name_guessed_at && std::ranges::all_of(name, is_ascii)) {
     fix = "write " + backquoted(likely_name(name, options));
   }

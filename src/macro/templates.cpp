@@ -24,7 +24,9 @@ constexpr Template supported[] = {
      "if $(2?)\n"
      "  warning : the one slot is the whole machine; NUM_CPUS, MEMORY and DISK set its size\n"
      "endif\n"},
-    {"POLICY", "Always_Run_Jobs", "START = True\n"},
+    {"POLICY", "Always_Run_Jobs",
+     "START = True\nSUSPEND = False\nCONTINUE = True\nPREEMPT = False\nKILL = False\n"
+     "WANT_SUSPEND = False\nWANT_VACATE = False\n"},
 };
 
 struct Category {
@@ -45,8 +47,7 @@ constexpr Category categories[] = {
      "DESKTOP DESKTOP_HOURS DESKTOP_IDLE HOLD_IF_CPUS_EXCEEDED HOLD_IF_DISK_EXCEEDED HOLD_IF_MEMORY_EXCEEDED "
      "HOLD_IF_RUNTIME_EXCEEDS LIMIT_JOB_RUNTIMES OnlyRegisteredCheckpointDestinations PREEMPT_IF "
      "PREEMPT_IF_CPUS_EXCEEDED PREEMPT_IF_DISK_EXCEEDED PREEMPT_IF_MEMORY_EXCEEDED "
-     "PREEMPT_IF_RUNTIME_EXCEEDS "
-     "STARTD_PUBLISH_CpusUsage UWCS_DESKTOP WANT_HOLD_IF"},
+     "PREEMPT_IF_RUNTIME_EXCEEDS STARTD_PUBLISH_CpusUsage UWCS_DESKTOP WANT_HOLD_IF"},
     {"ROLE", "get_htcondor_central_manager get_htcondor_execute get_htcondor_submit"},
     {"SECURITY",
      "FIPS get_htcondor_idtokens HOST_BASED recommended recommended_v24_0 recommended_v9_0 STRONG USER_BASED "

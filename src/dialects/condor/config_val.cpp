@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdio>
 #include <ctime>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <utility>
@@ -35,14 +36,15 @@ constexpr std::string_view see_warnings = "the daemon warns of each line that it
 constexpr Flag flags[] = {
     {"verbose", 1, "", "Also show where each macro is defined, and its raw text"},
     {"raw", 3, "", "Do not expand macros"},
-    {"expand", 2, "", "Expand macros; the default except with -dump"},
+    {"expanded", 2, "", "Expand macros; the default except with -dump"},
     {"evaluate", 2, "", "Evaluate each value as an expression"},
     {"default", 3, "", "Show the value that a name has when no file sets it"},
     {"dump", 1, "", "Show all macros, or those whose names match the patterns"},
     {"summary", 3, "", "Show what the files set, file by file", "detected"},
-    {"writeconfig", 2, "<file>", "Write what the files set to one file", "upgrade"},
+    {"writeconfig", 2, "<file>", "Write what the files set to one file, or with - print it", "upgrade"},
     {"config", 3, "", "List the files that were read"},
-    {"macro", 3, "", "Expand the operands as text, such as '$Fn(EXECUTE)'"},
+    {"macro", 3, "", "Expand the operands as text, such as '$Fn(EXECUTE)'", "path"},
+    {"root-config", 4, "<file>", "Read this file, whatever CONDOR_CONFIG says"},
     {"subsystem", 3, "<name>", "Prefer NAME.X to X"},
     {"local-name", 3, "<name>", "Prefer NAME.X to the subsystem's X"},
     {"master", 2, "", "The same as -subsystem MASTER"},
@@ -52,6 +54,7 @@ constexpr Flag flags[] = {
     {"negotiator", 2, "", "The same as -subsystem NEGOTIATOR"},
     {"owner", 2, "", "Show the user that the pool runs as"},
     {"mixedcase", 2},  // Names are always shown as they were typed.
+    alias("info", 1, "verbose"),
     unsupported("name", 1, only_local),
     unsupported("pool", 1, only_local),
     unsupported("address", 1, only_local),
@@ -62,16 +65,28 @@ constexpr Flag flags[] = {
     unsupported("used", 2, see_warnings),
     unsupported("unused", 3, see_warnings),
     unsupported("tilde", 1, "roost has no account of its own"),
+    unsupported("stats", 4, "-dump lists the macros"),
     unsupported("debug", 3, "-verbose shows where a value comes from"),
 };
 
 constexpr Usage usage{"condor_config_val",
                       "[options] NAME...\n       condor_config_val use CATEGORY[:TEMPLATE]", flags};
 
-int not_defined(std::string_view name) {
+/// In its place among the lines of standard output.
+void print_aside(std::string_view line) {
   std::fflush(stdout);
-  fmt::print(stderr, "Not defined: {}\n", text::printable(name));
+  fmt::print(stderr, "{}\n", line);
+}
+
+int not_defined(std::string_view name) {
+  print_aside("Not defined: " + text::printable(name));
   return 1;
+}
+
+bool has_modifier(const CommandLine& line, std::string_view flag, std::string_view only) {
+  const std::string_view given = line.find(flag)->modifiers;
+  if (!only.starts_with(given)) throw UsageError{fmt::format("-{} takes only :{}", flag, only)};
+  return !given.empty();
 }
 
 /// As a configuration file would have it.
@@ -102,6 +117,19 @@ std::vector<std::string_view> predefined_names() {
   return names;
 }
 
+std::string usual_spelling(std::string_view name) {
+  for (const std::string_view known : predefined_names()) {
+    if (text::equal_ignoring_case(known, name)) return std::string{known};
+  }
+  return text::upper(name);
+}
+
+struct SummaryOptions {
+  bool with_detected = false;
+  /// A line that only repeats a default is shown as a comment, and not left out.
+  bool comment_defaults = false;
+};
+
 class Viewer {
  public:
   Viewer(const CommandLine& line, config::Configuration configuration)
@@ -111,25 +139,27 @@ class Viewer {
     const Entry entry = look_up(name);
     const bool is_raw = line_.has("raw");
     const std::string value = is_raw ? entry.raw.value_or("") : cooked(entry);
-    if (!entry.raw || (value.empty() && !is_raw)) return not_defined(entry.name);
-    if (!line_.has("verbose")) {
-      fmt::print("{}\n", value);
-      return 0;
-    }
-    fmt::print("{}{}", definition_text(entry.name, value), comment("at", entry.origin));
-    if (!is_raw) fmt::print("{}", comment("raw", fmt::format("{} = {}", entry.name, *entry.raw)));
+    const bool is_verbose = line_.has("verbose");
+    const int status = entry.raw && (is_raw || !value.empty()) ? 0 : not_defined(entry.name);
+    if (status == 0) fmt::print("{}", is_verbose ? definition_text(entry.name, value) : value + "\n");
+    if (!is_verbose) return status;
+    if (entry.raw) fmt::print("{}", comment("at", entry.origin));
+    if (entry.raw && !is_raw)
+      fmt::print("{}", comment("raw", fmt::format("{} = {}", entry.name, *entry.raw)));
     fmt::print("\n");
-    return 0;
+    return status;
   }
 
   void show_expansion(std::string_view text) {
-    fmt::print("{}\n", macro::expand(macro::SourceText{text}, configuration_, configuration_.table()));
+    std::string result = macro::expand(macro::SourceText{text}, configuration_, configuration_.table());
+    if (has_modifier(line_, "macro", "path")) result = std::filesystem::path{result}.lexically_normal();
+    fmt::print("{}\n", result);
   }
 
   void dump(const std::vector<std::string_view>& patterns) {
     fmt::print("# Configuration from machine: {}\n", os::host_name());
     if (patterns.empty()) dump_matching("");
-    for (const std::string_view pattern : patterns) dump_matching(std::string{pattern});
+    for (const std::string_view pattern : patterns) dump_matching(pattern);
     if (line_.has("verbose")) return;
     fmt::print("# Contributing configuration file(s):\n");
     for (const std::string& file : configuration_.files()) fmt::print("#\t{}\n", file);
@@ -137,22 +167,21 @@ class Viewer {
 
   void list_files() const {
     const std::vector<std::string>& files = configuration_.files();
-    if (files.empty()) fmt::print("No configuration file was read.\n");
+    if (files.empty()) print_aside("No configuration file was read.");
     for (std::size_t i = 0; i < files.size(); ++i) {
-      if (i == 0) fmt::print("Configuration source:\n");
-      if (i == 1) fmt::print("Local configuration source{}:\n", files.size() > 2 ? "s" : "");
+      if (i == 0) print_aside("Configuration source:");
+      if (i == 1) print_aside(fmt::format("Local configuration source{}:", files.size() > 2 ? "s" : ""));
       fmt::print("\t{}\n", files[i]);
     }
-    fmt::print("\n");
   }
 
   /// What differs from the defaults, under the name of the file that last set it.
-  std::string summary(bool with_detected) {
+  std::string summary(const SummaryOptions& options) {
     std::string result;
     const auto heading = [&](std::string_view source) {
       result += fmt::format("\n#\n# from {}\n#\n", source);
     };
-    if (with_detected) {
+    if (options.with_detected) {
       heading("<Detected>");
       for (const std::string_view name : config::built_in_names()) {
         if (config::is_detected(name))
@@ -161,10 +190,11 @@ class Viewer {
     }
     std::string_view last_source;
     for (const macro::Definition* definition : in_file_order()) {
-      if (configuration_.default_text(definition->name) == definition->value.text()) continue;
+      const bool is_default = configuration_.default_text(definition->name) == definition->value.text();
+      if (is_default && !options.comment_defaults) continue;
       const std::string_view source = definition->position.source->name();
       if (std::exchange(last_source, source) != source) heading(source);
-      result += definition_text(definition->name, definition->value.text());
+      result += (is_default ? "#" : "") + definition_text(definition->name, definition->value.text());
     }
     return result;
   }
@@ -189,7 +219,7 @@ class Viewer {
   Entry look_up(std::string_view name) {
     const macro::Definition* definition = configuration_.definition(name);
     if (definition != nullptr && !line_.has("default")) return entry_of(*definition);
-    return {text::upper(name), std::optional<std::string>{configuration_.default_text(name)},
+    return {usual_spelling(name), std::optional<std::string>{configuration_.default_text(name)},
             config::is_detected(name) ? "<Detected>" : "<Default>"};
   }
 
@@ -200,14 +230,14 @@ class Viewer {
     return line_.has("evaluate") ? evaluated(value) : value;
   }
 
-  void dump_matching(const std::string& pattern) {
+  void dump_matching(std::string_view pattern) {
     const std::optional<config::NamePattern> compiled = config::NamePattern::compile(pattern, true);
     if (!compiled)
       throw UsageError{fmt::format("'{}' is not a regular expression", text::printable(pattern))};
     std::map<std::string_view, Entry, text::LessIgnoringCase> entries;
     for (const std::string_view name : predefined_names()) {
       if (configuration_.definition(name) != nullptr && !line_.has("default")) continue;
-      if (compiled->matches(std::string{name})) entries[name] = look_up(name);
+      if (compiled->matches(name)) entries[name] = look_up(name);
     }
     for (const macro::Definition& definition : configuration_.table()) {
       if (!line_.has("default") && compiled->matches(definition.name))
@@ -216,13 +246,15 @@ class Viewer {
 
     fmt::print("\n");
     if (!pattern.empty()) fmt::print("# Parameters with names that match {}:\n", pattern);
-    const bool expands = line_.has("expand") || line_.has("evaluate");
+    const bool expands = line_.has("expanded") || line_.has("evaluate");
     for (const auto& [name, entry] : entries) {
       const std::string raw = entry.raw.value_or("");
       fmt::print("{}", definition_text(name, expands ? cooked(entry) : raw));
       if (!line_.has("verbose")) continue;
       fmt::print("{}{}", comment("at", entry.origin),
                  expands ? comment("raw", raw) : comment("expanded", cooked(entry)));
+      const std::optional<std::string_view> preset = configuration_.default_text(name);
+      if (preset && entry.definition != nullptr) fmt::print("{}", comment("default", *preset));
     }
   }
 
@@ -245,7 +277,7 @@ class Viewer {
 };
 
 /// `CATEGORY` or `CATEGORY:TEMPLATE`.
-int show_template(std::string_view what) {
+int show_template(std::string_view what, bool expands) {
   const std::size_t colon = what.find(':');
   const std::string_view category = what.substr(0, colon);
   if (colon == std::string_view::npos && !macro::template_names(category).empty()) {
@@ -257,9 +289,10 @@ int show_template(std::string_view what) {
   }
   const std::optional<macro::Template> found = macro::find_template(category, what.substr(colon + 1));
   if (!found) return not_defined("use " + text::upper(what));
-  fmt::print(
-      "use {}:{} is\n\t{}\n", found->category, found->name,
-      text::replace_all(text::trim(found->text.value_or("# It has no effect in roost.")), "\n", "\n\t"));
+  std::string lines{text::trim(found->text.value_or("# It has no effect in roost."))};
+  if (expands) lines = macro::with_arguments(lines, "");
+  fmt::print("use {}:{} {}\n\t{}\n", found->category, found->name, expands ? "expands to" : "is",
+             text::replace_all(lines, "\n", "\n\t"));
   return 0;
 }
 
@@ -268,25 +301,25 @@ config::Configuration load(const CommandLine& line) {
   for (const std::string_view daemon : {"master", "schedd", "startd", "collector", "negotiator"}) {
     if (line.has(daemon)) subsystem = daemon;
   }
-  config::Configuration configuration =
-      config::load_for_tools(text::upper(subsystem), line.value("local-name").value_or(""));
+  config::Configuration configuration = config::load_for_tools(
+      text::upper(subsystem), line.value("local-name").value_or(""), line.value("root-config").value_or(""));
   for (const macro::Diagnostic& warning : configuration.warnings())
     fmt::print(stderr, "{}\n", macro::render(warning));
   return configuration;
 }
 
 void summarize(const CommandLine& line, Viewer& viewer) {
-  const auto has_modifier = [&](std::string_view flag, std::string_view only) {
-    const std::string_view given = line.find(flag)->modifiers;
-    if (!only.starts_with(given)) throw UsageError{fmt::format("-{} takes only :{}", flag, only)};
-    return !given.empty();
-  };
   if (const std::optional<std::string_view> file = line.value("writeconfig")) {
-    has_modifier("writeconfig", "upgrade");  // What equals its default is left out either way.
-    os::write_file(std::string{*file}, viewer.summary(false));
+    const std::string body =
+        viewer.summary({.comment_defaults = !has_modifier(line, "writeconfig", "upgrade")});
+    if (*file == "-") {
+      fmt::print("{}", body);
+    } else {
+      os::write_file(std::string{*file}, body);
+    }
   }
   if (line.has("summary")) {
-    const std::string body = viewer.summary(has_modifier("summary", "detected"));
+    const std::string body = viewer.summary({.with_detected = has_modifier(line, "summary", "detected")});
     const std::string version = version_text();
     fmt::print("# condor_config_val {}\n{}", version.substr(0, version.find('\n')), body);
   }
@@ -298,8 +331,9 @@ int config_val(std::span<const std::string_view> arguments) {
   const std::optional<CommandLine> line = CommandLine::parse(usage, arguments);
   if (!line) return 0;
   const std::vector<std::string_view> operands = line->operands();
-  if (operands.size() == 2 && text::equal_ignoring_case(operands[0], "use"))
-    return show_template(operands[1]);
+  if (operands.size() == 2 && text::equal_ignoring_case(operands[0], "use")) {
+    return show_template(operands[1], line->has("expanded"));
+  }
   if (operands.empty() &&
       std::ranges::none_of(std::array{"dump", "summary", "writeconfig", "config", "owner"},
                            [&](std::string_view flag) { return line->has(flag); })) {
