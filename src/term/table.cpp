@@ -13,29 +13,45 @@ constexpr std::size_t rows_in_a_batch = 4096;
 constexpr std::size_t gap = 2;
 /// Rather than show less of the last column than this, a row runs past the edge.
 constexpr std::size_t narrowest_cut = 12;
+/// Rather than show less of it than this, columns that need room are left out.
+constexpr std::size_t comfortable_cut = 20;
 
 }  // namespace
 
-Table::Table(Output& output, std::vector<Column> columns)
-    : output_{output},
-      columns_{std::move(columns)},
-      widths_(columns_.size()),
-      needs_headings_{std::ranges::any_of(columns_, [](const Column& c) { return !c.heading.empty(); })} {}
+Table::Table(Output& output, std::vector<Column> columns) : output_{output}, columns_{std::move(columns)} {
+  for (const Column& column : columns_) widths_.push_back(display_width(column.heading));
+}
 
 void Table::add(std::vector<Cell> cells, Cell remark) {
-  if (std::exchange(needs_headings_, false)) {
+  keep({std::move(cells), std::move(remark)});
+  if (rows_.size() >= rows_in_a_batch) write_batch(false);
+}
+
+void Table::finish() { write_batch(true); }
+
+void Table::write_batch(bool is_last) {
+  if (shown_.empty() && !rows_.empty()) {
+    choose_columns(is_last);
     Row headings;
     for (const Column& column : columns_)
       headings.cells.push_back({std::string{column.heading}, Style::bold});
-    keep(std::move(headings));
+    if (std::ranges::any_of(columns_, [](const Column& c) { return !c.heading.empty(); })) write(headings);
   }
-  keep({std::move(cells), std::move(remark)});
-  if (rows_.size() >= rows_in_a_batch) finish();
-}
-
-void Table::finish() {
   for (const Row& row : rows_) write(row);
   rows_.clear();
+}
+
+void Table::choose_columns(bool has_all_rows) {
+  std::size_t width = 0;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const auto is_empty = [i](const Row& row) { return row.cells[i].text.empty(); };
+    if (columns_[i].need == Need::if_used && has_all_rows && std::ranges::all_of(rows_, is_empty)) continue;
+    shown_.push_back(i);
+    width += i + 1 < columns_.size() ? widths_[i] + gap : std::min(widths_[i], comfortable_cut);
+  }
+  for (std::size_t i = columns_.size(); i-- > 0 && width > output_.display().columns.value_or(width);) {
+    if (columns_[i].need == Need::if_room && std::erase(shown_, i) > 0) width -= widths_[i] + gap;
+  }
 }
 
 void Table::keep(Row row) {
@@ -52,11 +68,13 @@ void Table::write(const Row& row) {
   std::string line;
   std::size_t written = 0;
   std::size_t column_start = 0;
-  for (std::size_t i = 0; i < columns_.size(); column_start += widths_[i++] + gap) {
-    const Cell& cell = row.cells[i];
-    if (cell.text.empty()) continue;
+  const Cell dash{"-", Style::dim};
+  for (const std::size_t i : shown_) {
+    const Cell& cell = row.cells[i].text.empty() && !columns_[i].heading.empty() ? dash : row.cells[i];
     const std::size_t width = display_width(cell.text);
     const std::size_t start = column_start + (columns_[i].align == Align::right ? widths_[i] - width : 0);
+    column_start += widths_[i] + gap;
+    if (cell.text.empty()) continue;
     line.append(start - written, ' ');
     line += output_.paint(cell.style, i + 1 == columns_.size() ? fit(cell.text, start) : cell.text);
     written = start + width;

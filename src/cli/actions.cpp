@@ -1,0 +1,172 @@
+// cancel, hold, release and retry.
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/jobs.h"
+#include "cli/json.h"
+#include "cli/wording.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+using protocol::Act;
+
+struct Action {
+  std::string_view name;
+  /// Begins "... 3 jobs."
+  std::string_view done;
+  Act::Verb verb;
+  std::vector<protocol::Phase> only_phases = {};
+  /// Whether it is a mistake to name jobs of which none can be changed.
+  bool must_change = true;
+};
+
+Selection chosen_jobs(client::Pool& pool, const Arguments& arguments, const Action& action) {
+  if (!arguments.operands().empty()) {
+    if (arguments.has("all")) throw arguments.misuse("give either ids or --all");
+    return Selection::named(pool, arguments.operands());
+  }
+  if (arguments.has("all")) return {};
+  throw arguments.misuse(
+      fmt::format("say which jobs to {}{}", action.name, action.verb == Act::RETRY ? "" : ", or --all"));
+}
+
+int perform(const Arguments& arguments, const Action& action) {
+  client::Pool pool;
+  const Selection selection = chosen_jobs(pool, arguments, action);
+  Act request;
+  request.set_verb(action.verb);
+  for (const protocol::Range& range : selection.ranges())
+    request.mutable_selection()->MergeFrom(to_message(range));
+  for (const protocol::Phase phase : action.only_phases) request.add_only_phases(phase);
+  request.set_reason(
+      std::string{arguments.value("reason").value_or(fmt::format("via roost {}", action.name))});
+
+  const protocol::Acted acted = pool.act(request);
+  std::uint64_t changed = 0;
+  for (const protocol::Acted::Result& result : acted.results()) changed += result.changed();
+
+  if (arguments.has("json")) {
+    fmt::print("{}\n", Json::object({{"changed", changed}}).text());
+  } else if (changed > 0 || selection.empty()) {
+    fmt::print("{} {}.\n", action.done, text::counted(changed, "job"));
+  }
+  if (changed > 0 || selection.empty()) return 0;
+
+  const protocol::Counts counts = Jobs{pool}.count(selection);
+  note(fmt::format("nothing to {} in {}: {}", action.name, selection.ids(), describe(counts)));
+  if (action.verb == Act::RETRY && counts.held() > 0) hint("Held jobs go on with `roost release`.");
+  if (action.verb == Act::RETRY && counts.cancelled() > 0) hint("--cancelled takes in the cancelled ones.");
+  return action.must_change ? 1 : 0;
+}
+
+/// --waiting and --held narrow an action down.
+std::vector<protocol::Phase> phases_asked(const Arguments& arguments) {
+  std::vector<protocol::Phase> phases;
+  for (const protocol::Phase phase : all_phases) {
+    if (arguments.has(state_name(phase))) phases.push_back(phase);
+  }
+  return phases;
+}
+
+int cancel(const Arguments& arguments) {
+  return perform(arguments, {"cancel", "Cancelled", arguments.has("force") ? Act::KILL : Act::CANCEL,
+                             phases_asked(arguments)});
+}
+
+int hold(const Arguments& arguments) {
+  return perform(arguments, {"hold", "Held", Act::HOLD, phases_asked(arguments)});
+}
+
+int release(const Arguments& arguments) { return perform(arguments, {"release", "Released", Act::RELEASE}); }
+
+int retry(const Arguments& arguments) {
+  std::vector<protocol::Phase> phases = phases_asked(arguments);
+  phases.push_back(protocol::FAILED);
+  return perform(arguments, {"retry", "Retrying", Act::RETRY, phases, false});
+}
+
+constexpr Flag all_flag{"all", "", "Every job in the queue", 'a'};
+constexpr Flag waiting_flag{"waiting", "", "Only those that wait; running jobs carry on", 0,
+                            "idle pending queued"};
+constexpr Flag reason_flag{"reason", "TEXT", "Why, for whoever looks later", 0, "message"};
+
+constexpr Flag cancel_flags[] = {all_flag,
+                                 waiting_flag,
+                                 {"held", "", "Only those that are held"},
+                                 {"force", "", "Kill at once, with no time to tidy up", 0, "kill now"},
+                                 reason_flag,
+                                 json_flag};
+constexpr Flag hold_flags[] = {all_flag, waiting_flag, reason_flag, json_flag};
+constexpr Flag release_flags[] = {all_flag, json_flag};
+constexpr Flag retry_flags[] = {{"cancelled", "", "Also the jobs that were cancelled"}, json_flag};
+
+constexpr Example cancel_examples[] = {
+    {"roost cancel 12", "A whole set"},
+    {"roost cancel 12.3 12.50-99", "Some of its jobs"},
+    {"roost cancel --waiting --all", "Empty the queue, but let running jobs finish"},
+};
+constexpr Example hold_examples[] = {
+    {"roost hold --waiting 12", "Start no more of set 12 for now"},
+    {"roost hold --reason 'wrong input' 12.3", "Stop one job, and leave a note"},
+};
+constexpr Example release_examples[] = {{"roost release 12", "Let set 12 go on"}};
+constexpr Example retry_examples[] = {
+    {"roost wait 12 || roost retry 12", "Give the failures of a sweep another go"}};
+
+}  // namespace
+
+constexpr Command cancel_command{
+    .name = "cancel",
+    .elsewhere = "rm remove kill delete del abort scancel qdel",
+    .summary = "End jobs, and take them out of the queue",
+    .operands = "ID...",
+    .description =
+        "A running job is asked to stop, is given time, and is then killed with all that it started.",
+    .flags = cancel_flags,
+    .examples = cancel_examples,
+    .run = cancel,
+};
+
+constexpr Command hold_command{
+    .name = "hold",
+    .elsewhere = "pause suspend stash",
+    .summary = "Keep jobs from running until they are released",
+    .operands = "ID...",
+    .description =
+        "A running job is stopped, and starts from the beginning when it is released. --waiting spares "
+        "those.",
+    .flags = hold_flags,
+    .examples = hold_examples,
+    .run = hold,
+};
+
+constexpr Command release_command{
+    .name = "release",
+    .elsewhere = "resume continue unhold unpause",
+    .summary = "Let held jobs run",
+    .operands = "ID...",
+    .description =
+        "`roost queue` says why a job is held. If the cause is still there, the job will be held again.",
+    .flags = release_flags,
+    .examples = release_examples,
+    .run = release,
+};
+
+constexpr Command retry_command{
+    .name = "retry",
+    .elsewhere = "rerun restart requeue resubmit redo",
+    .summary = "Run the failed jobs of a set again",
+    .operands = "ID...",
+    .description =
+        "They keep their ids, their folder and their environment. Jobs that succeeded are left alone.",
+    .flags = retry_flags,
+    .examples = retry_examples,
+    .run = retry,
+};
+
+}  // namespace roost::cli

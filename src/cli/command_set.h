@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "cli/arguments.h"
+#include "submit/command_set.h"
+
+namespace roost::cli {
+
+/// The jobs that the command line of `roost run` asks for. Streams that it gives no file go to
+/// `output_folder`.
+submit::CommandSet to_command_set(const Arguments& arguments, std::string_view output_folder);
+
+/// Looks for the program as a shell would, along `search_path`. Throws if there is none.
+std::string find_program(std::string_view name, std::string_view search_path);
+
+}  // namespace roost::cli

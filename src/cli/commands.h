@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "cli/command.h"
+
+namespace roost::cli {
+
+extern const Command run_command, submit_command;
+extern const Command queue_command, status_command, show_command, logs_command, wait_command, history_command;
+extern const Command cancel_command, hold_command, release_command, retry_command;
+extern const Command stop_command, help_command;
+
+struct ListedCommand {
+  const Command* command;
+  /// The section of `roost help` that begins here.
+  std::string_view heading = {};
+};
+
+inline constexpr auto commands = std::to_array<ListedCommand>({
+    {&run_command, "Start jobs"},
+    {&submit_command},
+    {&queue_command, "See how they are doing"},
+    {&show_command},
+    {&logs_command},
+    {&wait_command},
+    {&history_command},
+    {&cancel_command, "Change them"},
+    {&hold_command},
+    {&release_command},
+    {&retry_command},
+    {&status_command, "The pool"},
+    {&stop_command},
+    {&help_command},
+});
+
+/// Throws an error that names the nearest command.
+const Command& find_command(std::string_view name);
+
+}  // namespace roost::cli

@@ -1,0 +1,156 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "ads/values.h"
+#include "cli/commands.h"
+#include "cli/listing.h"
+#include "cli/reports.h"
+#include "cli/wording.h"
+#include "client/jobs.h"
+#include "protocol/phases.h"
+#include "submit/words.h"
+#include "text/quantities.h"
+
+namespace roost::cli {
+namespace {
+
+using term::Align;
+using term::Need;
+
+/// Off a terminal it is exact, and one word, so that awk can count the columns.
+term::Cell finish_cell(std::int64_t millis, const term::Display& display) {
+  if (!display.is_terminal()) return {format_time(millis).replace(10, 1, "T")};
+  const auto age = std::chrono::floor<std::chrono::seconds>(current_time() - from_millis(millis));
+  return {age < std::chrono::days{1} ? text::format_duration(age) + " ago"
+                                     : format_time(millis).substr(0, 10)};
+}
+
+term::Cell exit_cell(const protocol::JobRecord& record) {
+  if (record.phase() == protocol::CANCELLED || !record.has_exit()) return {};
+  const launch::Exit& exit = record.exit();
+  return {exit.has_signal() ? submit::signal_name(exit.signal()) : std::to_string(exit.code()),
+          record.phase() == protocol::FAILED ? term::Style::red : term::Style::plain};
+}
+
+void add_job_row(Listing& listing, const Job& job) {
+  const protocol::JobRecord& record = job.record;
+  const std::int64_t peak_kib = record.total_usage().peak_memory_kib();
+  listing.add({{to_string(job.id)},
+               state_cell(record.phase()),
+               exit_cell(record),
+               {record.has_run() ? format_elapsed(run_time(record, current_time())) : ""},
+               {peak_kib > 0 ? text::format_size(peak_kib, text::SizeUnit::kib) : ""},
+               finish_cell(record.phase_since(), listing.display()),
+               {ads::string_of(job.ad, "JobBatchName")},
+               {short_command(command_line(job.ad))}});
+}
+
+void list_jobs(client::Pool& pool, const Arguments& arguments) {
+  const Selection selection = Selection::named(pool, arguments.operands());
+  Listing listing{arguments,
+                  {{"ID"},
+                   {"STATE"},
+                   {"EXIT", Align::right},
+                   {"TIME", Align::right},
+                   {"MEMORY", Align::right, Need::if_room},
+                   {"FINISHED", Align::right, Need::if_room},
+                   {"NAME", Align::left, Need::if_used},
+                   {"COMMAND"}}};
+  const bool only_failed = arguments.has("failed");
+  client::for_each_job(pool, client::Listing::history_newest_first, selection.message(),
+                       [&](const client::Job& found) {
+                         if (only_failed && found.record().phase() != protocol::FAILED) return true;
+                         if (!listing.admit()) return false;
+                         const Job job{found.id(), found.set(), found.record(), found.ad()};
+                         if (listing.is_json()) {
+                           listing.add(job_json(job, recorded_reason(job.record)));
+                         } else {
+                           add_job_row(listing, job);
+                         }
+                         return true;
+                       });
+  listing.finish(only_failed ? "No job has failed." : "No job has finished yet.");
+}
+
+void list_sets(client::Pool& pool, const Arguments& arguments) {
+  if (!arguments.operands().empty())
+    throw arguments.misuse("--sets takes no ids; `roost show ID` sums up one set");
+  Listing listing{arguments,
+                  {{"ID"},
+                   {"STATE"},
+                   {"JOBS", Align::right},
+                   {"FAILED", Align::right, Need::if_used},
+                   {"CANCELLED", Align::right, Need::if_used},
+                   {"TOOK", Align::right, Need::if_room},
+                   {"FINISHED", Align::right, Need::if_room},
+                   {"NAME", Align::left, Need::if_used},
+                   {"COMMAND"}}};
+  protocol::ListSets request;
+  request.set_finished(true);
+  protocol::Sets reply = pool.list_sets(request);
+  auto& sets = *reply.mutable_sets();
+  std::sort(sets.pointer_begin(), sets.pointer_end(),
+            [](const protocol::SetInfo* a, const protocol::SetInfo* b) {
+              return std::pair{a->finished_at(), a->id()} > std::pair{b->finished_at(), b->id()};
+            });
+
+  for (const protocol::SetInfo& set : sets) {
+    if (arguments.has("failed") && set.counts().failed() == 0) continue;
+    if (!listing.admit()) break;
+    if (listing.is_json()) {
+      listing.add(set_json(set));
+      continue;
+    }
+    listing.add({{set_id(set)},
+                 state_cell(overall_phase(set.counts())),
+                 count_cell(set.job_count()),
+                 count_cell(set.counts().failed(), state_style(protocol::FAILED)),
+                 count_cell(set.counts().cancelled()),
+                 {format_elapsed(Duration{set.finished_at() - set.submitted_at()})},
+                 finish_cell(set.finished_at(), listing.display()),
+                 {set.name()},
+                 {short_command(set.command())}});
+  }
+  listing.finish(arguments.has("failed") ? "No finished set has a job that failed."
+                                         : "No set has finished yet.");
+}
+
+int history(const Arguments& arguments) {
+  client::Pool pool;
+  if (arguments.has("sets")) {
+    list_sets(pool, arguments);
+  } else {
+    list_jobs(pool, arguments);
+  }
+  return 0;
+}
+
+constexpr Flag flags[] = {
+    {"failed", "", "Only what failed"},
+    {"sets", "", "List sets, not jobs", 's'},
+    all_rows_flag,
+    limit_flag,
+    json_flag,
+};
+
+constexpr Example examples[] = {
+    {"roost history --failed 12", "The jobs of set 12 that failed"},
+    {"roost history --sets", "A row for each sweep"},
+    {"roost history --json 12 | jq 'map(.usage.peak_memory) | max'", "The most memory that any of them used"},
+};
+
+}  // namespace
+
+constexpr Command history_command{
+    .name = "history",
+    .elsewhere = "done finished past sacct qacct",
+    .summary = "List the jobs that have finished, newest first",
+    .operands = "[ID...]",
+    .description = "MEMORY is the most that the job used at once, which tells you what to ask for next time.",
+    .flags = flags,
+    .examples = examples,
+    .run = history,
+};
+
+}  // namespace roost::cli

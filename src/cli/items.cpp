@@ -1,0 +1,103 @@
+#include "cli/items.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <optional>
+
+#include <fmt/core.h>
+
+#include "macro/input.h"
+#include "submit/limits.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+void check_room(const Items& items, std::uint64_t more) {
+  if (items.size() + more <= submit::max_jobs) return;
+  throw std::runtime_error{
+      fmt::format("there are more items than the limit of {} jobs in a set", submit::max_jobs)};
+}
+
+/// Removes the prefix if it is there.
+bool take(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+struct Bound {
+  std::int64_t value = 0;
+  /// If it was written with leading zeros, which the items then keep.
+  std::size_t width = 0;
+};
+
+std::optional<Bound> take_bound(std::string_view& text) {
+  constexpr std::size_t longest = 18;  // So that the difference of two fits.
+  const std::size_t sign = text.starts_with('-') ? 1 : 0;
+  const std::string_view written = text.substr(0, text.find_first_not_of("0123456789", sign));
+  const auto value = text::to_number<std::int64_t>(written);
+  if (!value || written.size() > longest) return std::nullopt;
+  text.remove_prefix(written.size());
+  return Bound{*value, written.size() > sign + 1 && written[sign] == '0' ? written.size() : 0};
+}
+
+/// The cell's text, if the line is one quoted cell of a CSV file.
+std::optional<std::string> unquote(std::string_view line) {
+  if (line.size() < 2 || !line.starts_with('"') || !line.ends_with('"')) return std::nullopt;
+  const std::string_view inside = line.substr(1, line.size() - 2);
+  if (text::replace_all(inside, "\"\"", "").find('"') != std::string::npos) return std::nullopt;
+  return text::replace_all(inside, "\"\"", "\"");
+}
+
+void add_file(Items& items, std::string_view path) {
+  const macro::SourcePtr list =
+      path == "-" ? macro::load_standard_input() : macro::load_file(std::string{path});
+  const std::size_t before = items.size();
+  add_lines(items, list->text());
+  if (items.size() == before) throw std::runtime_error{fmt::format("{} lists no items", quote(list->name()))};
+}
+
+}  // namespace
+
+void add_range(Items& items, std::string_view range) {
+  std::string_view rest = range;
+  const auto first = take_bound(rest);
+  const auto last = take(rest, "..") || take(rest, "-") ? take_bound(rest) : std::nullopt;
+  const auto step = take(rest, "..") || take(rest, ":") ? take_bound(rest) : Bound{1};
+  if (!first || !last || !step || step->value == 0 || !rest.empty()) {
+    throw bad_value("range", range, "whole numbers as FIRST..LAST or FIRST..LAST..STEP, such as 1..100");
+  }
+
+  const std::int64_t stride = std::abs(step->value) * (last->value < first->value ? -1 : 1);
+  const std::int64_t count = (last->value - first->value) / stride + 1;
+  const std::size_t width = std::max(first->width, last->width);
+  check_room(items, static_cast<std::uint64_t>(count));
+  for (std::int64_t i = 0; i < count; ++i)
+    items.push_back(fmt::format("{:0{}}", first->value + i * stride, width));
+}
+
+void add_lines(Items& items, std::string_view list) {
+  while (!list.empty()) {
+    const std::size_t end = std::min(list.find('\n'), list.size() - 1);
+    const std::string_view line = text::trim(list.substr(0, end + 1));
+    list.remove_prefix(end + 1);
+    // A spreadsheet saves an empty row as its separators, or as a pair of quotes.
+    if (line.find_first_not_of(",;\t \"") == std::string_view::npos) continue;
+    check_room(items, 1);
+    items.push_back(unquote(line).value_or(std::string{line}));
+  }
+}
+
+Items read_items(const Arguments& arguments) {
+  Items items;
+  for (const auto& [flag, value] : arguments.uses()) {
+    if (flag == "each") items.emplace_back(value);
+    if (flag == "range") add_range(items, value);
+    if (flag == "from") add_file(items, value);
+  }
+  return items;
+}
+
+}  // namespace roost::cli

@@ -1,0 +1,141 @@
+#include "cli/jobs.h"
+
+#include <algorithm>
+#include <deque>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "cli/wording.h"
+#include "client/jobs.h"
+#include "client/refusals.h"
+#include "protocol/phases.h"
+
+namespace roost::cli {
+namespace {
+
+using protocol::JobRecord;
+using protocol::Range;
+using protocol::Stretch;
+
+constexpr std::uint32_t jobs_in_a_window = 4096;
+constexpr std::size_t most_cached_sets = 64;
+
+/// The records of a few consecutive jobs.
+class Window {
+ public:
+  Window(client::Pool& pool, const Range& range) : first_{range.first}, records_(range.end - range.first) {
+    const auto keep = [&](const Stretch& jobs) {
+      const Stretch& kept = stretches_.emplace_back(protocol::clip(jobs, range));
+      std::fill_n(records_.begin() + (kept.first() - first_), kept.count(), &kept.record());
+      return true;
+    };
+    // A job that moves from one listing to the other meanwhile shows in the next.
+    for (const auto listing :
+         {client::Listing::queue, client::Listing::history_oldest_first, client::Listing::queue}) {
+      if (std::ranges::count(records_, nullptr) > 0)
+        client::for_each_stretch(pool, listing, to_message(range), keep);
+    }
+  }
+
+  /// Null if the pool has forgotten the job.
+  const JobRecord* record(std::uint32_t proc) const { return records_[proc - first_]; }
+
+ private:
+  std::uint32_t first_;
+  std::deque<Stretch> stretches_;
+  std::vector<const JobRecord*> records_;
+};
+
+}  // namespace
+
+const Jobs::Set& Jobs::set(SetId id) {
+  if (const auto cached = sets_.find(id); cached != sets_.end()) return cached->second;
+  if (sets_.size() == most_cached_sets) sets_.clear();
+
+  protocol::Request request;
+  request.mutable_get_submissions()->add_ids(id);
+  protocol::Reply reply = pool_.call(request);
+  if (reply.stored_sets().sets().empty()) throw std::runtime_error{fmt::format("there is no job {}", id)};
+  protocol::StoredSet& stored = *reply.mutable_stored_sets()->mutable_sets(0);
+  auto submission = std::make_shared<const protocol::Submission>(std::move(*stored.mutable_submission()));
+  return sets_[id] = {stored.info(), std::make_unique<ads::JobAds>(stored.info(), std::move(submission))};
+}
+
+Job Jobs::make(JobId id, const JobRecord& record) {
+  const Set& its = set(id.set);
+  return {id, its.info, record, its.ads->ad(id.proc, record)};
+}
+
+Job Jobs::fetch(JobId id) {
+  const Window window{pool_, {id.set, id.proc, id.proc + 1}};
+  const JobRecord* record = window.record(id.proc);
+  if (record == nullptr) throw std::runtime_error{fmt::format("there is no job {}", to_string(id))};
+  return make(id, *record);
+}
+
+void Jobs::for_each(const Selection& selection, const std::function<bool(JobId, const JobRecord&)>& visit) {
+  for (const Range& range : selection.ranges()) {
+    for (std::uint32_t first = range.first; first < range.end; first += jobs_in_a_window) {
+      const std::uint32_t end = std::min(range.end, first + jobs_in_a_window);
+      const Window window{pool_, {range.set, first, end}};
+      for (std::uint32_t proc = first; proc < end; ++proc) {
+        const JobRecord* record = window.record(proc);
+        if (record != nullptr && !visit({range.set, proc}, *record)) return;
+      }
+    }
+  }
+}
+
+protocol::Counts Jobs::count(const Selection& selection) {
+  protocol::Counts counts;
+  if (selection.empty()) return counts;
+  if (selection.has_whole_sets()) {
+    protocol::ListSets request;
+    for (const auto& [id, info] : selection.sets()) request.add_ids(id);
+    const protocol::Sets reply = pool_.list_sets(request);
+    for (const protocol::SetInfo& info : reply.sets()) protocol::add(counts, info.counts());
+  } else {
+    for_each(selection, [&](JobId, const JobRecord& record) {
+      protocol::count(counts, record, 1);
+      return true;
+    });
+  }
+  return counts;
+}
+
+std::string Jobs::reason(const Job& job) {
+  if (job.record.phase() != protocol::WAITING) return recorded_reason(job.record);
+  if (const auto never = client::why_never(job.ad, pool_info())) return "can never start: " + *never;
+  return client::why_waiting(job.ad, pool_info()).value_or("");
+}
+
+const protocol::PoolInfo& Jobs::pool_info() {
+  if (!pool_info_) pool_info_ = pool_.describe();
+  return *pool_info_;
+}
+
+SetReasons::SetReasons(Jobs& jobs, const Selection& selection) : jobs_{jobs} {
+  client::for_each_stretch(jobs.pool(), client::Listing::queue, selection.message(),
+                           [&](const Stretch& some) {
+                             const protocol::Phase phase = some.record().phase();
+                             if (phase != protocol::WAITING && phase != protocol::HELD) return true;
+                             Stretch& example = examples_.try_emplace(some.set(), some).first->second;
+                             if (phase == protocol::HELD && example.record().phase() != protocol::HELD)
+                               example = some;
+                             return true;
+                           });
+}
+
+std::string SetReasons::of(const protocol::SetInfo& set) {
+  const auto example = examples_.find(set.id());
+  if (example == examples_.end()) return "";
+  const JobId id = protocol::first_job(example->second);
+  const JobRecord& record = example->second.record();
+  std::string reason =
+      record.phase() == protocol::HELD ? recorded_reason(record) : jobs_.reason(jobs_.make(id, record));
+  if (reason.empty() || record.phase() == overall_phase(set.counts())) return reason;
+  return fmt::format("{} is {}: {}", to_string(id), state_name(record.phase()), reason);
+}
+
+}  // namespace roost::cli

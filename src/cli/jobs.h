@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "ads/job_ads.h"
+#include "cli/selection.h"
+#include "client/pool.h"
+
+namespace roost::cli {
+
+struct Job {
+  JobId id;
+  protocol::SetInfo set;
+  protocol::JobRecord record;
+  classad::Ad ad;
+};
+
+/// Reads jobs whether they are in the queue or the history. It fetches a set's submission once, however often
+/// its jobs are asked for.
+class Jobs {
+ public:
+  explicit Jobs(client::Pool& pool) : pool_{pool} {}
+
+  client::Pool& pool() { return pool_; }
+
+  Job make(JobId id, const protocol::JobRecord& record);
+  /// As it is now.
+  Job fetch(JobId id);
+
+  /// Visits the jobs in the order of their ids, until the visitor returns false.
+  void for_each(const Selection& selection,
+                const std::function<bool(JobId, const protocol::JobRecord&)>& visit);
+  /// As they are now.
+  protocol::Counts count(const Selection& selection);
+
+  /// Why a job waits or is held, or how it came to fail or be cancelled. Empty if there is nothing to say.
+  std::string reason(const Job& job);
+  /// The pool, as it was when first asked for.
+  const protocol::PoolInfo& pool_info();
+
+ private:
+  struct Set {
+    protocol::SetInfo info;
+    std::unique_ptr<ads::JobAds> ads;
+  };
+
+  const Set& set(SetId id);
+
+  client::Pool& pool_;
+  std::map<SetId, Set> sets_;
+  std::optional<protocol::PoolInfo> pool_info_;
+};
+
+/// What keeps the jobs of each set back, as told by one of them: the first that is held, since that needs a
+/// person, or else the first that waits.
+class SetReasons {
+ public:
+  /// An empty selection is the whole queue.
+  SetReasons(Jobs& jobs, const Selection& selection);
+
+  std::string of(const protocol::SetInfo& set);
+
+ private:
+  Jobs& jobs_;
+  std::map<SetId, protocol::Stretch> examples_;
+};
+
+}  // namespace roost::cli

@@ -1,0 +1,54 @@
+#include "cli/listing.h"
+
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "ads/values.h"
+#include "cli/wording.h"
+
+namespace roost::cli {
+namespace {
+
+constexpr std::uint64_t rows_on_a_terminal = 30;
+
+std::uint64_t row_limit(const Arguments& arguments, const term::Display& display) {
+  arguments.forbid_together("limit", "all");
+  if (const auto limit = arguments.number("limit", 1)) return static_cast<std::uint64_t>(*limit);
+  const bool is_for_a_glance = display.is_terminal() && !arguments.has("all") && !arguments.has("json");
+  return is_for_a_glance ? rows_on_a_terminal : std::numeric_limits<std::uint64_t>::max();
+}
+
+}  // namespace
+
+Listing::Listing(const Arguments& arguments, std::vector<term::Column> columns)
+    : table_{out_, std::move(columns)},
+      is_json_{arguments.has("json")},
+      limit_{row_limit(arguments, out_.display())} {}
+
+bool Listing::admit() { return ++rows_ <= limit_; }
+
+void Listing::finish(std::string_view if_empty, std::string_view footer) {
+  if (is_json_) {
+    list_.finish();
+  } else {
+    table_.finish();
+  }
+  if (!is_json_ && display().is_terminal()) {
+    if (rows_ > limit_) out_.line(out_.paint(term::Style::dim, "... there are more, which --all lists"));
+    if (rows_ == 0) out_.line(if_empty);
+    if (rows_ > 0 && !footer.empty()) out_.line(fmt::format("\n{}", footer));
+  }
+  out_.flush();
+}
+
+term::Cell count_cell(std::uint64_t count, term::Style style) {
+  return {count == 0 ? "" : std::to_string(count), style};
+}
+
+term::Cell request_cell(const classad::Ad& job, const std::string& resource) {
+  const std::int64_t amount = ads::integer_of(job, "Request" + resource).value_or(0);
+  return {amount == 0 ? "" : format_amount(resource, amount)};
+}
+
+}  // namespace roost::cli

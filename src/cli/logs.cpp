@@ -1,0 +1,153 @@
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/relay.h"
+#include "cli/wording.h"
+#include "os/file.h"
+#include "term/width.h"
+#include "text/printable.h"
+
+namespace roost::cli {
+namespace {
+
+class Printer {
+ public:
+  Printer(Jobs& jobs, const Arguments& arguments, bool is_one_of_many)
+      : jobs_{jobs},
+        arguments_{arguments},
+        last_lines_{arguments.number("tail", 0)},
+        has_titles_{is_one_of_many} {}
+
+  void print(Job job) {
+    Relay relay{jobs_, std::move(job)};
+    const auto to = [&](int fd) {
+      return [this, fd, &relay](std::string_view bytes) { write(relay.job(), fd, bytes); };
+    };
+    const bool only_errors = arguments_.has("stderr");
+    if (!only_errors) relay.connect(Stream::output, to(STDOUT_FILENO), last_lines_);
+    if (!arguments_.has("stdout"))
+      relay.connect(Stream::error, to(only_errors ? STDOUT_FILENO : STDERR_FILENO), last_lines_);
+    if (!relay.is_connected()) return;
+
+    has_files_ = true;
+    if (arguments_.has("follow")) {
+      if (!has_titles_ && relay.job().record.phase() == protocol::WAITING) hint(state_of(relay.job()));
+      relay.follow();
+    } else {
+      relay.drain();
+    }
+    if (!has_titles_ && (!last_written_ || arguments_.has("follow"))) {
+      end_line();
+      hint(state_of(relay.job()) + (last_written_ ? "" : " It has written nothing."));
+    }
+  }
+
+  bool has_files() const { return has_files_; }
+
+ private:
+  std::string state_of(const Job& job) {
+    const std::string reason = jobs_.reason(job);
+    const protocol::Phase phase = job.record.phase();
+    const std::string_view verb = phase == protocol::SUCCEEDED || phase == protocol::FAILED ? ""
+                                  : phase == protocol::CANCELLED                            ? "was "
+                                                                                            : "is ";
+    return fmt::format("Job {} {}{}{}.", to_string(job.id), verb, state_name(phase),
+                       reason.empty() ? "" : ": " + reason);
+  }
+
+  void write(const Job& job, int fd, std::string_view bytes) {
+    if (std::exchange(last_written_, job.id) != job.id && has_titles_) {
+      // On standard error, so that standard output is the jobs' own and nothing else.
+      const std::string title =
+          text::printable(to_string(job.id) + "  " + short_command(command_line(job.ad)));
+      const std::size_t room =
+          display_.columns ? std::max<std::size_t>(*display_.columns, 30) - 8 : title.size();
+      end_line();
+      os::write_all(
+          STDERR_FILENO,
+          display_.paint(term::Style::bold, fmt::format("==> {} <==", term::cut_to_width(title, room))) +
+              '\n');
+    }
+    os::write_all(fd, bytes, fd == STDOUT_FILENO ? "standard output" : "standard error");
+    is_in_a_line_ = !bytes.ends_with('\n');
+  }
+
+  void end_line() {
+    if (std::exchange(is_in_a_line_, false) && display_.is_terminal()) os::write_all(STDERR_FILENO, "\n");
+  }
+
+  Jobs& jobs_;
+  const Arguments& arguments_;
+  std::optional<std::uint64_t> last_lines_;
+  bool has_titles_;
+  term::Display display_ = term::Display::of(STDERR_FILENO);
+  std::optional<JobId> last_written_;
+  bool is_in_a_line_ = false;
+  bool has_files_ = false;
+};
+
+int logs(const Arguments& arguments) {
+  arguments.forbid_together("stdout", "stderr");
+  arguments.forbid_together("follow", "failed");
+  client::Pool pool;
+  const auto& ids = arguments.operands();
+  const Selection selection = ids.empty() ? Selection::latest(pool) : Selection::named(pool, ids);
+  if (selection.empty()) throw std::runtime_error{"there are no jobs yet"};
+
+  Jobs jobs{pool};
+  const bool are_many = selection.job_count() > 1;
+  const bool only_failed = arguments.has("failed");
+  const bool only_started = are_many && !arguments.has("follow");
+  Printer printer{jobs, arguments, are_many};
+  bool found_any = false;
+  jobs.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
+    if ((only_failed && record.phase() != protocol::FAILED) || (only_started && !record.has_run()))
+      return true;
+    found_any = true;
+    printer.print(jobs.make(id, record));
+    return true;
+  });
+
+  if (!found_any)
+    note(fmt::format("no job of {} has {}", selection.ids(), only_failed ? "failed" : "started"));
+  if (!found_any || printer.has_files()) return 0;
+  const std::string_view line = arguments.has("stderr") ? "error" : "output";
+  throw std::runtime_error{
+      fmt::format("{0} keeps no {1}; a submit file keeps it with a line such as `{1} = job.$(Process).{2}`",
+                  selection.ids(), line, line.substr(0, 3))};
+}
+
+constexpr Flag flags[] = {
+    {"follow", "", "Go on printing until the jobs have finished or are held", 'f'},
+    {"tail", "N", "Only the last N lines of each file", 'n', "lines last"},
+    {"failed", "", "Only the jobs that failed"},
+    {"stdout", "", "Only standard output", 0, "output out"},
+    {"stderr", "", "Only standard error, on standard output", 0, "error err"},
+};
+
+constexpr Example examples[] = {
+    {"roost logs -f", "Follow the latest job"},
+    {"roost logs --failed --tail 5 12", "The last words of each job of set 12 that failed"},
+    {"roost logs --stdout 12 > all.txt", "Gather a sweep's results, in the order of its items"},
+};
+
+}  // namespace
+
+constexpr Command logs_command{
+    .name = "logs",
+    .elsewhere = "output out cat tail follow",
+    .summary = "Print what jobs have written",
+    .operands = "[ID...]",
+    .description =
+        "A job's standard output goes to standard output, and its standard error to standard error. Many "
+        "jobs come "
+        "one after another, each under a title on standard error. Without an id, it is the latest set.",
+    .flags = flags,
+    .examples = examples,
+    .run = logs,
+};
+
+}  // namespace roost::cli

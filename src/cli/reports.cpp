@@ -1,0 +1,150 @@
+#include "cli/reports.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "ads/values.h"
+#include "cli/relay.h"
+#include "cli/wording.h"
+#include "protocol/phases.h"
+#include "submit/words.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+constexpr std::uint64_t most_troubles = 10;
+
+double seconds(std::int64_t millis) { return static_cast<double>(millis) / 1000; }
+
+Json requests_json(const classad::Ad& job) {
+  Json::Members members;
+  for (const auto& [name, amount] : requests_of(job)) members.emplace_back(name, base_amount(name, amount));
+  return Json::object(members);
+}
+
+Json assigned_json(const protocol::Run& run) {
+  Json::Members members;
+  for (const protocol::Resource& resource : run.booked()) {
+    if (resource.ids().empty()) continue;
+    members.emplace_back(resource_name(resource.name()),
+                         Json::array({resource.ids().begin(), resource.ids().end()}));
+  }
+  return Json::object(members);
+}
+
+Json usage_json(const protocol::JobRecord& record) {
+  if (!record.has_run()) return {};
+  const launch::Usage& usage = record.run().state().usage();
+  return Json::object({{"cpu_seconds", seconds(usage.user_cpu_ms() + usage.system_cpu_ms())},
+                       {"peak_memory", usage.peak_memory_kib() * 1024}});
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, std::int64_t>> requests_of(const classad::Ad& job) {
+  constexpr std::string_view prefix = "Request";
+  std::vector<std::string> names = {"cpus", "memory", "disk", "gpus"};
+  for (const classad::Ad* ad = &job; ad != nullptr; ad = ad->parent().get()) {
+    for (const auto& [attribute, expression] : ad->own_attributes()) {
+      if (!text::starts_with_ignoring_case(attribute, prefix)) continue;
+      std::string name = resource_name(attribute.substr(prefix.size()));
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    }
+  }
+
+  std::vector<std::pair<std::string, std::int64_t>> requests;
+  for (const std::string& name : names) {
+    if (const auto amount = ads::integer_of(job, std::string{prefix} + name))
+      requests.emplace_back(name, *amount);
+  }
+  return requests;
+}
+
+Json counts_json(const protocol::Counts& counts) {
+  Json::Members members;
+  for (const protocol::Phase phase : all_phases)
+    members.emplace_back(state_name(phase), count_of(counts, phase));
+  return Json::object(members);
+}
+
+Json set_json(const protocol::SetInfo& set, std::string_view reason) {
+  return Json::object({
+      {"id", set_id(set)},
+      {"set", set.id()},
+      {"name", Json::unless_empty(set.name())},
+      {"owner", set.owner()},
+      {"state", state_name(overall_phase(set.counts()))},
+      {"reason", Json::unless_empty(reason)},
+      {"command", set.command()},
+      {"job_count", set.job_count()},
+      {"counts", counts_json(set.counts())},
+      {"submitted_at", Json::time(set.submitted_at())},
+      {"finished_at", Json::time(set.finished_at())},
+  });
+}
+
+Json job_json(const Job& job, std::string_view reason) {
+  const auto& [id, set, record, ad] = job;
+  const bool has_exited = record.phase() == protocol::SUCCEEDED || record.phase() == protocol::FAILED;
+  std::vector<Json> argv{ads::string_of(ad, "Cmd")};
+  for (const std::string& argument : submit::job_arguments(ad)) argv.emplace_back(argument);
+  return Json::object({
+      {"id", to_string(id)},
+      {"set", id.set},
+      {"index", id.proc},
+      {"name", Json::unless_empty(ads::string_of(ad, "JobBatchName"))},
+      {"owner", set.owner()},
+      {"state", state_name(record.phase())},
+      {"reason", Json::unless_empty(reason)},
+      {"exit_code", has_exited && record.exit().has_code() ? Json{record.exit().code()} : Json{}},
+      {"signal", has_exited && record.exit().has_signal() ? Json{record.exit().signal()} : Json{}},
+      {"command", command_line(ad)},
+      {"argv", Json::array(argv)},
+      {"directory", ads::string_of(ad, "Iwd")},
+      {"output", Json::unless_empty(stream_path(job, Stream::output))},
+      {"error", Json::unless_empty(stream_path(job, Stream::error))},
+      {"priority", ads::integer_of(ad, "JobPrio").value_or(0)},
+      {"requests", requests_json(ad)},
+      {"time_limit_seconds", ads::integer_of(ad, "AllowedExecuteDuration")},
+      {"machine", Json::unless_empty(record.run().node())},
+      {"assigned", assigned_json(record.run())},
+      {"starts", record.starts()},
+      {"run_seconds", seconds(run_time(record, current_time()).count())},
+      {"usage", usage_json(record)},
+      {"submitted_at", Json::time(set.submitted_at())},
+      {"started_at", Json::time(record.run().started_at())},
+      {"finished_at", Json::time(protocol::is_finished(record.phase()) ? record.phase_since() : 0)},
+  });
+}
+
+void list_troubles(term::Output& out, Jobs& jobs, const Selection& selection,
+                   const protocol::Counts& counts) {
+  const std::uint64_t troubles = std::uint64_t{counts.failed()} + counts.held();
+  if (troubles == 0) return;
+  term::Table table{out, {{}, {}, {}}};
+  std::uint64_t listed = 0;
+  jobs.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
+    if (record.phase() != protocol::FAILED && record.phase() != protocol::HELD) return true;
+    table.add({{to_string(id)},
+               state_cell(record.phase()),
+               {short_command(command_line(jobs.make(id, record).ad))}},
+              {recorded_reason(record), term::Style::dim});
+    return ++listed < std::min(troubles, most_troubles);
+  });
+  table.finish();
+  if (listed < troubles) out.line(fmt::format("and {} more", troubles - listed));
+}
+
+void hint_at_next_step(const protocol::SetInfo& set) {
+  const std::string jobs = text::counted(set.job_count(), "job");
+  if (set.counts().held() == set.job_count()) {
+    hint(fmt::format("Queued {} on hold. To start: roost release {}", jobs, set_id(set)));
+  } else {
+    hint(fmt::format("Queued {}. To follow: roost {} {}", jobs, set.job_count() == 1 ? "logs -f" : "wait",
+                     set_id(set)));
+  }
+}
+
+}  // namespace roost::cli

@@ -1,0 +1,42 @@
+#include "cli/run_cli.h"
+
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/help.h"
+#include "cli/suggestion.h"
+#include "model/version.h"
+
+namespace roost::cli {
+
+const Command& find_command(std::string_view name) {
+  for (const ListedCommand& listed : commands) {
+    if (listed.command->name == name) return *listed.command;
+  }
+
+  std::vector<KnownName> known;
+  for (const ListedCommand& listed : commands)
+    known.push_back({listed.command->name, listed.command->elsewhere});
+  known.push_back({"--version", "version"});
+  const auto meant = suggest(name, known);
+  throw std::runtime_error{fmt::format("there is no command {}{}\nSee `roost help`.", quote(name),
+                                       meant ? fmt::format("; did you mean `roost {}`?", *meant) : "")};
+}
+
+int run(std::span<const std::string_view> arguments) {
+  const std::string_view first = arguments.empty() ? "--help" : arguments.front();
+  if (first == "--version" || first == "-V") {
+    fmt::print("roost {}\n", version());
+    return 0;
+  }
+  const Command& command = first == "--help" || first == "-h" ? help_command : find_command(first);
+  const Arguments parsed{command, arguments.subspan(arguments.empty() ? 0 : 1)};
+  if (!parsed.wants_help()) return command.run(parsed);
+  print_help(command);
+  return 0;
+}
+
+}  // namespace roost::cli

@@ -1,0 +1,173 @@
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "ads/values.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/relay.h"
+#include "cli/reports.h"
+#include "cli/wording.h"
+#include "protocol/phases.h"
+#include "text/printable.h"
+#include "text/quantities.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+using term::Style;
+
+/// Labelled lines. Unlike a table's, they are never cut: this is where people come for the whole of a path.
+class Facts {
+ public:
+  explicit Facts(term::Output& out) : out_{out} {}
+
+  void title(std::string_view what, protocol::Phase phase) {
+    out_.line(fmt::format("{}  {}", out_.paint(Style::bold, what),
+                          out_.paint(state_style(phase), state_name(phase))));
+  }
+
+  /// Leaves out what is empty.
+  void add(std::string_view label, std::string_view value) {
+    if (value.empty()) return;
+    out_.line(
+        fmt::format("  {} {}", out_.paint(Style::dim, fmt::format("{:10}", label)), text::printable(value)));
+  }
+
+  void add_time(std::string_view label, std::int64_t millis) {
+    if (millis == 0) return;
+    const auto age = std::chrono::floor<std::chrono::seconds>(current_time() - from_millis(millis));
+    add(label, fmt::format("{} ({} ago)", format_time(millis), text::format_duration(age)));
+  }
+
+ private:
+  term::Output& out_;
+};
+
+std::string requests(const classad::Ad& job) {
+  std::vector<std::string> parts;
+  for (const auto& [name, amount] : requests_of(job)) {
+    if (amount != 0) parts.push_back(fmt::format("{} {}", name, format_amount(name, amount)));
+  }
+  if (const auto limit = ads::integer_of(job, "AllowedExecuteDuration")) {
+    parts.push_back("time " + text::format_duration(std::chrono::seconds{*limit}));
+  }
+  if (const auto priority = ads::integer_of(job, "JobPrio"); priority.value_or(0) != 0) {
+    parts.push_back(fmt::format("priority {}", *priority));
+  }
+  return text::join(parts, ", ");
+}
+
+std::string place(const protocol::Run& run) {
+  std::string where = run.node();
+  for (const protocol::Resource& resource : run.booked()) {
+    if (resource.ids().empty()) continue;
+    where += fmt::format(", {} {}", resource_name(resource.name()), text::join(resource.ids(), ","));
+  }
+  return where;
+}
+
+std::string usage(const launch::Usage& used) {
+  if (used.peak_memory_kib() == 0) return "";
+  return fmt::format("{} of CPU time, {} of memory at most",
+                     format_elapsed(Duration{used.user_cpu_ms() + used.system_cpu_ms()}),
+                     text::format_size(used.peak_memory_kib(), text::SizeUnit::kib));
+}
+
+void show_job(term::Output& out, const Job& job, std::string_view reason) {
+  const auto& [id, set, record, ad] = job;
+  Facts facts{out};
+  facts.title("Job " + to_string(id), record.phase());
+  facts.add("Reason", reason);
+  facts.add("Name", ads::string_of(ad, "JobBatchName"));
+  facts.add("Command", command_line(ad));
+  facts.add("Folder", ads::string_of(ad, "Iwd"));
+  facts.add("Asks for", requests(ad));
+  facts.add_time("Submitted", set.submitted_at());
+  if (record.has_run()) {
+    facts.add_time("Started", record.run().started_at());
+    facts.add("Machine", place(record.run()));
+    facts.add("Run time", format_elapsed(run_time(record, current_time())) +
+                              (record.starts() > 1 ? fmt::format(" over {} starts", record.starts()) : ""));
+    facts.add("Used", usage(record.run().state().usage()));
+  }
+  if (protocol::is_finished(record.phase())) facts.add_time("Finished", record.phase_since());
+  if (record.phase() == protocol::SUCCEEDED)
+    facts.add("Exit", fmt::format("status {}", record.exit().code()));
+  facts.add("Output", stream_path(job, Stream::output));
+  facts.add("Error", stream_path(job, Stream::error));
+  facts.add("Event log", ads::path_of(ad, "UserLog"));
+}
+
+void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, std::string_view reason) {
+  const Job first = jobs.fetch({set.id(), 0});
+  Facts facts{out};
+  facts.title("Set " + set_id(set), overall_phase(set.counts()));
+  facts.add("Jobs", fmt::format("{}: {}", set.job_count(), describe(set.counts())));
+  facts.add("Reason", reason);
+  facts.add("Name", set.name());
+  facts.add("First job", command_line(first.ad));
+  facts.add("Folder", ads::string_of(first.ad, "Iwd"));
+  facts.add("Asks for", requests(first.ad));
+  facts.add_time("Submitted", set.submitted_at());
+  facts.add_time("Finished", set.finished_at());
+  if (set.counts().failed() > 0 || set.counts().held() > 0) out.line();
+  list_troubles(out, jobs, Selection::of({&set, 1}), set.counts());
+}
+
+int show(const Arguments& arguments) {
+  client::Pool pool;
+  const auto& ids = arguments.operands();
+  if (ids.size() > 1)
+    throw arguments.misuse("name one job or set; `roost queue` and `roost history` list many");
+  const Selection selection = ids.empty() ? Selection::latest(pool) : Selection::named(pool, ids);
+  if (selection.empty()) throw std::runtime_error{"there are no jobs yet"};
+  if (selection.sets().size() > 1 || (selection.job_count() > 1 && !selection.has_whole_sets())) {
+    throw arguments.misuse(fmt::format("name one job or set, not {}", selection.ids()));
+  }
+
+  Jobs jobs{pool};
+  term::Output out{STDOUT_FILENO};
+  const protocol::SetInfo& set = selection.sets().begin()->second;
+  if (selection.job_count() == 1) {
+    const Job job = jobs.fetch({set.id(), selection.ranges().front().first});
+    if (arguments.has("json")) {
+      out.line(job_json(job, jobs.reason(job)).text());
+    } else {
+      show_job(out, job, jobs.reason(job));
+    }
+  } else {
+    const std::string reason = SetReasons{jobs, selection}.of(set);
+    if (arguments.has("json")) {
+      out.line(set_json(set, reason).text());
+    } else {
+      show_set(out, jobs, set, reason);
+    }
+  }
+  out.flush();
+  return 0;
+}
+
+constexpr Flag flags[] = {json_flag};
+
+constexpr Example examples[] = {
+    {"roost show 12.3", "One job: its command, files, times and use of memory"},
+    {"roost show 12", "A set, with the jobs that failed or are held"},
+    {"roost show --json 12.3 | jq .exit_code", "One fact, for a script"},
+};
+
+}  // namespace
+
+constexpr Command show_command{
+    .name = "show",
+    .elsewhere = "info inspect describe detail",
+    .summary = "Give the details of one job or set",
+    .operands = "[ID]",
+    .description = "Without an id, it is the latest set. A set of one job is shown as that job.",
+    .flags = flags,
+    .examples = examples,
+    .run = show,
+};
+
+}  // namespace roost::cli

@@ -1,0 +1,145 @@
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "ads/slot_ads.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/reports.h"
+#include "cli/wording.h"
+#include "term/progress.h"
+#include "text/printable.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+using Machine = protocol::PoolInfo::NodeStatus;
+using protocol::Resource;
+using term::Align;
+using term::Style;
+
+constexpr std::size_t bar_cells = 20;
+
+std::int64_t booked(const Machine& machine, const Resource& resource) {
+  std::int64_t amount = 0;
+  for (const protocol::Stretch& job : machine.runs())
+    amount += ads::amount_of(job.record().run().booked(), resource.name());
+  return amount;
+}
+
+/// The job that holds a named unit, such as a GPU; empty if it is free.
+std::string holder(const Machine& machine, const Resource& resource, const std::string& unit) {
+  for (const protocol::Stretch& job : machine.runs()) {
+    const Resource* held = ads::find_resource(job.record().run().booked(), resource.name());
+    if (held != nullptr && std::ranges::count(held->ids(), unit) > 0)
+      return to_string(protocol::first_job(job));
+  }
+  return "";
+}
+
+Json machine_json(const Machine& machine) {
+  Json::Members resources;
+  for (const Resource& resource : machine.node().resources()) {
+    const std::int64_t used = booked(machine, resource);
+    const auto amount = [&](std::int64_t count) { return base_amount(resource.name(), count); };
+    std::vector<Json> units;
+    for (const std::string& unit : resource.ids()) {
+      units.push_back(
+          Json::object({{"id", unit}, {"job", Json::unless_empty(holder(machine, resource, unit))}}));
+    }
+    resources.emplace_back(
+        resource_name(resource.name()),
+        Json::object({{"total", amount(resource.amount())},
+                      {"booked", amount(used)},
+                      {"free", amount(std::max<std::int64_t>(resource.amount() - used, 0))},
+                      {"units", Json::array(units)}}));
+  }
+  return Json::object({{"name", machine.node().name()},
+                       {"load_average", machine.node().load_average()},
+                       {"resources", Json::object(resources)}});
+}
+
+Json pool_json(const protocol::PoolInfo& pool, const Home& home) {
+  std::vector<Json> machines;
+  for (const Machine& machine : pool.nodes()) machines.push_back(machine_json(machine));
+  return Json::object({{"version", pool.version()},
+                       {"home", home.path()},
+                       {"owner", pool.owner()},
+                       {"pid", pool.pid()},
+                       {"counts", counts_json(pool.counts())},
+                       {"machines", Json::array(machines)}});
+}
+
+void print_machine(term::Output& out, const Machine& machine) {
+  out.line(fmt::format("{}  {}", out.paint(Style::bold, text::printable(machine.node().name())),
+                       out.paint(Style::dim, fmt::format("load {:.1f}", machine.node().load_average()))));
+  term::Table table{out,
+                    {{"RESOURCE"},
+                     {"BOOKED", Align::right},
+                     {"FREE", Align::right},
+                     {"TOTAL", Align::right},
+                     {"", Align::left, term::Need::if_room},
+                     {"", Align::left, term::Need::if_used}}};
+  for (const Resource& resource : machine.node().resources()) {
+    if (resource.amount() == 0) continue;
+    const std::int64_t used = booked(machine, resource);
+    const std::int64_t free = std::max<std::int64_t>(resource.amount() - used, 0);
+    std::vector<std::string> units;
+    for (const std::string& unit : resource.ids()) {
+      const std::string job = holder(machine, resource, unit);
+      units.push_back(fmt::format("{}: {}", unit, job.empty() ? "free" : "job " + job));
+    }
+    const Style fullness = free == 0 ? Style::yellow : used > 0 ? Style::cyan : Style::dim;
+    table.add({{resource_name(resource.name())},
+               {format_amount(resource.name(), used)},
+               {format_amount(resource.name(), free), free == 0 ? Style::yellow : Style::green},
+               {format_amount(resource.name(), resource.amount())},
+               {term::bar({}, used, resource.amount(), bar_cells), fullness},
+               {text::join(units, ", ")}});
+  }
+  table.finish();
+  out.line();
+}
+
+int status(const Arguments& arguments) {
+  client::Pool pool;
+  const protocol::PoolInfo info = pool.describe();
+  term::Output out{STDOUT_FILENO};
+  if (arguments.has("json")) {
+    out.line(pool_json(info, pool.home()).text());
+  } else {
+    for (const Machine& machine : info.nodes()) print_machine(out, machine);
+    protocol::Counts queued = info.counts();
+    queued.clear_succeeded();
+    queued.clear_failed();
+    queued.clear_cancelled();
+    out.line(total(queued) == 0 ? "The queue is empty."
+                                : fmt::format("Jobs: {}.", describe(queued, out.display())));
+    out.line(out.paint(Style::dim, text::printable(fmt::format("roost {}, with its settings in {}",
+                                                               info.version(), pool.home().config_file()))));
+  }
+  out.flush();
+  return 0;
+}
+
+constexpr Flag flags[] = {json_flag};
+
+constexpr Example examples[] = {
+    {"roost status", "Is there room for my job?"},
+    {"roost status --json | jq '.machines[].resources.gpus.free'", "The number of free GPUs"},
+};
+
+}  // namespace
+
+constexpr Command status_command{
+    .name = "status",
+    .elsewhere = "nodes machines free sinfo pbsnodes qhost",
+    .summary = "Show the cores, memory and GPUs that are booked and free",
+    .description = "A job books what it asked for, whether or not it uses it.",
+    .flags = flags,
+    .examples = examples,
+    .run = status,
+};
+
+}  // namespace roost::cli

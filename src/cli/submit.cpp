@@ -1,0 +1,130 @@
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include "ads/values.h"
+#include "cli/commands.h"
+#include "cli/listing.h"
+#include "cli/reports.h"
+#include "cli/wait.h"
+#include "cli/wording.h"
+#include "client/submitting.h"
+#include "macro/expand.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+submit::Description to_description(const Arguments& arguments) {
+  submit::Description description;
+  for (const std::string_view word : arguments.operands()) {
+    // A file may have such a name too, as in runs/lr=0.1.sub.
+    if (word.find('=') != std::string_view::npos && ::access(std::string{word}.c_str(), F_OK) != 0) {
+      description.definitions.emplace_back(word);
+    } else if (description.file) {
+      throw arguments.misuse(
+          fmt::format("submit one file at a time, not {} and {}", quote(*description.file), quote(word)));
+    } else {
+      description.file = word;
+    }
+  }
+  if (!description.file) throw arguments.misuse("name a submit file, or - for standard input");
+
+  for (const auto& [flag, value] : arguments.uses()) {
+    if (flag == "set") description.appended.emplace_back(value);
+    if (flag == "name") description.appended.push_back("batch_name = " + macro::escape(value));
+    if (flag == "hold") description.appended.emplace_back("hold = true");
+  }
+  return description;
+}
+
+void list_jobs(const Arguments& arguments, std::vector<client::Submitted> sets) {
+  using term::Align;
+  Listing listing{arguments,
+                  {{"JOB"},
+                   {"CPUS", Align::right},
+                   {"MEMORY", Align::right},
+                   {"GPUS", Align::right, term::Need::if_used},
+                   {"FOLDER", Align::left, term::Need::if_room},
+                   {"COMMAND"}}};
+  std::uint64_t count = 0;
+  for (auto& [set, submission] : sets) {
+    count += set.job_count();
+    const ads::JobAds ads{set, std::make_shared<const protocol::Submission>(std::move(submission))};
+    for (std::uint32_t proc = 0; proc < set.job_count() && listing.admit(); ++proc) {
+      const Job job{{set.id(), proc}, set, {}, ads.ad(proc, {})};
+      if (listing.is_json()) {
+        listing.add(job_json(job, ""));
+      } else {
+        listing.add({{to_string(job.id)},
+                     request_cell(job.ad, "Cpus"),
+                     request_cell(job.ad, "Memory"),
+                     request_cell(job.ad, "GPUs"),
+                     {ads::string_of(job.ad, "Iwd")},
+                     {short_command(command_line(job.ad))}});
+      }
+    }
+  }
+  listing.finish("It would queue no job.", fmt::format("It would queue {}.", text::counted(count, "job")));
+}
+
+int submit_file(const Arguments& arguments) {
+  for (const char* other : {"dry-run", "hold"}) arguments.forbid_together("wait", other);
+  const submit::Description description = to_description(arguments);
+  if (arguments.has("dry-run")) {
+    list_jobs(arguments, client::rehearse_file(description));
+    return 0;
+  }
+
+  client::Pool pool;
+  std::vector<protocol::SetInfo> sets;
+  for (client::Submitted& submitted : client::submit_file(pool, description))
+    sets.push_back(std::move(submitted.info));
+  const bool json = arguments.has("json");
+  if (json && arguments.has("wait")) return wait_and_report(pool, Selection::of(sets), {.json = true});
+
+  term::Output out{STDOUT_FILENO};
+  if (json) {
+    JsonList list{out};
+    for (const protocol::SetInfo& set : sets) list.add(set_json(set));
+    list.finish();
+  } else {
+    for (const protocol::SetInfo& set : sets) out.line(set_id(set));
+  }
+  out.flush();
+  if (arguments.has("wait")) return wait_and_report(pool, Selection::of(sets), {});
+  if (sets.size() == 1) hint_at_next_step(sets.front());
+  return 0;
+}
+
+constexpr Flag flags[] = {
+    {"wait", "", "Then do as `roost wait` does", 'w'},
+    {"set", "KEY=VALUE", "A line that overrides the file's; may be repeated", 0, "append a"},
+    {"name", "NAME", "A name that commands show, and take in place of the id", 0, "batch-name"},
+    {"hold", "", "Start nothing until `roost release`"},
+    {"dry-run", "", "Check the file and list its jobs, but queue nothing"},
+    json_flag,
+};
+
+constexpr Example examples[] = {
+    {"roost submit --wait sweep.sub", "Queue the file's jobs, and watch them finish"},
+    {"roost submit sweep.sub rate=0.01", "Give $(rate) a value"},
+    {"roost submit --set request_memory=8G sweep.sub", "Override a line, without editing the file"},
+};
+
+}  // namespace
+
+constexpr Command submit_command{
+    .name = "submit",
+    .summary = "Queue the jobs of an HTCondor submit file",
+    .operands = "FILE [NAME=VALUE...]",
+    .description =
+        "It prints the id of the new set. Either all of the jobs are queued or none is. NAME=VALUE defines a "
+        "macro "
+        "before the file is read, and the file - is standard input.",
+    .flags = flags,
+    .examples = examples,
+    .run = submit_file,
+};
+
+}  // namespace roost::cli

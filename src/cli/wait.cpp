@@ -1,0 +1,216 @@
+#include "cli/wait.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/foreground.h"
+#include "cli/reports.h"
+#include "cli/wording.h"
+#include "client/jobs.h"
+#include "client/refusals.h"
+#include "protocol/phases.h"
+#include "term/progress.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using protocol::Counts;
+
+constexpr Duration redraw_interval = 200ms;
+/// Without a bar there is nothing to do between looks for jobs that are stuck.
+constexpr Duration first_look = 1s;
+constexpr Duration longest_between_looks = 30s;
+
+class Waiter {
+ public:
+  Waiter(client::Pool& pool, const Selection& selection, const WaitOptions& options)
+      : pool_{pool}, selection_{selection}, options_{options}, total_{selection.job_count()} {}
+
+  /// Returns false if the time ran out.
+  bool wait() {
+    protocol::Watch watch;
+    *watch.mutable_selection() = selection_.message();
+    // The daemon answers when the counts differ from these, and it never answers with a job still waiting.
+    watch.mutable_seen()->set_waiting(1);
+    while (true) {
+      watch.set_timeout_ms(static_cast<std::uint32_t>(next_pause().count()));
+      const Counts left = *watch.mutable_seen() = pool_.watch(watch);
+      if (protocol::unfinished(left) == 0 || (protocol::active(left) == 0 && !options_.through_holds))
+        return true;
+      if (options_.timeout && elapsed() >= *options_.timeout) return false;
+      if (elapsed() >= next_look_) look_for_obstacles(left);
+      if (bar_.is_visible()) draw(left);
+    }
+  }
+
+ private:
+  Duration elapsed() const { return std::chrono::floor<Duration>(Clock::now() - start_); }
+
+  Duration next_pause() const {
+    Duration pause = bar_.is_visible() ? redraw_interval : next_look_ - elapsed();
+    if (options_.timeout) pause = std::min(pause, *options_.timeout - elapsed());
+    return std::max(pause, 1ms);
+  }
+
+  /// Says, once each, what would keep us here for ever.
+  void look_for_obstacles(const Counts& left) {
+    next_look_ = elapsed() + std::min(elapsed(), longest_between_looks);
+    why_waiting_.clear();
+    if (left.running() > 0) return;
+    Jobs jobs{pool_};
+    SetId last_set = 0;
+    client::for_each_stretch(
+        pool_, client::Listing::queue, selection_.message(), [&](const protocol::Stretch& some) {
+          const protocol::Phase phase = some.record().phase();
+          const bool is_obstacle = phase == (left.waiting() > 0 ? protocol::WAITING : protocol::HELD);
+          if (!is_obstacle || std::exchange(last_set, some.set()) == some.set()) return true;
+          const Job job = jobs.make(protocol::first_job(some), some.record());
+          if (phase == protocol::HELD) {
+            say_once(fmt::format("job {} is held: {}", to_string(job.id), jobs.reason(job)));
+          } else if (client::why_never(job.ad, jobs.pool_info())) {
+            say_once(fmt::format("job {} {}", to_string(job.id), jobs.reason(job)));
+          } else {
+            why_waiting_ = jobs.reason(job);
+            return false;
+          }
+          return true;
+        });
+  }
+
+  void say_once(const std::string& message) {
+    if (!said_.insert(message).second) return;
+    bar_.clear();
+    note(message);
+  }
+
+  void draw(Counts left) {
+    const std::uint64_t done = total_ - protocol::unfinished(left);
+    if (!first_drawn_) first_drawn_ = {done, elapsed()};
+    if (done != done_ && selection_.has_whole_sets()) failed_ = Jobs{pool_}.count(selection_).failed();
+    if (std::exchange(done_, done) != done) last_finish_ = elapsed();
+
+    const std::string outlook = left.running() == 0 && left.waiting() > 0 ? why_waiting_ : time_left(left);
+    left.set_failed(failed_);
+    bar_.show(static_cast<std::int64_t>(done), static_cast<std::int64_t>(total_),
+              describe(left) + (outlook.empty() ? "" : "; " + outlook));
+  }
+
+  /// From the rate so far, once a whole round of jobs has been seen to finish.
+  std::string time_left(const Counts& left) const {
+    const auto [done_at_first, first_time] = *first_drawn_;
+    const std::uint64_t seen = done_ - std::min(done_, done_at_first);
+    if (seen < std::max(left.running(), 2U) || left.waiting() == 0) return "";
+    const auto each = std::chrono::duration<double>{last_finish_ - first_time} / static_cast<double>(seen);
+    const auto estimate = each * protocol::active(left) - (elapsed() - last_finish_);
+    if (estimate < 1s) return "";
+    return fmt::format("about {} left",
+                       text::format_duration(std::chrono::round<std::chrono::seconds>(estimate)));
+  }
+
+  client::Pool& pool_;
+  const Selection& selection_;
+  WaitOptions options_;
+  std::uint64_t total_;
+  Clock::time_point start_ = Clock::now();
+
+  Duration next_look_ = first_look;
+  std::set<std::string> said_;
+  std::string why_waiting_;
+
+  term::ProgressBar bar_;
+  std::optional<std::pair<std::uint64_t, Duration>> first_drawn_;
+  std::uint64_t done_ = 0;
+  std::uint32_t failed_ = 0;
+  Duration last_finish_{};
+};
+
+void report(Jobs& jobs, const Selection& selection, const Counts& counts, bool timed_out) {
+  term::Output out{STDERR_FILENO};
+  list_troubles(out, jobs, selection, counts);
+  const std::string_view lead = timed_out           ? "Gave up waiting. "
+                                : counts.held() > 0 ? "Held jobs cannot go on. "
+                                                    : "";
+  out.line(
+      fmt::format("{}{}: {}.", lead, text::counted(total(counts), "job"), describe(counts, out.display())));
+  out.flush();
+
+  const std::string ids = selection.sets().size() <= 5 ? selection.ids() : "ID";
+  if (counts.held() > 0) hint(fmt::format("To let them go on: roost release {}", ids));
+  if (counts.failed() == 0) return;
+  hint(fmt::format("To see why: roost logs --failed {}", ids));
+  hint(fmt::format("To try again: roost retry {}", ids));
+}
+
+int wait(const Arguments& arguments) {
+  const WaitOptions options{arguments.duration("timeout"), arguments.has("through-holds"),
+                            arguments.has("json")};
+  client::Pool pool;
+  if (!arguments.operands().empty())
+    return wait_and_report(pool, Selection::named(pool, arguments.operands()), options);
+
+  // The latest set counts even if it has finished, or `roost run false; roost wait` would be a race.
+  const protocol::Sets queued = pool.list_sets({});
+  Selection selection = Selection::latest(pool);
+  for (const protocol::SetInfo& set : queued.sets()) selection.add(set);
+  return wait_and_report(pool, selection, options);
+}
+
+constexpr Flag flags[] = {
+    {"timeout", "TIME", "Give up after this long, with exit status 124; the jobs go on", 't'},
+    {"through-holds", "", "Go on waiting when only held jobs are left"},
+    json_flag,
+};
+
+constexpr Example examples[] = {
+    {"roost wait", "Wait for everything"},
+    {"roost wait 12 && ./plot results/", "Go on only if all of set 12 succeeded"},
+};
+
+}  // namespace
+
+int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOptions& options) {
+  const bool timed_out = !selection.empty() && !Waiter{pool, selection, options}.wait();
+  Jobs jobs{pool};
+  const Counts counts = jobs.count(selection);
+  const bool succeeded = counts.succeeded() == selection.job_count();
+  if (options.json) {
+    const Json result = Json::object({{"succeeded", Json::boolean(succeeded)},
+                                      {"timed_out", Json::boolean(timed_out)},
+                                      {"job_count", selection.job_count()},
+                                      {"counts", counts_json(counts)}});
+    fmt::print("{}\n", result.text());
+  } else if (selection.empty()) {
+    note("there are no jobs to wait for");
+  } else {
+    report(jobs, selection, counts, timed_out);
+  }
+  return succeeded ? 0 : timed_out ? timed_out_status : 1;
+}
+
+constexpr Command wait_command{
+    .name = "wait",
+    .elsewhere = "join progress watch",
+    .summary = "Wait for jobs to finish, and say how they did",
+    .operands = "[ID...]",
+    .description =
+        "Without an id, it waits for the sets that are in the queue now, and the latest one. Ctrl-C leaves "
+        "the "
+        "jobs running.\n"
+        "The exit status is 0 only if every job succeeded. When only held jobs are left, it lists them and "
+        "exits "
+        "with 1.",
+    .flags = flags,
+    .examples = examples,
+    .run = wait,
+};
+
+}  // namespace roost::cli

@@ -1,0 +1,155 @@
+#include "cli/wording.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "ads/values.h"
+#include "protocol/phases.h"
+#include "submit/words.h"
+#include "text/printable.h"
+#include "text/quantities.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+using protocol::Counts;
+using protocol::Phase;
+using term::Style;
+
+struct State {
+  std::string_view name;
+  Style style;
+  std::uint32_t (Counts::*count)() const;
+};
+
+State state(Phase phase) {
+  switch (phase) {
+    case protocol::WAITING: return {"waiting", Style::plain, &Counts::waiting};
+    case protocol::RUNNING: return {"running", Style::cyan, &Counts::running};
+    case protocol::SUSPENDED: return {"suspended", Style::yellow, &Counts::suspended};
+    case protocol::HELD: return {"held", Style::yellow, &Counts::held};
+    case protocol::CANCELLING: return {"cancelling", Style::dim, &Counts::cancelling};
+    case protocol::SUCCEEDED: return {"succeeded", Style::green, &Counts::succeeded};
+    case protocol::FAILED: return {"failed", Style::red, &Counts::failed};
+    case protocol::CANCELLED: return {"cancelled", Style::dim, &Counts::cancelled};
+    default:
+      throw std::runtime_error{"the daemon is of a later release; `roost stop` lets this one take over"};
+  }
+}
+
+std::optional<text::SizeUnit> unit_of(std::string_view resource) {
+  if (text::equal_ignoring_case(resource, "Memory")) return text::SizeUnit::mib;
+  if (text::equal_ignoring_case(resource, "Disk")) return text::SizeUnit::kib;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string_view state_name(Phase phase) { return state(phase).name; }
+Style state_style(Phase phase) { return state(phase).style; }
+term::Cell state_cell(Phase phase) { return {std::string{state_name(phase)}, state_style(phase)}; }
+
+std::uint32_t count_of(const Counts& counts, Phase phase) { return (counts.*state(phase).count)(); }
+
+std::uint64_t total(const Counts& counts) {
+  std::uint64_t sum = 0;
+  for (const Phase phase : all_phases) sum += count_of(counts, phase);
+  return sum;
+}
+
+Phase overall_phase(const Counts& counts) {
+  for (const Phase phase : all_phases) {
+    if (count_of(counts, phase) > 0) return phase;
+  }
+  return protocol::SUCCEEDED;
+}
+
+std::string describe(const Counts& counts, const term::Display& display) {
+  std::vector<std::string> parts;
+  for (const Phase phase : all_phases) {
+    const std::uint32_t count = count_of(counts, phase);
+    if (count > 0)
+      parts.push_back(display.paint(state_style(phase), fmt::format("{} {}", count, state_name(phase))));
+  }
+  return text::join(parts, ", ");
+}
+
+std::string recorded_reason(const protocol::JobRecord& record) {
+  switch (record.phase()) {
+    case protocol::HELD: return record.hold().reason();
+    case protocol::CANCELLING:
+    case protocol::CANCELLED: return record.remove_reason();
+    case protocol::FAILED:
+      if (record.exit().has_signal()) return "killed by " + submit::signal_name(record.exit().signal());
+      return record.exit().has_code() ? fmt::format("exit status {}", record.exit().code()) : "";
+    default: return "";
+  }
+}
+
+Duration run_time(const protocol::JobRecord& record, Time now) {
+  const Duration current =
+      protocol::has_live_run(record) ? now - from_millis(record.run().started_at()) : Duration{};
+  return Duration{record.wall_ms()} + std::max(current, Duration{});
+}
+
+std::string format_elapsed(Duration duration) {
+  const std::int64_t tenths = std::max<std::int64_t>(duration.count(), 0) / 100;
+  if (tenths < 100) return fmt::format("{}.{}s", tenths / 10, tenths % 10);
+  return text::format_duration(std::chrono::floor<std::chrono::seconds>(duration));
+}
+
+std::string format_time(std::int64_t millis) {
+  const std::time_t seconds = millis / 1000;
+  std::tm parts{};
+  std::array<char, 32> written{};
+  return {written.data(),
+          std::strftime(written.data(), written.size(), "%F %T", ::localtime_r(&seconds, &parts))};
+}
+
+std::string command_line(const classad::Ad& job) {
+  std::string line = text::shell_word(ads::string_of(job, "Cmd"));
+  for (const std::string& argument : submit::job_arguments(job))
+    line.append(" ").append(text::shell_word(argument));
+  return line;
+}
+
+std::string short_command(std::string_view command_line) {
+  const bool is_quoted = command_line.starts_with('\'');
+  const std::size_t slash = command_line.rfind('/', command_line.find(is_quoted ? '\'' : ' ', 1));
+  if (slash == std::string_view::npos) return std::string{command_line};
+  return std::string{is_quoted ? "'" : ""}.append(command_line.substr(slash + 1));
+}
+
+std::string resource_name(std::string_view resource) { return text::lower(resource); }
+
+std::string format_amount(std::string_view resource, std::int64_t amount) {
+  const auto unit = unit_of(resource);
+  return unit ? text::format_size(amount, *unit) : std::to_string(amount);
+}
+
+std::int64_t base_amount(std::string_view resource, std::int64_t amount) {
+  const auto factor = static_cast<std::int64_t>(unit_of(resource).value_or(text::SizeUnit::byte));
+  const std::int64_t largest = std::numeric_limits<std::int64_t>::max() / factor;
+  return std::clamp(amount, -largest, largest) * factor;
+}
+
+void note(std::string_view message) {
+  std::fputs(fmt::format("roost: {}\n", text::printable(message)).c_str(), stderr);
+}
+
+void hint(std::string_view message) {
+  const term::Display display = term::Display::of(STDERR_FILENO);
+  if (!display.is_terminal()) return;
+  std::fputs((display.paint(Style::dim, text::printable(message)) + '\n').c_str(), stderr);
+}
+
+}  // namespace roost::cli
