@@ -178,12 +178,17 @@ std::string help_text(const Usage& usage) {
   return help;
 }
 
-std::string version_text() {
+Platform platform() {
   utsname system{};
   os::check(::uname(&system), "uname");
+  return {text::upper(system.machine), system.sysname};
+}
+
+std::string version_text() {
+  const auto [arch, system] = platform();
   // Readers of the first line, DAGMan among them, want a date in third place: that of HTCondor's release.
   return fmt::format("$CondorVersion: {} 2026-03-16 BuildID: roost-{} $\n$CondorPlatform: {}-{} $\n",
-                     condor_version, version(), text::upper(system.machine), system.sysname);
+                     condor_version, version(), arch, system);
 }
 
 }  // namespace roost::condor

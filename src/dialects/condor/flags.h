@@ -98,6 +98,11 @@ class CommandLine {
 
 std::string help_text(const Usage& usage);
 
+struct Platform {
+  std::string arch, system;
+};
+Platform platform();
+
 /// The two lines of condor_version, each with its newline.
 std::string version_text();
 

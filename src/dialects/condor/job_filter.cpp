@@ -1,0 +1,93 @@
+#include "dialects/condor/job_filter.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dialects/condor/flags.h"
+#include "dialects/condor/terms.h"
+#include "text/printable.h"
+#include "text/strings.h"
+
+namespace roost::condor {
+namespace {
+
+std::string owner_test(std::string_view owner) {
+  const char* attribute = owner.find('@') == std::string_view::npos ? "Owner" : "User";
+  return fmt::format("{} == {}", attribute, classad::unparse(classad::Value{owner}));
+}
+
+std::string id_test(const JobPattern& id) {
+  return id.proc ? fmt::format("ClusterId == {} && ProcId == {}", id.set, *id.proc)
+                 : fmt::format("ClusterId == {}", id.set);
+}
+
+}  // namespace
+
+std::optional<JobPattern> read_job_operand(std::string_view word) {
+  if (const auto pattern = parse_job_pattern(word)) return pattern;
+  const std::string_view start = word.substr(0, word.find_first_of(".,-"));
+  if (std::ranges::all_of(start, text::is_digit)) {
+    throw UsageError{fmt::format("'{}' is not a job such as 12.0, a cluster such as 12, or a user",
+                                 text::printable(word))};
+  }
+  return std::nullopt;
+}
+
+JobFilter::JobFilter(std::span<const std::string_view> ids_and_owners,
+                     std::span<const std::string_view> constraints) {
+  std::vector<std::string> choices;
+  for (const std::string_view word : ids_and_owners) {
+    if (const auto pattern = read_job_operand(word)) {
+      patterns_.push_back(*pattern);
+    } else {
+      choices.push_back(owner_test(word));
+    }
+  }
+  if (!choices.empty()) {
+    for (const JobPattern& id : std::exchange(patterns_, {})) choices.push_back(id_test(id));
+    constraints_.push_back(classad::parse(text::join(choices, " || ")));
+  }
+  for (const std::string_view constraint : constraints) require(constraint);
+}
+
+void JobFilter::require(std::string_view constraint) { constraints_.push_back(parse_constraint(constraint)); }
+
+void JobFilter::require_owner(std::string_view owner) {
+  constraints_.push_back(classad::parse(owner_test(owner)));
+}
+
+bool JobFilter::meets_constraints(const classad::Ad& job) const {
+  const classad::Context context = context_of(job);
+  return std::ranges::all_of(constraints_,
+                             [&](const classad::Expr& test) { return classad::is_true(test, context); });
+}
+
+bool JobFilter::matches(const classad::Ad& job) const {
+  const classad::Context context = context_of(job);
+  const auto names_it = [&](const JobPattern& id) {
+    return id.set == integer_of("ClusterId", context) &&
+           (!id.proc || *id.proc == integer_of("ProcId", context));
+  };
+  return (patterns_.empty() || std::ranges::any_of(patterns_, names_it)) && meets_constraints(job);
+}
+
+void for_each_match(client::Pool& pool, client::Listing listing, const JobFilter& filter,
+                    const GroupVisitor& visit) {
+  client::for_each_job(pool, listing, filter.selection(), [&](const client::Job& job) {
+    return !filter.meets_constraints(job.ad()) || visit({job.ad(), job.id(), 1, job.record().phase()});
+  });
+}
+
+void for_each_matching_group(client::Pool& pool, const JobFilter& filter, std::vector<std::string>,
+                             const GroupVisitor& visit) {
+  for_each_match(pool, client::Listing::queue, filter, visit);
+}
+
+void add_group(protocol::Selection& selection, const JobGroup& group) {
+  client::add_job(selection, group.first);
+  protocol::JobRange& last = *selection.mutable_ranges()->rbegin();
+  last.set_count(last.count() + group.count - 1);
+}
+
+}  // namespace roost::condor

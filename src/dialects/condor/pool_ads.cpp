@@ -1,0 +1,83 @@
+#include "dialects/condor/pool_ads.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "ads/slot_ads.h"
+#include "dialects/condor/batches.h"
+#include "dialects/condor/flags.h"
+#include "dialects/condor/terms.h"
+
+namespace roost::condor {
+namespace {
+
+using classad::Ad;
+
+/// Sets lists such as `ChildCpus = { 2,1 }`.
+void show_children(Ad& parent, const protocol::Node& node, const std::vector<Ad>& children) {
+  std::vector<std::string> names{"Name", "State", "Activity", "RemoteOwner", "RemoteUser"};
+  for (const protocol::Resource& resource : node.resources()) names.push_back(resource.name());
+  for (const std::string& name : names) {
+    std::vector<classad::Value> values;
+    values.reserve(children.size());
+    for (const Ad& child : children) values.push_back(classad::evaluate(name, context_of(child)));
+    parent.set("Child" + name, classad::Value{std::move(values)});
+  }
+  parent.set("NumDynamicSlots", static_cast<std::int64_t>(children.size()));
+}
+
+Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo& pool) {
+  Ad ad;
+  ad.set("MyType", type);
+  ad.set("Name", name);
+  ad.set("Machine", pool.host());
+  ad.set("MyCurrentTime", listing_time());
+  const std::string version = version_text();
+  ad.set("CondorVersion", version.substr(0, version.find('\n')));
+  return ad;
+}
+
+}  // namespace
+
+std::vector<Ad> slot_ads(const protocol::PoolInfo& pool) {
+  std::vector<Ad> slots;
+  for (const auto& status : pool.nodes()) {
+    std::vector<Ad> children;
+    for (const protocol::Stretch& job : status.runs()) {
+      if (job.record().run().slot() != 0) children.push_back(ads::slot_ad(status.node(), job, pool.owner()));
+    }
+    slots.push_back(ads::machine_ad(status.node(), ads::free_resources(status)));
+    show_children(slots.back(), status.node(), children);
+    std::ranges::move(children, std::back_inserter(slots));
+  }
+  for (Ad& slot : slots) {
+    slot.set("MyCurrentTime", listing_time());
+    slot.set("LastHeardFrom", listing_time());
+  }
+  return slots;
+}
+
+Ad scheduler_ad(const protocol::PoolInfo& pool) {
+  const Totals totals = Totals::of_queue(pool.counts());
+  Ad ad = daemon_ad("Scheduler", pool.host(), pool);
+  ad.set("TotalJobAds", totals.jobs());
+  ad.set("TotalRunningJobs", totals.running);
+  ad.set("TotalIdleJobs", totals.idle);
+  ad.set("TotalHeldJobs", totals.held);
+  ad.set("TotalRemovedJobs", totals.removed);
+  return ad;
+}
+
+std::vector<Ad> submitter_ads(const protocol::PoolInfo& pool) {
+  const Totals totals = Totals::of_queue(pool.counts());
+  if (totals.jobs() == 0) return {};
+  Ad ad = daemon_ad("Submitter", fmt::format("{}@{}", pool.owner(), pool.host()), pool);
+  ad.set("ScheddName", pool.host());
+  ad.set("RunningJobs", totals.running);
+  ad.set("IdleJobs", totals.idle);
+  ad.set("HeldJobs", totals.held);
+  return {std::move(ad)};
+}
+
+}  // namespace roost::condor

@@ -1,0 +1,131 @@
+#include "dialects/condor/status.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "client/pool.h"
+#include "dialects/condor/ad_files.h"
+#include "dialects/condor/ad_printer.h"
+#include "dialects/condor/pool_ads.h"
+#include "dialects/condor/pool_flags.h"
+#include "dialects/condor/print_format.h"
+#include "dialects/condor/status_views.h"
+#include "text/printable.h"
+#include "text/strings.h"
+
+namespace roost::condor {
+namespace {
+
+using classad::Ad;
+
+constexpr std::string_view one_daemon = "roost has one daemon; try -schedd";
+constexpr std::string_view no_universe = "roost does not run that universe";
+
+constexpr auto flags = joined(std::to_array<Flag>({
+                                  {"constraint", 3, "<expr>", "Only ads for which it is true"},
+                                  {"available", 2, "", "Only slots that are not claimed"},
+                                  {"claimed", 2, "", "Only slots that run a job, with their users"},
+                                  alias("run", 1, "claimed"),
+                                  {"gpus", 2, "", "Only slots that have GPUs"},
+                                  {"compact", 3, "", "A line for each machine"},
+                                  {"state", 5, "", "Show how long slots have been in their states"},
+                                  {"server", 2, "", "Show memory and disk"},
+                                  {"schedd", 2, "", "List the queue instead of slots"},
+                                  {"submitters", 4, "", "List users who have jobs instead of slots"},
+                                  {"totals", 1, "", "Only the sums"},
+                                  {"sort", 2, "<expr>", "Sort by this value; may be repeated"},
+                                  {"ads", 2, "<file>", "Read ads from the output of -long", "long|new"},
+                                  {"direct", 3, "<host>"},
+                                  {"startd", 4},
+                                  {"slot", 2},
+                                  unsupported("master", 1, one_daemon),
+                                  unsupported("collector", 3, one_daemon),
+                                  unsupported("negotiator", 2, one_daemon),
+                                  unsupported("any", 2, one_daemon),
+                                  unsupported("java", 2, no_universe),
+                                  unsupported("vm", 2, no_universe),
+                                  unsupported("grid", 2, no_universe),
+                              }),
+                              output_flags, pool_flags);
+constexpr Usage usage{"condor_status", "[options] [<machine> | <slot>]...", flags};
+
+std::vector<classad::Expr> constraints_of(const CommandLine& line) {
+  std::vector<std::string_view> texts = line.values("constraint");
+  if (line.has("available")) texts.emplace_back(R"(State == "Unclaimed" && Cpus > 0 && Memory > 0)");
+  if (line.has("claimed")) texts.emplace_back(R"(State == "Claimed")");
+  if (line.has("gpus")) texts.emplace_back("TotalSlotGPUs > 0");
+  std::vector<classad::Expr> constraints(texts.size());
+  std::ranges::transform(texts, constraints.begin(), parse_constraint);
+  return constraints;
+}
+
+std::vector<SortKey> order_of(const CommandLine& line) {
+  std::vector<SortKey> order;
+  for (const std::string_view key : line.values("sort"))
+    order.push_back({parse_expression(key, "the key of -sort")});
+  // Without its host, slot1 comes before slot1_1.
+  for (const char* key : {"Machine", "splitSlotName(Name)[0]"}) order.push_back({classad::parse(key)});
+  return order;
+}
+
+std::vector<Ad> ads_of(const CommandLine& line) {
+  if (const Argument* file = line.find("ads")) return read_ads(*file);
+  const protocol::PoolInfo pool = client::Pool{}.describe();
+  if (line.has("schedd")) return {scheduler_ad(pool)};
+  return line.has("submitters") ? submitter_ads(pool) : slot_ads(pool);
+}
+
+bool is_named(const Ad& ad, std::string_view name) {
+  const classad::Context context = context_of(ad);
+  return text::equal_ignoring_case(name, string_of("Name", context)) ||
+         names_host(name, string_of("Machine", context));
+}
+
+void keep_named(std::vector<Ad>& ads, std::span<const std::string_view> names) {
+  for (const std::string_view name : names) {
+    // A job's slot comes and goes, so only its machine has to exist.
+    const std::string_view machine = name.substr(name.rfind('@') + 1);
+    if (!ads.empty() && std::ranges::none_of(ads, [&](const Ad& ad) { return is_named(ad, machine); })) {
+      throw UsageError{fmt::format("unknown host {}", text::printable(machine))};
+    }
+  }
+  std::erase_if(ads, [&](const Ad& ad) {
+    return !names.empty() &&
+           std::ranges::none_of(names, [&](std::string_view name) { return is_named(ad, name); });
+  });
+}
+
+}  // namespace
+
+int list_slots(std::span<const std::string_view> arguments) {
+  const auto line = CommandLine::parse(usage, arguments);
+  if (!line) return 0;
+  require_local_pool(*line, {"name", "pool", "direct"});
+  const std::vector<classad::Expr> constraints = constraints_of(*line);
+  const std::vector<SortKey> order = order_of(*line);
+  const StatusView& view = status_view(*line);
+  Layout layout = parse_print_format(view.columns);
+  layout.style.spaces_header = true;
+  AdPrinter printer{*line, std::move(layout)};
+
+  std::vector<Ad> ads = ads_of(*line);
+  keep_named(ads, line->operands());
+  std::erase_if(ads, [&](const Ad& ad) {
+    return !std::ranges::all_of(constraints,
+                                [&](const classad::Expr& test) { return is_true(test, context_of(ad)); });
+  });
+  sort_ads(ads, order);
+
+  const bool has_only_sums = line->has("totals");
+  if (!has_only_sums) {
+    for (const Ad& ad : ads) {
+      if (!line->has("compact") || !classad::is_true("DynamicSlot", context_of(ad))) printer.add(ad);
+    }
+    printer.finish();
+  }
+  if (!ads.empty() && (has_only_sums || printer.wants_summary())) print_text(sums_text(view, ads));
+  return 0;
+}
+
+}  // namespace roost::condor

@@ -1,0 +1,123 @@
+#include "dialects/condor/tail.h"
+
+#include <chrono>
+#include <cstdio>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "ads/values.h"
+#include "client/jobs.h"
+#include "dialects/condor/growing_file.h"
+#include "dialects/condor/pool_flags.h"
+#include "dialects/condor/table.h"
+#include "protocol/phases.h"
+
+namespace roost::condor {
+namespace {
+
+constexpr auto flags =
+    joined(std::to_array<Flag>({
+               {"follow", 1, "", "Go on printing until the run ends"},
+               {"maxbytes", 1, "<count>", "Start this far from the end; the default is 1024"},
+               {"stderr", 1, "", "Print standard error instead of standard output"},
+               {"no-stdout", 2, "", "Print only the files named"},
+               {"auto-retry", 1, "", "Wait for the job to start"},
+           }),
+           pool_flags);
+constexpr Usage usage{"condor_tail", "[options] <cluster>[.<proc>] [<file>...]", flags};
+
+constexpr std::chrono::milliseconds pause{200};
+
+struct Sighting {
+  classad::Ad ad;
+  protocol::JobRecord record;
+
+  bool is_finished() const { return protocol::is_finished(record.phase()); }
+  /// Whether a run that is over, or still going on, has opened its files.
+  bool has_output() const { return record.run().state().executing_at() != 0; }
+};
+
+Sighting look_up(client::Pool& pool, JobId id) {
+  protocol::Selection selection;
+  client::add_job(selection, id);
+  std::optional<Sighting> found;
+  for (const auto listing : {client::Listing::queue, client::Listing::history_newest_first}) {
+    client::for_each_job(pool, listing, selection, [&](const client::Job& job) {
+      found = {job.ad(), job.record()};
+      return false;
+    });
+    if (found) return std::move(*found);
+  }
+  throw std::runtime_error{fmt::format("No such job: {}", to_string(id))};
+}
+
+std::string stream_path(const Sighting& job, std::string_view attribute, std::string_view submit_key) {
+  std::string path = ads::path_of(job.ad, attribute);
+  if (path.empty() || path == "/dev/null") {
+    throw std::runtime_error{
+        fmt::format("the job's submit file has no `{} =` line, so that is not kept", submit_key)};
+  }
+  return path;
+}
+
+std::vector<GrowingFile> open_files(const CommandLine& line, const Sighting& job,
+                                    std::span<const std::string_view> names) {
+  std::vector<GrowingFile> files;
+  if (line.has("stderr")) {
+    files.emplace_back(stream_path(job, "Err", "error"));
+  } else if (!line.has("no-stdout") && names.empty()) {
+    files.emplace_back(stream_path(job, "Out", "output"));
+  }
+  const protocol::Run& run = job.record.run();
+  const bool is_in_scratch = run.transfers_files() && protocol::has_live_run(job.record);
+  const std::string folder = is_in_scratch ? run.scratch() : ads::string_of(job.ad, "Iwd");
+  for (const std::string_view name : names) {
+    files.emplace_back(name.starts_with('/') ? std::string{name} : fmt::format("{}/{}", folder, name));
+  }
+  if (files.empty()) throw UsageError{"with -no-stdout, give -stderr or a file's name"};
+  return files;
+}
+
+void print_news(std::vector<GrowingFile>& files) {
+  for (GrowingFile& file : files) {
+    for (std::string bytes; !(bytes = file.read()).empty();) print_text(bytes);
+  }
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+int tail_output(std::span<const std::string_view> arguments) {
+  const auto line = CommandLine::parse(usage, arguments);
+  if (!line) return 0;
+  require_local_pool(*line);
+  const std::vector<std::string_view> operands = line->operands();
+  const auto pattern = operands.empty() ? std::nullopt : parse_job_pattern(operands.front());
+  if (!pattern) throw UsageError{"name a job, as in: condor_tail 12.0"};
+  const JobId id{pattern->set, pattern->proc.value_or(0)};
+  const auto size = static_cast<std::size_t>(line->number("maxbytes").value_or(1024));
+
+  client::Pool pool;
+  Sighting job = look_up(pool, id);
+  for (; !job.has_output(); job = look_up(pool, id)) {
+    if (job.is_finished()) throw std::runtime_error{fmt::format("job {} never ran", to_string(id))};
+    if (!line->has("auto-retry") && !protocol::has_live_run(job.record)) {
+      throw std::runtime_error{
+          fmt::format("job {} is not running; -auto-retry waits until it is", to_string(id))};
+    }
+    std::this_thread::sleep_for(pause);
+  }
+
+  std::vector<GrowingFile> files = open_files(*line, job, std::span{operands}.subspan(1));
+  for (GrowingFile& file : files) file.skip_to_last(size);
+  print_news(files);
+  while (line->has("follow") && protocol::has_live_run(job.record)) {
+    std::this_thread::sleep_for(pause);
+    job = look_up(pool, id);
+    print_news(files);
+  }
+  return 0;
+}
+
+}  // namespace roost::condor
