@@ -31,8 +31,9 @@ std::vector<std::string> files_in(const std::string& folder, const std::optional
   std::vector<std::string> paths;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator{folder, ignored}) {
-    if (entry.is_directory(ignored) || (excluded && excluded->matches(entry.path().filename().native())))
+    if (entry.is_directory(ignored) || (excluded && excluded->matches(entry.path().filename().native()))) {
       continue;
+    }
     paths.push_back(entry.path());
   }
   std::ranges::sort(paths);

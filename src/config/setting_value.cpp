@@ -148,8 +148,9 @@ std::chrono::seconds SettingValue::duration(std::chrono::seconds least) const {
 }
 
 std::string SettingValue::absolute_path() const {
-  if (text_.starts_with('"'))
+  if (text_.starts_with('"')) {
     fail(text_, name_ + " takes no quotes", "write the path as it is, blanks and all");
+  }
   if (!text_.starts_with('/')) fail_to_be("an absolute path");
   return text_;
 }
@@ -172,8 +173,9 @@ std::string SettingValue::expression() const {
 
 std::vector<std::string_view> SettingValue::list() const {
   std::string_view items = text_;
-  if (items.starts_with('"') && items.find('"', 1) == items.size() - 1)
+  if (items.starts_with('"') && items.find('"', 1) == items.size() - 1) {
     items = items.substr(1, items.size() - 2);
+  }
   return text::split(items);
 }
 

@@ -77,8 +77,9 @@ void add_machine_attributes(Settings& settings, const SettingValue& value) {
       return text::equal_ignoring_case(each.name, name);
     };
     if (std::ranges::any_of(settings.machine_attributes, is_same)) continue;
-    if (!classad::is_plain_name(name))
+    if (!classad::is_plain_name(name)) {
       value.fail(name, backquoted(name) + " cannot be the name of an attribute");
+    }
     if (const SettingValue attribute = value.other(name); !attribute.text().empty()) {
       settings.machine_attributes.push_back({std::string{name}, attribute.expression()});
     } else {

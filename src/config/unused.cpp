@@ -88,8 +88,9 @@ std::optional<std::string_view> look_up(std::span<const Foreign> groups, std::st
 std::set<std::string_view, text::LessIgnoringCase> referred_to(const macro::Table& table) {
   std::set<std::string_view, text::LessIgnoringCase> names;
   for (const macro::Definition& definition : table) {
-    for (const std::string_view name : macro::scan_references(definition.value.text()).macros)
+    for (const std::string_view name : macro::scan_references(definition.value.text()).macros) {
       names.insert(name);
+    }
   }
   return names;
 }

@@ -55,8 +55,9 @@ std::string file_parts(std::string_view options, std::string_view path, Scope& s
 
   std::string whole{unquoted(path)};
   if (has('u')) std::ranges::replace(whole, '\\', '/');
-  if (has('f') && !whole.empty() && !whole.starts_with('/'))
+  if (has('f') && !whole.empty() && !whole.starts_with('/')) {
     whole = resolve_path(scope.working_directory(), whole);
+  }
   std::string result = select(letters, whole);
   if (has('w')) std::ranges::replace(result, '/', '\\');
   if (!has('q')) return result;

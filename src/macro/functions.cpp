@@ -19,7 +19,10 @@ namespace roost::macro {
 namespace {
 
 /// What parsing and evaluating an expression counts for, in plain references.
-constexpr std::size_t evaluation_cost = 20;
+/// Only a call or a nested ad can make that take much longer than reading it.
+std::size_t evaluation_cost(std::string_view expression) {
+  return expression.find_first_of("([") == std::string_view::npos ? 20 : 2000;
+}
 
 /// One call of a function, which takes its arguments from left to right.
 class Call {
@@ -61,7 +64,7 @@ class Call {
     if (!expression.empty() && text::is_digit(expression[0])) {
       if (const auto number = text::to_number<double>(expression)) return classad::Value{*number};
     }
-    expander_.charge(evaluation_cost, reference_);
+    expander_.charge(evaluation_cost(expression), reference_);
     try {
       const classad::Expr parsed = classad::parse(expression, classad::Syntax::old);
       // The scope is asked only for what is used, since a caller may be tracing it.
@@ -77,8 +80,9 @@ class Call {
     const std::string argument = take();
     const std::optional<std::string> value = macro(argument);
     const std::string& expression = value ? *value : argument;
-    if (std::optional<classad::Value> result = evaluate(expression); result && result->as_real())
+    if (std::optional<classad::Value> result = evaluate(expression); result && result->as_real()) {
       return *result;
+    }
     if (!value && is_name(argument)) fail(backquoted(argument) + " is not defined");
     if (expression.empty()) fail(value ? backquoted(argument) + " is empty" : "a number is missing");
     fail(backquoted(expression) + " does not evaluate to a number",
@@ -130,8 +134,9 @@ std::string real(Call& call) {
   if (!call.has_more()) return fmt::format("{:.16G}", number);
   std::string result = call.take_format("aAeEfFgG", "%.2f").apply(number);
   // HTCondor keeps a formatted real from reading as an integer.
-  if (result.find_first_not_of("0123456789+- ") == std::string::npos && !result.ends_with(' '))
+  if (result.find_first_not_of("0123456789+- ") == std::string::npos && !result.ends_with(' ')) {
     result += ".0";
+  }
   return result;
 }
 

@@ -7,8 +7,9 @@ namespace roost::macro {
 
 /// For a file together with all that it includes.
 inline constexpr std::size_t max_file_bytes = std::size_t{64} << 20;
-inline constexpr std::size_t max_macros = 1'000'000;
+inline constexpr std::size_t max_macros = 100'000;
 inline constexpr std::size_t max_included_files = 10'000;
+inline constexpr std::size_t max_included_statements = 500'000;
 inline constexpr std::size_t max_include_depth = 20;
 inline constexpr std::size_t max_if_depth = 100;
 

@@ -92,8 +92,9 @@ std::optional<Lookalike> find_lookalike(std::string_view text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (static_cast<unsigned char>(text[i]) < 0xc2) continue;
     for (const Known& each : known) {
-      if (text.substr(i).starts_with(each.bytes))
+      if (text.substr(i).starts_with(each.bytes)) {
         return Lookalike{i, each.bytes.size(), each.description, each.plain};
+      }
     }
   }
   return std::nullopt;

@@ -54,6 +54,7 @@ class Reader {
     Lines lines{source};
     Conditionals conditionals{scope_, table_, warnings_};
     while (const std::optional<SourceText> line = lines.next()) {
+      if (sources_.size() > 1) count_included(*line);
       if (conditionals.follow(*line)) continue;
       if (conditionals.active()) {
         carry_out(*line, lines);
@@ -73,6 +74,13 @@ class Reader {
   }
 
  private:
+  void count_included(const SourceText& line) {
+    if (++statements_included_ <= max_included_statements) return;
+    throw Error{
+        line.position_at(0),
+        fmt::format("the included files hold more statements than the limit of {}", max_included_statements)};
+  }
+
   void carry_out(const SourceText& line, Lines& lines) {
     const std::string_view whole = line.text();
     const std::string_view directive = whole.substr(whole.starts_with('@') ? 1 : 0);
@@ -110,8 +118,9 @@ class Reader {
     const bool is_attribute = typed.starts_with('+');
     if (is_attribute) typed.remove_prefix(1);
     const std::string name = is_name(typed) ? std::string{typed} : expand(line.slice(typed), scope_, table_);
-    if (!is_name(name))
+    if (!is_name(name)) {
       throw Error{line.position_at(0), backquoted(name) + " is not a name", {}, typed.size()};
+    }
     return is_attribute ? "MY." + name : name;
   }
 
@@ -220,7 +229,7 @@ class Reader {
   SelfReferences self_references_;
   /// The file that is being read, last, after those that include it.
   std::vector<SourcePtr> sources_;
-  std::size_t bytes_read_ = 0, files_included_ = 0;
+  std::size_t bytes_read_ = 0, files_included_ = 0, statements_included_ = 0;
   bool has_queued_ = false;
 };
 

@@ -22,8 +22,9 @@ struct OpenBracket {
 void note_argument(const OpenBracket& bracket, std::string_view argument, bool is_last, References& found) {
   const std::string_view function = *bracket.function;
   const bool is_variable = function.empty() || function == "ENV";
-  if (is_variable ? bracket.arguments_seen > 0 : !takes_name(function, bracket.arguments_seen, is_last))
+  if (is_variable ? bracket.arguments_seen > 0 : !takes_name(function, bracket.arguments_seen, is_last)) {
     return;
+  }
   if (!is_variable) argument = text::trim(argument);
 
   if (bracket.holds_reference) {

@@ -78,11 +78,13 @@ void SelfReferences::resolve(Definition& definition) {
     if (reference.function.empty() && earlier.text().empty()) {
       value.append(typed.slice(reference.body.substr(std::min(name.size() + 1, reference.body.size()))));
     } else if (reference.function.empty() && start == 0 && references.size() == 1 && replaced != nullptr) {
-      value =
-          std::exchange(replaced->value, {});  // So a list that grows line by line is not copied each time.
-    } else if (bytes_copied_ += earlier.text().size(); reference.function.empty()) {
+      // So a list that grows line by line is not copied each time.
+      value = std::exchange(replaced->value, {});
+    } else if (reference.function.empty()) {
+      bytes_copied_ += earlier.text().size();
       value.append(earlier);
     } else {
+      bytes_copied_ += earlier.text().size();
       value.append(file_parts(reference.function.substr(1), earlier.text(), scope_),
                    typed.position_at(start));
     }

@@ -82,8 +82,9 @@ std::string likely_statement(std::string_view word, std::string_view rest, const
 
   if (word.empty() || word.starts_with("//")) return "a comment begins with `#`";
   if (is_word("use")) return "write `use CATEGORY : template`";
-  if (!is_known && std::ranges::any_of(directives, is_word))
+  if (!is_known && std::ranges::any_of(directives, is_word)) {
     return "write " + backquoted(fmt::format("{} : {}", word, rest));
+  }
   if (is_word("queue")) return "`queue` belongs in a submit file, and this is read as configuration";
   if (const auto keyword = is_known ? std::nullopt : text::nearest(word, keywords)) {
     return fmt::format("did you mean `{}`?", *keyword);

@@ -61,8 +61,9 @@ std::vector<Template> templates_of(std::string_view category) {
   }
   for (const Category& each : categories) {
     if (!text::equal_ignoring_case(each.name, category)) continue;
-    for (const std::string_view name : text::split(each.unsupported))
+    for (const std::string_view name : text::split(each.unsupported)) {
       found.push_back({each.name, name, std::nullopt});
+    }
   }
   return found;
 }

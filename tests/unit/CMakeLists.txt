@@ -19,3 +19,6 @@ foreach(folder IN LISTS folders)
   add_dependencies(unit-tests test-${folder})
   add_test(NAME ${folder} COMMAND test-${folder} --gtest_brief=1)
 endforeach()
+
+# It holds docs/configuration.md to the table of settings.
+target_compile_definitions(test-config PRIVATE ROOST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

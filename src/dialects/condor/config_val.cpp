@@ -144,8 +144,9 @@ class Viewer {
     if (status == 0) fmt::print("{}", is_verbose ? definition_text(entry.name, value) : value + "\n");
     if (!is_verbose) return status;
     if (entry.raw) fmt::print("{}", comment("at", entry.origin));
-    if (entry.raw && !is_raw)
+    if (entry.raw && !is_raw) {
       fmt::print("{}", comment("raw", fmt::format("{} = {}", entry.name, *entry.raw)));
+    }
     fmt::print("\n");
     return status;
   }
@@ -184,8 +185,9 @@ class Viewer {
     if (options.with_detected) {
       heading("<Detected>");
       for (const std::string_view name : config::built_in_names()) {
-        if (config::is_detected(name))
+        if (config::is_detected(name)) {
           result += definition_text(name, configuration_.default_text(name).value_or(""));
+        }
       }
     }
     std::string_view last_source;
@@ -232,16 +234,18 @@ class Viewer {
 
   void dump_matching(std::string_view pattern) {
     const std::optional<config::NamePattern> compiled = config::NamePattern::compile(pattern, true);
-    if (!compiled)
+    if (!compiled) {
       throw UsageError{fmt::format("'{}' is not a regular expression", text::printable(pattern))};
+    }
     std::map<std::string_view, Entry, text::LessIgnoringCase> entries;
     for (const std::string_view name : predefined_names()) {
       if (configuration_.definition(name) != nullptr && !line_.has("default")) continue;
       if (compiled->matches(name)) entries[name] = look_up(name);
     }
     for (const macro::Definition& definition : configuration_.table()) {
-      if (!line_.has("default") && compiled->matches(definition.name))
+      if (!line_.has("default") && compiled->matches(definition.name)) {
         entries[definition.name] = entry_of(definition);
+      }
     }
 
     fmt::print("\n");
@@ -303,8 +307,9 @@ config::Configuration load(const CommandLine& line) {
   }
   config::Configuration configuration = config::load_for_tools(
       text::upper(subsystem), line.value("local-name").value_or(""), line.value("root-config").value_or(""));
-  for (const macro::Diagnostic& warning : configuration.warnings())
+  for (const macro::Diagnostic& warning : configuration.warnings()) {
     fmt::print(stderr, "{}\n", macro::render(warning));
+  }
   return configuration;
 }
 
