@@ -15,6 +15,8 @@ class Submission;
 
 namespace roost::submit {
 
+class SetIndex;
+
 /// What the controller adds to a submission when it accepts it.
 struct SetIdentity {
   SetId id = 0;
@@ -24,6 +26,7 @@ struct SetIdentity {
 
 /// Makes any job of a submission on demand. It is a pure function of its arguments: it reads no file, clock
 /// or environment, so the client, the controller and every later release make the same jobs.
+/// One thread at a time may use it.
 class JobMaker {
  public:
   /// Trusts nothing: throws std::exception if the submission is malformed or past a limit.
@@ -39,6 +42,16 @@ class JobMaker {
   /// How many jobs from `proc` on, itself included, are sure to have the same expressions (or none) for
   /// all of these attributes. Takes no time in proportion to the answer.
   std::uint32_t alike(std::uint32_t proc, std::span<const std::string> attributes) const;
+
+  struct Run {
+    classad::Ad first;
+    /// How many jobs, the first included, are sure to differ in nothing but ProcId.
+    std::uint32_t count;
+  };
+  Run make_run(std::uint32_t proc) const;
+
+  const SetIndex& index() const;
+  const SetIdentity& identity() const;
 
  private:
   struct State;

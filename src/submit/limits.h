@@ -12,4 +12,8 @@ inline constexpr std::size_t max_submission_bytes = std::size_t{128} << 20;
 
 inline constexpr std::size_t max_queue_variables = 1'000;
 
+/// These hold for all the commands of one job together.
+inline constexpr std::size_t max_job_bytes = std::size_t{32} << 20;
+inline constexpr std::size_t max_job_references = 1'000'000;
+
 }  // namespace roost::submit

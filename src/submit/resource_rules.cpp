@@ -1,0 +1,237 @@
+// What a job asks of a machine.
+#include <algorithm>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "submit/rules.h"
+#include "text/strings.h"
+
+namespace roost::submit {
+namespace {
+
+using classad::Expr;
+using text::SizeUnit;
+
+struct Resource {
+  std::string_view name, command, attribute;
+  std::optional<SizeUnit> unit;
+  std::optional<std::int64_t> default_amount;
+};
+
+constexpr Resource cpus{"Cpus", "request_cpus", "RequestCpus", std::nullopt, 1};
+constexpr Resource memory{"Memory", "request_memory", "RequestMemory", SizeUnit::mib, 128};
+constexpr Resource disk{"Disk", "request_disk", "RequestDisk", SizeUnit::kib, 1024};
+constexpr Resource gpus{"GPUs", "request_GPUs", "RequestGPUs", std::nullopt, std::nullopt};
+
+/// Nothing if the request is for none: absent with no default, or `undefined`.
+std::optional<Expr> requested(Draft& job, const Resource& resource) {
+  const std::optional<Given> given = job.value(resource.command);
+  if (!given) return resource.default_amount ? std::optional{Expr{*resource.default_amount}} : std::nullopt;
+  const Expr amount = resource.unit ? job.size(*given, *resource.unit) : job.expression(*given);
+  const classad::Value* value = amount.literal();
+  if (value == nullptr) return amount;
+  if (value->is_undefined()) return std::nullopt;
+  if (value->is_string()) given->fail_to_be("an amount", "leave out the quotes");
+  if (!(value->as_real().value_or(-1) >= 0)) given->fail_to_be("an amount of 0 or more");
+  return amount;
+}
+
+template <const Resource& resource>
+void set_request(Draft& job) {
+  if (std::optional<Expr> amount = requested(job, resource)) job.set(resource.attribute, std::move(*amount));
+}
+
+/// Takes a `+RequestCpus` line into account.
+std::optional<Expr> effective_request(Draft& job, const Resource& resource) {
+  const std::optional<Given> custom = job.custom_value(resource.attribute);
+  return custom ? job.expression(*custom) : requested(job, resource);
+}
+
+bool may_exceed(const std::optional<Expr>& amount, double free_of_charge) {
+  return amount && (amount->literal() == nullptr || amount->literal()->as_real() > free_of_charge);
+}
+
+/// A conjunction that starts with the user's own expression, and leaves out what that already speaks of.
+class Clauses {
+ public:
+  explicit Clauses(const std::optional<Expr>& own) {
+    if (!own) return;
+    add(fmt::format("({})", classad::unparse(*own)));
+    for (classad::Reference& reference : classad::references(*own).attributes) {
+      if (reference.scope != classad::Reference::Scope::my) mentioned_.push_back(text::lower(reference.name));
+    }
+  }
+
+  void add(std::string_view clause) { text_.append(text_.empty() ? "" : " && ").append(clause); }
+  bool mentions(std::string_view name) const { return std::ranges::count(mentioned_, text::lower(name)) > 0; }
+  bool mentions_any(std::string_view prefix) const {
+    return std::ranges::any_of(mentioned_, [&](const std::string& name) { return name.starts_with(prefix); });
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::vector<std::string> mentioned_;
+};
+
+/// `11.2` as a number such as 11020.
+std::int64_t cuda_version(const Given& given, std::int64_t minor_weight) {
+  const std::vector<std::string_view> parts = text::split(given.text, ".");
+  const auto major = parts.empty() ? std::nullopt : text::to_number<std::uint16_t>(parts[0]);
+  const auto minor = parts.size() == 2 ? text::to_number<std::uint16_t>(parts[1]) : std::uint16_t{0};
+  if (!major || !minor || parts.size() > 2) given.fail_to_be("a version such as 11.2");
+  return *major >= 1000 ? *major : *major * std::int64_t{1000} + *minor * minor_weight;
+}
+
+struct GpuProperty {
+  std::string_view command, attribute, property, comparison;
+  Expr (*read)(Draft&, const Given&);
+};
+
+constexpr GpuProperty gpu_properties[] = {
+    {"gpus_minimum_capability", "GPUsMinCapability", "Capability",
+     ">=", [](Draft& job, const Given& given) { return job.expression(given); }},
+    {"gpus_maximum_capability", "GPUsMaxCapability", "Capability",
+     "<=", [](Draft& job, const Given& given) { return job.expression(given); }},
+    {"gpus_minimum_memory", "GPUsMinMemory", "GlobalMemoryMb",
+     ">=", [](Draft& job, const Given& given) { return job.size(given, SizeUnit::mib); }},
+    {"gpus_minimum_runtime", "GPUsMinRuntime", "MaxSupportedVersion",
+     ">=", [](Draft&, const Given& given) { return Expr{cuda_version(given, 10)}; }},
+};
+
+bool constrains_gpus(Draft& job) {
+  return job.value("require_gpus") || std::ranges::any_of(gpu_properties, [&](const auto& each) {
+           return job.value(each.command).has_value();
+         });
+}
+
+void set_gpu_properties(Draft& job) {
+  if (const auto version = job.value("cuda_version")) job.set("CUDAVersion", cuda_version(*version, 1));
+  if (!constrains_gpus(job) || !effective_request(job, gpus)) return;
+  Clauses clauses{job.expression("require_gpus")};
+  for (const auto& [command, attribute, property, comparison, read] : gpu_properties) {
+    const std::optional<Given> given = job.value(command);
+    if (!given) continue;
+    job.set(attribute, read(job, *given));
+    if (!clauses.mentions(property)) clauses.add(fmt::format("{} {} {}", property, comparison, attribute));
+  }
+  job.set("RequireGPUs", job.parse(clauses.text()));
+}
+
+void add_custom_request(Clauses& clauses, std::string_view resource, const Expr& amount) {
+  if (clauses.mentions(resource) || !classad::is_plain_name(resource)) return;
+  if (amount.literal() != nullptr && amount.literal()->is_string()) {
+    clauses.add(fmt::format("regexp(Request{0}, TARGET.{0})", resource));
+  } else if (may_exceed(amount, 0)) {
+    clauses.add(fmt::format("(TARGET.{0} >= Request{0})", resource));
+  }
+}
+
+void add_custom_requests(Draft& job, Clauses& clauses) {
+  for (const Name* name : job.index().custom_resources()) {
+    const std::optional<Given> given = job.value(*name);
+    if (given) add_custom_request(clauses, *custom_resource(name->spelling), job.expression(*given));
+  }
+  // `+RequestLicenses` asks for a resource, and `+RequestedBy` does not.
+  for (const Name* name : job.index().custom_attributes()) {
+    constexpr std::string_view prefix = "Request";
+    const std::string_view attribute = *custom_attribute(name->spelling);
+    if (!text::starts_with_ignoring_case(attribute, prefix) || find_command(attribute)) continue;
+    const std::string_view resource = attribute.substr(prefix.size());
+    const std::optional<Given> given =
+        resource.size() < 2 || resource.starts_with("ed") ? std::nullopt : job.value(*name);
+    if (given && text::to_number<double>(given->text))
+      add_custom_request(clauses, resource, job.expression(*given));
+  }
+}
+
+void add_platform(Draft& job, Clauses& clauses) {
+  const auto add = [&](std::string_view attribute, std::string_view macro) {
+    const std::optional<std::string_view> value = job.index().outer_macro(macro);
+    if (value)
+      clauses.add(fmt::format("(TARGET.{} == {})", attribute, classad::unparse(classad::Value{*value})));
+  };
+  if (!clauses.mentions("Arch")) add("Arch", "ARCH");
+  if (!clauses.mentions_any("opsys")) add("OpSys", "OPSYS");
+}
+
+void set_requirements(Draft& job) {
+  Clauses clauses{job.expression("requirements")};
+  if (universe_of(job) != Universe::grid) {
+    add_platform(job, clauses);
+    if (effective_request(job, disk)) clauses.add("(TARGET.Disk >= RequestDisk)");
+    if (effective_request(job, memory)) clauses.add("(TARGET.Memory >= RequestMemory)");
+    if (may_exceed(effective_request(job, cpus), 1) && !clauses.mentions("Cpus")) {
+      clauses.add("(TARGET.Cpus >= RequestCpus)");
+    }
+    if (may_exceed(effective_request(job, gpus), 0) && !clauses.mentions("GPUs")) {
+      // Cards that are only declared have no properties to check.
+      clauses.add(constrains_gpus(job) ? "(TARGET.AvailableGPUs is undefined ? TARGET.GPUs >= RequestGPUs : "
+                                         "countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs)"
+                                       : "(TARGET.GPUs >= RequestGPUs)");
+    }
+    add_custom_requests(job, clauses);
+    if (transfer_of(job) == Transfer::yes) clauses.add("(TARGET.HasFileTransfer)");
+  }
+  job.set("Requirements", clauses.text().empty() ? Expr{true} : job.parse(clauses.text()));
+}
+
+void set_memory_retries(Draft& job) {
+  if (const std::optional<Given> given = job.value("retry_request_memory")) {
+    std::vector<classad::Value> sizes;
+    for (const std::string_view size : text::split(given->text, ",")) {
+      const std::optional<std::int64_t> mib = text::parse_size(size, SizeUnit::mib);
+      if (!mib) given->fail_to_be("a list of sizes", "write it as `2G, 8G`");
+      sizes.emplace_back(*mib);
+    }
+    job.set("RetryRequestMemory", classad::Value{std::move(sizes)});
+  }
+  if (const std::optional<Given> given = job.value("retry_request_memory_increase")) {
+    const Expr step = job.size(*given, SizeUnit::mib);
+    job.set("NextRequestMemory",
+            step.literal() ? job.parse("RequestMemory + " + classad::unparse(step)) : step);
+  }
+  if (const std::optional<Given> given = job.value("retry_request_memory_max")) {
+    job.set("MaxRequestMemory", job.size(*given, SizeUnit::mib));
+  }
+}
+
+void set_concurrency_limits(Draft& job) {
+  const std::optional<Given> list = job.value("concurrency_limits");
+  const std::optional<Given> computed = job.value("concurrency_limits_expr");
+  if (list && computed)
+    computed->fail("a job cannot have both concurrency_limits and concurrency_limits_expr");
+  if (computed) job.set("ConcurrencyLimits", job.expression(*computed));
+  if (!list) return;
+  const std::string lower = text::lower(list->text);
+  std::vector<std::string_view> limits = text::split(lower);
+  std::ranges::sort(limits);
+  job.set("ConcurrencyLimits", text::join(limits, ","));
+}
+
+constexpr Rule rules[] = {
+    {cpus.attribute, set_request<cpus>},
+    {memory.attribute, set_request<memory>},
+    {disk.attribute, set_request<disk>},
+    {gpus.attribute, set_request<gpus>},
+    {"RequireGPUs GPUsMinCapability GPUsMaxCapability GPUsMinMemory GPUsMinRuntime CUDAVersion",
+     set_gpu_properties},
+    {"Requirements", set_requirements},
+    {"RetryRequestMemory NextRequestMemory MaxRequestMemory", set_memory_retries},
+    {"ConcurrencyLimits", set_concurrency_limits},
+};
+
+}  // namespace
+
+std::span<const Rule> resource_rules() { return rules; }
+
+std::string request_attribute(const Name& request) {
+  return std::string{"Request"}.append(*custom_resource(request.spelling));
+}
+
+void request_resource(Draft& job, const Name& request) {
+  if (const auto given = job.value(request)) job.set(request_attribute(request), job.expression(*given));
+}
+
+}  // namespace roost::submit
