@@ -109,8 +109,6 @@ void set_streams(CommandSet& set, const Arguments& arguments, std::string_view o
     }
     set.commands.push_back({std::string{stream}, with_macros(*path, !set.items.empty())});
   }
-  // Otherwise a retry could wipe out what has not been passed on yet.
-  if (arguments.has("wait")) set.commands.push_back({"erase_output_and_error_on_restart", "false"});
 }
 
 void set_name(CommandSet& set, std::string_view name) {

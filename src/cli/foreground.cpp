@@ -103,7 +103,7 @@ int Foreground::attend(Job job) {
       record.phase() == protocol::FAILED && record.exit().has_code() && set.job_count() == 1;
   if (has_timed_out(record) || could_not_start(record)) {
     note(fmt::format("job {} {}: {}", to_string(id),
-                     has_timed_out(record) ? "ran out of time" : "could not start", recorded_reason(record)));
+                     has_timed_out(record) ? "was stopped" : "could not start", recorded_reason(record)));
     // Whoever ran it has the answer, and would not think to look for it in the queue.
     act(protocol::Act::CANCEL, to_message({id.set, id.proc, id.proc + 1}), recorded_reason(record));
   } else if (record.phase() != protocol::SUCCEEDED && !status_says_it && signals_answered_ == 0) {

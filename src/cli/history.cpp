@@ -43,7 +43,7 @@ void add_job_row(Listing& listing, const Job& job) {
                {peak_kib > 0 ? text::format_size(peak_kib, text::SizeUnit::kib) : ""},
                finish_cell(record.phase_since(), listing.display()),
                {ads::string_of(job.ad, "JobBatchName")},
-               {short_command(command_line(job.ad))}});
+               {short_command_line(job.ad)}});
 }
 
 void list_jobs(client::Pool& pool, const Arguments& arguments) {
@@ -110,7 +110,7 @@ void list_sets(client::Pool& pool, const Arguments& arguments) {
                  {format_elapsed(Duration{set.finished_at() - set.submitted_at()})},
                  finish_cell(set.finished_at(), listing.display()),
                  {set.name()},
-                 {short_command(set.command())}});
+                 {set.command()}});
   }
   listing.finish(arguments.has("failed") ? "No finished set has a job that failed."
                                          : "No set has finished yet.");

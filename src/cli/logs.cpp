@@ -61,8 +61,7 @@ class Printer {
   void write(const Job& job, int fd, std::string_view bytes) {
     if (std::exchange(last_written_, job.id) != job.id && has_titles_) {
       // On standard error, so that standard output is the jobs' own and nothing else.
-      const std::string title =
-          text::printable(to_string(job.id) + "  " + short_command(command_line(job.ad)));
+      const std::string title = text::printable(to_string(job.id) + "  " + short_command_line(job.ad));
       const std::size_t room =
           display_.columns ? std::max<std::size_t>(*display_.columns, 30) - 8 : title.size();
       end_line();

@@ -62,7 +62,7 @@ void list_sets(Jobs& jobs, const Arguments& arguments) {
                  {text::format_duration(
                      std::chrono::floor<std::chrono::seconds>(now - from_millis(set.submitted_at())))},
                  {set.name()},
-                 {short_command(set.command())}},
+                 {set.command()}},
                 {reason, counts.held() > 0 ? Style::yellow : Style::dim});
   }
   listing.finish(nothing_queued, footer(sum, listing.display()));
@@ -78,7 +78,7 @@ void add_job_row(Listing& listing, const Job& job, std::uint32_t count, std::str
                request_cell(job.ad, "Cpus"),
                request_cell(job.ad, "Memory"),
                request_cell(job.ad, "GPUs"),
-               {short_command(command_line(job.ad))}},
+               {short_command_line(job.ad)}},
               {std::move(reason), record.phase() == protocol::HELD ? Style::yellow : Style::dim});
 }
 

@@ -127,9 +127,7 @@ void list_troubles(term::Output& out, Jobs& jobs, const Selection& selection,
   std::uint64_t listed = 0;
   jobs.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
     if (record.phase() != protocol::FAILED && record.phase() != protocol::HELD) return true;
-    table.add({{to_string(id)},
-               state_cell(record.phase()),
-               {short_command(command_line(jobs.make(id, record).ad))}},
+    table.add({{to_string(id)}, state_cell(record.phase()), {short_command_line(jobs.make(id, record).ad)}},
               {recorded_reason(record), term::Style::dim});
     return ++listed < std::min(troubles, most_troubles);
   });

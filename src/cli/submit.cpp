@@ -61,7 +61,7 @@ void list_jobs(const Arguments& arguments, std::vector<client::Submitted> sets) 
                      request_cell(job.ad, "Memory"),
                      request_cell(job.ad, "GPUs"),
                      {ads::string_of(job.ad, "Iwd")},
-                     {short_command(command_line(job.ad))}});
+                     {short_command_line(job.ad)}});
       }
     }
   }

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "classad/evaluate.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/foreground.h"
@@ -14,6 +15,7 @@
 #include "cli/wording.h"
 #include "client/jobs.h"
 #include "client/refusals.h"
+#include "model/codes.h"
 #include "protocol/phases.h"
 #include "term/progress.h"
 #include "text/strings.h"
@@ -30,6 +32,14 @@ constexpr Duration redraw_interval = 200ms;
 constexpr Duration first_look = 1s;
 constexpr Duration longest_between_looks = 30s;
 
+bool will_be_released(const Job& job) {
+  if (HoldCode{job.record.hold().code()} == HoldCode::user_request) return false;
+  const auto is_true_at = [&](Time time) {
+    return classad::is_true("PeriodicRelease", {.my = &job.ad, .now = to_seconds(time)});
+  };
+  return is_true_at(current_time()) || is_true_at(current_time() + 24h);
+}
+
 class Waiter {
  public:
   Waiter(client::Pool& pool, const Selection& selection, const WaitOptions& options)
@@ -39,13 +49,11 @@ class Waiter {
   bool wait() {
     protocol::Watch watch;
     *watch.mutable_selection() = selection_.message();
-    // The daemon answers when the counts differ from these, and it never answers with a job still waiting.
-    watch.mutable_seen()->set_waiting(1);
     while (true) {
       watch.set_timeout_ms(static_cast<std::uint32_t>(next_pause().count()));
       const Counts left = *watch.mutable_seen() = pool_.watch(watch);
-      if (protocol::unfinished(left) == 0 || (protocol::active(left) == 0 && !options_.through_holds))
-        return true;
+      if (protocol::unfinished(left) == 0) return true;
+      if (protocol::active(left) == 0 && !options_.through_holds && !awaits_release()) return true;
       if (options_.timeout && elapsed() >= *options_.timeout) return false;
       if (elapsed() >= next_look_) look_for_obstacles(left);
       if (bar_.is_visible()) draw(left);
@@ -59,6 +67,22 @@ class Waiter {
     Duration pause = bar_.is_visible() ? redraw_interval : next_look_ - elapsed();
     if (options_.timeout) pause = std::min(pause, *options_.timeout - elapsed());
     return std::max(pause, 1ms);
+  }
+
+  /// Whether the periodic_release of some held job is true, or will be in time.
+  bool awaits_release() {
+    bool awaits = false;
+    Jobs jobs{pool_};
+    client::for_each_stretch(pool_, client::Listing::queue, selection_.message(),
+                             [&](const protocol::Stretch& some) {
+                               const protocol::JobRecord& record = some.record();
+                               // A job that is no longer held has been released since the daemon's answer.
+                               awaits = record.phase() == protocol::HELD
+                                            ? will_be_released(jobs.make(protocol::first_job(some), record))
+                                            : !protocol::is_finished(record.phase());
+                               return !awaits;
+                             });
+    return awaits;
   }
 
   /// Says, once each, what would keep us here for ever.
@@ -205,9 +229,8 @@ constexpr Command wait_command{
         "Without an id, it waits for the sets that are in the queue now, and the latest one. Ctrl-C leaves "
         "the "
         "jobs running.\n"
-        "The exit status is 0 only if every job succeeded. When only held jobs are left, it lists them and "
-        "exits "
-        "with 1.",
+        "The exit status is 0 only if every job succeeded. When only held jobs are left, and no "
+        "periodic_release will let them go, it lists them and exits with 1.",
     .flags = flags,
     .examples = examples,
     .run = wait,

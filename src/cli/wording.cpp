@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "ads/values.h"
+#include "model/codes.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
 #include "text/printable.h"
@@ -52,6 +53,26 @@ std::optional<text::SizeUnit> unit_of(std::string_view resource) {
   return std::nullopt;
 }
 
+std::string with_arguments(std::string_view program, const classad::Ad& job) {
+  std::string line = text::shell_word(program);
+  for (const std::string& argument : submit::job_arguments(job))
+    line.append(" ").append(text::shell_word(argument));
+  return line;
+}
+
+/// The recorded words are HTCondor's. Where ours are plainer, we use those.
+std::string hold_reason(const protocol::JobRecord& record) {
+  const auto past = [](std::int64_t limit_ms) {
+    return "it ran past its time limit of " + text::format_duration(std::chrono::seconds{limit_ms / 1000});
+  };
+  switch (HoldCode{record.hold().code()}) {
+    case HoldCode::execute_limit_exceeded: return past(record.run().limits().execute_ms());
+    case HoldCode::run_limit_exceeded: return past(record.run().limits().run_ms());
+    case HoldCode::submitted_on_hold: return "it was submitted on hold";
+    default: return record.hold().reason();
+  }
+}
+
 }  // namespace
 
 std::string_view state_name(Phase phase) { return state(phase).name; }
@@ -85,7 +106,7 @@ std::string describe(const Counts& counts, const term::Display& display) {
 
 std::string recorded_reason(const protocol::JobRecord& record) {
   switch (record.phase()) {
-    case protocol::HELD: return record.hold().reason();
+    case protocol::HELD: return hold_reason(record);
     case protocol::CANCELLING:
     case protocol::CANCELLED: return record.remove_reason();
     case protocol::FAILED:
@@ -115,18 +136,11 @@ std::string format_time(std::int64_t millis) {
           std::strftime(written.data(), written.size(), "%F %T", ::localtime_r(&seconds, &parts))};
 }
 
-std::string command_line(const classad::Ad& job) {
-  std::string line = text::shell_word(ads::string_of(job, "Cmd"));
-  for (const std::string& argument : submit::job_arguments(job))
-    line.append(" ").append(text::shell_word(argument));
-  return line;
-}
+std::string command_line(const classad::Ad& job) { return with_arguments(ads::string_of(job, "Cmd"), job); }
 
-std::string short_command(std::string_view command_line) {
-  const bool is_quoted = command_line.starts_with('\'');
-  const std::size_t slash = command_line.rfind('/', command_line.find(is_quoted ? '\'' : ' ', 1));
-  if (slash == std::string_view::npos) return std::string{command_line};
-  return std::string{is_quoted ? "'" : ""}.append(command_line.substr(slash + 1));
+std::string short_command_line(const classad::Ad& job) {
+  const std::string program = ads::string_of(job, "Cmd");
+  return with_arguments(program.substr(program.rfind('/') + 1), job);
 }
 
 std::string resource_name(std::string_view resource) { return text::lower(resource); }

@@ -45,7 +45,7 @@ std::string format_time(std::int64_t millis);
 /// With its arguments, as a shell would need it typed.
 std::string command_line(const classad::Ad& job);
 /// The same without the program's folder, which would crowd a table.
-std::string short_command(std::string_view command_line);
+std::string short_command_line(const classad::Ad& job);
 
 /// How people type a resource: "cpus", "gpus".
 std::string resource_name(std::string_view resource);

@@ -18,10 +18,11 @@ constexpr Display pipe;
 constexpr Display narrow{.columns = 24};
 constexpr Display colourful{.columns = 80, .can_redraw = true, .has_colour = true};
 
-std::string printed(const Display& display, const std::function<void(Table&)>& fill) {
+std::string printed(const Display& display, const std::function<void(Table&)>& fill,
+                    std::vector<Column> columns = {{"ID"}, {"N", Align::right}, {"COMMAND"}}) {
   const os::File file{::memfd_create("table", MFD_CLOEXEC)};
   Output output{file.fd(), display};
-  Table table{output, {{"ID"}, {"N", Align::right}, {"COMMAND"}}};
+  Table table{output, std::move(columns)};
   fill(table);
   table.finish();
   output.flush();
@@ -31,12 +32,12 @@ std::string printed(const Display& display, const std::function<void(Table&)>& f
 
 void add_long_row(Table& table) { table.add({{"7"}, {"1"}, {"a command that goes on and on"}}, {"held"}); }
 
-TEST(Table, AlignsByDisplayWidthAndLeavesNoBlanksAtTheEnd) {
+TEST(Table, AlignsByDisplayWidthAndMarksEmptyCells) {
   const auto fill = [](Table& table) {
     table.add({{"日本"}, {"100"}, {"a"}});
     table.add({{"é"}, {"5"}});
   };
-  EXPECT_EQ(printed(pipe, fill), "ID      N  COMMAND\n日本  100  a\né       5\n");
+  EXPECT_EQ(printed(pipe, fill), "ID      N  COMMAND\n日本  100  a\né       5  -\n");
 }
 
 TEST(Table, PrintsNothingWithoutRows) {
@@ -49,6 +50,22 @@ TEST(Table, InAPipeARowIsOneWholeLine) {
 
 TEST(Table, OnATerminalTheLastColumnIsCutAndTheRemarkGoesBelow) {
   EXPECT_EQ(printed(narrow, add_long_row), "ID  N  COMMAND\n7   1  a command that...\n    held\n");
+}
+
+TEST(Table, LeavesOutAColumnThatNoRowUses) {
+  const std::vector<Column> columns = {
+      {"ID"}, {"A", Align::left, Need::if_used}, {"B", Align::left, Need::if_used}};
+  const auto fill = [](Table& table) {
+    table.add({{"7"}});
+    table.add({{"8"}, {}, {"b"}});
+  };
+  EXPECT_EQ(printed(pipe, fill, columns), "ID  B\n7   -\n8   b\n");
+}
+
+TEST(Table, DropsALesserColumnOnlyWhereThereIsNoRoom) {
+  const std::vector<Column> columns = {{"ID"}, {"N", Align::left, Need::if_room}, {"COMMAND"}};
+  EXPECT_EQ(printed(narrow, add_long_row, columns), "ID  COMMAND\n7   a command that go...\n    held\n");
+  EXPECT_TRUE(printed(pipe, add_long_row, columns).starts_with("ID  N  COMMAND\n"));
 }
 
 TEST(Table, UsersTextCannotDriveTheTerminalOrForgeARow) {

@@ -1,0 +1,63 @@
+#include "cli/tail.h"
+
+#include <sys/stat.h>
+
+#include <gtest/gtest.h>
+
+#include "temporary_folder.h"
+
+namespace roost::cli {
+namespace {
+
+std::string read_all(Tail& tail) {
+  std::string all;
+  for (std::string piece; !(piece = tail.read()).empty();) all += piece;
+  return all;
+}
+
+TEST(Tail, FollowsAFileThatAppearsAndGrows) {
+  const TemporaryFolder folder;
+  Tail tail{folder / "out"};
+  EXPECT_EQ(read_all(tail), "");
+  folder.write("out", "one\n");
+  EXPECT_EQ(read_all(tail), "one\n");
+  const std::string more(1'000'000, 'x');
+  folder.write("out", "one\n" + more);
+  EXPECT_EQ(read_all(tail), more);
+}
+
+TEST(Tail, StartsAgainWhenTheFileIsWrittenAnew) {
+  const TemporaryFolder folder;
+  Tail tail{folder.write("out", "first run\n")};
+  read_all(tail);
+  for (const char* content : {"short\n", "a run that has already written more\n"}) {
+    folder.write("out", content);
+    EXPECT_EQ(read_all(tail), content);
+  }
+}
+
+TEST(Tail, SkipsToTheLastLines) {
+  const std::string long_line = std::string(600'000, 'x') + "\nend\n";
+  const std::tuple<std::string, int, std::string> cases[] = {{"a\nb\nc\n", 2, "b\nc\n"},
+                                                             {"a\nb\nc", 1, "c"},
+                                                             {"a\n", 5, "a\n"},
+                                                             {"a\n\n", 1, "\n"},
+                                                             {"a\n", 0, ""},
+                                                             {"", 1, ""},
+                                                             {"a\n" + long_line, 2, long_line}};
+  const TemporaryFolder folder;
+  for (const auto& [content, lines, expected] : cases) {
+    Tail tail{folder.write("out", content)};
+    tail.skip_to_last(lines);
+    EXPECT_EQ(read_all(tail), expected);
+  }
+}
+
+TEST(Tail, LeavesAPipeAlone) {
+  const TemporaryFolder folder;
+  ASSERT_EQ(::mkfifo((folder / "pipe").c_str(), 0600), 0);
+  EXPECT_EQ(Tail{folder / "pipe"}.read(), "");
+}
+
+}  // namespace
+}  // namespace roost::cli
