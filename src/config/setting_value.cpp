@@ -74,7 +74,7 @@ void SettingValue::warn(std::string_view part, const std::string& message, std::
 }
 
 void SettingValue::fail_to_be(std::string_view expected) const {
-  std::string fix;
+  std::string fix = text_.starts_with('"') ? "leave out the quotes" : "";
   for (const std::string_view name : macro::scan_references(typed_.text()).macros) {
     if (!configuration_->find(name)) fix = fmt::format("{} is not defined", backquoted(name));
   }

@@ -85,6 +85,7 @@ TEST(Settings, BothListsGiveTheMachineAttributes) {
 TEST(Settings, AValueOfTheWrongKindIsAnErrorAtItsPlace) {
   const Case cases[] = {
       {"NUM_CPUS = four", "1:12: NUM_CPUS must be a whole number, not `four`"},
+      {"NUM_CPUS = \"4\"", "leave out the quotes"},
       {"NUM_CPUS = 2.5", "must be a whole number"},
       {"N = -1\nNUM_CPUS = $(N)", "1:5: NUM_CPUS must be at least 0"},
       {"MEMORY = 16,384", "must be a size"},
