@@ -1,0 +1,29 @@
+#include "ads/dependencies.h"
+
+#include <algorithm>
+
+#include "text/strings.h"
+
+namespace roost::ads {
+
+Dependencies dependencies(const classad::Ad& ad, std::vector<std::string> attributes) {
+  Dependencies found{std::move(attributes)};
+  for (std::size_t i = 0; i < found.attributes.size(); ++i) {
+    const classad::Expr* expr = ad.find(found.attributes[i]);
+    if (expr == nullptr || expr->literal() != nullptr) continue;
+    classad::References references = classad::references(*expr);
+    found.reads_clock |= references.reads_clock;
+    found.is_open_ended |= references.is_open_ended;
+    for (auto& [scope, name] : references.attributes) {
+      const auto is_same = [&name](const std::string& known) {
+        return text::equal_ignoring_case(known, name);
+      };
+      if (scope != classad::Reference::Scope::target && std::ranges::none_of(found.attributes, is_same)) {
+        found.attributes.push_back(std::move(name));
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace roost::ads

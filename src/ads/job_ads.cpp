@@ -1,0 +1,163 @@
+#include "ads/job_ads.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "ads/dependencies.h"
+#include "ads/slot_ads.h"
+#include "protocol/phases.h"
+#include "protocol/submission.pb.h"
+#include "text/strings.h"
+
+namespace roost::ads {
+namespace {
+
+using classad::Ad;
+using protocol::JobRecord;
+
+std::int64_t seconds(std::int64_t millis) { return millis / 1000; }
+double whole_seconds(std::int64_t millis) { return static_cast<double>(seconds(millis + 500)); }
+std::int64_t status_number(protocol::Phase phase) {
+  return static_cast<std::int64_t>(protocol::job_status(phase));
+}
+
+void show_status(Ad& ad, const JobRecord& record) {
+  ad.set("JobStatus", status_number(record.phase()));
+  ad.set("EnteredCurrentStatus", seconds(record.phase_since()));
+  if (record.has_previous_phase()) ad.set("LastJobStatus", status_number(record.previous_phase()));
+  if (protocol::job_status(record.phase()) == JobStatus::completed) {
+    ad.set("CompletionDate", seconds(record.phase_since()));
+  }
+  if (!record.release_reason().empty()) ad.set("ReleaseReason", record.release_reason());
+  if (!record.remove_reason().empty()) ad.set("RemoveReason", record.remove_reason());
+}
+
+void show_hold(Ad& ad, const JobRecord& record) {
+  if (!record.has_hold()) return;
+  const std::string prefix = record.phase() == protocol::HELD ? "" : "Last";
+  for (const char* name : {"HoldReason", "HoldReasonCode", "HoldReasonSubCode"}) {
+    if (ad.find(name) != nullptr) ad.set(name, classad::Value{});  // The submission's, if it was on hold.
+  }
+  ad.set(prefix + "HoldReason", record.hold().reason());
+  ad.set(prefix + "HoldReasonCode", record.hold().code());
+  ad.set(prefix + "HoldReasonSubCode", record.hold().subcode());
+  ad.set("NumHolds", std::int64_t{record.holds()});
+}
+
+void show_totals(Ad& ad, const JobRecord& record) {
+  ad.set("NumJobStarts", std::int64_t{record.starts()});
+  ad.set("NumJobCompletions", std::int64_t{record.completions()});
+  ad.set("RemoteWallClockTime", whole_seconds(record.wall_ms()));
+  ad.set("CumulativeSuspensionTime", seconds(record.suspended_ms()));
+  ad.set("RemoteUserCpu", whole_seconds(record.run().state().usage().user_cpu_ms()));
+  ad.set("RemoteSysCpu", whole_seconds(record.run().state().usage().system_cpu_ms()));
+  ad.set("ExitBySignal", record.exit().has_signal());
+  if (record.exit().has_code()) ad.set("ExitCode", record.exit().code());
+  if (record.exit().has_signal()) ad.set("ExitSignal", record.exit().signal());
+  if (record.exit().core_dumped()) ad.set("JobCoreDumped", true);
+}
+
+void show_usage(Ad& ad, const JobRecord& record) {
+  const launch::Usage& total = record.total_usage();
+  ad.set("CumulativeRemoteUserCpu", whole_seconds(total.user_cpu_ms()));
+  ad.set("CumulativeRemoteSysCpu", whole_seconds(total.system_cpu_ms()));
+  ad.set("BytesSent", static_cast<double>(total.bytes_in()));
+  ad.set("BytesRecvd", static_cast<double>(total.bytes_out()));
+  if (total.disk_kib() > 0) ad.set("DiskUsage", total.disk_kib());
+  const std::int64_t peak_kib =
+      std::max(total.peak_memory_kib(), record.run().state().usage().peak_memory_kib());
+  if (peak_kib == 0) return;
+  ad.set("ImageSize", peak_kib);
+  ad.set("ResidentSetSize", peak_kib);
+  ad.set("MemoryUsage", (peak_kib + 1023) / 1024);
+}
+
+void show_run(Ad& ad, const JobRecord& record) {
+  const protocol::Run& run = record.run();
+  const bool is_live = protocol::has_live_run(record);
+  ad.set("JobStartDate", seconds(record.first_started_at()));
+  ad.set("JobCurrentStartDate", seconds(run.started_at()));
+  if (run.state().executing_at() != 0)
+    ad.set("JobCurrentStartExecutingDate", seconds(run.state().executing_at()));
+  ad.set("JobRunCount", std::int64_t{record.starts()});
+  ad.set("NumShadowStarts", std::int64_t{record.starts()});
+  ad.set("TotalSuspensions", std::int64_t{record.suspensions()});
+  ad.set("LastSuspensionTime", record.phase() == protocol::SUSPENDED ? seconds(record.phase_since()) : 0);
+  ad.set(is_live ? "RemoteHost" : "LastRemoteHost", slot_name(run));
+  if (is_live) {
+    ad.set("ShadowBday", seconds(run.started_at()));
+  } else {
+    ad.set("LastRemoteWallClockTime", whole_seconds(run.state().ended_at() - run.started_at()));
+  }
+  for (const protocol::Resource& resource : run.booked()) {
+    ad.set(resource.name() + "Provisioned", resource.amount());
+    if (!resource.ids().empty()) ad.set("Assigned" + resource.name(), text::join(resource.ids(), ","));
+  }
+}
+
+}  // namespace
+
+JobAds::JobAds(const protocol::SetInfo& set, std::shared_ptr<const protocol::Submission> submission)
+    : set_{set},
+      submission_{std::move(submission)},
+      maker_{submission_, {set.id(), set.owner(), from_millis(set.submitted_at())}} {}
+
+/// One job that cannot be made must not keep anyone from listing or removing the rest.
+Ad JobAds::submitted_ad(std::uint32_t proc) const {
+  try {
+    return maker_.make(proc);
+  } catch (const std::exception& error) {
+    Ad ad;
+    ad.set("ClusterId", std::int64_t{set_.id()});
+    ad.set("ProcId", std::int64_t{proc});
+    ad.set("Owner", set_.owner());
+    ad.set("QDate", seconds(set_.submitted_at()));
+    ad.set(submit_error, error.what());
+    return ad;
+  }
+}
+
+Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
+  Ad ad = submitted_ad(proc);
+  for (const protocol::Attribute& edit : record.edits())
+    ad.set(edit.name(), classad::parse(edit.expression()));
+  ad.set("User", fmt::format("{}@{}", set_.owner(), set_.host()));
+  ad.set("GlobalJobId",
+         fmt::format("{}#{}.{}#{}", set_.host(), set_.id(), proc, seconds(set_.submitted_at())));
+  show_status(ad, record);
+  show_hold(ad, record);
+  show_totals(ad, record);
+  if (record.has_run()) {
+    show_usage(ad, record);
+    show_run(ad, record);
+  }
+  return ad;
+}
+
+std::uint32_t JobAds::alike(const protocol::Stretch& stretch, std::uint32_t proc, const Ad& job,
+                            std::vector<std::string> attributes) const {
+  const std::uint32_t left = stretch.first() + stretch.count() - proc;
+  if (left == 1 || job.find(submit_error) != nullptr) return 1;
+  const Dependencies read = dependencies(job, std::move(attributes));
+  const auto names_the_job = [](const std::string& name) {
+    return text::equal_ignoring_case(name, "GlobalJobId");
+  };
+  if (read.is_open_ended || std::ranges::any_of(read.attributes, names_the_job)) return 1;
+  return std::min(left, maker_.alike(proc, read.attributes));
+}
+
+bool is_read_only(std::string_view attribute) {
+  // clang-format off
+  static constexpr std::string_view names[] = {
+      "ClusterId", "ProcId", "GlobalJobId", "Owner", "User", "QDate", "JobUniverse", "MyType",
+      "JobStatus", "LastJobStatus", "EnteredCurrentStatus", "CompletionDate", "ReleaseReason", "RemoveReason",
+      "HoldReason", "HoldReasonCode", "HoldReasonSubCode", "NumHolds",
+      "NumJobStarts", "NumJobCompletions", "NumShadowStarts", "JobRunCount", "TotalSuspensions",
+      "RemoteWallClockTime", "CumulativeSuspensionTime", "RemoteUserCpu", "RemoteSysCpu",
+      "ExitBySignal", "ExitCode", "ExitSignal", "JobStartDate", "JobCurrentStartDate", "RemoteHost", "LastRemoteHost"};
+  // clang-format on
+  return std::ranges::any_of(names, [&](auto name) { return text::equal_ignoring_case(name, attribute); });
+}
+
+}  // namespace roost::ads

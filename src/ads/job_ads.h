@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "classad/ad.h"
+#include "protocol/job.pb.h"
+#include "submit/job_maker.h"
+
+namespace roost::ads {
+
+/// The attribute that says why the submission makes no job of this number. Such an ad has little else.
+inline constexpr std::string_view submit_error = "RoostSubmitError";
+
+/// The ClassAds of one set's jobs: what the submission says, under what has happened since.
+class JobAds {
+ public:
+  JobAds(const protocol::SetInfo& set, std::shared_ptr<const protocol::Submission> submission);
+
+  const submit::JobMaker& maker() const { return maker_; }
+  const protocol::Submission& submission() const { return *submission_; }
+
+  classad::Ad ad(std::uint32_t proc, const protocol::JobRecord& record) const;
+
+  /// How many jobs of the stretch, from `proc` on, are sure to give these attributes the same values as
+  /// `job`, which is the ad of `proc`.
+  std::uint32_t alike(const protocol::Stretch& stretch, std::uint32_t proc, const classad::Ad& job,
+                      std::vector<std::string> attributes) const;
+
+ private:
+  classad::Ad submitted_ad(std::uint32_t proc) const;
+
+  protocol::SetInfo set_;
+  std::shared_ptr<const protocol::Submission> submission_;
+  submit::JobMaker maker_;
+};
+
+/// Whether the attribute says who a job is or what has happened to it, so that no edit may set it.
+bool is_read_only(std::string_view attribute);
+
+}  // namespace roost::ads

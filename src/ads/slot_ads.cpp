@@ -1,0 +1,139 @@
+#include "ads/slot_ads.h"
+
+#include <algorithm>
+#include <memory>
+
+#include <fmt/core.h>
+
+#include "model/ids.h"
+#include "model/version.h"
+#include "text/strings.h"
+
+namespace roost::ads {
+namespace {
+
+using classad::Ad;
+
+/// What all slots of the node have in common.
+Ad node_ad(const protocol::Node& node) {
+  Ad ad;
+  ad.set("MyType", "Machine");
+  ad.set("Machine", node.name());
+  ad.set("FileSystemDomain", node.name());
+  ad.set("UidDomain", node.name());
+  ad.set("Arch", node.arch());
+  ad.set("OpSys", "LINUX");
+  ad.set("CondorVersion", fmt::format("$CondorVersion: {} roost {} $", condor_version, version()));
+  ad.set("HasFileTransfer", true);
+  ad.set("HasJobDeferral", true);
+  ad.set("DaemonStartTime", node.up_since() / 1000);
+  ad.set("TotalLoadAvg", node.load_average());
+  ad.set("LoadAvg", node.load_average());
+  ad.set("SlotID", 1);
+  ad.set("Start", true);
+  ad.set("Rank", 0.0);
+  std::vector<std::string_view> names;
+  for (const protocol::Resource& resource : node.resources()) {
+    names.emplace_back(resource.name());
+    ad.set(resource.name(), 0);
+    ad.set("Total" + resource.name(), resource.amount());
+    ad.set("TotalSlot" + resource.name(), resource.amount());
+  }
+  ad.set("MachineResources", text::join(names, " "));
+  for (const protocol::Attribute& attribute : node.attributes()) {
+    ad.set(attribute.name(), classad::parse(attribute.expression()));
+  }
+  ad.set("Requirements", *ad.find("Start"));
+  return ad;
+}
+
+void show_state(Ad& slot, const char* state, const char* activity, std::int64_t since_millis) {
+  slot.set("State", state);
+  slot.set("Activity", activity);
+  slot.set("EnteredCurrentState", since_millis / 1000);
+  slot.set("EnteredCurrentActivity", since_millis / 1000);
+}
+
+}  // namespace
+
+const protocol::Resource* find_resource(const Resources& resources, std::string_view name) {
+  for (const protocol::Resource& resource : resources) {
+    if (text::equal_ignoring_case(resource.name(), name)) return &resource;
+  }
+  return nullptr;
+}
+
+std::int64_t amount_of(const Resources& resources, std::string_view name) {
+  const protocol::Resource* resource = find_resource(resources, name);
+  return resource == nullptr ? 0 : resource->amount();
+}
+
+void subtract(Resources& free, const Resources& booked) {
+  for (protocol::Resource& resource : free) {
+    const protocol::Resource* taken = find_resource(booked, resource.name());
+    if (taken == nullptr) continue;
+    resource.set_amount(std::max<std::int64_t>(resource.amount() - taken->amount(), 0));
+    auto& ids = *resource.mutable_ids();
+    const auto is_taken = [&](const std::string& id) { return std::ranges::count(taken->ids(), id) > 0; };
+    ids.erase(std::remove_if(ids.begin(), ids.end(), is_taken), ids.end());
+  }
+}
+
+Resources free_resources(const protocol::PoolInfo::NodeStatus& status) {
+  Resources free = status.node().resources();
+  for (const protocol::Stretch& job : status.runs()) subtract(free, job.record().run().booked());
+  return free;
+}
+
+std::string slot_name(const protocol::Run& run) {
+  return run.slot() == 0 ? run.node() : fmt::format("slot1_{}@{}", run.slot(), run.node());
+}
+
+void show_resources(Ad& slot, const Resources& resources) {
+  for (const protocol::Resource& resource : resources) {
+    slot.set(resource.name(), resource.amount());
+    if (resource.ids().empty()) {
+      slot.erase("Assigned" + resource.name());
+    } else {
+      slot.set("Assigned" + resource.name(), text::join(resource.ids(), ","));
+    }
+  }
+}
+
+Ad machine_ad(const protocol::Node& node, const Resources& free) {
+  // The scheduler copies this ad for each pass, so what never changes goes in a shared parent.
+  auto fixed = std::make_shared<Ad>(node_ad(node));
+  fixed->set("Name", "slot1@" + node.name());
+  fixed->set("SlotType", "Partitionable");
+  fixed->set("PartitionableSlot", true);
+  show_state(*fixed, "Unclaimed", "Idle", node.up_since());
+  Ad slot{std::move(fixed)};
+  show_resources(slot, free);
+  return slot;
+}
+
+Ad slot_ad(const protocol::Node& node, const protocol::Stretch& job, std::string_view owner) {
+  const protocol::JobRecord& record = job.record();
+  Ad slot = node_ad(node);
+  slot.set("Name", slot_name(record.run()));
+  slot.set("SlotType", "Dynamic");
+  slot.set("DynamicSlot", true);
+  slot.set("JobId", to_string({job.set(), job.first()}));
+  slot.set("JobStart", record.run().started_at() / 1000);
+  slot.set("ClientMachine", node.name());
+  for (const char* name : {"RemoteOwner", "RemoteUser"})
+    slot.set(name, fmt::format("{}@{}", owner, node.name()));
+  if (record.run().has_stop_order()) {
+    show_state(slot, "Preempting", "Vacating", record.phase_since());
+  } else {
+    show_state(slot, "Claimed", record.phase() == protocol::SUSPENDED ? "Suspended" : "Busy",
+               record.phase_since());
+  }
+  show_resources(slot, record.run().booked());
+  for (const protocol::Resource& resource : node.resources()) {
+    slot.set("TotalSlot" + resource.name(), amount_of(record.run().booked(), resource.name()));
+  }
+  return slot;
+}
+
+}  // namespace roost::ads
