@@ -19,11 +19,11 @@ roost_library(ads USES submit protocol model launch classad text)
 roost_library(scheduler USES ads protocol model classad text)
 roost_library(worker USES eventlog transfer protocol os text LINKS Threads::Threads)
 roost_library(agent USES hardware config protocol model launch classad os text)
-roost_library(controller USES scheduler ads store submit protocol model launch classad text)
+roost_library(controller USES scheduler ads store submit protocol model launch classad os text)
 roost_library(client USES scheduler ads submit config protocol macro model launch classad term os text)
 roost_library(dialects/condor USES client ads submit eventlog config protocol macro model classad term os text)
-roost_library(cli USES client scheduler ads submit protocol macro model classad term os text LINKS lib::cli11 lib::json)
-roost_library(daemon USES controller agent store config protocol model launch os text
+roost_library(cli USES client scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
+roost_library(daemon USES controller agent store config protocol macro model launch os text
               LINKS lib::asio spdlog::spdlog Threads::Threads)
 
 target_link_libraries(roost_text PUBLIC lib::fmt)
@@ -31,3 +31,8 @@ target_link_libraries(roost_launch PUBLIC lib::protobuf)
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS ROOST_VERSION="${PROJECT_VERSION}")
 roost_program(roost-worker MAIN apps/worker.cpp USES roost_worker STATIC_RUNTIME)
 roost_program(roost-keeper MAIN apps/keeper.cpp USES roost_keeper STATIC_RUNTIME)
+roost_program(roostd MAIN apps/roostd.cpp USES roost_daemon)
+roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor STATIC_RUNTIME
+              LINKED_AS classad_eval condor_config_val condor_continue condor_history condor_hold condor_prio
+                        condor_q condor_qedit condor_release condor_rm condor_status condor_submit condor_suspend
+                        condor_tail condor_version condor_wait)

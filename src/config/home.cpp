@@ -50,19 +50,6 @@ bool is_ours(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 && status.st_uid == ::geteuid();
 }
 
-void make_private_folder(const std::string& path) {
-  if (::mkdir(path.c_str(), 0700) == 0) {
-    os::check(::chmod(path.c_str(), 0700), "chmod", path);  // Whatever the caller's umask.
-  } else if (errno != EEXIST) {
-    os::throw_errno("mkdir", path);
-  } else if (!is_ours(path)) {
-    throw std::runtime_error{
-        fmt::format("'{}' is another user's, and a personal pool serves only its owner. Set ROOST_HOME to a "
-                    "folder of your own.",
-                    path)};
-  }
-}
-
 /// What the link points to is made anew after a cleaner of /var/tmp has taken it, or someone else its name.
 void link_to_local_disk(const std::string& link) {
   if (is_ours(link)) return;
@@ -79,6 +66,23 @@ Home Home::locate() {
   std::string path = fs::absolute(chosen.empty() ? default_home() : fs::path{chosen});
   while (path.size() > 1 && path.back() == '/') path.pop_back();
   return Home{std::move(path)};
+}
+
+std::runtime_error Home::not_ours(const std::string& path) {
+  return std::runtime_error{
+      fmt::format("'{}' is another user's, and a personal pool serves only its owner. "
+                  "Set ROOST_HOME to a folder of your own.",
+                  path)};
+}
+
+void Home::make_private_folder(const std::string& path) {
+  if (::mkdir(path.c_str(), 0700) == 0) {
+    os::check(::chmod(path.c_str(), 0700), "chmod", path);  // Whatever the caller's umask.
+  } else if (errno != EEXIST) {
+    os::throw_errno("mkdir", path);
+  } else if (!is_ours(path)) {
+    throw not_ours(path);
+  }
 }
 
 bool Home::has_store() const { return ::access(store().c_str(), F_OK) == 0; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 namespace roost {
@@ -35,6 +36,10 @@ class Home {
   void prepare() const;
   /// The same for local(). Only for the holder of the daemon's lock.
   void prepare_local() const;
+
+  /// Throws not_ours() if it is there already, and another user's.
+  static void make_private_folder(const std::string& path);
+  static std::runtime_error not_ours(const std::string& path);
 
  private:
   std::string path_;

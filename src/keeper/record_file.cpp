@@ -6,6 +6,7 @@
 
 #include "os/error.h"
 #include "os/frames.h"
+#include "os/lock.h"
 
 namespace roost::keeper {
 
@@ -17,11 +18,7 @@ RecordFile RecordFile::create(const std::string& path) {
 
 RecordFile RecordFile::open(const std::string& path) { return RecordFile{os::File{path, O_RDWR}}; }
 
-bool RecordFile::is_locked() const {
-  if (::flock(fd(), LOCK_SH | LOCK_NB) != 0) return true;
-  ::flock(fd(), LOCK_UN);
-  return false;
-}
+bool RecordFile::is_locked() const { return os::is_flocked(file_); }
 
 std::optional<launch::RunRecord> RecordFile::load() const {
   os::check(::lseek(fd(), 0, SEEK_SET), "seek in a run's record");

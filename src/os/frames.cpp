@@ -84,6 +84,10 @@ std::optional<std::string> FrameReader::next() {
   return frame;
 }
 
+bool FrameReader::is_oversized() const {
+  return claimed_size(std::string_view{buffer_}.substr(consumed_)) > largest_frame;
+}
+
 std::optional<std::string> FrameReader::receive(int socket) {
   while (true) {
     if (auto frame = next()) return frame;

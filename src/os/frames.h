@@ -28,6 +28,8 @@ class FrameReader {
   /// The next frame, if the whole of it has been read. Throws std::length_error for an oversized one.
   std::optional<std::string> next();
 
+  bool is_oversized() const;
+
   /// Blocks for the next frame. Returns nothing if the other side has gone.
   std::optional<std::string> receive(int socket);
 

@@ -1,6 +1,7 @@
 #include "os/lock.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "os/error.h"
@@ -31,6 +32,12 @@ std::optional<pid_t> lock_holder(const std::string& path) {
   check(::fcntl(File{path, O_RDONLY}.fd(), F_GETLK, &lock), "test the lock on", path);
   if (lock.l_type == F_UNLCK) return std::nullopt;
   return lock.l_pid;
+}
+
+bool is_flocked(const File& file) {
+  if (::flock(file.fd(), LOCK_SH | LOCK_NB) != 0) return true;
+  ::flock(file.fd(), LOCK_UN);
+  return false;
 }
 
 }  // namespace roost::os

@@ -19,4 +19,7 @@ std::optional<File> try_lock_file(const std::string& path);
 /// The other process that has the lock, if any. The pid is not positive if that process is out of our sight.
 std::optional<pid_t> lock_holder(const std::string& path);
 
+/// Whether anyone has the other kind of lock on the file: flock(2)'s, which children do share.
+bool is_flocked(const File& file);
+
 }  // namespace roost::os

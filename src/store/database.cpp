@@ -55,8 +55,10 @@ Database::Database(const std::string& path) {
   const int result = sqlite3_open_v2(
       path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(opened);
-  if (result != SQLITE_OK)
+  if (result != SQLITE_OK) {
     throw std::runtime_error{fmt::format("the store '{}': {}", path, sqlite3_errstr(result))};
+  }
+  sqlite3_busy_timeout(opened, 5000);  // A daemon that was killed drops its locks one by one.
 }
 
 void Database::script(const std::string& sql) {

@@ -1,0 +1,46 @@
+#include "agent/orders.h"
+
+namespace roost::agent {
+namespace {
+
+void add_file(launch::Launch& launch, std::string path, std::string content) {
+  launch::Launch::File& file = *launch.add_files();
+  file.set_path(std::move(path));
+  file.set_content(std::move(content));
+}
+
+/// The plan lies beside the scratch folder, so that a job which empties that can still send its results back.
+void add_staging(launch::Launch& launch, const protocol::StartRun& start, const std::string& worker) {
+  const std::string folder = start.scratch() + ".staging";
+  const std::string plan = folder + "/plan";
+  launch.add_folders(folder);
+  add_file(launch, plan, start.transfer().SerializeAsString());
+  for (const std::string& word : {worker, std::string{"stage-in"}, plan}) launch.add_stage_in(word);
+  for (const std::string& word : {worker, std::string{"stage-out"}, plan}) launch.add_stage_out(word);
+}
+
+launch::Launch to_launch(protocol::StartRun& start, const std::string& worker) {
+  const std::string& scratch = start.scratch();
+  launch::Launch launch;
+  launch.set_run(start.run());
+  launch.mutable_program()->Swap(start.mutable_program());
+  launch.mutable_limits()->Swap(start.mutable_limits());
+  launch.set_marker("_CONDOR_SCRATCH_DIR=" + scratch);
+  launch.add_folders(scratch);
+  launch.add_folders(scratch + "/tmp");
+  add_file(launch, scratch + "/.job.ad", std::move(*start.mutable_job_ad()));
+  add_file(launch, scratch + "/.machine.ad", std::move(*start.mutable_machine_ad()));
+  if (start.has_transfer()) add_staging(launch, start, worker);
+  return launch;
+}
+
+}  // namespace
+
+launch::Order to_keeper(protocol::AgentOrder order, const std::string& worker) {
+  launch::Order translated;
+  if (order.has_start()) *translated.mutable_launch() = to_launch(*order.mutable_start(), worker);
+  if (order.has_control()) *translated.mutable_control() = order.control();
+  return translated;
+}
+
+}  // namespace roost::agent

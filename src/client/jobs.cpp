@@ -1,0 +1,130 @@
+#include "client/jobs.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "protocol/ranges.h"
+
+namespace roost::client {
+namespace {
+
+using Visit = std::function<bool(const protocol::JobPage&)>;
+
+void for_each_page(Pool& pool, Listing listing, const protocol::Selection& selection, const Visit& visit) {
+  protocol::Request request;
+  protocol::ListJobs& list = *request.mutable_list_jobs();
+  *list.mutable_selection() = selection;
+  list.set_finished(listing != Listing::queue);
+  list.set_oldest_first(listing == Listing::history_oldest_first);
+  while (true) {
+    const protocol::Reply reply = pool.call(request);
+    if (!visit(reply.jobs()) || !reply.jobs().has_cursor()) return;
+    list.set_cursor(reply.jobs().cursor());
+  }
+}
+
+/// The sets that one page's jobs belong to. They are fetched a few at a time, as a listing may stop early.
+class PageSets {
+ public:
+  struct Set {
+    protocol::SetInfo info;
+    std::shared_ptr<const protocol::Submission> submission;
+    std::optional<ads::JobAds> ads;
+  };
+
+  explicit PageSets(Pool& pool) : pool_{pool} {}
+
+  void turn_to(const protocol::JobPage& page) {
+    std::set<SetId> needed;
+    for (const protocol::Stretch& jobs : page.stretches()) needed.insert(jobs.set());
+    std::erase_if(sets_, [&](const auto& entry) { return !needed.contains(entry.first); });
+  }
+
+  const Set& of(const protocol::JobPage& page, int index) {
+    const SetId id = page.stretches(index).set();
+    if (!sets_.contains(id)) fetch_from(page, index);
+    Set& set = sets_.at(id);
+    if (!set.ads) set.ads.emplace(set.info, set.submission);
+    return set;
+  }
+
+ private:
+  static constexpr int sets_per_call = 200;
+
+  void fetch_from(const protocol::JobPage& page, int index) {
+    protocol::Request request;
+    auto& ids = *request.mutable_get_submissions()->mutable_ids();
+    std::set<SetId> asked;
+    for (; index < page.stretches_size() && ids.size() < sets_per_call; ++index) {
+      const SetId id = page.stretches(index).set();
+      if (!sets_.contains(id) && asked.insert(id).second) ids.Add(id);
+    }
+    protocol::Reply reply = pool_.call(request);
+    for (protocol::StoredSet& stored : *reply.mutable_stored_sets()->mutable_sets()) {
+      Set& set = sets_[stored.info().id()];
+      set.info = stored.info();
+      set.submission = std::make_shared<protocol::Submission>(std::move(*stored.mutable_submission()));
+    }
+  }
+
+  Pool& pool_;
+  std::map<SetId, Set> sets_;
+};
+
+}  // namespace
+
+protocol::Selection select(std::span<const JobPattern> patterns) {
+  protocol::Selection selection;
+  for (const JobPattern& pattern : patterns) {
+    protocol::JobRange& range = *selection.add_ranges();
+    range.set_set(pattern.set);
+    range.set_first(pattern.proc.value_or(0));
+    range.set_count(pattern.proc ? 1 : 0);
+  }
+  return selection;
+}
+
+void add_job(protocol::Selection& selection, JobId id) {
+  if (!selection.ranges().empty()) {
+    protocol::JobRange& last = *selection.mutable_ranges()->rbegin();
+    if (last.set() == id.set && last.count() != 0 && last.first() + last.count() == id.proc) {
+      return last.set_count(last.count() + 1);
+    }
+  }
+  protocol::JobRange& range = *selection.add_ranges();
+  range.set_set(id.set);
+  range.set_first(id.proc);
+  range.set_count(1);
+}
+
+const classad::Ad& Job::ad() const {
+  if (!ad_) ad_ = ads_.ad(proc_, record_);
+  return *ad_;
+}
+
+void for_each_job(Pool& pool, Listing listing, const protocol::Selection& selection,
+                  const std::function<bool(const Job&)>& visit) {
+  const bool backwards = listing == Listing::history_newest_first;
+  PageSets sets{pool};
+  for_each_page(pool, listing, selection, [&](const protocol::JobPage& page) {
+    sets.turn_to(page);
+    for (int index = 0; index < page.stretches_size(); ++index) {
+      const protocol::Stretch& jobs = page.stretches(index);
+      const PageSets::Set& set = sets.of(page, index);
+      for (std::uint32_t step = 0; step < jobs.count(); ++step) {
+        const std::uint32_t proc = backwards ? protocol::end_of(jobs) - 1 - step : jobs.first() + step;
+        if (!visit(Job{set.info, *set.ads, proc, jobs.record()})) return false;
+      }
+    }
+    return true;
+  });
+}
+
+void for_each_stretch(Pool& pool, Listing listing, const protocol::Selection& selection,
+                      const std::function<bool(const protocol::Stretch&)>& visit) {
+  for_each_page(pool, listing, selection,
+                [&](const protocol::JobPage& page) { return std::ranges::all_of(page.stretches(), visit); });
+}
+
+}  // namespace roost::client

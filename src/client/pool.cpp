@@ -1,0 +1,115 @@
+#include "client/pool.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "os/lock.h"
+#include "os/socket.h"
+#include "os/spawn.h"
+#include "text/strings.h"
+
+namespace roost::client {
+namespace {
+
+/// A daemon that dies of one request would otherwise be started for ever.
+constexpr int most_attempts = 20;
+
+/// Returns what the daemon had to say while it started.
+std::string run_daemon(const Home& home) {
+  os::Pipe messages = os::make_pipe();
+  os::spawn_detached({os::sibling_program("roostd"), home.path()}, -1, messages.write_end.fd());
+  messages.write_end.close();
+  return os::read_all(messages.read_end.fd());
+}
+
+/// Returns no file if the daemon was killed as it started.
+os::File start_daemon(const Home& home) {
+  home.prepare();
+  const os::File turn = os::lock_file(home.start_lock());
+  if (os::File socket = os::connect_to(home.daemon_socket())) return socket;
+
+  const std::string messages = run_daemon(home);
+  os::File socket = os::connect_to(home.daemon_socket());
+  if (!socket && !messages.empty()) {
+    throw std::runtime_error{fmt::format("the pool could not start.\n{}", text::trim(messages))};
+  }
+  std::fputs(messages.c_str(), stderr);
+  return socket;
+}
+
+protocol::Reply decode(const std::string& frame) {
+  protocol::Reply reply;
+  if (!reply.ParseFromString(frame)) throw std::runtime_error{"the daemon sent a malformed reply"};
+  if (reply.has_error()) throw std::runtime_error{reply.error()};
+  if (reply.has_stopping()) throw PoolStopped{};
+  return reply;
+}
+
+}  // namespace
+
+void Pool::connect() {
+  reader_ = {};
+  socket_ = os::connect_to(home_.daemon_socket());
+  if (!socket_) socket_ = start_daemon(home_);
+  if (socket_ && os::peer_user(socket_.fd()) != ::geteuid()) {
+    socket_.close();
+    throw Home::not_ours(home_.path());
+  }
+}
+
+protocol::Reply Pool::call(const protocol::Request& request) {
+  const std::string frame = request.SerializeAsString();
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    if (!socket_) connect();
+    if (!socket_) continue;
+    // Even if the daemon has gone, it may have left word of why.
+    std::ignore = os::send_frame(socket_.fd(), frame);
+    if (const auto reply = reader_.receive(socket_.fd())) return decode(*reply);
+    socket_.close();
+  }
+  throw std::runtime_error{fmt::format("the daemon keeps dying. Its log is {}", home_.daemon_log())};
+}
+
+protocol::PoolInfo Pool::describe() {
+  protocol::Request request;
+  request.set_describe_pool(true);
+  return call(request).pool();
+}
+
+protocol::Sets Pool::list_sets(const protocol::ListSets& request) {
+  protocol::Request outer;
+  *outer.mutable_list_sets() = request;
+  return call(outer).sets();
+}
+
+protocol::Acted Pool::act(const protocol::Act& request) {
+  protocol::Request outer;
+  *outer.mutable_act() = request;
+  return call(outer).acted();
+}
+
+protocol::Counts Pool::watch(const protocol::Watch& request) {
+  protocol::Request outer;
+  *outer.mutable_watch() = request;
+  // A wait may see any number of crashes, so only those that come with no answer in between count.
+  while (true) {
+    if (!socket_) describe();
+    std::ignore = os::send_frame(socket_.fd(), outer.SerializeAsString());
+    if (const auto reply = reader_.receive(socket_.fd())) return decode(*reply).unfinished();
+    socket_.close();
+  }
+}
+
+bool Pool::is_running() { return socket_ || os::connect_to(home_.daemon_socket()); }
+
+void Pool::revive() {
+  if (const auto farewell = reader_.receive(socket_.fd())) decode(*farewell);
+  socket_.close();
+  describe();
+}
+
+}  // namespace roost::client

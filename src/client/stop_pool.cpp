@@ -1,0 +1,59 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "client/pool.h"
+#include "os/lock.h"
+#include "os/processes.h"
+#include "os/tree.h"
+
+namespace roost::client {
+namespace {
+
+/// Longer than the worker waits for a mount that does not answer.
+constexpr int patience_ms = 20'000;
+constexpr int glance_ms = 1;
+
+bool ends_within(pid_t pid, int milliseconds) {
+  for (int waited = 0; waited < milliseconds; waited += glance_ms) {
+    const auto status = os::process_status(pid);
+    if (!status || status->is_zombie) return true;
+    ::poll(nullptr, 0, glance_ms);
+  }
+  return false;
+}
+
+/// Returns whether anyone held the lock.
+bool end_holder(const std::string& lock, int signal) {
+  const auto pid = os::lock_holder(lock);
+  if (!pid) return false;
+  if (*pid <= 0) {
+    throw std::runtime_error{fmt::format("'{}' is held on another machine or in another container", lock)};
+  }
+  ::kill(*pid, signal);
+  // The pool survives SIGKILL at any moment, so one that does not answer gets that.
+  if (!ends_within(*pid, patience_ms)) ::kill(*pid, SIGKILL);
+  os::lock_file(lock);
+  return true;
+}
+
+}  // namespace
+
+Stopped stop_pool(const Home& home) {
+  if (::access(home.state().c_str(), F_OK) != 0) return {};
+  home.prepare();
+  const os::File no_new_start = os::lock_file(home.start_lock());
+  Stopped stopped{.was_running = end_holder(home.daemon_lock(), SIGTERM)};
+  end_holder(home.keeper_lock(), SIGTERM);
+  end_holder(home.worker_lock(), 0);  // It leaves by itself, once the logs are written.
+  for (const std::string& run : os::list_folder(home.runs())) {
+    if (os::is_flocked(os::File{home.runs() + '/' + run, O_RDONLY})) ++stopped.jobs_left_running;
+  }
+  return stopped;
+}
+
+}  // namespace roost::client

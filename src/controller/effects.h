@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "protocol/agent.pb.h"
+#include "protocol/client.pb.h"
+#include "store/contents.h"
+
+namespace roost::controller {
+
+/// Whoever waits for the answer to a request.
+enum class Caller : std::uint64_t {};
+
+struct Answer {
+  Caller caller;
+  protocol::Reply reply;
+  /// Entries of the outbox that must be in their logs before the caller hears this.
+  std::vector<std::uint64_t> log_entries;
+};
+
+/// A request that takes something from the store. A retry comes back through Controller::on_recalled.
+struct Lookup {
+  Caller caller;
+  protocol::Request request;
+};
+
+/// What the controller has decided. Nothing else here may be acted on until the changes are on disk.
+struct Effects {
+  store::Changes changes;
+  std::vector<Lookup> lookups;
+  std::vector<Answer> answers;
+  std::vector<protocol::AgentOrder> orders;
+};
+
+}  // namespace roost::controller

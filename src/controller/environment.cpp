@@ -1,0 +1,124 @@
+#include "controller/environment.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "ads/slot_ads.h"
+#include "ads/values.h"
+#include "model/codes.h"
+#include "submit/words.h"
+#include "text/strings.h"
+
+namespace roost::controller {
+namespace {
+
+using Variables = std::map<std::string, std::string, std::less<>>;
+
+constexpr std::array thread_counts = {"CUBACORES",
+                                      "GOMAXPROCS",
+                                      "JULIA_NUM_THREADS",
+                                      "MKL_NUM_THREADS",
+                                      "NUMEXPR_NUM_THREADS",
+                                      "OMP_NUM_THREADS",
+                                      "OMP_THREAD_LIMIT",
+                                      "OPENBLAS_NUM_THREADS",
+                                      "PYTHON_CPU_COUNT",
+                                      "ROOT_MAX_THREADS",
+                                      "TF_LOOP_PARALLEL_ITERATIONS",
+                                      "TF_NUM_THREADS"};
+constexpr std::array temporary_folders = {"TMPDIR", "TMP", "TEMP"};
+constexpr std::array cache_folders = {"APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR"};
+
+/// An ordinal that no card has. An empty list would mean every card to some libraries.
+constexpr const char* no_gpu = "10000";
+
+template <typename Entries>
+Variables read_entries(const Entries& entries) {
+  Variables variables;
+  for (const std::string_view entry : entries) {
+    const std::size_t equals = entry.find('=');
+    if (equals == 0 || equals == std::string_view::npos) continue;
+    variables.insert_or_assign(std::string{entry.substr(0, equals)}, entry.substr(equals + 1));
+  }
+  return variables;
+}
+
+/// A job that was submitted from another must not take over what was that one's alone.
+Variables without_parent_job(Variables submitters) {
+  const auto found = submitters.find("_CONDOR_SCRATCH_DIR");
+  if (found == submitters.end()) return submitters;
+  const std::string scratch = found->second;
+  for (const char* name : thread_counts) submitters.erase(name);
+  std::erase_if(submitters, [&](const auto& variable) {
+    return variable.first.starts_with("_CONDOR_") ||
+           (!scratch.empty() && variable.second.starts_with(scratch));
+  });
+  return submitters;
+}
+
+Variables own_variables(const classad::Ad& job) {
+  if (job.find("Environment") != nullptr)
+    return read_entries(submit::split_words(ads::string_of(job, "Environment")));
+  const std::string old_form = ads::string_of(job, "Env");
+  return read_entries(text::split(old_form, ";"));
+}
+
+Variables defaults(const protocol::Run& run, const os::Account& owner) {
+  Variables variables{{"PATH", "/usr/local/bin:/usr/bin:/bin"}, {"HOME", owner.home}, {"USER", owner.name}};
+  if (const std::int64_t cpus = ads::amount_of(run.booked(), "Cpus"); cpus > 0) {
+    for (const char* name : thread_counts) variables[name] = std::to_string(cpus);
+  }
+  for (const char* name : temporary_folders) variables[name] = run.scratch() + "/tmp";
+  for (const char* name : cache_folders) variables[name] = run.scratch();
+  variables["NVIDIA_VISIBLE_DEVICES"] = "none";
+  return variables;
+}
+
+/// What describes the run, and so is nobody's to override.
+Variables facts(const classad::Ad& job, const protocol::Run& run, const std::string& directory) {
+  Variables variables{{"BATCH_SYSTEM", "HTCondor"},
+                      {"_CONDOR_SCRATCH_DIR", run.scratch()},
+                      {"_CONDOR_JOB_IWD", directory},
+                      {"_CONDOR_JOB_AD", run.scratch() + "/.job.ad"},
+                      {"_CONDOR_MACHINE_AD", run.scratch() + "/.machine.ad"},
+                      {"_CONDOR_AssignedGPUs", no_gpu}};
+  if (run.slot() != 0) variables["_CONDOR_SLOT"] = fmt::format("slot1_{}", run.slot());
+  for (const protocol::Resource& resource : run.booked()) {
+    if (!resource.ids().empty())
+      variables["_CONDOR_Assigned" + resource.name()] = text::join(resource.ids(), ",");
+  }
+  variables["CUDA_VISIBLE_DEVICES"] = variables["GPU_DEVICE_ORDINAL"] = variables["_CONDOR_AssignedGPUs"];
+  if (ads::integer_of(job, "JobUniverse") == static_cast<std::int64_t>(Universe::parallel)) {
+    variables.insert(
+        {{"_CONDOR_PROCNO", "0"}, {"_CONDOR_NPROCS", "1"}, {"_CONDOR_REMOTE_SPOOL_DIR", run.scratch()}});
+  }
+  return variables;
+}
+
+}  // namespace
+
+std::vector<std::string> job_environment(const classad::Ad& job, const protocol::Submission& submission,
+                                         const protocol::Run& run, const os::Account& owner,
+                                         const std::string& directory) {
+  Variables inherited = without_parent_job(read_entries(submission.environment()));
+  for (const char* name : temporary_folders)
+    inherited.erase(name);  // As in HTCondor, getenv leaves these out.
+
+  // Merging keeps what is there, so the strongest comes first.
+  Variables variables = facts(job, run, directory);
+  variables.merge(own_variables(job));
+  variables.merge(without_parent_job(read_entries(submission.command_line().environment())));
+  variables.merge(inherited);
+  variables.merge(defaults(run, owner));
+  if (variables.contains("PWD") && directory != submission.directory()) variables["PWD"] = directory;
+
+  std::vector<std::string> entries;
+  entries.reserve(variables.size());
+  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
+}  // namespace roost::controller

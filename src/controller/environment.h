@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "classad/ad.h"
+#include "os/identity.h"
+#include "protocol/job.pb.h"
+#include "protocol/submission.pb.h"
+
+namespace roost::controller {
+
+/// A run's NAME=VALUE pairs. `directory` is the one that its program starts in.
+std::vector<std::string> job_environment(const classad::Ad& job, const protocol::Submission& submission,
+                                         const protocol::Run& run, const os::Account& owner,
+                                         const std::string& directory);
+
+}  // namespace roost::controller

@@ -1,0 +1,45 @@
+#include "controller/limits.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "ads/values.h"
+#include "submit/words.h"
+
+namespace roost::controller {
+namespace {
+
+/// Three years, which an order to a supervisor has room for.
+constexpr std::int64_t longest_seconds = 100'000'000;
+
+std::optional<std::int64_t> milliseconds_in(const classad::Ad& job, std::string_view attribute) {
+  const auto seconds = ads::integer_of(job, attribute);
+  if (!seconds || *seconds < 0) return std::nullopt;
+  return std::min(*seconds, longest_seconds) * 1000;
+}
+
+}  // namespace
+
+int signal_in(const classad::Ad& job, std::string_view attribute) {
+  const auto number = ads::integer_of(job, attribute);
+  return submit::signal_number(number ? std::to_string(*number) : ads::string_of(job, attribute)).value_or(0);
+}
+
+launch::Limits limits_of(const classad::Ad& job, const protocol::Node& node) {
+  launch::Limits limits;
+  const int signal = signal_in(job, "KillSig");
+  limits.set_stop_signal(signal != 0 ? signal : SIGTERM);
+  limits.set_grace_ms(milliseconds_in(job, "JobMaxVacateTime")
+                          .value_or(milliseconds_in(job, "KillSigTimeout").value_or(node.vacate_ms())));
+  limits.set_run_ms(milliseconds_in(job, "AllowedJobDuration").value_or(0));
+  limits.set_execute_ms(milliseconds_in(job, "AllowedExecuteDuration").value_or(0));
+  return limits;
+}
+
+void order_time_limits(Change& change) {
+  const launch::Limits& limits = change.run().limits();
+  change.order(launch::Control::SET_RUN_LIMIT, limits.run_ms() / 1000);
+  change.order(launch::Control::SET_EXECUTE_LIMIT, limits.execute_ms() / 1000);
+}
+
+}  // namespace roost::controller

@@ -1,0 +1,54 @@
+#include "controller/outbox.h"
+
+#include "ads/values.h"
+#include "protocol/ranges.h"
+#include "protocol/submission.pb.h"
+
+namespace roost::controller {
+
+protocol::LogEntry& Outbox::entry_for(const std::string& path, std::uint32_t umask) {
+  const auto [position, is_new] = position_of_path_.try_emplace(path, entries_.size());
+  if (!is_new) return entries_[position->second];
+  protocol::LogEntry& entry = entries_.emplace_back();
+  entry.set_sequence(next_sequence_++);
+  entry.set_path(path);
+  entry.set_umask(umask);
+  return entry;
+}
+
+std::vector<std::uint64_t> Outbox::add(const ads::JobAds& ads, const protocol::Stretch& jobs,
+                                       std::span<const protocol::Event> events, const std::string& host) {
+  std::vector<std::uint64_t> used;
+  if (events.empty()) return used;
+  for (std::uint32_t proc = jobs.first(), count = 0; proc < protocol::end_of(jobs); proc += count) {
+    const classad::Ad job = ads.ad(proc, jobs.record());
+    const std::string path = ads::path_of(job, "UserLog");
+    const bool is_logged = !path.empty() && path != "/dev/null";
+    std::vector<std::string> read{"UserLog"};
+    if (is_logged) read.insert(read.end(), {"SubmitEventNotes", "SubmitEventUserNotes"});
+    if (is_logged && !ads::string_of(job, "UserLog").starts_with('/')) read.emplace_back("Iwd");
+    count = ads.alike(jobs, proc, job, std::move(read));
+    if (!is_logged) continue;
+
+    protocol::LogEntry& entry = entry_for(path, ads.submission().process_state().umask());
+    if (used.empty() || used.back() != entry.sequence()) used.push_back(entry.sequence());
+    for (const protocol::Event& pattern : events) {
+      protocol::Event& event = *entry.add_events() = pattern;
+      event.set_set(jobs.set());
+      event.set_first(proc);
+      event.set_count(count);
+      event.set_host(host);
+      if (!event.has_submitted()) continue;
+      event.mutable_submitted()->set_notes(ads::string_of(job, "SubmitEventNotes"));
+      event.mutable_submitted()->set_user_notes(ads::string_of(job, "SubmitEventUserNotes"));
+    }
+  }
+  return used;
+}
+
+std::vector<protocol::LogEntry> Outbox::take() {
+  position_of_path_.clear();
+  return std::exchange(entries_, {});
+}
+
+}  // namespace roost::controller

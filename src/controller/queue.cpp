@@ -1,0 +1,161 @@
+#include "controller/queue.h"
+
+#include <algorithm>
+
+#include "protocol/phases.h"
+
+namespace roost::controller {
+namespace {
+
+using protocol::Range;
+using protocol::Stretch;
+
+constexpr std::size_t sets_with_ads = 64;
+
+}  // namespace
+
+Queue::Queue(std::vector<store::Set> sets, std::vector<Stretch> stretches) {
+  for (store::Set& set : sets) open_set(std::move(set));
+  for (Stretch& jobs : stretches) stretches_[protocol::first_job(jobs)].Swap(&jobs);
+}
+
+const protocol::SetInfo* Queue::find_set(SetId id) const {
+  const auto set = sets_.find(id);
+  return set == sets_.end() ? nullptr : &set->second.info;
+}
+
+void Queue::open_set(store::Set set) {
+  const SetId id = set.info.id();
+  sets_.try_emplace(id, std::move(set));
+}
+
+std::shared_ptr<const ads::JobAds> Queue::ads(SetId id) {
+  const auto known = std::ranges::find_if(ads_, [&](const auto& entry) { return entry.first == id; });
+  if (known != ads_.end()) {
+    ads_.splice(ads_.begin(), ads_, known);
+  } else {
+    const store::Set& set = sets_.at(id);
+    ads_.emplace_front(id, std::make_shared<ads::JobAds>(set.info, set.submission));
+    if (ads_.size() > sets_with_ads) ads_.pop_back();
+  }
+  return ads_.front().second;
+}
+
+protocol::Counts Queue::counts() const {
+  protocol::Counts sum;
+  for (const auto& [id, set] : sets_) {
+    if (set.info.finished_at() == 0) protocol::add(sum, set.info.counts());
+  }
+  return sum;
+}
+
+Queue::Stretches::const_iterator Queue::at_or_after(JobId id) const {
+  const auto after = stretches_.upper_bound(id);
+  if (after == stretches_.begin()) return after;
+  const auto before = std::prev(after);
+  return before->first.set == id.set && id.proc < protocol::end_of(before->second) ? before : after;
+}
+
+Stretch Queue::job(JobId id) const { return first_in({id.set, id.proc, id.proc + 1}).value(); }
+
+void Queue::for_each(JobId from, const std::function<bool(const Stretch&)>& visit) const {
+  for (auto next = at_or_after(from); next != stretches_.end() && visit(next->second);) ++next;
+}
+
+std::vector<Stretch> Queue::select(const Range& range) const {
+  std::vector<Stretch> parts;
+  for (Range rest = range; auto part = first_in(rest);) {
+    rest.first = protocol::end_of(*part);
+    parts.push_back(std::move(*part));
+  }
+  return parts;
+}
+
+std::optional<Stretch> Queue::first_in(const Range& range) const {
+  const auto found = at_or_after({range.set, range.first});
+  if (range.first >= range.end || found == stretches_.end() || found->first >= JobId{range.set, range.end}) {
+    return std::nullopt;
+  }
+  return protocol::clip(found->second, range);
+}
+
+std::vector<Range> Queue::everything() const {
+  std::vector<Range> ranges;
+  ranges.reserve(sets_.size());
+  for (const auto& [id, set] : sets_) ranges.push_back({id, 0, set.info.job_count()});
+  return ranges;
+}
+
+void Queue::insert(Stretch jobs) {
+  const JobId first = protocol::first_job(jobs);
+  changed_stretches_.insert(first);
+  stretches_[first].Swap(&jobs);
+}
+
+void Queue::count(const Stretch& jobs, std::int64_t change) {
+  protocol::count(*sets_.at(jobs.set()).info.mutable_counts(), jobs.record(), change);
+  changed_sets_.insert(jobs.set());
+}
+
+void Queue::add(Stretch jobs) {
+  count(jobs, jobs.count());
+  insert(std::move(jobs));
+}
+
+void Queue::replace(Stretch jobs, Time now) {
+  const Range range = protocol::range_of(jobs);
+  const auto old = stretches_.extract(at_or_after({range.set, range.first}));
+  const Range whole = protocol::range_of(old.mapped());
+  changed_stretches_.insert(old.key());
+  if (whole.first < range.first) insert(protocol::clip(old.mapped(), {range.set, whole.first, range.first}));
+  if (range.end < whole.end) insert(protocol::clip(old.mapped(), {range.set, range.end, whole.end}));
+
+  count(old.mapped(), -std::int64_t{jobs.count()});
+  count(jobs, jobs.count());
+  if (protocol::is_in_queue(jobs.record())) {
+    insert(std::move(jobs));
+  } else {
+    finished_.push_back(std::move(jobs));
+  }
+
+  protocol::SetInfo& set = sets_.at(range.set).info;
+  const bool is_over = protocol::unfinished(set.counts()) + set.counts().kept_in_queue() == 0;
+  set.set_finished_at(is_over ? to_millis(now) : 0);
+}
+
+void Queue::recall(const store::Set& set, const store::Recalled::Row& row, std::span<const Range> parts) {
+  open_set(set);
+  recalled_rows_.push_back(row.id);
+  Range rest = protocol::range_of(row.stretch);
+  for (const Range& part : parts) {
+    if (rest.first < part.first)
+      finished_.push_back(protocol::clip(row.stretch, {rest.set, rest.first, part.first}));
+    insert(protocol::clip(row.stretch, part));
+    rest.first = part.end;
+  }
+  if (rest.first < rest.end) finished_.push_back(protocol::clip(row.stretch, rest));
+}
+
+void Queue::note_usage(JobId id, const launch::Usage& usage) {
+  *stretches_.at(id).mutable_record()->mutable_run()->mutable_state()->mutable_usage() = usage;
+}
+
+void Queue::take_changes(store::Changes& changes) {
+  for (const JobId first : std::exchange(changed_stretches_, {})) {
+    if (const auto jobs = stretches_.find(first); jobs != stretches_.end()) {
+      changes.queued.push_back(jobs->second);
+    } else {
+      changes.dequeued.push_back(first);
+    }
+  }
+  for (const SetId id : std::exchange(changed_sets_, {})) {
+    changes.sets.push_back(sets_.at(id).info);
+    if (changes.sets.back().finished_at() == 0) continue;
+    sets_.erase(id);
+    ads_.remove_if([&](const auto& entry) { return entry.first == id; });
+  }
+  changes.finished = std::exchange(finished_, {});
+  changes.unfinished = std::exchange(recalled_rows_, {});
+}
+
+}  // namespace roost::controller

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "ads/job_ads.h"
+#include "model/time.h"
+#include "protocol/ranges.h"
+#include "store/contents.h"
+
+namespace roost::controller {
+
+/// The jobs that are in the queue, and what the store has yet to hear about them.
+class Queue {
+ public:
+  Queue(std::vector<store::Set> sets, std::vector<protocol::Stretch> stretches);
+
+  /// Null if the set has left the queue, and the store has been told.
+  const protocol::SetInfo* find_set(SetId id) const;
+  /// Makes room for a set, which `add` then fills.
+  void open_set(store::Set set);
+  std::shared_ptr<const ads::JobAds> ads(SetId id);
+  protocol::Counts counts() const;
+
+  /// The job must be in the queue.
+  protocol::Stretch job(JobId id) const;
+  /// Visits whole stretches, in order, from the one that holds `from`, until the visitor returns false.
+  void for_each(JobId from, const std::function<bool(const protocol::Stretch&)>& visit) const;
+  /// The parts of stretches that lie in the range.
+  std::vector<protocol::Stretch> select(const protocol::Range& range) const;
+  /// Just the first of those.
+  std::optional<protocol::Stretch> first_in(const protocol::Range& range) const;
+  /// A range for each set.
+  std::vector<protocol::Range> everything() const;
+
+  /// For jobs that are new.
+  void add(protocol::Stretch jobs);
+  /// Gives a new record to jobs that lie in one stretch. If they are done with the queue, they go to the
+  /// history.
+  void replace(protocol::Stretch jobs, Time now);
+  /// Takes these parts of a row back out of the history. The caller must then `replace` them.
+  void recall(const store::Set& set, const store::Recalled::Row& row, std::span<const protocol::Range> parts);
+  /// For a running job's usage, which is worth no commit of its own.
+  void note_usage(JobId id, const launch::Usage& usage);
+
+  bool has_recalled() const { return !recalled_rows_.empty(); }
+  void take_changes(store::Changes& changes);
+
+ private:
+  using Stretches = std::map<JobId, protocol::Stretch>;
+
+  Stretches::const_iterator at_or_after(JobId id) const;
+  void insert(protocol::Stretch jobs);
+  void count(const protocol::Stretch& jobs, std::int64_t change);
+
+  std::map<SetId, store::Set> sets_;
+  Stretches stretches_;
+  /// The most recently used first. Each takes far more memory than its submission.
+  std::list<std::pair<SetId, std::shared_ptr<const ads::JobAds>>> ads_;
+
+  std::set<SetId> changed_sets_;
+  std::set<JobId> changed_stretches_;
+  std::vector<protocol::Stretch> finished_;
+  std::vector<std::uint64_t> recalled_rows_;
+};
+
+}  // namespace roost::controller

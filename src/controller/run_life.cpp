@@ -1,0 +1,209 @@
+#include "controller/run_life.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "ads/slot_ads.h"
+#include "controller/commands.h"
+
+namespace roost::controller {
+namespace {
+
+using launch::Failure;
+using launch::RunState;
+using protocol::Event;
+
+/// A job that takes its supervisor or the machine down with it must not do so for ever.
+constexpr std::uint32_t most_lost_in_a_row = 5;
+constexpr Duration growth_is_news_after = std::chrono::minutes{1};
+
+bool has_grown(const protocol::Run& run, const RunState& state, Time now) {
+  return now - from_millis(run.started_at()) >= growth_is_news_after &&
+         state.usage().peak_memory_kib() > run.logged_memory_kib() + run.logged_memory_kib() / 4;
+}
+
+void log_size(Change& change) {
+  protocol::Run& run = change.run();
+  *change.log(change.now).mutable_image_size() = run.state().usage();
+  run.set_logged_memory_kib(run.state().usage().peak_memory_kib());
+}
+
+/// Reports may skip stages, so this logs whatever lies between the state that we had and the new one.
+void catch_up(Change& change, const RunState& state) {
+  protocol::Run& run = change.run();
+  const RunState before = std::exchange(*run.mutable_state(), state);
+  if (before.executing_at() == 0 && state.executing_at() != 0) {
+    const Time at = from_millis(state.executing_at());
+    if (run.transfers_files()) change.log(at).set_transfer(Event::INPUT_FINISHED);
+    Event::Executing& executing = *change.log(at).mutable_executing();
+    executing.set_slot(ads::slot_name(run));
+    executing.set_scratch(run.scratch());
+    *executing.mutable_booked() = run.booked();
+  }
+  if (!before.has_exit() && state.has_exit() && state.interruption() == RunState::NONE) {
+    log_size(change);
+    if (run.transfers_files()) change.log(change.now).set_transfer(Event::OUTPUT_STARTED);
+  } else if (state.stage() == RunState::EXECUTING && has_grown(run, state, change.now)) {
+    log_size(change);
+  }
+}
+
+void add_to_totals(protocol::JobRecord& record) {
+  const RunState& state = record.run().state();
+  const launch::Usage& usage = state.usage();
+  launch::Usage& total = *record.mutable_total_usage();
+  total.set_user_cpu_ms(total.user_cpu_ms() + usage.user_cpu_ms());
+  total.set_system_cpu_ms(total.system_cpu_ms() + usage.system_cpu_ms());
+  total.set_bytes_in(total.bytes_in() + usage.bytes_in());
+  total.set_bytes_out(total.bytes_out() + usage.bytes_out());
+  total.set_peak_memory_kib(std::max(total.peak_memory_kib(), usage.peak_memory_kib()));
+  total.set_disk_kib(std::max(total.disk_kib(), usage.disk_kib()));
+  record.set_wall_ms(record.wall_ms() +
+                     std::max<std::int64_t>(state.ended_at() - record.run().started_at(), 0));
+  record.set_lost_in_a_row(state.interruption() == RunState::LOST ? record.lost_in_a_row() + 1 : 0);
+  const bool fell_short = state.has_failure() && state.failure().step() < Failure::EXECUTE;
+  if (state.executing_at() != 0 && !fell_short) record.set_has_opened_output(true);
+}
+
+Event::RunEnd describe_end(const protocol::JobRecord& record, std::string reason = {}) {
+  const protocol::Run& run = record.run();
+  Event::RunEnd end;
+  *end.mutable_usage() = run.state().usage();
+  *end.mutable_total_usage() = record.total_usage();
+  *end.mutable_booked() = run.booked();
+  end.set_execute_ms(std::max<std::int64_t>(run.state().exited_at() - run.state().executing_at(), 0));
+  end.set_busy_ms(std::max<std::int64_t>(run.state().ended_at() - run.started_at(), 0));
+  end.set_reason(std::move(reason));
+  return end;
+}
+
+HoldCode hold_code(Failure::Step step) {
+  switch (step) {
+    case Failure::STAGE_IN: return HoldCode::transfer_input_failed;
+    case Failure::STAGE_OUT: return HoldCode::transfer_output_failed;
+    case Failure::ENTER_DIRECTORY: return HoldCode::bad_initial_directory;
+    case Failure::OPEN_INPUT: return HoldCode::cannot_open_input;
+    case Failure::OPEN_OUTPUT: return HoldCode::cannot_open_output;
+    default: return HoldCode::cannot_execute;
+  }
+}
+
+void hold_for_failure(Change& change) {
+  const Failure& failure = change.run().state().failure();
+  const std::string slot = ads::slot_name(change.run());
+  const char* heading = failure.step() == Failure::STAGE_IN    ? "Transfer input files failure at"
+                        : failure.step() == Failure::STAGE_OUT ? "Transfer output files failure at"
+                                                               : "Error from";
+  const std::string reason = fmt::format("{} {}: {}", heading, slot, failure.message());
+  const HoldCode code = hold_code(failure.step());
+
+  if (failure.step() == Failure::STAGE_IN) change.log(change.now).set_transfer(Event::INPUT_FINISHED);
+  Event::StartError& error = *change.log(change.now).mutable_start_error();
+  error.set_slot(slot);
+  *error.mutable_hold() = make_hold(code, failure.message(), failure.error_number());
+  *change.log(change.now).mutable_evicted() = describe_end(change.record(), reason);
+  hold(change, make_hold(code, reason, failure.error_number()));
+}
+
+void hold_for_limit(Change& change, HoldCode code, std::string_view limit, std::int64_t milliseconds) {
+  const std::int64_t seconds = milliseconds / 1000;
+  const std::string hours = seconds < 3600 ? "" : fmt::format("{}:", seconds / 3600);
+  hold(change, make_hold(code, fmt::format("The job exceeded allowed {} duration of {}{:02}:{:02}", limit,
+                                           hours, seconds / 60 % 60, seconds % 60)));
+}
+
+void requeue_after_loss(Change& change) {
+  const bool is_lost = change.run().state().interruption() == RunState::LOST;
+  *change.log(change.now).mutable_evicted() =
+      describe_end(change.record(), is_lost ? "Its supervisor or the machine died, and its outcome is unknown"
+                                            : "Its supervisor was told to stop, as at a shutdown");
+  if (change.record().lost_in_a_row() < most_lost_in_a_row) return change.enter(protocol::WAITING);
+  hold(change, make_hold(HoldCode::cannot_execute,
+                         fmt::format("Its supervisor or the machine died under {} runs in a row",
+                                     most_lost_in_a_row)));
+}
+
+/// The run was stopped on an order of ours, which has already set the phase.
+void log_deferred_events(Change& change) {
+  for (Event& deferred : *change.run().mutable_after_stop()) {
+    if (deferred.has_evicted()) *deferred.mutable_evicted() = describe_end(change.record());
+    change.log(change.now).MergeFrom(deferred);
+  }
+  if (change.phase() == protocol::CANCELLING) change.enter(protocol::CANCELLED);
+}
+
+void settle_exit(Change& change, const Judge& judge) {
+  protocol::JobRecord& record = change.record();
+  record.set_completions(record.completions() + 1);
+  *record.mutable_exit() = record.run().state().exit();
+  const ExitVerdict verdict = judge(record);
+  Event::RunEnd end = describe_end(record);
+  *end.mutable_exit() = record.exit();
+
+  if (!verdict.hold && !verdict.runs_again) {
+    // Even under a hold that came too late: the work is done, and must not be done twice.
+    *change.log(change.now).mutable_terminated() = std::move(end);
+    change.enter(verdict.succeeded ? protocol::SUCCEEDED : protocol::FAILED);
+    record.set_kept_in_queue(verdict.stays_in_queue);
+  } else if (record.run().has_stop_order()) {
+    log_deferred_events(change);
+  } else if (verdict.hold) {
+    hold(change, *verdict.hold);
+  } else {
+    *change.log(change.now).mutable_evicted() = std::move(end);
+    change.enter(protocol::WAITING);
+  }
+}
+
+void settle(Change& change, const Judge& judge) {
+  const protocol::Run& run = change.run();
+  const RunState& state = run.state();
+  const bool has_exited = state.has_exit() && state.interruption() == RunState::NONE;
+  if (has_exited && run.transfers_files()) change.log(change.now).set_transfer(Event::OUTPUT_FINISHED);
+
+  if (has_exited && !state.has_failure() && change.phase() != protocol::CANCELLING) {
+    settle_exit(change, judge);
+  } else if (run.has_stop_order()) {
+    log_deferred_events(change);
+  } else if (state.interruption() == RunState::RUN_LIMIT) {
+    hold_for_limit(change, HoldCode::run_limit_exceeded, "job", run.limits().run_ms());
+  } else if (state.interruption() == RunState::EXECUTE_LIMIT) {
+    hold_for_limit(change, HoldCode::execute_limit_exceeded, "execute", run.limits().execute_ms());
+  } else if (state.interruption() == RunState::NONE) {
+    hold_for_failure(change);
+  } else {
+    requeue_after_loss(change);
+  }
+}
+
+}  // namespace
+
+void start_run(Change& change, protocol::Run run) {
+  protocol::JobRecord& record = change.record();
+  run.set_started_at(to_millis(change.now));
+  if (record.starts() == 0) record.set_first_started_at(run.started_at());
+  if (run.transfers_files()) change.log(change.now).set_transfer(Event::INPUT_STARTED);
+  record.set_starts(record.starts() + 1);
+  *record.mutable_run() = std::move(run);
+  change.enter(protocol::RUNNING);
+}
+
+bool is_milestone(const protocol::Run& run, const RunState& state, Time now) {
+  return state.stage() != run.state().stage() || has_grown(run, state, now);
+}
+
+void advance_run(Change& change, const RunState& state, const Judge& judge) {
+  // A run may have ended long before we hear of it, and the job's times are the run's.
+  if (state.stage() == RunState::ENDED) {
+    change.now = from_millis(std::max(state.ended_at(), change.record().phase_since()));
+  }
+  catch_up(change, state);
+  if (state.stage() != RunState::ENDED) return;
+  add_to_totals(change.record());
+  settle(change, judge);
+  change.run().clear_after_stop();
+  change.order(launch::Control::FORGET);
+}
+
+}  // namespace roost::controller

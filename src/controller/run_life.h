@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "controller/change.h"
+
+// What a job's record and log make of a run, from its start to its end.
+namespace roost::controller {
+
+/// What a job's own expressions make of an exit.
+struct ExitVerdict {
+  std::optional<protocol::Hold> hold;
+  bool runs_again = false;
+  bool succeeded = false;
+  bool stays_in_queue = false;
+};
+
+/// Is shown the record with the exit in it.
+using Judge = std::function<ExitVerdict(const protocol::JobRecord&)>;
+
+void start_run(Change& change, protocol::Run run);
+
+/// Whether the state says more than a new reading of the usage does.
+bool is_milestone(const protocol::Run& run, const launch::RunState& state, Time now);
+
+void advance_run(Change& change, const launch::RunState& state, const Judge& judge);
+
+}  // namespace roost::controller

@@ -1,0 +1,69 @@
+#include "controller/start_order.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "ads/slot_ads.h"
+#include "ads/values.h"
+#include "classad/formats.h"
+#include "controller/environment.h"
+#include "controller/slot_macros.h"
+#include "controller/transfer_plan.h"
+#include "submit/words.h"
+
+namespace roost::controller {
+namespace {
+
+launch::ProcessState process_state(const classad::Ad& job, launch::ProcessState submitters) {
+  const auto core_size = ads::integer_of(job, "CoreSize");
+  for (launch::ProcessState::Limit& limit : *submitters.mutable_limits()) {
+    if (core_size && limit.resource() == RLIMIT_CORE) {
+      limit.set_soft(std::min(static_cast<std::uint64_t>(*core_size), limit.hard()));  // -1 is no limit.
+    }
+  }
+  return submitters;
+}
+
+std::string program_path(const classad::Ad& job, const protocol::TransferPlan& plan) {
+  const std::string& copied = plan.executable();
+  return copied.empty() ? ads::path_of(job, "Cmd") : plan.scratch() + copied.substr(copied.rfind('/'));
+}
+
+}  // namespace
+
+protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& job,
+                               const protocol::Node& node, const os::Account& owner) {
+  const protocol::Run& run = job.record().run();
+  const protocol::Submission& submission = ads.submission();
+  classad::Ad ad = ads.ad(job.first(), job.record());
+  if (ad.find(ads::submit_error) != nullptr) throw std::runtime_error{ads::string_of(ad, ads::submit_error)};
+  const classad::Ad slot = ads::slot_ad(node, job, owner.name);
+  // A command line that was given as words has no macros in it.
+  if (!submission.has_command_line()) expand_slot_macros(ad, slot, from_millis(run.started_at()));
+
+  protocol::StartRun order;
+  order.set_run(run.state().run());
+  order.set_scratch(run.scratch());
+  *order.mutable_limits() = run.limits();
+  order.set_job_ad(classad::to_long_form(ad));
+  order.set_machine_ad(classad::to_long_form(slot));
+  if (run.transfers_files()) *order.mutable_transfer() = transfer_plan(ad, run.scratch());
+
+  launch::Program& program = *order.mutable_program();
+  program.set_path(program_path(ad, order.transfer()));
+  program.set_directory(run.transfers_files() ? run.scratch() : ads::string_of(ad, "Iwd"));
+  for (std::string& word : submit::job_arguments(ad)) program.add_arguments(std::move(word));
+  for (std::string& entry : job_environment(ad, submission, run, owner, program.directory())) {
+    program.add_environment(std::move(entry));
+  }
+  program.set_input(stream_path(ad, "In", {}));
+  program.set_output(stream_path(ad, "Out", order.transfer()));
+  program.set_error(stream_path(ad, "Err", order.transfer()));
+  program.set_keep_earlier_output(job.record().has_opened_output());
+  *program.mutable_state() = process_state(ad, submission.process_state());
+  return order;
+}
+
+}  // namespace roost::controller

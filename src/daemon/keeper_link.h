@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "config/home.h"
+#include "daemon/channel.h"
+#include "protocol/agent.pb.h"
+
+namespace roost::daemon {
+
+/// This machine's agent: passes orders to the keeper and its reports back, and starts a keeper when there is
+/// none.
+class KeeperLink {
+ public:
+  using OnReport = std::function<void(const protocol::AgentReport&)>;
+
+  /// The keeper writes its errors to `journal`. The loop throws if no keeper can be had.
+  KeeperLink(Loop& loop, const Home& home, protocol::Node node, int journal, OnReport on_report);
+
+  /// Goes up with each report that lists every run. The controller then gives again whatever orders still
+  /// hold.
+  std::uint64_t connection() const { return connection_; }
+  void send(protocol::AgentOrder order);
+  void close();
+
+ private:
+  void connect();
+  os::File start_keeper();
+  bool take_report(const std::string& frame);
+  void reconnect();
+
+  Loop& loop_;
+  const Home& home_;
+  protocol::Node node_;
+  int journal_;
+  OnReport on_report_;
+  std::string keeper_program_, worker_program_;
+
+  std::optional<Channel> channel_;
+  bool is_greeted_ = false;
+  std::uint64_t connection_ = 0;
+  int failures_in_a_row_ = 0;
+  Timer retry_;
+};
+
+}  // namespace roost::daemon

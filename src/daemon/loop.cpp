@@ -1,0 +1,92 @@
+#include "daemon/loop.h"
+
+#include <algorithm>
+
+#include <asio/executor_work_guard.hpp>
+#include <asio/io_context.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/post.hpp>
+#include <asio/signal_set.hpp>
+#include <asio/steady_timer.hpp>
+
+namespace roost::daemon {
+namespace {
+
+/// Asio still calls a handler that was ready when its object went away.
+template <typename Owner>
+auto while_alive(const std::shared_ptr<Owner>& owner, Callback callback) {
+  return [weak = std::weak_ptr{owner}, callback = std::move(callback)](const asio::error_code& error) {
+    if (error != asio::error::operation_aborted && !weak.expired()) callback();
+  };
+}
+
+}  // namespace
+
+struct Loop::State {
+  asio::io_context context{1};
+  asio::signal_set signals{context};
+};
+
+Loop::Loop() : state_{std::make_unique<State>()} {}
+Loop::~Loop() = default;
+
+void Loop::run() {
+  const auto until_stopped = asio::make_work_guard(state_->context);
+  state_->context.run();
+}
+
+void Loop::stop() { state_->context.stop(); }
+void Loop::post(Callback callback) { asio::post(state_->context, std::move(callback)); }
+
+void Loop::on_first_signal(std::initializer_list<int> signals, Callback callback) {
+  for (const int signal : signals) state_->signals.add(signal);
+  state_->signals.async_wait([callback = std::move(callback)](const asio::error_code& error, int /*signal*/) {
+    if (!error) callback();
+  });
+}
+
+struct Timer::State {
+  asio::steady_timer timer;
+  Callback callback;
+  std::optional<Time> time;
+};
+
+Timer::Timer(Loop& loop, Callback callback)
+    : state_{std::make_shared<State>(State{asio::steady_timer{loop.state_->context}, std::move(callback)})} {}
+
+void Timer::set(std::optional<Time> time) {
+  if (std::exchange(state_->time, time) == time) return;
+  state_->timer.cancel();
+  if (!time) return;
+  // Whoever is woken early, by the bound or by a clock that was set back, sets the timer again.
+  state_->timer.expires_after(
+      std::clamp<Duration>(*time - current_time(), Duration{0}, std::chrono::hours{1}));
+  state_->timer.async_wait(while_alive(state_, [state = state_.get()] {
+    state->time.reset();
+    state->callback();
+  }));
+}
+
+struct Descriptor::State {
+  asio::posix::stream_descriptor descriptor;
+};
+
+Descriptor::Descriptor(Loop& loop, os::File file)
+    : state_{std::make_shared<State>(
+          State{asio::posix::stream_descriptor{loop.state_->context, file.release()}})} {
+  state_->descriptor.native_non_blocking(true);
+}
+
+int Descriptor::fd() const { return state_->descriptor.native_handle(); }
+
+void Descriptor::when_readable(Callback callback) {
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_read,
+                                while_alive(state_, std::move(callback)));
+}
+
+void Descriptor::when_writable(Callback callback) {
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write,
+                                while_alive(state_, std::move(callback)));
+}
+
+}  // namespace roost::daemon
