@@ -28,6 +28,7 @@ void show_status(Ad& ad, const JobRecord& record) {
   if (record.has_previous_phase()) ad.set("LastJobStatus", status_number(record.previous_phase()));
   if (protocol::job_status(record.phase()) == JobStatus::completed) {
     ad.set("CompletionDate", seconds(record.phase_since()));
+    ad.set("CommittedTime", seconds(record.run().state().ended_at() - record.run().started_at() + 500));
   }
   if (!record.release_reason().empty()) ad.set("ReleaseReason", record.release_reason());
   if (!record.remove_reason().empty()) ad.set("RemoveReason", record.remove_reason());
@@ -125,6 +126,7 @@ Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
   ad.set("User", fmt::format("{}@{}", set_.owner(), set_.host()));
   ad.set("GlobalJobId",
          fmt::format("{}#{}.{}#{}", set_.host(), set_.id(), proc, seconds(set_.submitted_at())));
+  ad.set("TotalSubmitProcs", std::int64_t{set_.job_count()});
   show_status(ad, record);
   show_hold(ad, record);
   show_totals(ad, record);

@@ -156,7 +156,8 @@ std::string xml_value(const Expr& expr, std::size_t indent) {
       case error: return "<er/>";
       case boolean: return *value->as_bool() ? R"(<b v="t"/>)" : R"(<b v="f"/>)";
       case integer: return fmt::format("<i>{}</i>", *value->as_integer());
-      case real: return fmt::format("<r>{:.15E}</r>", *value->as_real());
+      case real:
+        return *value->as_real() == 0 ? "<r>0.0</r>" : fmt::format("<r>{:.15E}</r>", *value->as_real());
       case string: return fmt::format("<s>{}</s>", xml_string(*value));
       case absolute_time: return fmt::format("<at>{}</at>", to_text(*value->as_absolute_time()));
       case relative_time: return fmt::format("<rt>{}</rt>", to_text(*value->as_relative_time()));

@@ -103,22 +103,30 @@ const classad::Ad& Job::ad() const {
   return *ad_;
 }
 
-void for_each_job(Pool& pool, Listing listing, const protocol::Selection& selection,
-                  const std::function<bool(const Job&)>& visit) {
-  const bool backwards = listing == Listing::history_newest_first;
+void for_each_stretch_with_ads(Pool& pool, Listing listing, const protocol::Selection& selection,
+                               const StretchVisitor& visit) {
   PageSets sets{pool};
   for_each_page(pool, listing, selection, [&](const protocol::JobPage& page) {
     sets.turn_to(page);
     for (int index = 0; index < page.stretches_size(); ++index) {
-      const protocol::Stretch& jobs = page.stretches(index);
       const PageSets::Set& set = sets.of(page, index);
-      for (std::uint32_t step = 0; step < jobs.count(); ++step) {
-        const std::uint32_t proc = backwards ? protocol::end_of(jobs) - 1 - step : jobs.first() + step;
-        if (!visit(Job{set.info, *set.ads, proc, jobs.record()})) return false;
-      }
+      if (!visit(page.stretches(index), set.info, *set.ads)) return false;
     }
     return true;
   });
+}
+
+void for_each_job(Pool& pool, Listing listing, const protocol::Selection& selection,
+                  const std::function<bool(const Job&)>& visit) {
+  const bool backwards = listing == Listing::history_newest_first;
+  for_each_stretch_with_ads(
+      pool, listing, selection, [&](const auto& jobs, const auto& set, const auto& ads) {
+        for (std::uint32_t step = 0; step < jobs.count(); ++step) {
+          const std::uint32_t proc = backwards ? protocol::end_of(jobs) - 1 - step : jobs.first() + step;
+          if (!visit(Job{set, ads, proc, jobs.record()})) return false;
+        }
+        return true;
+      });
 }
 
 void for_each_stretch(Pool& pool, Listing listing, const protocol::Selection& selection,

@@ -51,4 +51,10 @@ void for_each_job(Pool& pool, Listing listing, const protocol::Selection& select
 void for_each_stretch(Pool& pool, Listing listing, const protocol::Selection& selection,
                       const std::function<bool(const protocol::Stretch&)>& visit);
 
+/// For a visitor that makes the ads itself, and can skip jobs that are alike.
+using StretchVisitor =
+    std::function<bool(const protocol::Stretch&, const protocol::SetInfo&, const ads::JobAds&)>;
+void for_each_stretch_with_ads(Pool& pool, Listing listing, const protocol::Selection& selection,
+                               const StretchVisitor& visit);
+
 }  // namespace roost::client
