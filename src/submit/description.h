@@ -23,6 +23,8 @@ struct Description {
 struct Checks {
   /// Whether to look for the jobs' inputs and folders. The program and initialdir are always looked for.
   bool files = true;
+  /// The jobs wait for others, which may yet make their inputs.
+  bool starts_later = false;
   bool warn_of_unused = true;
   bool allow_crlf_script = false;
   bool single_set = false;

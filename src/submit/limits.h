@@ -10,6 +10,8 @@ inline constexpr std::uint32_t max_jobs = 2'000'000;
 inline constexpr std::size_t max_sets = 10'000;
 inline constexpr std::size_t max_submission_bytes = std::size_t{128} << 20;
 
+/// These hold for each queue statement. A slice may choose from more items than there can be jobs.
+inline constexpr std::size_t max_items = 4'000'000;
 inline constexpr std::size_t max_queue_variables = 1'000;
 
 /// These hold for all the commands of one job together.

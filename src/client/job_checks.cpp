@@ -1,0 +1,287 @@
+#include "client/job_checks.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include "ads/slot_ads.h"
+#include "ads/values.h"
+#include "classad/evaluate.h"
+#include "client/file_checks.h"
+#include "client/refusals.h"
+#include "model/codes.h"
+#include "submit/job_maker.h"
+#include "submit/unused.h"
+#include "text/nearest.h"
+#include "text/strings.h"
+
+namespace roost::client {
+namespace {
+
+using classad::Ad;
+using macro::Diagnostic;
+using macro::Severity;
+using submit::Fault;
+
+constexpr std::string_view request_prefix = "Request";
+
+/// The line of the file that most likely set the attribute.
+std::string macro_behind(const submit::SetIndex& index, std::string_view attribute) {
+  if (std::string custom = fmt::format("MY.{}", attribute); index.find(custom) != nullptr) return custom;
+  if (const auto spelling = submit::find_command(attribute)) return std::string{spelling->command->name};
+  return fmt::format("request_{}", attribute.substr(std::min(request_prefix.size(), attribute.size())));
+}
+
+std::optional<Fault> why_unrunnable(const Ad& job) {
+  const auto refuse = [](const char* command, std::string_view universe, std::string fix) {
+    return Fault{command, fmt::format("roost cannot run the {} universe", universe), std::move(fix)};
+  };
+  constexpr const char* by_script = "use `universe = vanilla`, with a script that starts the container";
+  if (job.find("WantDocker") != nullptr) return refuse("universe", "docker", by_script);
+  if (job.find("WantContainer") != nullptr) {
+    return refuse(job.find("DockerImage") != nullptr ? "docker_image" : "container_image", "container",
+                  by_script);
+  }
+  switch (Universe{ads::integer_of(job, "JobUniverse").value_or(0)}) {
+    case Universe::vanilla:
+    case Universe::local:
+    case Universe::scheduler: return std::nullopt;
+    case Universe::parallel:
+      if (ads::integer_of(job, "MinHosts") == 1) return std::nullopt;
+      return Fault{"machine_count", "roost cannot run the parallel universe on more than one machine",
+                   "write `machine_count = 1`, and ask for the cores with `request_cpus`"};
+    case Universe::java:
+      return refuse("universe", "java", "use `universe = vanilla`, with java as the executable");
+    case Universe::grid: return refuse("universe", "grid", "use `universe = vanilla`");
+    case Universe::vm: return refuse("universe", "vm", "use `universe = vanilla`");
+  }
+  return Fault{"MY.JobUniverse", "there is no such universe", "remove this line"};
+}
+
+class Checker {
+ public:
+  Checker(const submit::Reading& reading, const submit::Checks& checks, const Destination& destination)
+      : reading_{reading},
+        checks_{checks},
+        destination_{destination},
+        files_{checks, [this](Weight weight, const Fault& fault) { report_file(weight, fault); }} {}
+
+  std::vector<Diagnostic> check() {
+    // A slip such as `exectuable` explains more than the faults that follow from it.
+    if (!reading_.computes_names) submit::refuse_near_misses(reading_, {}, destination_.resources);
+    job_.set = destination_.first_set;
+    for (const submit::Reading::Set& set : reading_.sets) {
+      check_set(set);
+      ++job_.set;
+    }
+    if (reading_.computes_names) submit::refuse_near_misses(reading_, read_, destination_.resources);
+
+    std::vector<Diagnostic> warnings = reading_.warnings;
+    for (Diagnostic& diagnostic : submit::find_unsupported(reading_, read_)) {
+      if (diagnostic.severity == Severity::error && destination_.pool != nullptr)
+        throw macro::Error{diagnostic};
+      diagnostic.severity = Severity::warning;
+      warnings.push_back(std::move(diagnostic));
+    }
+    if (checks_.warn_of_unused)
+      std::ranges::move(submit::find_unused(reading_, read_), std::back_inserter(warnings));
+    for (auto& [diagnostic, repeats] : warnings_) {
+      if (repeats > 0) diagnostic.message += fmt::format(", and {} more like it", repeats);
+      warnings.push_back(std::move(diagnostic));
+    }
+    return warnings;
+  }
+
+ private:
+  struct Warning {
+    Diagnostic diagnostic;
+    std::size_t repeats = 0;
+  };
+
+  void check_set(const submit::Reading::Set& set) {
+    set_ = &set;
+    job_.proc = 0;
+    try {
+      const submit::JobMaker maker{set.submission, {job_.set, destination_.owner, current_time()}};
+      index_ = &maker.index();
+      const bool checks_all_files = checks_.files && !skips_file_checks(maker);
+      while (job_.proc < maker.job_count()) {
+        const auto [ad, count] = maker.make_run(job_.proc);
+        check_job(ad, checks_all_files);
+        job_.proc += count;
+      }
+      for (const submit::Name& name : index_->names()) {
+        if (name.was_read) read_.emplace(name.spelling);
+      }
+    } catch (const submit::JobError& error) {
+      throw macro::Error{submit::locate(reading_, set, job_, error.fault)};
+    }
+  }
+
+  static bool skips_file_checks(const submit::JobMaker& maker) {
+    submit::ParseCache cache;
+    return submit::Draft{maker.index(), maker.identity(), 0, cache}
+        .boolean("skip_filechecks")
+        .value_or(false);
+  }
+
+  void check_job(const Ad& job, bool checks_all_files) {
+    ad_ = &job;
+    if (job_.proc == 0 || job.find("JobUniverse") != job.parent()->find("JobUniverse")) {
+      if (const std::optional<Fault> fault = why_unrunnable(job)) report(Weight::fatal_now, *fault);
+    }
+    if (job_.proc == 0) check_attributes(*job.parent());
+    check_attributes(job);
+    files_.check(job, checks_all_files);
+    if (destination_.pool != nullptr && asks_anew(job)) check_request(job);
+  }
+
+  void check_attributes(const Ad& ad) {
+    for (const auto& [name, expr] : ad.own_attributes()) {
+      if (const classad::Value* value = expr.literal(); value == nullptr) {
+        check_expression(name, expr);
+      } else if (value->is_string()) {
+        check_text(name, *value->as_string());
+      }
+    }
+  }
+
+  void check_expression(const std::string& name, const classad::Expr& expr) {
+    classad::Expr& previous = expressions_[name];
+    if (&previous.node() == &expr.node()) return;
+    previous = expr;
+    const std::string macro = macro_behind(*index_, name);
+    for (const std::string& function : classad::unknown_functions(expr)) {
+      const std::optional<std::string_view> nearest = text::nearest(function, classad::function_names());
+      report(submit::custom_attribute(macro) ? Weight::warning : Weight::fatal_now,
+             {macro, "there is no function " + macro::backquoted(function),
+              nearest ? fmt::format("did you mean `{}`?", *nearest) : ""});
+    }
+    if (name.starts_with(request_prefix) && submit::find_command(name) && is_no_amount(name, expr)) {
+      report(Weight::warning,
+             {macro, fmt::format("{} comes to no number for this job, so it may book nothing", name),
+              "give an amount; for the value of a macro, write `$(name)`"});
+    }
+  }
+
+  bool is_no_amount(const std::string& name, const classad::Expr& expr) const {
+    const auto is_of_machine = [](const classad::Reference& reference) {
+      return reference.scope == classad::Reference::Scope::target || reference.name.starts_with("Total");
+    };
+    return !ads::integer_of(*ad_, name) &&
+           std::ranges::none_of(classad::references(expr).attributes, is_of_machine);
+  }
+
+  void check_text(std::string_view name, std::string_view text) {
+    static constexpr std::pair<std::string_view, std::string_view> paths[] = {
+        {"Out", "output"},
+        {"Err", "error"},
+        {"In", "input"},
+        {"UserLog", "log"},
+        {"TransferInput", "transfer_input_files"},
+        {"TransferOutput", "transfer_output_files"},
+        {"TransferOutputRemaps", "transfer_output_remaps"}};
+    const auto* path = std::ranges::find(paths, name, &std::pair<std::string_view, std::string_view>::first);
+    const bool is_path = path != std::end(paths);
+    if (is_path && text.find("://") != std::string_view::npos) {
+      report(Weight::fatal_now,
+             {std::string{path->second}, "roost cannot transfer a URL", "let the job fetch or send it"});
+    }
+    if ((is_path || name == "Args") &&
+        (text.find(" #") != std::string_view::npos || text.find("\t#") != std::string_view::npos)) {
+      report(Weight::warning, {is_path ? std::string{path->second} : "arguments",
+                               "`#` starts no comment here: it is part of the value",
+                               "move the comment to a line of its own"});
+    }
+  }
+
+  /// Whether the job may ask something else of a machine than those before it, up to a bound on the work.
+  bool asks_anew(const Ad& job) {
+    constexpr std::size_t most_requests = 1000;
+    if (requests_.size() == most_requests) return false;
+    std::string key = std::to_string(job_.set);
+    for (const auto& [name, expr] : job.own_attributes()) {
+      if (name.starts_with(request_prefix)) key.append(name).append(classad::unparse(expr));
+    }
+    const classad::Expr& requirements = *job.find("Requirements");
+    if (&requirements.node() != &requirements_.node()) {
+      requirements_ = requirements;
+      requirements_hash_ = std::hash<std::string>{}(classad::unparse(requirements));
+    }
+    return requests_.insert(key + std::to_string(requirements_hash_)).second;
+  }
+
+  void check_request(const Ad& job) {
+    const std::optional<std::string> reason = why_never(job, *destination_.pool);
+    if (!reason) return;
+    report(Weight::warning, {culprit(job), "no machine can run this job, so it will wait: " + *reason,
+                             "ask for less, or declare more in roost.conf"});
+  }
+
+  /// The request that is larger than any machine, or else the requirements.
+  std::string culprit(const Ad& job) const {
+    for (const classad::Attribute& attribute : job.attributes()) {
+      if (!attribute.name.starts_with(request_prefix)) continue;
+      const std::string_view resource = std::string_view{attribute.name}.substr(request_prefix.size());
+      const auto has_enough = [&](const protocol::PoolInfo::NodeStatus& status) {
+        return ads::amount_of(status.node().resources(), resource) >=
+               ads::integer_of(job, attribute.name).value_or(0);
+      };
+      if (std::ranges::none_of(destination_.pool->nodes(), has_enough))
+        return macro_behind(*index_, attribute.name);
+    }
+    return "requirements";
+  }
+
+  void report_file(Weight weight, const Fault& fault) {
+    const bool is_held = ads::integer_of(*ad_, "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
+    report(weight == Weight::fatal_now && (is_held || checks_.starts_later) ? Weight::warning : weight,
+           fault);
+  }
+
+  void report(Weight weight, const Fault& fault) {
+    if (weight == Weight::always_fatal || (weight == Weight::fatal_now && destination_.pool != nullptr)) {
+      throw submit::JobError{fault};
+    }
+    constexpr std::size_t most_kinds = 20;
+    const std::string kind = fault.macro + ' ' + fault.message.substr(0, fault.message.find(' '));
+    if (const auto known = kinds_.find(kind); known != kinds_.end()) {
+      ++warnings_[known->second].repeats;
+    } else if (kinds_.size() < most_kinds) {
+      kinds_.emplace(kind, warnings_.size());
+      warnings_.push_back({submit::locate(reading_, *set_, job_, fault)});
+      warnings_.back().diagnostic.severity = Severity::warning;
+    }
+  }
+
+  const submit::Reading& reading_;
+  const submit::Checks& checks_;
+  const Destination& destination_;
+  FileChecks files_;
+  submit::NameSet read_;
+  std::vector<Warning> warnings_;
+  std::map<std::string, std::size_t> kinds_;
+
+  // The job at hand.
+  const submit::Reading::Set* set_ = nullptr;
+  const submit::SetIndex* index_ = nullptr;
+  const Ad* ad_ = nullptr;
+  JobId job_;
+
+  // What has been checked already.
+  std::map<std::string, classad::Expr> expressions_;
+  std::unordered_set<std::string> requests_;
+  classad::Expr requirements_;
+  std::size_t requirements_hash_ = 0;
+};
+
+}  // namespace
+
+std::vector<Diagnostic> check_jobs(const submit::Reading& reading, const submit::Checks& checks,
+                                   const Destination& destination) {
+  return Checker{reading, checks, destination}.check();
+}
+
+}  // namespace roost::client

@@ -1,0 +1,112 @@
+#include "client/submitting.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "client/job_checks.h"
+#include "config/configuration.h"
+#include "os/error.h"
+#include "os/identity.h"
+#include "submit/reading.h"
+#include "text/strings.h"
+
+namespace roost::client {
+namespace {
+
+submit::Reading read(const submit::Description& description, const submit::Checks& checks,
+                     config::Configuration& configuration, bool spell_out_environment) {
+  return submit::read(description,
+                      {.configured = [&](std::string_view name) { return configuration.value(name); },
+                       .spell_out_environment = spell_out_environment,
+                       .single_set = checks.single_set,
+                       .max_jobs = checks.max_jobs});
+}
+
+void check(const submit::Reading& reading, const submit::Checks& checks, const Destination& destination) {
+  for (const macro::Diagnostic& warning : check_jobs(reading, checks, destination)) {
+    fmt::print(stderr, "{}\n", macro::render(warning));
+  }
+  if (reading.sets.empty()) fmt::print(stderr, "warning: the queue statements make no jobs\n");
+}
+
+std::string fresh_key() {
+  std::string key(16, '\0');
+  os::check(::getentropy(key.data(), key.size()), "getentropy");
+  return key;
+}
+
+std::vector<Submitted> check_and_queue(Pool& pool, const submit::Reading& reading,
+                                       const submit::Checks& checks) {
+  const protocol::PoolInfo info = pool.describe();
+  Destination destination{.pool = &info, .first_set = info.next_set(), .owner = info.owner()};
+  for (const protocol::PoolInfo::NodeStatus& status : info.nodes()) {
+    for (const protocol::Resource& resource : status.node().resources())
+      destination.resources.push_back(resource.name());
+  }
+  check(reading, checks, destination);
+  if (reading.sets.empty()) return {};
+
+  protocol::Request request;
+  protocol::Submit& order = *request.mutable_submit();
+  order.set_key(fresh_key());
+  for (const submit::Reading::Set& set : reading.sets) *order.add_submissions() = std::move(*set.submission);
+  const protocol::Reply reply = pool.call(request);
+  if (reply.sets().sets_size() != order.submissions_size())
+    throw std::runtime_error{"the daemon's reply lacks a set"};
+
+  std::vector<Submitted> submitted;
+  submitted.reserve(reading.sets.size());
+  for (int i = 0; i < order.submissions_size(); ++i) {
+    submitted.push_back({reply.sets().sets(i), std::move(*order.mutable_submissions(i))});
+  }
+  return submitted;
+}
+
+std::vector<std::string> declared_resources(const config::Configuration& configuration) {
+  constexpr std::string_view prefix = "MACHINE_RESOURCE_";
+  std::vector<std::string> names;
+  for (const macro::Definition& definition : configuration.table()) {
+    if (text::starts_with_ignoring_case(definition.name, prefix))
+      names.push_back(definition.name.substr(prefix.size()));
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<Submitted> submit_file(Pool& pool, const submit::Description& description,
+                                   const submit::Checks& checks) {
+  config::Configuration built_in{"", {}};
+  return check_and_queue(pool, read(description, checks, built_in, false), checks);
+}
+
+protocol::SetInfo submit_set(Pool& pool, protocol::Submission submission, const submit::Checks& checks) {
+  submit::Reading reading;
+  reading.sets.push_back({std::make_shared<protocol::Submission>(std::move(submission))});
+  return check_and_queue(pool, reading, checks).front().info;
+}
+
+std::vector<Submitted> rehearse_file(const submit::Description& description, const submit::Checks& checks) {
+  config::Configuration configuration = config::load_for_tools("SUBMIT");
+  const submit::Reading reading = read(description, checks, configuration, true);
+  const Destination destination{.resources = declared_resources(configuration),
+                                .owner = os::current_account().name};
+  check(reading, checks, destination);
+
+  std::vector<Submitted> rehearsed;
+  for (const submit::Reading::Set& set : reading.sets) {
+    protocol::SetInfo info;
+    info.set_id(destination.first_set + static_cast<SetId>(rehearsed.size()));
+    info.set_owner(destination.owner);
+    info.set_host(os::host_name());
+    info.set_submitted_at(to_millis(current_time()));
+    info.set_job_count(submit::SetIndex{set.submission}.job_count());
+    rehearsed.push_back({std::move(info), std::move(*set.submission)});
+  }
+  return rehearsed;
+}
+
+}  // namespace roost::client
