@@ -82,6 +82,7 @@ AdPrinter::AdPrinter(const CommandLine& line, Layout standard)
   }
   // With -long or -json, the names after -autoformat pick the attributes.
   for (const std::string_view name : line.values("autoformat")) attributes_.emplace_back(name);
+  if (line.has("autoformat")) attributes_.insert(attributes_.end(), {"ClusterId", "ProcId"});
 }
 
 bool AdPrinter::add(const classad::Ad& ad) {
@@ -134,7 +135,9 @@ void AdPrinter::print_whole(const classad::Ad& ad) const {
     case Form::xml:
       if (is_first) print_text(classad::xml_header);
       return print_text(classad::to_xml(ad, attributes_));
-    default: return print_text(classad::to_long_form(ad, attributes_) + "\n");
+    default:
+      if (const std::string lines = classad::to_long_form(ad, attributes_); !lines.empty())
+        print_text(lines + "\n");
   }
 }
 

@@ -52,11 +52,10 @@ struct JobGroup {
 /// Returns false to end the listing.
 using GroupVisitor = std::function<bool(const JobGroup&)>;
 
-/// Visits the matching jobs one at a time.
-void for_each_match(client::Pool& pool, client::Listing listing, const JobFilter& filter,
-                    const GroupVisitor& visit);
+/// Visits the matching jobs of the queue, one at a time.
+void for_each_match(client::Pool& pool, const JobFilter& filter, const GroupVisitor& visit);
 
-/// Visits the matching jobs of the queue, together where they agree on the attributes that the visitor
+/// The same, but together where they agree on the attributes that the visitor
 /// `reads`. So a million waiting jobs cost as little as one.
 void for_each_matching_group(client::Pool& pool, const JobFilter& filter, std::vector<std::string> reads,
                              const GroupVisitor& visit);

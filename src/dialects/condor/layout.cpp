@@ -18,17 +18,22 @@ void add_autoformat(Layout& layout, const Argument& argument) {
                                  text::printable(argument.modifiers.substr(at, 1)), known)};
   }
   const auto has = [&](char modifier) { return argument.modifiers.find(modifier) != std::string_view::npos; };
+  const auto last_of = [&](std::string_view rivals) {
+    const std::size_t at = argument.modifiers.find_last_of(rivals);
+    return at == std::string_view::npos ? '\0' : argument.modifiers[at];
+  };
   TableStyle& style = layout.style;
   style.row_prefix = has('g') ? "\n" : "";
   style.row_suffix = "\n";
   style.cell_prefix = has('t') ? "\t" : has('g') ? "" : " ";
-  style.cell_suffix = has('n') ? "\n" : has(',') ? "," : "";
+  style.cell_suffix = last_of(",n") == 'n' ? "\n" : has(',') ? "," : "";
   style.has_header |= has('h');
 
   const auto add = [&](std::string_view term, std::string_view heading, std::string_view label) -> Field& {
-    return layout.fields.emplace_back(Field{.term = Term{term},
-                                            .column = {.heading = std::string{heading}, .fits = has('h')},
-                                            .label = has('l') ? fmt::format("{} = ", label) : ""});
+    return layout.fields.emplace_back(
+        Field{.term = Term{term},
+              .column = {.heading = std::string{heading}, .fits = has('h')},
+              .label = has('l') && !has('h') ? fmt::format("{} = ", label) : ""});
   };
   if (has('j')) {
     Field& id = add(R"(strcat(ClusterId, ".", ProcId))", " ID", "ID");

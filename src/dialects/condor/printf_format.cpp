@@ -121,7 +121,7 @@ std::optional<std::string> PrintfFormat::convert(const Term& term, const classad
     // Scripts read expressions such as Requirements this way.
     const classad::Expr* attribute = value.is_string() ? nullptr : context.my->find(term.text);
     if (attribute) return fit(classad::unparse(*attribute, classad::Syntax::old));
-    return value.is_undefined() || value.is_error() ? std::nullopt : std::optional{fit(bare(value))};
+    return value.is_string() ? std::optional{fit(*value.as_string())} : std::nullopt;
   }
 
   if (is_one_of(letter_, "eEfFgGaA")) {

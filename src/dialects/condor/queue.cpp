@@ -149,7 +149,7 @@ class Query {
   }
 
   void for_each_job(const GroupVisitor& visit) {
-    pool_ ? for_each_match(*pool_, client::Listing::queue, filter_, visit) : for_each_in_file(visit);
+    pool_ ? for_each_match(*pool_, filter_, visit) : for_each_in_file(visit);
   }
 
   Batches sum_up() {

@@ -117,7 +117,7 @@ int list_slots(std::span<const std::string_view> arguments) {
   });
   sort_ads(ads, order);
 
-  const bool has_only_sums = line->has("totals");
+  const bool has_only_sums = line->has("totals") && !AdPrinter::is_customised(*line);
   if (!has_only_sums) {
     for (const Ad& ad : ads) {
       if (!line->has("compact") || !classad::is_true("DynamicSlot", context_of(ad))) printer.add(ad);

@@ -1,12 +1,13 @@
 #include "dialects/condor/table.h"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 
 #include "os/error.h"
+#include "term/output.h"
+#include "term/width.h"
 #include "text/printable.h"
 
 namespace roost::condor {
@@ -15,10 +16,6 @@ namespace {
 constexpr std::size_t rows_to_size_by = 10'000;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
-
-std::size_t length(std::string_view text) {
-  return static_cast<std::size_t>(std::ranges::count_if(text, starts_character));
-}
 
 std::string_view first_characters(std::string_view text, std::size_t count) {
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -43,23 +40,21 @@ void print_text(std::string_view text) {
   put(text::printable(text));
 }
 
-std::size_t terminal_width() {
-  winsize size{};
-  return ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
-}
+std::size_t terminal_width() { return term::Display::of(STDOUT_FILENO).columns.value_or(0); }
 
 Table::Table(std::vector<Column> columns, TableStyle style)
     : columns_{std::move(columns)}, style_{std::move(style)} {
   if (!style_.has_header) return;
   for (Column& column : columns_) {
     const bool is_open_end = &column == &columns_.back() && column.width == 0 && !column.fits;
-    if (!is_open_end && !column.truncates) column.width = std::max(column.width, length(column.heading));
+    if (!is_open_end && !column.truncates)
+      column.width = std::max(column.width, term::display_width(column.heading));
   }
 }
 
 void Table::add(Row row) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (columns_[i].fits) columns_[i].width = std::max(columns_[i].width, length(row[i]));
+    if (columns_[i].fits) columns_[i].width = std::max(columns_[i].width, term::display_width(row[i]));
   }
   if (is_streaming_) return print(row, false);
   held_.push_back(std::move(row));
@@ -88,7 +83,8 @@ void Table::print(const Row& row, bool is_header) const {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
     const std::string_view cell = column.truncates ? first_characters(row[i], column.width) : row[i];
-    const std::size_t padding = column.width - std::min(column.width, length(cell));
+    const std::size_t padding =
+        column.width == 0 ? 0 : column.width - std::min(column.width, term::display_width(cell));
     if (i > 0 && column.has_prefix) line += style_.cell_prefix;
     if (column.to_the_right && !is_header) {
       line.append(padding, ' ').append(cell);
