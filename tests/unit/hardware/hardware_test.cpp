@@ -1,0 +1,25 @@
+#include "hardware/hardware.h"
+
+#include <gmock/gmock.h>
+
+#include "temporary_folder.h"
+
+namespace roost::hardware {
+namespace {
+
+TEST(Hardware, CardsComeInTheOrderOfTheirBusAddresses) {
+  const TemporaryFolder driver;
+  driver.write("0000:65:00.0/information", "Model: \t\t Big\nGPU UUID: \t GPU-bbbb\nDevice Minor: \t 0\n");
+  driver.write("0000:17:00.0/information", "Model: \t\t Big\nGPU UUID: \t GPU-aaaa\nDevice Minor: \t 1\n");
+  EXPECT_THAT(detect_gpus(driver.path()), testing::ElementsAre("GPU-aaaa", "GPU-bbbb"));
+  EXPECT_THAT(detect_gpus(driver / "absent"), testing::IsEmpty());
+}
+
+TEST(Hardware, EveryCoreHasAThread) {
+  const Processors processors = detect_processors();
+  EXPECT_GE(processors.cores, 1);
+  EXPECT_GE(processors.threads, processors.cores);
+}
+
+}  // namespace
+}  // namespace roost::hardware

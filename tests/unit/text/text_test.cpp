@@ -1,0 +1,46 @@
+#include <array>
+
+#include <gtest/gtest.h>
+
+#include "text/nearest.h"
+#include "text/printable.h"
+#include "text/quantities.h"
+
+namespace roost::text {
+namespace {
+
+using namespace std::chrono_literals;
+
+TEST(Sizes, AreBinaryAndRoundUp) {
+  EXPECT_EQ(parse_size("10000", SizeUnit::mib), 10000);
+  EXPECT_EQ(parse_size("1.5GB", SizeUnit::mib), 1536);
+  EXPECT_EQ(parse_size("2 gib", SizeUnit::kib), 2 << 20);
+  EXPECT_EQ(parse_size("512K", SizeUnit::mib), 1);
+  for (const char* bad : {"", "G", "-1", "4 Gigs", "1e99T", "nan"})
+    EXPECT_FALSE(parse_size(bad, SizeUnit::mib)) << bad;
+}
+
+TEST(Durations, TakeUnitsOrAClock) {
+  EXPECT_EQ(parse_duration("90"), 90s);
+  EXPECT_EQ(parse_duration("1d12h"), 36h);
+  EXPECT_EQ(parse_duration("1:30:00"), 90min);
+  for (const char* bad : {"", "h", "-5m", "2 fortnights"}) EXPECT_FALSE(parse_duration(bad)) << bad;
+  EXPECT_EQ(format_duration(185s), "3m05s");
+}
+
+TEST(Printable, TextCannotDriveATerminal) {
+  EXPECT_EQ(printable("a\n\x1b[2Jé"), "a\\n\\x1b[2Jé");
+  EXPECT_EQ(printable("\xc2\x9b").find('\x9b'), std::string::npos);
+  EXPECT_EQ(shell_word("in0.txt"), "in0.txt");
+  EXPECT_EQ(shell_word("a $b"), "'a $b'");
+}
+
+TEST(Nearest, SuggestsOnlyWhatIsClose) {
+  constexpr std::array<std::string_view, 2> names{"output", "request_GPUs"};
+  EXPECT_EQ(nearest("outptu", names), "output");
+  EXPECT_EQ(nearest("REQUEST_GPU", names), "request_GPUs");
+  EXPECT_FALSE(nearest("dataset", names));
+}
+
+}  // namespace
+}  // namespace roost::text
