@@ -1,0 +1,80 @@
+"""kill -9 of the pool's own processes. ROOST_CRASH_ROUNDS sets the length of the random runs."""
+
+import os
+import random
+import threading
+from collections import Counter
+
+import pytest
+from conftest import process_state, until
+
+ROUNDS = int(os.environ.get("ROOST_CRASH_ROUNDS", "2"))
+DAEMONS = ["roostd", "roost-keeper", "roost-worker"]
+
+
+@pytest.mark.parametrize("victims", [["roostd"], ["roost-keeper"], DAEMONS], ids="+".join)
+def test_a_running_job_carries_on_and_its_status_is_collected(pool, victims):
+    pool.submit_script("echo $$ >> runs; await go; exit 5")
+    job = int(until(lambda: pool.read("runs")))
+    assert pool.kill(*victims)
+    pool.write("go", "")
+    until(lambda: not process_state(job))
+    pool.wait()
+    assert pool.history("ExitCode", "NumJobStarts") == ["5 1"]
+    assert pool.events("1.0") == "000 001 006 005"
+
+
+def test_a_job_can_be_removed_by_a_later_daemon_and_keeper(pool):
+    pool.submit_script("echo $$ >> runs; await go")
+    job = int(until(lambda: pool.read("runs")))
+    pool.kill(*DAEMONS)
+    pool.run("condor_rm", 1)
+    pool.wait()
+    assert not process_state(job)
+
+
+@pytest.mark.parametrize("victims", [["roost-run"], [*DAEMONS, "roost-run"]], ids="+".join)
+def test_a_job_whose_supervisor_dies_is_ended_before_it_runs_again(pool, victims):
+    pool.submit_script("""
+        [ -e pids ] && { for pid in $(cat pids); do grep -s State: /proc/$pid/status; done > seen; exit 0; }
+        setsid sleep 1000 & echo $! $$ > pids; wait""")
+    until(lambda: pool.read("pids") and "001" in pool.events("1.0"))
+    pool.kill(*victims)
+    pool.wait()
+    assert all("zombie" in line for line in pool.read("seen").splitlines())
+    assert pool.events("1.0") == "000 001 004 001 006 005"
+
+
+@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("victims", [["roostd"], DAEMONS], ids="+".join)
+def test_every_acknowledged_job_runs_once_wherever_the_kills_fall(pool, victims, seed):
+    sets, size = 12, 15
+    chance = random.Random(seed)
+    finished = threading.Event()
+    kills = []
+
+    def kill_at_random():
+        while not finished.wait(chance.uniform(0, 0.25)):
+            kills.extend(pool.kill(*chance.sample(victims, chance.randint(1, len(victims)))))
+
+    pool.write("job.sh", "#!/bin/sh\necho $1 >> runs\nexit $2\n")
+    pool.run("condor_q")
+    kills.extend(pool.kill("roostd"))
+    killer = threading.Thread(target=kill_at_random)
+    killer.start()
+    try:
+        text = f"executable = job.sh\narguments = $(Cluster).$(Process) $(Process)\nlog = job.log\nqueue {size}"
+        assert [pool.submit(text) for _ in range(sets)] == list(range(1, sets + 1))
+        until(lambda: not pool.queue("ProcId"))
+    finally:
+        finished.set()
+        killer.join()
+    pool.wait()
+
+    jobs = [f"{cluster + 1}.{proc}" for cluster in range(sets) for proc in range(size)]
+    assert kills and Counter(pool.read("runs").split()) == Counter(jobs)
+    assert Counter(line.replace(" ", ".") for line in pool.history("ClusterId", "ExitCode")) == Counter(jobs)
+    for job in jobs:
+        # A keeper that dies between a run's record and its fork leaves a run that never was: an 004 alone.
+        events = pool.events(job) if victims == ["roostd"] else pool.events(job).replace("000 004", "000")
+        assert events == "000 001 006 005", job
