@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ads/values.h"
+#include "ads/streams.h"
 #include "protocol/phases.h"
 
 namespace roost::cli {
@@ -20,7 +20,7 @@ bool has_executed(const protocol::JobRecord& record) {
 }  // namespace
 
 std::string stream_path(const Job& job, Stream stream) {
-  std::string path = ads::path_of(job.ad, stream == Stream::output ? "Out" : "Err");
+  std::string path = ads::stream_path(job.ad, stream == Stream::output ? "Out" : "Err");
   return path == "/dev/null" ? "" : path;
 }
 

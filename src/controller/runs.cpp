@@ -4,12 +4,12 @@
 
 #include <fmt/core.h>
 
+#include "ads/streams.h"
 #include "controller/controller.h"
 #include "controller/limits.h"
 #include "controller/policy.h"
 #include "controller/run_life.h"
 #include "controller/start_order.h"
-#include "controller/transfer_plan.h"
 #include "scheduler/plan.h"
 
 namespace roost::controller {
@@ -96,7 +96,7 @@ void Controller::start(JobId id, ads::Resources booking, Time now) {
   run.set_node(node_.name());
   run.set_slot(booking.empty() ? 0 : bookings_.lowest_free_slot());
   run.set_scratch(fmt::format("{}/dir_{}", node_.scratch_root(), run.state().run()));
-  run.set_transfers_files(!booking.empty() && transfers_files(job));
+  run.set_transfers_files(!booking.empty() && ads::transfers_files(job));
   *run.mutable_limits() = limits_of(job, node_);
   *run.mutable_booked() = std::move(booking);
   start_run(change, std::move(run));

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "ads/slot_ads.h"
+#include "ads/streams.h"
 #include "ads/values.h"
 #include "classad/formats.h"
 #include "controller/environment.h"
@@ -58,9 +59,9 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
   for (std::string& entry : job_environment(ad, submission, run, owner, program.directory())) {
     program.add_environment(std::move(entry));
   }
-  program.set_input(stream_path(ad, "In", {}));
-  program.set_output(stream_path(ad, "Out", order.transfer()));
-  program.set_error(stream_path(ad, "Err", order.transfer()));
+  program.set_input(ads::stream_path(ad, "In"));
+  program.set_output(ads::stream_path(ad, "Out"));
+  program.set_error(ads::stream_path(ad, "Err"));
   program.set_keep_earlier_output(job.record().has_opened_output());
   *program.mutable_state() = process_state(ad, submission.process_state());
   return order;

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/streams.h"
 #include "ads/values.h"
 #include "client/jobs.h"
 #include "dialects/condor/growing_file.h"
@@ -53,8 +54,8 @@ Sighting look_up(client::Pool& pool, JobId id) {
 }
 
 std::string stream_path(const Sighting& job, std::string_view attribute, std::string_view submit_key) {
-  std::string path = ads::path_of(job.ad, attribute);
-  if (path.empty() || path == "/dev/null") {
+  std::string path = ads::stream_path(job.ad, attribute);
+  if (path == "/dev/null") {
     throw std::runtime_error{
         fmt::format("the job's submit file has no `{} =` line, so that is not kept", submit_key)};
   }
