@@ -43,6 +43,7 @@ class Pool:
             "ASAN_OPTIONS": f"log_path={self.reports}/asan",
             "UBSAN_OPTIONS": f"log_path={self.reports}/ubsan:print_stacktrace=1",
         }
+        self.started = []
         self.configure("NUM_CPUS = 4\nMEMORY = 8192\n")
 
     def configure(self, text):
@@ -66,9 +67,15 @@ class Pool:
     def start(self, *argv, env=None, **options):
         defaults = dict(cwd=self.dir, stdin=subprocess.DEVNULL,
                         stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-        return subprocess.Popen(
+        self.started.append(subprocess.Popen(
             [str(word) for word in argv], env=self.env | (env or {}), text=True, errors="replace",
-            **(defaults | options))
+            **(defaults | options)))
+        return self.started[-1]
+
+    def give_up(self, *_):
+        """Frees a test that is stuck reading from a command, or waiting for one."""
+        for process in self.started:
+            process.kill()
 
     def run(self, *argv, status=0, stdin="", **options):
         """Runs a command and checks its exit status, unless `status` is None."""
@@ -142,5 +149,8 @@ class Pool:
 @pytest.fixture
 def pool(tmp_path):
     pool = Pool(tmp_path)
+    signal.signal(signal.SIGALRM, pool.give_up)
+    signal.alarm(3 * PATIENCE)
     yield pool
+    signal.alarm(0)
     pool.close()
