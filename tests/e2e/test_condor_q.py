@@ -164,6 +164,19 @@ def test_analysis_says_why(busy):
 
 
 def test_a_million_jobs_are_summed_without_being_listed(pool):
-    pool.submit("executable = /bin/true\narguments = $(ProcId)\nhold = true\nqueue 1000000")
+    pool.submit("executable = /bin/true\nhold = true\nqueue 1000000")
     assert rows(pool.run("condor_q").stdout)[0][-3:] == ["1000000", "1000000", "1.0-999999"]
     assert pool.run("condor_q", "-run", "-af", "ProcId").stdout == ""
+
+
+def test_jobs_that_share_an_ad_still_show_their_own_values(pool):
+    pool.submit("executable = /bin/echo\nhold = true\narguments = $(word)\n+Twice = 2 * ProcId\n"
+                "+Id = $(ProcId)\nqueue 3 word in a, b")
+    pool.run("condor_qedit", "1", "Next", "ProcId + 1")
+    for term, values in [("Args", "a a a b b b"), ("ProcId", "0 1 2 3 4 5"), ("Twice", "0 2 4 6 8 10"),
+                         ("Id", "0 1 2 3 4 5"), ("Next", "1 2 3 4 5 6"), ('eval("Id")', "0 1 2 3 4 5")]:
+        assert pool.queue(term) == values.split()
+    odd = ["condor_q", "-constraint", "ProcId % 2 == 1"]
+    assert pool.run(*odd, "-af:j", "Args").stdout == "1.1 a\n1.3 b\n1.5 b\n"
+    assert re.findall(r"^Id = (.*)", pool.run(*odd, "-long").stdout, re.M) == ["1", "3", "5"]
+    assert pool.run(*odd, "-long", "-attributes", "Id").stdout == "Id = 1\n\nId = 3\n\nId = 5\n\n"

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "dialects/condor/job_filter.h"
+#include "dialects/condor/matches.h"
 #include "dialects/condor/pool_flags.h"
 #include "dialects/condor/table.h"
 #include "text/printable.h"

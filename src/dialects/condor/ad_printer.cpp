@@ -85,6 +85,16 @@ AdPrinter::AdPrinter(const CommandLine& line, Layout standard)
   if (line.has("autoformat")) attributes_.insert(attributes_.end(), {"ClusterId", "ProcId"});
 }
 
+Reads AdPrinter::reads() const {
+  if (form_ != Form::table) return {attributes_, attributes_.empty() || layout_.filter};
+  Reads reads{.is_everything = layout_.filter || !layout_.order.empty()};
+  for (const Field& field : layout_.fields) {
+    reads.add(field.term.expr);
+    reads.is_everything |= field.renderer != nullptr;
+  }
+  return reads;
+}
+
 bool AdPrinter::add(const classad::Ad& ad) {
   if (is_full() || (layout_.filter && !classad::is_true(*layout_.filter, context_of(ad)))) return false;
   if (form_ != Form::table) {

@@ -42,6 +42,8 @@ class AdPrinter {
   std::size_t count() const { return count_; }
   bool is_full() const { return count_ >= limit_; }
 
+  Reads reads() const;
+
   /// Returns false if the ad is left out, by the limit or by the layout's filter.
   bool add(const classad::Ad& ad);
   void finish();

@@ -9,7 +9,7 @@
 
 #include "ads/job_ads.h"
 #include "dialects/condor/ad_files.h"
-#include "dialects/condor/job_filter.h"
+#include "dialects/condor/matches.h"
 #include "dialects/condor/pool_flags.h"
 #include "dialects/condor/table.h"
 #include "dialects/condor/terms.h"
@@ -178,7 +178,7 @@ int set_priority(Words arguments) {
 
   client::Pool pool;
   std::map<std::int64_t, protocol::Selection> jobs_by_new_priority;
-  for_each_matching_group(pool, JobFilter{jobs}, {"JobPrio"}, [&](const JobGroup& group) {
+  for_each_matching_group(pool, JobFilter{jobs}, {.attributes = {"JobPrio"}}, [&](const JobGroup& group) {
     const auto bounded = [](std::int64_t number) {
       using Limits = std::numeric_limits<std::int32_t>;
       return std::clamp<std::int64_t>(number, Limits::min(), Limits::max());

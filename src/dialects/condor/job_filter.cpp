@@ -6,7 +6,6 @@
 
 #include "dialects/condor/flags.h"
 #include "dialects/condor/terms.h"
-#include "protocol/ranges.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -21,37 +20,6 @@ std::string owner_test(std::string_view owner) {
 std::string id_test(const JobPattern& id) {
   return id.proc ? fmt::format("ClusterId == {} && ProcId == {}", id.set, *id.proc)
                  : fmt::format("ClusterId == {}", id.set);
-}
-
-/// The visitor also gets a function that makes the ad of any job in the group.
-template <typename Visitor>
-void for_each_group(client::Pool& pool, const JobFilter& filter, std::vector<std::string> reads,
-                    const Visitor& visit) {
-  bool is_each_job_unique = false;
-  for (const classad::Expr& constraint : filter.constraints()) {
-    const classad::References references = classad::references(constraint);
-    is_each_job_unique |= references.is_random || references.is_open_ended;
-    for (const classad::Reference& reference : references.attributes) {
-      is_each_job_unique |= text::equal_ignoring_case(reference.name, "ProcId");
-      reads.push_back(reference.name);
-    }
-  }
-  const auto visit_stretch = [&](const protocol::Stretch& jobs, const protocol::SetInfo&,
-                                 const ads::JobAds& ads) {
-    const auto ad_of = [&](std::uint32_t proc) {
-      classad::Ad ad = ads.ad(proc, jobs.record());
-      ad.set("ServerTime", listing_time());
-      return ad;
-    };
-    for (std::uint32_t proc = jobs.first(), count = 0; proc < protocol::end_of(jobs); proc += count) {
-      const classad::Ad ad = ad_of(proc);
-      count = is_each_job_unique ? 1 : ads.alike(jobs, proc, ad, reads);
-      const JobGroup group{ad, {jobs.set(), proc}, count, jobs.record().phase()};
-      if (filter.meets_constraints(ad) && !visit(group, ad_of)) return false;
-    }
-    return true;
-  };
-  client::for_each_stretch_with_ads(pool, client::Listing::queue, filter.selection(), visit_stretch);
 }
 
 }  // namespace
@@ -102,28 +70,6 @@ bool JobFilter::matches(const classad::Ad& job) const {
            (!id.proc || *id.proc == integer_of("ProcId", context));
   };
   return (patterns_.empty() || std::ranges::any_of(patterns_, names_it)) && meets_constraints(job);
-}
-
-void for_each_match(client::Pool& pool, const JobFilter& filter, const GroupVisitor& visit) {
-  for_each_group(pool, filter, {}, [&](const JobGroup& group, const auto& ad_of) {
-    if (!visit({group.ad, group.first, 1, group.phase})) return false;
-    for (JobId id = group.first; ++id.proc < group.first.proc + group.count;) {
-      if (!visit({ad_of(id.proc), id, 1, group.phase})) return false;
-    }
-    return true;
-  });
-}
-
-void for_each_matching_group(client::Pool& pool, const JobFilter& filter, std::vector<std::string> reads,
-                             const GroupVisitor& visit) {
-  for_each_group(pool, filter, std::move(reads),
-                 [&](const JobGroup& group, const auto&) { return visit(group); });
-}
-
-void add_group(protocol::Selection& selection, const JobGroup& group) {
-  client::add_job(selection, group.first);
-  protocol::JobRange& last = *selection.mutable_ranges()->rbegin();
-  last.set_count(last.count() + group.count - 1);
 }
 
 }  // namespace roost::condor

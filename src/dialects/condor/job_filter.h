@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -40,26 +38,5 @@ class JobFilter {
 
 /// Nothing for a word that can be a user's name. Throws UsageError for a mistyped id such as `12.x`.
 std::optional<JobPattern> read_job_operand(std::string_view word);
-
-/// Consecutive jobs of one set, in one phase. The ad is the first one's.
-struct JobGroup {
-  const classad::Ad& ad;
-  JobId first;
-  std::uint32_t count = 1;
-  protocol::Phase phase = protocol::WAITING;
-};
-
-/// Returns false to end the listing.
-using GroupVisitor = std::function<bool(const JobGroup&)>;
-
-/// Visits the matching jobs of the queue, one at a time.
-void for_each_match(client::Pool& pool, const JobFilter& filter, const GroupVisitor& visit);
-
-/// The same, but together where they agree on the attributes that the visitor
-/// `reads`. So a million waiting jobs cost as little as one.
-void for_each_matching_group(client::Pool& pool, const JobFilter& filter, std::vector<std::string> reads,
-                             const GroupVisitor& visit);
-
-void add_group(protocol::Selection& selection, const JobGroup& group);
 
 }  // namespace roost::condor

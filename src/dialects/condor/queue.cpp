@@ -8,8 +8,8 @@
 #include "dialects/condor/ad_printer.h"
 #include "dialects/condor/analysis.h"
 #include "dialects/condor/batches.h"
-#include "dialects/condor/job_filter.h"
 #include "dialects/condor/logged_jobs.h"
+#include "dialects/condor/matches.h"
 #include "dialects/condor/pool_flags.h"
 #include "dialects/condor/print_format.h"
 #include "text/printable.h"
@@ -148,8 +148,8 @@ class Query {
     }
   }
 
-  void for_each_job(const GroupVisitor& visit) {
-    pool_ ? for_each_match(*pool_, filter_, visit) : for_each_in_file(visit);
+  void for_each_job(const Reads& reads, const GroupVisitor& visit) {
+    pool_ ? for_each_match(*pool_, filter_, reads, visit) : for_each_in_file(visit);
   }
 
   Batches sum_up() {
@@ -161,7 +161,7 @@ class Query {
       totals_.add(jobs.ad, count);
       return (left -= count) > 0;
     };
-    pool_ ? for_each_matching_group(*pool_, filter_, Batches::attributes(), add) : for_each_in_file(add);
+    pool_ ? for_each_matching_group(*pool_, filter_, {Batches::attributes()}, add) : for_each_in_file(add);
     return batches;
   }
 
@@ -199,7 +199,9 @@ class Query {
 
   void print_jobs(AdPrinter& printer) {
     if (printer.wants_title()) print_title();
-    for_each_job([&](const JobGroup& job) {
+    Reads reads = printer.reads();
+    reads.attributes.emplace_back("JobStatus");
+    for_each_job(reads, [&](const JobGroup& job) {
       if (printer.add(job.ad)) totals_.add(job.ad, 1);
       return !printer.is_full();
     });
@@ -233,7 +235,7 @@ class Query {
     if (!pool_) throw UsageError{"-analyze needs the pool's queue, not a file"};
     print_title();
     std::size_t left = limit_of(line_);
-    for_each_job([&](const JobGroup& job) {
+    for_each_job({.is_everything = true}, [&](const JobGroup& job) {
       print_text(analyse(job.ad, info_, line_.has("better-analyze")));
       return --left > 0;
     });

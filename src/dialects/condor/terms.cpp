@@ -31,6 +31,12 @@ classad::Expr parse_constraint(std::string_view text) {
 
 Term::Term(std::string_view typed) : text{typed}, expr{parse_expression(typed, "an expression to print")} {}
 
+void Reads::add(const classad::Expr& expr) {
+  classad::References references = classad::references(expr);
+  is_everything |= references.is_open_ended || references.is_random;
+  for (classad::Reference& reference : references.attributes) attributes.push_back(std::move(reference.name));
+}
+
 classad::Context context_of(const classad::Ad& ad) {
   return {.my = &ad, .now = listing_time(), .may_look_up_users = true};
 }

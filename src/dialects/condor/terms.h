@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "classad/evaluate.h"
 
@@ -21,6 +22,14 @@ struct Term {
 
   std::string text;
   classad::Expr expr;
+};
+
+/// The attributes that something looks up in an ad.
+struct Reads {
+  std::vector<std::string> attributes;
+  bool is_everything = false;
+
+  void add(const classad::Expr& expr);
 };
 
 /// For evaluating in `ad`, at the time when the command first asked.
