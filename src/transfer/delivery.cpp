@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 std::string hidden_name() {
   std::uint64_t random = 0;
   os::check(::getrandom(&random, sizeof random, 0), "getrandom");
-  return fmt::format(".roost-{:016x}", random);
+  return fmt::format("{}{:016x}", own_prefix, random);
 }
 
 /// Where a chain of links ends, whether or not anything is there.

@@ -74,7 +74,7 @@ void Listing::add_contents(const Item& folder, const std::string& name, const st
   const std::vector<std::string> members = os::list_folder(folder.source);
   ancestors_.push_back(folder.identity);
   for (const std::string& member : members) {
-    if (except.contains(member)) continue;
+    if (except.contains(member) || member.starts_with(own_prefix)) continue;
     try {
       add_member(join_path(folder.source, member), join_path(name, member));
     } catch (const std::system_error& error) {

@@ -23,7 +23,8 @@ struct Item {
 };
 
 /// What a transfer list stands for: every file and folder, under the name that it has on the other side.
-/// A link to a file counts as that file. Pipes, sockets and devices within a tree are left out.
+/// A link to a file counts as that file. Within a tree, pipes, sockets, devices and the files of other
+/// transfers are left out.
 class Listing {
  public:
   struct Rules {

@@ -6,6 +6,9 @@
 // Paths as text. Nothing here touches a file.
 namespace roost::transfer {
 
+/// Begins the names of what transfers keep in users' folders: checkpoints, and outputs on their way.
+inline constexpr std::string_view own_prefix = ".roost-";
+
 /// `name` within `folder`, unless it is absolute. Either may be empty.
 std::string join_path(std::string_view folder, std::string_view name);
 

@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <optional>
@@ -22,6 +25,15 @@ struct Outputs {
   std::vector<std::system_error> failures;
 };
 
+/// People list their `output` and `error` files too, which are written in place and so are home already.
+bool is_stream(const TransferPlan& plan, const std::string& entry) {
+  const auto at_home = [&](const std::string& path) {
+    return normal_path(join_path(plan.directory(), path));
+  };
+  return std::ranges::count(plan.streams(), at_home(entry), at_home) > 0 &&
+         ::access(join_path(plan.scratch(), entry).c_str(), F_OK) < 0;
+}
+
 /// The listed outputs, or without a list every file that is new or changed.
 Outputs find_outputs(const TransferPlan& plan, const std::string& manifest_path,
                      bool preserve_relative_paths) {
@@ -34,7 +46,9 @@ Outputs find_outputs(const TransferPlan& plan, const std::string& manifest_path,
 
   Listing listing{std::move(rules)};
   if (!plan.lists_outputs()) listing.add(".");
-  for (const std::string& entry : plan.outputs()) listing.add(entry);
+  for (const std::string& entry : plan.outputs()) {
+    if (!is_stream(plan, entry)) listing.add(entry);
+  }
   Outputs outputs{listing.items(), listing.failures()};
   if (!plan.lists_outputs()) {
     std::erase_if(outputs.items, [&](const auto& named) {

@@ -160,6 +160,21 @@ TEST_F(Staging, TheFoldersOfStreamsAreMade) {
   EXPECT_TRUE(fs::is_directory(root / "home/logs/deep"));
 }
 
+TEST_F(Staging, AStreamInTheOutputListIsNotMissed) {
+  plan.add_streams(root / "home/logs/out");
+  in();
+  make("home/logs/out scratch/result");
+  list_outputs("./logs/out result");
+  out();
+  EXPECT_EQ(files("home"), "logs/out result");
+}
+
+TEST_F(Staging, AnotherJobsCheckpointIsNoInput) {
+  make("home/data home/.roost-checkpoint-7.0/state home/.roost-0123456789abcdef");
+  in("./");
+  EXPECT_EQ(files("scratch"), "data");
+}
+
 TEST_F(Staging, WithoutAListWhatIsNewOrChangedComesBack) {
   make("in/same in/edited in/d/same in/d/edited in/tool");
   plan.set_executable(root / "in/tool");
