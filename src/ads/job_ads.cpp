@@ -86,6 +86,7 @@ void show_run(Ad& ad, const JobRecord& record) {
   ad.set("TotalSuspensions", std::int64_t{record.suspensions()});
   ad.set("LastSuspensionTime", record.phase() == protocol::SUSPENDED ? seconds(record.phase_since()) : 0);
   ad.set(is_live ? "RemoteHost" : "LastRemoteHost", slot_name(run));
+  ad.set("CurrentHosts", is_live ? 1 : 0);
   if (is_live) {
     ad.set("ShadowBday", seconds(run.started_at()));
   } else {
@@ -126,6 +127,7 @@ Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
   ad.set("User", fmt::format("{}@{}", set_.owner(), set_.host()));
   ad.set("GlobalJobId",
          fmt::format("{}#{}.{}#{}", set_.host(), set_.id(), proc, seconds(set_.submitted_at())));
+  if (ad.find("FileSystemDomain") == nullptr) ad.set("FileSystemDomain", set_.host());
   ad.set("TotalSubmitProcs", std::int64_t{set_.job_count()});
   show_status(ad, record);
   show_hold(ad, record);
