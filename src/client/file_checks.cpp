@@ -79,8 +79,9 @@ std::string missing_program_fix(const std::string& path, std::string_view folder
     if (found != path && exists(found))
       return fmt::format("PATH is not searched: write `executable = {}`", found);
   }
-  return path_fix(path, path.find(' ') != npos ? "put the program's arguments on a line `arguments = ...`"
-                                               : "a relative path starts in the folder where you submit");
+  if (name.find(' ') != npos)
+    return path_fix(path, "put the program's arguments on a line `arguments = ...`");
+  return path_fix(path, "check the path; a relative one starts in the folder where you submit");
 }
 
 }  // namespace
@@ -121,8 +122,6 @@ void FileChecks::check_program(const Job& job) {
   const std::string_view name = string_in(job.ad, "Cmd");
   if (!is_known(name)) return;
   const bool stays = is_false(job.ad, "TransferExecutable");
-  // Such a program may be among the job's inputs, and then is only found in the scratch folder.
-  if (stays && job.transfers && !name.starts_with('/')) return;
   const std::string path = job.path(name);
   const bool is_copied = job.transfers && !stays;
   if (!is_new(is_copied ? 'c' : stays ? 's' : 'x', path)) return;

@@ -13,6 +13,7 @@
 #include "client/refusals.h"
 #include "model/codes.h"
 #include "submit/job_maker.h"
+#include "submit/near_misses.h"
 #include "submit/unused.h"
 #include "text/nearest.h"
 #include "text/strings.h"
@@ -26,6 +27,21 @@ using macro::Severity;
 using submit::Fault;
 
 constexpr std::string_view request_prefix = "Request";
+
+/// Attributes whose text is taken as typed, quotes and `#` included.
+struct TextSource {
+  std::string_view attribute, command;
+};
+constexpr TextSource text_sources[] = {
+    {"Args", "arguments"},
+    {"In", "input"},
+    {"Out", "output"},
+    {"Err", "error"},
+    {"UserLog", "log"},
+    {"TransferInput", "transfer_input_files"},
+    {"TransferOutput", "transfer_output_files"},
+    {"TransferOutputRemaps", "transfer_output_remaps"},
+};
 
 /// The line of the file that most likely set the attribute.
 std::string macro_behind(const submit::SetIndex& index, std::string_view attribute) {
@@ -66,7 +82,10 @@ class Checker {
       : reading_{reading},
         checks_{checks},
         destination_{destination},
-        files_{checks, [this](Weight weight, const Fault& fault) { report_file(weight, fault); }} {}
+        files_{checks, [this](Weight weight, const Fault& fault) { report(weight, fault); }},
+        later_files_{checks, [this](Weight weight, const Fault& fault) {
+                       report(weight == Weight::fatal_now ? Weight::warning : weight, fault);
+                     }} {}
 
   std::vector<Diagnostic> check() {
     // A slip such as `exectuable` explains more than the faults that follow from it.
@@ -85,12 +104,16 @@ class Checker {
       diagnostic.severity = Severity::warning;
       warnings.push_back(std::move(diagnostic));
     }
-    if (checks_.warn_of_unused)
+    if (checks_.warn_of_unused) {
       std::ranges::move(submit::find_unused(reading_, read_), std::back_inserter(warnings));
+      std::ranges::move(submit::find_mistyped_references(reading_), std::back_inserter(warnings));
+    }
     for (auto& [diagnostic, repeats] : warnings_) {
       if (repeats > 0) diagnostic.message += fmt::format(", and {} more like it", repeats);
       warnings.push_back(std::move(diagnostic));
     }
+    std::ranges::stable_sort(warnings, {},
+                             [](const Diagnostic& each) { return each.position ? each.position.line() : 0; });
     return warnings;
   }
 
@@ -134,7 +157,8 @@ class Checker {
     }
     if (job_.proc == 0) check_attributes(*job.parent());
     check_attributes(job);
-    files_.check(job, checks_all_files);
+    const bool is_held = ads::integer_of(job, "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
+    (is_held || checks_.starts_later ? later_files_ : files_).check(job, checks_all_files);
     if (destination_.pool != nullptr && asks_anew(job)) check_request(job);
   }
 
@@ -159,10 +183,11 @@ class Checker {
              {macro, "there is no function " + macro::backquoted(function),
               nearest ? fmt::format("did you mean `{}`?", *nearest) : ""});
     }
-    if (name.starts_with(request_prefix) && submit::find_command(name) && is_no_amount(name, expr)) {
-      report(Weight::warning,
-             {macro, fmt::format("{} comes to no number for this job, so it may book nothing", name),
-              "give an amount; for the value of a macro, write `$(name)`"});
+    const bool is_amount =
+        (name.starts_with(request_prefix) || name.starts_with("Allowed")) && submit::find_command(name);
+    if (is_amount && is_no_amount(name, expr)) {
+      report(Weight::warning, {macro, fmt::format("{} comes to no number for this job", name),
+                               "give an amount; for the value of a macro, write `$(name)`"});
     }
   }
 
@@ -175,25 +200,23 @@ class Checker {
   }
 
   void check_text(std::string_view name, std::string_view text) {
-    static constexpr std::pair<std::string_view, std::string_view> paths[] = {
-        {"Out", "output"},
-        {"Err", "error"},
-        {"In", "input"},
-        {"UserLog", "log"},
-        {"TransferInput", "transfer_input_files"},
-        {"TransferOutput", "transfer_output_files"},
-        {"TransferOutputRemaps", "transfer_output_remaps"}};
-    const auto* path = std::ranges::find(paths, name, &std::pair<std::string_view, std::string_view>::first);
-    const bool is_path = path != std::end(paths);
-    if (is_path && text.find("://") != std::string_view::npos) {
-      report(Weight::fatal_now,
-             {std::string{path->second}, "roost cannot transfer a URL", "let the job fetch or send it"});
+    const auto* source = std::ranges::find(text_sources, name, &TextSource::attribute);
+    if (source == std::end(text_sources)) return;
+    const auto say = [&](Weight weight, const char* message, const char* fix) {
+      report(weight, {std::string{source->command}, message, fix});
+    };
+    const auto holds = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+    if (holds(" #") || holds("\t#")) {
+      say(Weight::warning, "`#` starts no comment here: it is part of the value",
+          "move the comment to a line of its own");
     }
-    if ((is_path || name == "Args") &&
-        (text.find(" #") != std::string_view::npos || text.find("\t#") != std::string_view::npos)) {
-      report(Weight::warning, {is_path ? std::string{path->second} : "arguments",
-                               "`#` starts no comment here: it is part of the value",
-                               "move the comment to a line of its own"});
+    if (name == "Args") return;
+    if (holds("://")) say(Weight::fatal_now, "roost cannot transfer a URL", "let the job fetch or send it");
+    if (text.ends_with('"'))
+      say(Weight::warning, "these quotes are part of the file's name", "leave them out, even around blanks");
+    if (name == "TransferOutputRemaps" && ads::string_of(*ad_, "ShouldTransferFiles") != "YES") {
+      say(Weight::warning, "nothing is remapped, because the job runs in place",
+          "write `should_transfer_files = YES`");
     }
   }
 
@@ -235,12 +258,6 @@ class Checker {
     return "requirements";
   }
 
-  void report_file(Weight weight, const Fault& fault) {
-    const bool is_held = ads::integer_of(*ad_, "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
-    report(weight == Weight::fatal_now && (is_held || checks_.starts_later) ? Weight::warning : weight,
-           fault);
-  }
-
   void report(Weight weight, const Fault& fault) {
     if (weight == Weight::always_fatal || (weight == Weight::fatal_now && destination_.pool != nullptr)) {
       throw submit::JobError{fault};
@@ -259,7 +276,8 @@ class Checker {
   const submit::Reading& reading_;
   const submit::Checks& checks_;
   const Destination& destination_;
-  FileChecks files_;
+  /// For jobs that may start at once, and for the others.
+  FileChecks files_, later_files_;
   submit::NameSet read_;
   std::vector<Warning> warnings_;
   std::map<std::string, std::size_t> kinds_;

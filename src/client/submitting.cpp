@@ -10,6 +10,7 @@
 #include "config/configuration.h"
 #include "os/error.h"
 #include "os/identity.h"
+#include "submit/near_misses.h"
 #include "submit/reading.h"
 #include "text/strings.h"
 
@@ -25,7 +26,8 @@ submit::Reading read(const submit::Description& description, const submit::Check
                        .max_jobs = checks.max_jobs});
 }
 
-void check(const submit::Reading& reading, const submit::Checks& checks, const Destination& destination) {
+void check(submit::Reading& reading, const submit::Checks& checks, const Destination& destination) {
+  submit::spare_own_macros(reading, destination.resources);
   for (const macro::Diagnostic& warning : check_jobs(reading, checks, destination)) {
     fmt::print(stderr, "{}\n", macro::render(warning));
   }
@@ -38,8 +40,7 @@ std::string fresh_key() {
   return key;
 }
 
-std::vector<Submitted> check_and_queue(Pool& pool, const submit::Reading& reading,
-                                       const submit::Checks& checks) {
+std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, const submit::Checks& checks) {
   const protocol::PoolInfo info = pool.describe();
   Destination destination{.pool = &info, .first_set = info.next_set(), .owner = info.owner()};
   for (const protocol::PoolInfo::NodeStatus& status : info.nodes()) {
@@ -86,12 +87,12 @@ std::vector<Submitted> submit_file(Pool& pool, const submit::Description& descri
 protocol::SetInfo submit_set(Pool& pool, protocol::Submission submission, const submit::Checks& checks) {
   submit::Reading reading;
   reading.sets.push_back({std::make_shared<protocol::Submission>(std::move(submission))});
-  return check_and_queue(pool, reading, checks).front().info;
+  return check_and_queue(pool, std::move(reading), checks).front().info;
 }
 
 std::vector<Submitted> rehearse_file(const submit::Description& description, const submit::Checks& checks) {
   config::Configuration configuration = config::load_for_tools("SUBMIT");
-  const submit::Reading reading = read(description, checks, configuration, true);
+  submit::Reading reading = read(description, checks, configuration, true);
   const Destination destination{.resources = declared_resources(configuration),
                                 .owner = os::current_account().name};
   check(reading, checks, destination);

@@ -151,14 +151,16 @@ std::optional<classad::Expr> Draft::expression(std::string_view command) {
 
 bool Draft::boolean(const Given& given) {
   std::optional<bool> truth = macro::parse_boolean(given.text);
-  if (!truth) truth = constant(expression(given)).as_bool();
-  if (!truth) given.fail_to_be("true or false");
-  return *truth;
+  if (!truth) truth = constant_of(given).as_bool();
+  if (truth) return *truth;
+  const std::string for_files = std::string{given.name} + "_files";
+  given.fail_to_be("true or false",
+                   find_command(for_files) ? fmt::format("did you mean `{}`?", for_files) : "");
 }
 
 std::int64_t Draft::integer(const Given& given) {
   std::optional<std::int64_t> number = text::to_number<std::int64_t>(given.text);
-  if (!number) number = constant(expression(given)).as_integer();
+  if (!number) number = constant_of(given).as_integer();
   if (!number) given.fail_to_be("a whole number");
   return *number;
 }
@@ -182,6 +184,14 @@ classad::Expr Draft::size(const Given& given, text::SizeUnit unit) {
 
 classad::Value Draft::constant(const classad::Expr& expr) const {
   return classad::evaluate(expr, {.now = index_.submission().read_at(), .seed = index_.submission().seed()});
+}
+
+classad::Value Draft::constant_of(const Given& given) {
+  try {
+    return constant(cache_.parse(given.text, classad::Syntax::old));
+  } catch (const classad::SyntaxError&) {
+    return classad::Value::error();  // What the command takes says more than why this is no expression.
+  }
 }
 
 void Draft::set(std::string_view attribute, classad::Expr expr) {

@@ -106,6 +106,7 @@ class Draft {
 
  private:
   std::optional<Given> expanded(std::string_view name, const macro::Macro& macro);
+  classad::Value constant_of(const Given& given);
   const Name* custom_name(std::string_view attribute) const;
 
   const SetIndex& index_;

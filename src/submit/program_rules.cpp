@@ -129,9 +129,8 @@ void set_program(Draft& job) {
     return;
   }
   if (transferred) job.set("TransferExecutable", *transferred);
-  // A program that is not transferred keeps its relative path wherever that starts in the job's own folder.
-  const bool stays_relative =
-      transferred == false && (transfer_of(job) == Transfer::yes || !job.text("initialdir"));
+  // HTCondor leaves this path relative, which means the same only if the job starts where it was submitted.
+  const bool stays_relative = transferred == false && !job.text("initialdir");
   job.set("Cmd", stays_relative ? program->text : full_path(submission.directory(), program->text));
 }
 

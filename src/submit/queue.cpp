@@ -74,11 +74,13 @@ class Gatherer {
     if (batch_.variables().empty()) batch_.add_variables("Item");
 
     const auto [first, end] = parts_.slice.within(items.size());
+    const auto stride = static_cast<std::size_t>(parts_.slice.step);
+    const std::size_t count = first < end ? (end - first + stride - 1) / stride : 0;
+    if (count * batch_.steps() > max_jobs) return count;  // The caller refuses so many.
     Items chosen;
-    for (std::size_t i = first; i < end; i += static_cast<std::size_t>(parts_.slice.step))
-      chosen.push_back(items[i]);
+    for (std::size_t i = first; i < end; i += stride) chosen.push_back(items[i]);
     batch_.set_first_row(static_cast<std::uint32_t>(first));
-    batch_.set_row_stride(static_cast<std::uint32_t>(parts_.slice.step));
+    batch_.set_row_stride(static_cast<std::uint32_t>(stride));
 
     const auto columns = static_cast<std::size_t>(batch_.variables_size());
     if (chosen.size() * columns > max_submission_bytes) {

@@ -102,18 +102,26 @@ class Reader {
   }
 
   void note_references(const macro::SourcePtr& source) {
-    if (source && scanned_.insert(source).second) note_references(source->text(), '\n');
+    if (source && scanned_.insert(source).second) note_references(source->text(), source);
   }
 
-  void note_references(std::string_view lines, char separator) {
+  /// Without a source, the text is the fields of a batch.
+  void note_references(std::string_view lines, const macro::SourcePtr& source) {
+    const char separator = source ? '\n' : '\0';
     for (std::size_t dollar = 0; (dollar = lines.find('$', dollar)) != std::string_view::npos;) {
       const std::size_t start = lines.rfind(separator, dollar) + 1;
       dollar = lines.find(separator, dollar);
       const std::string_view line = lines.substr(start, dollar - start);
-      if (separator == '\n' && text::trim(line).starts_with('#')) continue;
+      if (source && text::trim(line).starts_with('#')) continue;
       const macro::References found = macro::scan_references(line);
       for (const std::string_view name : found.macros) {
-        if (!reading_.referred_to.contains(name)) reading_.referred_to.emplace(name);
+        if (reading_.referred_to.contains(name)) continue;
+        reading_.referred_to.emplace(name);
+        const auto offset = static_cast<std::size_t>(name.data() - lines.data());
+        if (source && lines.substr(0, offset).ends_with("$(") &&
+            lines.substr(offset + name.size()).starts_with(')')) {
+          reading_.references.emplace_back(name, macro::Position{source, offset});
+        }
       }
       for (const std::string_view name : found.environment) variables_.emplace(name);
       reading_.computes_names = reading_.computes_names || found.computed_names;
@@ -135,7 +143,7 @@ class Reader {
     scope_.drops_comments = false;
     if (queued.jobs == 0) return;
     count_jobs(queued.jobs, statement);
-    if (!queued.batch.literal_fields()) note_references(queued.batch.fields(), '\0');
+    if (!queued.batch.literal_fields()) note_references(queued.batch.fields(), nullptr);
 
     const auto add = [&](const macro::Definition& definition) {
       protocol::Macro& macro = *queued.batch.add_macros();

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "macro/diagnostic.h"
@@ -39,6 +40,8 @@ struct Reading {
   std::vector<macro::Definition> definitions;
   /// Macros that some line refers to, even a line that an `if` skips.
   NameSet referred_to;
+  /// The first plain `$(name)` of each of them that has one. The position is the name's.
+  std::vector<std::pair<std::string, macro::Position>> references;
   /// Some reference is like `$(v$(k))`, so only making the jobs shows all that is used.
   bool computes_names = false;
   std::vector<macro::Diagnostic> warnings;

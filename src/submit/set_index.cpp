@@ -13,6 +13,9 @@
 namespace roost::submit {
 namespace {
 
+/// These lists are searched from end to end.
+constexpr int most_listed_macros = 200;
+
 void require(bool condition, std::string_view fault) {
   if (!condition) throw std::runtime_error{fmt::format("the submission {}", fault)};
 }
@@ -36,7 +39,8 @@ SetIndex::SetIndex(std::shared_ptr<const protocol::Submission> submission)
   require(submission_->directory().starts_with('/'), "names no folder");
   require(!submission_->batches().empty(), "holds no job");
   require(submission_->ByteSizeLong() <= max_submission_bytes, "is too large");
-  require(submission_->outer_macros_size() <= 100, "has too many predefined macros");
+  require(submission_->outer_macros_size() + submission_->plain_macros_size() <= most_listed_macros,
+          "lists too many macros");
   for (int batch = 0; batch < submission_->batches_size(); ++batch) index_rows(batch);
   index_names();
   for (const Name& name : names_) classify(name);
@@ -107,7 +111,10 @@ void SetIndex::classify(const Name& name) {
   } else if (const auto attribute = custom_attribute(name.spelling)) {
     if (!is_reserved(*attribute)) custom_attributes_.push_back(&name);
   } else if (custom_resource(name.spelling)) {
-    custom_resources_.push_back(&name);
+    const auto is_it = [&](std::string_view other) {
+      return text::equal_ignoring_case(other, name.spelling);
+    };
+    if (std::ranges::none_of(submission_->plain_macros(), is_it)) custom_resources_.push_back(&name);
   }
 }
 

@@ -48,6 +48,8 @@ std::optional<std::vector<std::string>> inherited_by_all(
 
 }  // namespace
 
+std::span<const std::string_view> predefined_macros() { return predefined_names; }
+
 std::optional<std::string_view> Predefined::find(std::string_view name) {
   const auto is_it = [&](std::string_view other) { return text::equal_ignoring_case(name, other); };
   const auto* spelling = std::ranges::find_if(predefined_names, is_it);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_set>
@@ -11,6 +12,8 @@
 
 // What a submission keeps of the submitter's machine and shell: just what its jobs ask for.
 namespace roost::submit {
+
+std::span<const std::string_view> predefined_macros();
 
 /// ARCH, SUBMIT_FILE, YEAR and the other macros that every submit file has. Each is worked out when first
 /// asked for.

@@ -7,7 +7,6 @@
 
 #include "macro/lines.h"
 #include "submit/commands.h"
-#include "text/nearest.h"
 #include "text/strings.h"
 
 namespace roost::submit {
@@ -17,81 +16,8 @@ using macro::Definition;
 using macro::Diagnostic;
 using macro::Severity;
 
-/// Enough to go on with, and it keeps a file of a million keys quick.
-constexpr std::size_t most_warnings = 20, most_keys_compared = 2000;
-
-/// Slips that are too many letters away to be found by counting.
-constexpr std::pair<std::string_view, std::string_view> known_slips[] = {
-    {"request_ram", "request_memory"},
-    {"request_cores", "request_cpus"},
-    {"request_threads", "request_cpus"},
-    {"request_memory_mb", "request_memory"},
-    {"request_disk_space", "request_disk"},
-    {"request_diskspace", "request_disk"},
-    {"requestmem", "request_memory"},
-    {"max_retry", "max_retries"},
-    {"should_transfer", "should_transfer_files"},
-    {"when_to_transfer", "when_to_transfer_output"},
-    {"when_to_transfer_files", "when_to_transfer_output"},
-    {"when_to_transfer_output_files", "when_to_transfer_output"},
-    {"transfer_inputs", "transfer_input_files"},
-    {"transfer_outputs", "transfer_output_files"},
-    {"initial_directory", "initialdir"},
-    {"initialdirectory", "initialdir"},
-};
-
-std::string squeezed(std::string_view name) {
-  std::string letters = text::lower(name);
-  std::erase(letters, '_');
-  return letters;
-}
-
-/// Short words lie close together (`fold`, `hold`), so they must begin alike and differ in one letter only.
-std::optional<std::size_t> slip_distance(std::string_view typed, std::string_view meant) {
-  const std::size_t allowed = std::min(typed.size(), meant.size()) >= 8 ? 2 : 1;
-  if (typed.size() > meant.size() + allowed || meant.size() > typed.size() + allowed) return std::nullopt;
-  const std::size_t distance = text::edit_distance(typed, meant);
-  const bool is_swap = std::ranges::is_permutation(typed, meant);
-  const bool is_short =
-      meant.size() <= 4 && (typed.size() < 3 || (typed.front() != meant.front() && !is_swap));
-  return distance > allowed || is_short ? std::nullopt : std::optional{distance};
-}
-
-std::optional<std::string> resource_meant(std::string_view typed, std::span<const std::string> declared) {
-  std::vector<std::string_view> names{"cpus", "GPUs", "memory", "disk"};
-  names.insert(names.end(), declared.begin(), declared.end());
-  for (const std::string_view name : names) {
-    if (typed.size() >= 3 && text::starts_with_ignoring_case(name, typed))
-      return fmt::format("request_{}", name);
-  }
-  const std::optional<std::string_view> nearest = text::nearest(typed, names);
-  return nearest ? std::optional{fmt::format("request_{}", *nearest)} : std::nullopt;
-}
-
-std::optional<std::string> command_meant(std::string_view typed, std::span<const std::string> resources) {
-  const auto is_typed = [&](std::string_view word) { return text::equal_ignoring_case(word, typed); };
-  const std::optional<std::string_view> resource = custom_resource(typed);
-  if (resource &&
-      std::ranges::any_of(resources, [&](auto& name) { return macro::NameEqual{}(name, *resource); })) {
-    return std::nullopt;
-  }
-  for (const auto& [slip, meant] : known_slips) {
-    if (is_typed(slip)) return std::string{meant};
-  }
-  if (resource) return resource_meant(*resource, resources);
-
-  const std::string letters = squeezed(typed);
-  std::optional<std::string> best;
-  std::size_t least = letters.size();
-  for (const std::string_view name : command_names()) {
-    if (name == "env") continue;
-    const std::optional<std::size_t> distance = slip_distance(letters, squeezed(name));
-    if (!distance || *distance >= least) continue;
-    least = *distance;
-    best = name;
-  }
-  return best;
-}
+/// Enough to go on with.
+constexpr std::size_t most_warnings = 20;
 
 bool is_used(const Reading& reading, const NameSet& read, std::string_view name) {
   return reading.referred_to.contains(name) || read.contains(name);
@@ -133,26 +59,6 @@ std::size_t seen_by_jobs(const Reading& reading) {
 }
 
 }  // namespace
-
-void refuse_near_misses(const Reading& reading, const NameSet& read, std::span<const std::string> resources) {
-  NameSet compared;
-  for (const Definition& definition : reading.definitions) {
-    const std::string& name = definition.name;
-    // Every `request_` line is read, whatever follows the prefix.
-    const bool is_spoken_for =
-        custom_resource(name) ? reading.referred_to.contains(name) : is_used(reading, read, name);
-    if (is_spoken_for || name.find('.') != std::string::npos || find_command(name) ||
-        is_foreign_command(name))
-      continue;
-    if (compared.size() == most_keys_compared) return;
-    if (!compared.insert(name).second) continue;
-    if (const std::optional<std::string> meant = command_meant(name, resources)) {
-      throw macro::Error{about(definition, Severity::error,
-                               macro::backquoted(name) + " is not a command, and nothing uses it",
-                               fmt::format("did you mean `{}`?", *meant))};
-    }
-  }
-}
 
 std::vector<Diagnostic> find_unused(const Reading& reading, const NameSet& read) {
   std::vector<Diagnostic> found;

@@ -1,0 +1,151 @@
+#include <cstdlib>
+
+#include <gmock/gmock.h>
+
+#include "submit/commands.h"
+#include "submit/submit_file.h"
+
+namespace roost::submit {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+struct Case {
+  std::string lines, attribute, expected;
+};
+
+void expect(const std::vector<Case>& cases) {
+  for (const auto& [lines, attribute, expected] : cases)
+    EXPECT_EQ(value(lines, attribute), expected) << lines;
+}
+
+TEST(Commands, EveryNameStandsForOneCommand) {
+  for (const Command& command : all_commands()) {
+    EXPECT_EQ(find_command(command.name)->command, &command) << command.name;
+    if (command.attribute.empty()) continue;
+    EXPECT_EQ(find_command(command.attribute)->command, &command) << command.attribute;
+  }
+}
+
+TEST(Rules, Defaults) {
+  expect({{"", "RequestCpus", "1"},
+          {"", "RequestMemory", "128"},
+          {"", "RequestDisk", "1024"},
+          {"", "RequestGPUs", "undefined"},
+          {"", "ShouldTransferFiles", "IF_NEEDED"},
+          {"", "JobStatus", "1"}});
+}
+
+TEST(Rules, SizesAndTimes) {
+  expect({{"request_memory = 2 GiB", "RequestMemory", "2048"},
+          {"request_memory = 512K", "RequestMemory", "1"},
+          {"request_disk = 1.5g", "RequestDisk", "1572864"},
+          {"request_cpus = 3\nrequest_memory = RequestCpus * 100", "RequestMemory", "300"},
+          {"allowed_job_duration = 1h30m", "AllowedJobDuration", "5400"},
+          {"allowed_execute_duration = 60 * 3", "AllowedExecuteDuration", "180"}});
+}
+
+TEST(Rules, ACommentIsDroppedWhereItCannotBeData) {
+  expect({{"request_cpus = 4  # it's enough", "RequestCpus", "4"},
+          {"gb = 4  # per job\nrequest_memory = $(gb)GB", "RequestMemory", "4096"},
+          {"universe = local # for now", "JobUniverse", "12"},
+          {"+Tag = \"a # b\" # why", "Tag", "a # b"},
+          {"x = a # b\n+Tag = \"$(x)\" # $INT(broken)", "Tag", "a # b"},
+          {"arguments = \"a '# b'\" # why", "Arguments", "a '# b'"},
+          {"batch_name = \"fit\" # why", "JobBatchName", "fit"},
+          {"arguments = a # b", "Args", "a # b"},
+          {"output = a # b", "Out", "a # b"}});
+}
+
+TEST(Rules, ArgumentsAndEnvironment) {
+  expect({{R"(arguments = "a 'b c' ""d"" 'it''s' ''")", "Arguments", R"(a 'b c' "d" 'it''s' '')"},
+          {R"(arguments = a   \"b\" 'c)", "Args", R"(a "b" 'c)"},
+          {"arguments = a", "Arguments", "undefined"},
+          {"shell = echo 'a' | wc", "Arguments", "-c 'echo ''a'' | wc'"},
+          {"environment = B=2 3; A=1", "Environment", "A=1 'B=2 3'"},
+          {"env = my-conda-env", "Environment", ""}});
+}
+
+TEST(Rules, RetriesBecomeAnExitPolicy) {
+  const auto leaves = [](const std::string& lines, int code, int completions) {
+    return value(lines + "\n+ExitCode = " + std::to_string(code) +
+                     "\n+NumJobCompletions = " + std::to_string(completions),
+                 "OnExitRemove") == "true";
+  };
+  EXPECT_FALSE(leaves("max_retries = 1", 3, 1));
+  EXPECT_TRUE(leaves("max_retries = 1", 3, 2));
+  EXPECT_TRUE(leaves("retry_until = 3", 3, 1));
+  EXPECT_TRUE(leaves("retry_until = ExitCode > 2 ? true : false", 3, 1));
+  EXPECT_FALSE(leaves("success_exit_code = 3", 0, 2));
+}
+
+TEST(Rules, RequirementsAskForWhatIsRequested) {
+  const auto fits = [](const std::string& lines, std::string_view machine) {
+    const classad::Ad job = SubmitFile{lines + "\nqueue"}.maker().make(0);
+    classad::Ad slot = *classad::parse(machine).literal_ad();
+    slot.set("Memory", 1000);
+    slot.set("Disk", 10000);
+    return classad::is_true("Requirements", {.my = &job, .target = &slot});
+  };
+  EXPECT_TRUE(fits("request_gpus = 0", "[]"));
+  EXPECT_FALSE(fits("request_gpus = 1", "[]"));
+  EXPECT_FALSE(fits("request_memory = 1001", "[]"));
+  EXPECT_FALSE(fits("request_seats = 2", "[Seats = 1]"));
+  EXPECT_FALSE(fits("+RequestSeats = 2", "[Seats = 1]"));
+  EXPECT_TRUE(fits("+RequestedBy = 2", "[]"));
+  EXPECT_FALSE(fits("requirements = A || B\nrequest_cpus = 2", "[A = true; Cpus = 1]"));
+  EXPECT_TRUE(fits("request_gpus = 1\ngpus_minimum_memory = 8G", "[GPUs = 1]"));
+  EXPECT_FALSE(fits("request_gpus = 1\ngpus_minimum_memory = 8G",
+                    "[GPUs = 1; AvailableGPUs = {[GlobalMemoryMb = 4096]}]"));
+}
+
+TEST(Rules, ASubmissionKeepsOnlyTheVariablesThatItsJobsAskFor) {
+  ::setenv("LAB_DATA", "/data", 1);
+  ::setenv("LAB_KEY", "secret", 1);
+  const SubmitFile named{"arguments = $ENV(LAB_DATA)\nqueue"};
+  EXPECT_THAT(named.reading.sets[0].submission->environment(), IsEmpty());
+  EXPECT_THAT(named.reading.sets[0].submission->macro_environment(), ElementsAre("LAB_DATA=/data"));
+
+  const SubmitFile shared{"getenv = lab_*, !*KEY\nqueue 2"};
+  EXPECT_THAT(shared.reading.sets[0].submission->environment(), ElementsAre("LAB_DATA=/data"));
+  EXPECT_THAT(shared.reading.sets[0].submission->macro_environment(), IsEmpty());
+
+  const SubmitFile differing{"queue getenv in LAB_DATA false"};
+  EXPECT_THAT(differing.reading.sets[0].submission->environment(), IsEmpty());
+  EXPECT_THAT(differing.values("Environment"), ElementsAre("LAB_DATA=/data", ""));
+}
+
+TEST(Rules, AFaultIsMarkedWhereItWasTyped) {
+  EXPECT_THAT(refusal("limit = 4 *\nrank = 1\nrequest_memory = ($(limit))\nqueue"),
+              AllOf(HasSubstr("job.sub:2: error"), HasSubstr("limit = 4 *\n      |           ^")));
+  EXPECT_THAT(refusal("arguments = \"a 'b\"\nqueue"), HasSubstr("\"a 'b\"\n      |                ^"));
+  EXPECT_THAT(refusal("a = $(b)\nb = $(a)\noutput = $(a)\nqueue"),
+              AllOf(HasSubstr("job.sub:3"), HasSubstr("a -> b -> a")));
+  EXPECT_THAT(refusal("queue hold in maybe no"),
+              AllOf(HasSubstr("job.sub:2"), HasSubstr("where hold is `maybe`")));
+}
+
+TEST(Rules, AFaultNamesTheLikelyFix) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"universe = vanila", "`vanilla`"},
+      {"should_transfer_files = IF NEEDED", "`IF_NEEDED`"},
+      {"request_memory = \"4GB\"", "leave out the quotes"},
+      {"request_memory = 4 gigs", "`1.5G`"},
+      {"request_cpus = -1", "0 or more"},
+      {"transfer_input = a.txt, b.txt", "`transfer_input_files`"},
+      {"arguments = \u201ca b\u201d", "curly quote"},
+      {"arguments = --name \"a b\"", "group with single ones"},
+      {"+Image = /images/a.sif", "\"/images/a.sif\""},
+      {"environment = \"HOME\"", "getenv"},
+      {"transfer_output_remaps = \"a b\"", "name = new_name"},
+      {"universe = parallel", "machine_count = 1"},
+      {"should_transfer_files = NO\ntransfer_input_files = a", "should_transfer_files = YES"},
+  };
+  for (const auto& [lines, fix] : cases) EXPECT_THAT(refusal(lines + "\nqueue"), HasSubstr(fix)) << lines;
+}
+
+}  // namespace
+}  // namespace roost::submit
