@@ -27,6 +27,13 @@ void show_children(Ad& parent, const protocol::Node& node, const std::vector<Ad>
   parent.set("NumDynamicSlots", static_cast<std::int64_t>(children.size()));
 }
 
+/// The cores that the run has kept busy, on average.
+double load_of(const protocol::Run& run) {
+  const launch::Usage& usage = run.state().usage();
+  const std::int64_t elapsed_ms = std::max<std::int64_t>(listing_time() * 1000 - run.started_at(), 1000);
+  return static_cast<double>(usage.user_cpu_ms() + usage.system_cpu_ms()) / static_cast<double>(elapsed_ms);
+}
+
 Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo& pool) {
   Ad ad;
   ad.set("MyType", type);
@@ -45,7 +52,9 @@ std::vector<Ad> slot_ads(const protocol::PoolInfo& pool) {
   for (const auto& status : pool.nodes()) {
     std::vector<Ad> children;
     for (const protocol::Stretch& job : status.runs()) {
-      if (job.record().run().slot() != 0) children.push_back(ads::slot_ad(status.node(), job, pool.owner()));
+      if (job.record().run().slot() == 0) continue;
+      children.push_back(ads::slot_ad(status.node(), job, pool.owner()));
+      children.back().set("LoadAvg", load_of(job.record().run()));
     }
     slots.push_back(ads::machine_ad(status.node(), ads::free_resources(status)));
     show_children(slots.back(), status.node(), children);

@@ -23,7 +23,7 @@ constexpr std::string_view one_daemon = "roost has one daemon; try -schedd";
 constexpr std::string_view no_universe = "roost does not run that universe";
 
 constexpr auto flags = joined(std::to_array<Flag>({
-                                  {"constraint", 3, "<expr>", "Only ads for which it is true"},
+                                  {"constraint", 1, "<expr>", "Only ads for which it is true"},
                                   {"available", 2, "", "Only slots that are not claimed"},
                                   {"claimed", 2, "", "Only slots that run a job, with their users"},
                                   alias("run", 1, "claimed"),

@@ -52,7 +52,7 @@ constexpr StatusView slots{R"(SELECT
   Arch     WIDTH -6 FIT
   State    WIDTH -9 FIT
   Activity FIT
-  LoadAvg  AS LoadAv RIGHT PRINTAS LOAD_AVG
+  LoadAvg  AS LoadAv RIGHT FIT PRINTAS LOAD_AVG
   Memory   AS Mem WIDTH 4 FIT NOSUFFIX
   EnteredCurrentActivity AS "  ActvtyTime" PRINTAS ACTIVITY_TIME)",
                            by_system, state_sums};
@@ -77,7 +77,7 @@ constexpr StatusView claims{R"(SELECT
   Name          WIDTH -15 FIT
   OpSys         WIDTH -11
   Arch          WIDTH -6 FIT
-  LoadAvg       AS LoadAv RIGHT PRINTAS LOAD_AVG
+  LoadAvg       AS LoadAv RIGHT FIT PRINTAS LOAD_AVG
   RemoteUser    WIDTH -20 FIT
   ClientMachine WIDTH -16)",
                             by_system, claim_sums};
@@ -86,7 +86,7 @@ constexpr StatusView states{R"(SELECT
   Name     WIDTH -12 FIT
   Cpus     AS Cpu RIGHT FIT
   Memory   AS " Mem " RIGHT FIT
-  LoadAvg  AS LoadAv RIGHT PRINTAS LOAD_AVG
+  LoadAvg  AS LoadAv RIGHT FIT PRINTAS LOAD_AVG
   State    WIDTH -9 FIT
   EnteredCurrentState AS "  StateTime" WIDTH -12 PRINTAS ACTIVITY_TIME
   Activity AS Activ FIT
@@ -97,7 +97,7 @@ constexpr StatusView sizes{R"(SELECT
   Name    WIDTH -13 FIT
   OpSys   WIDTH -11
   Arch    WIDTH -6 FIT
-  LoadAvg AS LoadAv RIGHT PRINTAS LOAD_AVG
+  LoadAvg AS LoadAv RIGHT FIT PRINTAS LOAD_AVG
   Memory  WIDTH 8 FIT
   Disk    WIDTH 9 FIT)",
                            by_system, size_sums};

@@ -46,7 +46,8 @@ Table::Table(std::vector<Column> columns, TableStyle style)
     : columns_{std::move(columns)}, style_{std::move(style)} {
   if (!style_.has_header) return;
   for (Column& column : columns_) {
-    const bool is_open_end = &column == &columns_.back() && column.width == 0 && !column.fits;
+    const bool is_open_end =
+        &column == &columns_.back() && column.width == 0 && !column.fits && !column.to_the_right;
     if (!is_open_end && !column.truncates)
       column.width = std::max(column.width, term::display_width(column.heading));
   }
