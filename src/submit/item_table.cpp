@@ -149,6 +149,10 @@ bool RowSplitter::is_cut_short(std::string_view row) const {
   return false;
 }
 
+bool RowSplitter::is_ragged(std::string_view row) const {
+  return separator_ && !has_columns(row, *separator_, columns_);
+}
+
 bool RowSplitter::is_ambiguous(std::string_view row) const {
   if (separator_ || columns_ == 1 || row.find(' ') == npos || !has_columns(row, ',', columns_)) return false;
   std::string by_words, by_cells;

@@ -22,6 +22,8 @@ class RowSplitter {
 
   /// Whether a sheet's row has a quoted cell that goes on to the next line.
   bool is_cut_short(std::string_view row) const;
+  /// Whether a sheet's row has more or fewer cells than there are variables, as a title has.
+  bool is_ragged(std::string_view row) const;
   /// Whether the row is cut at a blank although its commas alone would give each variable a field.
   bool is_ambiguous(std::string_view row) const;
 

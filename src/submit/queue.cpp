@@ -104,26 +104,37 @@ class Gatherer {
                            "take the line break out of the cell, or close its quotes", row.size()};
       }
       splitter.append_fields(*batch_.mutable_fields(), row);
-      if (has_warned) continue;
-      has_warned = true;
-      if (row.starts_with("# ")) {
-        warn_of_item(row, "this line is an item: a list in a file of its own has no comments",
-                     "delete the line");
-      } else if (splitter.is_ambiguous(row)) {
-        warn_of_item(row, "a blank ends a field of this row, just as a comma does",
-                     "to part fields by commas alone, keep the rows in a file whose name ends in .csv");
-      } else if (row.data() == rows.front().data() && is_header(row)) {
-        warn_of_item(row, "this looks like a header, and it is queued as an item",
-                     "skip it with `from [1:] FILE`");
-      } else {
-        has_warned = false;
-      }
+      has_warned = has_warned || warn_of_misreading(row, splitter);
     }
   }
 
-  bool is_header(std::string_view row) const {
-    const auto same = [](std::string_view a, std::string_view b) { return text::equal_ignoring_case(a, b); };
-    return source_ && std::ranges::equal(header_cells(row), batch_.variables(), same);
+  bool warn_of_misreading(std::string_view row, const RowSplitter& splitter) {
+    if (row.starts_with("# ")) {
+      warn_of_item(row, "this line is an item: a list in a file of its own has no comments",
+                   "delete the line");
+    } else if (splitter.is_ragged(row)) {
+      warn_of_item(row, "this row does not have one cell for each variable",
+                   "name a variable for each column, and skip any title with `from [1:] FILE`");
+    } else if (splitter.is_ambiguous(row)) {
+      warn_of_item(row, "a blank ends a field of this row, just as a comma does",
+                   "to part fields by commas alone, keep the rows in a file whose name ends in .csv");
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void check_header(std::string_view first_row) {
+    const std::vector<std::string> cells = header_cells(first_row.substr(0, 4096));
+    if (!std::ranges::is_permutation(cells, batch_.variables(), macro::NameEqual{})) return;
+    if (!std::ranges::equal(cells, batch_.variables(), macro::NameEqual{})) {
+      warn_of_item(first_row,
+                   "the variables are in another order than this header, and only their order counts",
+                   "reorder them, or write `queue from table FILE`");
+    } else if (parts_.slice.start.value_or(0) == 0) {
+      warn_of_item(first_row, "this looks like a header, and it is queued as an item",
+                   "skip it with `from [1:] FILE`");
+    }
   }
 
   /// The text between the brackets, which may be many lines. Without brackets, the rest of the statement.
@@ -208,9 +219,15 @@ class Gatherer {
     if (!parts_.items.starts_with('(')) source_ = load_list();
     Items rows = pieces(source_ ? source_->text() : listed(), "\n");
     std::erase_if(rows, is_empty_row);
-    if (parts_.is_table && parts_.variables.empty() && !rows.empty()) {
+    const bool names_separator =
+        is_sheet_ && !rows.empty() && rows.front().size() == 5 && rows.front().starts_with("sep=");
+    if (names_separator) rows.erase(rows.begin());  // Excel's hint, and no row.
+    if (rows.empty()) return rows;
+    if (parts_.is_table && parts_.variables.empty()) {
       take_variables_from(rows.front());
       rows.erase(rows.begin());
+    } else if (source_) {
+      check_header(rows.front());
     }
     return rows;
   }

@@ -82,7 +82,7 @@ TEST(ItemList, HTCondorsOwnFormKeepsItsMeaning) {
 TEST(ItemList, ASheetIsCutAtItsCells) {
   const std::vector<std::pair<std::string, std::string>> sheets = {
       {"list.csv", "\xef\xbb\xbfmy sample,\"1,5\"\r\n\r\n,\r\nb,\"say \"\"hi\"\"\"\r\n"},
-      {"list.CSV", "my sample;1,5;;\nb;\"say \"\"hi\"\"\";;\n;;;\n"},
+      {"list.CSV", "sep=;\nmy sample;1,5;;\nb;\"say \"\"hi\"\"\";;\n;;;\n"},
       {"list.txt", "\"my sample\",\"1,5\"\n\"b\",\"say \"\"hi\"\"\"\n"},
       {"list.txt", "my sample\t1,5\rb\tsay \"hi\"\r"},
       {"list.txt", "my sample;1,5\nb;say \"hi\""},
@@ -101,6 +101,9 @@ TEST(ItemList, WhatMayBeMisreadIsPointedOut) {
   EXPECT_THAT(rows("list.csv", "A,B\n1,2\n").warnings, ElementsAre(HasSubstr("header")));
   EXPECT_THAT(rows("list.csv", "A,B\n1,2\n", "a, b from [1:]").warnings, IsEmpty());
   EXPECT_THAT(rows("list.txt", "# runs\n1 2\n").warnings, ElementsAre(HasSubstr("no comments")));
+  EXPECT_THAT(rows("list.csv", "b,a\n1,2\n", "a, b from [1:]").warnings,
+              ElementsAre(HasSubstr("another order")));
+  EXPECT_THAT(rows("list.csv", "Doses\n1,2\n3,4\n").warnings, ElementsAre(HasSubstr("one cell for each")));
   EXPECT_THROW(rows("list.csv", "1,\"two\nlines\"\n"), macro::Error);
 }
 
