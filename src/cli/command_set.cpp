@@ -90,6 +90,12 @@ std::string with_macros(std::string_view path, bool has_items) {
          with_macros(path.substr(at + (at == id ? id_mark : item_mark).size()), has_items);
 }
 
+/// Such as /dev/stdout, or what a shell makes of `<(...)`.
+bool names_a_descriptor(std::string_view path) {
+  return path == "-" || path == "/dev/tty" || path.starts_with("/dev/std") || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/");
+}
+
 void set_streams(CommandSet& set, const Arguments& arguments, std::string_view output_folder) {
   for (const std::string_view stream : {"input", "output", "error"}) {
     const auto path = arguments.value(stream);
@@ -100,7 +106,9 @@ void set_streams(CommandSet& set, const Arguments& arguments, std::string_view o
            fmt::format("{}/$(Cluster).$(Process).{}", macro::escape(output_folder), stream.substr(0, 3))});
       continue;
     }
-    if (path->empty()) throw bad_value(stream, *path, "the name of a file");
+    if (text::trim(*path).empty() || names_a_descriptor(*path)) {
+      throw bad_value(stream, *path, "the name of a file, as the job does not share this shell's streams");
+    }
     const bool is_shared = set.items.size() > 1 && !contains(*path, item_mark) && !contains(*path, id_mark);
     if (is_shared && stream != "input" && *path != "/dev/null") {
       throw std::runtime_error{

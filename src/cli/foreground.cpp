@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "cli/relay.h"
+#include "cli/unawaited.h"
 #include "cli/wording.h"
 #include "client/refusals.h"
 #include "model/codes.h"
@@ -21,16 +22,18 @@ using namespace std::chrono_literals;
 volatile std::sig_atomic_t last_signal = 0;
 volatile std::sig_atomic_t signals_caught = 0;
 
-void remember(int signal) {
-  last_signal = signal;
-  signals_caught = signals_caught + 1;
-}
-
 /// A shell stops its script only if the command died of the signal.
 void die_if_signalled() {
   if (last_signal == 0) return;
   std::signal(last_signal, SIG_DFL);
   std::raise(last_signal);
+}
+
+/// The first signal cancels and the second kills. The third leaves, even if nothing answers.
+void remember(int signal) {
+  last_signal = signal;
+  signals_caught = signals_caught + 1;
+  if (signals_caught == 3) die_if_signalled();
 }
 
 bool is_held_for(const protocol::JobRecord& record, HoldCode code) {
@@ -74,6 +77,7 @@ int Foreground::attend(const protocol::SetInfo& set) {
       return signals_answered_ == 0;
     });
     answer_signals();
+    mark_awaited(jobs_.pool().home(), set.id());
   } catch (const client::PoolStopped&) {
     note(fmt::format("the pool was stopped, but keeps the job: `roost logs -f {}` follows it", set_id(set)));
     status = did_not_finish_status;

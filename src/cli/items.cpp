@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/wording.h"
 #include "macro/input.h"
 #include "submit/limits.h"
 #include "text/strings.h"
@@ -51,12 +52,38 @@ std::optional<std::string> unquote(std::string_view line) {
   return text::replace_all(inside, "\"\"", "\"");
 }
 
+std::vector<std::string_view> lines_with_items(std::string_view list) {
+  std::vector<std::string_view> lines;
+  while (!list.empty() && lines.size() <= submit::max_jobs) {
+    const std::size_t end = std::min(list.find('\n'), list.size() - 1);
+    const std::string_view line = text::trim(list.substr(0, end + 1));
+    list.remove_prefix(end + 1);
+    // A spreadsheet saves an empty row as its separators, or as a pair of quotes.
+    const bool is_empty = line.find_first_not_of(",;\t \"") == std::string_view::npos;
+    const bool is_remark = line == "#" || line.starts_with("# ") || line.starts_with("```");
+    const bool is_excels_hint = lines.empty() && (line == "sep=," || line == "sep=;");
+    if (!is_empty && !is_remark && !is_excels_hint) lines.push_back(line);
+  }
+  return lines;
+}
+
 void add_file(Items& items, std::string_view path) {
   const macro::SourcePtr list =
       path == "-" ? macro::load_standard_input() : macro::load_file(std::string{path});
   const std::size_t before = items.size();
   add_lines(items, list->text());
   if (items.size() == before) throw std::runtime_error{fmt::format("{} lists no items", quote(list->name()))};
+
+  const std::string name = text::lower(path);
+  const auto has_columns = [](const std::string& item) {
+    return item.find_first_of(",;\t") != std::string::npos;
+  };
+  if ((name.ends_with(".csv") || name.ends_with(".tsv")) &&
+      std::ranges::any_of(std::span{items}.subspan(before), has_columns)) {
+    note(fmt::format(
+        "warning: each whole line of {} is an item, beginning with {}; a submit file can split columns",
+        quote(path), quote(items[before])));
+  }
 }
 
 }  // namespace
@@ -79,15 +106,16 @@ void add_range(Items& items, std::string_view range) {
 }
 
 void add_lines(Items& items, std::string_view list) {
-  while (!list.empty()) {
-    const std::size_t end = std::min(list.find('\n'), list.size() - 1);
-    const std::string_view line = text::trim(list.substr(0, end + 1));
-    list.remove_prefix(end + 1);
-    // A spreadsheet saves an empty row as its separators, or as a pair of quotes.
-    if (line.find_first_not_of(",;\t \"") == std::string_view::npos) continue;
-    check_room(items, 1);
-    items.push_back(unquote(line).value_or(std::string{line}));
+  std::vector<std::string_view> lines = lines_with_items(list);
+  check_room(items, lines.size());
+  // Every line ends in a separator where a spreadsheet has saved an empty column.
+  const auto ends_in_separator = [](std::string_view line) {
+    return line.ends_with(',') || line.ends_with(';');
+  };
+  while (!lines.empty() && std::ranges::all_of(lines, ends_in_separator)) {
+    for (std::string_view& line : lines) line.remove_suffix(1);
   }
+  for (const std::string_view line : lines) items.push_back(unquote(line).value_or(std::string{line}));
 }
 
 Items read_items(const Arguments& arguments) {

@@ -10,6 +10,7 @@
 #include "client/jobs.h"
 #include "client/refusals.h"
 #include "protocol/phases.h"
+#include "scheduler/match.h"
 
 namespace roost::cli {
 namespace {
@@ -108,6 +109,14 @@ std::string Jobs::reason(const Job& job) {
   if (job.record.phase() != protocol::WAITING) return recorded_reason(job.record);
   if (const auto never = client::why_never(job.ad, pool_info())) return "can never start: " + *never;
   return client::why_waiting(job.ad, pool_info()).value_or("");
+}
+
+std::uint32_t Jobs::alike(const Job& job, const Stretch& stretch) {
+  std::vector<std::string> attributes;
+  for (const auto& machine : pool_info().nodes()) {
+    std::ranges::move(scheduler::matched_attributes(machine.node()), std::back_inserter(attributes));
+  }
+  return set(job.id.set).ads->alike(stretch, job.id.proc, job.ad, std::move(attributes));
 }
 
 const protocol::PoolInfo& Jobs::pool_info() {

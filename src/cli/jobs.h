@@ -39,6 +39,8 @@ class Jobs {
 
   /// Why a job waits or is held, or how it came to fail or be cancelled. Empty if there is nothing to say.
   std::string reason(const Job& job);
+  /// How many jobs of the stretch, from this one on, ask the same of a machine, and so have the same reason.
+  std::uint32_t alike(const Job& job, const protocol::Stretch& stretch);
   /// The pool, as it was when first asked for.
   const protocol::PoolInfo& pool_info();
 

@@ -82,6 +82,29 @@ void add_job_row(Listing& listing, const Job& job, std::uint32_t count, std::str
               {std::move(reason), record.phase() == protocol::HELD ? Style::yellow : Style::dim});
 }
 
+/// Returns false once the listing is full.
+bool add_stretch(Listing& listing, Jobs& jobs, const Stretch& stretch, bool may_fold) {
+  std::string reason;
+  std::uint32_t alike = 0;
+  for (std::uint32_t proc = stretch.first(); proc < protocol::end_of(stretch);) {
+    if (!listing.admit()) return false;
+    const Job job = jobs.make({stretch.set(), proc}, stretch.record());
+    if (alike == 0) {
+      alike = jobs.alike(job, stretch);
+      reason = jobs.reason(job);
+    }
+    const std::uint32_t count = may_fold && alike >= shortest_fold ? alike : 1;
+    if (listing.is_json()) {
+      listing.add(job_json(job, reason));
+    } else {
+      add_job_row(listing, job, count, reason);
+    }
+    proc += count;
+    alike -= count;
+  }
+  return true;
+}
+
 void list_jobs(Jobs& jobs, const Arguments& arguments) {
   const Selection selection = Selection::named(jobs.pool(), arguments.operands());
   Listing listing{arguments,
@@ -94,20 +117,8 @@ void list_jobs(Jobs& jobs, const Arguments& arguments) {
                    {"GPUS", Align::right, Need::if_used},
                    {"COMMAND"}}};
   const bool may_fold = !listing.is_json() && !arguments.has("all");
-  client::for_each_stretch(
-      jobs.pool(), client::Listing::queue, selection.message(), [&](const Stretch& some) {
-        const std::uint32_t step = may_fold && some.count() >= shortest_fold ? some.count() : 1;
-        for (std::uint32_t proc = some.first(); proc < protocol::end_of(some); proc += step) {
-          if (!listing.admit()) return false;
-          const Job job = jobs.make({some.set(), proc}, some.record());
-          if (listing.is_json()) {
-            listing.add(job_json(job, jobs.reason(job)));
-          } else {
-            add_job_row(listing, job, step, jobs.reason(job));
-          }
-        }
-        return true;
-      });
+  client::for_each_stretch(jobs.pool(), client::Listing::queue, selection.message(),
+                           [&](const Stretch& some) { return add_stretch(listing, jobs, some, may_fold); });
 
   const std::string summary =
       footer(selection.empty() ? jobs.pool_info().counts() : jobs.count(selection), listing.display());
@@ -150,9 +161,8 @@ constexpr Command queue_command{
     .summary = "List what is running and waiting, and why it waits",
     .operands = "[ID...]",
     .description =
-        "A set is the jobs of one `roost run` or submit file. With ids or --jobs the rows are jobs, and a "
-        "run of jobs "
-        "in the same state is folded into one row, which shows the first of them.",
+        "A set is the jobs of one `roost run` or submit file. With ids or --jobs the rows are jobs. Those in "
+        "a row that have the same state and requests are folded into one, which shows the first command.",
     .flags = flags,
     .examples = examples,
     .run = queue,

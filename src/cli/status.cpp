@@ -80,7 +80,7 @@ void print_machine(term::Output& out, const Machine& machine) {
                      {"FREE", Align::right},
                      {"TOTAL", Align::right},
                      {"", Align::left, term::Need::if_room},
-                     {"", Align::left, term::Need::if_used}}};
+                     {""}}};
   for (const Resource& resource : machine.node().resources()) {
     if (resource.amount() == 0) continue;
     const std::int64_t used = booked(machine, resource);

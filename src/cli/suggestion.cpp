@@ -18,7 +18,13 @@ std::optional<std::string_view> suggest(std::string_view word, std::span<const K
   for (const std::string_view name : names) {
     if (text::starts_with_ignoring_case(name, word)) return name;
   }
-  return text::nearest(word, names);
+  if (const auto near = text::nearest(word, names)) return near;
+  // There are so few names that a second slip still points to one.
+  for (const std::string_view name : names) {
+    if (word.size() > 3 && word.size() <= name.size() + 2 && text::edit_distance(word, name) <= 2)
+      return name;
+  }
+  return std::nullopt;
 }
 
 }  // namespace roost::cli

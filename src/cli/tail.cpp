@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "os/error.h"
 #include "os/file.h"
@@ -15,14 +16,22 @@ namespace {
 constexpr std::uint64_t piece_size = std::uint64_t{256} << 10;
 constexpr std::size_t landmark_size = 256;
 
-/// What is missing reads as empty. So does a device or a pipe, whose bytes are someone else's.
+bool is_our_output(const struct stat& file) {
+  return std::ranges::any_of(std::array{STDOUT_FILENO, STDERR_FILENO}, [&](int fd) {
+    struct stat ours{};
+    return ::fstat(fd, &ours) == 0 && ours.st_dev == file.st_dev && ours.st_ino == file.st_ino;
+  });
+}
+
+/// What is missing reads as empty. So does a device or a pipe, whose bytes are someone else's, and the very
+/// file that we print to, which would have no end.
 class Reader {
  public:
   explicit Reader(const std::string& path) : path_{path} {
     struct stat status{};
     if (::stat(path.c_str(), &status) != 0 && errno != ENOENT && errno != ENOTDIR)
       os::throw_errno("open", path);
-    if (!S_ISREG(status.st_mode)) return;
+    if (!S_ISREG(status.st_mode) || is_our_output(status)) return;
     file_ = os::File{path, O_RDONLY};
     // Only an open file's size is fresh on NFS.
     os::check(::fstat(file_.fd(), &status), "stat", path);

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/foreground.h"
 #include "cli/reports.h"
+#include "cli/unawaited.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
 #include "client/refusals.h"
@@ -178,14 +179,8 @@ int wait(const Arguments& arguments) {
   const WaitOptions options{arguments.duration("timeout"), arguments.has("through-holds"),
                             arguments.has("json")};
   client::Pool pool;
-  if (!arguments.operands().empty())
-    return wait_and_report(pool, Selection::named(pool, arguments.operands()), options);
-
-  // The latest set counts even if it has finished, or `roost run false; roost wait` would be a race.
-  const protocol::Sets queued = pool.list_sets({});
-  Selection selection = Selection::latest(pool);
-  for (const protocol::SetInfo& set : queued.sets()) selection.add(set);
-  return wait_and_report(pool, selection, options);
+  const auto& ids = arguments.operands();
+  return wait_and_report(pool, ids.empty() ? unawaited_sets(pool) : Selection::named(pool, ids), options);
 }
 
 constexpr Flag flags[] = {
@@ -217,6 +212,7 @@ int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOp
   } else {
     report(jobs, selection, counts, timed_out);
   }
+  if (!timed_out && !selection.empty()) mark_awaited(pool.home(), selection.sets().rbegin()->first);
   return succeeded ? 0 : timed_out ? timed_out_status : 1;
 }
 
@@ -226,9 +222,8 @@ constexpr Command wait_command{
     .summary = "Wait for jobs to finish, and say how they did",
     .operands = "[ID...]",
     .description =
-        "Without an id, it waits for the sets that are in the queue now, and the latest one. Ctrl-C leaves "
-        "the "
-        "jobs running.\n"
+        "Without an id, it is about the whole queue and all that was submitted since you last waited, "
+        "finished or not. Ctrl-C leaves the jobs running.\n"
         "The exit status is 0 only if every job succeeded. When only held jobs are left, and no "
         "periodic_release will let them go, it lists them and exits with 1.",
     .flags = flags,

@@ -42,15 +42,23 @@ void Table::write_batch(bool is_last) {
 }
 
 void Table::choose_columns(bool has_all_rows) {
-  std::size_t width = 0;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const auto is_empty = [i](const Row& row) { return row.cells[i].text.empty(); };
-    if (columns_[i].need == Need::if_used && has_all_rows && std::ranges::all_of(rows_, is_empty)) continue;
-    shown_.push_back(i);
-    width += i + 1 < columns_.size() ? widths_[i] + gap : std::min(widths_[i], comfortable_cut);
+    const bool is_unused = has_all_rows && std::ranges::all_of(rows_, is_empty);
+    if (columns_[i].need != Need::if_used || !is_unused) shown_.push_back(i);
   }
-  for (std::size_t i = columns_.size(); i-- > 0 && width > output_.display().columns.value_or(width);) {
-    if (columns_[i].need == Need::if_room && std::erase(shown_, i) > 0) width -= widths_[i] + gap;
+  make_room(Need::if_room, comfortable_cut);
+  make_room(Need::if_used, narrowest_cut);
+}
+
+void Table::make_room(Need need, std::size_t for_last) {
+  const auto is_too_wide = [&] {
+    std::size_t width = std::min(widths_[shown_.back()], for_last);
+    for (std::size_t i = 0; i + 1 < shown_.size(); ++i) width += widths_[shown_[i]] + gap;
+    return width > output_.display().columns.value_or(width);
+  };
+  for (std::size_t i = columns_.size(); i > 0 && shown_.size() > 1 && is_too_wide(); --i) {
+    if (columns_[i - 1].need == need) std::erase(shown_, i - 1);
   }
 }
 

@@ -14,7 +14,7 @@ enum class Align { left, right };
 /// When a column is shown.
 enum class Need {
   always,
-  /// Unless all of its cells are empty.
+  /// Unless all of its cells are empty, or rows would wrap even without the next kind.
   if_used,
   /// Unless it would crowd out the last column on a terminal. Those further right go first.
   if_room,
@@ -55,6 +55,7 @@ class Table {
   void keep(Row row);
   void write_batch(bool is_last);
   void choose_columns(bool has_all_rows);
+  void make_room(Need need, std::size_t for_last);
   void write(const Row& row);
   std::string fit(std::string_view text, std::size_t indent) const;
 

@@ -47,20 +47,27 @@ class Terminal:
             self.read_until("\0")
         os.close(self.screen)
         self.process.wait()
-        return self.seen.decode()
+        return self.seen.decode(errors="replace")
 
 
 def test_queue_sums_up_a_set_and_says_why_it_waits(pool):
-    roost(pool, "run", "--name", "sweep", "--cpus", "2", "--range", "1..1000000", "sh", "-c", AWAIT_GO)
-    until(lambda: counts(pool, "1") == {"running": 2, "waiting": 999998})
+    roost(pool, "run", "--name", "sweep", "--cpus", "2", "--range", "1..10000", "sh", "-c", AWAIT_GO)
+    until(lambda: counts(pool, "1") == {"running": 2, "waiting": 9998})
     heading, row = roost(pool, "queue").splitlines()
-    assert row.split()[:5] == ["1", "running", "0/1000000", "2", "999998"]
+    assert row.split()[:5] == ["1", "running", "0/10000", "2", "9998"]
     assert row.index("sweep") == heading.index("NAME") and "2 CPUs" in row
     rows = roost(pool, "queue", "sweep").splitlines()
-    assert [row.split()[0] for row in rows] == ["ID", "1.0", "1.1", "1.2-999999"]
+    assert [row.split()[0] for row in rows] == ["ID", "1.0", "1.1", "1.2-9999"]
     assert [job["id"] for job in report(pool, "queue", "1.1-3")] == ["1.1", "1.2", "1.3"]
     assert len(report(pool, "queue", "--jobs", "--limit", "5")) == 5
-    assert roost(pool, "cancel", "sweep") == "Cancelled 1000000 jobs.\n"
+    assert roost(pool, "cancel", "sweep") == "Cancelled 10000 jobs.\n"
+
+
+def test_a_million_jobs_are_a_row_for_each_request(pool):
+    pool.submit("executable = /bin/true\nhold = true\nqueue 999990\nrequest_cpus = 2\nqueue 10\n")
+    assert len(roost(pool, "queue").splitlines()) == 2
+    rows = [row.split()[:4] for row in roost(pool, "queue", "--jobs").splitlines()[1:]]
+    assert rows == [["1.0-999989", "held", "999990", "1"], ["1.999990-999999", "held", "10", "2"]]
 
 
 def test_a_job_that_can_never_start_says_so(pool):
@@ -93,9 +100,15 @@ def test_wait_fails_unless_every_job_succeeded_and_retry_mends_it(pool):
     assert "nothing to retry" in pool.run("roost", "retry", "1").stderr
 
 
-def test_wait_without_ids_counts_the_latest_set_even_if_it_has_finished(pool):
+def test_wait_without_ids_reports_an_early_failure_once(pool):
+    for program in ("false", "true"):
+        roost(pool, "run", program)
+    until(lambda: not roost(pool, "queue"))
+    assert report(pool, "wait", status=1)["job_count"] == 2
     roost(pool, "run", "--wait", "false", status=1)
     roost(pool, "wait", status=1)
+    roost(pool, "run", "true")
+    assert report(pool, "wait")["job_count"] == 1
 
 
 def test_wait_does_not_hang_on_held_jobs(pool):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -76,6 +77,16 @@ def test_output_left_by_another_job_is_not_passed_on(pool):
     pool.write("result", "stale\n")
     assert pool.run("roost", "run", "--wait", "-o", "result", "echo", "fresh").stdout == "fresh\n"
     assert pool.read("result") == "fresh\n"
+
+
+def test_output_that_is_also_ours_is_not_copied_onto_itself(pool):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    pool.run("roost", "status")
+    with open(pool.dir / "result", "a") as result:
+        pool.run("roost", "run", "-w", "-o", "result", "echo", "x", stdout=result, preexec_fn=limit_file_size)
+    assert pool.read("result") == "x\n"
 
 
 def test_requests_reach_the_job(pool):
@@ -185,6 +196,7 @@ def test_a_list_may_come_on_standard_input(pool):
     (["--from", "missing", "true"], "cannot read missing"),
     (["--range", "1..99999999999", "true"], "limit of 2000000"),
     (["--output", "nowhere/out", "true"], "nowhere"),
+    (["--output", "/dev/stdout", "true"], "does not share"),
     ([], "no command"),
 ])
 def test_bad_input_queues_nothing(pool, words, message):

@@ -52,6 +52,11 @@ TEST(List, ReadsWhatASpreadsheetSaves) {
               ElementsAre("a, b", "5\" disk", "\"a\" \"b\""));
 }
 
+TEST(List, DropsCommentsAndAnEmptyColumn) {
+  EXPECT_THAT(lines("sep=,\n# exported today\na,,\n\"b\",,\n"), ElementsAre("a", "b"));
+  EXPECT_THAT(lines("a,\nb\n"), ElementsAre("a,", "b"));
+}
+
 TEST(Ids, AreReadAsTheyArePrinted) {
   for (const char* id : {"12.3", "12.3-9"}) EXPECT_EQ(range_id(parse_range(id).value()), id);
   EXPECT_EQ(parse_range("12.3-12.9"), parse_range("12.3-9"));
