@@ -1,6 +1,7 @@
 #include "client/job_checks.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <unordered_set>
 
@@ -186,14 +187,20 @@ class Checker {
     const bool is_amount =
         (name.starts_with(request_prefix) || name.starts_with("Allowed")) && submit::find_command(name);
     if (is_amount && is_no_amount(name, expr)) {
-      report(Weight::warning, {macro, fmt::format("{} comes to no number for this job", name),
-                               "give an amount; for the value of a macro, write `$(name)`"});
+      // A lone word is surely a slip. A longer expression may yet get a value from the machine.
+      report(classad::is_plain_name(classad::unparse(expr)) ? Weight::fatal_now : Weight::warning,
+             {macro, fmt::format("{} comes to no number for this job", name),
+              "give an amount; for the value of a macro, write `$(name)`"});
     }
   }
 
   bool is_no_amount(const std::string& name, const classad::Expr& expr) const {
     const auto is_of_machine = [](const classad::Reference& reference) {
-      return reference.scope == classad::Reference::Scope::target || reference.name.starts_with("Total");
+      const auto is_named = [&](std::string_view name) {
+        return text::starts_with_ignoring_case(reference.name, name);
+      };
+      return reference.scope == classad::Reference::Scope::target ||
+             std::ranges::any_of(std::array{"Total", "Detected", "Cpus", "Memory", "Disk", "GPUs"}, is_named);
     };
     return !ads::integer_of(*ad_, name) &&
            std::ranges::none_of(classad::references(expr).attributes, is_of_machine);

@@ -125,8 +125,9 @@ std::optional<Given> Draft::value(const Name& name) {
 }
 
 const Name* Draft::custom_name(std::string_view attribute) const {
-  if (index_.custom_attributes().empty() || is_reserved(attribute)) return nullptr;
-  return index_.find(std::string{"MY."}.append(attribute));
+  if (index_.custom_attributes().empty()) return nullptr;
+  const Name* name = index_.find(std::string{"MY."}.append(attribute));
+  return name != nullptr && !is_reserved(attribute) ? name : nullptr;
 }
 
 std::optional<Given> Draft::custom_value(std::string_view attribute) {

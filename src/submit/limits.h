@@ -7,6 +7,7 @@ namespace roost::submit {
 
 /// These hold for one submit, over all of its queue statements and sets.
 inline constexpr std::uint32_t max_jobs = 2'000'000;
+inline constexpr std::size_t max_queue_statements = 1'000'000;
 inline constexpr std::size_t max_sets = 10'000;
 inline constexpr std::size_t max_submission_bytes = std::size_t{128} << 20;
 

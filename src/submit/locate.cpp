@@ -55,6 +55,11 @@ void point_into(macro::Diagnostic& diagnostic, const macro::Definition& definiti
       scope.begin(definition.name);
       diagnostic.position = macro::locate_in_expansion(value, fault.offset, scope, table);
       diagnostic.length = fault.length;
+      if (const std::string_view code = macro::without_comment(value.text());
+          diagnostic.fix.empty() && code.find("$(") != std::string_view::npos) {
+        scope.begin(definition.name);
+        diagnostic.fix = "check its macros, which make it " + macro::backquoted(macro::expand(code, scope));
+      }
       return;
   }
 }

@@ -157,8 +157,10 @@ void set_arguments(Draft& job) {
 
 void set_environment(Draft& job) {
   Variables variables;
-  if (job.index().submission().environment().empty()) {
-    for (const std::string_view pair : inherited_variables(job)) {
+  const std::vector<std::string_view> inherited = inherited_variables(job);
+  if (job.index().submission().environment().empty()) {  // Otherwise the set holds them, once for all its
+                                                         // jobs.
+    for (const std::string_view pair : inherited) {
       variables.emplace(pair.substr(0, pair.find('=')), pair.substr(pair.find('=') + 1));
     }
   }

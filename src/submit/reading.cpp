@@ -79,7 +79,7 @@ class Reader {
           argument_source("queue " + *description_.queue),
           [this](const macro::QueueStatement& statement, macro::Lines& rest) { queue(statement, rest); });
     }
-    if (!has_queued_) refuse_for_want_of_queue(file);
+    if (queue_statements_ == 0) refuse_for_want_of_queue(file);
     record_changes();
     for (const Reading::Set& set : reading_.sets) add_surroundings(set.submission);
     return std::move(reading_);
@@ -136,7 +136,12 @@ class Reader {
   }
 
   void queue(const macro::QueueStatement& statement, macro::Lines& rest) {
-    has_queued_ = true;
+    if (++queue_statements_ > max_queue_statements) {
+      throw macro::Error{
+          statement.position,
+          fmt::format("there are more queue statements than the limit of {}", max_queue_statements),
+          "list the jobs as the items of one statement", queue_word_length};
+    }
     for (const macro::SourcePtr& line : appended_) read_lines(line);
     scope_.drops_comments = true;
     Queued queued = gather_items(statement, rest, scope_, table_, reading_.warnings);
@@ -223,8 +228,7 @@ class Reader {
   std::unordered_set<const macro::Definition*> is_changed_;
   std::string program_;
   std::uint64_t jobs_ = 0;
-  std::size_t bytes_ = 0;
-  bool has_queued_ = false;
+  std::size_t bytes_ = 0, queue_statements_ = 0;
 };
 
 }  // namespace

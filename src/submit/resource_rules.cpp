@@ -24,14 +24,20 @@ constexpr Resource memory{"Memory", "request_memory", "RequestMemory", SizeUnit:
 constexpr Resource disk{"Disk", "request_disk", "RequestDisk", SizeUnit::kib, 1024};
 constexpr Resource gpus{"GPUs", "request_GPUs", "RequestGPUs", std::nullopt, std::nullopt};
 
-/// Nothing if the request is for none: absent with no default, or `undefined`.
+/// Nothing if there is no request and no default. `undefined` counts as no request.
 std::optional<Expr> requested(Draft& job, const Resource& resource) {
+  const auto by_default = [&] {
+    return resource.default_amount ? std::optional{Expr{*resource.default_amount}} : std::nullopt;
+  };
   const std::optional<Given> given = job.value(resource.command);
-  if (!given) return resource.default_amount ? std::optional{Expr{*resource.default_amount}} : std::nullopt;
+  if (!given) return by_default();
+  const bool has_suffix = text::is_digit(given->text.front()) && text::is_letter(given->text.back()) &&
+                          given->text.find_first_of("+-*/(?<>=") == std::string::npos;
+  if (has_suffix && !resource.unit) given->fail_to_be("a number", "write the number alone");
   const Expr amount = resource.unit ? job.size(*given, *resource.unit) : job.expression(*given);
   const classad::Value* value = amount.literal();
   if (value == nullptr) return amount;
-  if (value->is_undefined()) return std::nullopt;
+  if (value->is_undefined()) return by_default();
   if (value->is_string()) given->fail_to_be("an amount", "leave out the quotes");
   if (!(value->as_real().value_or(-1) >= 0)) given->fail_to_be("an amount of 0 or more");
   return amount;
@@ -160,8 +166,7 @@ void set_requirements(Draft& job) {
   Clauses clauses{job.expression("requirements")};
   if (universe_of(job) != Universe::grid) {
     add_platform(job, clauses);
-    if (effective_request(job, disk)) clauses.add("(TARGET.Disk >= RequestDisk)");
-    if (effective_request(job, memory)) clauses.add("(TARGET.Memory >= RequestMemory)");
+    clauses.add("(TARGET.Disk >= RequestDisk) && (TARGET.Memory >= RequestMemory)");
     if (may_exceed(effective_request(job, cpus), 1) && !clauses.mentions("Cpus")) {
       clauses.add("(TARGET.Cpus >= RequestCpus)");
     }

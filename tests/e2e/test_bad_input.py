@@ -165,6 +165,7 @@ def test_a_declared_resource_and_an_own_macro_are_no_near_misses(pool):
     ("universe = java\narguments = Main", "java universe"),
     ("universe = vm\nvm_type = kvm\nvm_memory = 512", "vm universe"),
     ("universe = parallel\nmachine_count = 2", "parallel universe"),
+    ("request_memory = $(gigabytes)G", "no number"),
     ("cron_minute = 0", "cron_minute"),
     ("transfer_input_files = https://example.invalid/data", "URL"),
     ('requirements = regex("a", Machine)', "`regexp`"),

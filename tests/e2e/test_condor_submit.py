@@ -121,8 +121,9 @@ def test_files_as_windows_and_spreadsheets_save_them(pool):
 
 
 def test_a_job_inherits_what_getenv_names_and_not_what_env_reads(pool):
-    lines = "arguments = $ENV(READ)\ngetenv = TAKEN\noutput = out\nqueue"
-    pool.submit_script('echo "$1 [$READ] [$TAKEN]"', lines, env={"READ": "r", "TAKEN": "t"})
+    pool.write("job.sh", '#!/bin/sh\necho "$1 [$READ] [$TAKEN]"\n')
+    text = "executable = job.sh\narguments = $ENV(READ)\ngetenv = TAKEN\noutput = out\nlog = job.log\nqueue"
+    assert condor_submit(pool, text, "job.sub", env={"READ": "r", "TAKEN": "t"}).stderr == ""
     pool.wait()
     assert pool.read("out") == "r [] [t]\n"
 

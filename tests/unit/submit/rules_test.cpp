@@ -134,6 +134,8 @@ TEST(Rules, AFaultNamesTheLikelyFix) {
       {"should_transfer_files = IF NEEDED", "`IF_NEEDED`"},
       {"request_memory = \"4GB\"", "leave out the quotes"},
       {"request_memory = 4 gigs", "`1.5G`"},
+      {"request_cpus = 4 cores", "the number alone"},
+      {"requirements = $(site) && true", "which make it ` && true`"},
       {"request_cpus = -1", "0 or more"},
       {"transfer_input = a.txt, b.txt", "`transfer_input_files`"},
       {"arguments = \u201ca b\u201d", "curly quote"},
