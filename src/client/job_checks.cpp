@@ -196,8 +196,8 @@ class Checker {
 
   bool is_no_amount(const std::string& name, const classad::Expr& expr) const {
     const auto is_of_machine = [](const classad::Reference& reference) {
-      const auto is_named = [&](std::string_view name) {
-        return text::starts_with_ignoring_case(reference.name, name);
+      const auto is_named = [&](std::string_view start) {
+        return text::starts_with_ignoring_case(reference.name, start);
       };
       return reference.scope == classad::Reference::Scope::target ||
              std::ranges::any_of(std::array{"Total", "Detected", "Cpus", "Memory", "Disk", "GPUs"}, is_named);
