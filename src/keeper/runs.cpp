@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "keeper/child.h"
+#include "keeper/folders.h"
 #include "keeper/supervisor.h"
 #include "os/error.h"
 #include "os/processes.h"

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,9 +15,9 @@
 
 #include "keeper/child.h"
 #include "keeper/family.h"
+#include "keeper/folders.h"
 #include "os/error.h"
 #include "os/processes.h"
-#include "os/tree.h"
 #include "text/strings.h"
 
 namespace roost::keeper {
@@ -58,6 +57,7 @@ class Supervisor {
     record_.set_supervisor(::getpid());
     record_.set_marker(launch_.marker());
     *record_.mutable_folders() = launch_.folders();
+    record_.set_spares(launch_.spares());
     state().set_run(launch_.run());
     try {
       file_.save(record_);  // First, so that whatever we make can be cleaned up if we die.
@@ -82,12 +82,7 @@ class Supervisor {
   bool may_go_on() { return !state().has_failure() && state().interruption() == RunState::NONE; }
 
   void prepare() {
-    for (const std::string& folder : launch_.folders()) {
-      if (::mkdir(folder.c_str(), 0700) == 0) continue;
-      if (errno != EEXIST) os::throw_errno("mkdir", folder);
-      os::remove_tree(folder);  // A power cut left it, and took the record that named it.
-      os::check(::mkdir(folder.c_str(), 0700), "mkdir", folder);
-    }
+    make_folders(record_);
     for (const auto& file : launch_.files()) os::write_file(file.path(), file.content(), 0600);
   }
 
@@ -323,18 +318,6 @@ void supervise(const launch::Launch& launch, const RecordFile& file, const Signa
   ::prctl(PR_SET_NAME, "roost-run");
   os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   Supervisor{launch, file, signals, progress}.run(boot_id);
-}
-
-std::uint64_t remove_folders(const launch::RunRecord& record) {
-  std::uint64_t bytes = 0;
-  for (const std::string& folder : record.folders()) {
-    try {
-      bytes += os::remove_tree(folder);
-    } catch (const std::exception& error) {
-      fmt::print(stderr, "run {}: {}\n", record.state().run(), error.what());
-    }
-  }
-  return bytes;
 }
 
 std::int64_t now_millis() {

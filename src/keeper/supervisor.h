@@ -16,9 +16,6 @@ namespace roost::keeper {
 void supervise(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress,
                const std::string& boot_id);
 
-/// Removes a run's folders, and returns the bytes that they held. A failure is logged.
-std::uint64_t remove_folders(const launch::RunRecord& record);
-
 std::int64_t now_millis();
 
 }  // namespace roost::keeper
