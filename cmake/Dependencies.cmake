@@ -16,7 +16,6 @@ function(roost_find name header file)
 endfunction()
 
 roost_find(asio asio.hpp "")
-roost_find(cli11 CLI/CLI.hpp "")
 roost_find(fmt fmt/core.h "")
 roost_find(hwloc hwloc.h hwloc)
 roost_find(json nlohmann/json.hpp "")

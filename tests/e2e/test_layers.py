@@ -7,7 +7,7 @@ import pytest
 
 SRC = Path(__file__).resolve().parents[2] / "src"
 THIRD_PARTY = {
-    "asio": "lib::asio", "CLI": "lib::cli11", "hwloc": "lib::hwloc", "nlohmann": "lib::json",
+    "asio": "lib::asio", "hwloc": "lib::hwloc", "nlohmann": "lib::json",
     "pcre2": "lib::pcre2", "spdlog": "spdlog::spdlog", "sqlite3": "lib::sqlite",
 }
 DECLARATION = r"^roost_library\((\S+?)(?:\s+USES\s([^)]*?))?(?:\s+LINKS\s([^)]*))?\)"
