@@ -22,7 +22,7 @@ Child fork_child(const Become& become) {
   os::Pipe pipe = os::make_pipe();
   const pid_t pid = os::check(::fork(), "fork");
   if (pid == 0) {
-    os::reset_signals();
+    os::unblock_signals();
     ::setsid();
     become(pipe.write_end.fd());
   }

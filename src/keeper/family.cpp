@@ -15,16 +15,6 @@ namespace {
 
 std::int64_t millis(const timeval& time) { return time.tv_sec * 1000 + time.tv_usec / 1000; }
 
-launch::Usage usage_of_reaped() {
-  rusage reaped{};
-  ::getrusage(RUSAGE_CHILDREN, &reaped);
-  launch::Usage usage;
-  usage.set_user_cpu_ms(millis(reaped.ru_utime));
-  usage.set_system_cpu_ms(millis(reaped.ru_stime));
-  usage.set_peak_memory_kib(reaped.ru_maxrss);
-  return usage;
-}
-
 /// A process that is reaped between two readings is missed by both, so a sample can come out too low.
 void raise_to(launch::Usage& usage, const launch::Usage& sample) {
   usage.set_user_cpu_ms(std::max(usage.user_cpu_ms(), sample.user_cpu_ms()));
@@ -35,11 +25,11 @@ void raise_to(launch::Usage& usage, const launch::Usage& sample) {
 
 }  // namespace
 
-void signal_family(int signal) {
+void Family::signal(int signal) {
   for (const pid_t pid : os::descendants_of(::getpid())) ::kill(pid, signal);
 }
 
-void suspend_family() {
+void Family::suspend() {
   std::set<pid_t> stopped;
   for (bool found_more = true; found_more;) {
     found_more = false;
@@ -49,14 +39,26 @@ void suspend_family() {
   }
 }
 
-void kill_family() {
+bool Family::reap(pid_t awaited, std::optional<int>& awaited_status) {
+  int status = 0;
+  rusage used{};
+  pid_t pid = 0;
+  while ((pid = ::wait4(-1, &status, WNOHANG, &used)) > 0) {
+    if (pid == awaited) awaited_status = status;
+    reaped_.set_user_cpu_ms(reaped_.user_cpu_ms() + millis(used.ru_utime));
+    reaped_.set_system_cpu_ms(reaped_.system_cpu_ms() + millis(used.ru_stime));
+    reaped_.set_peak_memory_kib(std::max(reaped_.peak_memory_kib(), used.ru_maxrss));
+  }
+  return pid == 0;
+}
+
+void Family::kill() {
   sigset_t child_ended;
   ::sigemptyset(&child_ended);
   ::sigaddset(&child_ended, SIGCHLD);
   // A walk of /proc can miss a process that forks and exits meanwhile. waitpid cannot, so it has the last
   // word.
-  for (pid_t reaped = 0; (reaped = ::waitpid(-1, nullptr, WNOHANG)) >= 0;) {
-    if (reaped > 0) continue;
+  for (std::optional<int> unwanted; reap(0, unwanted);) {
     for (const pid_t pid : os::descendants_of(::getpid())) {
       // Its group too, which catches forks in flight. Children leave our own group as their first act.
       if (const pid_t group = ::getpgid(pid); group > 1 && group != ::getpgrp()) ::kill(-group, SIGKILL);
@@ -67,8 +69,8 @@ void kill_family() {
   }
 }
 
-void measure_family(launch::Usage& usage) {
-  launch::Usage sample = usage_of_reaped();
+void Family::measure(launch::Usage& usage) const {
+  launch::Usage sample = reaped_;
   std::int64_t resident_kib = 0;
   for (const pid_t pid : os::descendants_of(::getpid())) {
     const auto status = os::process_status(pid);
@@ -82,6 +84,6 @@ void measure_family(launch::Usage& usage) {
   raise_to(usage, sample);
 }
 
-void measure_ended_family(launch::Usage& usage) { raise_to(usage, usage_of_reaped()); }
+void Family::measure_ended(launch::Usage& usage) const { raise_to(usage, reaped_); }
 
 }  // namespace roost::keeper

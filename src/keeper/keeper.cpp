@@ -17,21 +17,28 @@
 namespace roost::keeper {
 namespace {
 
+using Interval = std::optional<std::chrono::milliseconds>;
+
+Interval shorter(Interval a, Interval b) { return !a || (b && *b < *a) ? b : a; }
+
 class Keeper {
  public:
   explicit Keeper(const Places& places)
       : lock_{os::lock_file(places.lock)},
         listener_{os::listen_at(places.socket)},
-        runs_{places.runs, signals_, [this] { close_in_supervisor(); }} {}
+        crew_{signals_, [this] { close_in_supervisor(); }},
+        runs_{places.runs, crew_} {}
+  ~Keeper() { crew_.dismiss_idle(true); }
 
   void serve(os::File agent) {
     welcome(std::move(agent));
-    while (agent_ || runs_.has_children()) {
+    while (true) {
+      const auto interval = shorter(crew_.dismiss_idle(!agent_), runs_.poll_interval());
+      if (!agent_ && !runs_.has_children()) return;
       std::array<pollfd, 4> watched{{{agent_.fd(), POLLIN},
                                      {listener_.fd(), POLLIN},
                                      {signals_.fd(), POLLIN},
-                                     {runs_.progress_fd(), POLLIN}}};
-      const auto interval = runs_.poll_interval();
+                                     {crew_.progress_fd(), POLLIN}}};
       ::poll(watched.data(), watched.size(), interval ? static_cast<int>(interval->count()) : -1);
 
       while (const auto signal = signals_.next()) {
@@ -80,6 +87,7 @@ class Keeper {
   Signals signals_;
   os::File listener_, agent_;
   os::FrameReader orders_;
+  Crew crew_;
   Runs runs_;
 };
 

@@ -9,10 +9,11 @@
 namespace roost::keeper {
 
 /// A run's record on disk. Its existence makes a second launch of the run id do nothing. It is locked for as
-/// long as the supervisor lives, which is how a later keeper tells a live run from a dead one.
+/// long as a supervisor sees to the run, which is how a later keeper tells a live run from a dead one.
 class RecordFile {
  public:
-  /// Makes and locks a new record. The lock passes to a child through fork.
+  explicit RecordFile(os::File file) : file_{std::move(file)} {}
+  /// Makes and locks a new record. The lock goes wherever the descriptor is passed.
   static RecordFile create(const std::string& path);
   static RecordFile open(const std::string& path);
 
@@ -27,8 +28,6 @@ class RecordFile {
   void sync() const;
 
  private:
-  explicit RecordFile(os::File file) : file_{std::move(file)} {}
-
   os::File file_;
 };
 

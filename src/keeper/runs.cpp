@@ -1,22 +1,17 @@
 #include "keeper/runs.h"
 
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
-#include <tuple>
 
 #include <fmt/core.h>
 
 #include "keeper/child.h"
 #include "keeper/folders.h"
 #include "keeper/supervisor.h"
-#include "os/error.h"
 #include "os/processes.h"
-#include "os/socket.h"
 #include "os/tree.h"
 #include "text/strings.h"
 
@@ -59,12 +54,8 @@ RunRecord load_if_there(const std::string& path) {
 
 }  // namespace
 
-Runs::Runs(std::string folder, const Signals& signals, std::function<void()> after_fork)
-    : folder_{std::move(folder)},
-      signals_{signals},
-      after_fork_{std::move(after_fork)},
-      boot_id_{os::boot_id()} {
-  std::tie(progress_in_, progress_out_) = os::socket_pair(SOCK_DGRAM);
+Runs::Runs(std::string folder, Crew& crew)
+    : folder_{std::move(folder)}, crew_{crew}, boot_id_{os::boot_id()} {
   for (const std::string& name : os::list_folder(folder_)) {
     if (const auto id = text::to_number<std::uint64_t>(name)) adopt(*id);
   }
@@ -79,7 +70,7 @@ void Runs::launch(const launch::Launch& launch) {
   Run& run = entry->second;
   run.state.set_run(launch.run());
   try {
-    start_supervisor(launch, run);
+    run.supervisor = crew_.assign(launch, RecordFile::create(path_of(launch.run())));
   } catch (const std::exception& error) {
     RunState failed = run.state;
     failed.set_stage(RunState::ENDED);
@@ -87,21 +78,6 @@ void Runs::launch(const launch::Launch& launch) {
     *failed.mutable_failure() = failure_from(launch::Failure::PREPARE, error);
     run.is_synced = true;  // There may be no record, and nothing ran.
     report(run, failed);
-  }
-}
-
-void Runs::start_supervisor(const launch::Launch& launch, Run& run) {
-  const RecordFile file = RecordFile::create(path_of(launch.run()));
-  run.supervisor = os::check(::fork(), "fork");
-  if (run.supervisor > 0) return;
-  try {
-    after_fork_();
-    progress_in_.close();
-    supervise(launch, file, signals_, progress_out_.fd(), boot_id_);
-    ::_exit(0);
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "run {}: {}\n", launch.run(), error.what());
-    ::_exit(1);
   }
 }
 
@@ -122,23 +98,22 @@ void Runs::adopt(std::uint64_t id) {
   Run& run = runs_[id];
   run.standing = Run::adopted;
   run.state.set_run(id);
-  // A supervisor that was forked an instant before its keeper died has yet to write its pid.
+  // A supervisor that got its run an instant before its keeper died has yet to write its pid.
   const RecordFile file = RecordFile::open(path_of(id));
   while (file.is_locked() && (run.supervisor = file.load().value_or(RunRecord{}).supervisor()) == 0)
     ::usleep(1000);
 }
 
 void Runs::update() {
-  std::array<char, 8192> datagram;
-  for (ssize_t size = 0;
-       (size = ::recv(progress_fd(), datagram.data(), datagram.size(), MSG_DONTWAIT)) > 0;) {
-    RunState state;
-    if (!state.ParseFromArray(datagram.data(), static_cast<int>(size))) continue;
-    const auto entry = runs_.find(state.run());
-    if (entry != runs_.end() && entry->second.standing == Run::child) report(entry->second, state);
+  while (const auto state = crew_.next_progress()) {
+    const auto entry = runs_.find(state->run());
+    if (entry == runs_.end() || entry->second.standing != Run::child) continue;
+    if (state->stage() == RunState::ENDED) crew_.note_idle(entry->second.supervisor);
+    report(entry->second, *state);
   }
 
   for (pid_t pid = 0; (pid = ::waitpid(-1, nullptr, WNOHANG)) > 0;) {
+    crew_.note_exit(pid);
     for (auto& [id, run] : runs_) {
       if (run.standing == Run::child && run.supervisor == pid) collect(run);
     }
@@ -186,9 +161,7 @@ void Runs::bury(Run& run) {
 /// We are a subreaper, so a child that is no supervisor came from one that died.
 bool Runs::kill_strays() const {
   std::vector<pid_t> strays = os::children_of(::getpid());
-  for (const auto& [id, run] : runs_) {
-    if (run.standing == Run::child) std::erase(strays, run.supervisor);
-  }
+  std::erase_if(strays, [&](pid_t pid) { return crew_.has(pid); });
   kill_trees(strays);
   return !strays.empty();
 }

@@ -4,15 +4,12 @@
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 
-#include "keeper/record_file.h"
-#include "keeper/signals.h"
+#include "keeper/crew.h"
 #include "launch/launch.pb.h"
-#include "os/file.h"
 
 namespace roost::keeper {
 
@@ -20,17 +17,14 @@ namespace roost::keeper {
 /// forgotten.
 class Runs {
  public:
-  /// Finds the records in the folder. `after_fork` closes what a supervisor must not keep open.
-  Runs(std::string folder, const Signals& signals, std::function<void()> after_fork);
+  /// Finds the records in the folder.
+  Runs(std::string folder, Crew& crew);
 
   void launch(const launch::Launch& launch);
   void control(const launch::Control& order);
 
   /// Takes in what has happened: progress, ended supervisors, and the processes that dead ones left.
   void update();
-
-  /// Readable when a supervisor has made progress.
-  int progress_fd() const { return progress_in_.fd(); }
 
   /// How soon update must be called although no descriptor is readable.
   std::optional<std::chrono::milliseconds> poll_interval() const;
@@ -54,7 +48,6 @@ class Runs {
   };
 
   std::string path_of(std::uint64_t id) const;
-  void start_supervisor(const launch::Launch& launch, Run& run);
   void adopt(std::uint64_t id);
   void check_adopted(Run& run);
   void collect(Run& run);
@@ -63,10 +56,8 @@ class Runs {
   void report(Run& run, const launch::RunState& state);
 
   std::string folder_;
-  const Signals& signals_;
-  std::function<void()> after_fork_;
+  Crew& crew_;
   std::string boot_id_;
-  os::File progress_in_, progress_out_;
   std::map<std::uint64_t, Run> runs_;
   launch::Report news_;
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <csignal>
 
 #include "os/error.h"
@@ -11,8 +12,8 @@
 namespace roost::keeper {
 namespace {
 
-// The signal's int holds the verb in its low bits and the argument above them: room for four years in
-// seconds.
+// The signal's value holds, from its low bits up, the verb, the argument (four years in seconds) and the run.
+constexpr int run_shift = 32;
 constexpr int verb_bits = 4;
 constexpr std::uint32_t largest_argument = (1U << (31 - verb_bits)) - 1;
 
@@ -32,15 +33,17 @@ std::optional<Signals::Received> Signals::next() const {
   const auto signal = static_cast<int>(info.ssi_signo);
   if (signal != SIGRTMIN) return Received{signal == SIGCHLD ? Received::child : Received::terminate};
   Received received{Received::control};
-  received.order.set_verb(static_cast<launch::Control::Verb>(info.ssi_int & ((1 << verb_bits) - 1)));
-  received.order.set_argument(info.ssi_int >> verb_bits);
+  received.order.set_verb(static_cast<launch::Control::Verb>(info.ssi_ptr & ((1U << verb_bits) - 1)));
+  received.order.set_argument(static_cast<std::uint32_t>(info.ssi_ptr) >> verb_bits);
+  received.order.set_run(info.ssi_ptr >> run_shift);
   return received;
 }
 
 void Signals::send(pid_t supervisor, const launch::Control& order) {
-  const auto argument = static_cast<int>(std::min(order.argument(), largest_argument));
+  const std::uint64_t value =
+      order.run() << run_shift | std::min(order.argument(), largest_argument) << verb_bits | order.verb();
   // This fails only if the supervisor has just ended, which the keeper is about to learn.
-  ::sigqueue(supervisor, SIGRTMIN, sigval{.sival_int = argument << verb_bits | order.verb()});
+  ::sigqueue(supervisor, SIGRTMIN, std::bit_cast<sigval>(value));
 }
 
 }  // namespace roost::keeper

@@ -17,7 +17,9 @@ class Signals {
  public:
   struct Received {
     enum Kind { child, terminate, control } kind;
+    /// It has room for only the low half of the run's id.
     launch::Control order;
+    bool is_for(std::uint64_t run) const { return order.run() == static_cast<std::uint32_t>(run); }
   };
 
   Signals();

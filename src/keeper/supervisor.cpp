@@ -1,7 +1,6 @@
 #include "keeper/supervisor.h"
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,6 +31,8 @@ using Millis = std::chrono::milliseconds;
 
 constexpr std::uint32_t record_version = 1;
 constexpr Clock::time_point never = Clock::time_point::max();
+/// The first sample also tells the keeper that the program runs. For a shorter one, the news of its end does.
+constexpr Clock::duration first_sampling = 10ms;
 constexpr Clock::duration shortest_sampling = 500ms, longest_sampling = 5s;
 constexpr std::size_t longest_message = 2000;  // Keeps a record within one page.
 
@@ -51,7 +52,7 @@ class Supervisor {
   Supervisor(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress)
       : launch_{launch}, limits_{launch.limits()}, file_{file}, signals_{signals}, progress_{progress} {}
 
-  void run(const std::string& boot_id) {
+  RunState run(const std::string& boot_id) {
     record_.set_version(record_version);
     record_.set_boot_id(boot_id);
     record_.set_supervisor(::getpid());
@@ -67,9 +68,10 @@ class Supervisor {
       if (!launch_.stage_out().empty() && state().has_exit() && !killed_) stage_out();
     } catch (const std::exception& error) {
       *state().mutable_failure() = failure_from(Failure::PREPARE, error);
-      kill_family();
+      family_.kill();
     }
     finish();
+    return state();
   }
 
  private:
@@ -103,12 +105,12 @@ class Supervisor {
     state().set_stage(RunState::EXECUTING);
     state().set_executing_at(now_millis());
     if (suspended_since_) suspend();
-    next_sample_ = executing_since_ + shortest_sampling;
-    publish();
+    save();
+    next_sample_ = executing_since_ + first_sampling;
 
     const Ending ending = await(std::move(child));
     state().set_exited_at(now_millis());
-    measure_ended_family(*state().mutable_usage());
+    family_.measure_ended(*state().mutable_usage());
     next_sample_ = kill_at_ = never;
     if (ending.output.empty()) {
       *state().mutable_exit() = ending.exit;
@@ -164,25 +166,15 @@ class Supervisor {
       ::poll(watched.data(), watched.size(), millis_to_next_deadline());
       if (watched[1].revents != 0) read_some(child.pipe, ending.output);
       // A program that had ended before an order came is not interrupted by it.
-      any_left = reap(child.pid, status);
+      any_left = family_.reap(child.pid, status);
       take_signals(status.has_value());
-      any_left = any_left && reap(child.pid, status);
+      any_left = any_left && family_.reap(child.pid, status);
       if (!status || kill_at_ != never) meet_deadlines();
     }
-    kill_family();
+    family_.kill();
     while (child.pipe) read_some(child.pipe, ending.output);
     ending.exit = exit_from(*status);
     return ending;
-  }
-
-  /// Returns whether any child is left.
-  static bool reap(pid_t awaited, std::optional<int>& awaited_status) {
-    int status = 0;
-    pid_t pid = 0;
-    while ((pid = ::waitpid(-1, &status, WNOHANG)) > 0) {
-      if (pid == awaited) awaited_status = status;
-    }
-    return pid == 0;
   }
 
   static void read_some(os::File& pipe, std::string& output) {
@@ -201,7 +193,8 @@ class Supervisor {
     while (const auto signal = signals_.next()) {
       // At shutdown the program gets its own SIGTERM, and may well die of it before we have seen ours.
       if (signal->kind == Signals::Received::terminate) stop(RunState::SHUTDOWN);
-      if (signal->kind != Signals::Received::control) continue;
+      // An order may be left over from our previous run.
+      if (signal->kind != Signals::Received::control || !signal->is_for(launch_.run())) continue;
       if (!is_complete || signal->order.verb() != Control::STOP) obey(signal->order);
     }
   }
@@ -232,19 +225,19 @@ class Supervisor {
     if (!can_be_stopped()) return;
     state().set_interruption(why);
     kill_at_ = Clock::now() + Millis{limits_.grace_ms()};
-    signal_family(state().stage() == RunState::EXECUTING ? limits_.stop_signal() : SIGTERM);
+    Family::signal(state().stage() == RunState::EXECUTING ? limits_.stop_signal() : SIGTERM);
     resume();
   }
 
   void suspend() {
     suspended_since_ = Clock::now();
-    suspend_family();
+    Family::suspend();
   }
 
   void resume() {
     if (suspended_since_) suspended_for_ += Clock::now() - *suspended_since_;
     suspended_since_.reset();
-    signal_family(SIGCONT);
+    Family::signal(SIGCONT);
   }
 
   Clock::time_point run_deadline() {
@@ -270,11 +263,11 @@ class Supervisor {
     if (now >= execute_deadline()) stop(RunState::EXECUTE_LIMIT);
     if (now >= kill_at_) {
       kill_at_ = never;
-      signal_family(SIGKILL);
+      Family::signal(SIGKILL);
     }
     if (now >= next_sample_) {
       next_sample_ = now + std::clamp((now - executing_since_) / 4, shortest_sampling, longest_sampling);
-      measure_family(*state().mutable_usage());
+      family_.measure(*state().mutable_usage());
       if (state().SerializeAsString() != published_) publish();
     }
   }
@@ -302,6 +295,7 @@ class Supervisor {
   const Signals& signals_;
   int progress_;
 
+  Family family_;
   launch::RunRecord record_;
   std::string published_;
   bool killed_ = false;
@@ -312,12 +306,9 @@ class Supervisor {
 
 }  // namespace
 
-void supervise(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress,
-               const std::string& boot_id) {
-  ::setsid();
-  ::prctl(PR_SET_NAME, "roost-run");
-  os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
-  Supervisor{launch, file, signals, progress}.run(boot_id);
+RunState supervise(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress,
+                   const std::string& boot_id) {
+  return Supervisor{launch, file, signals, progress}.run(boot_id);
 }
 
 std::int64_t now_millis() {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstring>
 
 #include <fmt/core.h>
 
@@ -28,6 +29,19 @@ int with_address(const File& socket, const std::string& path, int (*call)(int, c
 
 File stream_socket() { return File{check(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")}; }
 
+/// A message of one byte, with room for one descriptor.
+struct FileMessage {
+  FileMessage() = default;
+  FileMessage(const FileMessage&) = delete;
+  FileMessage& operator=(const FileMessage&) = delete;
+
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
 }  // namespace
 
 File listen_at(const std::string& path) {
@@ -49,6 +63,24 @@ std::pair<File, File> socket_pair(int type) {
   std::array<int, 2> ends{};
   check(::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
   return {File{ends[0]}, File{ends[1]}};
+}
+
+bool send_file(int socket, int fd) {
+  FileMessage message;
+  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
+  rights->cmsg_len = CMSG_LEN(sizeof fd);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
+  return uninterrupted([&] { return ::sendmsg(socket, &message.header, MSG_NOSIGNAL); }) > 0;
+}
+
+File receive_file(int socket) {
+  FileMessage message;
+  if (uninterrupted([&] { return ::recvmsg(socket, &message.header, MSG_CMSG_CLOEXEC); }) <= 0) return {};
+  int fd = -1;
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) std::memcpy(&fd, CMSG_DATA(rights), sizeof fd);
+  return File{fd};
 }
 
 uid_t peer_user(int socket) {

@@ -19,6 +19,11 @@ File connect_to(const std::string& path);
 /// `type` is SOCK_STREAM or SOCK_DGRAM.
 std::pair<File, File> socket_pair(int type);
 
+/// Passes a copy of the descriptor, with one byte. Returns false if the other side has gone.
+bool send_file(int socket, int fd);
+/// Blocks. Returns no file if the other side has gone.
+File receive_file(int socket);
+
 /// The account at the other end, as the kernel vouches for it.
 uid_t peer_user(int socket);
 

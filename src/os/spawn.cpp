@@ -42,6 +42,15 @@ void reset_scheduling() {
   ::syscall(SYS_ioprio_set, ioprio_who_process, 0, 0);
 }
 
+void reset_signals() {
+  // By the bare system call, because glibc will not touch the two signals that it keeps for itself, and its
+  // posix_spawn leaves those ignored. All zeros is SIG_DFL in the kernel's structure on every architecture.
+  const std::uint64_t default_action[8] = {};
+  for (int signal = 1; signal < NSIG; ++signal)
+    ::syscall(SYS_rt_sigaction, signal, default_action, nullptr, NSIG / 8);
+  unblock_signals();
+}
+
 }  // namespace
 
 std::string sibling_program(std::string_view name) {
@@ -76,12 +85,7 @@ void fill_standard_descriptors() {
   }
 }
 
-void reset_signals() {
-  // By the bare system call, because glibc will not touch the two signals that it keeps for itself, and its
-  // posix_spawn leaves those ignored. All zeros is SIG_DFL in the kernel's structure on every architecture.
-  const std::uint64_t default_action[8] = {};
-  for (int signal = 1; signal < NSIG; ++signal)
-    ::syscall(SYS_rt_sigaction, signal, default_action, nullptr, NSIG / 8);
+void unblock_signals() {
   sigset_t none;
   ::sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -26,8 +26,7 @@ void spawn_detached(const std::vector<std::string>& command, int input, int erro
 /// Opens /dev/null on those of descriptors 0 to 2 that are closed, so that no socket or file lands there.
 void fill_standard_descriptors();
 
-/// Gives every signal its default action, and blocks none.
-void reset_signals();
+void unblock_signals();
 
 /// For a daemon's first lines: drops what it got from the shell that happened to start it. That is
 /// descriptors, signal settings, the working folder, the umask, CPU affinity, scheduling classes, and such

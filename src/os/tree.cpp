@@ -73,7 +73,9 @@ std::uint64_t remove_tree(const std::string& path) {
       check(::unlinkat(here(), name.c_str(), 0), "remove a file of", path);
       freed += status.st_blocks * block_size;
     } else if (::unlinkat(here(), name.c_str(), AT_REMOVEDIR) != 0) {
-      if ((status.st_mode & S_IRWXU) != S_IRWXU) ::fchmodat(here(), name.c_str(), S_IRWXU, 0);
+      if ((status.st_mode & S_IRWXU) != S_IRWXU) {
+        check(::fchmodat(here(), name.c_str(), S_IRWXU, 0), "unlock a folder of", path);
+      }
       folder = open_folder(here(), name);
       levels.push_back({names_in(::fdopendir(::fcntl(here(), F_DUPFD_CLOEXEC, 0)), path), status.st_ino});
       continue;

@@ -1,0 +1,108 @@
+#include "keeper/crew.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "keeper/supervisor.h"
+#include "os/error.h"
+#include "os/frames.h"
+#include "os/processes.h"
+#include "os/socket.h"
+
+namespace roost::keeper {
+namespace {
+
+constexpr std::chrono::milliseconds longest_idle{500};
+
+}  // namespace
+
+Crew::Crew(const Signals& signals, std::function<void()> after_fork)
+    : signals_{signals}, after_fork_{std::move(after_fork)} {
+  std::tie(progress_in_, progress_out_) = os::socket_pair(SOCK_DGRAM);
+}
+
+pid_t Crew::assign(const launch::Launch& launch, const RecordFile& record) {
+  if (idle_.empty()) note_idle(hire(record));
+  const pid_t supervisor = idle_.back().second;
+  idle_.pop_back();
+  // If it has just died, we are about to hear of that, and the run is lost like any other of a dead
+  // supervisor.
+  const int socket = sockets_.at(supervisor).fd();
+  std::ignore = os::send_file(socket, record.fd()) && os::send_frame(socket, launch.SerializeAsString());
+  return supervisor;
+}
+
+pid_t Crew::hire(const RecordFile& record) {
+  auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
+  const pid_t pid = os::check(::fork(), "fork");
+  if (pid == 0) {
+    ::close(record.fd());  // This copy would keep the lock after the run.
+    ours.close();
+    work(theirs);
+  }
+  sockets_.emplace(pid, std::move(ours));
+  return pid;
+}
+
+void Crew::work(const os::File& socket) try {
+  after_fork_();
+  progress_in_.close();
+  sockets_.clear();
+  ::setsid();
+  ::prctl(PR_SET_NAME, "roost-run");
+  os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
+  const std::string boot_id = os::boot_id();
+
+  while (os::File record = os::receive_file(socket.fd())) {
+    launch::Launch launch;
+    const auto frame = os::FrameReader{}.receive(socket.fd());
+    if (!frame || !launch.ParseFromString(*frame)) break;
+    const launch::RunState end =
+        supervise(launch, RecordFile{std::move(record)}, signals_, progress_out_.fd(), boot_id);
+    if (end.interruption() == launch::RunState::SHUTDOWN) break;
+    // If the keeper has gone, so has its end of our socket, and its successor reads the record.
+    const std::string message = end.SerializeAsString();
+    if (::send(progress_out_.fd(), message.data(), message.size(), MSG_NOSIGNAL) < 0) break;
+  }
+  ::_exit(0);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "roost-run: {}\n", error.what());
+  ::_exit(1);
+}
+
+std::optional<launch::RunState> Crew::next_progress() {
+  std::array<char, 8192> datagram;
+  const ssize_t size = ::recv(progress_fd(), datagram.data(), datagram.size(), MSG_DONTWAIT);
+  launch::RunState state;
+  if (size <= 0 || !state.ParseFromArray(datagram.data(), static_cast<int>(size))) return std::nullopt;
+  return state;
+}
+
+void Crew::note_idle(pid_t supervisor) { idle_.emplace_back(Clock::now(), supervisor); }
+
+void Crew::note_exit(pid_t pid) {
+  sockets_.erase(pid);
+  std::erase_if(idle_, [&](const auto& idle) { return idle.second == pid; });
+}
+
+std::optional<std::chrono::milliseconds> Crew::dismiss_idle(bool all) {
+  const Clock::time_point cut = Clock::now() - longest_idle;
+  while (!idle_.empty() && (all || idle_.front().first <= cut)) {
+    const pid_t supervisor = idle_.front().second;
+    note_exit(supervisor);
+    ::kill(supervisor, SIGKILL);
+    ::waitpid(supervisor, nullptr, 0);
+  }
+  if (idle_.empty()) return std::nullopt;
+  return std::chrono::ceil<std::chrono::milliseconds>(idle_.front().first - cut);
+}
+
+}  // namespace roost::keeper
