@@ -26,6 +26,8 @@ roost_library(cli USES client scheduler ads submit config protocol macro model l
 roost_library(daemon USES controller agent store config protocol macro model launch os text
               LINKS lib::asio spdlog::spdlog Threads::Threads)
 
+# spdlog wants fmt configured in another way than the precompiled headers have it.
+set_target_properties(roost_daemon PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_link_libraries(roost_text PUBLIC lib::fmt)
 target_link_libraries(roost_launch PUBLIC lib::protobuf)
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS ROOST_VERSION="${PROJECT_VERSION}")
