@@ -14,11 +14,9 @@ namespace roost::keeper {
 /// A process of a run. Users' paths are touched only in these, where a hung mount stalls nothing else.
 struct Child {
   pid_t pid = 0;
+  /// Its output, if we want that.
   os::File pipe;
 };
-
-/// The pipe closes at the exec. If it never gets that far, the pipe first carries a launch::Failure.
-Child start_program(const launch::Program& program);
 
 /// Starts a command that stages the program's files. The pipe carries its output.
 Child start_stager(const std::vector<std::string>& command, const launch::Program& program);

@@ -1,20 +1,22 @@
 #include "keeper/folders.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <ranges>
 
 #include <fmt/core.h>
 
 #include "os/error.h"
+#include "os/file.h"
 #include "os/tree.h"
 
 namespace roost::keeper {
 namespace {
 
-constexpr mode_t private_mode = 0700;
+constexpr mode_t folder_mode = 0700, file_mode = 0600;
 constexpr off_t one_block = 4096;
 
 /// Other supervisors take from the same list, and only one rename of each name succeeds.
@@ -24,43 +26,73 @@ bool take_spare(const std::string& spares, const std::string& folder) {
   });
 }
 
-/// The job may have changed it, made it grow, or put a link in its place.
-bool is_as_new(const std::string& folder) {
+/// Whether it is one of the launch's own. The job may have changed it, made it grow, or put a link in its
+/// place.
+bool is_as_made(const launch::Launch& launch, const std::string& path) {
+  const bool is_folder = std::ranges::count(launch.folders(), path) > 0;
+  if (!is_folder && std::ranges::count(launch.files(), path, &launch::Launch::File::path) == 0) return false;
   struct stat status{};
-  return ::lstat(folder.c_str(), &status) == 0 && status.st_mode == (S_IFDIR | private_mode) &&
-         status.st_size <= one_block;
+  if (::lstat(path.c_str(), &status) != 0) return false;
+  return is_folder ? status.st_mode == (S_IFDIR | folder_mode) && status.st_size <= one_block
+                   : status.st_mode == (S_IFREG | file_mode) && status.st_nlink == 1;
 }
 
-std::uint64_t keep_as_spares(const launch::RunRecord& record) {
+std::uint64_t clear(const launch::Launch& launch, const std::string& folder) {
   std::uint64_t bytes = 0;
-  ::mkdir(record.spares().c_str(), private_mode);
-  for (int number = 0; const std::string& folder : record.folders() | std::views::reverse) {
-    for (const std::string& name : os::list_folder(folder))
-      bytes += os::remove_tree(fmt::format("{}/{}", folder, name));
-    std::rename(folder.c_str(),
-                fmt::format("{}/{}.{}", record.spares(), record.state().run(), number++).c_str());
+  for (const std::string& name : os::list_folder(folder)) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    if (!is_as_made(launch, path)) {
+      bytes += os::remove_tree(path);
+    } else if (std::ranges::count(launch.folders(), path) > 0) {
+      bytes += clear(launch, path);
+    }
   }
   return bytes;
 }
 
 }  // namespace
 
-void make_folders(const launch::RunRecord& record) {
-  for (const std::string& folder : record.folders()) {
-    os::remove_tree(folder);  // A power cut may have left it, and taken the record that named it.
-    if (!take_spare(record.spares(), folder))
-      os::check(::mkdir(folder.c_str(), private_mode), "mkdir", folder);
+void make_folders(const launch::Launch& launch) {
+  for (const std::string& folder : launch.folders()) {
+    const std::string& first = launch.folders(0);
+    const bool is_inside = folder.starts_with(first + '/');
+    if (!is_inside)
+      os::remove_tree(folder);  // A power cut may have left it, and taken the record that named it.
+    if (folder == first && take_spare(launch.spares(), folder)) continue;
+    if (::mkdir(folder.c_str(), folder_mode) != 0 && !(is_inside && errno == EEXIST))
+      os::throw_errno("mkdir", folder);
+  }
+  for (const auto& file : launch.files()) {
+    // Not O_TRUNC, after which ext4 would write the file out when it is closed.
+    const os::File opened{file.path(), O_WRONLY | O_CREAT | O_NOFOLLOW, file_mode};
+    os::write_all(opened.fd(), file.content(), file.path());
+    os::check(::ftruncate(opened.fd(), std::ssize(file.content())), "truncate", file.path());
   }
 }
 
-std::uint64_t remove_folders(const launch::RunRecord& record) {
+std::uint64_t put_away_folders(const launch::Launch& launch) {
   std::uint64_t bytes = 0;
   try {
-    if (!record.spares().empty() && std::ranges::all_of(record.folders(), is_as_new))
-      bytes = keep_as_spares(record);
-    for (const std::string& folder : record.folders()) bytes += os::remove_tree(folder);
+    if (!launch.folders().empty() && is_as_made(launch, launch.folders(0))) {
+      bytes = clear(launch, launch.folders(0));
+      const std::string spare = fmt::format("{}/{}", launch.spares(), launch.run());
+      const auto move_aside = [&] { return std::rename(launch.folders(0).c_str(), spare.c_str()) == 0; };
+      if (!move_aside() && ::mkdir(launch.spares().c_str(), folder_mode) == 0) move_aside();
+    }
   } catch (const std::exception& error) {
-    fmt::print(stderr, "run {}: {}\n", record.state().run(), error.what());
+    fmt::print(stderr, "roost-run: {}\n", error.what());
+  }
+  return bytes + remove_folders(launch.folders());
+}
+
+std::uint64_t remove_folders(const google::protobuf::RepeatedPtrField<std::string>& folders) {
+  std::uint64_t bytes = 0;
+  for (const std::string& folder : folders) {
+    try {
+      bytes += os::remove_tree(folder);
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "roost-run: {}\n", error.what());
+    }
   }
   return bytes;
 }

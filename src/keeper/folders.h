@@ -4,13 +4,16 @@
 
 #include "launch/launch.pb.h"
 
-// A run's private folders. Deleting one frees a block, which takes milliseconds on a disk that is mounted
-// with `discard`: longer than all else about a short job. So they are emptied, moved aside, and used again.
+// A run's private folders. Making and deleting them costs more than all else about a short job: on a disk
+// that is mounted with `discard`, milliseconds. So the first is cleared of all that the job put there, moved
+// aside, and used again.
 namespace roost::keeper {
 
-void make_folders(const launch::RunRecord& record);
+/// Makes the launch's folders and files.
+void make_folders(const launch::Launch& launch);
 
-/// Returns the disk space that this freed, in bytes. Trouble goes to standard error.
-std::uint64_t remove_folders(const launch::RunRecord& record);
+/// These two return the disk space that they freed, in bytes. Trouble goes to standard error.
+std::uint64_t put_away_folders(const launch::Launch& launch);
+std::uint64_t remove_folders(const google::protobuf::RepeatedPtrField<std::string>& folders);
 
 }  // namespace roost::keeper

@@ -41,7 +41,8 @@ std::vector<pid_t> survivors(const RunRecord& record) {
   std::vector<pid_t> found;
   if (!record.marker().empty()) found = os::processes_with_environment(record.marker());
   const auto program = os::process_status(record.program().pid());
-  if (program && program->start_ticks == record.program().start_ticks())
+  // Another process that has got its pid since would have started later.
+  if (program && program->start_ticks <= record.program().start_ticks())
     found.push_back(record.program().pid());
   std::erase(found, ::getpid());  // The run may have started this very pool.
   return found;
@@ -140,7 +141,7 @@ void Runs::collect(Run& run) {
     run.standing = Run::orphaned;
     return;
   }
-  remove_folders(record);
+  remove_folders(record.folders());
   report(run, record.state());
 }
 
@@ -149,7 +150,7 @@ void Runs::bury(Run& run) {
   const RunRecord record = load_if_there(path_of(run.state.run()));
   const bool strays_were_alive = kill_strays();
   if ((record.boot_id() == boot_id_ && kill_trees(survivors(record))) || strays_were_alive) return;
-  remove_folders(record);
+  remove_folders(record.folders());
   RunState lost = record.has_state() ? record.state() : run.state;
   lost.set_stage(RunState::ENDED);
   lost.set_interruption(RunState::LOST);

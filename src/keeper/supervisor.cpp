@@ -15,6 +15,7 @@
 #include "keeper/child.h"
 #include "keeper/family.h"
 #include "keeper/folders.h"
+#include "keeper/program_start.h"
 #include "os/error.h"
 #include "os/processes.h"
 #include "text/strings.h"
@@ -50,7 +51,12 @@ launch::Exit exit_from(int wait_status) {
 class Supervisor {
  public:
   Supervisor(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress)
-      : launch_{launch}, limits_{launch.limits()}, file_{file}, signals_{signals}, progress_{progress} {}
+      : launch_{launch},
+        limits_{launch.limits()},
+        file_{file},
+        signals_{signals},
+        progress_{progress},
+        program_{launch.program()} {}
 
   RunState run(const std::string& boot_id) {
     record_.set_version(record_version);
@@ -58,11 +64,11 @@ class Supervisor {
     record_.set_supervisor(::getpid());
     record_.set_marker(launch_.marker());
     *record_.mutable_folders() = launch_.folders();
-    record_.set_spares(launch_.spares());
+
     state().set_run(launch_.run());
     try {
       file_.save(record_);  // First, so that whatever we make can be cleaned up if we die.
-      prepare();
+      make_folders(launch_);
       if (!launch_.stage_in().empty()) stage_in();
       if (may_go_on()) execute();
       if (!launch_.stage_out().empty() && state().has_exit() && !killed_) stage_out();
@@ -83,11 +89,6 @@ class Supervisor {
   RunState& state() { return *record_.mutable_state(); }
   bool may_go_on() { return !state().has_failure() && state().interruption() == RunState::NONE; }
 
-  void prepare() {
-    make_folders(record_);
-    for (const auto& file : launch_.files()) os::write_file(file.path(), file.content(), 0600);
-  }
-
   void stage_in() {
     const std::vector<std::string> command{launch_.stage_in().begin(), launch_.stage_in().end()};
     const std::int64_t bytes = stage(command, Failure::STAGE_IN);
@@ -96,10 +97,9 @@ class Supervisor {
   }
 
   void execute() {
-    Child child = start_program(launch_.program());
+    Child child = program_.start();
     record_.mutable_program()->set_pid(child.pid);
-    record_.mutable_program()->set_start_ticks(
-        os::process_status(child.pid).value_or(os::ProcessStatus{}).start_ticks);
+    record_.mutable_program()->set_start_ticks(os::ticks_since_boot());
     executing_since_ = Clock::now();
     suspended_for_ = {};
     state().set_stage(RunState::EXECUTING);
@@ -112,10 +112,10 @@ class Supervisor {
     state().set_exited_at(now_millis());
     family_.measure_ended(*state().mutable_usage());
     next_sample_ = kill_at_ = never;
-    if (ending.output.empty()) {
-      *state().mutable_exit() = ending.exit;
+    if (auto failure = program_.failure()) {
+      *state().mutable_failure() = std::move(*failure);
     } else {
-      state().mutable_failure()->ParseFromString(ending.output);
+      *state().mutable_exit() = ending.exit;
     }
   }
 
@@ -151,7 +151,7 @@ class Supervisor {
     state().set_stage(RunState::ENDED);
     state().set_ended_at(now_millis());
     save();
-    state().mutable_usage()->set_disk_kib(static_cast<std::int64_t>(remove_folders(record_) / 1024));
+    state().mutable_usage()->set_disk_kib(static_cast<std::int64_t>(put_away_folders(launch_) / 1024));
     record_.clear_folders();
     save();
   }
@@ -295,6 +295,7 @@ class Supervisor {
   const Signals& signals_;
   int progress_;
 
+  ProgramStart program_;
   Family family_;
   launch::RunRecord record_;
   std::string published_;

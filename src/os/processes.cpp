@@ -74,6 +74,13 @@ std::vector<pid_t> processes_with_environment(std::string_view entry) {
   return found;
 }
 
+std::uint64_t ticks_since_boot() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  const long per_second = ::sysconf(_SC_CLK_TCK);
+  return now.tv_sec * per_second + now.tv_nsec * per_second / 1'000'000'000;
+}
+
 std::string boot_id() { return std::string{text::trim(read_file("/proc/sys/kernel/random/boot_id"))}; }
 
 }  // namespace roost::os

@@ -31,5 +31,7 @@ std::vector<pid_t> descendants_of(pid_t pid);
 std::vector<pid_t> processes_with_environment(std::string_view entry);
 
 std::string boot_id();
+/// On the clock of `start_ticks`.
+std::uint64_t ticks_since_boot();
 
 }  // namespace roost::os

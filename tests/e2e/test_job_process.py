@@ -129,6 +129,28 @@ def test_removal_leaves_no_descendant_however_it_hides(pool):
     assert not any(map(process_state, pids))
 
 
+def test_a_job_that_is_stuck_opening_its_input_can_be_removed(pool):
+    os.mkfifo(pool.dir / "pipe")
+    pool.submit_script("cat", "input = pipe\nqueue")
+    until(lambda: "001" in pool.events("1.0"))
+    pool.run("condor_rm", 1)
+    pool.wait()
+    assert pool.history("JobStatus") == ["3"]
+
+
+@pytest.mark.parametrize("mischief", [
+    "touch a tmp/b; ln .job.ad $HERE/link", "chmod 755 . tmp", "rm -r tmp; ln -s $HERE tmp", "rm -r $PWD"])
+def test_a_job_finds_nothing_of_the_one_before(pool, mischief):
+    pool.configure("NUM_CPUS = 1\n")
+    pool.submit_script(f"""
+        HERE=$PWD; cd $_CONDOR_SCRATCH_DIR
+        find . -printf '%p %y %m %n\\n' | sort > $HERE/found.$1; grep -c ^ProcId .job.ad >> $HERE/found.$1
+        [ $1 = 1 ] || {{ {mischief}; python3 -c 'b"x" * 200_000_000'; }}""", "arguments = $(Process)\nqueue 2")
+    pool.wait()
+    assert pool.read("found.0") == pool.read("found.1") != ""
+    assert int(pool.history("1.1", "MemoryUsage")[0]) < 150 < int(pool.history("1.0", "MemoryUsage")[0])
+
+
 def test_background_processes_end_with_the_job(pool):
     pool.submit_script("(setsid sleep 1000 & echo $! > pids)")
     pool.wait()
