@@ -2,12 +2,18 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <csignal>
 #include <cstdio>
+#include <filesystem>
 #include <tuple>
 
 #include <fmt/core.h>
 
+#include "client/end_daemons.h"
+#include "os/leeway.h"
 #include "os/lock.h"
+#include "os/processes.h"
 #include "os/socket.h"
 #include "os/spawn.h"
 #include "text/strings.h"
@@ -26,10 +32,37 @@ std::string run_daemon(const Home& home) {
   return os::read_all(messages.read_end.fd());
 }
 
+bool is_within_a_job_of(const Home& home) {
+  const std::vector<pid_t> ancestors = os::ancestors_of(::getpid());
+  return std::ranges::any_of(ancestors, [&](pid_t pid) {
+    const std::vector<std::string> words = os::command_line_of(pid);
+    std::error_code gone;
+    return words.size() > 1 && words[0].ends_with("/roost-keeper") &&
+           std::filesystem::equivalent(words[1], home.keeper_lock(), gone);
+  });
+}
+
+/// A daemon that we started would be one of our job's processes, and so would all later jobs. So the keeper
+/// does it.
+os::File await_daemon(const Home& home) {
+  constexpr int glances_per_second = 50;
+  for (int glance = 0;; ++glance) {
+    if (os::File socket = os::connect_to(home.daemon_socket())) return socket;
+    if (glance % glances_per_second == 0) {
+      if (const auto keeper = os::lock_holder(home.keeper_lock()); keeper > 0) ::kill(*keeper, SIGUSR1);
+    }
+    if (glance == 2 * glances_per_second)
+      std::fputs("roost: waiting for a command outside this job to start the pool\n", stderr);
+    ::usleep(1'000'000 / glances_per_second);
+  }
+}
+
 /// Returns no file if the daemon was killed as it started.
-os::File start_daemon(const Home& home) {
+os::File start_daemon(const Home& home, bool renew = false) {
   home.prepare();
+  if (is_within_a_job_of(home)) return await_daemon(home);
   const os::File turn = os::lock_file(home.start_lock());
+  if (renew) end_daemons(home, SIGUSR1);
   if (os::File socket = os::connect_to(home.daemon_socket())) return socket;
 
   const std::string messages = run_daemon(home);
@@ -61,7 +94,27 @@ void Pool::connect() {
   }
 }
 
+/// Jobs get their submitter's limits, but no process can give more than it has. Running jobs survive a
+/// restart, so a pool that was started from a tighter shell is started again from this one.
+void Pool::match_our_limits() {
+  if (!socket_) connect();
+  const auto keeper = os::lock_holder(home_.keeper_lock());
+  if (!(keeper > 0)) return;
+  const os::Leeway leeway = os::compare_leeway(*keeper);
+  if (leeway.we_have_more.empty()) return;
+  if (leeway.it_has_more || is_within_a_job_of(home_)) {
+    fmt::print(stderr,
+               "warning: the pool was started with a tighter {} than yours, and the jobs will have that. "
+               "`roost stop` lets it start anew.\n",
+               leeway.we_have_more);
+    return;
+  }
+  reader_ = {};
+  socket_ = start_daemon(home_, true);
+}
+
 protocol::Reply Pool::call(const protocol::Request& request) {
+  if (request.has_submit()) match_our_limits();
   const std::string frame = request.SerializeAsString();
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
     if (!socket_) connect();

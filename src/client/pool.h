@@ -44,6 +44,7 @@ class Pool {
 
  private:
   void connect();
+  void match_our_limits();
 
   Home home_;
   os::File socket_;

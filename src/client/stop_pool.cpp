@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "client/end_daemons.h"
 #include "client/pool.h"
 #include "os/lock.h"
 #include "os/processes.h"
@@ -29,27 +30,33 @@ bool ends_within(pid_t pid, int milliseconds) {
 
 /// Returns whether anyone held the lock.
 bool end_holder(const std::string& lock, int signal) {
-  const auto pid = os::lock_holder(lock);
-  if (!pid) return false;
-  if (*pid <= 0) {
-    throw std::runtime_error{fmt::format("'{}' is held on another machine or in another container", lock)};
+  bool was_held = false;
+  // Another may have been waiting for it.
+  while (const auto pid = os::lock_holder(lock)) {
+    if (*pid <= 0)
+      throw std::runtime_error{fmt::format("'{}' is held on another machine or in another container", lock)};
+    was_held = true;
+    ::kill(*pid, signal);
+    // The pool survives SIGKILL at any moment, so one that does not answer gets that.
+    if (!ends_within(*pid, patience_ms)) ::kill(*pid, SIGKILL);
   }
-  ::kill(*pid, signal);
-  // The pool survives SIGKILL at any moment, so one that does not answer gets that.
-  if (!ends_within(*pid, patience_ms)) ::kill(*pid, SIGKILL);
-  os::lock_file(lock);
-  return true;
+  return was_held;
 }
 
 }  // namespace
+
+bool end_daemons(const Home& home, int signal) {
+  const bool was_running = end_holder(home.daemon_lock(), signal);
+  end_holder(home.keeper_lock(), SIGTERM);
+  end_holder(home.worker_lock(), 0);  // It leaves by itself, once the logs are written.
+  return was_running;
+}
 
 Stopped stop_pool(const Home& home) {
   if (::access(home.state().c_str(), F_OK) != 0) return {};
   home.prepare();
   const os::File no_new_start = os::lock_file(home.start_lock());
-  Stopped stopped{.was_running = end_holder(home.daemon_lock(), SIGTERM)};
-  end_holder(home.keeper_lock(), SIGTERM);
-  end_holder(home.worker_lock(), 0);  // It leaves by itself, once the logs are written.
+  Stopped stopped{.was_running = end_daemons(home, SIGTERM)};
   for (const std::string& run : os::list_folder(home.runs())) {
     if (os::is_flocked(os::File{home.runs() + '/' + run, O_RDONLY})) ++stopped.jobs_left_running;
   }

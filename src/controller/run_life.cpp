@@ -61,7 +61,8 @@ void add_to_totals(protocol::JobRecord& record) {
   total.set_disk_kib(std::max(total.disk_kib(), usage.disk_kib()));
   record.set_wall_ms(record.wall_ms() +
                      std::max<std::int64_t>(state.ended_at() - record.run().started_at(), 0));
-  record.set_lost_in_a_row(state.interruption() == RunState::LOST ? record.lost_in_a_row() + 1 : 0);
+  const bool is_lost = state.interruption() == RunState::LOST || state.interruption() == RunState::SHUTDOWN;
+  record.set_lost_in_a_row(is_lost ? record.lost_in_a_row() + 1 : 0);
   const bool fell_short = state.has_failure() && state.failure().step() < Failure::EXECUTE;
   if (state.executing_at() != 0 && !fell_short) record.set_has_opened_output(true);
 }

@@ -96,9 +96,10 @@ std::optional<Time> Clients::release_answers(Time now) {
 
 void Clients::close_doors() { listener_.reset(); }
 
-void Clients::say_farewell(const protocol::Reply& farewell) {
+void Clients::say_farewell(const std::optional<protocol::Reply>& farewell) {
   for (const HeldAnswer& held : std::exchange(held_, {})) send(held.answer.caller, held.answer.reply);
-  for (auto& [caller, channel] : channels_) channel.send(farewell);
+  if (!farewell) return;
+  for (auto& [caller, channel] : channels_) channel.send(*farewell);
 }
 
 }  // namespace roost::daemon

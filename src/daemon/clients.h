@@ -32,7 +32,7 @@ class Clients {
   /// Takes no more connections or requests.
   void close_doors();
   /// Sends the answers that are left, and then this to everyone.
-  void say_farewell(const protocol::Reply& farewell);
+  void say_farewell(const std::optional<protocol::Reply>& farewell);
 
  private:
   struct HeldAnswer {

@@ -69,8 +69,8 @@ void Daemon::turn() {
     if ((due && (*due <= now || is_stopping_)) || logs_.wants_outbox(false)) {
       commit();
     } else if (is_stopping_ && logs_.wind_up()) {
-      protocol::Reply farewell;
-      farewell.set_stopping(true);
+      std::optional<protocol::Reply> farewell;
+      if (stops_for_good_) farewell.emplace().set_stopping(true);
       clients_.say_farewell(farewell);
       return loop_.stop();
     } else {
@@ -112,7 +112,8 @@ void Daemon::act_on(Batch& batch) {
   plan_turn();
 }
 
-void Daemon::stop() {
+void Daemon::stop(bool for_good) {
+  stops_for_good_ |= for_good;
   is_stopping_ = true;
   clients_.close_doors();
   keeper_.close();

@@ -26,8 +26,9 @@ class Daemon {
   };
   explicit Daemon(Parts parts);
 
-  /// Commits what is under way, lets the logs be written, and stops the loop. Runs carry on.
-  void stop();
+  /// Commits what is under way, lets the logs be written, and stops the loop. Runs carry on. Unless it is for
+  /// good, the commands that were waiting start another daemon.
+  void stop(bool for_good);
 
  private:
   void take_request(controller::Caller caller, protocol::Request request);
@@ -46,7 +47,7 @@ class Daemon {
   Clients clients_;
   KeeperLink keeper_;
   Committer committer_;
-  bool turn_is_planned_ = false, is_stopping_ = false;
+  bool turn_is_planned_ = false, is_stopping_ = false, stops_for_good_ = false;
 };
 
 }  // namespace roost::daemon

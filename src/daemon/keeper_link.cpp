@@ -45,8 +45,9 @@ os::File KeeperLink::start_keeper() {
   if (const auto unreachable = os::lock_holder(home_.keeper_lock()); unreachable > 0)
     ::kill(*unreachable, SIGTERM);
   auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
-  os::spawn_detached({keeper_program_, home_.keeper_lock(), home_.keeper_socket(), home_.runs()}, theirs.fd(),
-                     journal_);
+  os::spawn_detached(
+      {keeper_program_, home_.keeper_lock(), home_.keeper_socket(), home_.runs(), home_.path()}, theirs.fd(),
+      journal_);
   return std::move(ours);
 }
 

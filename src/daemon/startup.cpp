@@ -1,11 +1,8 @@
 #include "daemon/startup.h"
 
-#include <sys/inotify.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <stdexcept>
@@ -15,6 +12,7 @@
 
 #include "agent/node.h"
 #include "daemon/daemon.h"
+#include "daemon/deletion_watch.h"
 #include "daemon/journal.h"
 #include "model/version.h"
 #include "os/error.h"
@@ -57,32 +55,6 @@ void claim_for_host(store::Store& store, const store::Recovered& recovered, cons
   store.set_host(host);
 }
 
-/// Calls back when the file has been deleted, as it is with the pool's folder.
-class DeletionWatch {
- public:
-  DeletionWatch(Loop& loop, const std::string& path, int fd, Callback on_deletion)
-      : fd_{fd}, on_deletion_{std::move(on_deletion)} {
-    // Watches are a scarce resource on a shared machine, and a pool can do without this one.
-    os::File events{::inotify_init1(IN_CLOEXEC)};
-    if (!events || ::inotify_add_watch(events.fd(), path.c_str(), IN_ATTRIB) < 0) return;
-    events_.emplace(loop, std::move(events));
-    look(*events_);
-  }
-
- private:
-  void look(Descriptor& events) {
-    std::array<char, 1024> ignored;
-    while (::read(events.fd(), ignored.data(), ignored.size()) > 0) continue;
-    struct stat status{};
-    if (::fstat(fd_, &status) == 0 && status.st_nlink == 0) return on_deletion_();
-    events.when_readable([&] { look(events); });
-  }
-
-  int fd_;
-  Callback on_deletion_;
-  std::optional<Descriptor> events_;
-};
-
 }  // namespace
 
 void serve(const Home& home, StartupOptions options) {
@@ -110,16 +82,22 @@ void serve(const Home& home, StartupOptions options) {
       current_time()};
 
   const os::File journal = open_journal(home.daemon_log());
+  Loop loop;
+  std::optional<Daemon> daemon;
+  std::optional<DeletionWatch> socket_watch;
   const auto on_ready = [&] {
+    // A cleaner of temporary files may take it, and then no command could reach us.
+    socket_watch.emplace(loop, home.daemon_socket(),
+                         [&] { daemon->stop(::access(home.daemon_lock().c_str(), F_OK) != 0); });
     os::check(::dup2(journal.fd(), STDERR_FILENO), "dup");
     note(fmt::format("roost {} started as process {}", version(), ::getpid()));
     std::fputs(rendered.c_str(), stderr);
   };
-  Loop loop;
-  Daemon daemon{{loop, home, store, controller,
-                 agent::describe_node(settings, detected, home, current_time()), journal.fd(), on_ready}};
-  loop.on_first_signal({SIGTERM, SIGINT}, [&] { daemon.stop(); });
-  const DeletionWatch deletion{loop, home.daemon_lock(), lock->fd(), [&] { daemon.stop(); }};
+  daemon.emplace(Daemon::Parts{loop, home, store, controller,
+                               agent::describe_node(settings, detected, home, current_time()), journal.fd(),
+                               on_ready});
+  loop.on_first_signal({SIGTERM, SIGINT, SIGUSR1}, [&](int signal) { daemon->stop(signal != SIGUSR1); });
+  const DeletionWatch home_watch{loop, home.daemon_lock(), [&] { daemon->stop(true); }};
   loop.run();
   note("stopped");
 }

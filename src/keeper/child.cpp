@@ -2,9 +2,10 @@
 
 #include <unistd.h>
 
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <system_error>
-
-#include <fmt/core.h>
 
 #include "launch/process_state.h"
 #include "os/error.h"
@@ -14,20 +15,21 @@ namespace roost::keeper {
 
 using launch::Failure;
 
-Child start_stager(const std::vector<std::string>& command, const launch::Program& program) {
+Child start_stager(const std::vector<std::string>& command, const launch::Launch& launch) {
+  const std::vector<char*> argv = os::exec_array(command);
   os::Pipe pipe = os::make_pipe();
   const pid_t pid = os::check(::fork(), "fork");
   if (pid > 0) return {pid, std::move(pipe.read_end)};
 
-  const std::vector<char*> argv = os::exec_array(command);
+  ::putenv(const_cast<char*>(launch.marker().c_str()));
   os::unblock_signals();
   ::setsid();
-  launch::apply_process_state(program.state());
+  launch::apply_process_state(launch.program().state());
   ::dup2(pipe.write_end.fd(), STDOUT_FILENO);
   ::dup2(pipe.write_end.fd(), STDERR_FILENO);
   ::execv(argv.front(), argv.data());
   const int code = errno;
-  fmt::print(stderr, "run '{}': {}\n", command.front(), std::generic_category().message(code));
+  std::fprintf(stderr, "run '%s': %s\n", argv.front(), std::strerror(code));
   ::_exit(code);
 }
 

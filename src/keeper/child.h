@@ -19,7 +19,7 @@ struct Child {
 };
 
 /// Starts a command that stages the program's files. The pipe carries its output.
-Child start_stager(const std::vector<std::string>& command, const launch::Program& program);
+Child start_stager(const std::vector<std::string>& command, const launch::Launch& launch);
 
 launch::Failure failure_from(launch::Failure::Step step, const std::exception& error);
 

@@ -9,8 +9,7 @@
 #include <csignal>
 #include <tuple>
 
-#include <fmt/core.h>
-
+#include "keeper/complain.h"
 #include "keeper/supervisor.h"
 #include "os/error.h"
 #include "os/frames.h"
@@ -61,7 +60,11 @@ void Crew::work(const os::File& socket) try {
   os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
   const std::string boot_id = os::boot_id();
 
-  while (os::File record = os::receive_file(socket.fd())) {
+  while (true) {
+    Signals::die_when_told(true);
+    os::File record = os::receive_file(socket.fd());
+    Signals::die_when_told(false);
+    if (!record) break;
     launch::Launch launch;
     const auto frame = os::FrameReader{}.receive(socket.fd());
     if (!frame || !launch.ParseFromString(*frame)) break;
@@ -74,7 +77,7 @@ void Crew::work(const os::File& socket) try {
   }
   ::_exit(0);
 } catch (const std::exception& error) {
-  fmt::print(stderr, "roost-run: {}\n", error.what());
+  complain(error);
   ::_exit(1);
 }
 

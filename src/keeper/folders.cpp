@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include <fmt/core.h>
 
+#include "keeper/complain.h"
 #include "os/error.h"
 #include "os/file.h"
 #include "os/tree.h"
@@ -26,13 +29,23 @@ bool take_spare(const std::string& spares, const std::string& folder) {
   });
 }
 
+/// Access control lists and the like. A security module's label is the same for all, and does not count.
+bool has_own_attributes(const std::string& path) {
+  std::array<char, 256> names;
+  const ssize_t size = ::llistxattr(path.c_str(), names.data(), names.size());
+  if (size <= 0) return size < 0 && errno == ERANGE;
+  const std::string_view listed{names.data(), static_cast<std::size_t>(size)};
+  return listed.find("system.") != std::string_view::npos || listed.find("user.") != std::string_view::npos;
+}
+
 /// Whether it is one of the launch's own. The job may have changed it, made it grow, or put a link in its
 /// place.
 bool is_as_made(const launch::Launch& launch, const std::string& path) {
   const bool is_folder = std::ranges::count(launch.folders(), path) > 0;
   if (!is_folder && std::ranges::count(launch.files(), path, &launch::Launch::File::path) == 0) return false;
   struct stat status{};
-  if (::lstat(path.c_str(), &status) != 0) return false;
+  if (::lstat(path.c_str(), &status) != 0 || status.st_uid != ::geteuid() || has_own_attributes(path))
+    return false;
   return is_folder ? status.st_mode == (S_IFDIR | folder_mode) && status.st_size <= one_block
                    : status.st_mode == (S_IFREG | file_mode) && status.st_nlink == 1;
 }
@@ -43,8 +56,8 @@ std::uint64_t clear(const launch::Launch& launch, const std::string& folder) {
     const std::string path = fmt::format("{}/{}", folder, name);
     if (!is_as_made(launch, path)) {
       bytes += os::remove_tree(path);
-    } else if (std::ranges::count(launch.folders(), path) > 0) {
-      bytes += clear(launch, path);
+    } else if (std::ranges::count(launch.folders(), path) > 0 && !os::list_folder(path).empty()) {
+      bytes += os::remove_tree(path);
     }
   }
   return bytes;
@@ -80,7 +93,7 @@ std::uint64_t put_away_folders(const launch::Launch& launch) {
       if (!move_aside() && ::mkdir(launch.spares().c_str(), folder_mode) == 0) move_aside();
     }
   } catch (const std::exception& error) {
-    fmt::print(stderr, "roost-run: {}\n", error.what());
+    complain(error);
   }
   return bytes + remove_folders(launch.folders());
 }
@@ -91,7 +104,7 @@ std::uint64_t remove_folders(const google::protobuf::RepeatedPtrField<std::strin
     try {
       bytes += os::remove_tree(folder);
     } catch (const std::exception& error) {
-      fmt::print(stderr, "roost-run: {}\n", error.what());
+      complain(error);
     }
   }
   return bytes;

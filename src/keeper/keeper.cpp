@@ -8,11 +8,13 @@
 #include <array>
 #include <stdexcept>
 
+#include "keeper/complain.h"
 #include "keeper/runs.h"
 #include "os/error.h"
 #include "os/frames.h"
 #include "os/lock.h"
 #include "os/socket.h"
+#include "os/spawn.h"
 
 namespace roost::keeper {
 namespace {
@@ -24,7 +26,8 @@ Interval shorter(Interval a, Interval b) { return !a || (b && *b < *a) ? b : a; 
 class Keeper {
  public:
   explicit Keeper(const Places& places)
-      : lock_{os::lock_file(places.lock)},
+      : home_{places.home},
+        lock_{os::lock_file(places.lock)},
         listener_{os::listen_at(places.socket)},
         crew_{signals_, [this] { close_in_supervisor(); }},
         runs_{places.runs, crew_} {}
@@ -43,6 +46,7 @@ class Keeper {
 
       while (const auto signal = signals_.next()) {
         if (signal->kind == Signals::Received::terminate) return;
+        if (signal->kind == Signals::Received::start_daemon && !agent_) start_daemon();
       }
       if (watched[0].revents != 0) take_orders();
       if (watched[1].revents != 0)
@@ -61,6 +65,13 @@ class Keeper {
     orders_ = {};
     runs_.take_news();
     send(runs_.everything());
+  }
+
+  /// For a command within a job, whose own child would be stopped and killed with that job.
+  void start_daemon() const try {
+    os::spawn_detached({os::sibling_program("roostd"), home_}, -1, STDERR_FILENO);
+  } catch (const std::exception& error) {
+    complain(error);
   }
 
   void take_orders() {
@@ -83,6 +94,7 @@ class Keeper {
     agent_.close();
   }
 
+  std::string home_;
   os::File lock_;
   Signals signals_;
   os::File listener_, agent_;

@@ -22,7 +22,7 @@ constexpr std::uint32_t largest_argument = (1U << (31 - verb_bits)) - 1;
 Signals::Signals() {
   sigset_t set;
   ::sigemptyset(&set);
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGRTMIN}) ::sigaddset(&set, signal);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGRTMIN}) ::sigaddset(&set, signal);
   os::check(::sigprocmask(SIG_BLOCK, &set, nullptr), "sigprocmask");
   file_ = os::File{os::check(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
 }
@@ -31,12 +31,20 @@ std::optional<Signals::Received> Signals::next() const {
   signalfd_siginfo info{};
   if (::read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
   const auto signal = static_cast<int>(info.ssi_signo);
+  if (signal == SIGUSR1) return Received{Received::start_daemon};
   if (signal != SIGRTMIN) return Received{signal == SIGCHLD ? Received::child : Received::terminate};
   Received received{Received::control};
   received.order.set_verb(static_cast<launch::Control::Verb>(info.ssi_ptr & ((1U << verb_bits) - 1)));
   received.order.set_argument(static_cast<std::uint32_t>(info.ssi_ptr) >> verb_bits);
   received.order.set_run(info.ssi_ptr >> run_shift);
   return received;
+}
+
+void Signals::die_when_told(bool on) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&set, signal);
+  ::sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &set, nullptr);
 }
 
 void Signals::send(pid_t supervisor, const launch::Control& order) {

@@ -16,7 +16,7 @@ namespace roost::keeper {
 class Signals {
  public:
   struct Received {
-    enum Kind { child, terminate, control } kind;
+    enum Kind { child, terminate, control, start_daemon } kind;
     /// It has room for only the low half of the run's id.
     launch::Control order;
     bool is_for(std::uint64_t run) const { return order.run() == static_cast<std::uint32_t>(run); }
@@ -27,6 +27,9 @@ class Signals {
 
   /// Does not block.
   std::optional<Received> next() const;
+
+  /// While this is on, a signal to stop ends the process at once, and is not left for `next`.
+  static void die_when_told(bool on);
 
   static void send(pid_t supervisor, const launch::Control& order);
 

@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include "keeper/child.h"
+#include "keeper/complain.h"
 #include "keeper/family.h"
 #include "keeper/folders.h"
 #include "keeper/program_start.h"
@@ -131,7 +132,7 @@ class Supervisor {
   }
 
   std::int64_t stage(const std::vector<std::string>& command, Failure::Step step) {
-    const Ending ending = await(start_stager(command, launch_.program()));
+    const Ending ending = await(start_stager(command, launch_));
     const std::string_view output = text::trim(ending.output);
     if (ending.exit.has_code() && ending.exit.code() == 0)
       return text::to_number<std::int64_t>(output).value_or(0);
@@ -196,6 +197,7 @@ class Supervisor {
       // An order may be left over from our previous run.
       if (signal->kind != Signals::Received::control || !signal->is_for(launch_.run())) continue;
       if (!is_complete || signal->order.verb() != Control::STOP) obey(signal->order);
+      if (signal->order.verb() == Control::STOP) resume();  // Even a run that is let finish must be able to.
     }
   }
 
@@ -285,7 +287,7 @@ class Supervisor {
     try {
       file_.save(record_);
     } catch (const std::exception& error) {
-      fmt::print(stderr, "run {}: {}\n", launch_.run(), error.what());
+      complain(error);
     }
   }
 

@@ -17,10 +17,10 @@ namespace {
 
 constexpr std::size_t header_size = sizeof(std::uint32_t);
 
-void check_size(std::size_t size) {
-  if (size <= largest_frame) return;
+void check_size(std::size_t size, std::size_t limit) {
+  if (size <= limit) return;
   throw std::length_error{
-      fmt::format("a message of {} MiB is over the limit of {} MiB", size >> 20, largest_frame >> 20)};
+      fmt::format("a message of {} MiB is over the limit of {} MiB", size >> 20, limit >> 20)};
 }
 
 std::size_t claimed_size(std::string_view bytes) {
@@ -34,7 +34,7 @@ bool peer_has_gone() { return errno == EPIPE || errno == ECONNRESET; }
 }  // namespace
 
 std::string make_frame(std::string_view payload) {
-  check_size(payload.size());
+  check_size(payload.size(), largest_possible_frame);
   const std::uint32_t header = htole32(payload.size());
   std::string frame;
   frame.reserve(header_size + payload.size());
@@ -71,7 +71,7 @@ bool FrameReader::fill(int socket) {
 
 std::optional<std::string> FrameReader::next() {
   const std::string_view unread = std::string_view{buffer_}.substr(consumed_);
-  check_size(claimed_size(unread));
+  check_size(claimed_size(unread), limit_);
   const auto payload = first_frame(unread);
   if (!payload) return std::nullopt;
 
@@ -85,7 +85,7 @@ std::optional<std::string> FrameReader::next() {
 }
 
 bool FrameReader::is_oversized() const {
-  return claimed_size(std::string_view{buffer_}.substr(consumed_)) > largest_frame;
+  return claimed_size(std::string_view{buffer_}.substr(consumed_)) > limit_;
 }
 
 std::optional<std::string> FrameReader::receive(int socket) {

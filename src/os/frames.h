@@ -10,7 +10,10 @@ namespace roost::os {
 
 inline constexpr std::size_t largest_frame = std::size_t{256} << 20;
 
-/// Throws std::length_error if the payload is larger than `largest_frame`.
+/// What protobuf can parse. It is for a reader that trusts the sender.
+inline constexpr std::size_t largest_possible_frame = (std::size_t{2} << 30) - 1;
+
+/// Throws std::length_error if the payload is larger than that.
 std::string make_frame(std::string_view payload);
 
 /// The payload of the frame that the bytes begin with, if they hold all of it.
@@ -22,6 +25,9 @@ std::optional<std::string_view> first_frame(std::string_view bytes);
 /// Cuts a stream into frames. It grows with the bytes that arrive, never with the length that they claim.
 class FrameReader {
  public:
+  FrameReader() = default;
+  explicit FrameReader(std::size_t limit) : limit_{limit} {}
+
   /// Reads the socket once. Returns false if the other side has gone.
   [[nodiscard]] bool fill(int socket);
 
@@ -34,6 +40,7 @@ class FrameReader {
   std::optional<std::string> receive(int socket);
 
  private:
+  std::size_t limit_ = largest_frame;
   std::string buffer_;
   std::size_t consumed_ = 0;
 };

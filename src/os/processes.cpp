@@ -38,6 +38,7 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
     return std::chrono::milliseconds{ticks * 1000 / ::sysconf(_SC_CLK_TCK)};
   };
   return ProcessStatus{.is_zombie = fields.front() == "Z",
+                       .parent = static_cast<pid_t>(field(4)),
                        .start_ticks = static_cast<std::uint64_t>(field(22)),
                        .user_cpu = millis(field(14) + field(16)),
                        .system_cpu = millis(field(15) + field(17)),
@@ -51,6 +52,21 @@ std::vector<pid_t> children_of(pid_t pid) {
     for (const auto word : text::split(list)) children.push_back(text::to_number<pid_t>(word).value());
   }
   return children;
+}
+
+std::vector<pid_t> ancestors_of(pid_t pid) {
+  std::vector<pid_t> found;
+  for (auto status = process_status(pid); status && status->parent > 0;
+       status = process_status(status->parent)) {
+    found.push_back(status->parent);
+  }
+  return found;
+}
+
+std::vector<std::string> command_line_of(pid_t pid) {
+  const std::string line = read_proc(pid, "cmdline");
+  const std::vector<std::string_view> words = text::split(line, std::string_view{"", 1});
+  return {words.begin(), words.end()};
 }
 
 std::vector<pid_t> descendants_of(pid_t pid) {

@@ -14,6 +14,7 @@ namespace roost::os {
 
 struct ProcessStatus {
   bool is_zombie = false;
+  pid_t parent = 0;
   /// With the pid and the boot id, this names one process for ever.
   std::uint64_t start_ticks = 0;
   /// Its own, and that of the children that it has waited for.
@@ -23,6 +24,10 @@ struct ProcessStatus {
 
 std::optional<ProcessStatus> process_status(pid_t pid);
 std::vector<pid_t> children_of(pid_t pid);
+
+/// Its parent first.
+std::vector<pid_t> ancestors_of(pid_t pid);
+std::vector<std::string> command_line_of(pid_t pid);
 
 /// Parents come before their children.
 std::vector<pid_t> descendants_of(pid_t pid);

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -11,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <tuple>
 
 #include "os/error.h"
 #include "os/file.h"
@@ -21,10 +23,10 @@ namespace roost::os {
 namespace {
 
 void raise_limits() {
-  for (const int resource :
-       {RLIMIT_CPU, RLIMIT_FSIZE, RLIMIT_DATA, RLIMIT_AS, RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_SIGPENDING}) {
+  for (int resource = 0; resource < RLIM_NLIMITS; ++resource) {
     rlimit limit{};
-    if (::getrlimit(resource, &limit) != 0) continue;
+    // These two change how a program is laid out and how it dies, and no daemon lacks room under them.
+    if (resource == RLIMIT_STACK || resource == RLIMIT_CORE || ::getrlimit(resource, &limit) != 0) continue;
     limit.rlim_cur = limit.rlim_max;
     ::setrlimit(resource, &limit);
   }
@@ -40,6 +42,9 @@ void reset_scheduling() {
   ::setpriority(PRIO_PROCESS, 0, 0);
   constexpr int ioprio_who_process = 1;
   ::syscall(SYS_ioprio_set, ioprio_who_process, 0, 0);
+  ::personality(PER_LINUX);
+  const File oom_score{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)};
+  std::ignore = ::write(oom_score.fd(), "0", 1);
 }
 
 void reset_signals() {

@@ -73,6 +73,7 @@ std::uint64_t remove_tree(const std::string& path) {
       check(::unlinkat(here(), name.c_str(), 0), "remove a file of", path);
       freed += status.st_blocks * block_size;
     } else if (::unlinkat(here(), name.c_str(), AT_REMOVEDIR) != 0) {
+      if (errno == EBUSY) throw_errno("remove a mount point in", path);  // What lies beyond it is not ours.
       if ((status.st_mode & S_IRWXU) != S_IRWXU) {
         check(::fchmodat(here(), name.c_str(), S_IRWXU, 0), "unlock a folder of", path);
       }

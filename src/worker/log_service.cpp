@@ -66,7 +66,7 @@ void serve_logs(int socket, const std::string& lock_path, Delays delays) {
 
   Threads threads{most_threads};
   LogWriter writer{threads, delays};
-  os::FrameReader frames;
+  os::FrameReader frames{os::largest_possible_frame};
   for (bool open = true; open;) {
     const auto next = writer.start_due();
     send_report(socket, writer);

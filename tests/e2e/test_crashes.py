@@ -45,6 +45,25 @@ def test_a_job_whose_supervisor_dies_is_ended_before_it_runs_again(pool, victims
     assert pool.events("1.0") == "000 001 004 001 006 005"
 
 
+def test_a_daemon_that_a_job_needs_is_not_one_of_that_jobs_processes(pool):
+    pool.submit_script(
+        "touch started; await go; condor_q && touch asked; await end", "getenv = true\nqueue")
+    until((pool.dir / "started").exists)
+    pool.kill("roostd")
+    pool.write("go", "")
+    until((pool.dir / "asked").exists)
+    daemon = pool.processes("roostd")
+    pool.write("end", "")
+    pool.wait()
+    assert pool.processes("roostd") == daemon
+
+
+def test_a_job_that_ends_its_own_supervisor_is_not_run_for_ever(pool):
+    pool.submit_script("kill $PPID; sleep 1000")
+    until(lambda: "012" in pool.events("1.0"))
+    assert pool.queue("NumJobStarts") == ["5"]
+
+
 @pytest.mark.parametrize("seed", range(ROUNDS))
 @pytest.mark.parametrize("victims", [["roostd"], DAEMONS], ids="+".join)
 def test_every_acknowledged_job_runs_once_wherever_the_kills_fall(pool, victims, seed):
@@ -63,7 +82,10 @@ def test_every_acknowledged_job_runs_once_wherever_the_kills_fall(pool, victims,
     killer = threading.Thread(target=kill_at_random)
     killer.start()
     try:
-        text = f"executable = job.sh\narguments = $(Cluster).$(Process) $(Process)\nlog = job.log\nqueue {size}"
+        text = f"""executable = job.sh
+            arguments = $(Cluster).$(Process) $(Process)
+            log = job.log
+            queue {size}"""
         assert [pool.submit(text) for _ in range(sets)] == list(range(1, sets + 1))
         until(lambda: not pool.queue("ProcId"))
     finally:

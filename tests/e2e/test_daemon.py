@@ -72,6 +72,14 @@ def test_the_daemons_leave_when_their_home_is_deleted(pool):
     until(lambda: not any(map(process_state, pids)))
 
 
+def test_a_daemon_whose_socket_is_cleaned_away_makes_room_for_another(pool):
+    pool.submit_script("await go")
+    for name in ("keeper.sock", "roostd.sock"):
+        (pool.home / "local" / name).unlink()
+    pool.write("go", "")
+    pool.run("roost", "wait", 1)
+
+
 @pytest.mark.parametrize("frame", [b"\xff" * 64, struct.pack("<I", 3) + b"\xff\xff\xff"])
 def test_nonsense_on_the_socket_ends_only_that_connection(pool, frame, monkeypatch):
     pool.run("condor_q")

@@ -45,7 +45,8 @@ def test_the_environment_is_the_listed_variables_and_no_more(pool):
 def test_a_job_may_choose_its_threads_but_not_its_cards(pool):
     pool.configure("MACHINE_RESOURCE_GPUs = 2\nMACHINE_RESOURCE_Scopes = north, south\n")
     variables = environment_of(
-        pool, "getenv = true\nenvironment = \"A='x y' CUDA_VISIBLE_DEVICES=7\"\nrequest_gpus = 2\nrequest_scopes = 1",
+        pool, "getenv = true\nenvironment = \"A='x y' CUDA_VISIBLE_DEVICES=7\"\n"
+        "request_gpus = 2\nrequest_scopes = 1",
         env={"A": "shell", "B": "$$(Name)", "OMP_NUM_THREADS": "9"})
     assert (variables["A"], variables["B"], variables["OMP_NUM_THREADS"]) == ("x y", "$$(Name)", "9")
     assert (variables["CUDA_VISIBLE_DEVICES"], variables["_CONDOR_AssignedScopes"]) == ("0,1", "north")
@@ -60,7 +61,8 @@ def test_a_job_submitted_by_a_job_gets_its_own_threads_and_scratch(pool):
 
 
 def test_slot_macros_come_from_the_slot(pool):
-    lines = "executable = /bin/echo\nrequest_memory = 300\narguments = $$(Memory) $$([RequestMemory*2]) $$(No:none)"
+    macros = "$$(Memory) $$([RequestMemory*2]) $$(No:none)"
+    lines = f"executable = /bin/echo\nrequest_memory = 300\narguments = {macros}"
     assert output_of(pool, lines) == "300 600 none\n"
     pool.submit("executable = /bin/echo\narguments = $$(Nothing)\nqueue")
     assert "Cannot expand $$ expression (Nothing)" in until(lambda: pool.queue("HoldReason"))[0]
@@ -82,18 +84,39 @@ def test_a_job_has_its_submitters_state_and_nothing_of_whoever_started_the_daemo
     with open(os.devnull) as stray:
         pool.run("condor_q", preexec_fn=odd_shell, pass_fds=[stray.fileno()])
     lines = "executable = /bin/cat\narguments = /proc/self/status /proc/self/limits"
-    facts = {" ".join(line.split()) for line in output_of(pool, lines, preexec_fn=submitters_shell).splitlines()}
+    printed = output_of(pool, lines, preexec_fn=submitters_shell)
+    facts = {" ".join(line.split()) for line in printed.splitlines()}
     assert {"Umask: 0027", "Max open files 321 400 files", f"SigIgn: {0:016}", f"SigBlk: {0:016}"} <= facts
     assert (pool.dir / "out").stat().st_mode & 0o777 == 0o640
     assert int(output_of(pool, "executable = /usr/bin/nice", preexec_fn=submitters_shell)) == os.nice(0) + 3
     assert output_of(pool, "executable = /bin/ls\narguments = /proc/self/fd").split() == ["0", "1", "2", "3"]
     lines = "executable = /bin/grep\narguments = Cpus_allowed: /proc/self/status"
-    assert int(output_of(pool, lines).split()[1].replace(",", ""), 16).bit_count() >= len(os.sched_getaffinity(0))
+    mask = int(output_of(pool, lines).split()[1].replace(",", ""), 16)
+    assert mask.bit_count() >= len(os.sched_getaffinity(0))
+
+
+def test_a_pool_that_a_tight_shell_started_is_started_again_for_a_freer_one(pool):
+    def with_hard_limits(files, seconds):
+        def lower():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
+            resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+        return dict(preexec_fn=lower)
+
+    pool.submit_script("echo $$ >> runs; await go", **with_hard_limits(200, 900))
+    until(lambda: pool.read("runs"))
+    waiter = pool.start("condor_wait", "job.log", **with_hard_limits(200, 900))
+    show = ["roost", "run", "--wait", "--", "sh", "-c", "ulimit -n"]
+    assert "limit on open files" in pool.run(*show, **with_hard_limits(300, 800)).stderr
+    assert pool.run(*show, **with_hard_limits(300, 900)).stdout == "300\n"
+    pool.write("go", "")
+    assert waiter.communicate()[0] == "All jobs done.\n"
+    assert len(pool.read("runs").split()) == 1
 
 
 @pytest.mark.parametrize("ending", ["exit 0", "kill -9 $$", "exec sleep 1000"])
 def test_the_scratch_folder_goes_however_the_job_ends(pool, ending):
-    pool.submit_script(f"mkdir -p $TMPDIR/a/b; chmod 0 $TMPDIR/a; echo $_CONDOR_SCRATCH_DIR > where; {ending}")
+    pool.submit_script(
+        f"mkdir -p $TMPDIR/a/b; chmod 0 $TMPDIR/a; echo $_CONDOR_SCRATCH_DIR > where; {ending}")
     scratch = until(lambda: pool.read("where").strip())
     if "sleep" in ending:
         pool.run("condor_rm", 1)
@@ -144,8 +167,10 @@ def test_a_job_finds_nothing_of_the_one_before(pool, mischief):
     pool.configure("NUM_CPUS = 1\n")
     pool.submit_script(f"""
         HERE=$PWD; cd $_CONDOR_SCRATCH_DIR
-        find . -printf '%p %y %m %n\\n' | sort > $HERE/found.$1; grep -c ^ProcId .job.ad >> $HERE/found.$1
-        [ $1 = 1 ] || {{ {mischief}; python3 -c 'b"x" * 200_000_000'; }}""", "arguments = $(Process)\nqueue 2")
+        find . -printf '%p %y %m %n\\n' | sort > $HERE/found.$1
+        grep -c ^ProcId .job.ad >> $HERE/found.$1
+        [ $1 = 1 ] || {{ {mischief}; python3 -c 'b"x" * 200_000_000'; }}
+        """, "arguments = $(Process)\nqueue 2")
     pool.wait()
     assert pool.read("found.0") == pool.read("found.1") != ""
     assert int(pool.history("1.1", "MemoryUsage")[0]) < 150 < int(pool.history("1.0", "MemoryUsage")[0])
