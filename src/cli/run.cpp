@@ -80,7 +80,7 @@ constexpr Flag flags[] = {
      "job-name batch-name label"},
     {"priority", "N", "Higher starts first among your jobs (default 0)", 0, "nice"},
     {"retries", "N", "Run a job that fails up to N more times", 0, "retry max-retries"},
-    {"input", "FILE", "Standard input (default: none)", 'i', "stdin"},
+    {"input", "FILE", "Standard input; the job never reads roost's own, even with --wait", 'i', "stdin"},
     {"output", "FILE", "Where standard output goes; {} is the item, {id} the job's id", 'o', "stdout log"},
     {"error", "FILE", "Where standard error goes; may be the same file", 'e', "stderr"},
     {"hold", "", "Start nothing until `roost release`"},

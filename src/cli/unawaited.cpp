@@ -1,22 +1,27 @@
 #include "cli/unawaited.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <system_error>
 
 #include "os/file.h"
-#include "text/strings.h"
 
 namespace roost::cli {
 namespace {
 
 constexpr SetId furthest_back = 10'000;
 
-std::string mark_file(const Home& home) { return home.state() + "/awaited"; }
+/// The byte at a set's id is 1 once it has been waited for, so that waiters need no lock.
+std::string mark_file(const Home& home) { return home.state() + "/awaited-sets"; }
 
-SetId last_awaited(const Home& home) try {
-  return text::to_number<SetId>(os::read_file(mark_file(home))).value_or(0);
+std::string read_marks(const Home& home, SetId first, SetId count) try {
+  const os::File file{mark_file(home), O_RDONLY};
+  ::lseek(file.fd(), first, SEEK_SET);
+  return os::read_all(file.fd(), count);
 } catch (const std::system_error&) {
-  return 0;
+  return {};
 }
 
 }  // namespace
@@ -31,16 +36,21 @@ Selection unawaited_sets(client::Pool& pool) {
   add(pool.list_sets({}));
 
   const SetId latest = pool.describe().next_set() - 1;
-  const SetId count =
-      std::clamp<SetId>(latest - std::min(latest, last_awaited(pool.home())), 1, furthest_back);
+  const SetId first = latest - std::min(latest, furthest_back) + 1;
+  const std::string marks = read_marks(pool.home(), first, furthest_back);
   protocol::ListSets recent;
-  for (SetId back = 0; back < count; ++back) recent.add_ids(latest - back);
+  for (SetId set = first; set < latest; ++set) {
+    if (set - first >= marks.size() || marks[set - first] == 0) recent.add_ids(set);
+  }
+  recent.add_ids(latest);
   add(pool.list_sets(recent));
   return selection;
 }
 
 void mark_awaited(const Home& home, SetId set) try {
-  if (set > last_awaited(home)) os::write_file(mark_file(home), std::to_string(set));
+  const os::File file{mark_file(home), O_WRONLY | O_CREAT};
+  ::lseek(file.fd(), set, SEEK_SET);
+  os::write_all(file.fd(), "\1");
 } catch (const std::system_error&) {
   return;  // At worst the set is reported twice, which is no reason to change an exit status.
 }

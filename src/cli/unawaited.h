@@ -6,7 +6,7 @@
 // or a quick failure would go unnoticed.
 namespace roost::cli {
 
-/// The sets in the queue, the latest set, and all that came after the last one that was waited for.
+/// The sets in the queue, the latest set, and all that nobody has waited for.
 Selection unawaited_sets(client::Pool& pool);
 
 /// Notes that someone has been told how the set did.

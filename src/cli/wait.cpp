@@ -212,7 +212,10 @@ int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOp
   } else {
     report(jobs, selection, counts, timed_out);
   }
-  if (!timed_out && !selection.empty()) mark_awaited(pool.home(), selection.sets().rbegin()->first);
+  for (const auto& [set, first, end] : selection.ranges()) {
+    if (!timed_out && first == 0 && end >= selection.sets().at(set).job_count())
+      mark_awaited(pool.home(), set);
+  }
   return succeeded ? 0 : timed_out ? timed_out_status : 1;
 }
 
@@ -222,7 +225,7 @@ constexpr Command wait_command{
     .summary = "Wait for jobs to finish, and say how they did",
     .operands = "[ID...]",
     .description =
-        "Without an id, it is about the whole queue and all that was submitted since you last waited, "
+        "Without an id, it is about the whole queue and every set that nobody has waited for, "
         "finished or not. Ctrl-C leaves the jobs running.\n"
         "The exit status is 0 only if every job succeeded. When only held jobs are left, and no "
         "periodic_release will let them go, it lists them and exits with 1.",

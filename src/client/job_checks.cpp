@@ -11,6 +11,7 @@
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "client/file_checks.h"
+#include "client/pitfalls.h"
 #include "client/refusals.h"
 #include "model/codes.h"
 #include "submit/job_maker.h"
@@ -29,12 +30,11 @@ using submit::Fault;
 
 constexpr std::string_view request_prefix = "Request";
 
-/// Attributes whose text is taken as typed, quotes and `#` included.
+/// Attributes whose text is taken as typed, quotes included.
 struct TextSource {
   std::string_view attribute, command;
 };
 constexpr TextSource text_sources[] = {
-    {"Args", "arguments"},
     {"In", "input"},
     {"Out", "output"},
     {"Err", "error"},
@@ -77,6 +77,48 @@ std::optional<Fault> why_unrunnable(const Ad& job) {
   return Fault{"MY.JobUniverse", "there is no such universe", "remove this line"};
 }
 
+/// A universe that lacks one of its commands makes no job. Adding it would be no help if roost cannot run
+/// that.
+Fault root_cause(const submit::Reading::Set& set, JobId job, const Fault& fault) {
+  if (!text::equal_ignoring_case(fault.macro, "universe") || fault.within != Fault::Within::whole_value)
+    return fault;
+  const submit::SetIndex index{set.submission};
+  const submit::SetIdentity identity{.id = job.set};
+  submit::ParseCache cache;
+  const auto given = submit::Draft{index, identity, job.proc, cache}.value("universe");
+  const std::string name = given ? text::lower(given->text) : "";
+  Ad stand_in;
+  const Universe universe = name == "java"   ? Universe::java
+                            : name == "grid" ? Universe::grid
+                            : name == "vm"   ? Universe::vm
+                                             : Universe::vanilla;
+  stand_in.set("JobUniverse", static_cast<std::int64_t>(universe));
+  if (name == "docker") stand_in.set("WantDocker", true);
+  if (name == "container") stand_in.set("WantContainer", true);
+  Fault cause = why_unrunnable(stand_in).value_or(fault);
+  cause.macro = fault.macro;
+  return cause;
+}
+
+/// For requirements that name an attribute which neither the job nor the machine has.
+std::optional<std::string> misspelling_fix(const Ad& job, const protocol::PoolInfo& pool) {
+  if (pool.nodes().empty()) return std::nullopt;
+  const protocol::Node& node = pool.nodes(0).node();
+  const Ad machine = ads::machine_ad(node, node.resources());
+  std::vector<std::string> known;
+  for (const Ad* ad : {&machine, &job}) {
+    for (const classad::Attribute& attribute : ad->attributes()) known.emplace_back(attribute.name);
+  }
+  const std::vector<std::string_view> names{known.begin(), known.end()};
+  const classad::References references = classad::references(*job.find("Requirements"));
+  for (const classad::Reference& reference : references.attributes) {
+    if (job.find(reference.name) != nullptr || machine.find(reference.name) != nullptr) continue;
+    if (const auto meant = text::nearest(reference.name, names))
+      return fmt::format("there is no attribute `{}`; did you mean `{}`?", reference.name, *meant);
+  }
+  return std::nullopt;
+}
+
 class Checker {
  public:
   Checker(const submit::Reading& reading, const submit::Checks& checks, const Destination& destination)
@@ -84,9 +126,11 @@ class Checker {
         checks_{checks},
         destination_{destination},
         files_{checks, [this](Weight weight, const Fault& fault) { report(weight, fault); }},
-        later_files_{checks, [this](Weight weight, const Fault& fault) {
+        later_files_{checks,
+                     [this](Weight weight, const Fault& fault) {
                        report(weight == Weight::fatal_now ? Weight::warning : weight, fault);
-                     }} {}
+                     }},
+        pitfalls_{reading, [this](Weight weight, const Fault& fault) { report(weight, fault); }} {}
 
   std::vector<Diagnostic> check() {
     // A slip such as `exectuable` explains more than the faults that follow from it.
@@ -134,13 +178,15 @@ class Checker {
       while (job_.proc < maker.job_count()) {
         const auto [ad, count] = maker.make_run(job_.proc);
         check_job(ad, checks_all_files);
+        pitfalls_.check(maker, job_.proc, ad, count);
         job_.proc += count;
       }
       for (const submit::Name& name : index_->names()) {
         if (name.was_read) read_.emplace(name.spelling);
       }
     } catch (const submit::JobError& error) {
-      throw macro::Error{submit::locate(reading_, set, job_, error.fault)};
+      const Fault fault = destination_.pool != nullptr ? root_cause(set, job_, error.fault) : error.fault;
+      throw macro::Error{submit::locate(reading_, set, job_, fault)};
     }
   }
 
@@ -213,11 +259,6 @@ class Checker {
       report(weight, {std::string{source->command}, message, fix});
     };
     const auto holds = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
-    if (holds(" #") || holds("\t#")) {
-      say(Weight::warning, "`#` starts no comment here: it is part of the value",
-          "move the comment to a line of its own");
-    }
-    if (name == "Args") return;
     if (holds("://")) say(Weight::fatal_now, "roost cannot transfer a URL", "let the job fetch or send it");
     if (text.ends_with('"'))
       say(Weight::warning, "these quotes are part of the file's name", "leave them out, even around blanks");
@@ -246,8 +287,10 @@ class Checker {
   void check_request(const Ad& job) {
     const std::optional<std::string> reason = why_never(job, *destination_.pool);
     if (!reason) return;
-    report(Weight::warning, {culprit(job), "no machine can run this job, so it will wait: " + *reason,
-                             "ask for less, or declare more in roost.conf"});
+    const std::string macro = culprit(job);
+    const auto fix = macro == "requirements" ? misspelling_fix(job, *destination_.pool) : std::nullopt;
+    report(Weight::warning, {macro, "no machine can run this job, so it will wait: " + *reason,
+                             fix.value_or("ask for less, or declare more in roost.conf")});
   }
 
   /// The request that is larger than any machine, or else the requirements.
@@ -285,6 +328,7 @@ class Checker {
   const Destination& destination_;
   /// For jobs that may start at once, and for the others.
   FileChecks files_, later_files_;
+  Pitfalls pitfalls_;
   submit::NameSet read_;
   std::vector<Warning> warnings_;
   std::map<std::string, std::size_t> kinds_;

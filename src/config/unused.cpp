@@ -74,6 +74,13 @@ constexpr Foreign misplaced_names[] = {
     {"RAM", "did you mean MEMORY?"},
 };
 
+/// Resources that no ordinary request books.
+constexpr Foreign misnamed_resources[] = {
+    {"MACHINE_RESOURCE_GPU MACHINE_RESOURCE_GUPS MACHINE_RESOURCE_NGPU* MACHINE_RESOURCE_NUM_GPU*",
+     "did you mean MACHINE_RESOURCE_GPUs?"},
+    {"MACHINE_RESOURCE_CPU MACHINE_RESOURCE_NCPU* MACHINE_RESOURCE_NUM_CPU*", "did you mean NUM_CPUS?"},
+};
+
 std::optional<std::string_view> look_up(std::span<const Foreign> groups, std::string_view name) {
   const std::string wanted = text::upper(name);
   for (const Foreign& group : groups) {
@@ -167,6 +174,12 @@ void warn_of_unused(Configuration& configuration) {
     if (macro::is_generated(definition)) continue;
     if (configuration.was_read(definition)) {
       warn_of_undefined(definition, configuration);
+      if (const auto fix = look_up(misnamed_resources, name)) {
+        configuration.add_warning({macro::Severity::warning, definition.position,
+                                   "this declares a resource of your own, which only request_" +
+                                       std::string{name.substr(resource_prefix.size())} + " books",
+                                   std::string{*fix}, definition.name.size()});
+      }
       continue;
     }
     if (referred.contains(definition.name) || referred.contains(name)) continue;

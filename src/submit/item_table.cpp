@@ -102,6 +102,15 @@ std::optional<char> sheet_separator(std::span<const std::string_view> rows, std:
   return std::nullopt;
 }
 
+/// Quotes around a lone item are data, unless the whole list is one column of CSV and some comma needs them.
+bool is_quoted_column(std::span<const std::string_view> rows) {
+  const auto needs_quotes = [](std::string_view row) {
+    return row.starts_with('"') && row.find(',') != npos && quoted_end(row) == row.size();
+  };
+  return std::ranges::any_of(rows, needs_quotes) &&
+         std::ranges::all_of(rows, [](std::string_view row) { return has_columns(row, ',', 1); });
+}
+
 void end_field(std::string& fields, std::string_view field) { fields.append(field).push_back('\0'); }
 
 void append_cells(std::string& fields, std::string_view row, char separator, std::size_t columns) {
@@ -128,16 +137,12 @@ void append_words(std::string& fields, std::string_view row, std::size_t columns
 
 RowSplitter::RowSplitter(std::span<const std::string_view> rows, std::size_t columns, bool is_sheet)
     : columns_{columns},
-      is_sheet_{is_sheet},
+      is_sheet_{is_sheet || (columns == 1 && is_quoted_column(rows))},
       separator_{is_sheet ? sheet_separator(rows, columns) : evident_separator(rows, columns)} {}
 
 void RowSplitter::append_fields(std::string& fields, std::string_view row) const {
   if (separator_) return append_cells(fields, row, *separator_, columns_);
-  // Outside a sheet, quotes around a lone item are data unless a comma within explains them.
-  const bool is_cell =
-      columns_ == 1 &&
-      (is_sheet_ || (row.starts_with('"') && row.find(',') != npos && quoted_end(row) == row.size()));
-  if (is_cell) return append_cells(fields, row, ',', 1);
+  if (columns_ == 1 && is_sheet_) return append_cells(fields, row, ',', 1);
   append_words(fields, row, columns_);
 }
 

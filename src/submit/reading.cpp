@@ -23,6 +23,27 @@ macro::SourcePtr argument_source(std::string text) {
   return macro::load_text("<command line>", std::move(text));
 }
 
+/// A `\` too many makes the queue statement below it the end of a value.
+std::optional<macro::Diagnostic> find_swallowed_queue(const macro::Definition& definition) {
+  if (definition.value.text().empty()) return std::nullopt;
+  const macro::Position last = definition.value.position_at(definition.value.text().size() - 1);
+  if (!last || last.source != definition.position.source || last.offset < definition.position.offset)
+    return std::nullopt;
+  const std::string_view typed =
+      last.source->text().substr(0, last.offset + 1).substr(definition.position.offset);
+  const std::size_t line_break = typed.rfind('\n');
+  if (line_break == std::string_view::npos) return std::nullopt;
+  const std::string_view above = text::trim(typed.substr(0, line_break));
+  const std::string_view line = text::trim(typed.substr(line_break));
+  if (!above.ends_with('\\') ||
+      !text::equal_ignoring_case(line.substr(0, line.find_first_of(text::blanks)), "queue"))
+    return std::nullopt;
+  return macro::Diagnostic{
+      macro::Severity::warning, definition.position + (above.size() - 1),
+      "this `\\` makes the queue statement below it a part of " + macro::backquoted(definition.name),
+      "remove the `\\`"};
+}
+
 /// The macros as conditions and queue statements see them, before there is any job.
 class ReadingScope final : public macro::ProcessScope {
  public:
@@ -79,6 +100,11 @@ class Reader {
           argument_source("queue " + *description_.queue),
           [this](const macro::QueueStatement& statement, macro::Lines& rest) { queue(statement, rest); });
     }
+    if (queue_statements_ == 0 && swallowed_queue_) {
+      swallowed_queue_->severity = macro::Severity::error;
+      throw macro::Error{*swallowed_queue_};
+    }
+    if (swallowed_queue_) reading_.warnings.push_back(*swallowed_queue_);
     if (queue_statements_ == 0) refuse_for_want_of_queue(file);
     record_changes();
     for (const Reading::Set& set : reading_.sets) add_surroundings(set.submission);
@@ -96,6 +122,7 @@ class Reader {
             [this](const macro::Definition& definition) {
               if (is_changed_.insert(&definition).second) changed_.push_back(&definition);
               note_references(definition.position.source);
+              if (!swallowed_queue_) swallowed_queue_ = find_swallowed_queue(definition);
             },
     };
     macro::read(source, options, table_, scope_, reading_.warnings);
@@ -226,6 +253,7 @@ class Reader {
   /// Since the last queue statement that made jobs.
   std::vector<const macro::Definition*> changed_;
   std::unordered_set<const macro::Definition*> is_changed_;
+  std::optional<macro::Diagnostic> swallowed_queue_;
   std::string program_;
   std::uint64_t jobs_ = 0;
   std::size_t bytes_ = 0, queue_statements_ = 0;

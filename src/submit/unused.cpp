@@ -19,6 +19,31 @@ using macro::Severity;
 /// Enough to go on with.
 constexpr std::size_t most_warnings = 20;
 
+/// What other batch systems, or plain English, call a command.
+constexpr std::pair<std::string_view, std::string_view> everyday_names[] = {
+    {"memory mem ram", "request_memory"},
+    {"cpus cpu ncpus num_cpus cores threads", "request_cpus"},
+    {"gpus gpu ngpus num_gpus", "request_gpus"},
+    {"disk scratch", "request_disk"},
+    {"in infile input_file", "input"},
+    {"out outfile output_file", "output"},
+    {"err errfile error_file", "error"},
+    {"logfile log_file", "log"},
+    {"exe exec program command", "executable"},
+    {"cwd workdir working_directory", "initialdir"},
+    {"name job_name jobname", "batch_name"},
+    {"time walltime timeout time_limit", "allowed_execute_duration"},
+    {"retries", "max_retries"},
+};
+
+std::string unused_fix(const std::string& name) {
+  for (const auto& [names, command] : everyday_names) {
+    if (std::ranges::count(text::split(names), text::lower(name)) > 0)
+      return fmt::format("did you mean `{}`?", command);
+  }
+  return "for an attribute of the job, write " + macro::backquoted('+' + name);
+}
+
 bool is_used(const Reading& reading, const NameSet& read, std::string_view name) {
   return reading.referred_to.contains(name) || read.contains(name);
 }
@@ -43,9 +68,8 @@ Diagnostic about_unused(const Definition& definition) {
     return about(definition, Severity::warning, name + " has no effect on these jobs",
                  is_for_parallel ? "it is for `universe = parallel`; `request_cpus` asks for cores" : "");
   }
-  return about(
-      definition, Severity::warning, name + " is not a command, and nothing uses it",
-      fmt::format("for an attribute of the job, write {}", macro::backquoted('+' + definition.name)));
+  return about(definition, Severity::warning, name + " is not a command, and nothing uses it",
+               unused_fix(definition.name));
 }
 
 bool asks_for_nothing(std::string_view value) {

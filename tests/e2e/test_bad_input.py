@@ -134,7 +134,7 @@ def test_a_transferred_program_needs_no_x_bit_and_its_output_folder_is_made(pool
     ("request_cpus = $(Process) + 3", "5 CPUs, and the machine has 4 (in job 2)"),
     ("concurrency_limits = db", "does not act on it"),
     ("machine_count = 1", "universe = parallel"),
-    ("output = out.$(Proces)", "$(Process)"),
+    ("arguments = $(Proces)", "$(Process)"),
     ("arguments = 1  # the seed", "starts no comment"),
     ('transfer_output_remaps = "a = b"', "should_transfer_files = YES"),
 ])
