@@ -18,6 +18,7 @@ Dependencies dependencies(const classad::Ad& ad, std::vector<std::string> attrib
       const auto is_same = [&name](const std::string& known) {
         return text::equal_ignoring_case(known, name);
       };
+      found.reads_target |= scope == classad::Reference::Scope::target;
       if (scope != classad::Reference::Scope::target && std::ranges::none_of(found.attributes, is_same)) {
         found.attributes.push_back(std::move(name));
       }

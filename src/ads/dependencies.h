@@ -11,6 +11,8 @@ struct Dependencies {
   /// The attributes asked about, then all that they lead to, whether or not the ad has them.
   std::vector<std::string> attributes;
   bool reads_clock = false;
+  /// Whether something names TARGET.
+  bool reads_target = false;
   /// Something such as eval() may read attributes that are not listed.
   bool is_open_ended = false;
 };

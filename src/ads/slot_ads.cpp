@@ -14,8 +14,8 @@ namespace {
 
 using classad::Ad;
 
-/// What all slots of the node have in common.
-Ad node_ad(const protocol::Node& node) {
+/// What a slot has in common with those that are cut from it.
+Ad base_ad(const protocol::Node& node, const protocol::Slot& slot) {
   Ad ad;
   ad.set("MyType", "Machine");
   ad.set("Machine", node.name());
@@ -29,7 +29,8 @@ Ad node_ad(const protocol::Node& node) {
   ad.set("DaemonStartTime", node.up_since() / 1000);
   ad.set("TotalLoadAvg", node.load_average());
   ad.set("LoadAvg", node.load_average());
-  ad.set("SlotID", 1);
+  ad.set("SlotID", std::int64_t{slot.id()});
+  ad.set("TotalSlots", node.slots_size());
   ad.set("Start", true);
   ad.set("Rank", 0.0);
   std::vector<std::string_view> names;
@@ -37,11 +38,11 @@ Ad node_ad(const protocol::Node& node) {
     names.emplace_back(resource.name());
     ad.set(resource.name(), 0);
     ad.set("Total" + resource.name(), resource.amount());
-    ad.set("TotalSlot" + resource.name(), resource.amount());
+    ad.set("TotalSlot" + resource.name(), amount_of(slot.resources(), resource.name()));
   }
   ad.set("MachineResources", text::join(names, " "));
-  for (const protocol::Attribute& attribute : node.attributes()) {
-    ad.set(attribute.name(), classad::parse(attribute.expression()));
+  for (const auto* attributes : {&node.attributes(), &slot.attributes()}) {
+    for (const protocol::Attribute& attribute : *attributes) ad.set(attribute.name(), classad::parse(attribute.expression()));
   }
   ad.set("Requirements", *ad.find("Start"));
   return ad;
@@ -85,8 +86,17 @@ Resources free_resources(const protocol::PoolInfo::NodeStatus& status) {
   return free;
 }
 
+protocol::Slot whole_slot(const protocol::Node& node) {
+  protocol::Slot slot;
+  slot.set_id(1);
+  slot.set_is_partitionable(true);
+  *slot.mutable_resources() = node.resources();
+  return slot;
+}
+
 std::string slot_name(const protocol::Run& run) {
-  return run.slot() == 0 ? run.node() : fmt::format("slot1_{}@{}", run.slot(), run.node());
+  if (run.slot() == 0) return run.node();
+  return fmt::format("slot{}{}@{}", run.slot(), run.child() == 0 ? "" : fmt::format("_{}", run.child()), run.node());
 }
 
 void show_resources(Ad& slot, const Resources& resources) {
@@ -100,24 +110,24 @@ void show_resources(Ad& slot, const Resources& resources) {
   }
 }
 
-Ad machine_ad(const protocol::Node& node, const Resources& free) {
-  // The scheduler copies this ad for each pass, so what never changes goes in a shared parent.
-  auto fixed = std::make_shared<Ad>(node_ad(node));
-  fixed->set("Name", "slot1@" + node.name());
-  fixed->set("SlotType", "Partitionable");
-  fixed->set("PartitionableSlot", true);
-  show_state(*fixed, "Unclaimed", "Idle", node.up_since());
-  Ad slot{std::move(fixed)};
-  show_resources(slot, free);
-  return slot;
+Ad idle_slot_ad(const protocol::Node& node, const protocol::Slot& slot) {
+  Ad ad = base_ad(node, slot);
+  ad.set("Name", fmt::format("slot{}@{}", slot.id(), node.name()));
+  ad.set("SlotType", slot.is_partitionable() ? "Partitionable" : "Static");
+  if (slot.is_partitionable()) ad.set("PartitionableSlot", true);
+  show_state(ad, "Unclaimed", "Idle", node.up_since());
+  show_resources(ad, slot.resources());
+  return ad;
 }
 
-Ad slot_ad(const protocol::Node& node, const protocol::Stretch& job, std::string_view owner) {
+Ad claimed_slot_ad(const protocol::Node& node, const protocol::Stretch& job, std::string_view owner) {
   const protocol::JobRecord& record = job.record();
-  Ad slot = node_ad(node);
+  // A new layout may have taken the slot away from under the run.
+  const auto parent = std::ranges::find(node.slots(), record.run().slot(), &protocol::Slot::id);
+  Ad slot = base_ad(node, parent == node.slots().end() ? protocol::Slot::default_instance() : *parent);
   slot.set("Name", slot_name(record.run()));
-  slot.set("SlotType", "Dynamic");
-  slot.set("DynamicSlot", true);
+  slot.set("SlotType", record.run().child() == 0 ? "Static" : "Dynamic");
+  if (record.run().child() != 0) slot.set("DynamicSlot", true);
   slot.set("JobId", to_string({job.set(), job.first()}));
   slot.set("JobStart", record.run().started_at() / 1000);
   slot.set("ClientMachine", node.name());

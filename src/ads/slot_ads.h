@@ -20,16 +20,19 @@ std::int64_t amount_of(const Resources& resources, std::string_view name);
 void subtract(Resources& free, const Resources& booked);
 Resources free_resources(const protocol::PoolInfo::NodeStatus& status);
 
-/// slot1_3@host, or the bare host for a run that has no slot.
+/// The layout of a node that has no other: one partitionable slot with everything.
+protocol::Slot whole_slot(const protocol::Node& node);
+
+/// slot1_3@host, slot2@host if it is static, or the bare host for a run that has no slot.
 std::string slot_name(const protocol::Run& run);
 
 /// Puts amounts in a slot's ad: `Cpus = 2`, and `AssignedGPUs = "0,1"` where units have names.
 void show_resources(classad::Ad& slot, const Resources& resources);
 
-/// The partitionable slot, showing what is left.
-classad::Ad machine_ad(const protocol::Node& node, const Resources& free);
+/// The slot with no job in it.
+classad::Ad idle_slot_ad(const protocol::Node& node, const protocol::Slot& slot);
 
-/// The dynamic slot of a running job.
-classad::Ad slot_ad(const protocol::Node& node, const protocol::Stretch& job, std::string_view owner);
+/// The static or dynamic slot of a running job.
+classad::Ad claimed_slot_ad(const protocol::Node& node, const protocol::Stretch& job, std::string_view owner);
 
 }  // namespace roost::ads

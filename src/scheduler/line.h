@@ -3,15 +3,19 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
-#include "ads/dependencies.h"
-#include "classad/ad.h"
-#include "model/ids.h"
+#include "scheduler/ledger.h"
+#include "scheduler/match.h"
+#include "scheduler/run_times.h"
 
 namespace roost::scheduler {
 
-/// A job's turn: by priority, and then by age. Earlier turns compare less.
+/// A job's turn among its owner's: by priority, and then by age. Earlier turns compare less.
 struct Turn {
   std::int64_t priority = 0;
   JobId job;
@@ -22,46 +26,97 @@ struct Turn {
   }
 };
 
-/// Waiting jobs that agree on every attribute that matching reads, so that one refusal stands for them all.
+using GroupId = std::uint32_t;
+
+/// Waiting jobs that have the same needs, so that one refusal stands for them all.
 struct Group {
-  classad::Ad ad;
-  bool reads_clock = false;
-  bool is_slotless = false;
-  /// Runs of consecutive jobs: the turn of the first, and how many.
-  std::map<Turn, std::uint32_t> waiting;
+  /// Consecutive jobs.
+  struct Jobs {
+    std::uint32_t count;
+    Time since;
+  };
+
+  std::shared_ptr<const Needs> needs;
+  AccountId account = 0;
+  std::map<Turn, Jobs> waiting;
+  /// How many jobs those are.
+  std::uint64_t size = 0;
+  /// A set that is being worked through has not been waiting since it was submitted.
+  Time last_start;
+
+  const Turn& first() const { return waiting.begin()->first; }
+  Time waits_since() const { return std::max(waiting.begin()->second.since, last_start); }
+
+  /// What passes have found out, and would be slow to find again.
+  struct Findings {
+    /// No slot would take it that has not changed since this version of the ledger.
+    std::optional<std::uint64_t> refused_at;
+    std::optional<bool> could_ever_run;
+    /// For each slot, with the slot's version.
+    std::vector<std::pair<std::uint64_t, Ranks>> ranks;
+    /// With the version of the owner's run times.
+    std::optional<std::pair<std::uint64_t, Estimate>> estimate;
+  };
+  mutable Findings findings;
 };
 
 /// The jobs that wait to start, in groups. Its size follows the number of runs of alike jobs, not of jobs.
 class Line {
  public:
-  /// The first turn of each group.
-  using Heads = std::map<Turn, const Group*>;
+  /// The first turn of each of an account's groups.
+  using Lane = std::map<Turn, GroupId>;
 
-  /// Adds `count` jobs from `first` on. `job` is the ad of one of them, and `matched` what matching reads of
-  /// it.
-  void add(Turn first, std::uint32_t count, const classad::Ad& job, const ads::Dependencies& matched);
+  std::optional<GroupId> find(const std::string& signature) const;
+  /// It must be given jobs at once.
+  GroupId open(const std::string& signature, Group group);
+  void add(GroupId id, Turn first, Group::Jobs jobs);
+  /// Takes out whichever of these jobs are in the line, and returns whether any was.
+  bool remove(JobId first, std::uint32_t count);
+  /// Takes out a job of this group that has started.
+  void start(GroupId id, JobId job, Time now);
 
-  /// Takes out whichever of these jobs are in the line.
-  void remove(JobId first, std::uint32_t count);
+  const Group& operator[](GroupId id) const { return groups_[id].group; }
+  std::optional<GroupId> group_of(JobId job) const;
+  /// The job must be in the line.
+  Turn turn_of(JobId job) const;
+  Time waits_since(JobId job) const;
 
-  const Heads& heads() const { return heads_; }
-  const Heads& slotless_heads() const { return slotless_heads_; }
+  /// Those with jobs, and without the slotless ones.
+  const std::map<AccountId, Lane>& lanes() const { return lanes_; }
+  const Lane& slotless() const { return slotless_; }
+  const std::set<std::pair<Time, GroupId>>& longest_waiting() const { return longest_waiting_; }
+  std::size_t groups() const { return ids_.size(); }
+  /// The size of the smallest job that wants a slot. There must be one.
+  double smallest() const { return *sizes_.begin(); }
+
+  template <typename Visit>
+  void for_each_group(const Visit& visit) const {
+    for (const auto& [signature, id] : ids_) visit(groups_[id].group);
+  }
 
  private:
-  using Groups = std::map<std::string, Group>;
   struct Entry {
     std::uint32_t count;
     std::int64_t priority;
-    Groups::iterator group;
+    GroupId group;
+  };
+  struct Place {
+    std::string signature;
+    Group group;
   };
 
-  void insert(JobId first, const Entry& entry);
+  std::map<JobId, Entry>::const_iterator entry_of(JobId job) const;
   template <typename Change>
-  void change_group(Group& group, const Change& change);
+  void change_group(GroupId id, const Change& change);
 
-  Groups groups_;
+  std::vector<Place> groups_;
+  std::vector<GroupId> unused_ids_;
+  std::map<std::string, GroupId> ids_;
   std::map<JobId, Entry> entries_;
-  Heads heads_, slotless_heads_;
+  std::map<AccountId, Lane> lanes_;
+  Lane slotless_;
+  std::set<std::pair<Time, GroupId>> longest_waiting_;
+  std::multiset<double> sizes_;
 };
 
 }  // namespace roost::scheduler

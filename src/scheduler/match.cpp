@@ -2,124 +2,102 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
-
-#include "ads/dependencies.h"
-#include "ads/values.h"
-#include "classad/evaluate.h"
-#include "model/codes.h"
-#include "text/strings.h"
 
 namespace roost::scheduler {
 namespace {
 
-constexpr std::string_view request_prefix = "Request";
-constexpr double largest_amount = 1e18;
+using protocol::Obstacle;
 
-/// Nothing if it is not an amount. Units cannot be split, so a fraction takes a whole one.
-std::optional<std::int64_t> requested(const std::string& attribute, const classad::Context& context) {
-  const classad::Value value = classad::evaluate(attribute, context);
-  if (value.is_undefined()) return 0;
-  const std::optional<double> amount = value.as_real();
-  if (!amount || !(*amount >= 0)) return std::nullopt;
-  return static_cast<std::int64_t>(std::ceil(std::min(*amount, largest_amount)));
-}
-
-std::variant<ads::Resources, Refusal> fit(const Machine& machine, const classad::Context& context) {
-  ads::Resources booking;
-  std::optional<Refusal> in_use;
-  for (int i = 0; i < machine.free().size(); ++i) {
-    const protocol::Resource& free = machine.free()[i];
-    const std::int64_t total = machine.node().resources(i).amount();
-    const std::string attribute = std::string{request_prefix} + free.name();
-    std::optional<std::int64_t> wanted = requested(attribute, context);
-    if (!wanted) return RequestIsNoAmount{attribute};
-    if (free.name() == "Cpus")
-      wanted = std::max<std::int64_t>(*wanted, 1);  // Or nothing would bound their number.
-    if (*wanted > total) return TooLittle{free.name(), *wanted, total};
-    if (*wanted > free.amount() && !in_use) in_use = InUse{free.name(), *wanted, free.amount()};
-    if (*wanted == 0 || in_use) continue;
-
-    protocol::Resource& booked = *booking.Add();
-    booked.set_name(free.name());
-    booked.set_amount(*wanted);
-    const auto named = std::min<std::int64_t>(*wanted, free.ids_size());
-    booked.mutable_ids()->Add(free.ids().begin(), free.ids().begin() + named);
+std::optional<Refusal> leave_room_for_gpus(const Amounts& taken, const Offer& offer) {
+  const std::int64_t kept_cores = offer.site.policy().cores_kept_per_gpu() * offer.node_free[gpus];
+  if (kept_cores <= 0) return std::nullopt;
+  const Amounts& total = offer.site.node_of(offer.slot).total;
+  const std::int64_t kept_memory = total[memory] * kept_cores / std::max<std::int64_t>(total[cpus], 1);
+  for (const auto& [resource, kept] : {std::pair{cpus, kept_cores}, {memory, kept_memory}}) {
+    const std::int64_t left = std::max<std::int64_t>(offer.node_free[resource] - kept, 0);
+    if (taken[resource] > left) return Refusal{Obstacle::KEPT_FOR_GPUS, resource, taken[resource], left};
   }
-  if (in_use) return *in_use;
-  return booking;
+  return std::nullopt;
 }
 
-Refusal blame(const classad::Expr& requirements, const Machine& machine, const classad::Context& context) {
-  for (const classad::Expr& clause : classad::conjuncts(requirements)) {
-    if (classad::is_true(clause, context)) continue;
-    for (const classad::Reference& reference : classad::references(clause).attributes) {
-      if (!text::starts_with_ignoring_case(reference.name, request_prefix)) continue;
-      const std::string resource = reference.name.substr(request_prefix.size());
-      const std::int64_t wanted = requested(reference.name, context).value_or(0);
-      if (wanted > 0 && ads::find_resource(machine.free(), resource) == nullptr)
-        return TooLittle{resource, wanted, 0};
+std::optional<Refusal> fit(const Amounts& request, const Offer& offer) {
+  const Site::Slot& slot = offer.site.slots()[offer.slot];
+  for (std::size_t resource = 0; resource < request.size(); ++resource) {
+    if (request[resource] <= offer.free[resource]) continue;
+    for (std::size_t other = resource; other < request.size(); ++other) {
+      if (request[other] > slot.total[other]) return Refusal{Obstacle::TOO_LITTLE, other, request[other], slot.total[other]};
     }
-    return RequirementsUnmet{classad::unparse(clause, classad::Syntax::old)};
+    return Refusal{Obstacle::IN_USE, resource, request[resource], offer.free[resource]};
   }
-  return RequirementsUnmet{classad::unparse(requirements, classad::Syntax::old)};
+  if (request[gpus] > 0) return std::nullopt;
+  return leave_room_for_gpus(slot.description.is_partitionable() ? request : slot.total, offer);
+}
+
+/// A request that is no amount is -1.
+Amounts request_from(const Needs& needs, const Offer& offer, const classad::Ad& slot) {
+  Amounts request;
+  for (const std::string& resource : offer.site.resources()) {
+    request.push_back(requested(resource, {&needs.ad, &slot, to_seconds(offer.now)}).value_or(-1));
+  }
+  return request;
+}
+
+double number(const classad::Value& value) {
+  const double rank = value.as_real().value_or(0);
+  return std::isnan(rank) ? 0 : rank;
 }
 
 }  // namespace
 
-Machine::Machine(const protocol::Node& node, ads::Resources free)
-    : node_{&node},
-      free_{std::move(free)},
-      ad_{ads::machine_ad(node, free_)},
-      reads_clock_{ads::dependencies(ad_, {"Requirements"}).reads_clock} {}
-
-void Machine::set_free(ads::Resources free) {
-  free_ = std::move(free);
-  ads::show_resources(ad_, free_);
+classad::Ad Offer::ad() const {
+  const Site::Slot& layout = site.slots()[slot];
+  classad::Ad ad{layout.ad};
+  for (std::size_t resource = 0; resource < free.size(); ++resource) {
+    if (free[resource] != layout.total[resource]) ad.set(site.resources()[resource], free[resource]);
+  }
+  return ad;
 }
 
-void Machine::book(const ads::Resources& booking) {
-  ads::subtract(free_, booking);
-  ads::show_resources(ad_, free_);
+std::optional<Refusal> match_amounts(const Needs& needs, const Offer& offer) {
+  if (needs.queue != nullptr && !needs.queue->has_node[offer.site.slots()[offer.slot].node]) {
+    return Refusal{Obstacle::OUTSIDE_QUEUE};
+  }
+  return needs.request_varies ? std::nullopt : fit(needs.request, offer);
 }
 
-std::variant<ads::Resources, Refusal> match(const classad::Ad& job, const Machine& machine, Time now) {
-  const classad::Context context{.my = &job, .target = &machine.ad(), .now = to_seconds(now)};
-  std::variant<ads::Resources, Refusal> booking;
-  if (!is_slotless(job)) {
-    booking = fit(machine, context);
-    if (std::holds_alternative<Refusal>(booking)) return booking;
-    const classad::Expr* requirements = job.find("Requirements");
-    if (requirements != nullptr && !classad::is_true(*requirements, context)) {
-      return blame(*requirements, machine, context);
+std::optional<Refusal> match(const Needs& needs, const Offer& offer) {
+  if (auto refusal = match_amounts(needs, offer)) return refusal;
+  const classad::Ad slot = offer.ad();
+  if (needs.request_varies) {
+    const Amounts request = request_from(needs, offer, slot);
+    if (const auto bad = std::ranges::find(request, -1); bad != request.end()) {
+      return Refusal{Obstacle::NO_AMOUNT, static_cast<std::size_t>(bad - request.begin())};
     }
-    if (!classad::is_true("Requirements", {.my = &machine.ad(), .target = &job, .now = context.now})) {
-      return MachineRefuses{};
-    }
+    if (auto refusal = fit(request, offer)) return refusal;
   }
-  if (const auto start = classad::evaluate("DeferralTime", context).as_integer(); start > context.now) {
-    constexpr std::int64_t far_future = 100'000'000'000;  // So that milliseconds do not overflow.
-    return Deferred{from_millis(std::min(*start, far_future) * 1000)};
+  const std::int64_t now = to_seconds(offer.now);
+  const classad::Expr* requirements = needs.ad.find("Requirements");
+  if (requirements != nullptr && !classad::is_true(*requirements, {&needs.ad, &slot, now})) {
+    return Refusal{Obstacle::REQUIREMENTS};
   }
-  return booking;
+  if (!classad::is_true("Requirements", {&slot, &needs.ad, now})) return Refusal{Obstacle::START};
+  return std::nullopt;
 }
 
-std::vector<std::string> matched_attributes(const protocol::Node& node) {
-  std::vector<std::string> attributes{"JobUniverse", "Requirements", "DeferralTime"};
-  for (const protocol::Resource& resource : node.resources()) {
-    attributes.push_back(std::string{request_prefix} + resource.name());
-  }
-  for (const protocol::Attribute& attribute : node.attributes()) {
-    for (auto& [scope, name] : classad::references(classad::parse(attribute.expression())).attributes) {
-      if (scope != classad::Reference::Scope::my) attributes.push_back(std::move(name));
-    }
-  }
-  return attributes;
+Amounts booking(const Needs& needs, const Offer& offer) {
+  const Site::Slot& slot = offer.site.slots()[offer.slot];
+  if (!slot.description.is_partitionable()) return slot.total;
+  return needs.request_varies ? request_from(needs, offer, offer.ad()) : needs.request;
 }
 
-bool is_slotless(const classad::Ad& job) {
-  const auto universe = static_cast<Universe>(ads::integer_of(job, "JobUniverse").value_or(0));
-  return universe == Universe::local || universe == Universe::scheduler;
+Ranks ranks(const Needs& needs, const Offer& offer) {
+  const classad::Ad slot = offer.ad();
+  const std::int64_t now = to_seconds(offer.now);
+  const auto pools = [&](const std::optional<classad::Expr>& rank) {
+    return rank ? number(classad::evaluate(*rank, {&slot, &needs.ad, now})) : 0;
+  };
+  return {pools(offer.site.pre_job_rank()), number(classad::evaluate("Rank", {&needs.ad, &slot, now})),
+          pools(offer.site.post_job_rank())};
 }
 
 }  // namespace roost::scheduler

@@ -1,68 +1,45 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
-#include <string>
-#include <variant>
-#include <vector>
+#include <optional>
 
-#include "ads/slot_ads.h"
-#include "classad/ad.h"
-#include "model/time.h"
+#include "scheduler/needs.h"
 
+// Whether a job and a slot suit each other. Placing, reserving and explaining all ask here.
 namespace roost::scheduler {
 
-/// The machine has less than this in all, or none: waiting cannot help.
-struct TooLittle {
-  std::string resource;
-  std::int64_t wanted, total;
-};
-struct InUse {
-  std::string resource;
-  std::int64_t wanted, free;
-};
-struct RequestIsNoAmount {
-  std::string attribute;
-};
-struct RequirementsUnmet {
-  std::string clause;
-};
-/// The machine's START expression is not true for this job.
-struct MachineRefuses {};
-struct Deferred {
-  Time until;
-};
-using Refusal =
-    std::variant<TooLittle, InUse, RequestIsNoAmount, RequirementsUnmet, MachineRefuses, Deferred>;
-
-/// A machine as matching sees it.
-class Machine {
- public:
-  Machine(const protocol::Node& node, ads::Resources free);
-
-  const protocol::Node& node() const { return *node_; }
-  const ads::Resources& free() const { return free_; }
-  const classad::Ad& ad() const { return ad_; }
-  /// Whether its START expression may change its mind as time passes.
-  bool reads_clock() const { return reads_clock_; }
-
-  void set_free(ads::Resources free);
-  void book(const ads::Resources& booking);
-
- private:
-  const protocol::Node* node_;
-  ads::Resources free_;
-  classad::Ad ad_;
-  bool reads_clock_;
+struct Refusal {
+  protocol::Obstacle::Kind kind;
+  std::size_t resource = 0;
+  std::int64_t wanted = 0, available = 0;
 };
 
-/// What the job would book if it started on the machine now, or why it cannot. Placing and explaining both
-/// call this.
-std::variant<ads::Resources, Refusal> match(const classad::Ad& job, const Machine& machine, Time now);
+/// A slot with this much free: as it is now, or as it would be.
+struct Offer {
+  const Site& site;
+  std::size_t slot;
+  const Amounts& free;
+  /// On the whole node.
+  const Amounts& node_free;
+  Time now;
 
-/// The attributes of a job that `match` starts from on this node.
-std::vector<std::string> matched_attributes(const protocol::Node& node);
+  static Offer idle(const Site& site, std::size_t slot, Time now) {
+    return {site, slot, site.slots()[slot].total, site.node_of(slot).total, now};
+  }
+  classad::Ad ad() const;
+};
 
-/// Jobs of the local and scheduler universes book nothing.
-bool is_slotless(const classad::Ad& job);
+/// The part of `match` that evaluates no expression, and so costs next to nothing. It lets a request that varies pass.
+std::optional<Refusal> match_amounts(const Needs& needs, const Offer& offer);
+std::optional<Refusal> match(const Needs& needs, const Offer& offer);
+
+/// What the job takes of an offer that it matches.
+Amounts booking(const Needs& needs, const Offer& offer);
+
+/// The pool's rank before the job's, the job's, and the pool's after. Higher is better.
+using Ranks = std::array<double, 3>;
+Ranks ranks(const Needs& needs, const Offer& offer);
 
 }  // namespace roost::scheduler

@@ -1,0 +1,127 @@
+// Whether a job may start now, and on which slot.
+#include <algorithm>
+
+#include "scheduler/preference.h"
+#include "scheduler/scheduler.h"
+#include "scheduler/turns.h"
+
+namespace roost::scheduler {
+namespace {
+
+using protocol::Obstacle;
+
+/// A smaller group would not use its ranks often enough to be worth their memory.
+constexpr std::uint64_t jobs_worth_keeping_ranks_for = 8;
+
+}  // namespace
+
+Offer Scheduler::offer(std::size_t slot, Time now) const {
+  return {*site_, slot, ledger_.slot(slot).free, ledger_.node(site_->slots()[slot].node).free, now};
+}
+
+double Scheduler::room_under(const Claim& claim, JobId job) const {
+  double room = claim.cap.limit() - ledger_.claimed(claim.key);
+  if (reservation_ && reservation_->terms().needs && reservation_->terms().job != job) {
+    const std::vector<Claim>& reserved = reservation_->terms().needs->claims;
+    if (const auto same = std::ranges::find(reserved, claim.key, &Claim::key); same != reserved.end()) room -= same->amount;
+  }
+  const auto awaited = awaited_caps_.find(claim.key);
+  return awaited != awaited_caps_.end() && awaited->second != job ? 0 : room;
+}
+
+const Claim* Scheduler::exceeded_cap(const Group& group, JobId job) const {
+  for (const Claim& claim : group.needs->claims) {
+    if (claim.amount > room_under(claim, job)) return &claim;
+  }
+  return nullptr;
+}
+
+bool Scheduler::is_at_machine_cap(const Needs& needs, std::size_t slot) const {
+  return needs.per_machine && ledger_.jobs_on_node(needs.origin.set, site_->slots()[slot].node) >= *needs.per_machine;
+}
+
+bool Scheduler::could_ever_run(const Group& group, Time now) const {
+  std::optional<bool>& known = group.findings.could_ever_run;
+  if (known) return *known;
+  const Needs& needs = *group.needs;
+  const auto is_too_much = [](const Claim& claim) { return claim.amount > claim.cap.limit(); };
+  if (needs.flaw || std::ranges::any_of(needs.claims, is_too_much)) return *(known = false);
+  known = needs.is_slotless;
+  for (std::size_t slot = 0; slot < site_->slots().size() && !*known; ++slot) known = !match(needs, Offer::idle(*site_, slot, now));
+  return *known;
+}
+
+std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job, const Offer& offer) const {
+  const Needs& needs = *group.needs;
+  if (reservation_ && reservation_->terms().slot == offer.slot && reservation_->terms().job != job) {
+    const bool is_gone_in_time = !needs.is_nice && reservation_->leaves_time_for(estimate_for(group, accounts_), offer.now);
+    if (!is_gone_in_time && !reservation_->leaves_room_for(*site_, booking(needs, offer), offer.now)) {
+      return Refusal{Obstacle::RESERVED};
+    }
+  }
+  if (!needs.is_nice) return std::nullopt;
+  std::optional<Refusal> refusal;
+  line_.for_each_group([&](const Group& other) {
+    if (refusal || other.needs->is_nice || other.needs->is_slotless || other.needs->not_before > offer.now) return;
+    for (std::size_t resource = 0; resource < needs.request.size() && !refusal; ++resource) {
+      const bool is_contested = needs.request[resource] > 0 && other.needs->request[resource] > offer.free[resource];
+      if (is_contested && could_ever_run(other, offer.now) && exceeded_cap(other, other.first().job) == nullptr &&
+          !match(*other.needs, Offer::idle(*site_, offer.slot, offer.now))) {
+        refusal = Refusal{Obstacle::WANTED_BY_OTHERS, resource};
+      }
+    }
+  });
+  return refusal;
+}
+
+std::optional<Refusal> Scheduler::refusal_on(const Group& group, JobId job, std::size_t slot, Time now) const {
+  const Needs& needs = *group.needs;
+  const Offer offered = offer(slot, now);
+  if (auto refusal = match(needs, offered)) return refusal;
+  if (is_at_machine_cap(needs, slot)) return Refusal{Obstacle::JOBS_PER_MACHINE, 0, 1, *needs.per_machine};
+  return yield_to_others(group, job, offered);
+}
+
+Ranks Scheduler::ranks_on(const Group& group, const Offer& offer) const {
+  if (group.size < jobs_worth_keeping_ranks_for) return ranks(*group.needs, offer);
+  group.findings.ranks.resize(site_->slots().size());
+  auto& [version, known] = group.findings.ranks[offer.slot];
+  if (std::exchange(version, ledger_.slot(offer.slot).version) != ledger_.slot(offer.slot).version) known = ranks(*group.needs, offer);
+  return known;
+}
+
+Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now) const {
+  const Needs& needs = *group.needs;
+  const bool takes_first_fit = site_->policy().first_fit();
+  Choice choice;
+  Drawbacks least;
+  bool may_change_by_itself = false;
+  const auto consider = [&](std::size_t slot) {
+    const Offer offered = offer(slot, now);
+    if (offered.free[cpus] == 0 || (!needs.request_varies && offered.free[cpus] < needs.request[cpus])) return;
+    if (match_amounts(needs, offered)) return;
+    Drawbacks found = takes_first_fit ? Drawbacks{} : drawbacks(needs, *site_, ledger_, slot);
+    if (needs.is_ranked) std::ranges::transform(ranks_on(group, offered), found.negated_ranks.begin(), std::negate{});
+    // Expressions are evaluated only for a slot that would win.
+    if (choice.slot && std::tie(least, *choice.slot) <= std::tie(found, slot)) return;
+    if (const auto refusal = refusal_on(group, job, slot, now)) {
+      choice.was_kept_out |= refusal->kind == Obstacle::RESERVED;
+      may_change_by_itself |= refusal->kind == Obstacle::WANTED_BY_OTHERS;
+      return;
+    }
+    choice.slot = slot;
+    least = found;
+  };
+
+  std::optional<std::uint64_t>& refused_at = group.findings.refused_at;
+  if (const auto changed = refused_at ? ledger_.changed_since(*refused_at) : std::nullopt) {
+    for (const std::size_t slot : *changed) consider(slot);
+    if (reservation_) consider(reservation_->terms().slot);
+  } else {
+    for (std::size_t slot = 0; slot < site_->slots().size(); ++slot) consider(slot);
+  }
+  if (!choice.slot && !may_change_by_itself) refused_at = ledger_.version();
+  return choice;
+}
+
+}  // namespace roost::scheduler

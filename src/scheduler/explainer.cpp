@@ -1,0 +1,220 @@
+#include "scheduler/explainer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "scheduler/forecast.h"
+#include "text/strings.h"
+
+namespace roost::scheduler {
+namespace {
+
+using protocol::Obstacle;
+
+bool is_lasting(Obstacle::Kind kind) { return kind >= Obstacle::START; }
+
+/// Names the first clause that is not true. One that asks for a resource which no node has is put as a lack of that.
+void blame_clause(const Needs& needs, const Offer& offer, Obstacle& obstacle) {
+  constexpr std::string_view prefix = "Request";
+  const classad::Ad slot = offer.ad();
+  const classad::Context context{&needs.ad, &slot, to_seconds(offer.now)};
+  for (const classad::Expr& clause : classad::conjuncts(*needs.ad.find("Requirements"))) {
+    if (classad::is_true(clause, context)) continue;
+    obstacle.set_subject(classad::unparse(clause, classad::Syntax::old));
+    for (const classad::Reference& reference : classad::references(clause).attributes) {
+      if (!text::starts_with_ignoring_case(reference.name, prefix)) continue;
+      const std::string resource = reference.name.substr(prefix.size());
+      const std::int64_t wanted = requested(resource, context).value_or(0);
+      if (wanted == 0 || offer.site.find_resource(resource)) continue;
+      obstacle.set_kind(Obstacle::TOO_LITTLE);
+      obstacle.set_subject(resource);
+      obstacle.set_wanted(static_cast<double>(wanted));
+    }
+    return;
+  }
+}
+
+}  // namespace
+
+std::optional<protocol::Explanation> Scheduler::explain(JobId job, bool in_full, Time now) const {
+  const auto group = line_.group_of(job);
+  if (!group) return std::nullopt;
+  return Explainer{*this, line_[*group], job, now}.explain(in_full);
+}
+
+protocol::Explanation Scheduler::explain_newcomer(Origin origin, const classad::Ad& job, Time now) {
+  Group group{std::make_shared<Needs>(read_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), *site_, now))};
+  group.account = accounts_.of(group.needs->origin.owner, group.needs->is_nice);
+  return Explainer{*this, group, {}, now}.explain(false);
+}
+
+Explainer::Explainer(const Scheduler& scheduler, const Group& group, JobId job, Time now)
+    : scheduler_{scheduler}, site_{scheduler.site()}, group_{group}, needs_{*group.needs}, job_{job}, now_{now} {}
+
+protocol::Explanation Explainer::explain(bool in_full) {
+  found_.set_set(job_.set);
+  found_.set_proc(job_.proc);
+  found_.set_never(!site_.nodes().empty() && !scheduler_.could_ever_run(group_, now_));
+  found_.set_has_reservation(scheduler_.reservation_ && scheduler_.reservation_->terms().job == job_);
+  const bool has_no_slot = !needs_.is_slotless && explain_slots(in_full);
+  // What lasts is told first, and then what holds everywhere.
+  const bool slots_never_will = has_no_slot && found_.never() && is_lasting(found_.obstacle().kind());
+  const bool is_pool_wide = (needs_.flaw || !slots_never_will) && explain_pool_wide();
+  if (!is_pool_wide && !has_no_slot) found_.clear_never();
+  if (!in_full || found_.obstacle().kind() == Obstacle::NONE) return std::move(found_);
+
+  find_remedy();
+  if (!found_.never()) {
+    const Forecast forecast{scheduler_, job_, now_};
+    if (forecast.start) found_.set_expected_start(to_millis(*forecast.start));
+    found_.set_is_guess(forecast.is_guess);
+    found_.set_starts_before(forecast.starts_before);
+  }
+  return std::move(found_);
+}
+
+bool Explainer::explain_pool_wide() {
+  const auto too_much = std::ranges::find_if(needs_.claims, [](const Claim& claim) { return claim.amount > claim.cap.limit(); });
+  const Claim* cap = too_much != needs_.claims.end() ? &*too_much : scheduler_.exceeded_cap(group_, job_);
+  if (!needs_.flaw && !site_.nodes().empty() && !(needs_.not_before > now_) && cap == nullptr) return false;
+  found_.clear_obstacle();
+  found_.clear_node();
+  found_.clear_rival();
+  found_.clear_holders();
+  if (needs_.flaw) {
+    *found_.mutable_obstacle() = *needs_.flaw;
+  } else if (site_.nodes().empty()) {
+    found_.mutable_obstacle()->set_kind(Obstacle::NO_NODES);
+  } else if (needs_.not_before > now_ && too_much == needs_.claims.end()) {
+    found_.mutable_obstacle()->set_kind(Obstacle::DEFERRED);
+    found_.set_expected_start(to_millis(*needs_.not_before));
+  } else {
+    explain_cap(*cap);
+  }
+  return true;
+}
+
+void Explainer::explain_cap(const Claim& claim) {
+  Obstacle& obstacle = *found_.mutable_obstacle();
+  obstacle.set_kind(Obstacle::CAP);
+  *obstacle.mutable_cap() = claim.cap;
+  obstacle.set_wanted(claim.amount);
+  obstacle.set_available(std::max(std::round(scheduler_.room_under(claim, job_) * 1e6) / 1e6, 0.0));
+  if (claim.amount <= claim.cap.limit() - scheduler_.ledger_.claimed(claim.key)) {
+    const auto awaited = scheduler_.awaited_caps_.find(claim.key);
+    const bool is_awaited = awaited != scheduler_.awaited_caps_.end() && awaited->second != job_;
+    name_rival(is_awaited ? awaited->second : scheduler_.reservation_->terms().job);
+  }
+  list_holders([&](const Run& run) {
+    const auto same = std::ranges::find(run.needs->claims, claim.key, &Claim::key);
+    return same == run.needs->claims.end() ? 0 : same->amount;
+  });
+}
+
+/// That a slot is busy does not matter if it would refuse the job anyway.
+std::optional<Refusal> Explainer::deepest_refusal(std::size_t slot) const {
+  const auto now = scheduler_.refusal_on(group_, job_, slot, now_);
+  if (!now) return std::nullopt;
+  if (const auto ever = match(needs_, Offer::idle(site_, slot, now_))) return ever;
+  if (scheduler_.is_at_machine_cap(needs_, slot)) return Refusal{Obstacle::JOBS_PER_MACHINE, 0, 1, *needs_.per_machine};
+  return now;
+}
+
+/// Returns whether every slot refuses.
+bool Explainer::explain_slots(bool in_full) {
+  for (std::size_t slot = 0; slot < site_.slots().size(); ++slot) {
+    const auto refusal = deepest_refusal(slot);
+    if (!refusal) return false;
+    const double had = refusal->wanted > 0 ? static_cast<double>(refusal->available) / static_cast<double>(refusal->wanted) : 0;
+    misses_.push_back({slot, *refusal, 1 - had});
+  }
+  if (misses_.empty()) return false;
+  const auto distance = [&](const Miss& miss) {
+    const bool is_own = found_.has_reservation() && scheduler_.reservation_->terms().slot == miss.slot;
+    return std::tuple{!is_own, match(needs_, Offer::idle(site_, miss.slot, now_)).has_value(), miss.refusal.kind, miss.shortfall};
+  };
+  std::vector<std::pair<decltype(distance(misses_.front())), Miss>> ordered;
+  for (const Miss& miss : misses_) ordered.emplace_back(distance(miss), miss);
+  std::ranges::stable_sort(ordered, {}, [](const auto& entry) { return entry.first; });
+  std::ranges::transform(ordered, misses_.begin(), [](const auto& entry) { return entry.second; });
+
+  const Miss& nearest = misses_.front();
+  const std::size_t node = site_.slots()[nearest.slot].node;
+  *found_.mutable_obstacle() = describe(nearest);
+  found_.set_node(site_.nodes()[node].description.name());
+  if (nearest.refusal.kind == Obstacle::RESERVED) name_rival(scheduler_.reservation_->terms().job);
+  if (!in_full) return true;
+
+  const Obstacle::Kind kind = nearest.refusal.kind;
+  list_holders([&](const Run& run) {
+    if (!run.slot || site_.slots()[*run.slot].node != node) return 0.0;
+    if (kind == Obstacle::JOBS_PER_MACHINE) return run.job.set == job_.set ? 1.0 : 0.0;
+    const bool is_in_the_way = (kind == Obstacle::IN_USE && run.slot == nearest.slot) || kind == Obstacle::KEPT_FOR_GPUS;
+    return is_in_the_way ? static_cast<double>(run.booked[nearest.refusal.resource]) : 0.0;
+  });
+  std::set<std::size_t> counted;
+  for (const Miss& miss : misses_) {
+    if (!counted.insert(site_.slots()[miss.slot].node).second) continue;
+    Obstacle obstacle = describe(miss);
+    auto tally = std::ranges::find_if(*found_.mutable_tallies(), [&](const auto& other) {
+      return other.obstacle().kind() == obstacle.kind() && other.obstacle().subject() == obstacle.subject();
+    });
+    auto& entry = tally == found_.mutable_tallies()->end() ? *found_.add_tallies() : *tally;
+    if (entry.nodes() == 0) {
+      *entry.mutable_obstacle() = std::move(obstacle);
+      entry.set_example(site_.node_of(miss.slot).description.name());
+    }
+    entry.set_nodes(entry.nodes() + 1);
+  }
+  return true;
+}
+
+Obstacle Explainer::describe(const Miss& miss) const {
+  const Refusal& refusal = miss.refusal;
+  Obstacle obstacle;
+  obstacle.set_kind(refusal.kind);
+  obstacle.set_wanted(static_cast<double>(refusal.wanted));
+  obstacle.set_available(static_cast<double>(refusal.available));
+  if (refusal.kind == Obstacle::REQUIREMENTS) {
+    const Offer idle = Offer::idle(site_, miss.slot, now_);
+    blame_clause(needs_, match(needs_, idle) ? idle : scheduler_.offer(miss.slot, now_), obstacle);
+  } else if (refusal.kind == Obstacle::OUTSIDE_QUEUE) {
+    obstacle.set_subject(needs_.queue->description.name());
+  } else if (refusal.kind != Obstacle::START && refusal.kind != Obstacle::RESERVED && refusal.kind != Obstacle::JOBS_PER_MACHINE) {
+    obstacle.set_subject(site_.resources()[refusal.resource]);
+  }
+  return obstacle;
+}
+
+void Explainer::name_rival(JobId rival) {
+  auto& named = *found_.mutable_rival();
+  named.set_set(rival.set);
+  named.set_proc(rival.proc);
+  if (const auto group = scheduler_.line_.group_of(rival)) named.set_owner(scheduler_.line_[*group].needs->origin.owner);
+  const auto& reservation = scheduler_.reservation_;
+  if (reservation && reservation->terms().job == rival) named.set_start_by(to_millis(reservation->start()));
+}
+
+template <typename Amount>
+void Explainer::list_holders(const Amount& amount_held) {
+  std::map<std::string, std::pair<protocol::Explanation::Holder, double>> holders;
+  for (const auto& [id, run] : scheduler_.ledger_.runs()) {
+    const double amount = amount_held(run);
+    if (amount <= 0) continue;
+    auto& [holder, most] = holders[run.needs->origin.owner];
+    holder.set_owner(run.needs->origin.owner);
+    holder.set_amount(holder.amount() + amount);
+    holder.set_jobs(holder.jobs() + 1);
+    if (amount <= most) continue;
+    most = amount;
+    holder.set_set(id.set);
+    holder.set_proc(id.proc);
+  }
+  for (const auto& [owner, entry] : holders) *found_.add_holders() = entry.first;
+  std::stable_sort(found_.mutable_holders()->begin(), found_.mutable_holders()->end(),
+                   [](const auto& a, const auto& b) { return a.amount() > b.amount(); });
+}
+
+}  // namespace roost::scheduler

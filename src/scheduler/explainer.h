@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "scheduler/scheduler.h"
+
+namespace roost::scheduler {
+
+/// Asks of one job the questions that a pass asks, and keeps the answers.
+class Explainer {
+ public:
+  Explainer(const Scheduler& scheduler, const Group& group, JobId job, Time now);
+
+  protocol::Explanation explain(bool in_full);
+
+ private:
+  using Edits = std::vector<classad::Attribute>;
+  struct Miss {
+    std::size_t slot;
+    Refusal refusal;
+    /// From 0 to 1: how much of what it wants is lacking.
+    double shortfall;
+  };
+
+  // explainer.cpp
+  bool explain_pool_wide();
+  void explain_cap(const Claim& claim);
+  bool explain_slots(bool in_full);
+  std::optional<Refusal> deepest_refusal(std::size_t slot) const;
+  protocol::Obstacle describe(const Miss& miss) const;
+  void name_rival(JobId rival);
+  template <typename Amount>
+  void list_holders(const Amount& amount_held);
+
+  // remedy.cpp
+  void find_remedy();
+  std::optional<Edits> edits_for(std::size_t slot, bool by_time) const;
+  bool mend(const Refusal& refusal, const Needs& needs, std::size_t slot, bool by_time, Edits& edits) const;
+  Group edited(const Edits& edits) const;
+
+  const Scheduler& scheduler_;
+  const Site& site_;
+  const Group& group_;
+  const Needs& needs_;
+  JobId job_;
+  Time now_;
+  std::vector<Miss> misses_;
+  protocol::Explanation found_;
+};
+
+}  // namespace roost::scheduler

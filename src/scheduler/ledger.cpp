@@ -1,0 +1,148 @@
+#include "scheduler/ledger.h"
+
+#include <algorithm>
+
+namespace roost::scheduler {
+namespace {
+
+/// Claims may be fractions, whose sums leave crumbs.
+constexpr double crumb = 1e-9;
+
+}  // namespace
+
+Ledger::Ledger(std::shared_ptr<const Site> site) : site_{std::move(site)} {
+  const Amounts nothing(site_->resources().size());
+  for (const Site::Node& node : site_->nodes()) nodes_.push_back({node.total});
+  for (const Site::Slot& slot : site_->slots()) slots_.push_back({nothing, slot.total});
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) update_free(slot);
+}
+
+void Ledger::book(Run run) {
+  expect_end(run);
+  count(run, 1);
+  const JobId job = run.job;
+  runs_.emplace(job, std::move(run));
+}
+
+std::optional<Run> Ledger::release(JobId job) {
+  auto entry = runs_.extract(job);
+  if (!entry) return std::nullopt;
+  forget_end(entry.mapped());
+  count(entry.mapped(), -1);
+  return std::move(entry.mapped());
+}
+
+const Run* Ledger::overrun(Time now) const {
+  return !endings_.empty() && endings_.begin()->by <= now ? &runs_.at(endings_.begin()->job) : nullptr;
+}
+
+void Ledger::put_off(JobId job, Time ends_by) {
+  Run& run = runs_.at(job);
+  forget_end(run);
+  run.ends_by = ends_by;
+  expect_end(run);
+}
+
+void Ledger::expect_end(const Run& run) {
+  if (!run.slot) return;
+  const Ending ending{run.ends_by, run.job};
+  std::vector<Ending>& own = slots_[*run.slot].endings;
+  own.insert(std::ranges::upper_bound(own, ending), ending);
+  endings_.insert(ending);
+}
+
+void Ledger::forget_end(const Run& run) {
+  if (run.slot && endings_.erase({run.ends_by, run.job}) > 0) std::erase(slots_[*run.slot].endings, Ending{run.ends_by, run.job});
+}
+
+void Ledger::count(const Run& run, int sign) {
+  for (const Claim& claim : run.needs->claims) {
+    if ((claimed_[claim.key] += sign * claim.amount) < crumb) claimed_.erase(claim.key);
+  }
+  if (!run.slot) return;
+  if ((runs_by_size_[run.needs->size] += sign) == 0) runs_by_size_.erase(run.needs->size);
+
+  Node& node = nodes_[site_->slots()[*run.slot].node];
+  add(slots_[*run.slot].unbooked, run.booked, -sign);
+  add(node.free, run.booked, -sign);
+  for (const auto& unit : run.units) {
+    if (sign > 0) node.held_units.insert(unit);
+    if (sign < 0) node.held_units.erase(unit);
+  }
+  if (const auto& character = run.needs->character) {
+    for (std::size_t axis = 0; axis < character->size(); ++axis) node.character_sum.at(axis) += sign * character->at(axis);
+    if ((node.characters += sign) == 0) node.character_sum = {};
+  }
+  const Site::Node& layout = site_->node_of(*run.slot);
+  for (std::size_t slot = layout.first_slot; slot < layout.end_slot; ++slot) update_free(slot);
+}
+
+/// After a change of layout, runs may hold what is now another slot's. So the node has a say too.
+void Ledger::update_free(std::size_t index) {
+  const Site::Slot& layout = site_->slots()[index];
+  const Node& node = nodes_[layout.node];
+  Slot& slot = slots_[index];
+  slots_with_free_cpu_ -= slot.free[cpus] > 0 ? 1 : 0;
+  for (std::size_t resource = 0; resource < slot.free.size(); ++resource) {
+    slot.free[resource] = std::max<std::int64_t>(std::min(slot.unbooked[resource], node.free[resource]), 0);
+  }
+  for (const protocol::Resource& named : layout.description.resources()) {
+    if (named.ids().empty() || node.held_units.empty()) continue;
+    const std::size_t resource = site_->find_resource(named.name()).value();
+    const auto is_free = [&](const std::string& id) { return !node.held_units.contains({resource, id}); };
+    slot.free[resource] = std::min(slot.free[resource], std::ranges::count_if(named.ids(), is_free));
+  }
+  if (!layout.description.is_partitionable() && slot.free != layout.total) std::ranges::fill(slot.free, 0);
+  slots_with_free_cpu_ += slot.free[cpus] > 0 ? 1 : 0;
+  touch(index);
+}
+
+std::vector<std::pair<std::size_t, std::string>> Ledger::pick_units(std::size_t slot, const Amounts& amounts) const {
+  const Site::Slot& layout = site_->slots()[slot];
+  std::vector<std::pair<std::size_t, std::string>> units;
+  for (const protocol::Resource& named : layout.description.resources()) {
+    if (named.ids().empty()) continue;
+    const std::size_t resource = site_->find_resource(named.name()).value();
+    std::int64_t left = amounts[resource];
+    for (const std::string& id : named.ids()) {
+      if (left == 0 || nodes_[layout.node].held_units.contains({resource, id})) continue;
+      units.emplace_back(resource, id);
+      --left;
+    }
+  }
+  return units;
+}
+
+double Ledger::claimed(const std::string& key) const {
+  const auto found = claimed_.find(key);
+  return found == claimed_.end() ? 0 : found->second - crumb;
+}
+
+std::int64_t Ledger::jobs_on_node(SetId set, std::size_t node) const {
+  std::int64_t jobs = 0;
+  for (std::size_t slot = site_->nodes()[node].first_slot; slot < site_->nodes()[node].end_slot; ++slot) {
+    jobs += std::ranges::count_if(slots_[slot].endings, [&](const Ending& ending) { return ending.job.set == set; });
+  }
+  return jobs;
+}
+
+std::optional<double> Ledger::smallest_run() const {
+  if (runs_by_size_.empty()) return std::nullopt;
+  return runs_by_size_.begin()->first;
+}
+
+void Ledger::touch(std::size_t slot) {
+  slots_[slot].version = ++version_;
+  if (latest_changes_.size() >= 2 * slots_.size()) {
+    latest_changes_.erase(latest_changes_.begin(), latest_changes_.begin() + std::ssize(slots_));
+  }
+  latest_changes_.push_back(slot);
+}
+
+std::optional<std::span<const std::size_t>> Ledger::changed_since(std::uint64_t version) const {
+  const std::uint64_t changes = version_ - version;
+  if (changes >= slots_.size() && changes > 0) return std::nullopt;
+  return std::span{latest_changes_}.last(changes);
+}
+
+}  // namespace roost::scheduler

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "scheduler/needs.h"
+
+namespace roost::scheduler {
+
+using AccountId = std::uint32_t;
+
+struct Run {
+  JobId job;
+  std::shared_ptr<const Needs> needs;
+  AccountId account = 0;
+  /// Absent if it books nothing, or its node is not in the site.
+  std::optional<std::size_t> slot;
+  Amounts booked;
+  /// The named units among those: a resource's index, and an id.
+  std::vector<std::pair<std::size_t, std::string>> units;
+  Time started, ends_by;
+};
+
+/// What runs where, and so what is free.
+class Ledger {
+ public:
+  /// A run, in the order of a slot's expected ends.
+  struct Ending {
+    Time by;
+    JobId job;
+    auto operator<=>(const Ending&) const = default;
+  };
+  struct Slot {
+    /// What a job can have now. That is nothing in a static slot that has a job.
+    Amounts free;
+    /// The slot's total less its own runs. Below zero if it has shrunk under them.
+    Amounts unbooked;
+    std::vector<Ending> endings;
+    /// When anything on its node last changed, on the ledger's own count.
+    std::uint64_t version = 0;
+  };
+  struct Node {
+    Amounts free;
+    std::set<std::pair<std::size_t, std::string>> held_units;
+    /// Over the runs that have a character.
+    Character character_sum{};
+    int characters = 0;
+  };
+
+  explicit Ledger(std::shared_ptr<const Site> site);
+
+  void book(Run run);
+  std::optional<Run> release(JobId job);
+  /// A run on a slot that should have ended by now, or null.
+  const Run* overrun(Time now) const;
+  void put_off(JobId job, Time ends_by);
+
+  const std::map<JobId, Run>& runs() const { return runs_; }
+  const Slot& slot(std::size_t index) const { return slots_[index]; }
+  const Node& node(std::size_t index) const { return nodes_[index]; }
+  bool has_free_cpu() const { return slots_with_free_cpu_ > 0; }
+  double claimed(const std::string& key) const;
+  std::int64_t jobs_on_node(SetId set, std::size_t node) const;
+  /// The size of the smallest run that has a slot.
+  std::optional<double> smallest_run() const;
+  /// The first of the slot's named units that are free, as many as `amounts` takes.
+  std::vector<std::pair<std::size_t, std::string>> pick_units(std::size_t slot, const Amounts& amounts) const;
+
+  std::uint64_t version() const { return version_; }
+  /// Makes a slot count as changed, for when something outside the ledger has.
+  void touch(std::size_t slot);
+  /// The slots that have changed since that version, some perhaps twice. Nothing if that is too long ago to tell.
+  std::optional<std::span<const std::size_t>> changed_since(std::uint64_t version) const;
+
+ private:
+  void expect_end(const Run& run);
+  void forget_end(const Run& run);
+  void count(const Run& run, int sign);
+  void update_free(std::size_t slot);
+
+  std::shared_ptr<const Site> site_;
+  std::map<JobId, Run> runs_;
+  std::set<Ending> endings_;
+  std::vector<Slot> slots_;
+  std::vector<Node> nodes_;
+  std::size_t slots_with_free_cpu_ = 0;
+  std::map<std::string, double> claimed_;
+  std::map<double, std::size_t> runs_by_size_;
+  std::uint64_t version_ = 0;
+  std::vector<std::size_t> latest_changes_;
+};
+
+}  // namespace roost::scheduler

@@ -1,0 +1,163 @@
+#include "scheduler/needs.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "ads/values.h"
+#include "model/codes.h"
+#include "scheduler/claims.h"
+#include "text/strings.h"
+
+namespace roost::scheduler {
+namespace {
+
+using protocol::Obstacle;
+
+constexpr double largest_amount = 1e15;
+/// In seconds; low enough that milliseconds do not overflow.
+constexpr std::int64_t far_future = 100'000'000'000;
+constexpr std::array intensities = {"CpuIntensity", "GpuIntensity", "IOIntensity"};
+/// Those that bind a job to its own set, and so to a group of that set's.
+constexpr std::array per_set = {"JobMaterializeLimit", "MaxJobsPerMachine"};
+
+Obstacle make_flaw(Obstacle::Kind kind, std::string subject, std::int64_t wanted = 0, std::int64_t available = 0) {
+  Obstacle flaw;
+  flaw.set_kind(kind);
+  flaw.set_subject(std::move(subject));
+  flaw.set_wanted(static_cast<double>(wanted));
+  flaw.set_available(static_cast<double>(available));
+  return flaw;
+}
+
+/// FNV-1a. It is stored, so it must not change with the standard library.
+std::uint64_t stable_hash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+/// Whether the attribute may have another value on another slot, or at another time.
+bool looks_outward(const classad::Ad& job, const std::string& attribute, const Site& site) {
+  const classad::Expr* expr = job.find(attribute);
+  if (expr == nullptr || expr->literal() != nullptr || site.slots().empty()) return false;
+  const ads::Dependencies read = ads::dependencies(job, {attribute});
+  return read.reads_target || read.reads_clock || read.is_open_ended ||
+         std::ranges::any_of(read.attributes, [&](const std::string& name) { return job.find(name) == nullptr; });
+}
+
+void read_request(Needs& needs, const Site& site, Time now) {
+  const classad::Ad* first_slot = site.slots().empty() ? nullptr : site.slots().front().ad.get();
+  for (const std::string& resource : site.resources()) {
+    const bool varies = !needs.is_slotless && looks_outward(needs.ad, "Request" + resource, site);
+    const auto amount = needs.is_slotless ? 0 : requested(resource, {&needs.ad, first_slot, to_seconds(now)});
+    if (!amount && !varies) needs.flaw = make_flaw(Obstacle::NO_AMOUNT, resource);
+    needs.request.push_back(amount.value_or(0));
+    needs.request_varies |= varies;
+  }
+  needs.size = site.dominant_share(needs.request);
+}
+
+std::int64_t stated_limit_ms(const classad::Ad& job) {
+  std::int64_t shortest = 0;
+  for (const char* attribute : {"AllowedJobDuration", "AllowedExecuteDuration"}) {
+    const std::int64_t seconds = std::min(ads::integer_of(job, attribute).value_or(0), far_future);
+    if (seconds > 0 && (shortest == 0 || seconds < shortest)) shortest = seconds;
+  }
+  return shortest * 1000;
+}
+
+void read_queue(Needs& needs, const Site& site) {
+  std::string name = ads::string_of(needs.ad, "BatchQueue");
+  if (name.empty()) name = site.policy().default_queue();
+  // Files from other sites may name a queue, which means nothing in a pool that has none.
+  if (name.empty() || site.policy().queues().empty()) return;
+  needs.queue = site.find_queue(name);
+  if (needs.queue == nullptr) {
+    needs.flaw = make_flaw(Obstacle::NO_SUCH_QUEUE, name);
+    return;
+  }
+  const protocol::Queue& queue = needs.queue->description;
+  for (const protocol::Resource& limit : queue.job_limits()) {
+    const auto resource = site.find_resource(limit.name());
+    if (!resource || needs.request[*resource] <= limit.amount()) continue;
+    needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, site.resources()[*resource], needs.request[*resource], limit.amount());
+  }
+  if (needs.likeness.limit_ms() == 0) needs.likeness.set_limit_ms(queue.time_limit_ms());
+  if (queue.time_limit_ms() != 0 && needs.likeness.limit_ms() > queue.time_limit_ms()) {
+    needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, "Time", needs.likeness.limit_ms() / 1000, queue.time_limit_ms() / 1000);
+  }
+}
+
+std::optional<Character> character_of(const classad::Ad& job) {
+  Character character{};
+  for (std::size_t axis = 0; axis < character.size(); ++axis) {
+    const double stated = classad::evaluate(intensities.at(axis), {.my = &job}).as_real().value_or(0);
+    character.at(axis) = stated > 0 ? std::min(stated, largest_amount) : 0;
+  }
+  const double length = std::hypot(character[0], character[1], character[2]);
+  if (length == 0) return std::nullopt;
+  for (double& part : character) part /= length;
+  return character;
+}
+
+}  // namespace
+
+std::optional<std::int64_t> requested(std::string_view resource, const classad::Context& context) {
+  const classad::Value value = classad::evaluate(std::string{"Request"}.append(resource), context);
+  const std::optional<double> amount = value.is_undefined() ? 0 : value.as_real();
+  if (!amount || !(*amount >= 0)) return std::nullopt;
+  // Every job takes a core, or nothing would bound their number.
+  return static_cast<std::int64_t>(std::ceil(std::clamp(*amount, resource == "Cpus" ? 1.0 : 0.0, largest_amount)));
+}
+
+ads::Dependencies attributes_read(const classad::Ad& job, const Site& site) {
+  std::vector<std::string> attributes{"JobUniverse", "Requirements", "Rank", "DeferralTime", "NiceUser", "AcctGroup",
+      "BatchQueue", "ConcurrencyLimits", "AllowedJobDuration", "AllowedExecuteDuration"};
+  attributes.insert(attributes.end(), intensities.begin(), intensities.end());
+  attributes.insert(attributes.end(), per_set.begin(), per_set.end());
+  attributes.insert(attributes.end(), site.job_attributes().begin(), site.job_attributes().end());
+  for (const std::string& resource : site.resources()) attributes.push_back("Request" + resource);
+  return ads::dependencies(job, std::move(attributes));
+}
+
+std::string signature(JobId id, const Origin& origin, const classad::Ad& job, const ads::Dependencies& read) {
+  if (read.is_open_ended) return to_string(id);
+  const bool is_bound = std::ranges::any_of(per_set, [&](const char* name) { return job.find(name) != nullptr; });
+  std::string text = fmt::format("{}\n{}\n{:x}\n", origin.owner, origin.has_siblings || is_bound ? origin.set : 0,
+                                 stable_hash(origin.program));
+  for (const std::string& name : read.attributes) {
+    if (const classad::Expr* expr = job.find(name)) text.append(name).append("=").append(unparse(*expr)).append(";");
+  }
+  return text;
+}
+
+Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site, Time now) {
+  Needs needs{.origin = std::move(origin), .reads_clock = read.reads_clock || site.reads_clock()};
+  if (read.is_open_ended) needs.ad = job;
+  for (const std::string& name : read.attributes) {
+    if (const classad::Expr* expr = job.find(name)) needs.ad.set(name, *expr);
+  }
+  const auto universe = static_cast<Universe>(ads::integer_of(job, "JobUniverse").value_or(0));
+  needs.is_slotless = universe == Universe::local || universe == Universe::scheduler;
+  needs.is_nice = ads::integer_of(job, "NiceUser").value_or(0) != 0 || ads::string_of(job, "AcctGroup") == "nice-user";
+  const classad::Expr* rank = job.find("Rank");
+  needs.is_ranked = (rank != nullptr && rank->literal() == nullptr) || site.pre_job_rank() || site.post_job_rank();
+  if (const auto most = ads::integer_of(job, "MaxJobsPerMachine"); most > 0) needs.per_machine = most;
+  if (const auto start = classad::evaluate("DeferralTime", {.my = &job, .now = to_seconds(now)}).as_integer()) {
+    needs.not_before = from_millis(std::clamp<std::int64_t>(*start, 0, far_future) * 1000);
+  }
+  needs.character = character_of(job);
+  read_request(needs, site, now);
+
+  needs.likeness.set_set(needs.origin.has_siblings ? needs.origin.set : 0);
+  needs.likeness.set_program(stable_hash(needs.origin.program));
+  needs.likeness.set_limit_ms(stated_limit_ms(job));
+  needs.likeness.set_cpus(needs.request[cpus]);
+  read_queue(needs, site);
+  needs.claims = read_claims(needs, site);
+  return needs;
+}
+
+}  // namespace roost::scheduler

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ads/dependencies.h"
+#include "classad/evaluate.h"
+#include "model/ids.h"
+#include "model/time.h"
+#include "protocol/explanation.pb.h"
+#include "scheduler/site.h"
+
+namespace roost::scheduler {
+
+/// What the scheduler knows of a job apart from its ad.
+struct Origin {
+  std::string owner;
+  SetId set = 0;
+  bool has_siblings = false;
+  /// Jobs that are likely to take alike times have the same text here.
+  std::string program;
+};
+
+/// A job's part of something that is capped.
+struct Claim {
+  /// Those with the same key are added up.
+  std::string key;
+  double amount;
+  protocol::Cap cap;
+};
+
+/// How much a job leans on the processors, the GPUs and the disks: a vector of length 1.
+using Character = std::array<double, 3>;
+
+/// All that scheduling reads of a job. Jobs that agree on it share one.
+struct Needs {
+  Origin origin;
+  classad::Ad ad;
+  Amounts request;
+  /// If so, `request` is only what it would be on the first slot.
+  bool request_varies = false;
+  /// Its dominant share of the pool.
+  double size = 0;
+  bool is_slotless = false, is_nice = false, is_ranked = false, reads_clock = false;
+  const Site::Queue* queue = nullptr;
+  std::vector<Claim> claims;
+  std::optional<std::int64_t> per_machine;
+  std::optional<Time> not_before;
+  std::optional<Character> character;
+  protocol::Likeness likeness;
+  /// Why it can start nowhere, if its own text is the cause.
+  std::optional<protocol::Obstacle> flaw;
+};
+
+/// The attributes that read_needs() depends on.
+ads::Dependencies attributes_read(const classad::Ad& job, const Site& site);
+
+/// The same for jobs that would have the same needs, and different otherwise.
+std::string signature(JobId id, const Origin& origin, const classad::Ad& job, const ads::Dependencies& read);
+
+Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site, Time now);
+
+/// Nothing if it is not an amount. Units cannot be split, so a fraction takes a whole one.
+std::optional<std::int64_t> requested(std::string_view resource, const classad::Context& context);
+
+}  // namespace roost::scheduler

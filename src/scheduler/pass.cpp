@@ -1,0 +1,163 @@
+// One pass: the reserved job first, then each other in its turn.
+#include <algorithm>
+
+#include "scheduler/scheduler.h"
+#include "scheduler/turns.h"
+
+namespace roost::scheduler {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How often requirements that read the clock are tried again.
+constexpr Duration clock_interval = 10s;
+constexpr Duration least_extension = 1s;
+
+}  // namespace
+
+std::vector<Placement> Scheduler::plan(Time now) {
+  std::vector<Placement> placements;
+  if (const auto due = next_pass(); !due || now < *due) return placements;
+  has_changed_ = false;
+  look_again_.reset();
+  awaited_caps_.clear();
+  if (clock_check_ && *clock_check_ <= now) {
+    clock_check_.reset();
+    line_.for_each_group([](const Group& group) {
+      if (group.needs->reads_clock) group.findings = {};
+    });
+  }
+  revise_overruns(now);
+  honour_reservation(now, placements);
+
+  for (auto next = line_.slotless().begin(); next != line_.slotless().end();) {
+    const auto [turn, id] = *next;
+    give_turn(id, turn.job, now, placements);
+    next = line_.slotless().upper_bound(turn);
+  }
+
+  const bool may_backfill = site_->policy().order() != protocol::Policy::FCFS;
+  const auto may_go_on = [&] { return !reservation_ || (may_backfill && ledger_.has_free_cpu()); };
+  if (may_go_on() && !line_.lanes().empty()) {
+    Turns turns{line_, accounts_, ledger_, is_fair(), now};
+    while (const auto id = may_go_on() ? turns.next(!reservation_) : std::nullopt) {
+      give_turn(*id, line_[*id].first().job, now, placements);
+    }
+  }
+  look_again_ = sooner(look_again_, clock_check_);
+  return placements;
+}
+
+/// Returns whether the job started.
+bool Scheduler::give_turn(GroupId id, JobId job, Time now, std::vector<Placement>& placements) {
+  const Group& group = line_[id];
+  const Needs& needs = *group.needs;
+  if (needs.flaw || site_->nodes().empty()) return false;
+  if (needs.not_before > now) {
+    look_again_ = sooner(look_again_, needs.not_before);
+    return false;
+  }
+  if (needs.reads_clock && !clock_check_) clock_check_ = now + clock_interval;
+  if (const Claim* cap = exceeded_cap(group, job)) {
+    if (could_ever_run(group, now)) awaited_caps_.try_emplace(cap->key, job);
+    return false;
+  }
+  const Choice choice = needs.is_slotless ? Choice{} : choose_slot(group, job, now);
+  if (needs.is_slotless || choice.slot) {
+    start(id, job, choice.slot, now, placements);
+    return true;
+  }
+  if (!reservation_ && !needs.is_nice && could_ever_run(group, now)) reserve(group, now);
+  // When a run outlasts its estimate, there is more time before the reserved job can start.
+  if (choice.was_kept_out) {
+    const auto& endings = ledger_.slot(reservation_->terms().slot).endings;
+    if (!endings.empty()) look_again_ = sooner(look_again_, endings.front().by);
+  }
+  return false;
+}
+
+void Scheduler::start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now, std::vector<Placement>& placements) {
+  const Group& group = line_[id];
+  Run run{job, group.needs, group.account, slot, slot ? booking(*group.needs, offer(*slot, now)) : group.needs->request};
+  if (slot) run.units = ledger_.pick_units(*slot, run.booked);
+  run.started = now;
+  placements.push_back({job, slot, Duration{group.needs->likeness.limit_ms()}});
+  book(std::move(run), now);
+  line_.start(id, job, now);
+
+  if (!reservation_) return;
+  if (reservation_->terms().job == job) {
+    drop_reservation();
+  } else if (slot && site_->slots()[*slot].node == site_->slots()[reservation_->terms().slot].node) {
+    update_reservation(now);
+  }
+}
+
+void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements) {
+  if (!reservation_) return;
+  const JobId job = reservation_->terms().job;
+  const auto id = line_.group_of(job);
+  if (!id) return drop_reservation();
+  const Group& group = line_[*id];
+  reservation_->renew(group.needs);  // The job may have been edited.
+  const bool still_qualifies = !group.needs->is_nice && !(group.needs->not_before > now) && could_ever_run(group, now) &&
+                               exceeded_cap(group, job) == nullptr;
+  if (!still_qualifies || is_superseded(group, now)) return drop_reservation();
+  if (!give_turn(*id, job, now, placements)) update_reservation(now);
+}
+
+/// An owner can put a job ahead of their reserved one, if that has gathered nothing and is not the larger. Otherwise
+/// priorities would not work in a full queue, where some job always has the reservation.
+bool Scheduler::is_superseded(const Group& group, Time now) const {
+  const Reservation::Terms& terms = reservation_->terms();
+  const std::int64_t priority = line_.turn_of(terms.job).priority;
+  for (const auto& [turn, id] : line_.lanes().at(group.account)) {
+    if (turn.priority <= priority) break;
+    const Group& rival = line_[id];
+    if (rival.needs->size < group.needs->size || rival.needs->not_before > now || !could_ever_run(rival, now) ||
+        exceeded_cap(rival, terms.job) != nullptr) {
+      continue;
+    }
+    const auto lack = match_amounts(*group.needs, offer(terms.slot, now));
+    return lack && lack->available == 0;
+  }
+  return false;
+}
+
+void Scheduler::reserve(const Group& group, Time now) {
+  std::optional<std::size_t> best;
+  Time soonest = Time::max();
+  for (std::size_t slot = 0; slot < site_->slots().size(); ++slot) {
+    const auto start = earliest_start(*group.needs, *site_, ledger_, slot, now, soonest);
+    if (!start || *start >= soonest || is_at_machine_cap(*group.needs, slot)) continue;
+    best = slot;
+    soonest = *start;
+  }
+  if (!best) return;
+  reservation_.emplace(Reservation::Terms{group.first().job, group.needs, *best, now, now});
+  update_reservation(now);
+}
+
+void Scheduler::update_reservation(Time now) {
+  const Reservation::Terms& terms = reservation_->terms();
+  const Time overdue_at = is_fair() ? line_.waits_since(terms.job) + patience : Time{};
+  if (is_at_machine_cap(*terms.needs, terms.slot) || !reservation_->update(*site_, ledger_, overdue_at, now)) drop_reservation();
+}
+
+void Scheduler::drop_reservation() {
+  ledger_.touch(reservation_->terms().slot);  // Those that it kept out must look at the slot again.
+  reservation_.reset();
+}
+
+/// A run that outlasts its estimate is taken to be half done, and its siblings to be as long.
+void Scheduler::revise_overruns(Time now) {
+  while (const Run* run = ledger_.overrun(now)) {
+    const Duration elapsed = now - run->started;
+    const bool is_being_stopped = run->needs->likeness.limit_ms() > 0 && elapsed >= Duration{run->needs->likeness.limit_ms()};
+    if (is_fair() && !is_being_stopped) accounts_.note_run_time(*run, elapsed);
+    const Duration overtime = is_being_stopped ? elapsed - Duration{run->needs->likeness.limit_ms()} : elapsed;
+    ledger_.put_off(run->job, now + std::max(overtime, least_extension));
+  }
+}
+
+}  // namespace roost::scheduler

@@ -1,0 +1,131 @@
+// The smallest edit that would start a job now. Each is tried on the code that places jobs before it is offered.
+#include <algorithm>
+
+#include "scheduler/explainer.h"
+#include "text/strings.h"
+
+namespace roost::scheduler {
+namespace {
+
+using protocol::Obstacle;
+
+constexpr std::size_t most_slots_tried = 16;
+constexpr int most_steps = 6;
+
+void set(std::vector<classad::Attribute>& edits, const std::string& name, classad::Expr expr) {
+  std::erase_if(edits, [&](const classad::Attribute& edit) { return edit.name == name; });
+  edits.push_back({name, std::move(expr)});
+}
+
+classad::Expr without_false_clauses(const Needs& needs, const Offer& offer) {
+  const classad::Ad slot = offer.ad();
+  std::vector<std::string> kept;
+  for (const classad::Expr& clause : classad::conjuncts(*needs.ad.find("Requirements"))) {
+    if (classad::is_true(clause, {&needs.ad, &slot, to_seconds(offer.now)})) kept.push_back('(' + unparse(clause) + ')');
+  }
+  return classad::parse(kept.empty() ? "true" : text::join(kept, " && "));
+}
+
+/// It takes people a while to type the edit, and the window shrinks meanwhile.
+std::int64_t round_limit(Duration window) {
+  const std::int64_t seconds = window.count() * 9 / 10'000;
+  return seconds >= 120 ? seconds / 60 * 60 : seconds;
+}
+
+}  // namespace
+
+Group Explainer::edited(const Edits& edits) const {
+  classad::Ad job = needs_.ad;
+  for (const auto& [name, expr] : edits) job.set(name, expr);
+  return {.needs = std::make_shared<Needs>(read_needs(needs_.origin, job, attributes_read(job, site_), site_, now_)),
+          .account = group_.account};
+}
+
+/// Adds an edit that removes this refusal, if there is one.
+bool Explainer::mend(const Refusal& refusal, const Needs& needs, std::size_t slot, bool by_time, Edits& edits) const {
+  const auto lower = [&](std::size_t resource, std::int64_t amount) {
+    // Nothing runs without a core or memory, and a job that wants a GPU has no use for a slot without.
+    if (amount > 0) set(edits, "Request" + site_.resources()[resource], classad::Expr{amount});
+    return amount > 0;
+  };
+  switch (refusal.kind) {
+    case Obstacle::IN_USE:
+    case Obstacle::TOO_LITTLE:
+    case Obstacle::KEPT_FOR_GPUS: return lower(refusal.resource, refusal.available);
+    case Obstacle::REQUIREMENTS: set(edits, "Requirements", without_false_clauses(needs, scheduler_.offer(slot, now_))); return true;
+    case Obstacle::JOBS_PER_MACHINE:
+      set(edits, "MaxJobsPerMachine", classad::Expr{scheduler_.ledger_.jobs_on_node(job_.set, site_.slots()[slot].node) + 1});
+      return true;
+    case Obstacle::RESERVED: break;
+    default: return false;
+  }
+  const Reservation& reservation = *scheduler_.reservation_;
+  if (by_time) {
+    const std::int64_t seconds = round_limit(reservation.window(now_));
+    set(edits, "AllowedJobDuration", classad::Expr{seconds});
+    return seconds > 0;
+  }
+  for (std::size_t resource = 0; resource < needs.request.size(); ++resource) {
+    const std::int64_t spare = reservation.free_at_start()[resource] - reservation.terms().needs->request[resource];
+    if (needs.request[resource] > spare) return lower(resource, spare);
+  }
+  return false;
+}
+
+std::optional<Explainer::Edits> Explainer::edits_for(std::size_t slot, bool by_time) const {
+  Edits edits;
+  for (int step = 0; step < most_steps; ++step) {
+    const Group group = edited(edits);
+    const Needs& needs = *group.needs;
+    if (needs.flaw) {
+      if (needs.flaw->kind() != Obstacle::QUEUE_LIMIT) return std::nullopt;
+      const bool is_time = needs.flaw->subject() == "Time";
+      set(edits, is_time ? "AllowedJobDuration" : "Request" + needs.flaw->subject(),
+          classad::Expr{static_cast<std::int64_t>(needs.flaw->available())});
+    } else if (needs.not_before > now_) {
+      set(edits, "DeferralTime", classad::Expr{0});
+    } else if (const Claim* claim = scheduler_.exceeded_cap(group, job_)) {
+      const auto room = static_cast<std::int64_t>(scheduler_.room_under(*claim, job_));
+      if (room <= 0 || !site_.find_resource(claim->cap.resource())) return std::nullopt;
+      set(edits, "Request" + claim->cap.resource(), classad::Expr{room});
+    } else if (const auto refusal = needs.is_slotless ? std::nullopt : scheduler_.refusal_on(group, job_, slot, now_)) {
+      if (!mend(*refusal, needs, slot, by_time, edits)) return std::nullopt;
+    } else {
+      return edits;
+    }
+  }
+  return std::nullopt;
+}
+
+void Explainer::find_remedy() {
+  // Each edit counts as 1, and a request as more by the part of it that is given up.
+  const auto cost = [&](const Edits& edits) {
+    const Amounts request = edited(edits).needs->request;
+    auto sum = static_cast<double>(edits.size());
+    for (std::size_t resource = 0; resource < request.size(); ++resource) {
+      if (request[resource] >= needs_.request[resource]) continue;
+      sum += 1 - static_cast<double>(request[resource]) / static_cast<double>(needs_.request[resource]);
+    }
+    return sum;
+  };
+  std::vector<std::size_t> slots;
+  for (const Miss& miss : misses_) slots.push_back(miss.slot);
+  for (std::size_t slot = 0; misses_.size() < site_.slots().size() && slot < site_.slots().size(); ++slot) slots.push_back(slot);
+  std::erase_if(slots, [&](std::size_t slot) { return !needs_.is_slotless && scheduler_.ledger_.slot(slot).free[cpus] == 0; });
+  slots.resize(std::min(slots.size(), most_slots_tried));
+
+  std::optional<Edits> best;
+  for (const std::size_t slot : slots) {
+    for (const bool by_time : {true, false}) {
+      const auto edits = edits_for(slot, by_time);
+      if (edits && (!best || cost(*edits) < cost(*best))) best = edits;
+    }
+  }
+  for (const auto& [name, expr] : best.value_or(Edits{})) {
+    protocol::Attribute& edit = *found_.add_remedy();
+    edit.set_name(name);
+    edit.set_expression(unparse(expr));
+  }
+}
+
+}  // namespace roost::scheduler

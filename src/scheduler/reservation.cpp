@@ -1,0 +1,100 @@
+#include "scheduler/reservation.h"
+
+#include <algorithm>
+
+namespace roost::scheduler {
+namespace {
+
+/// A slot as its runs end, one after another.
+class Timeline {
+ public:
+  Timeline(const Site& site, const Ledger& ledger, std::size_t slot, Time now)
+      : site_{site}, ledger_{ledger}, slot_{slot}, now_{now}, free_{ledger.slot(slot).unbooked},
+        node_free_{ledger.node(site.slots()[slot].node).free} {}
+
+  const Amounts& free() const { return free_; }
+  const Amounts& node_free() const { return node_free_; }
+
+  void end(const Run& run) {
+    add(free_, run.booked);
+    add(node_free_, run.booked);
+  }
+
+  /// Ends the runs that `will_end` picks until the job fits, and returns when that is.
+  template <typename Pick>
+  std::optional<Time> clear_for(const Needs& needs, Time bound, const Pick& will_end) {
+    const std::vector<Ledger::Ending>& endings = ledger_.slot(slot_).endings;
+    Time time = now_;
+    for (auto next = endings.begin(); !takes(needs);) {
+      if (next == endings.end() || next->by >= bound) return std::nullopt;
+      for (const Time by = next->by; next != endings.end() && next->by == by; ++next) {
+        const Run& run = ledger_.runs().at(next->job);
+        if (!will_end(run)) continue;
+        end(run);
+        time = std::max(time, by);
+      }
+    }
+    return time;
+  }
+
+ private:
+  bool takes(const Needs& needs) const {
+    const Site::Slot& layout = site_.slots()[slot_];
+    return (layout.description.is_partitionable() || free_ == layout.total) && !match(needs, {site_, slot_, free_, node_free_, now_});
+  }
+
+  const Site& site_;
+  const Ledger& ledger_;
+  std::size_t slot_;
+  Time now_;
+  Amounts free_, node_free_;
+};
+
+}  // namespace
+
+std::optional<Time> earliest_start(const Needs& needs, const Site& site, const Ledger& ledger, std::size_t slot,
+                                   Time now, Time bound) {
+  const std::vector<Ledger::Ending>& endings = ledger.slot(slot).endings;
+  if (!endings.empty() && endings.front().by >= bound) return std::nullopt;
+  if (match_amounts(needs, Offer::idle(site, slot, now))) return std::nullopt;
+  return Timeline{site, ledger, slot, now}.clear_for(needs, bound, [](const Run&) { return true; });
+}
+
+bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at, Time now) {
+  const Needs& needs = *terms_.needs;
+  const auto came_first = [&](const Run& run) { return run.started <= terms_.since; };
+
+  Timeline without_latecomers{site, ledger, terms_.slot, now};
+  for (const Ledger::Ending& ending : ledger.slot(terms_.slot).endings) {
+    if (const Run& run = ledger.runs().at(ending.job); !came_first(run)) without_latecomers.end(run);
+  }
+  if (const auto cleared = without_latecomers.clear_for(needs, Time::max(), came_first); cleared > now) {
+    terms_.promised = std::max(terms_.promised, *cleared);
+  }
+  // Most jobs end long before their limits, so some risk pays. It is in proportion to the wait that was promised.
+  const Time with_slack = terms_.promised + (terms_.promised - terms_.since) / 2;
+  deadline_ = std::clamp(overdue_at, terms_.promised, with_slack);
+
+  // Runs that started after the deadline were let in as leaving room for ever, and are held to that.
+  Timeline timeline{site, ledger, terms_.slot, now};
+  const auto start = timeline.clear_for(needs, Time::max(), [&](const Run& run) { return run.started <= deadline_; });
+  if (!start) return false;
+  start_ = *start;
+  free_at_start_ = timeline.free();
+  node_free_at_start_ = timeline.node_free();
+  return true;
+}
+
+bool Reservation::leaves_room_for(const Site& site, const Amounts& taken, Time now) const {
+  if (!terms_.needs->request_varies && free_at_start_[cpus] - taken[cpus] < terms_.needs->request[cpus]) return false;
+  Amounts free = free_at_start_, node_free = node_free_at_start_;
+  add(free, taken, -1);
+  add(node_free, taken, -1);
+  return !match(*terms_.needs, {site, terms_.slot, free, node_free, now});
+}
+
+bool Reservation::leaves_time_for(const Estimate& estimate, Time now) const {
+  return now + estimate.likely <= start_ && now + estimate.at_most <= deadline_;
+}
+
+}  // namespace roost::scheduler

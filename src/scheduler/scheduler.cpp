@@ -1,0 +1,113 @@
+#include "scheduler/scheduler.h"
+
+#include "ads/values.h"
+
+namespace roost::scheduler {
+
+Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes, const protocol::SchedulerMemory& remembered)
+    : site_{std::make_shared<Site>(std::move(policy), std::move(nodes))}, ledger_{site_}, accounts_{site_, remembered} {
+  const auto& reserved = remembered.reservation();
+  const auto node = site_->find_node(reserved.node());
+  if (const auto slot = node ? site_->find_slot(*node, reserved.slot()) : std::nullopt) {
+    reservation_.emplace(Reservation::Terms{{reserved.set(), reserved.proc()}, nullptr, *slot,
+                                            from_millis(reserved.since()), from_millis(reserved.promised())});
+  }
+}
+
+ads::Dependencies Scheduler::attributes_read(const classad::Ad& job) const {
+  ads::Dependencies read = scheduler::attributes_read(job, *site_);
+  read.attributes.emplace_back("JobPrio");
+  return read;
+}
+
+void Scheduler::add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Time now) {
+  line_.remove(jobs.first, jobs.count);
+  const ads::Dependencies read = scheduler::attributes_read(job, *site_);
+  Origin origin = jobs.origin;
+  if (!is_fair()) origin = {.set = origin.set};  // The yardsticks know nothing of users or their history.
+  const std::string key = signature(jobs.first, origin, job, read);
+  std::optional<GroupId> id = line_.find(key);
+  if (!id) {
+    auto needs = std::make_shared<const Needs>(read_needs(std::move(origin), job, read, *site_, now));
+    const AccountId account = accounts_.of(needs->origin.owner, needs->is_nice);
+    id = line_.open(key, {.needs = std::move(needs), .account = account});
+  }
+  line_.add(*id, {ads::integer_of(job, "JobPrio").value_or(0), jobs.first}, {jobs.count, jobs.since});
+  has_changed_ = true;
+}
+
+void Scheduler::remove_waiting(JobId first, std::uint32_t count) { has_changed_ |= line_.remove(first, count); }
+
+void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, const protocol::Run& run, Time now) {
+  Needs needs = read_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), *site_, now);
+  Run known{.job = id, .account = accounts_.of(needs.origin.owner, needs.is_nice), .booked = site_->amounts(run.booked()),
+            .started = from_millis(run.started_at())};
+  if (const auto node = site_->find_node(run.node()); node && run.slot() != 0) {
+    // If a new layout has no such slot, the run still takes from its node.
+    known.slot = site_->find_slot(*node, run.slot()).value_or(site_->nodes()[*node].first_slot);
+  }
+  for (const protocol::Resource& booked : run.booked()) {
+    const auto resource = site_->find_resource(booked.name());
+    for (const std::string& unit : booked.ids()) {
+      if (resource) known.units.emplace_back(*resource, unit);
+    }
+  }
+  known.needs = std::make_shared<const Needs>(std::move(needs));
+  book(std::move(known), now);
+  has_changed_ = true;
+}
+
+Estimate Scheduler::estimate(const Needs& needs, AccountId account) const {
+  return accounts_[account].run_times.estimate(needs.likeness);
+}
+
+void Scheduler::book(Run run, Time now) {
+  run.ends_by = run.started + estimate(*run.needs, run.account).at_most;
+  accounts_.charge(run, 1, now);
+  ledger_.book(std::move(run));
+}
+
+void Scheduler::end(JobId job, Time now, bool ran_its_course) {
+  const std::optional<Run> run = ledger_.release(job);
+  if (!run) return;
+  accounts_.charge(*run, -1, now);
+  if (ran_its_course && is_fair()) accounts_.note_run_time(*run, now - run->started);
+  has_changed_ = true;
+}
+
+ads::Resources Scheduler::booking_of(JobId job) const {
+  const Run& run = ledger_.runs().at(job);
+  ads::Resources booking;
+  for (std::size_t resource = 0; resource < run.booked.size(); ++resource) {
+    if (run.booked[resource] == 0) continue;
+    protocol::Resource& booked = *booking.Add();
+    booked.set_name(site_->resources()[resource]);
+    booked.set_amount(run.booked[resource]);
+    for (const auto& [of, id] : run.units) {
+      if (of == resource) booked.add_ids(id);
+    }
+  }
+  return booking;
+}
+
+protocol::SchedulerMemory Scheduler::remember(Time now) const {
+  protocol::SchedulerMemory remembered;
+  for (AccountId id = 0; id < accounts_.size(); ++id) *remembered.add_accounts() = accounts_.describe(id, now);
+  line_.for_each_group([&](const Group& group) {
+    protocol::Account& account = *remembered.mutable_accounts(static_cast<int>(group.account));
+    account.set_waiting(account.waiting() + group.size);
+  });
+  if (reservation_) {
+    const Reservation::Terms& terms = reservation_->terms();
+    auto& reserved = *remembered.mutable_reservation();
+    reserved.set_set(terms.job.set);
+    reserved.set_proc(terms.job.proc);
+    reserved.set_node(site_->node_of(terms.slot).description.name());
+    reserved.set_slot(site_->slots()[terms.slot].description.id());
+    reserved.set_since(to_millis(terms.since));
+    reserved.set_promised(to_millis(terms.promised));
+  }
+  return remembered;
+}
+
+}  // namespace roost::scheduler

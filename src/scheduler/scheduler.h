@@ -1,0 +1,115 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "scheduler/accounts.h"
+#include "scheduler/ledger.h"
+#include "scheduler/line.h"
+#include "scheduler/reservation.h"
+
+namespace roost::scheduler {
+
+/// Consecutive jobs that may start, and agree on the attributes that `Scheduler::attributes_read` names.
+struct WaitingJobs {
+  JobId first;
+  std::uint32_t count = 1;
+  Origin origin;
+  Time since;
+};
+
+struct Placement {
+  JobId job;
+  /// Absent for a slotless job.
+  std::optional<std::size_t> slot;
+  /// The job's own or its queue's; zero is none.
+  Duration time_limit;
+};
+
+/// Decides which job starts where. It reads no clock and does no I/O, and the same calls give the same answers. It keeps
+/// what it has worked out, so that a pass costs what has changed; a copy can be run ahead without harm.
+class Scheduler {
+ public:
+  /// The runs and the waiting jobs must then be added.
+  Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes, const protocol::SchedulerMemory& remembered = {});
+
+  const Site& site() const { return *site_; }
+  ads::Dependencies attributes_read(const classad::Ad& job) const;
+
+  void add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Time now);
+  /// Takes out whichever of these jobs wait. A job that is back by the next pass keeps its reservation.
+  void remove_waiting(JobId first, std::uint32_t count);
+  /// For a run that this scheduler did not start.
+  void add_running(JobId id, Origin origin, const classad::Ad& job, const protocol::Run& run, Time now);
+  /// Does nothing if the job is not running. `ran_its_course` says that its time is a guide to other jobs'.
+  void end(JobId job, Time now, bool ran_its_course);
+
+  /// Starts all jobs that should start now. They count as running until `end`.
+  std::vector<Placement> plan(Time now);
+  /// When a pass is next worth making, if nothing else happens.
+  std::optional<Time> next_pass() const { return has_changed_ ? Time{} : look_again_; }
+  /// What a running job has booked.
+  ads::Resources booking_of(JobId job) const;
+
+  /// Why the job did not start in the last pass. Nothing if it is not in the line.
+  std::optional<protocol::Explanation> explain(JobId job, bool in_full, Time now) const;
+  /// What would keep a job that is not in the line from starting, in brief.
+  protocol::Explanation explain_newcomer(Origin origin, const classad::Ad& job, Time now);
+
+  /// All that a later scheduler should know, with the accounts' present state.
+  protocol::SchedulerMemory remember(Time now) const;
+
+ private:
+  friend class Explainer;
+  friend class Forecast;
+
+  // choice.cpp: where a job may start now
+  struct Choice {
+    std::optional<std::size_t> slot;
+    bool was_kept_out = false;  ///< By the reservation, which may relent as time passes.
+  };
+  const Claim* exceeded_cap(const Group& group, JobId job) const;
+  double room_under(const Claim& claim, JobId job) const;
+  Choice choose_slot(const Group& group, JobId job, Time now) const;
+  std::optional<Refusal> refusal_on(const Group& group, JobId job, std::size_t slot, Time now) const;
+  std::optional<Refusal> yield_to_others(const Group& group, JobId job, const Offer& offer) const;
+  Ranks ranks_on(const Group& group, const Offer& offer) const;
+  bool could_ever_run(const Group& group, Time now) const;
+  bool is_at_machine_cap(const Needs& needs, std::size_t slot) const;
+  Offer offer(std::size_t slot, Time now) const;
+
+  // pass.cpp: whose turn it is
+  bool give_turn(GroupId id, JobId job, Time now, std::vector<Placement>& placements);
+  void start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now, std::vector<Placement>& placements);
+  void honour_reservation(Time now, std::vector<Placement>& placements);
+  bool is_superseded(const Group& group, Time now) const;
+  void reserve(const Group& group, Time now);
+  void update_reservation(Time now);
+  void drop_reservation();
+  void revise_overruns(Time now);
+
+  // scheduler.cpp
+  void book(Run run, Time now);
+  Estimate estimate(const Needs& needs, AccountId account) const;
+  bool is_fair() const { return site_->policy().order() == protocol::Policy::FAIR_SHARE; }
+
+  std::shared_ptr<const Site> site_;
+  Ledger ledger_;
+  Accounts accounts_;
+  Line line_;
+  std::optional<Reservation> reservation_;
+  /// Caps that turned a job away in the last pass, and that job. Nobody after it may take what it waits for.
+  std::map<std::string, JobId> awaited_caps_;
+
+  bool has_changed_ = true;
+  std::optional<Time> look_again_;
+  /// When verdicts that read the clock are no longer good.
+  std::optional<Time> clock_check_;
+};
+
+}  // namespace roost::scheduler

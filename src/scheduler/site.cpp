@@ -1,0 +1,113 @@
+#include "scheduler/site.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "text/strings.h"
+
+namespace roost::scheduler {
+namespace {
+
+bool takes_in(const protocol::Queue& queue, const std::string& node) {
+  const std::string short_name = node.substr(0, node.find('.'));
+  return queue.nodes().empty() || std::ranges::any_of(queue.nodes(), [&](const std::string& pattern) {
+           return ::fnmatch(pattern.c_str(), node.c_str(), FNM_CASEFOLD) == 0 ||
+                  ::fnmatch(pattern.c_str(), short_name.c_str(), FNM_CASEFOLD) == 0;
+         });
+}
+
+}  // namespace
+
+void add(Amounts& sum, const Amounts& amounts, std::int64_t times) {
+  for (std::size_t resource = 0; resource < sum.size(); ++resource) sum[resource] += amounts[resource] * times;
+}
+
+Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes) : policy_{std::move(policy)} {
+  std::ranges::sort(nodes, {}, &protocol::Node::name);
+  for (const protocol::Node& node : nodes) {
+    for (const protocol::Resource& resource : node.resources()) {
+      if (!find_resource(resource.name())) resources_.push_back(resource.name());
+    }
+  }
+  total_.resize(resources_.size());
+  for (protocol::Node& node : nodes) add_node(std::move(node));
+
+  for (const protocol::Queue& description : policy_.queues()) {
+    Queue& queue = queues_.emplace_back(Queue{description});
+    for (const Node& node : nodes_) queue.has_node.push_back(takes_in(description, node.description.name()));
+  }
+  if (!policy_.pre_job_rank().empty()) note_references(pre_job_rank_.emplace(classad::parse(policy_.pre_job_rank())));
+  if (!policy_.post_job_rank().empty()) note_references(post_job_rank_.emplace(classad::parse(policy_.post_job_rank())));
+}
+
+void Site::add_node(protocol::Node description) {
+  const std::size_t first_slot = slots_.size();
+  for (const protocol::Slot& slot : description.slots()) {
+    auto ad = std::make_shared<classad::Ad>(ads::idle_slot_ad(description, slot));
+    for (const classad::Attribute& attribute : ad->own_attributes()) {
+      if (attribute.expr.literal() == nullptr) note_references(attribute.expr);
+    }
+    slots_.push_back({nodes_.size(), slot, amounts(slot.resources()), std::move(ad)});
+  }
+  Amounts total = amounts(description.resources());
+  add(total_, total);
+  nodes_.push_back({std::move(description), std::move(total), first_slot, slots_.size()});
+}
+
+void Site::note_references(const classad::Expr& expr) {
+  classad::References references = classad::references(expr);
+  reads_clock_ |= references.reads_clock;
+  for (auto& [scope, name] : references.attributes) {
+    if (scope != classad::Reference::Scope::my && std::ranges::count(job_attributes_, name) == 0) {
+      job_attributes_.push_back(std::move(name));
+    }
+  }
+}
+
+std::optional<std::size_t> Site::find_node(std::string_view name) const {
+  const auto name_of = [](const Node& node) -> std::string_view { return node.description.name(); };
+  const auto node = std::ranges::lower_bound(nodes_, name, {}, name_of);
+  if (node == nodes_.end() || name_of(*node) != name) return std::nullopt;
+  return node - nodes_.begin();
+}
+
+std::optional<std::size_t> Site::find_slot(std::size_t node, std::uint32_t id) const {
+  for (std::size_t slot = nodes_[node].first_slot; slot < nodes_[node].end_slot; ++slot) {
+    if (slots_[slot].description.id() == id) return slot;
+  }
+  return std::nullopt;
+}
+
+const Site::Queue* Site::find_queue(std::string_view name) const {
+  for (const Queue& queue : queues_) {
+    if (text::equal_ignoring_case(queue.description.name(), name)) return &queue;
+  }
+  return nullptr;
+}
+
+std::optional<std::size_t> Site::find_resource(std::string_view name) const {
+  for (std::size_t resource = 0; resource < resources_.size(); ++resource) {
+    if (text::equal_ignoring_case(resources_[resource], name)) return resource;
+  }
+  return std::nullopt;
+}
+
+Amounts Site::amounts(const ads::Resources& resources) const {
+  Amounts amounts(resources_.size());
+  for (const protocol::Resource& resource : resources) {
+    if (const auto index = find_resource(resource.name())) amounts[*index] = resource.amount();
+  }
+  return amounts;
+}
+
+double Site::dominant_share(const Amounts& amounts) const {
+  double largest = 0;
+  for (const std::size_t resource : {cpus, memory, gpus}) {
+    if (total_[resource] == 0) continue;
+    largest = std::max(largest, static_cast<double>(amounts[resource]) / static_cast<double>(total_[resource]));
+  }
+  return largest;
+}
+
+}  // namespace roost::scheduler

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ads/slot_ads.h"
+#include "classad/ad.h"
+#include "protocol/policy.pb.h"
+
+namespace roost::scheduler {
+
+/// An amount for each resource of the site, in the site's order. These four always come first.
+using Amounts = std::vector<std::int64_t>;
+inline constexpr std::size_t cpus = 0, memory = 1, disk = 2, gpus = 3;
+
+void add(Amounts& sum, const Amounts& amounts, std::int64_t times = 1);
+
+/// The nodes and the policy, in the form that matching reads. It never changes: a new node makes a new site.
+class Site {
+ public:
+  struct Node {
+    protocol::Node description;
+    Amounts total;
+    std::size_t first_slot, end_slot;
+  };
+  struct Slot {
+    std::size_t node;
+    protocol::Slot description;
+    Amounts total;
+    std::shared_ptr<const classad::Ad> ad;
+  };
+  struct Queue {
+    protocol::Queue description;
+    std::vector<bool> has_node;
+  };
+
+  Site(protocol::Policy policy, std::vector<protocol::Node> nodes);
+
+  const protocol::Policy& policy() const { return policy_; }
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<Slot>& slots() const { return slots_; }
+  const Node& node_of(std::size_t slot) const { return nodes_[slots_[slot].node]; }
+  std::optional<std::size_t> find_node(std::string_view name) const;
+  std::optional<std::size_t> find_slot(std::size_t node, std::uint32_t id) const;
+  /// Null if there is none. Letter case does not count, here or for resources.
+  const Queue* find_queue(std::string_view name) const;
+
+  const std::vector<std::string>& resources() const { return resources_; }
+  std::optional<std::size_t> find_resource(std::string_view name) const;
+  Amounts amounts(const ads::Resources& resources) const;
+  /// The largest share of the pool's cores, memory or GPUs that these are.
+  double dominant_share(const Amounts& amounts) const;
+
+  const std::optional<classad::Expr>& pre_job_rank() const { return pre_job_rank_; }
+  const std::optional<classad::Expr>& post_job_rank() const { return post_job_rank_; }
+  /// The attributes of a job that the slots' and the policy's expressions name.
+  const std::vector<std::string>& job_attributes() const { return job_attributes_; }
+  bool reads_clock() const { return reads_clock_; }
+
+ private:
+  void add_node(protocol::Node description);
+  void note_references(const classad::Expr& expr);
+
+  protocol::Policy policy_;
+  std::vector<std::string> resources_{"Cpus", "Memory", "Disk", "GPUs"};
+  Amounts total_;
+  std::vector<Node> nodes_;
+  std::vector<Slot> slots_;
+  std::vector<Queue> queues_;
+  std::optional<classad::Expr> pre_job_rank_, post_job_rank_;
+  std::vector<std::string> job_attributes_;
+  bool reads_clock_ = false;
+};
+
+}  // namespace roost::scheduler

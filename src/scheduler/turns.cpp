@@ -1,0 +1,99 @@
+#include "scheduler/turns.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace roost::scheduler {
+namespace {
+
+/// About a tenth of a second of the whole pool, or what is left of a day's use after three weeks.
+constexpr double next_to_nothing = 1e-6;
+/// An owner who has had more than this of the pool lately is not being starved.
+constexpr double ample_usage = 0.5;
+
+}  // namespace
+
+const Estimate& estimate_for(const Group& group, const Accounts& accounts) {
+  const RunTimes& run_times = accounts[group.account].run_times;
+  auto& known = group.findings.estimate;
+  if (!known || known->first != run_times.version()) known = {run_times.version(), run_times.estimate(group.needs->likeness)};
+  return known->second;
+}
+
+Turns::Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, bool is_fair, Time now)
+    : line_{line}, accounts_{accounts}, ledger_{ledger}, is_fair_{is_fair}, now_{now} {
+  double used = 0, weights = 0;
+  const auto count = [&](AccountId id) {
+    if (accounts[id].is_nice) return;
+    used += accounts.standing(id, now) * accounts[id].weight;
+    weights += accounts[id].weight;
+  };
+  for (const auto& [lane, groups] : line.lanes()) {
+    if (accounts[lane].running == 0) count(lane);
+  }
+  for (AccountId id = 0; id < accounts.size(); ++id) {
+    if (accounts[id].running > 0) count(id);
+  }
+  mean_standing_ = weights > 0 ? used / weights : 0;
+
+  cursors_.reserve(line.lanes().size());
+  for (const auto& [lane, groups] : line.lanes()) line_up(lane, groups.begin()->second);
+}
+
+void Turns::line_up(AccountId lane, GroupId id) {
+  const Group& group = line_[id];
+  const double standing = is_fair_ ? accounts_.standing(lane, now_) : 0;
+  Tier tier = Tier::heavy;
+  double work = 0;
+  if (accounts_[lane].is_nice) {
+    tier = Tier::nice;
+  } else if (is_fair_ && standing < next_to_nothing) {
+    tier = Tier::newcomer;
+  } else if (is_fair_ && standing < mean_standing_) {
+    // All of these are owed a turn, and taking the smallest job first shortens the sum of their waits.
+    tier = Tier::light;
+    work = group.needs->size * static_cast<double>(estimate_for(group, accounts_).likely.count());
+  }
+  cursors_.push_back({{tier, work, standing, group.first().job}, lane, id, group.first()});
+  std::ranges::push_heap(cursors_, std::greater{});
+}
+
+void Turns::resume(const Cursor& cursor) {
+  const auto groups = line_.lanes().find(cursor.lane);
+  if (groups == line_.lanes().end()) return;
+  const auto later = groups->second.upper_bound(cursor.turn);
+  if (later != groups->second.end()) line_up(cursor.lane, later->second);
+}
+
+std::optional<GroupId> Turns::next(bool may_reserve) {
+  if (current_) resume(*std::exchange(current_, std::nullopt));
+  const bool newcomer_waits = !cursors_.empty() && std::get<Tier>(cursors_.front().order) == Tier::newcomer;
+  if (is_fair_ && may_reserve && !newcomer_waits) {
+    if (const auto overdue = next_overdue()) return overdue;
+  }
+  while (!cursors_.empty()) {
+    std::ranges::pop_heap(cursors_, std::greater{});
+    const Cursor cursor = cursors_.back();
+    cursors_.pop_back();
+    if (!line_[cursor.group].waiting.empty() && line_[cursor.group].first() == cursor.turn) return (current_ = cursor)->group;
+    resume(cursor);  // Its job was overdue, and has started.
+  }
+  return std::nullopt;
+}
+
+std::optional<GroupId> Turns::next_overdue() {
+  const auto& waiting = line_.longest_waiting();
+  for (auto next = waiting.upper_bound(last_overdue_); next != waiting.end() && next->first + patience < now_; ++next) {
+    last_overdue_ = *next;
+    const Group& group = line_[next->second];
+    const bool owner_prefers_another = group.first().priority < line_.lanes().at(group.account).begin()->first.priority;
+    // Only smaller jobs can keep one from ever finding room. Among jobs of one size, fair share is enough.
+    const bool has_smaller_rivals = group.needs->size > std::min(ledger_.smallest_run().value_or(1), line_.smallest());
+    if (group.needs->is_nice || owner_prefers_another || !has_smaller_rivals) continue;
+    if (accounts_.usage(group.account, now_) < ample_usage) return next->second;
+  }
+  return std::nullopt;
+}
+
+}  // namespace roost::scheduler

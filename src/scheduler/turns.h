@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "scheduler/accounts.h"
+#include "scheduler/line.h"
+
+namespace roost::scheduler {
+
+/// How long a job may be overtaken by smaller ones before it goes first.
+inline constexpr Duration patience = std::chrono::days{1};
+
+/// Whose turn it is, during one pass. A group comes up again only if its job started.
+class Turns {
+ public:
+  Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, bool is_fair, Time now);
+
+  /// `may_reserve` says that nobody has the reservation. Only then do overdue jobs go first.
+  std::optional<GroupId> next(bool may_reserve);
+
+ private:
+  enum class Tier { newcomer, light, heavy, nice };
+  struct Cursor {
+    /// The tier; in the light one, the next job's expected work; the standing; and last that job.
+    std::tuple<Tier, double, double, JobId> order;
+    AccountId lane;
+    GroupId group;
+    Turn turn;
+    bool operator>(const Cursor& other) const { return order > other.order; }
+  };
+
+  void line_up(AccountId lane, GroupId id);
+  void resume(const Cursor& cursor);
+  std::optional<GroupId> next_overdue();
+
+  const Line& line_;
+  const Accounts& accounts_;
+  const Ledger& ledger_;
+  bool is_fair_;
+  Time now_;
+  double mean_standing_ = 0;
+  /// A heap, with a cursor for each lane that has groups left.
+  std::vector<Cursor> cursors_;
+  std::optional<Cursor> current_;
+  std::pair<Time, GroupId> last_overdue_{Time::min(), 0};
+};
+
+/// From the group's findings, if they are still good.
+const Estimate& estimate_for(const Group& group, const Accounts& accounts);
+
+}  // namespace roost::scheduler
