@@ -1,6 +1,20 @@
 set(ROOST_GENERATED ${CMAKE_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${ROOST_GENERATED})
 
+# roost_headers(NAME header...)
+# Precompiles headers for targets to share. Parsing them would take over half of the build's time.
+function(roost_headers name)
+  file(CONFIGURE OUTPUT ${ROOST_GENERATED}/${name}.cpp CONTENT "")
+  add_library(${name} OBJECT ${ROOST_GENERATED}/${name}.cpp)
+  list(TRANSFORM ARGN REPLACE ".+" "<\\0>")
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+endfunction()
+
+set(ROOST_COMMON_HEADERS algorithm array chrono filesystem functional map memory optional set span string variant vector
+    fmt/core.h google/protobuf/extension_set.h google/protobuf/generated_message_util.h google/protobuf/io/coded_stream.h
+    google/protobuf/map.h google/protobuf/map_field_lite.h google/protobuf/repeated_field.h)
+roost_headers(common_headers ${ROOST_COMMON_HEADERS})
+
 # roost_library(FOLDER [USES folder...] [LINKS target...])
 # Makes one library of the sources and .proto files in src/FOLDER.
 function(roost_library folder)
@@ -15,16 +29,13 @@ function(roost_library folder)
     set_source_files_properties(${stem}.cc PROPERTIES COMPILE_OPTIONS -w)
     list(APPEND sources ${stem}.cc)
   endforeach()
-  if(NOT sources)
-    set(sources ${ROOST_GENERATED}/empty.cpp)
-    file(CONFIGURE OUTPUT ${sources} CONTENT "")
-  endif()
 
   string(MAKE_C_IDENTIFIER roost_${folder} target)
   list(TRANSFORM arg_USES REPLACE "/" "_")
   list(TRANSFORM arg_USES PREPEND roost_)
   add_library(${target} STATIC ${sources})
   target_include_directories(${target} PUBLIC ${root} ${ROOST_GENERATED})
+  target_precompile_headers(${target} REUSE_FROM common_headers)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
 endfunction()
 

@@ -18,7 +18,7 @@ roost_library(store USES protocol model os text LINKS lib::sqlite)
 roost_library(ads USES submit protocol model launch classad text)
 roost_library(scheduler USES ads protocol model classad text)
 roost_library(worker USES eventlog transfer protocol os text LINKS Threads::Threads)
-roost_library(agent USES hardware config protocol model launch classad os text)
+roost_library(agent USES ads hardware config protocol model launch classad os text)
 roost_library(controller USES scheduler ads store submit protocol model launch classad os text)
 roost_library(client USES scheduler ads submit config protocol macro model launch classad term os text)
 roost_library(dialects/condor USES client ads submit eventlog config protocol macro model classad term os text)
@@ -26,6 +26,8 @@ roost_library(cli USES client scheduler ads submit config protocol macro model l
 roost_library(daemon USES controller agent store config protocol macro model launch os text
               LINKS lib::asio spdlog::spdlog Threads::Threads)
 
+# spdlog wants fmt configured in another way than the precompiled headers have it.
+set_target_properties(roost_daemon PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_link_libraries(roost_text PUBLIC lib::fmt)
 target_link_libraries(roost_launch PUBLIC lib::protobuf)
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS ROOST_VERSION="${PROJECT_VERSION}")

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/slot_ads.h"
 #include "classad/expr.h"
 #include "hardware/hardware.h"
 #include "os/error.h"
@@ -119,6 +120,7 @@ protocol::Node describe_node(const config::Settings& settings, const config::Det
     if (!is_gpus(resource)) add_resource(node, resource);
   }
 
+  *node.add_slots() = ads::whole_slot(node);
   add_detected_attributes(node, detected);
   const auto add_setting = [&](const std::string& name, const std::string& expression) {
     add_attribute(node, name, classad::unparse(classad::parse(expression, classad::Syntax::old)));

@@ -29,6 +29,8 @@ struct Lookup {
 struct Effects {
   store::Changes changes;
   std::vector<Lookup> lookups;
+  /// Sets that jobs depend on, whose history comes back through Controller::on_outcomes.
+  std::vector<SetId> outcomes_wanted;
   std::vector<Answer> answers;
   std::vector<protocol::AgentOrder> orders;
 };

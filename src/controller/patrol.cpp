@@ -34,7 +34,7 @@ void Patrol::note_change(SetId set, Time now) {
 
 Duration Patrol::pause(Time now) const {
   const Duration wanted =
-      interval_.value_or(std::clamp((now - last_change_) / 8, shortest_pause, longest_pause));
+      interval_ > 0s ? interval_ : std::clamp((now - last_change_) / 8, shortest_pause, longest_pause);
   return std::max(wanted, Duration{ads_in_round_ / ads_per_millisecond});
 }
 

@@ -13,8 +13,8 @@ namespace roost::controller {
 /// Goes round the jobs that have periodic policies, a slice at a time. A pool without any never wakes for it.
 class Patrol {
  public:
-  /// Without an interval, rounds come each second while the jobs change, and slow down as they rest.
-  explicit Patrol(std::optional<Duration> interval) : interval_{interval} {}
+  /// With zero, rounds come each second while the jobs change, and slow down as they rest.
+  void set_interval(Duration interval) { interval_ = interval; }
 
   /// The jobs are new or have been edited, and so may have policies.
   void consider(const ads::JobAds& ads, const protocol::Stretch& jobs, Time now);
@@ -28,7 +28,7 @@ class Patrol {
   void begin_round(const Queue& queue);
   Duration pause(Time now) const;
 
-  std::optional<Duration> interval_;
+  Duration interval_{};
   std::set<SetId> sets_;
   std::deque<protocol::Range> round_;
   std::size_t ads_in_round_ = 0;

@@ -48,15 +48,17 @@ protocol::Reply& Controller::answer(Caller caller) {
   return effects_.answers.emplace_back(Answer{caller}).reply;
 }
 
-void Controller::on_request(Caller caller, Request request, Time now) {
+void Controller::on_request(Caller caller, const std::string& user, Request request, Time now) {
   const bool needs_store = request.has_list_sets() || request.has_get_submissions() ||
                            request.list_jobs().finished() || request.act().verb() == Act::RETRY;
   if (needs_store) return effects_.lookups.push_back({caller, std::move(request)});
   switch (request.kind_case()) {
     case Request::kDescribePool: *answer(caller).mutable_pool() = describe(); return;
     case Request::kListJobs: *answer(caller).mutable_jobs() = list_queue(request.list_jobs()); return;
-    case Request::kSubmit: return submit(caller, std::move(*request.mutable_submit()), now);
+    case Request::kSubmit: return submit(caller, user, std::move(*request.mutable_submit()), now);
     case Request::kAct: return act(caller, request.act(), now);
+    case Request::kExplain: unexplained_.emplace_back(caller, request.explain()); return;
+    case Request::kAccounting: *answer(caller).mutable_accounts() = account(request.accounting(), now); return;
     case Request::kWatch: return watches_.add(caller, request.watch(), now);
     default:
       answer(caller).set_error(
@@ -66,11 +68,14 @@ void Controller::on_request(Caller caller, Request request, Time now) {
 
 protocol::PoolInfo Controller::describe() const {
   protocol::PoolInfo pool;
-  protocol::PoolInfo::NodeStatus& status = *pool.add_nodes();
-  *status.mutable_node() = node_;
-  for (const JobId id : bookings_.jobs()) {
-    if (Stretch job = queue_.job(id); job.record().run().slot() != 0) *status.add_runs() = std::move(job);
+  std::map<std::string, protocol::PoolInfo::NodeStatus*> listed;
+  for (const auto& [name, node] : nodes_) *(listed[name] = pool.add_nodes())->mutable_node() = node.description;
+  for (const JobId id : live_runs_.jobs()) {
+    Stretch job = queue_.job(id);
+    const auto status = listed.find(job.record().run().node());
+    if (status != listed.end() && job.record().run().slot() != 0) *status->second->add_runs() = std::move(job);
   }
+  *pool.mutable_policy() = options_.policy;
   *pool.mutable_counts() = queue_.counts();
   pool.set_next_set(counters_.next_set);
   pool.set_host(options_.host);
@@ -78,6 +83,20 @@ protocol::PoolInfo Controller::describe() const {
   pool.set_version(std::string{version()});
   pool.set_pid(options_.pid);
   return pool;
+}
+
+protocol::SchedulerMemory Controller::account(const protocol::Accounting& request, Time now) {
+  protocol::SchedulerMemory remembered = scheduler_.remember(now);
+  if (!request.reset_usage()) return remembered;
+  for (protocol::Account& account : *remembered.mutable_accounts()) {
+    if (!request.name().empty() && account.name() != request.name()) continue;
+    account.clear_usage();
+    account.clear_core_hours();
+    account.clear_first_used_at();
+  }
+  renew_scheduler(remembered, now);
+  memory_due_ = now;
+  return remembered;
 }
 
 protocol::JobPage Controller::list_queue(const protocol::ListJobs& request) const {
@@ -98,7 +117,7 @@ protocol::JobPage Controller::list_queue(const protocol::ListJobs& request) cons
   return page;
 }
 
-void Controller::submit(Caller caller, protocol::Submit request, Time now) {
+void Controller::submit(Caller caller, const std::string& user,  protocol::Submit request, Time now) {
   const std::string key = request.key().substr(0, longest_key);
   if (const std::vector<SetId> earlier = keys_.sets_of(key); !earlier.empty()) {
     Lookup& lookup = effects_.lookups.emplace_back(Lookup{caller});
@@ -107,7 +126,7 @@ void Controller::submit(Caller caller, protocol::Submit request, Time now) {
 
   protocol::SetInfo first;
   first.set_id(counters_.next_set);
-  first.set_owner(options_.owner.name);
+  first.set_owner(user);
   first.set_host(options_.host);
   first.set_submitted_at(to_millis(now));
   std::vector<Admitted> sets;
@@ -136,7 +155,7 @@ void Controller::enqueue(Stretch jobs, std::vector<std::uint64_t>& log_entries, 
   change.log(now).mutable_submitted();
   const std::vector<std::uint64_t> entries = outbox_.add(*ads, change.jobs, change.events, options_.host);
   log_entries.insert(log_entries.end(), entries.begin(), entries.end());
-  waiting_.update(change.jobs);
+  waiting_.note(change.jobs);
   patrol_.consider(*ads, change.jobs, now);
   queue_.add(std::move(change.jobs));
 }
@@ -187,7 +206,8 @@ bool Controller::carry_out(const Act& request, Change& change) {
     case Act::EDIT:
       edit(change, request.edits());
       if (protocol::has_live_run(change.record())) {
-        *change.run().mutable_limits() = limits_of(running_job(), node_);
+        *change.run().mutable_limits() = limits_for(running_job(), change.jobs);
+        scheduler_.note_limit(protocol::first_job(change.jobs), running_job());
         order_time_limits(change);
       }
       break;

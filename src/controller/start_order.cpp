@@ -40,7 +40,7 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
   const protocol::Submission& submission = ads.submission();
   classad::Ad ad = ads.ad(job.first(), job.record());
   if (ad.find(ads::submit_error) != nullptr) throw std::runtime_error{ads::string_of(ad, ads::submit_error)};
-  const classad::Ad slot = ads::slot_ad(node, job, owner.name);
+  const classad::Ad slot = ads::claimed_slot_ad(node, job, owner.name);
   // A command line that was given as words has no macros in it.
   if (!submission.has_command_line()) expand_slot_macros(ad, slot, from_millis(run.started_at()));
 

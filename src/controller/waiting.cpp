@@ -1,7 +1,8 @@
 #include "controller/waiting.h"
 
-#include "ads/values.h"
+#include "controller/commands.h"
 #include "protocol/phases.h"
+#include "text/strings.h"
 
 namespace roost::controller {
 namespace {
@@ -15,36 +16,48 @@ bool may_start(const protocol::JobRecord& record) {
 
 }  // namespace
 
-void Waiting::reset(const Queue& queue, std::vector<std::string> matched_attributes) {
-  matched_attributes_ = std::move(matched_attributes);
-  line_ = {};
-  const std::vector<protocol::Range> everything = queue.everything();
-  unsorted_.assign(everything.begin(), everything.end());
+scheduler::Origin origin_of(const protocol::SetInfo& set) {
+  // The first argument counts too, since `python` alone says little. Numbers in it are taken for a sweep's.
+  const std::string& command = set.command();
+  std::string program = command.substr(0, command.find(' ', command.find(' ') + 1));
+  std::erase_if(program, text::is_digit);
+  return {set.owner(), set.id(), set.job_count() > 1, std::move(program)};
 }
 
-void Waiting::update(const protocol::Stretch& jobs) {
-  line_.remove(protocol::first_job(jobs), jobs.count());
+void Waiting::start_over(const Queue& queue) {
+  unsorted_.clear();
+  look_again_at(queue.everything());
+}
+
+void Waiting::note(const protocol::Stretch& jobs) {
   if (may_start(jobs.record())) unsorted_.push_back(protocol::range_of(jobs));
 }
 
-void Waiting::sort_some(Queue& queue) {
-  for (int made = 0; made < ads_per_slice && !unsorted_.empty(); ++made) {
+std::vector<Change> Waiting::sort_some(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler, Time now) {
+  std::vector<Change> doomed;
+  // A range may be here twice, so the queue must hear of a cancelling before we go on.
+  for (int made = 0; made < ads_per_slice && !unsorted_.empty() && doomed.empty(); ++made) {
     protocol::Range& rest = unsorted_.front();
-    const auto jobs = queue.first_in(rest);
-    rest.first = jobs ? protocol::end_of(*jobs) : rest.end;
+    auto jobs = queue.first_in(rest);
     if (jobs && may_start(jobs->record())) {
       const auto ads = queue.ads(rest.set);
       const classad::Ad job = ads->ad(jobs->first(), jobs->record());
-      const ads::Dependencies matched = ads::dependencies(job, matched_attributes_);
-      std::vector<std::string> read = matched.attributes;
-      read.emplace_back("JobPrio");
-      const std::uint32_t count = ads->alike(*jobs, jobs->first(), job, std::move(read));
-      line_.add({ads::integer_of(job, "JobPrio").value_or(0), protocol::first_job(*jobs)}, count, job,
-                matched);
-      rest.first = jobs->first() + count;
+      std::vector<std::string> read = scheduler.attributes_read(job).attributes;
+      read.insert(read.end(), {std::string{ads::after_success}, std::string{ads::after_any_end}});
+      jobs->set_count(ads->alike(*jobs, jobs->first(), job, std::move(read)));
+
+      const auto [failure, must_wait] = dependents.check(protocol::range_of(*jobs), ads::prerequisites_of(job), queue);
+      if (failure) {
+        cancel(doomed.emplace_back(*jobs, now), *failure);
+      } else if (!must_wait) {
+        const Time since = from_millis(jobs->record().phase_since());
+        scheduler.add_waiting({protocol::first_job(*jobs), jobs->count(), origin_of(*queue.find_set(rest.set)), since}, job, now);
+      }
     }
+    rest.first = jobs ? protocol::end_of(*jobs) : rest.end;
     if (rest.first >= rest.end) unsorted_.pop_front();
   }
+  return doomed;
 }
 
 }  // namespace roost::controller

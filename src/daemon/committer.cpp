@@ -28,6 +28,7 @@ void write_and_read(store::Store& store, Batch& batch) {
   try {
     store.commit(batch.effects.changes);
     if (batch.wants_outbox) batch.outbox = store.outbox();
+    batch.outcomes = store.outcomes(batch.effects.outcomes_wanted);
   } catch (const std::exception& error) {
     batch.failure = error.what();
     return;
@@ -51,7 +52,7 @@ Committer::~Committer() {
 
 void Committer::commit(Batch batch) {
   const bool needs_store =
-      batch.effects.changes.size() != 0 || !batch.effects.lookups.empty() || batch.wants_outbox;
+      batch.effects.changes.size() != 0 || !batch.effects.lookups.empty() || !batch.effects.outcomes_wanted.empty() || batch.wants_outbox;
   if (!needs_store) return on_done_(batch);
   is_busy_ = true;
   {

@@ -30,6 +30,7 @@ struct Batch {
 
   // Filled in by the store. The other lookups become answers.
   std::vector<Recall> recalls;
+  std::vector<store::Recalled> outcomes;
   protocol::LogOrder outbox;
   /// Present if the changes could not be written.
   std::optional<std::string> failure;

@@ -5,6 +5,8 @@
 #include <stdexcept>
 
 #include "agent/node.h"
+#include "daemon/configured.h"
+#include "daemon/journal.h"
 
 namespace roost::daemon {
 namespace {
@@ -20,6 +22,7 @@ Daemon::Daemon(Parts parts)
     : loop_{parts.loop},
       home_{parts.home},
       controller_{parts.controller},
+      owner_{std::move(parts.owner)},
       on_ready_{std::move(parts.on_ready)},
       alarm_{loop_, [this] { turn(); }},
       logs_{loop_, home_, parts.journal,
@@ -33,13 +36,32 @@ Daemon::Daemon(Parts parts)
                                      protocol::Request request) { take_request(caller, std::move(request)); },
                 .on_hang_up = [this](Caller caller) { controller_.on_hang_up(caller); }}},
       keeper_{loop_, home_, std::move(parts.node), parts.journal,
-              [this](const auto& report) { take_report(report); }},
+              [this](const auto& report) { take_report(report); },
+ [this] { controller_.on_disconnect(keeper_.node().name(), current_time()); }},
       committer_{loop_, parts.store, [this](Batch& batch) { act_on(batch); }} {}
 
 void Daemon::take_request(Caller caller, protocol::Request request) {
-  if (request.has_describe_pool()) controller_.on_load(agent::load_average());
-  controller_.on_request(caller, std::move(request), current_time());
+  if (request.has_describe_pool()) controller_.on_load(keeper_.node().name(), agent::load_average());
+  if (request.has_reconfigure()) {
+    clients_.answer({caller, reconfigure()});
+  } else {
+    controller_.on_request(caller, owner_, std::move(request), current_time());
+  }
   plan_turn();
+}
+
+protocol::Reply Daemon::reconfigure() {
+  protocol::Reply reply;
+  try {
+    Configured fresh = configure(home_, from_millis(keeper_.node().up_since()));
+    keeper_.set_node(fresh.node);
+    controller_.reconfigure(std::move(fresh.policy), std::move(fresh.node), current_time());
+    note("read roost.conf again\n" + fresh.warnings);
+    reply.mutable_reconfigured()->set_warnings(std::move(fresh.warnings));
+  } catch (const std::exception& error) {
+    reply.set_error(error.what());
+  }
+  return reply;
 }
 
 void Daemon::take_report(const protocol::AgentReport& report) {
@@ -107,6 +129,7 @@ void Daemon::act_on(Batch& batch) {
     logs_.send(std::move(effects.changes.log_entries), now);
   }
   for (controller::Answer& answer : effects.answers) clients_.answer(std::move(answer));
+  controller_.on_outcomes(effects.outcomes_wanted, batch.outcomes);
   for (const auto& [caller, request, sets] : batch.recalls)
     controller_.on_recalled(caller, request, sets, now);
   plan_turn();
@@ -116,7 +139,7 @@ void Daemon::stop() {
   is_stopping_ = true;
   clients_.close_doors();
   keeper_.close();
-  controller_.wind_down();
+  controller_.wind_down(current_time());
   plan_turn();
 }
 

@@ -20,6 +20,7 @@ class Daemon {
     store::Store& store;
     controller::Controller& controller;
     protocol::Node node;
+    std::string owner;
     int journal;
     /// Called once commands can connect.
     Callback on_ready;
@@ -31,6 +32,7 @@ class Daemon {
 
  private:
   void take_request(controller::Caller caller, protocol::Request request);
+  protocol::Reply reconfigure();
   void take_report(const protocol::AgentReport& report);
   void plan_turn();
   void turn();
@@ -40,6 +42,7 @@ class Daemon {
   Loop& loop_;
   const Home& home_;
   controller::Controller& controller_;
+  std::string owner_;
   Callback on_ready_;
   Timer alarm_;
   LogLink logs_;

@@ -21,12 +21,13 @@ constexpr Duration pause_per_failure{20};
 
 }  // namespace
 
-KeeperLink::KeeperLink(Loop& loop, const Home& home, protocol::Node node, int journal, OnReport on_report)
+KeeperLink::KeeperLink(Loop& loop, const Home& home, protocol::Node node, int journal, OnReport on_report, Callback on_loss)
     : loop_{loop},
       home_{home},
       node_{std::move(node)},
       journal_{journal},
       on_report_{std::move(on_report)},
+      on_loss_{std::move(on_loss)},
       keeper_program_{os::sibling_program("roost-keeper")},
       worker_program_{os::sibling_program("roost-worker")},
       retry_{loop, [this] { connect(); }} {
@@ -54,6 +55,7 @@ bool KeeperLink::take_report(const std::string& frame) {
   launch::Report heard;
   if (!heard.ParseFromString(frame)) return false;
   protocol::AgentReport report;
+  report.set_from(node_.name());
   report.mutable_runs()->Swap(heard.mutable_runs());
   if (!std::exchange(is_greeted_, true)) {
     *report.mutable_node() = node_;
@@ -67,6 +69,7 @@ bool KeeperLink::take_report(const std::string& frame) {
 void KeeperLink::reconnect() {
   if (is_greeted_) warn("the keeper has died, so another takes over its runs");
   close();
+  on_loss_();
   if (++failures_in_a_row_ > most_failures_in_a_row) {
     throw std::runtime_error{fmt::format("roost-keeper does not start. {} says why", home_.daemon_log())};
   }

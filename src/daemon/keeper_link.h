@@ -18,7 +18,10 @@ class KeeperLink {
   using OnReport = std::function<void(const protocol::AgentReport&)>;
 
   /// The keeper writes its errors to `journal`. The loop throws if no keeper can be had.
-  KeeperLink(Loop& loop, const Home& home, protocol::Node node, int journal, OnReport on_report);
+  KeeperLink(Loop& loop, const Home& home, protocol::Node node, int journal, OnReport on_report, Callback on_loss);
+
+  const protocol::Node& node() const { return node_; }
+  void set_node(protocol::Node node) { node_ = std::move(node); }
 
   /// Goes up with each report that lists every run. The controller then gives again whatever orders still
   /// hold.
@@ -37,6 +40,7 @@ class KeeperLink {
   protocol::Node node_;
   int journal_;
   OnReport on_report_;
+  Callback on_loss_;
   std::string keeper_program_, worker_program_;
 
   std::optional<Channel> channel_;

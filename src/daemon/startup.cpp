@@ -13,7 +13,7 @@
 
 #include <fmt/core.h>
 
-#include "agent/node.h"
+#include "daemon/configured.h"
 #include "daemon/daemon.h"
 #include "daemon/journal.h"
 #include "model/version.h"
@@ -91,33 +91,24 @@ void serve(const Home& home, StartupOptions options) {
   if (!lock) return;
   home.prepare_local();
 
-  const config::Detected detected = agent::detect();
-  const auto [settings, warnings] = config::load_settings(home.config_file(), detected);
-  std::string rendered;
-  for (const macro::Diagnostic& warning : warnings) rendered += macro::render(warning) + '\n';
-  std::fputs(rendered.c_str(), stderr);
+  Configured configured = configure(home, current_time());
+  std::fputs(configured.warnings.c_str(), stderr);
 
   store::Store store{home.store()};
   store::Recovered recovered = store.recover();
   claim_for_host(store, recovered, home, options.take_over);
-  controller::Controller controller{
-      {.owner = os::current_account(),
-       .host = os::host_name(),
-       .pid = ::getpid(),
-       .periodic_interval = settings.periodic_interval,
-       .max_slotless_jobs = static_cast<std::size_t>(settings.max_slotless_jobs)},
-      std::move(recovered),
-      current_time()};
+  const os::Account owner = os::current_account();
+  controller::Controller controller{{owner, os::host_name(), ::getpid(), std::move(configured.policy)}, std::move(recovered), current_time()};
 
   const os::File journal = open_journal(home.daemon_log());
   const auto on_ready = [&] {
     os::check(::dup2(journal.fd(), STDERR_FILENO), "dup");
     note(fmt::format("roost {} started as process {}", version(), ::getpid()));
-    std::fputs(rendered.c_str(), stderr);
+    std::fputs(configured.warnings.c_str(), stderr);
   };
   Loop loop;
   Daemon daemon{{loop, home, store, controller,
-                 agent::describe_node(settings, detected, home, current_time()), journal.fd(), on_ready}};
+                 std::move(configured.node), owner.name, journal.fd(), on_ready}};
   loop.on_first_signal({SIGTERM, SIGINT}, [&] { daemon.stop(); });
   const DeletionWatch deletion{loop, home.daemon_lock(), lock->fd(), [&] { daemon.stop(); }};
   loop.run();

@@ -28,7 +28,7 @@ std::string identifier(std::string name) {
   return name;
 }
 
-std::string quoted(std::string_view words) {
+std::string in_quotes(std::string_view words) {
   return fmt::format("\"{}\"", text::replace_all(text::printable(words), "\"", "\\\""));
 }
 
@@ -52,7 +52,7 @@ ByName<Row> rows_of(const Event::RunEnd& end) {
   for (const Resource& resource : end.booked()) {
     std::string label = identifier(resource.name());
     Row row{.booked = std::to_string(resource.amount())};
-    if (!resource.ids().empty()) row.assigned = quoted(text::join(resource.ids(), ","));
+    if (!resource.ids().empty()) row.assigned = in_quotes(text::join(resource.ids(), ","));
     if (label == "Cpus") {
       row.usage = cores_used(end);
     } else if (label == "Disk") {
@@ -73,7 +73,7 @@ std::int64_t peak_memory_mib(const launch::Usage& usage) { return (usage.peak_me
 
 std::string slot_attributes(const Event::Executing& executing) {
   ByName<std::string> attributes;
-  if (!executing.scratch().empty()) attributes["CondorScratchDir"] = quoted(executing.scratch());
+  if (!executing.scratch().empty()) attributes["CondorScratchDir"] = in_quotes(executing.scratch());
   for (const Resource& resource : executing.booked()) {
     attributes[identifier(resource.name())] = std::to_string(resource.amount());
     if (resource.name() == "GPUs") attributes["AvailableGPUs"] = available_units(resource);

@@ -84,7 +84,7 @@ void read_queue(Needs& needs, const Site& site) {
     if (!resource || needs.request[*resource] <= limit.amount()) continue;
     needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, site.resources()[*resource], needs.request[*resource], limit.amount());
   }
-  if (needs.likeness.limit_ms() == 0) needs.likeness.set_limit_ms(queue.time_limit_ms());
+  needs.likeness.set_limit_ms(time_limit_ms(needs.ad, needs.queue));
   if (queue.time_limit_ms() != 0 && needs.likeness.limit_ms() > queue.time_limit_ms()) {
     needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, "Time", needs.likeness.limit_ms() / 1000, queue.time_limit_ms() / 1000);
   }
@@ -103,6 +103,11 @@ std::optional<Character> character_of(const classad::Ad& job) {
 }
 
 }  // namespace
+
+std::int64_t time_limit_ms(const classad::Ad& job, const Site::Queue* queue) {
+  const std::int64_t stated = stated_limit_ms(job);
+  return stated != 0 || queue == nullptr ? stated : queue->description.time_limit_ms();
+}
 
 std::optional<std::int64_t> requested(std::string_view resource, const classad::Context& context) {
   const classad::Value value = classad::evaluate(std::string{"Request"}.append(resource), context);

@@ -63,6 +63,9 @@ std::string signature(JobId id, const Origin& origin, const classad::Ad& job, co
 
 Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site, Time now);
 
+/// The job's own, or else its queue's. 0 is none.
+std::int64_t time_limit_ms(const classad::Ad& job, const Site::Queue* queue);
+
 /// Nothing if it is not an amount. Units cannot be split, so a fraction takes a whole one.
 std::optional<std::int64_t> requested(std::string_view resource, const classad::Context& context);
 

@@ -81,7 +81,7 @@ void Scheduler::start(GroupId id, JobId job, std::optional<std::size_t> slot, Ti
   Run run{job, group.needs, group.account, slot, slot ? booking(*group.needs, offer(*slot, now)) : group.needs->request};
   if (slot) run.units = ledger_.pick_units(*slot, run.booked);
   run.started = now;
-  placements.push_back({job, slot, Duration{group.needs->likeness.limit_ms()}});
+  placements.push_back({job, slot});
   book(std::move(run), now);
   line_.start(id, job, now);
 

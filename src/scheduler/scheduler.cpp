@@ -6,7 +6,7 @@ namespace roost::scheduler {
 
 Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes, const protocol::SchedulerMemory& remembered)
     : site_{std::make_shared<Site>(std::move(policy), std::move(nodes))}, ledger_{site_}, accounts_{site_, remembered} {
-  const auto& reserved = remembered.reservation();
+  const auto& reserved = unplaced_reservation_ = remembered.reservation();
   const auto node = site_->find_node(reserved.node());
   if (const auto slot = node ? site_->find_slot(*node, reserved.slot()) : std::nullopt) {
     reservation_.emplace(Reservation::Terms{{reserved.set(), reserved.proc()}, nullptr, *slot,
@@ -53,7 +53,8 @@ void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, con
     }
   }
   known.needs = std::make_shared<const Needs>(std::move(needs));
-  book(std::move(known), now);
+  const Time started = known.started;
+  book(std::move(known), started);
   has_changed_ = true;
 }
 
@@ -65,6 +66,21 @@ void Scheduler::book(Run run, Time now) {
   run.ends_by = run.started + estimate(*run.needs, run.account).at_most;
   accounts_.charge(run, 1, now);
   ledger_.book(std::move(run));
+}
+
+void Scheduler::note_limit(JobId id, const classad::Ad& job) {
+  Run run = ledger_.release(id).value();
+  auto needs = std::make_shared<Needs>(*run.needs);
+  needs->likeness.set_limit_ms(time_limit_ms(job, needs->queue));
+  run.ends_by = run.started + estimate(*needs, run.account).at_most;
+  run.needs = std::move(needs);
+  ledger_.book(std::move(run));
+  has_changed_ = true;
+}
+
+Duration Scheduler::queue_time_limit(JobId job) const {
+  const Site::Queue* queue = ledger_.runs().at(job).needs->queue;
+  return Duration{queue == nullptr ? 0 : queue->description.time_limit_ms()};
 }
 
 void Scheduler::end(JobId job, Time now, bool ran_its_course) {
@@ -97,6 +113,7 @@ protocol::SchedulerMemory Scheduler::remember(Time now) const {
     protocol::Account& account = *remembered.mutable_accounts(static_cast<int>(group.account));
     account.set_waiting(account.waiting() + group.size);
   });
+  if (site_->nodes().empty()) *remembered.mutable_reservation() = unplaced_reservation_;
   if (reservation_) {
     const Reservation::Terms& terms = reservation_->terms();
     auto& reserved = *remembered.mutable_reservation();

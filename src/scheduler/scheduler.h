@@ -27,8 +27,7 @@ struct Placement {
   JobId job;
   /// Absent for a slotless job.
   std::optional<std::size_t> slot;
-  /// The job's own or its queue's; zero is none.
-  Duration time_limit;
+  
 };
 
 /// Decides which job starts where. It reads no clock and does no I/O, and the same calls give the same answers. It keeps
@@ -46,6 +45,8 @@ class Scheduler {
   void remove_waiting(JobId first, std::uint32_t count);
   /// For a run that this scheduler did not start.
   void add_running(JobId id, Origin origin, const classad::Ad& job, const protocol::Run& run, Time now);
+  /// A running job has been edited, and may have another time limit.
+  void note_limit(JobId id, const classad::Ad& job);
   /// Does nothing if the job is not running. `ran_its_course` says that its time is a guide to other jobs'.
   void end(JobId job, Time now, bool ran_its_course);
 
@@ -55,6 +56,8 @@ class Scheduler {
   std::optional<Time> next_pass() const { return has_changed_ ? Time{} : look_again_; }
   /// What a running job has booked.
   ads::Resources booking_of(JobId job) const;
+  /// The longest that a running job's queue allows. Zero is no limit.
+  Duration queue_time_limit(JobId job) const;
 
   /// Why the job did not start in the last pass. Nothing if it is not in the line.
   std::optional<protocol::Explanation> explain(JobId job, bool in_full, Time now) const;
@@ -103,6 +106,8 @@ class Scheduler {
   Accounts accounts_;
   Line line_;
   std::optional<Reservation> reservation_;
+  /// As it was remembered, for a scheduler that has no nodes yet to pass on.
+  protocol::SchedulerMemory::Reservation unplaced_reservation_;
   /// Caps that turned a job away in the last pass, and that job. Nobody after it may take what it waits for.
   std::map<std::string, JobId> awaited_caps_;
 

@@ -8,6 +8,7 @@
 
 #include "model/ids.h"
 #include "protocol/job.pb.h"
+#include "protocol/policy.pb.h"
 #include "protocol/submission.pb.h"
 #include "protocol/worker.pb.h"
 
@@ -51,9 +52,10 @@ struct Changes {
   std::vector<std::uint64_t> unfinished;  ///< Rows of the history.
   std::vector<protocol::LogEntry> log_entries;
   std::vector<protocol::LogMark> log_marks;
+  std::optional<protocol::SchedulerMemory> scheduler_memory;
 
   std::size_t size() const {
-    return (counters ? 1 : 0) + submissions.size() + sets.size() + queued.size() + dequeued.size() +
+    return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + submissions.size() + sets.size() + queued.size() + dequeued.size() +
            finished.size() + unfinished.size() + log_entries.size() + log_marks.size();
   }
 };
@@ -64,6 +66,7 @@ struct Recovered {
   std::vector<Set> sets;  ///< Those with jobs in the queue.
   std::vector<protocol::Stretch> queue;
   std::vector<SubmitKey> keys;  ///< Oldest first.
+  protocol::SchedulerMemory scheduler_memory;
 };
 
 /// A set with some of its history, for jobs that are to run again.

@@ -1,6 +1,7 @@
 #include "store/store.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <set>
 #include <stdexcept>
@@ -24,6 +25,8 @@ constexpr const char* schema = R"sql(
   CREATE TABLE pool(host BLOB NOT NULL, next_set INTEGER NOT NULL, next_run INTEGER NOT NULL,
                     next_log_entry INTEGER NOT NULL);
   INSERT INTO pool VALUES(x'', 1, 1, 1);
+  CREATE TABLE scheduler(memory BLOB NOT NULL);
+  INSERT INTO scheduler VALUES(x'');
   CREATE TABLE submissions(id INTEGER PRIMARY KEY, key BLOB NOT NULL, submission BLOB NOT NULL);
   CREATE TABLE sets(id INTEGER PRIMARY KEY, in_queue INTEGER NOT NULL, info BLOB NOT NULL);
   CREATE INDEX sets_in_queue ON sets(id) WHERE in_queue;
@@ -108,6 +111,9 @@ Recovered Store::recover() {
   for (Rows rows = database_.query("SELECT stretch FROM queue"); rows.next();) {
     recovered.queue.push_back(decode<Stretch>(rows.bytes(0)));
   }
+  for (Rows rows = database_.query("SELECT memory FROM scheduler"); rows.next();) {
+    recovered.scheduler_memory = decode<protocol::SchedulerMemory>(rows.bytes(0));
+  }
   const std::int64_t oldest = std::int64_t{recovered.counters.next_set} - column(remembered_keys);
   for (Rows rows = database_.query("SELECT key, id FROM submissions WHERE id >= ? ORDER BY id", oldest);
        rows.next();) {
@@ -151,6 +157,7 @@ void Store::commit(const Changes& changes) {
     db.run("DELETE FROM outbox WHERE path = ? AND sequence <= ?", mark.path(), column(mark.sequence()));
     db.run("INSERT OR REPLACE INTO logs VALUES(?, ?)", mark.path(), column(mark.offset()));
   }
+  if (const auto& memory = changes.scheduler_memory) db.run("UPDATE scheduler SET memory = ?", memory->SerializeAsString());
   db.run("COMMIT");
 }
 
@@ -245,6 +252,12 @@ std::vector<Recalled> Store::recall(const protocol::Selection& selection,
     }
   }
   return recalled;
+}
+
+std::vector<Recalled> Store::outcomes(std::span<const SetId> sets) {
+  protocol::Selection selection;
+  for (const SetId id : sets) selection.add_ranges()->set_set(id);
+  return recall(selection, std::array{protocol::FAILED, protocol::CANCELLED});
 }
 
 protocol::LogOrder Store::outbox() {

@@ -35,6 +35,9 @@ class Store {
   /// The selected sets that exist, each with those rows of its history that are in one of the phases.
   std::vector<Recalled> recall(const protocol::Selection& selection, std::span<const protocol::Phase> phases);
 
+  /// Those of the sets that exist, each with its jobs that failed or were cancelled.
+  std::vector<Recalled> outcomes(std::span<const SetId> sets);
+
   /// All that may not have reached the logs yet.
   protocol::LogOrder outbox();
 

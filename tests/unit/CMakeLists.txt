@@ -4,6 +4,10 @@ if(NOT GTest_FOUND)
   return()
 endif()
 
+# Optimising a test costs more time than it saves.
+add_compile_options(-O0 -U_FORTIFY_SOURCE)
+roost_headers(test_headers ${ROOST_COMMON_HEADERS} gmock/gmock.h)
+
 add_custom_target(unit-tests)
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
 list(TRANSFORM tests REPLACE "/.*" "" OUTPUT_VARIABLE folders)
@@ -13,8 +17,7 @@ foreach(folder IN LISTS folders)
   add_executable(test-${folder} ${sources})
   target_link_libraries(test-${folder} PRIVATE roost_${folder} GTest::gmock_main)
   target_include_directories(test-${folder} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  # Optimising a test costs more time than it saves.
-  target_compile_options(test-${folder} PRIVATE -O0 -U_FORTIFY_SOURCE)
+  target_precompile_headers(test-${folder} REUSE_FROM test_headers)
   set_target_properties(test-${folder} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
   add_dependencies(unit-tests test-${folder})
   add_test(NAME ${folder} COMMAND test-${folder} --gtest_brief=1)

@@ -152,7 +152,9 @@ void write_ads(const std::vector<client::Submitted>& sets, const std::string& pa
         append_differences(out, maker.make(proc), first);
       }
       out += '\n';
-      if (out.size() >= buffer_size) os::write_all(fd, std::exchange(out, {}), path);
+      if (out.size() < buffer_size) continue;
+      os::write_all(fd, out, path);
+      out.clear();
     }
   }
   os::write_all(fd, out, path);

@@ -1,0 +1,35 @@
+#include "ads/prerequisites.h"
+
+#include <limits>
+
+#include "ads/values.h"
+#include "text/strings.h"
+
+namespace roost::ads {
+namespace {
+
+std::optional<protocol::Range> parse_jobs(std::string_view text) {
+  constexpr std::uint32_t open_end = std::numeric_limits<std::uint32_t>::max();
+  const std::size_t dash = text.find('-');
+  const auto first = parse_job_pattern(text.substr(0, dash));
+  if (!first) return std::nullopt;
+  if (!first->proc && dash == std::string_view::npos) return protocol::Range{first->set, 0, open_end};
+  const auto last = dash == std::string_view::npos ? first->proc : text::to_number<std::uint32_t>(text.substr(dash + 1));
+  if (!first->proc || !last || *last < *first->proc || *last == open_end) return std::nullopt;
+  return protocol::Range{first->set, *first->proc, *last + 1};
+}
+
+}  // namespace
+
+std::vector<Prerequisite> prerequisites_of(const classad::Ad& job) {
+  std::vector<Prerequisite> found;
+  for (const std::string_view attribute : {after_success, after_any_end}) {
+    const std::string list = string_of(job, attribute);
+    for (const std::string_view item : text::split(list)) {
+      found.push_back({std::string{item}, parse_jobs(item), attribute == after_success});
+    }
+  }
+  return found;
+}
+
+}  // namespace roost::ads

@@ -1,0 +1,135 @@
+#include "controller/dependents.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "protocol/phases.h"
+
+namespace roost::controller {
+namespace {
+
+using protocol::Range;
+using Runs = std::map<std::uint32_t, std::uint32_t>;
+
+bool is_unsuccessful(protocol::Phase phase) { return phase == protocol::FAILED || phase == protocol::CANCELLED; }
+
+Runs::const_iterator first_overlap(const Runs& runs, const Range& range) {
+  auto run = runs.upper_bound(range.first);
+  if (run != runs.begin() && std::prev(run)->second > range.first) --run;
+  return run != runs.end() && run->first < range.end ? run : runs.end();
+}
+
+void erase(Runs& runs, const Range& range) {
+  for (auto run = first_overlap(runs, range); run != runs.end(); run = first_overlap(runs, range)) {
+    const auto [first, end] = *run;
+    runs.erase(run);
+    if (first < range.first) runs.emplace(first, range.first);
+    if (range.end < end) runs.emplace(range.end, end);
+  }
+}
+
+void insert(Runs& runs, const Range& range) {
+  erase(runs, range);
+  runs.emplace(range.first, range.end);
+}
+
+}  // namespace
+
+std::uint64_t count_unfinished(const Queue& queue, Range jobs, std::uint64_t enough) {
+  std::uint64_t count = 0;
+  queue.for_each({jobs.set, jobs.first}, [&](const protocol::Stretch& stretch) {
+    if (stretch.set() != jobs.set || stretch.first() >= jobs.end) return false;
+    if (protocol::is_finished(stretch.record().phase())) return true;
+    count += std::min(protocol::end_of(stretch), jobs.end) - std::max(stretch.first(), jobs.first);
+    return count < enough;
+  });
+  return count;
+}
+
+Dependents::Awaited& Dependents::awaited(SetId id, const Queue& queue) {
+  const auto [entry, is_new] = sets_.try_emplace(id);
+  Awaited& set = entry->second;
+  if (!is_new) return set;
+  const protocol::SetInfo* info = queue.find_set(id);
+  if (info != nullptr && info->counts().failed() + info->counts().cancelled() == 0) {
+    set.job_count = info->job_count();
+    return set;
+  }
+  questions_.push_back(id);
+  for (const protocol::Stretch& kept : info == nullptr || info->counts().kept_in_queue() == 0
+                                           ? std::vector<protocol::Stretch>{} : queue.select({id, 0, info->job_count()})) {
+    if (is_unsuccessful(kept.record().phase())) insert(set.unsuccessful, protocol::range_of(kept));
+  }
+  return set;
+}
+
+Dependents::Verdict Dependents::check(const Range& jobs, std::span<const ads::Prerequisite> prerequisites, const Queue& queue) {
+  Verdict verdict;
+  for (const auto& [text, range, must_succeed] : prerequisites) {
+    // Only earlier jobs can be waited for, so there are no cycles.
+    if (!range || JobId{range->set, range->end} > JobId{jobs.set, jobs.first}) {
+      return {fmt::format("its dependency '{}' names no earlier job", text)};
+    }
+    needs_tidying_ = true;
+    Awaited& set = awaited(range->set, queue);
+    if (set.job_count && range->first >= *set.job_count) return {fmt::format("its dependency {} does not exist", text)};
+    if (const auto failed = first_overlap(set.unsuccessful, *range); must_succeed && failed != set.unsuccessful.end()) {
+      return {fmt::format("its dependency {} failed or was cancelled", to_string({range->set, std::max(failed->first, range->first)}))};
+    }
+    if (set.job_count && count_unfinished(queue, *range, 1) == 0) continue;
+    (range->end - range->first == 1 ? set.for_one_job : set.for_many).emplace(*range, jobs);
+    verdict.must_wait = true;
+  }
+  return verdict;
+}
+
+std::vector<Range> Dependents::note_change(const Range& changed, protocol::Phase phase, const Queue& queue) {
+  std::vector<Range> woken;
+  const auto entry = sets_.find(changed.set);
+  if (entry == sets_.end()) return woken;
+  Awaited& set = entry->second;
+  erase(set.unsuccessful, changed);
+  if (is_unsuccessful(phase)) insert(set.unsuccessful, changed);
+  if (!protocol::is_finished(phase)) return woken;
+
+  auto one = set.for_one_job.lower_bound({{changed.set, changed.first, 0}, {}});
+  for (; one != set.for_one_job.end() && one->first.first < changed.end; one = set.for_one_job.erase(one)) woken.push_back(one->second);
+  std::erase_if(set.for_many, [&](const auto& wait) {
+    const auto& [range, waiters] = wait;
+    const bool is_touched = range.first < changed.end && changed.first < range.end;
+    const bool is_news = is_touched && (is_unsuccessful(phase) || count_unfinished(queue, range, 1) == 0);
+    if (is_news) woken.push_back(waiters);
+    return is_news;
+  });
+  needs_tidying_ |= !woken.empty();
+  return woken;
+}
+
+std::vector<Range> Dependents::learn(std::span<const SetId> sets, std::span<const store::Recalled> recalled) {
+  std::vector<Range> woken;
+  for (const SetId id : sets) {
+    Awaited& set = sets_[id];
+    set.job_count = 0;
+    for (auto* waits : {&set.for_one_job, &set.for_many}) {
+      for (const auto& [range, waiters] : std::exchange(*waits, {})) woken.push_back(waiters);
+    }
+  }
+  for (const auto& [stored, rows] : recalled) {
+    Awaited& set = sets_[stored.info.id()];
+    set.job_count = stored.info.job_count();
+    for (const store::Recalled::Row& row : rows) insert(set.unsuccessful, protocol::range_of(row.stretch));
+  }
+  needs_tidying_ = true;
+  return woken;
+}
+
+void Dependents::tidy() {
+  if (!std::exchange(needs_tidying_, false)) return;
+  std::erase_if(sets_, [](const auto& entry) {
+    const Awaited& set = entry.second;
+    return set.job_count && set.for_one_job.empty() && set.for_many.empty();
+  });
+}
+
+}  // namespace roost::controller

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ads/prerequisites.h"
+#include "controller/queue.h"
+
+namespace roost::controller {
+
+/// The jobs that wait for other jobs to finish, and what became of those.
+class Dependents {
+ public:
+  struct Verdict {
+    /// Why they can never start.
+    std::optional<std::string> failure;
+    bool must_wait = false;
+  };
+  /// Jobs that must wait come back from `note_change` or `learn` when it is worth asking again.
+  Verdict check(const protocol::Range& jobs, std::span<const ads::Prerequisite> prerequisites, const Queue& queue);
+
+  /// For jobs whose new record the queue has.
+  std::vector<protocol::Range> note_change(const protocol::Range& changed, protocol::Phase phase, const Queue& queue);
+
+  /// The sets whose history is needed.
+  bool has_questions() const { return !questions_.empty(); }
+  std::vector<SetId> take_questions() { return std::exchange(questions_, {}); }
+  /// `recalled` has those of the sets that exist, with their jobs that did not succeed.
+  std::vector<protocol::Range> learn(std::span<const SetId> sets, std::span<const store::Recalled> recalled);
+
+  /// Drops what is known of sets that nobody waits for.
+  void tidy();
+
+ private:
+  using Range = protocol::Range;
+  struct Awaited {
+    /// Absent until the history has answered. 0 if there is no such set.
+    std::optional<std::uint32_t> job_count;
+    /// Jobs that failed or were cancelled: from the first of a run of them to past its last.
+    std::map<std::uint32_t, std::uint32_t> unsuccessful;
+    /// What is waited for, and by whom. One job's end wakes only its own waiters, so a long chain stays cheap.
+    std::set<std::pair<Range, Range>> for_one_job, for_many;
+  };
+
+  Awaited& awaited(SetId id, const Queue& queue);
+
+  std::map<SetId, Awaited> sets_;
+  std::vector<SetId> questions_;
+  bool needs_tidying_ = false;
+};
+
+/// How many of these jobs have yet to finish, counted no further than `enough`.
+std::uint64_t count_unfinished(const Queue& queue, protocol::Range jobs, std::uint64_t enough);
+
+}  // namespace roost::controller

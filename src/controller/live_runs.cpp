@@ -1,0 +1,39 @@
+#include "controller/live_runs.h"
+
+#include "protocol/phases.h"
+#include "protocol/ranges.h"
+
+namespace roost::controller {
+
+bool LiveRuns::update(const protocol::Stretch& job) {
+  const protocol::Run& run = job.record().run();
+  const RunId id{run.state().run()};
+  if (protocol::has_live_run(job.record())) {
+    if (runs_.emplace(id, protocol::first_job(job)).second) children_.emplace(run.node(), run.slot(), run.child());
+    return false;
+  }
+  if (runs_.erase(id) == 0) return false;
+  children_.erase({run.node(), run.slot(), run.child()});
+  return true;
+}
+
+std::optional<JobId> LiveRuns::job_of(RunId run) const {
+  const auto found = runs_.find(run);
+  if (found == runs_.end()) return std::nullopt;
+  return found->second;
+}
+
+std::vector<JobId> LiveRuns::jobs() const {
+  std::vector<JobId> jobs;
+  jobs.reserve(runs_.size());
+  for (const auto& [run, job] : runs_) jobs.push_back(job);
+  return jobs;
+}
+
+std::uint32_t LiveRuns::free_child(const std::string& node, std::uint32_t slot) const {
+  std::uint32_t child = 1;
+  for (auto taken = children_.lower_bound({node, slot, child}); taken != children_.end() && *taken == std::tie(node, slot, child); ++taken) ++child;
+  return child;
+}
+
+}  // namespace roost::controller

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "model/ids.h"
+#include "protocol/job.pb.h"
+
+namespace roost::controller {
+
+/// The runs that may have processes, and the dynamic slots that they are in.
+class LiveRuns {
+ public:
+  /// Notes the job's run while it is live, and forgets it after. Returns whether it has just ended.
+  bool update(const protocol::Stretch& job);
+
+  std::optional<JobId> job_of(RunId run) const;
+  std::vector<JobId> jobs() const;
+  /// The lowest M that no slotN_M of the node has.
+  std::uint32_t free_child(const std::string& node, std::uint32_t slot) const;
+
+ private:
+  std::map<RunId, JobId> runs_;
+  std::set<std::tuple<std::string, std::uint32_t, std::uint32_t>> children_;
+};
+
+}  // namespace roost::controller

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "config/home.h"
+#include "model/time.h"
+#include "protocol/job.pb.h"
+#include "protocol/policy.pb.h"
+
+namespace roost::daemon {
+
+/// What roost.conf makes of the pool and of this machine.
+struct Configured {
+  protocol::Policy policy;
+  protocol::Node node;
+  /// Ready to print.
+  std::string warnings;
+};
+
+/// Throws, with a message that is ready to print, if the file is broken.
+Configured configure(const Home& home, Time up_since);
+
+}  // namespace roost::daemon
