@@ -1,6 +1,7 @@
 #include "dialects/condor/pool_ads.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -34,6 +35,35 @@ double load_of(const protocol::Run& run) {
   return static_cast<double>(usage.user_cpu_ms() + usage.system_cpu_ms()) / static_cast<double>(elapsed_ms);
 }
 
+/// Each slot, followed by those cut from it; and last the runs whose slot a new layout took away.
+void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& status, std::string_view owner) {
+  const protocol::Node& node = status.node();
+  std::multimap<std::uint32_t, const protocol::Stretch*> jobs_by_slot;
+  for (const protocol::Stretch& job : status.runs()) {
+    if (job.record().run().slot() != 0) jobs_by_slot.emplace(job.record().run().slot(), &job);
+  }
+  const auto claimed_ad = [&](const protocol::Stretch& job) {
+    Ad ad = ads::claimed_slot_ad(node, job, owner);
+    ad.set("LoadAvg", load_of(job.record().run()));
+    return ad;
+  };
+  for (const protocol::Slot& slot : node.slots()) {
+    std::vector<Ad> claimed;
+    ads::Resources free = slot.resources();
+    for (auto [job, end] = jobs_by_slot.equal_range(slot.id()); job != end; job = jobs_by_slot.erase(job)) {
+      claimed.push_back(claimed_ad(*job->second));
+      ads::subtract(free, job->second->record().run().booked());
+    }
+    if (slot.is_partitionable() || claimed.empty()) slots.push_back(ads::idle_slot_ad(node, slot));
+    if (slot.is_partitionable()) {
+      ads::show_resources(slots.back(), free);
+      show_children(slots.back(), node, claimed);
+    }
+    std::ranges::move(claimed, std::back_inserter(slots));
+  }
+  for (const auto& [id, job] : jobs_by_slot) slots.push_back(claimed_ad(*job));
+}
+
 Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo& pool) {
   Ad ad;
   ad.set("MyType", type);
@@ -49,17 +79,7 @@ Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo
 
 std::vector<Ad> slot_ads(const protocol::PoolInfo& pool) {
   std::vector<Ad> slots;
-  for (const auto& status : pool.nodes()) {
-    std::vector<Ad> children;
-    for (const protocol::Stretch& job : status.runs()) {
-      if (job.record().run().slot() == 0) continue;
-      children.push_back(ads::slot_ad(status.node(), job, pool.owner()));
-      children.back().set("LoadAvg", load_of(job.record().run()));
-    }
-    slots.push_back(ads::machine_ad(status.node(), ads::free_resources(status)));
-    show_children(slots.back(), status.node(), children);
-    std::ranges::move(children, std::back_inserter(slots));
-  }
+  for (const auto& status : pool.nodes()) add_slots(slots, status, pool.owner());
   for (Ad& slot : slots) {
     slot.set("MyCurrentTime", listing_time());
     slot.set("LastHeardFrom", listing_time());
