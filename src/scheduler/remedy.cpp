@@ -83,7 +83,7 @@ std::optional<Explainer::Edits> Explainer::edits_for(std::size_t slot, bool by_t
       set(edits, is_time ? "AllowedJobDuration" : "Request" + needs.flaw->subject(),
           classad::Expr{static_cast<std::int64_t>(needs.flaw->available())});
     } else if (needs.not_before > now_) {
-      set(edits, "DeferralTime", classad::Expr{0});
+      set(edits, "DeferralTime", classad::Expr{classad::Value{0}});
     } else if (const Claim* claim = scheduler_.exceeded_cap(group, job_)) {
       const auto room = static_cast<std::int64_t>(scheduler_.room_under(*claim, job_));
       if (room <= 0 || !site_.find_resource(claim->cap.resource())) return std::nullopt;
