@@ -9,6 +9,7 @@ roost_library(model USES text)
 roost_library(macro USES model classad os text)
 roost_library(protocol USES launch model text)
 roost_library(config USES macro classad model os text)
+roost_library(layout USES config protocol classad model)
 roost_library(keeper USES launch os text)
 roost_library(hardware USES os text LINKS lib::hwloc)
 roost_library(transfer USES protocol os text)
@@ -18,12 +19,13 @@ roost_library(store USES protocol model os text LINKS lib::sqlite)
 roost_library(ads USES submit protocol model launch classad text)
 roost_library(scheduler USES ads protocol model classad text)
 roost_library(worker USES eventlog transfer protocol os text LINKS Threads::Threads)
-roost_library(agent USES ads hardware config protocol model launch classad os text)
+roost_library(agent USES layout hardware config protocol model launch classad os text)
 roost_library(controller USES scheduler ads store submit protocol model launch classad os text)
 roost_library(client USES scheduler ads submit config protocol macro model launch classad term os text)
 roost_library(dialects/condor USES client ads submit eventlog config protocol macro model classad term os text)
 roost_library(cli USES client scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
-roost_library(daemon USES controller agent store config protocol macro model launch os text
+roost_library(simulator USES cli client scheduler ads config protocol macro model classad term os text LINKS lib::zlib)
+roost_library(daemon USES controller agent store layout config protocol macro model launch os text
               LINKS lib::asio spdlog::spdlog Threads::Threads)
 
 # spdlog wants fmt configured in another way than the precompiled headers have it.
@@ -34,6 +36,7 @@ set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS ROO
 roost_program(roost-worker MAIN apps/worker.cpp USES roost_worker STATIC_RUNTIME)
 roost_program(roost-keeper MAIN apps/keeper.cpp USES roost_keeper STATIC_RUNTIME)
 roost_program(roostd MAIN apps/roostd.cpp USES roost_daemon)
+roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor STATIC_RUNTIME
               LINKED_AS classad_eval condor_config_val condor_continue condor_history condor_hold condor_prio
                         condor_q condor_qedit condor_release condor_rm condor_status condor_submit condor_suspend

@@ -2,16 +2,15 @@
 
 #include <sys/utsname.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
 
 #include <fmt/core.h>
 
-#include "ads/slot_ads.h"
 #include "classad/expr.h"
 #include "hardware/hardware.h"
+#include "layout/layout.h"
 #include "os/error.h"
 #include "os/file.h"
 #include "os/identity.h"
@@ -19,33 +18,6 @@
 
 namespace roost::agent {
 namespace {
-
-void add_resource(protocol::Node& node, const config::Resource& declared) {
-  protocol::Resource& resource = *node.add_resources();
-  resource.set_name(declared.name);
-  resource.set_amount(declared.count);
-  resource.mutable_ids()->Add(declared.ids.begin(), declared.ids.end());
-}
-
-void add_attribute(protocol::Node& node, const std::string& name, const std::string& expression) {
-  protocol::Attribute& attribute = *node.add_attributes();
-  attribute.set_name(name);
-  attribute.set_expression(expression);
-}
-
-bool is_gpus(const config::Resource& resource) { return text::equal_ignoring_case(resource.name, "GPUs"); }
-
-/// Cards always have names, since each job must be told which are its own.
-config::Resource gpus(const config::Settings& settings) {
-  const auto declared = std::ranges::find_if(settings.resources, is_gpus);
-  std::vector<std::string> ids =
-      declared == settings.resources.end() ? hardware::detect_gpus() : declared->ids;
-  if (declared != settings.resources.end()) {
-    for (auto ordinal = std::ssize(ids); ordinal < declared->count; ++ordinal)
-      ids.push_back(std::to_string(ordinal));
-  }
-  return {"GPUs", std::ssize(ids), ids};
-}
 
 std::string architecture() {
   utsname system{};
@@ -67,7 +39,9 @@ std::map<std::string, std::string> read_os_release() {
 
 void add_detected_attributes(protocol::Node& node, const config::Detected& detected) {
   const auto add = [&](const char* name, const classad::Value& value) {
-    add_attribute(node, name, classad::unparse(value));
+    protocol::Attribute& attribute = *node.add_attributes();
+    attribute.set_name(name);
+    attribute.set_expression(classad::unparse(value));
   };
   auto release = read_os_release();
   const std::string name = release["NAME"].substr(0, release["NAME"].find(' '));
@@ -99,34 +73,23 @@ std::string make_scratch_root(const config::Settings& settings, const Home& home
 
 config::Detected detect() {
   const hardware::Processors processors = hardware::detect_processors();
-  return {processors.cores, processors.threads, hardware::detect_memory_mib()};
+  return {processors.cores, processors.threads, hardware::detect_memory_mib(), hardware::detect_gpus()};
 }
 
-protocol::Node describe_node(const config::Settings& settings, const config::Detected& detected,
-                             const Home& home, Time now) {
-  protocol::Node node;
-  node.set_name(os::host_name());
+protocol::Node describe_node(config::Settings settings, const config::Detected& detected, const Home& home,
+                             Time now) {
+  const std::string scratch_root = make_scratch_root(settings, home);
+  if (!settings.disk_kib) settings.disk_kib = hardware::free_disk_kib(scratch_root);
+  protocol::Node node = layout::node_of(settings, os::host_name());
   node.set_arch(architecture());
-  node.set_scratch_root(make_scratch_root(settings, home));
+  node.set_scratch_root(scratch_root);
   node.set_up_since(to_millis(now));
   node.set_load_average(load_average());
-  node.set_vacate_ms(Duration{settings.vacate_time}.count());
-
-  add_resource(node, {"Cpus", settings.cpus});
-  add_resource(node, {"Memory", settings.memory_mib});
-  add_resource(node, {"Disk", settings.disk_kib.value_or(hardware::free_disk_kib(node.scratch_root()))});
-  add_resource(node, gpus(settings));
-  for (const config::Resource& resource : settings.resources) {
-    if (!is_gpus(resource)) add_resource(node, resource);
-  }
-
-  *node.add_slots() = ads::whole_slot(node);
+  // The administrator's come last, and so win.
+  const auto declared = std::move(*node.mutable_attributes());
+  node.clear_attributes();
   add_detected_attributes(node, detected);
-  const auto add_setting = [&](const std::string& name, const std::string& expression) {
-    add_attribute(node, name, classad::unparse(classad::parse(expression, classad::Syntax::old)));
-  };
-  for (const auto& [name, expression] : settings.machine_attributes) add_setting(name, expression);
-  if (!settings.start.empty()) add_setting("Start", settings.start);
+  node.mutable_attributes()->MergeFrom(declared);
   return node;
 }
 

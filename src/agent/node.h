@@ -12,8 +12,8 @@ namespace roost::agent {
 config::Detected detect();
 
 /// This machine: as the settings declare it, and otherwise as it is. Makes the folder for scratch folders.
-protocol::Node describe_node(const config::Settings& settings, const config::Detected& detected,
-                             const Home& home, Time now);
+protocol::Node describe_node(config::Settings settings, const config::Detected& detected, const Home& home,
+                             Time now);
 
 double load_average();
 

@@ -142,6 +142,25 @@ const macro::Definition* Configuration::definition(std::string_view name) const 
   return table_.find(name);
 }
 
+std::string_view Configuration::without_prefix(std::string_view name) const {
+  const std::size_t dot = name.find('.');
+  const auto begins_it = [&](const std::string& prefix) {
+    return text::equal_ignoring_case(name.substr(0, dot), prefix);
+  };
+  return std::ranges::any_of(options_.prefixes, begins_it) ? name.substr(dot + 1) : name;
+}
+
+bool Configuration::is_referred_to(std::string_view name) {
+  if (!referred_to_) {
+    referred_to_.emplace();
+    for (const macro::Definition& each : table_) {
+      for (const std::string_view other : macro::scan_references(each.value.text()).macros)
+        referred_to_->emplace(other);
+    }
+  }
+  return referred_to_->contains(name);
+}
+
 std::optional<macro::Macro> Configuration::find(std::string_view name) {
   if (const macro::Definition* found = definition(name)) {
     read_.insert(found->name);

@@ -46,6 +46,11 @@ class Configuration : public macro::ProcessScope {
   /// Expanded. Nothing if the name is not defined. Throws macro::Error.
   std::optional<std::string> value(std::string_view name);
 
+  /// `NUM_CPUS` for `STARTD.NUM_CPUS`, if that is one of the prefixes.
+  std::string_view without_prefix(std::string_view name) const;
+  /// Whether the value of some macro refers to it.
+  bool is_referred_to(std::string_view name);
+
   /// Whether find() has given this definition, as for a condition or a setting.
   bool was_read(const macro::Definition& definition) const { return read_.contains(definition.name); }
 
@@ -56,6 +61,8 @@ class Configuration : public macro::ProcessScope {
   void add_warning(macro::Diagnostic warning) { warnings_.push_back(std::move(warning)); }
 
  private:
+  using Names = std::unordered_set<std::string, macro::NameHash, macro::NameEqual>;
+
   void read_source(const std::string& name, const macro::Position& named_at);
   void read_local_folders();
   void read_local_files();
@@ -68,7 +75,8 @@ class Configuration : public macro::ProcessScope {
   LoadOptions options_;
   std::string root_;
   macro::Table table_, built_in_;
-  std::unordered_set<std::string, macro::NameHash, macro::NameEqual> read_;
+  Names read_;
+  std::optional<Names> referred_to_;
   std::vector<std::string> files_;
   std::vector<macro::Diagnostic> warnings_;
   bool is_counting_cpus_ = false;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <vector>
 
 namespace roost::config {
 
@@ -9,9 +11,10 @@ struct Detected {
   std::int64_t cores = 0;
   std::int64_t threads = 0;
   std::int64_t memory_mib = 0;
+  std::vector<std::string> gpu_ids = {};
 };
 
-/// Asks the kernel, for the commands, which start too often to load hwloc.
+/// Asks the kernel, for the commands, which start too often to load hwloc. Finds no GPUs.
 Detected detect_from_sysfs();
 
 }  // namespace roost::config

@@ -50,6 +50,47 @@ SettingValue::SettingValue(Configuration& configuration, std::string_view name)
   const std::string_view trimmed = text::trim(expanded);
   indent_ = static_cast<std::size_t>(trimmed.data() - expanded.data());
   text_ = trimmed;
+  is_as_typed_ = typed_.text() == text_;
+}
+
+SettingValue SettingValue::part(std::string_view name, std::string_view view) const {
+  SettingValue part = *this;
+  part.name_ = name;
+  part.text_ = view;
+  part.indent_ += static_cast<std::size_t>(view.data() - text_.data());
+  return part;
+}
+
+std::vector<SettingValue::Field> SettingValue::fields() const {
+  constexpr std::size_t most_fields = 1000;
+  const auto is_gap = [](char c) { return text::is_blank(c) || c == ',' || c == ';'; };
+  const auto without_gaps = [&](std::string_view view) {
+    while (!view.empty() && is_gap(view.back())) view.remove_suffix(1);
+    while (!view.empty() && is_gap(view.front())) view.remove_prefix(1);
+    return view;
+  };
+  std::vector<Field> fields{{}};
+  std::string_view rest = text_;
+  for (std::size_t sign = 0; (sign = rest.find('=')) != std::string_view::npos;
+       rest.remove_prefix(sign + 1)) {
+    const std::string_view before = without_gaps(rest.substr(0, sign));
+    std::size_t start = before.size();
+    while (start > 0 && !is_gap(before[start - 1])) --start;
+    if (before.empty() || !text::is_letter(before[start])) {
+      fail(rest.substr(sign, 1), "a name is missing before this `=`",
+           "write `name=value`, with blanks between such pairs");
+    }
+    if (fields.size() > most_fields)
+      fail(rest.substr(sign, 1), fmt::format("{} has more than {} parts", name_, most_fields));
+    fields.back().value = without_gaps(before.substr(0, start));
+    fields.push_back({before.substr(start), {}});
+  }
+  fields.back().value = without_gaps(rest);
+  if (fields.front().value.empty()) fields.erase(fields.begin());
+  for (const auto& [key, value] : fields) {
+    if (value.empty()) fail(key, backquoted(key) + " has no value");
+  }
+  return fields;
 }
 
 macro::Diagnostic SettingValue::diagnose(std::string_view part, const std::string& message,
@@ -59,7 +100,7 @@ macro::Diagnostic SettingValue::diagnose(std::string_view part, const std::strin
   return {.position = macro::locate_in_expansion(typed_, offset, scope, configuration_->table()),
           .message = message,
           .fix = std::move(fix),
-          .length = typed_.text() == text_ ? part.size() : 1};
+          .length = is_as_typed_ ? part.size() : 1};
 }
 
 void SettingValue::fail(std::string_view part, const std::string& message, std::string fix) const {
@@ -112,6 +153,13 @@ std::int64_t SettingValue::whole_number(std::int64_t least, std::int64_t most,
   return static_cast<std::int64_t>(*value);
 }
 
+double SettingValue::real() const {
+  const std::optional<double> value = number();
+  if (!value || !std::isfinite(*value)) fail_to_be("a number");
+  if (*value < 0) fail_to_be("at least 0");
+  return *value;
+}
+
 bool SettingValue::boolean() const {
   if (const std::optional<bool> truth = macro::parse_boolean(text_)) return *truth;
   if (const std::optional<bool> truth = evaluate().value_or(classad::Value{}).as_bool()) return *truth;
@@ -119,7 +167,7 @@ bool SettingValue::boolean() const {
 }
 
 bool SettingValue::is_bare_fraction() const {
-  const std::optional<double> typed = text::to_number<double>(typed_.text());
+  const std::optional<double> typed = is_as_typed_ ? text::to_number<double>(text_) : std::nullopt;
   return typed && *typed != std::floor(*typed);
 }
 
@@ -138,6 +186,11 @@ std::int64_t SettingValue::size(text::SizeUnit unit) const {
                                 : unit == text::SizeUnit::kib ? "KiB"
                                                               : "bytes";
   return whole_number(0, largest_size, fmt::format("a size such as `64G`, or a number of {}", bare));
+}
+
+std::int64_t SettingValue::amount(std::string_view resource) const {
+  if (resource == "Memory") return size(text::SizeUnit::mib);
+  return resource == "Disk" ? size(text::SizeUnit::kib) : count(largest_size);
 }
 
 std::chrono::seconds SettingValue::duration(std::chrono::seconds least) const {

@@ -28,6 +28,8 @@ class SettingValue {
   bool boolean() const;
   std::int64_t count(std::int64_t most) const;
   std::int64_t size(text::SizeUnit unit) const;
+  /// A size for Memory and Disk, in the units that jobs book them in, and otherwise a count.
+  std::int64_t amount(std::string_view resource) const;
   std::chrono::seconds duration(std::chrono::seconds least = {}) const;
   std::string absolute_path() const;
   /// Checked to parse.
@@ -36,6 +38,21 @@ class SettingValue {
   std::vector<std::string_view> list() const;
   /// What the text comes to, if it is an expression whose value is a number.
   std::optional<double> number() const;
+
+  /// A finite number from 0 up.
+  double real() const;
+
+  /// One `key=value` of a text that lists several. Views into text().
+  struct Field {
+    std::string_view key, value;
+  };
+  /// Parted by blanks or commas, which a value may hold too. Text before the first key has an empty key.
+  std::vector<Field> fields() const;
+  /// A view into text(), to be read as a value of its own.
+  SettingValue part(std::string_view name, std::string_view view) const;
+
+  /// Whether another line refers to it, so that it may be a helper that only looks like a setting.
+  bool is_referred_to() const { return configuration_->is_referred_to(name_); }
 
   /// Another macro of the same configuration.
   SettingValue other(std::string_view name) const { return {*configuration_, name}; }
@@ -58,6 +75,8 @@ class SettingValue {
   std::string text_;
   /// Blanks that were trimmed from the start of the expansion.
   std::size_t indent_ = 0;
+  /// No macro was expanded.
+  bool is_as_typed_ = false;
 };
 
 }  // namespace roost::config

@@ -6,8 +6,12 @@
 #include <fmt/core.h>
 
 #include "classad/expr.h"
+#include "config/attributes.h"
 #include "config/configuration.h"
+#include "config/families.h"
 #include "config/setting_value.h"
+#include "config/sharing.h"
+#include "config/slots.h"
 #include "config/unused.h"
 #include "text/strings.h"
 
@@ -17,7 +21,7 @@ namespace {
 using macro::backquoted;
 using namespace std::chrono_literals;
 
-constexpr std::string_view family_suffix = "<name>";
+constexpr std::int64_t most_gpus = 10'000;
 constexpr std::int64_t most_cpus = 1'000'000;
 constexpr std::int64_t most_of_anything = 1'000'000'000;
 
@@ -45,6 +49,8 @@ std::vector<std::string> resource_ids(const SettingValue& value) {
   return ids;
 }
 
+bool is_gpus(const Resource& resource) { return text::equal_ignoring_case(resource.name, "GPUs"); }
+
 void add_resource(Settings& settings, const SettingValue& value) {
   static constexpr std::pair<std::string_view, std::string_view> standard[] = {
       {"cpus", "NUM_CPUS"}, {"memory", "MEMORY"}, {"disk", "DISK"}};
@@ -63,33 +69,21 @@ void add_resource(Settings& settings, const SettingValue& value) {
       value.fail(value.text(), backquoted(value.text()) + " comes to less than 0",
                  "there are no ranges: give a count, or list each id");
     }
-    resource.count = value.count(most_of_anything);
+    resource.count = value.count(is_gpus(resource) ? most_gpus : most_of_anything);
   } else {
     resource.ids = resource_ids(value);
     resource.count = std::ssize(resource.ids);
   }
+  if (is_gpus(resource)) {
+    settings.gpu_ids = resource.ids;
+    while (std::ssize(settings.gpu_ids) < resource.count)
+      settings.gpu_ids.push_back(std::to_string(settings.gpu_ids.size()));
+  }
   settings.resources.push_back(std::move(resource));
 }
 
-void add_machine_attributes(Settings& settings, const SettingValue& value) {
-  for (const std::string_view name : value.list()) {
-    const auto is_same = [&](const MachineAttribute& each) {
-      return text::equal_ignoring_case(each.name, name);
-    };
-    if (std::ranges::any_of(settings.machine_attributes, is_same)) continue;
-    if (!classad::is_plain_name(name)) {
-      value.fail(name, backquoted(name) + " cannot be the name of an attribute");
-    }
-    if (const SettingValue attribute = value.other(name); !attribute.text().empty()) {
-      settings.machine_attributes.push_back({std::string{name}, attribute.expression()});
-    } else {
-      value.warn(name, backquoted(name) + " has no value, so the machine does not get this attribute",
-                 fmt::format("add a line `{} = ...`", name));
-    }
-  }
-}
-
 // To add a setting, give it a row here, a field in Settings, and the same row in docs/configuration.md.
+// Rows are read in order, and the slots are made when NUM_SLOTS is reached.
 constexpr Setting settings_table[] = {
     {"NUM_CPUS", "", "count", "$(DETECTED_CPUS)", "CPUs that jobs may book.",
      [](Settings& s, const SettingValue& v) { s.cpus = v.count(most_cpus); }},
@@ -108,10 +102,39 @@ constexpr Setting settings_table[] = {
      [](Settings& s, const SettingValue& v) { s.execute = v.absolute_path(); }},
     {"START", "", "expression", "True", "Whether the machine takes a job, which is `TARGET`.",
      [](Settings& s, const SettingValue& v) { s.start = v.expression(); }},
+    {"NUM_SLOTS", "", "count", "", "Divides the machine evenly into [slots](#slots). If unset, it is one."},
+    {"SLOT_TYPE_<n>", "", "amounts", "", "What each slot of type n has, such as `cpus=2, memory=25%`."},
+    {"NUM_SLOTS_TYPE_<n>", "", "count", "", "How many slots of type n there are."},
+    {"SLOT_TYPE_<n>_PARTITIONABLE", "", "boolean", "",
+     "Whether several jobs may share such a slot. If unset, no."},
     {"STARTD_ATTRS", "", "names", "",
-     "Macros that become attributes of the machine, for `requirements` and `rank`.", add_machine_attributes},
-    {"STARTD_EXPRS", "", "names", "", "The old name of `STARTD_ATTRS`. Both lists count.",
-     add_machine_attributes},
+     "Macros that become attributes of the machine, for `requirements` and `rank`."},
+    {"STARTD_EXPRS", "", "names", "", "The old name of `STARTD_ATTRS`. Both lists count."},
+    {"NEGOTIATOR_PRE_JOB_RANK", "", "expression", "",
+     "Ranks the slots for a job, which is `TARGET`, before its own `rank`. Higher is better.",
+     [](Settings& s, const SettingValue& v) { s.pre_job_rank = v.expression(); }},
+    {"NEGOTIATOR_POST_JOB_RANK", "", "expression", "",
+     "Likewise, among the slots that the job ranks the same.",
+     [](Settings& s, const SettingValue& v) { s.post_job_rank = v.expression(); }},
+    {"CORES_KEPT_PER_GPU", "", "count", "0",
+     "Cores, with their share of memory, that jobs without GPUs must leave for each free GPU.",
+     [](Settings& s, const SettingValue& v) { s.cores_kept_per_gpu = v.count(most_cpus); }},
+    {"PRIORITY_HALFLIFE", "", "time", "86400",
+     "The time in which fair share forgets half of a user's past use.",
+     [](Settings& s, const SettingValue& v) { s.half_life = v.duration(1s); }},
+    {"SHARE", "", "fields", "", "The [weight and caps](#shares) of each user.", read_share},
+    {"SHARE_<user>", "", "fields", "", "Those of one user, where they differ.", read_share},
+    {"QUEUE_<name>", "", "fields", "", "A [queue](#queues), with its nodes, limits and defaults.",
+     read_queue},
+    {"DEFAULT_QUEUE", "", "name", "", "The queue of jobs that name none. If unset, they are in none.",
+     read_default_queue},
+    {"<name>_LIMIT", "", "number", "",
+     "How much the jobs with `concurrency_limits = <name>` may [hold at once](#concurrency-limits).",
+     read_concurrency_limit},
+    {"CONCURRENCY_LIMIT_DEFAULT_<group>", "", "number", "",
+     "The limit of each name `<group>.x` that has none of its own.", read_default_concurrency_limit},
+    {"CONCURRENCY_LIMIT_DEFAULT", "", "number", "", "The limit of each other name. If unset, there is none.",
+     read_default_concurrency_limit},
     {"PERIODIC_EXPR_INTERVAL", "", "time", "",
      "How often jobs' `periodic_` expressions are evaluated. If unset, roost chooses.",
      [](Settings& s, const SettingValue& v) { s.periodic_interval = v.duration(1s); }},
@@ -130,26 +153,39 @@ constexpr Setting settings_table[] = {
      "Whether it is an error if one of those files is missing."},
 };
 
+bool is_family(const Setting& setting) { return setting.name.find('<') != std::string_view::npos; }
+
 /// The names that a row is read under: the defined members of a family, or else one of its two names.
 std::vector<std::string> names_to_read(const Setting& setting, const Configuration& configuration) {
-  if (!setting.name.ends_with(family_suffix)) {
+  if (!is_family(setting)) {
     const bool has_other = configuration.definition(setting.name) == nullptr && !setting.other_name.empty() &&
                            configuration.definition(setting.other_name) != nullptr;
     return {std::string{has_other ? setting.other_name : setting.name}};
   }
-  const std::string_view stem = setting.name.substr(0, setting.name.size() - family_suffix.size());
   std::vector<std::string> names;
-  for (const macro::Definition& definition : configuration.table()) {
-    const std::string_view name = std::string_view{definition.name}.substr(definition.name.rfind('.') + 1);
-    if (text::starts_with_ignoring_case(name, stem) && configuration.definition(name) == &definition &&
-        !why_unsupported(name)) {
-      names.emplace_back(name);
-    }
-  }
+  for (const Member& member : members(setting.name, configuration)) names.emplace_back(member.name);
   return names;
 }
 
+void read_rows(std::span<const Setting> rows, Settings& settings, Configuration& configuration) {
+  for (const Setting& setting : rows) {
+    if (setting.store == nullptr) continue;
+    for (const std::string& name : names_to_read(setting, configuration)) {
+      const SettingValue value{configuration, name};
+      if (!value.text().empty() || !setting.default_text.empty()) setting.store(settings, value);
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<Resource> machine_resources(const Settings& settings) {
+  std::vector<Resource> resources{{"Cpus", settings.cpus},
+                                  {"Memory", settings.memory_mib},
+                                  {"GPUs", std::ssize(settings.gpu_ids), settings.gpu_ids}};
+  std::ranges::remove_copy_if(settings.resources, std::back_inserter(resources), is_gpus);
+  return resources;
+}
 
 std::span<const Setting> all_settings() { return settings_table; }
 
@@ -164,7 +200,7 @@ const Setting* find_setting(std::string_view name) {
 std::vector<std::string_view> setting_names() {
   std::vector<std::string_view> names;
   for (const Setting& setting : settings_table) {
-    if (!setting.name.ends_with(family_suffix)) names.push_back(setting.name);
+    if (!is_family(setting)) names.push_back(setting.name);
     if (!setting.other_name.empty()) names.push_back(setting.other_name);
   }
   return names;
@@ -177,14 +213,12 @@ LoadedSettings load_settings(const std::string& path, const Detected& detected) 
                                .detected = detected,
                                .is_pool_file = true}};
 
-  Settings settings;
-  for (const Setting& setting : settings_table) {
-    if (setting.store == nullptr) continue;
-    for (const std::string& name : names_to_read(setting, configuration)) {
-      const SettingValue value{configuration, name};
-      if (!value.text().empty() || !setting.default_text.empty()) setting.store(settings, value);
-    }
-  }
+  Settings settings{.gpu_ids = detected.gpu_ids};
+  const auto* const first_of_slots = find_setting("NUM_SLOTS");
+  read_rows({std::begin(settings_table), first_of_slots}, settings, configuration);
+  settings.slots = divide_machine(settings, configuration);
+  read_attributes(settings, configuration);
+  read_rows({first_of_slots, std::end(settings_table)}, settings, configuration);
   warn_of_unused(configuration);
   return {std::move(settings), configuration.warnings()};
 }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -31,6 +32,35 @@ struct MachineAttribute {
   bool operator==(const MachineAttribute&) const = default;
 };
 
+struct Slot {
+  /// The n of SLOT_TYPE_n, or 0.
+  int type = 0;
+  bool is_partitionable = false;
+  /// Its part of each of machine_resources().
+  std::vector<Resource> resources;
+  /// From 0 to 1, since the amount may be known only once the scratch folder is.
+  double disk_share = 0;
+  /// Those that differ from the machine's, `Start` among them.
+  std::vector<MachineAttribute> attributes;
+};
+
+/// In a list of caps, the name `Jobs` counts jobs.
+struct Share {
+  /// 0 if not given.
+  double weight = 0;
+  std::vector<Resource> caps;
+};
+
+struct Queue {
+  std::string name;
+  std::vector<std::string> nodes;
+  std::vector<Resource> job_limits, caps, user_caps;
+  /// 0 is none.
+  std::chrono::seconds time_limit{};
+  /// By submit command.
+  std::map<std::string, std::int64_t> defaults;
+};
+
 /// What roost.conf says. The table in settings.cpp describes each field and gives its default.
 struct Settings {
   std::int64_t cpus = 0;
@@ -43,9 +73,27 @@ struct Settings {
   std::chrono::seconds vacate_time{};
   std::int64_t max_slotless_jobs = 0;
   std::vector<MachineAttribute> machine_attributes;
-  /// An expression, known to parse.
-  std::string start;
+  /// Expressions, known to parse. The ranks may be empty.
+  std::string start, pre_job_rank, post_job_rank;
+  /// As declared, or else as detected. Cards always have names, since each job must be told its own.
+  std::vector<std::string> gpu_ids;
+  /// Slot 1 first.
+  std::vector<Slot> slots;
+
+  std::chrono::seconds half_life{};
+  std::int64_t cores_kept_per_gpu = 0;
+  Share default_share;
+  /// By user, in lower case.
+  std::map<std::string, Share> shares;
+  /// By name in lower case. `group.` stands for the other names that begin so, and the empty name for the
+  /// rest.
+  std::map<std::string, double> concurrency_limits;
+  std::vector<Queue> queues;
+  std::string default_queue;
 };
+
+/// Cpus, Memory, GPUs and then the pool's own: all but Disk.
+std::vector<Resource> machine_resources(const Settings& settings);
 
 struct LoadedSettings {
   Settings settings;
@@ -59,7 +107,7 @@ class SettingValue;
 
 /// A row of the table of settings.
 struct Setting {
-  /// One that ends in `<name>` stands for all that begin as it does.
+  /// One with a part such as `<name>` stands for a family.
   std::string_view name;
   /// Another name for it, which counts if the first is not defined.
   std::string_view other_name;
@@ -67,7 +115,7 @@ struct Setting {
   /// As it would be written in the file. If empty, the field keeps its initial value.
   std::string_view default_text;
   std::string_view description;
-  /// Null for one that steers the reading of the files, and has no field.
+  /// Null for one that steers the reading of the files, and for those of slots, which are read together.
   void (*store)(Settings&, const SettingValue&) = nullptr;
 };
 

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include <set>
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,8 +22,6 @@ namespace {
 
 using macro::backquoted;
 
-constexpr std::size_t max_warnings = 200;
-
 struct Foreign {
   /// Shell patterns.
   std::string_view names;
@@ -41,14 +39,17 @@ constexpr Foreign foreign_settings[] = {
      "one daemon does all the work, and starts when it is needed"},
     {"LOCAL_DIR LOG LOCK RUN SPOOL HISTORY *_LOG *_DEBUG MAX_HISTORY_*",
      "state and logs are kept in $ROOST_HOME"},
-    {"NUM_SLOTS* SLOT_TYPE_* SLOT[0-9]*_* MODIFY_REQUEST_EXPR_*",
-     "the machine is one partitionable slot, and jobs book exactly what they request"},
+    {"MODIFY_REQUEST_EXPR_* *CONSUMPTION_* *SLOT_WEIGHT MAX_SLOT_TYPES SLOTS_CONNECTED_* "
+     "SLOT_TYPE_*_BACKFILL",
+     "jobs book exactly what they request, or all of a static slot"},
     {"PREEMPT* SUSPEND CONTINUE KILL WANT_SUSPEND WANT_VACATE RANK IS_OWNER MAXJOBRETIREMENTTIME "
      "NEGOTIATOR_CONSIDER_PREEMPTION",
      "the machine never suspends or preempts a running job"},
     {"CLAIM_WORKLIFE NEGOTIATOR_* SCHEDD_INTERVAL JOB_START_* DEDICATEDSCHEDULER UNUSED_CLAIM_TIMEOUT "
-     "PRIORITY_HALFLIFE DEFAULT_PRIO_FACTOR GROUP_* MAX_JOBS_RUNNING",
-     "jobs start as soon as they fit, by priority and then by age"},
+     "DEFRAG_*",
+     "jobs start as soon as they fit, in the order of fair share"},
+    {"DEFAULT_PRIO_FACTOR NICE_USER_PRIO_FACTOR GROUP_* MAX_JOBS_RUNNING",
+     "SHARE and SHARE_<user> set weights and caps"},
     {"MACHINE_RESOURCE_INVENTORY_* MACHINE_RESOURCE_NAMES GPU_DISCOVERY_EXTRA ENVIRONMENT_*ASSIGNED* "
      "OFFLINE_MACHINE_RESOURCE_*",
      "MACHINE_RESOURCE_<name> alone declares a resource"},
@@ -58,9 +59,17 @@ constexpr Foreign foreign_settings[] = {
     {"FILESYSTEM_DOMAIN SYSTEM_PERIODIC_* WANT_HOLD* JOB_DEFAULT_* JOB_TRANSFORM_* SUBMIT_ATTRS SUBMIT_EXPRS "
      "SUBMIT_REQUIREMENT* APPEND_* MAX_JOBS_* USER_JOB_WRAPPER JOB_RENICE_INCREMENT MOUNT_UNDER_SCRATCH "
      "*CGROUP* *CPU_AFFINITY STARTD_CRON_* SCHEDD_CRON_* DAGMAN_* DOCKER* SINGULARITY* RUNBENCHMARKS "
-     "*_CONCURRENCY_LIMIT CONCURRENCY_LIMIT_*",
+     "QUEUE_SUPER_USER* QUEUE_ALL_USERS_TRUSTED QUEUE_CLEAN_INTERVAL ARC_GAHP_* OMP_THREAD_LIMIT",
      "it is not supported"},
 };
+
+/// HTCondor's settings that have the form of QUEUE_<name> or <name>_LIMIT.
+constexpr std::string_view lookalikes[] = {"QUEUE_SUPER_USERS",        "QUEUE_SUPER_USER_MAY_IMPERSONATE",
+                                           "QUEUE_ALL_USERS_TRUSTED",  "QUEUE_CLEAN_INTERVAL",
+                                           "DETECTED_CPUS_LIMIT",      "ARC_GAHP_COMMAND_LIMIT",
+                                           "OMP_THREAD_LIMIT",         "CGROUP_MEMORY_LIMIT",
+                                           "CGROUP_LOW_MEMORY_LIMIT",  "CGROUP_HARD_MEMORY_LIMIT",
+                                           "CGROUP_SOFT_MEMORY_LIMIT", "MACHINE_RESOURCE_NAMES"};
 
 /// What people write in roost.conf that belongs elsewhere, or has quite another name.
 constexpr Foreign misplaced_names[] = {
@@ -71,6 +80,7 @@ constexpr Foreign misplaced_names[] = {
     {"ROOST_HOME CONDOR_CONFIG NO_COLOR", "this is a variable of the environment: set it in the shell"},
     {"GPU GPUS NUM_GPU NUM_GPUS CUDA_VISIBLE_DEVICES", "did you mean MACHINE_RESOURCE_GPUs?"},
     {"CORES NUM_CORES THREADS", "did you mean NUM_CPUS?"},
+    {"QUEUE QUEUES PARTITION PARTITION_*", "a queue is a line such as `QUEUE_gpu = nodes=gpu* max_time=2h`"},
     {"RAM", "did you mean MEMORY?"},
 };
 
@@ -84,23 +94,28 @@ std::optional<std::string_view> look_up(std::span<const Foreign> groups, std::st
   return std::nullopt;
 }
 
-/// Every name that the value of some macro refers to.
-std::set<std::string_view, text::LessIgnoringCase> referred_to(const macro::Table& table) {
-  std::set<std::string_view, text::LessIgnoringCase> names;
-  for (const macro::Definition& definition : table) {
-    for (const std::string_view name : macro::scan_references(definition.value.text()).macros) {
-      names.insert(name);
-    }
+/// `QUEUE_gpu` for `QEUE_gpu`, and `matlab_LIMIT` for `matlab_LIMT`.
+std::optional<std::string> nearest_member(std::string_view name, std::string_view family) {
+  const std::size_t open = family.find('<');
+  if (open == std::string_view::npos || (open != 0 && !family.ends_with('>'))) return std::nullopt;
+  const std::string_view fixed = open == 0 ? family.substr(family.find('>') + 1) : family.substr(0, open);
+  for (std::size_t cut = 1; cut < std::min<std::size_t>(name.size(), 100); ++cut) {
+    if (name[open == 0 ? cut : cut - 1] != '_' && !(text::is_digit(name[cut]) && family.ends_with("<n>")))
+      continue;
+    const std::string_view typed = open == 0 ? name.substr(cut) : name.substr(0, cut);
+    const std::size_t slips = text::edit_distance(typed, fixed);
+    if (slips == 0 || slips > 1 + fixed.size() / 8) continue;
+    return open == 0 ? fmt::format("{}{}", name.substr(0, cut), fixed)
+                     : fmt::format("{}{}", fixed, name.substr(cut));
   }
-  return names;
+  return std::nullopt;
 }
 
 std::string likely_fix(std::string_view name) {
   if (const auto advice = look_up(misplaced_names, name)) return std::string{*advice};
   if (const auto meant = text::nearest(name, setting_names())) return fmt::format("did you mean {}?", *meant);
-  const std::size_t stem = name.find('_', name.find('_') + 1) + 1;
-  if (stem > 0 && text::edit_distance(name.substr(0, stem), resource_prefix) <= 3) {
-    return fmt::format("did you mean {}{}?", resource_prefix, name.substr(stem));
+  for (const Setting& setting : all_settings()) {
+    if (const auto meant = nearest_member(name, setting.name)) return fmt::format("did you mean {}?", *meant);
   }
   for (const std::string_view known : setting_names()) {
     const std::string upper = text::upper(name);
@@ -157,11 +172,28 @@ void warn_of_undefined(const macro::Definition& definition, Configuration& confi
 }  // namespace
 
 std::optional<std::string_view> why_unsupported(std::string_view name) {
+  // NEGOTIATOR_PRE_JOB_RANC is a slip, though it begins as many of HTCondor's do.
+  if (std::ranges::any_of(setting_names(), [&](std::string_view known) {
+        return known.size() > 12 && text::edit_distance(name.substr(0, 100), known) <= 2;
+      })) {
+    return std::nullopt;
+  }
   return look_up(foreign_settings, name);
 }
 
+bool is_lookalike(std::string_view name) {
+  return text::starts_with_ignoring_case(name, "MACHINE_RESOURCE_INVENTORY_") ||
+         std::ranges::any_of(lookalikes,
+                             [&](std::string_view each) { return text::equal_ignoring_case(each, name); });
+}
+
+std::optional<std::string_view> nearest_lookalike(std::string_view name) {
+  const auto* const found = std::ranges::find_if(
+      lookalikes, [&](std::string_view each) { return text::edit_distance(name.substr(0, 100), each) <= 2; });
+  return found == std::end(lookalikes) ? std::nullopt : std::optional{*found};
+}
+
 void warn_of_unused(Configuration& configuration) {
-  const auto referred = referred_to(configuration.table());
   for (const macro::Definition& definition : configuration.table()) {
     const std::string_view name = std::string_view{definition.name}.substr(definition.name.rfind('.') + 1);
     if (macro::is_generated(definition)) continue;
@@ -169,7 +201,7 @@ void warn_of_unused(Configuration& configuration) {
       warn_of_undefined(definition, configuration);
       continue;
     }
-    if (referred.contains(definition.name) || referred.contains(name)) continue;
+    if (configuration.is_referred_to(definition.name) || configuration.is_referred_to(name)) continue;
     // One that steers the reading is not looked up if there is nothing more to read.
     const Setting* setting = find_setting(definition.name);
     if (setting != nullptr && setting->store == nullptr) continue;
