@@ -22,6 +22,7 @@ roost_find(json nlohmann/json.hpp "")
 roost_find(pcre2 pcre2.h libpcre2-8.a)
 roost_find(protobuf google/protobuf/message_lite.h libprotobuf-lite.a)
 roost_find(sqlite sqlite3.h sqlite3)
+roost_find(zlib zlib.h z)
 
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)

@@ -10,6 +10,7 @@ namespace roost::cli {
 extern const Command run_command, submit_command;
 extern const Command queue_command, status_command, show_command, logs_command, wait_command, history_command;
 extern const Command cancel_command, hold_command, release_command, retry_command;
+extern const Command simulate_command;
 extern const Command stop_command, help_command;
 
 struct ListedCommand {
@@ -31,6 +32,7 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&release_command},
     {&retry_command},
     {&status_command, "The pool"},
+    {&simulate_command},
     {&stop_command},
     {&help_command},
 });
