@@ -24,7 +24,8 @@ roost_library(controller USES scheduler ads store submit protocol model launch c
 roost_library(client USES scheduler ads submit config protocol macro model launch classad term os text)
 roost_library(dialects/condor USES client ads submit eventlog config protocol macro model classad term os text)
 roost_library(cli USES client scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
-roost_library(simulator USES cli client scheduler ads config protocol macro model classad term os text LINKS lib::zlib)
+roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
+              LINKS lib::zlib)
 roost_library(daemon USES controller agent store layout config protocol macro model launch os text
               LINKS lib::asio spdlog::spdlog Threads::Threads)
 
@@ -39,5 +40,5 @@ roost_program(roostd MAIN apps/roostd.cpp USES roost_daemon)
 roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor STATIC_RUNTIME
               LINKED_AS classad_eval condor_config_val condor_continue condor_history condor_hold condor_prio
-                        condor_q condor_qedit condor_release condor_rm condor_status condor_submit condor_suspend
-                        condor_tail condor_version condor_wait)
+                        condor_q condor_qedit condor_reconfig condor_release condor_rm condor_status condor_submit condor_suspend
+                        condor_tail condor_userprio condor_version condor_wait)
