@@ -7,6 +7,7 @@ endif()
 # Optimising a test costs more time than it saves.
 add_compile_options(-O0 -U_FORTIFY_SOURCE)
 roost_headers(test_headers ${ROOST_COMMON_HEADERS} gmock/gmock.h)
+target_link_libraries(test_headers PRIVATE GTest::gmock)  # For its definitions, which the tests have too.
 
 add_custom_target(unit-tests)
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.cpp)
