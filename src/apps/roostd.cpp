@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "daemon/configured.h"
 #include "daemon/startup.h"
 #include "macro/diagnostic.h"
 #include "os/spawn.h"
@@ -16,13 +17,19 @@ int main(int argc, char** argv) try {
   using namespace roost;
   std::vector<std::string_view> arguments{argv + 1, argv + argc};
   const bool take_over = std::erase(arguments, "--take-over") > 0;
+  const bool only_checks = std::erase(arguments, "--check") > 0;
   if (arguments.size() > 1 || (!arguments.empty() && arguments[0].starts_with('-'))) {
     std::fputs(
-        "usage: roostd [--take-over] [ROOST_HOME]\nThe first command that needs this program starts it.\n",
+        "usage: roostd [--take-over | --check] [ROOST_HOME]\nThe first command that needs this program "
+        "starts it.\n",
         stderr);
     return 1;
   }
   const Home home = arguments.empty() ? Home::locate() : Home{std::filesystem::absolute(arguments[0])};
+  if (only_checks) {
+    std::fputs(daemon::check_settings(home).c_str(), stderr);
+    return 0;
+  }
 
   os::shed_inheritance();
   std::signal(SIGPIPE, SIG_IGN);

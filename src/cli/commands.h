@@ -8,10 +8,11 @@
 namespace roost::cli {
 
 extern const Command run_command, submit_command;
-extern const Command queue_command, status_command, show_command, logs_command, wait_command, history_command;
+extern const Command queue_command, why_command, status_command, show_command, logs_command, wait_command,
+    history_command;
 extern const Command cancel_command, hold_command, release_command, retry_command;
 extern const Command simulate_command;
-extern const Command stop_command, help_command;
+extern const Command reconfigure_command, stop_command, help_command;
 
 struct ListedCommand {
   const Command* command;
@@ -23,6 +24,7 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&run_command, "Start jobs"},
     {&submit_command},
     {&queue_command, "See how they are doing"},
+    {&why_command},
     {&show_command},
     {&logs_command},
     {&wait_command},
@@ -32,6 +34,7 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&release_command},
     {&retry_command},
     {&status_command, "The pool"},
+    {&reconfigure_command},
     {&simulate_command},
     {&stop_command},
     {&help_command},

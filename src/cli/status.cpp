@@ -38,6 +38,41 @@ std::string holder(const Machine& machine, const Resource& resource, const std::
   return "";
 }
 
+/// The jobs that run in a slot, and what they leave of it.
+struct SlotUse {
+  std::vector<std::string> jobs;
+  ads::Resources free;
+};
+
+SlotUse use_of(const protocol::Slot& slot, const Machine& machine) {
+  SlotUse use{.free = slot.resources()};
+  for (const protocol::Stretch& job : machine.runs()) {
+    if (job.record().run().slot() != slot.id()) continue;
+    use.jobs.push_back(to_string(protocol::first_job(job)));
+    ads::subtract(use.free, slot.is_partitionable() ? job.record().run().booked() : slot.resources());
+  }
+  return use;
+}
+
+std::string kind_of(const protocol::Slot& slot) {
+  return slot.is_partitionable() ? "partitionable" : "static";
+}
+
+Json slot_json(const protocol::Slot& slot, const Machine& machine) {
+  const SlotUse use = use_of(slot, machine);
+  Json::Members resources;
+  for (const Resource& resource : slot.resources()) {
+    const std::string& name = resource.name();
+    resources.emplace_back(resource_name(name),
+                           Json::object({{"total", base_amount(name, resource.amount())},
+                                         {"free", base_amount(name, ads::amount_of(use.free, name))}}));
+  }
+  return Json::object({{"id", slot.id()},
+                       {"kind", kind_of(slot)},
+                       {"resources", Json::object(resources)},
+                       {"jobs", Json::array({use.jobs.begin(), use.jobs.end()})}});
+}
+
 Json machine_json(const Machine& machine) {
   Json::Members resources;
   for (const Resource& resource : machine.node().resources()) {
@@ -55,9 +90,12 @@ Json machine_json(const Machine& machine) {
                       {"free", amount(std::max<std::int64_t>(resource.amount() - used, 0))},
                       {"units", Json::array(units)}}));
   }
+  std::vector<Json> slots;
+  for (const protocol::Slot& slot : machine.node().slots()) slots.push_back(slot_json(slot, machine));
   return Json::object({{"name", machine.node().name()},
                        {"load_average", machine.node().load_average()},
-                       {"resources", Json::object(resources)}});
+                       {"resources", Json::object(resources)},
+                       {"slots", Json::array(slots)}});
 }
 
 Json pool_json(const protocol::PoolInfo& pool, const Home& home) {
@@ -69,6 +107,36 @@ Json pool_json(const protocol::PoolInfo& pool, const Home& home) {
                        {"pid", pool.pid()},
                        {"counts", counts_json(pool.counts())},
                        {"machines", Json::array(machines)}});
+}
+
+/// A machine that nobody divided has nothing to add.
+void print_slots(term::Output& out, const Machine& machine) {
+  const auto& slots = machine.node().slots();
+  if (slots.size() == 1 && slots[0].is_partitionable() &&
+      ads::amount_of(slots[0].resources(), "Cpus") == ads::amount_of(machine.node().resources(), "Cpus"))
+    return;
+  term::Table table{out,
+                    {{"SLOT"},
+                     {"KIND"},
+                     {"CPUS", Align::right},
+                     {"MEMORY", Align::right},
+                     {"GPUS", Align::right},
+                     {"JOBS"}}};
+  for (const protocol::Slot& slot : slots) {
+    const SlotUse use = use_of(slot, machine);
+    const auto size = [&](const char* name) {
+      return format_amount(name, ads::amount_of(slot.resources(), name));
+    };
+    table.add({{fmt::format("slot{}", slot.id())},
+               {kind_of(slot)},
+               {size("Cpus")},
+               {size("Memory")},
+               {size("GPUs")},
+               {use.jobs.empty() ? "free" : text::join(use.jobs, ", "),
+                use.jobs.empty() ? Style::green : Style::cyan}});
+  }
+  table.finish();
+  out.line();
 }
 
 void print_machine(term::Output& out, const Machine& machine) {
@@ -100,6 +168,7 @@ void print_machine(term::Output& out, const Machine& machine) {
   }
   table.finish();
   out.line();
+  print_slots(out, machine);
 }
 
 int status(const Arguments& arguments) {

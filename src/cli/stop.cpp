@@ -28,7 +28,7 @@ int stop(const Arguments& arguments) {
 constexpr Flag flags[] = {json_flag};
 
 constexpr Example examples[] = {
-    {"roost stop && roost status", "Start afresh with a changed roost.conf"},
+    {"roost stop && roost status", "Start the daemon of a new release"},
     {"roost cancel --all && roost wait; roost stop", "Leave nothing running"},
 };
 

@@ -20,4 +20,7 @@ struct Configured {
 /// Throws, with a message that is ready to print, if the file is broken.
 Configured configure(const Home& home, Time up_since);
 
+/// The warnings that configure() would give, and throws as it does. Changes nothing.
+std::string check_settings(const Home& home);
+
 }  // namespace roost::daemon

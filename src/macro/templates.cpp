@@ -20,10 +20,11 @@ constexpr Template supported[] = {
     {"FEATURE", "PartitionableSlot",
      "NUM_SLOTS_TYPE_$(1:1) = 1\n"
      "SLOT_TYPE_$(1:1) = $(2+:100%)\n"
-     "SLOT_TYPE_$(1:1)_PARTITIONABLE = true\n"
-     "if $(2?)\n"
-     "  warning : the one slot is the whole machine; NUM_CPUS, MEMORY and DISK set its size\n"
-     "endif\n"},
+     "SLOT_TYPE_$(1:1)_PARTITIONABLE = true\n"},
+    {"FEATURE", "StaticSlots",
+     "NUM_SLOTS_TYPE_$(1:1) = $(2:$(NUM_CPUS))\n"
+     "SLOT_TYPE_$(1:1) = $(3+)\n"
+     "SLOT_TYPE_$(1:1)_PARTITIONABLE = false\n"},
     {"POLICY", "Always_Run_Jobs",
      "START = True\nSUSPEND = False\nCONTINUE = True\nPREEMPT = False\nKILL = False\n"
      "WANT_SUSPEND = False\nWANT_VACATE = False\n"},
@@ -42,7 +43,7 @@ constexpr Category categories[] = {
      "Monitor OAUTH OneShotCronHook PelicanCache PelicanRetryPolicy PeriodicCronHook POLICY_EXPR_FRAGMENTS "
      "POLICY_HOURS_TO_START REMOTE_CONFIG REMOTE_RUNTIME_CONFIG ScheddCronContinuous ScheddCronOneShot "
      "ScheddCronPeriodic ScheddUsermapFile SetJobAttrFromUsermap StartdCronContinuous StartdCronOneShot "
-     "StartdCronPeriodic StaticSlots TESTINGMODE_POLICY_VALUES UWCS_DESKTOP_POLICY_VALUES"},
+     "StartdCronPeriodic TESTINGMODE_POLICY_VALUES UWCS_DESKTOP_POLICY_VALUES"},
     {"POLICY",
      "DESKTOP DESKTOP_HOURS DESKTOP_IDLE HOLD_IF_CPUS_EXCEEDED HOLD_IF_DISK_EXCEEDED HOLD_IF_MEMORY_EXCEEDED "
      "HOLD_IF_RUNTIME_EXCEEDS LIMIT_JOB_RUNTIMES OnlyRegisteredCheckpointDestinations PREEMPT_IF "

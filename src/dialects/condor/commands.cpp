@@ -9,9 +9,11 @@
 #include "dialects/condor/edits.h"
 #include "dialects/condor/history.h"
 #include "dialects/condor/queue.h"
+#include "dialects/condor/reconfig.h"
 #include "dialects/condor/status.h"
 #include "dialects/condor/submit.h"
 #include "dialects/condor/tail.h"
+#include "dialects/condor/userprio.h"
 #include "dialects/condor/version.h"
 #include "dialects/condor/wait.h"
 
@@ -32,12 +34,14 @@ constexpr auto programs = std::to_array<Program>({
     {"condor_prio", set_priority},
     {"condor_q", list_queue},
     {"condor_qedit", edit_jobs},
+    {"condor_reconfig", reconfigure},
     {"condor_release", release_jobs},
     {"condor_rm", remove_jobs},
     {"condor_status", list_slots},
     {"condor_submit", submit},
     {"condor_suspend", suspend_jobs},
     {"condor_tail", tail_output},
+    {"condor_userprio", list_priorities},
     {"condor_version", show_version},
     {"condor_wait", wait_for_log},
 });

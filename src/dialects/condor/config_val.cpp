@@ -28,8 +28,7 @@
 namespace roost::condor {
 namespace {
 
-constexpr std::string_view edit_the_file =
-    "edit roost.conf, and run `roost stop` so that the next command reads it";
+constexpr std::string_view edit_the_file = "edit roost.conf, and run condor_reconfig";
 constexpr std::string_view only_local = "only this machine's configuration can be read";
 constexpr std::string_view see_warnings = "the daemon warns of each line that it does not use";
 

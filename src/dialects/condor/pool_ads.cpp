@@ -35,9 +35,23 @@ double load_of(const protocol::Run& run) {
   return static_cast<double>(usage.user_cpu_ms() + usage.system_cpu_ms()) / static_cast<double>(elapsed_ms);
 }
 
+/// After a change of layout, jobs of other slots may hold what is now this one's.
+void limit_to(ads::Resources& free, const ads::Resources& free_on_node) {
+  for (protocol::Resource& resource : free) {
+    const protocol::Resource& there = *ads::find_resource(free_on_node, resource.name());
+    resource.set_amount(std::min(resource.amount(), there.amount()));
+    auto& ids = *resource.mutable_ids();
+    if (ids.empty()) continue;
+    const auto is_held = [&](const std::string& id) { return std::ranges::count(there.ids(), id) == 0; };
+    ids.erase(std::remove_if(ids.begin(), ids.end(), is_held), ids.end());
+    resource.set_amount(std::min<std::int64_t>(resource.amount(), ids.size()));
+  }
+}
+
 /// Each slot, followed by those cut from it; and last the runs whose slot a new layout took away.
 void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& status, std::string_view owner) {
   const protocol::Node& node = status.node();
+  const ads::Resources free_on_node = ads::free_resources(status);
   std::multimap<std::uint32_t, const protocol::Stretch*> jobs_by_slot;
   for (const protocol::Stretch& job : status.runs()) {
     if (job.record().run().slot() != 0) jobs_by_slot.emplace(job.record().run().slot(), &job);
@@ -56,6 +70,7 @@ void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& sta
     }
     if (slot.is_partitionable() || claimed.empty()) slots.push_back(ads::idle_slot_ad(node, slot));
     if (slot.is_partitionable()) {
+      limit_to(free, free_on_node);
       ads::show_resources(slots.back(), free);
       show_children(slots.back(), node, claimed);
     }

@@ -1,6 +1,7 @@
 #include "dialects/condor/status.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
@@ -96,6 +97,39 @@ void keep_named(std::vector<Ad>& ads, std::span<const std::string_view> names) {
   });
 }
 
+/// For -compact: an ad for each machine, with what all of its slots have free and in use.
+std::vector<Ad> by_machine(std::span<const Ad> slots) {
+  std::vector<Ad> machines;
+  std::map<std::string, std::size_t> places;
+  std::vector<std::vector<classad::Value>> busy_memory;
+  for (const Ad& slot : slots) {
+    const classad::Context context = context_of(slot);
+    if (classad::is_true("DynamicSlot", context)) continue;
+    const auto [place, is_new] = places.try_emplace(string_of("Machine", context), machines.size());
+    if (is_new) {
+      machines.push_back(slot);
+      busy_memory.emplace_back();
+      for (const char* name : {"Cpus", "Memory", "NumDynamicSlots"}) machines.back().set(name, 0);
+    }
+    Ad& machine = machines[place->second];
+    const auto add = [&](const char* name, std::int64_t amount) {
+      machine.set(name, classad::evaluate(name, context_of(machine)).as_integer().value_or(0) + amount);
+    };
+    const auto own = [&](const char* name) {
+      return classad::evaluate(name, context).as_integer().value_or(0);
+    };
+    const bool is_free = string_of("State", context) == "Unclaimed";
+    add("NumDynamicSlots", is_free ? own("NumDynamicSlots") : 1);
+    add("Cpus", is_free ? own("Cpus") : 0);
+    add("Memory", is_free ? own("Memory") : 0);
+    const classad::Value largest =
+        classad::evaluate(classad::parse(is_free ? "max(ChildMemory)" : "Memory"), context);
+    if (largest.is_number()) busy_memory[place->second].push_back(largest);
+    if (!is_new || !is_free) machine.set("ChildMemory", classad::Value{busy_memory[place->second]});
+  }
+  return machines;
+}
+
 }  // namespace
 
 int list_slots(std::span<const std::string_view> arguments) {
@@ -119,9 +153,7 @@ int list_slots(std::span<const std::string_view> arguments) {
 
   const bool has_only_sums = line->has("totals") && !AdPrinter::is_customised(*line);
   if (!has_only_sums) {
-    for (const Ad& ad : ads) {
-      if (!line->has("compact") || !classad::is_true("DynamicSlot", context_of(ad))) printer.add(ad);
-    }
+    for (const Ad& ad : line->has("compact") ? by_machine(ads) : ads) printer.add(ad);
     printer.finish();
   }
   if (!ads.empty() && (has_only_sums || printer.wants_summary())) print_text(sums_text(view, ads));

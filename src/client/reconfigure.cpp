@@ -1,0 +1,63 @@
+#include "client/reconfigure.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "client/pool.h"
+#include "os/error.h"
+#include "os/spawn.h"
+#include "text/strings.h"
+
+namespace roost::client {
+namespace {
+
+std::runtime_error refusal(std::string_view outcome, std::string_view diagnostic) {
+  return std::runtime_error{fmt::format("roost.conf is refused{}.\n{}", outcome, text::trim(diagnostic))};
+}
+
+/// roostd does it, since whether slots fit depends on hardware that only it detects.
+std::string check_file(const Home& home) {
+  const std::vector<std::string> command{os::sibling_program("roostd"), "--check", home.path()};
+  os::Pipe messages = os::make_pipe();
+  std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, there would be no status to wait for.
+  posix_spawn_file_actions_t actions;
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, messages.write_end.fd(), STDERR_FILENO);
+  pid_t child = 0;
+  const int code =
+      ::posix_spawn(&child, command[0].c_str(), &actions, nullptr, os::exec_array(command).data(), environ);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (code != 0) throw std::system_error{code, std::generic_category(), fmt::format("run '{}'", command[0])};
+
+  messages.write_end.close();
+  std::string said = os::read_all(messages.read_end.fd());
+  int status = 0;
+  os::check(::waitpid(child, &status, 0), "waitpid");
+  if (status != 0) throw refusal(", and the pool cannot start with it", said);
+  return said;
+}
+
+}  // namespace
+
+Reconfiguration reconfigure(const Home& home) {
+  Pool pool{home};
+  if (!pool.is_running()) return {false, check_file(home)};
+  pool.describe();  // So that a failure to reach the daemon is not taken for a fault of the file's.
+  protocol::Request request;
+  request.set_reconfigure(true);
+  try {
+    return {true, pool.call(request).reconfigured().warnings()};
+  } catch (const PoolStopped&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    throw refusal(", and the old settings stay", error.what());
+  }
+}
+
+}  // namespace roost::client
