@@ -21,7 +21,8 @@ Offer Scheduler::offer(std::size_t slot, Time now) const {
 
 double Scheduler::room_under(const Claim& claim, JobId job) const {
   double room = claim.cap.limit() - ledger_.claimed(claim.key);
-  if (reservation_ && reservation_->terms().needs && reservation_->terms().job != job) {
+  if (reservation_ && reservation_->terms().job == job) return room;
+  if (reservation_ && reservation_->terms().needs) {
     const std::vector<Claim>& reserved = reservation_->terms().needs->claims;
     if (const auto same = std::ranges::find(reserved, claim.key, &Claim::key); same != reserved.end()) room -= same->amount;
   }
@@ -113,12 +114,21 @@ Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now
     least = found;
   };
 
+  const auto is_reserved = [&](std::size_t slot) { return reservation_ && reservation_->terms().slot == slot; };
   std::optional<std::uint64_t>& refused_at = group.findings.refused_at;
-  if (const auto changed = refused_at ? ledger_.changed_since(*refused_at) : std::nullopt) {
+  const Ledger::OpenSlots& open = ledger_.open_slots();
+  const auto changed = refused_at ? ledger_.changed_since(*refused_at) : std::nullopt;
+  if (changed && changed->size() < open.size()) {
     for (const std::size_t slot : *changed) consider(slot);
     if (reservation_) consider(reservation_->terms().slot);
   } else {
-    for (std::size_t slot = 0; slot < site_->slots().size(); ++slot) consider(slot);
+    // The tightest fits come first. Only a rank or a good mix can beat one that has no other drawback.
+    const bool may_do_better = needs.is_ranked || needs.character;
+    for (auto next = open.lower_bound({needs.request_varies ? 0 : needs.request[cpus], 0}); next != open.end(); ++next) {
+      const auto [free, slot] = *next;
+      if (!refused_at || ledger_.slot(slot).version > *refused_at || is_reserved(slot)) consider(slot);
+      if (choice.slot && !may_do_better && least == Drawbacks{.cpus_free = free}) break;
+    }
   }
   if (!choice.slot && !may_change_by_itself) refused_at = ledger_.version();
   return choice;

@@ -82,7 +82,7 @@ void Ledger::update_free(std::size_t index) {
   const Site::Slot& layout = site_->slots()[index];
   const Node& node = nodes_[layout.node];
   Slot& slot = slots_[index];
-  slots_with_free_cpu_ -= slot.free[cpus] > 0 ? 1 : 0;
+  open_slots_.erase({slot.free[cpus], index});
   for (std::size_t resource = 0; resource < slot.free.size(); ++resource) {
     slot.free[resource] = std::max<std::int64_t>(std::min(slot.unbooked[resource], node.free[resource]), 0);
   }
@@ -93,7 +93,7 @@ void Ledger::update_free(std::size_t index) {
     slot.free[resource] = std::min(slot.free[resource], std::ranges::count_if(named.ids(), is_free));
   }
   if (!layout.description.is_partitionable() && slot.free != layout.total) std::ranges::fill(slot.free, 0);
-  slots_with_free_cpu_ += slot.free[cpus] > 0 ? 1 : 0;
+  if (slot.free[cpus] > 0) open_slots_.emplace(slot.free[cpus], index);
   touch(index);
 }
 

@@ -64,7 +64,10 @@ class Ledger {
   const std::map<JobId, Run>& runs() const { return runs_; }
   const Slot& slot(std::size_t index) const { return slots_[index]; }
   const Node& node(std::size_t index) const { return nodes_[index]; }
-  bool has_free_cpu() const { return slots_with_free_cpu_ > 0; }
+  /// The slots that have a free core, each after the number that it has.
+  using OpenSlots = std::set<std::pair<std::int64_t, std::size_t>>;
+  const OpenSlots& open_slots() const { return open_slots_; }
+  bool has_free_cpu() const { return !open_slots_.empty(); }
   double claimed(const std::string& key) const;
   std::int64_t jobs_on_node(SetId set, std::size_t node) const;
   /// The size of the smallest run that has a slot.
@@ -89,7 +92,7 @@ class Ledger {
   std::set<Ending> endings_;
   std::vector<Slot> slots_;
   std::vector<Node> nodes_;
-  std::size_t slots_with_free_cpu_ = 0;
+  OpenSlots open_slots_;
   std::map<std::string, double> claimed_;
   std::map<double, std::size_t> runs_by_size_;
   std::uint64_t version_ = 0;

@@ -1,5 +1,6 @@
 // One pass: the reserved job first, then each other in its turn.
 #include <algorithm>
+#include <utility>
 
 #include "scheduler/scheduler.h"
 #include "scheduler/turns.h"
@@ -18,7 +19,16 @@ constexpr Duration least_extension = 1s;
 std::vector<Placement> Scheduler::plan(Time now) {
   std::vector<Placement> placements;
   if (const auto due = next_pass(); !due || now < *due) return placements;
-  has_changed_ = false;
+  // A start can make room for a job whose turn is past.
+  for (bool goes_on = true; goes_on;) {
+    const std::size_t before = placements.size();
+    make_pass(now, placements);
+    goes_on = std::exchange(has_changed_, false) && placements.size() > before;
+  }
+  return placements;
+}
+
+void Scheduler::make_pass(Time now, std::vector<Placement>& placements) {
   look_again_.reset();
   awaited_caps_.clear();
   if (clock_check_ && *clock_check_ <= now) {
@@ -29,6 +39,7 @@ std::vector<Placement> Scheduler::plan(Time now) {
   }
   revise_overruns(now);
   honour_reservation(now, placements);
+  has_changed_ = false;
 
   for (auto next = line_.slotless().begin(); next != line_.slotless().end();) {
     const auto [turn, id] = *next;
@@ -45,7 +56,6 @@ std::vector<Placement> Scheduler::plan(Time now) {
     }
   }
   look_again_ = sooner(look_again_, clock_check_);
-  return placements;
 }
 
 /// Returns whether the job started.
@@ -81,6 +91,7 @@ void Scheduler::start(GroupId id, JobId job, std::optional<std::size_t> slot, Ti
   Run run{job, group.needs, group.account, slot, slot ? booking(*group.needs, offer(*slot, now)) : group.needs->request};
   if (slot) run.units = ledger_.pick_units(*slot, run.booked);
   run.started = now;
+  has_changed_ |= run.booked[gpus] > 0 && site_->policy().cores_kept_per_gpu() > 0;
   placements.push_back({job, slot});
   book(std::move(run), now);
   line_.start(id, job, now);
@@ -147,6 +158,7 @@ void Scheduler::update_reservation(Time now) {
 void Scheduler::drop_reservation() {
   ledger_.touch(reservation_->terms().slot);  // Those that it kept out must look at the slot again.
   reservation_.reset();
+  has_changed_ = true;
 }
 
 /// A run that outlasts its estimate is taken to be half done, and its siblings to be as long.

@@ -1,6 +1,7 @@
 #include "scheduler/scheduler.h"
 
 #include "ads/values.h"
+#include "scheduler/claims.h"
 
 namespace roost::scheduler {
 
@@ -51,6 +52,11 @@ void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, con
     for (const std::string& unit : booked.ids()) {
       if (resource) known.units.emplace_back(*resource, unit);
     }
+  }
+  if (run.child() != 0 && needs.request != known.booked) {  // The job has been edited since it started.
+    needs.request = known.booked;
+    needs.size = site_->dominant_share(needs.request);
+    needs.claims = read_claims(needs, *site_);
   }
   known.needs = std::make_shared<const Needs>(std::move(needs));
   const Time started = known.started;

@@ -87,6 +87,7 @@ class Scheduler {
   Offer offer(std::size_t slot, Time now) const;
 
   // pass.cpp: whose turn it is
+  void make_pass(Time now, std::vector<Placement>& placements);
   bool give_turn(GroupId id, JobId job, Time now, std::vector<Placement>& placements);
   void start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now, std::vector<Placement>& placements);
   void honour_reservation(Time now, std::vector<Placement>& placements);
