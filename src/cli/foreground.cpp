@@ -10,7 +10,7 @@
 #include "cli/relay.h"
 #include "cli/unawaited.h"
 #include "cli/wording.h"
-#include "client/refusals.h"
+#include "client/reasons.h"
 #include "model/codes.h"
 #include "os/file.h"
 
@@ -130,8 +130,12 @@ void Foreground::explain_delay(const Job& job) {
   if (has_explained_ || job.record.phase() != protocol::WAITING) return;
   if (current_time() - from_millis(job.record.phase_since()) < 1s) return;
   has_explained_ = true;
-  const auto why = client::why_waiting(job.ad, jobs_.pool_info());
-  hint(fmt::format("Job {} is waiting{}{}", to_string(job.id), why ? ": " : "", why.value_or("")));
+  const protocol::Explanations found =
+      jobs_.pool().explain(to_message({job.id.set, job.id.proc, job.id.proc + 1}), true);
+  for (const protocol::Explanation& why : found.jobs()) {
+    const std::string sentence = client::reason_sentence(why, jobs_.pool_info(), current_time());
+    why.never() ? note(sentence) : hint(sentence);
+  }
 }
 
 void Foreground::act(protocol::Act::Verb verb, const protocol::Selection& jobs, std::string_view reason) {

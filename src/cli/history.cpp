@@ -43,7 +43,8 @@ void add_job_row(Listing& listing, const Job& job) {
                {peak_kib > 0 ? text::format_size(peak_kib, text::SizeUnit::kib) : ""},
                finish_cell(record.phase_since(), listing.display()),
                {ads::string_of(job.ad, "JobBatchName")},
-               {short_command_line(job.ad)}});
+               {short_command_line(job.ad)}},
+              {lost_its_dependency(record) ? recorded_reason(record) : "", term::Style::dim});
 }
 
 void list_jobs(client::Pool& pool, const Arguments& arguments) {

@@ -6,11 +6,12 @@
 
 #include <fmt/core.h>
 
+#include "ads/prerequisites.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
-#include "client/refusals.h"
+#include "client/reasons.h"
 #include "protocol/phases.h"
-#include "scheduler/match.h"
+#include "scheduler/needs.h"
 
 namespace roost::cli {
 namespace {
@@ -107,15 +108,23 @@ protocol::Counts Jobs::count(const Selection& selection) {
 
 std::string Jobs::reason(const Job& job) {
   if (job.record.phase() != protocol::WAITING) return recorded_reason(job.record);
-  if (const auto never = client::why_never(job.ad, pool_info())) return "can never start: " + *never;
-  return client::why_waiting(job.ad, pool_info()).value_or("");
+  const auto found = explain(to_message({job.id.set, job.id.proc, job.id.proc + 1}));
+  return found.empty() ? "" : reason(found.begin()->second);
 }
 
+std::map<JobId, protocol::Explanation> Jobs::explain(const protocol::Selection& jobs) {
+  std::map<JobId, protocol::Explanation> found;
+  protocol::Explanations reply = pool_.explain(jobs, false);
+  for (protocol::Explanation& why : *reply.mutable_jobs()) found[{why.set(), why.proc()}].Swap(&why);
+  return found;
+}
+
+std::string Jobs::reason(const protocol::Explanation& why) { return client::brief_reason(why, pool_info()); }
+
 std::uint32_t Jobs::alike(const Job& job, const Stretch& stretch) {
-  std::vector<std::string> attributes;
-  for (const auto& machine : pool_info().nodes()) {
-    std::ranges::move(scheduler::matched_attributes(machine.node()), std::back_inserter(attributes));
-  }
+  if (!site_) site_ = std::make_shared<scheduler::Site>(pool_info().policy(), client::nodes_of(pool_info()));
+  std::vector<std::string> attributes = scheduler::attributes_read(job.ad, *site_).attributes;
+  attributes.insert(attributes.end(), {std::string{ads::after_success}, std::string{ads::after_any_end}});
   return set(job.id.set).ads->alike(stretch, job.id.proc, job.ad, std::move(attributes));
 }
 
@@ -134,6 +143,11 @@ SetReasons::SetReasons(Jobs& jobs, const Selection& selection) : jobs_{jobs} {
                                example = some;
                              return true;
                            });
+  protocol::Selection waiting;
+  for (const auto& [set, example] : examples_) {
+    if (example.record().phase() == protocol::WAITING) client::add_job(waiting, protocol::first_job(example));
+  }
+  explanations_ = jobs.explain(waiting);
 }
 
 std::string SetReasons::of(const protocol::SetInfo& set) {
@@ -141,8 +155,8 @@ std::string SetReasons::of(const protocol::SetInfo& set) {
   if (example == examples_.end()) return "";
   const JobId id = protocol::first_job(example->second);
   const JobRecord& record = example->second.record();
-  std::string reason =
-      record.phase() == protocol::HELD ? recorded_reason(record) : jobs_.reason(jobs_.make(id, record));
+  const auto why = explanations_.find(id);
+  std::string reason = why == explanations_.end() ? recorded_reason(record) : jobs_.reason(why->second);
   if (reason.empty() || record.phase() == overall_phase(set.counts())) return reason;
   return fmt::format("{} is {}: {}", to_string(id), state_name(record.phase()), reason);
 }

@@ -10,6 +10,10 @@
 #include "cli/selection.h"
 #include "client/pool.h"
 
+namespace roost::scheduler {
+class Site;
+}
+
 namespace roost::cli {
 
 struct Job {
@@ -39,6 +43,9 @@ class Jobs {
 
   /// Why a job waits or is held, or how it came to fail or be cancelled. Empty if there is nothing to say.
   std::string reason(const Job& job);
+  /// In brief and in one request, for the first waiting job of each range.
+  std::map<JobId, protocol::Explanation> explain(const protocol::Selection& jobs);
+  std::string reason(const protocol::Explanation& why);
   /// How many jobs of the stretch, from this one on, ask the same of a machine, and so have the same reason.
   std::uint32_t alike(const Job& job, const protocol::Stretch& stretch);
   /// The pool, as it was when first asked for.
@@ -55,6 +62,7 @@ class Jobs {
   client::Pool& pool_;
   std::map<SetId, Set> sets_;
   std::optional<protocol::PoolInfo> pool_info_;
+  std::shared_ptr<const scheduler::Site> site_;
 };
 
 /// What keeps the jobs of each set back, as told by one of them: the first that is held, since that needs a
@@ -69,6 +77,7 @@ class SetReasons {
  private:
   Jobs& jobs_;
   std::map<SetId, protocol::Stretch> examples_;
+  std::map<JobId, protocol::Explanation> explanations_;
 };
 
 }  // namespace roost::cli

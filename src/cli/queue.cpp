@@ -1,3 +1,6 @@
+#include <utility>
+#include <vector>
+
 #include <fmt/core.h>
 
 #include "cli/commands.h"
@@ -82,28 +85,64 @@ void add_job_row(Listing& listing, const Job& job, std::uint32_t count, std::str
               {std::move(reason), record.phase() == protocol::HELD ? Style::yellow : Style::dim});
 }
 
-/// Returns false once the listing is full.
-bool add_stretch(Listing& listing, Jobs& jobs, const Stretch& stretch, bool may_fold) {
-  std::string reason;
-  std::uint32_t alike = 0;
-  for (std::uint32_t proc = stretch.first(); proc < protocol::end_of(stretch);) {
-    if (!listing.admit()) return false;
-    const Job job = jobs.make({stretch.set(), proc}, stretch.record());
-    if (alike == 0) {
-      alike = jobs.alike(job, stretch);
-      reason = jobs.reason(job);
+/// Gathers jobs that are alike, so that one request asks why many of them wait.
+class JobRows {
+ public:
+  JobRows(Listing& listing, Jobs& jobs, bool may_fold)
+      : listing_{listing}, jobs_{jobs}, may_fold_{may_fold} {}
+
+  /// Returns false once the listing is full.
+  bool add(const Stretch& stretch) {
+    for (std::uint32_t proc = stretch.first(); proc < protocol::end_of(stretch) && !is_full_;) {
+      Job first = jobs_.make({stretch.set(), proc}, stretch.record());
+      const std::uint32_t count = jobs_.alike(first, stretch);
+      if (first.record.phase() == protocol::WAITING)
+        waiting_.MergeFrom(to_message({stretch.set(), proc, proc + 1}));
+      gathered_.push_back({std::move(first), count});
+      proc += count;
+      if (gathered_.size() == most_gathered) flush();
     }
-    const std::uint32_t count = may_fold && alike >= shortest_fold ? alike : 1;
-    if (listing.is_json()) {
-      listing.add(job_json(job, reason));
-    } else {
-      add_job_row(listing, job, count, reason);
-    }
-    proc += count;
-    alike -= count;
+    return !is_full_;
   }
-  return true;
-}
+
+  void flush() {
+    auto explanations = jobs_.explain(std::exchange(waiting_, {}));
+    for (const Alike& alike : std::exchange(gathered_, {})) {
+      if (!is_full_) list(alike, explanations[alike.first.id]);
+    }
+  }
+
+ private:
+  struct Alike {
+    Job first;
+    std::uint32_t count;
+  };
+  static constexpr std::size_t most_gathered = 512;
+
+  void list(const Alike& alike, protocol::Explanation& why) {
+    const auto& [id, set, record, ad] = alike.first;
+    const std::uint32_t step = may_fold_ && alike.count >= shortest_fold ? alike.count : 1;
+    for (std::uint32_t done = 0; done < alike.count; done += step) {
+      is_full_ = !listing_.admit();
+      if (is_full_) return;
+      std::string reason = record.phase() == protocol::WAITING ? jobs_.reason(why) : recorded_reason(record);
+      why.clear_has_reservation();
+      const Job job = done == 0 ? alike.first : jobs_.make({id.set, id.proc + done}, record);
+      if (listing_.is_json()) {
+        listing_.add(job_json(job, reason));
+      } else {
+        add_job_row(listing_, job, step, std::move(reason));
+      }
+    }
+  }
+
+  Listing& listing_;
+  Jobs& jobs_;
+  bool may_fold_;
+  bool is_full_ = false;
+  std::vector<Alike> gathered_;
+  protocol::Selection waiting_;
+};
 
 void list_jobs(Jobs& jobs, const Arguments& arguments) {
   const Selection selection = Selection::named(jobs.pool(), arguments.operands());
@@ -116,9 +155,10 @@ void list_jobs(Jobs& jobs, const Arguments& arguments) {
                    {"MEMORY", Align::right, Need::if_room},
                    {"GPUS", Align::right, Need::if_used},
                    {"COMMAND"}}};
-  const bool may_fold = !listing.is_json() && !arguments.has("all");
+  JobRows rows{listing, jobs, !listing.is_json() && !arguments.has("all")};
   client::for_each_stretch(jobs.pool(), client::Listing::queue, selection.message(),
-                           [&](const Stretch& some) { return add_stretch(listing, jobs, some, may_fold); });
+                           [&](const Stretch& some) { return rows.add(some); });
+  rows.flush();
 
   const std::string summary =
       footer(selection.empty() ? jobs.pool_info().counts() : jobs.count(selection), listing.display());

@@ -121,18 +121,23 @@ Json job_json(const Job& job, std::string_view reason) {
 
 void list_troubles(term::Output& out, Jobs& jobs, const Selection& selection,
                    const protocol::Counts& counts) {
-  const std::uint64_t troubles = std::uint64_t{counts.failed()} + counts.held();
+  const std::uint64_t troubles = std::uint64_t{counts.failed()} + counts.held() + counts.cancelled();
   if (troubles == 0) return;
   term::Table table{out, {{}, {}, {}}};
-  std::uint64_t listed = 0;
+  std::uint64_t listed = 0, seen = 0;
   jobs.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
-    if (record.phase() != protocol::FAILED && record.phase() != protocol::HELD) return true;
-    table.add({{to_string(id)}, state_cell(record.phase()), {short_command_line(jobs.make(id, record).ad)}},
-              {recorded_reason(record), term::Style::dim});
-    return ++listed < std::min(troubles, most_troubles);
+    const protocol::Phase phase = record.phase();
+    if (phase != protocol::FAILED && phase != protocol::HELD && phase != protocol::CANCELLED) return true;
+    // Whoever cancelled a job knows why.
+    if (phase != protocol::CANCELLED || lost_its_dependency(record)) {
+      table.add({{to_string(id)}, state_cell(phase), {short_command_line(jobs.make(id, record).ad)}},
+                {recorded_reason(record), term::Style::dim});
+      ++listed;
+    }
+    return ++seen < troubles && listed < most_troubles;
   });
   table.finish();
-  if (listed < troubles) out.line(fmt::format("and {} more", troubles - listed));
+  if (seen < troubles) out.line(fmt::format("and {} more", troubles - seen));
 }
 
 void hint_at_next_step(const protocol::SetInfo& set) {

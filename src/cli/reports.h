@@ -20,7 +20,7 @@ Json counts_json(const protocol::Counts& counts);
 Json set_json(const protocol::SetInfo& set, std::string_view reason = {});
 Json job_json(const Job& job, std::string_view reason);
 
-/// Lists the first few of the jobs that failed or are held, with the reasons.
+/// Lists the first few of the jobs that failed, are held or lost a dependency, with the reasons.
 void list_troubles(term::Output& out, Jobs& jobs, const Selection& selection, const protocol::Counts& counts);
 
 /// For a set that has just been queued.

@@ -1,12 +1,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "cli/command_set.h"
 #include "cli/commands.h"
 #include "cli/foreground.h"
 #include "cli/reports.h"
+#include "cli/scheduling_flags.h"
 #include "cli/wording.h"
 #include "client/submitting.h"
 #include "os/error.h"
@@ -42,7 +45,8 @@ int run(const Arguments& arguments) {
   arguments.forbid_together("dry-run", "json");
   client::Pool pool;
   const std::string output_folder = pool.home().path() + "/output";
-  const submit::CommandSet set = to_command_set(arguments, output_folder);
+  submit::CommandSet set = to_command_set(arguments, output_folder);
+  std::ranges::move(scheduling_commands(arguments, pool), std::back_inserter(set.commands));
   if (set.items.size() == 1 && arguments.has("each") && set.items.front().find(',') != std::string::npos) {
     note(fmt::format("warning: {} is one item; --each takes a word for each", quote(set.items.front())));
   }
@@ -78,11 +82,17 @@ constexpr Flag flags[] = {
     {"from", "FILE", "A job for each line of the file; - is standard input", 0, "file list each-line"},
     {"name", "NAME", "A name that commands show, and take in place of the id", 0,
      "job-name batch-name label"},
-    {"priority", "N", "Higher starts first among your jobs (default 0)", 0, "nice"},
+    {"priority", "N", "Higher starts first among your jobs (default 0)"},
     {"retries", "N", "Run a job that fails up to N more times", 0, "retry max-retries"},
     {"input", "FILE", "Standard input (default: none)", 'i', "stdin"},
     {"output", "FILE", "Where standard output goes; {} is the item, {id} the job's id", 'o', "stdout log"},
     {"error", "FILE", "Where standard error goes; may be the same file", 'e', "stderr"},
+    after_flag,
+    after_any_flag,
+    queue_flag,
+    nice_flag,
+    max_running_flag,
+    max_per_machine_flag,
     {"hold", "", "Start nothing until `roost release`"},
     {"dry-run", "", "Print each job's command, and queue nothing"},
     {"json", "", "Print the set as JSON, in place of its id"},
@@ -94,6 +104,7 @@ constexpr Example examples[] = {
      "Wait for a GPU, then run as if it were typed here"},
     {"roost run --each data/*.csv --output {}.txt -- ./analyse {}", "A job for each file"},
     {"id=$(roost run --range 1..100 -- ./simulate --seed {}) && roost wait $id", "A sweep, in a script"},
+    {"roost run --after $id -- ./plot results/", "Start once all of that sweep has succeeded"},
     {"roost run --from urls.txt -- sh -c 'curl \"$1\" | wc -c' sh {}",
      "Pipes need a shell; pass it the item as $1"},
 };

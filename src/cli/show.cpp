@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/prerequisites.h"
 #include "ads/values.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
@@ -75,6 +76,12 @@ std::string usage(const launch::Usage& used) {
                      text::format_size(used.peak_memory_kib(), text::SizeUnit::kib));
 }
 
+void add_scheduling(Facts& facts, const classad::Ad& job) {
+  facts.add("Queue", ads::string_of(job, "BatchQueue"));
+  facts.add("After", ads::string_of(job, ads::after_success));
+  facts.add("After any", ads::string_of(job, ads::after_any_end));
+}
+
 void show_job(term::Output& out, const Job& job, std::string_view reason) {
   const auto& [id, set, record, ad] = job;
   Facts facts{out};
@@ -84,6 +91,7 @@ void show_job(term::Output& out, const Job& job, std::string_view reason) {
   facts.add("Command", command_line(ad));
   facts.add("Folder", ads::string_of(ad, "Iwd"));
   facts.add("Asks for", requests(ad));
+  add_scheduling(facts, ad);
   facts.add_time("Submitted", set.submitted_at());
   if (record.has_run()) {
     facts.add_time("Started", record.run().started_at());
@@ -110,6 +118,7 @@ void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, std::
   facts.add("First job", command_line(first.ad));
   facts.add("Folder", ads::string_of(first.ad, "Iwd"));
   facts.add("Asks for", requests(first.ad));
+  add_scheduling(facts, first.ad);
   facts.add_time("Submitted", set.submitted_at());
   facts.add_time("Finished", set.finished_at());
   if (set.counts().failed() > 0 || set.counts().held() > 0) out.line();

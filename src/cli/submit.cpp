@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/reports.h"
+#include "cli/scheduling_flags.h"
 #include "cli/wait.h"
 #include "cli/wording.h"
 #include "client/submitting.h"
@@ -15,7 +16,7 @@
 namespace roost::cli {
 namespace {
 
-submit::Description to_description(const Arguments& arguments) {
+submit::Description to_description(const Arguments& arguments, client::Pool& pool) {
   submit::Description description;
   for (const std::string_view word : arguments.operands()) {
     // A file may have such a name too, as in runs/lr=0.1.sub.
@@ -35,6 +36,8 @@ submit::Description to_description(const Arguments& arguments) {
     if (flag == "name") description.appended.push_back("batch_name = " + macro::escape(value));
     if (flag == "hold") description.appended.emplace_back("hold = true");
   }
+  for (const auto& [name, value] : scheduling_commands(arguments, pool))
+    description.appended.push_back(fmt::format("{} = {}", name, value));
   return description;
 }
 
@@ -70,13 +73,13 @@ void list_jobs(const Arguments& arguments, std::vector<client::Submitted> sets) 
 
 int submit_file(const Arguments& arguments) {
   for (const char* other : {"dry-run", "hold"}) arguments.forbid_together("wait", other);
-  const submit::Description description = to_description(arguments);
+  client::Pool pool;
+  const submit::Description description = to_description(arguments, pool);
   if (arguments.has("dry-run")) {
     list_jobs(arguments, client::rehearse_file(description));
     return 0;
   }
 
-  client::Pool pool;
   std::vector<protocol::SetInfo> sets;
   for (client::Submitted& submitted : client::submit_file(pool, description))
     sets.push_back(std::move(submitted.info));
@@ -101,6 +104,12 @@ constexpr Flag flags[] = {
     {"wait", "", "Then do as `roost wait` does", 'w'},
     {"set", "KEY=VALUE", "A line that overrides the file's; may be repeated", 0, "append a"},
     {"name", "NAME", "A name that commands show, and take in place of the id", 0, "batch-name"},
+    after_flag,
+    after_any_flag,
+    queue_flag,
+    nice_flag,
+    max_running_flag,
+    max_per_machine_flag,
     {"hold", "", "Start nothing until `roost release`"},
     {"dry-run", "", "Check the file and list its jobs, but queue nothing"},
     json_flag,

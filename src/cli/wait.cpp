@@ -15,7 +15,6 @@
 #include "cli/unawaited.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
-#include "client/refusals.h"
 #include "model/codes.h"
 #include "protocol/phases.h"
 #include "term/progress.h"
@@ -93,22 +92,27 @@ class Waiter {
     if (left.running() > 0) return;
     Jobs jobs{pool_};
     SetId last_set = 0;
+    protocol::Selection waiting;
     client::for_each_stretch(
         pool_, client::Listing::queue, selection_.message(), [&](const protocol::Stretch& some) {
           const protocol::Phase phase = some.record().phase();
           const bool is_obstacle = phase == (left.waiting() > 0 ? protocol::WAITING : protocol::HELD);
           if (!is_obstacle || std::exchange(last_set, some.set()) == some.set()) return true;
-          const Job job = jobs.make(protocol::first_job(some), some.record());
+          const JobId id = protocol::first_job(some);
           if (phase == protocol::HELD) {
-            say_once(fmt::format("job {} is held: {}", to_string(job.id), jobs.reason(job)));
-          } else if (client::why_never(job.ad, jobs.pool_info())) {
-            say_once(fmt::format("job {} {}", to_string(job.id), jobs.reason(job)));
+            say_once(fmt::format("job {} is held: {}", to_string(id), recorded_reason(some.record())));
           } else {
-            why_waiting_ = jobs.reason(job);
-            return false;
+            client::add_job(waiting, id);
           }
           return true;
         });
+    for (const auto& [id, why] : jobs.explain(waiting)) {
+      if (why.never()) {
+        say_once(fmt::format("job {} {}", to_string(id), jobs.reason(why)));
+      } else if (why_waiting_.empty()) {
+        why_waiting_ = jobs.reason(why);
+      }
+    }
   }
 
   void say_once(const std::string& message) {

@@ -116,6 +116,10 @@ std::string recorded_reason(const protocol::JobRecord& record) {
   }
 }
 
+bool lost_its_dependency(const protocol::JobRecord& record) {
+  return record.phase() == protocol::CANCELLED && record.remove_reason().starts_with("its dependency ");
+}
+
 Duration run_time(const protocol::JobRecord& record, Time now) {
   const Duration current =
       protocol::has_live_run(record) ? now - from_millis(record.run().started_at()) : Duration{};

@@ -34,6 +34,9 @@ std::string describe(const protocol::Counts& counts, const term::Display& displa
 /// Why a job is held or was cancelled, or how it failed: "exit status 3", "killed by SIGSEGV".
 std::string recorded_reason(const protocol::JobRecord& record);
 
+/// Whether the pool cancelled it, because a job that it waited for did not succeed.
+bool lost_its_dependency(const protocol::JobRecord& record);
+
 /// Over all of its runs.
 Duration run_time(const protocol::JobRecord& record, Time now);
 

@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <unordered_set>
 
 #include <fmt/core.h>
 
-#include "ads/slot_ads.h"
+#include "ads/prerequisites.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "client/file_checks.h"
-#include "client/refusals.h"
+#include "client/pool_checks.h"
 #include "model/codes.h"
 #include "submit/job_maker.h"
 #include "submit/near_misses.h"
@@ -84,9 +83,11 @@ class Checker {
         checks_{checks},
         destination_{destination},
         files_{checks, [this](Weight weight, const Fault& fault) { report(weight, fault); }},
-        later_files_{checks, [this](Weight weight, const Fault& fault) {
+        later_files_{checks,
+                     [this](Weight weight, const Fault& fault) {
                        report(weight == Weight::fatal_now ? Weight::warning : weight, fault);
-                     }} {}
+                     }},
+        pool_{destination, [this](Weight weight, const Fault& fault) { report(weight, fault); }} {}
 
   std::vector<Diagnostic> check() {
     // A slip such as `exectuable` explains more than the faults that follow from it.
@@ -130,6 +131,7 @@ class Checker {
     try {
       const submit::JobMaker maker{set.submission, {job_.set, destination_.owner, current_time()}};
       index_ = &maker.index();
+      pool_.note_set(job_.set, maker.job_count());
       const bool checks_all_files = checks_.files && !skips_file_checks(maker);
       while (job_.proc < maker.job_count()) {
         const auto [ad, count] = maker.make_run(job_.proc);
@@ -159,8 +161,11 @@ class Checker {
     if (job_.proc == 0) check_attributes(*job.parent());
     check_attributes(job);
     const bool is_held = ads::integer_of(job, "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
-    (is_held || checks_.starts_later ? later_files_ : files_).check(job, checks_all_files);
-    if (destination_.pool != nullptr && asks_anew(job)) check_request(job);
+    const std::vector<ads::Prerequisite> prerequisites = ads::prerequisites_of(job);
+    pool_.check_prerequisites(job_, prerequisites);
+    const bool starts_later = is_held || checks_.starts_later || !prerequisites.empty();
+    (starts_later ? later_files_ : files_).check(job, checks_all_files);
+    pool_.check_request(job_, job);
   }
 
   void check_attributes(const Ad& ad) {
@@ -227,44 +232,6 @@ class Checker {
     }
   }
 
-  /// Whether the job may ask something else of a machine than those before it, up to a bound on the work.
-  bool asks_anew(const Ad& job) {
-    constexpr std::size_t most_requests = 1000;
-    if (requests_.size() == most_requests) return false;
-    std::string key = std::to_string(job_.set);
-    for (const auto& [name, expr] : job.own_attributes()) {
-      if (name.starts_with(request_prefix)) key.append(name).append(classad::unparse(expr));
-    }
-    const classad::Expr& requirements = *job.find("Requirements");
-    if (&requirements.node() != &requirements_.node()) {
-      requirements_ = requirements;
-      requirements_hash_ = std::hash<std::string>{}(classad::unparse(requirements));
-    }
-    return requests_.insert(key + std::to_string(requirements_hash_)).second;
-  }
-
-  void check_request(const Ad& job) {
-    const std::optional<std::string> reason = why_never(job, *destination_.pool);
-    if (!reason) return;
-    report(Weight::warning, {culprit(job), "no machine can run this job, so it will wait: " + *reason,
-                             "ask for less, or declare more in roost.conf"});
-  }
-
-  /// The request that is larger than any machine, or else the requirements.
-  std::string culprit(const Ad& job) const {
-    for (const classad::Attribute& attribute : job.attributes()) {
-      if (!attribute.name.starts_with(request_prefix)) continue;
-      const std::string_view resource = std::string_view{attribute.name}.substr(request_prefix.size());
-      const auto has_enough = [&](const protocol::PoolInfo::NodeStatus& status) {
-        return ads::amount_of(status.node().resources(), resource) >=
-               ads::integer_of(job, attribute.name).value_or(0);
-      };
-      if (std::ranges::none_of(destination_.pool->nodes(), has_enough))
-        return macro_behind(*index_, attribute.name);
-    }
-    return "requirements";
-  }
-
   void report(Weight weight, const Fault& fault) {
     if (weight == Weight::always_fatal || (weight == Weight::fatal_now && destination_.pool != nullptr)) {
       throw submit::JobError{fault};
@@ -285,6 +252,7 @@ class Checker {
   const Destination& destination_;
   /// For jobs that may start at once, and for the others.
   FileChecks files_, later_files_;
+  PoolChecks pool_;
   submit::NameSet read_;
   std::vector<Warning> warnings_;
   std::map<std::string, std::size_t> kinds_;
@@ -297,9 +265,6 @@ class Checker {
 
   // What has been checked already.
   std::map<std::string, classad::Expr> expressions_;
-  std::unordered_set<std::string> requests_;
-  classad::Expr requirements_;
-  std::size_t requirements_hash_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,8 @@ struct Destination {
   std::vector<std::string> resources;
   SetId first_set = 1;
   std::string owner;
+  /// Of a set that the pool has had, and 0 for any other. Absent in a rehearsal.
+  std::function<std::uint32_t(SetId)> job_count;
 };
 
 /// Makes every job of the reading, and holds it against the file system and the pool. Throws macro::Error at

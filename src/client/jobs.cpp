@@ -85,6 +85,12 @@ protocol::Selection select(std::span<const JobPattern> patterns) {
   return selection;
 }
 
+std::vector<protocol::Node> nodes_of(const protocol::PoolInfo& pool) {
+  std::vector<protocol::Node> nodes;
+  for (const protocol::PoolInfo::NodeStatus& status : pool.nodes()) nodes.push_back(status.node());
+  return nodes;
+}
+
 void add_job(protocol::Selection& selection, JobId id) {
   if (!selection.ranges().empty()) {
     protocol::JobRange& last = *selection.mutable_ranges()->rbegin();

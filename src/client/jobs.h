@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "ads/job_ads.h"
 #include "client/pool.h"
@@ -16,6 +17,8 @@ protocol::Selection select(std::span<const JobPattern> patterns);
 
 /// Adds one job, as part of the last range where it follows on from that.
 void add_job(protocol::Selection& selection, JobId id);
+
+std::vector<protocol::Node> nodes_of(const protocol::PoolInfo& pool);
 
 /// One job of a listing. It is valid during the visit only.
 class Job {

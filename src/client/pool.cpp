@@ -92,6 +92,14 @@ protocol::Acted Pool::act(const protocol::Act& request) {
   return call(outer).acted();
 }
 
+protocol::Explanations Pool::explain(const protocol::Selection& jobs, bool in_full) {
+  if (jobs.ranges().empty()) return {};
+  protocol::Request request;
+  *request.mutable_explain()->mutable_selection() = jobs;
+  request.mutable_explain()->set_in_full(in_full);
+  return call(request).explanations();
+}
+
 protocol::Counts Pool::watch(const protocol::Watch& request) {
   protocol::Request outer;
   *outer.mutable_watch() = request;

@@ -31,6 +31,8 @@ class Pool {
   protocol::Acted act(const protocol::Act& request);
   /// Counts of the selected jobs that are not finished.
   protocol::Counts watch(const protocol::Watch& request);
+  /// Why the first waiting job of each range waits. Only `in_full` gives holders, times and remedies.
+  protocol::Explanations explain(const protocol::Selection& jobs, bool in_full);
 
   /// Whether a daemon answers now. Starts none.
   bool is_running();

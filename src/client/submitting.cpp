@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "client/job_checks.h"
+#include "client/queue_defaults.h"
 #include "config/configuration.h"
 #include "os/error.h"
 #include "os/identity.h"
@@ -47,6 +48,13 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
     for (const protocol::Resource& resource : status.node().resources())
       destination.resources.push_back(resource.name());
   }
+  destination.job_count = [&](SetId id) {
+    protocol::ListSets request;
+    request.add_ids(id);
+    const protocol::Sets found = pool.list_sets(request);
+    return found.sets().empty() ? 0 : found.sets(0).job_count();
+  };
+  apply_queue_defaults(reading, destination);
   check(reading, checks, destination);
   if (reading.sets.empty()) return {};
 

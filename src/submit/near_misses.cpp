@@ -110,7 +110,10 @@ void for_each_key(const Reading& reading, const Visit& visit) {
 void spare_own_macros(Reading& reading, std::span<const std::string> resources) {
   std::size_t spared = 0;
   for (const std::string& name : reading.referred_to) {
-    if (!custom_resource(name) || !command_meant(name, resources) || ++spared > most_spared) continue;
+    // HTCondor has no command `after`, so its files are free to mean something else by the word.
+    const bool is_own = text::equal_ignoring_case(name, "after") ||
+                        (custom_resource(name) && command_meant(name, resources) && ++spared <= most_spared);
+    if (!is_own) continue;
     for (const Reading::Set& set : reading.sets) set.submission->add_plain_macros(name);
   }
 }

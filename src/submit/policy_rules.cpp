@@ -1,6 +1,7 @@
 // When a job starts, stops and runs again, and whose account it runs on.
 #include <fmt/core.h>
 
+#include "submit/quoting.h"
 #include "submit/rules.h"
 #include "text/strings.h"
 
@@ -85,12 +86,34 @@ std::optional<std::string> account_name(Draft& job, std::string_view command) {
 void set_accounting(Draft& job) {
   std::optional<std::string> group = account_name(job, "accounting_group");
   const std::optional<std::string> stated_user = account_name(job, "accounting_group_user");
-  if (job.boolean("nice_user") == true && !group) group = "nice-user";
+  const bool is_nice = job.boolean("nice_user") == true;
+  if (is_nice && group) job.set("NiceUser", true);
+  if (is_nice && !group) group = "nice-user";
   if (!group && !stated_user) return;
   const std::string user = stated_user.value_or(job.identity().owner);
   if (group) job.set("AcctGroup", *group);
   job.set("AcctGroupUser", user);
   job.set("AccountingGroup", group ? fmt::format("{}.{}", *group, user) : user);
+}
+
+void set_jobs_per_machine(Draft& job) {
+  const std::optional<Given> given = job.value("max_jobs_per_machine");
+  if (!given) return;
+  const std::int64_t most = job.integer(*given);
+  if (most < 1) given->fail_to_be("1 or more", "leave it out for no limit");
+  job.set("MaxJobsPerMachine", most);
+}
+
+/// The lists under a command's two names add up, so that a flag does not undo what the file says.
+void set_prerequisites(Draft& job) {
+  for (const auto& [command, attribute] :
+       {std::pair{"after", "RoostAfter"}, {"after_any", "RoostAfterAny"}}) {
+    std::vector<std::string> lists;
+    for (const Name* name : job.index().spellings_of(command)) {
+      if (const std::optional<Given> given = job.value(*name)) lists.emplace_back(unquoted(given->text));
+    }
+    if (!lists.empty()) job.set(attribute, text::join(lists, " "));
+  }
 }
 
 constexpr Rule rules[] = {
@@ -99,7 +122,9 @@ constexpr Rule rules[] = {
     {"KillSig", set_kill_signal},
     {"DeferralTime", set_deferral},
     {"JobNotification", set_notification},
-    {"AcctGroup AcctGroupUser AccountingGroup", set_accounting},
+    {"AcctGroup AcctGroupUser AccountingGroup NiceUser", set_accounting},
+    {"MaxJobsPerMachine", set_jobs_per_machine},
+    {"RoostAfter RoostAfterAny", set_prerequisites},
 };
 
 }  // namespace

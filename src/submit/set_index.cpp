@@ -104,6 +104,8 @@ Name& SetIndex::name_for(std::string_view spelling) {
 }
 
 void SetIndex::classify(const Name& name) {
+  const auto is_it = [&](std::string_view other) { return text::equal_ignoring_case(other, name.spelling); };
+  if (std::ranges::any_of(submission_->plain_macros(), is_it)) return;
   if (const std::optional<Spelling> spelling = find_command(name.spelling)) {
     std::vector<const Name*>& spellings = by_command_[spelling->command->name];
     spellings.push_back(&name);
@@ -111,10 +113,7 @@ void SetIndex::classify(const Name& name) {
   } else if (const auto attribute = custom_attribute(name.spelling)) {
     if (!is_reserved(*attribute)) custom_attributes_.push_back(&name);
   } else if (custom_resource(name.spelling)) {
-    const auto is_it = [&](std::string_view other) {
-      return text::equal_ignoring_case(other, name.spelling);
-    };
-    if (std::ranges::none_of(submission_->plain_macros(), is_it)) custom_resources_.push_back(&name);
+    custom_resources_.push_back(&name);
   }
 }
 

@@ -5,7 +5,8 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
-#include "client/refusals.h"
+#include "client/answer.h"
+#include "client/jobs.h"
 #include "dialects/condor/terms.h"
 #include "model/codes.h"
 #include "text/printable.h"
@@ -13,7 +14,7 @@
 namespace roost::condor {
 namespace {
 
-std::string verdict(const classad::Ad& job, const protocol::PoolInfo& pool) {
+std::string verdict(JobId id, const classad::Ad& job, client::Pool& pool, const protocol::PoolInfo& info) {
   const classad::Context context = context_of(job);
   switch (JobStatus{integer_of("JobStatus", context)}) {
     case JobStatus::running: return "Job is running.";
@@ -24,19 +25,35 @@ std::string verdict(const classad::Ad& job, const protocol::PoolInfo& pool) {
       return "Job is held.\n\nHold reason: " + text::printable(string_of("HoldReason", context));
     case JobStatus::idle: break;
   }
-  if (const auto why = client::why_never(job, pool))
-    return fmt::format("Job can never run: {}.", text::printable(*why));
-  if (const auto why = client::why_waiting(job, pool))
-    return fmt::format("Job is idle: {}.", text::printable(*why));
-  return "Job is about to start.";
+  protocol::Selection selection;
+  client::add_job(selection, id);
+  const protocol::Explanations found = pool.explain(selection, true);
+  if (found.jobs().empty()) return "Job has just left the idle state.";
+  const client::Answer answer{found.jobs(0), info, current_time()};
+  std::string text =
+      fmt::format("Job {}.\n\n{}", found.jobs(0).never() ? "can never run" : "is idle", answer.sentence);
+  for (const std::string& line : answer.details()) text.append("\n").append(line);
+  return text;
+}
+
+classad::Ad slot_as_it_is(const protocol::PoolInfo::NodeStatus& status, const protocol::Slot& slot) {
+  ads::Resources free = slot.resources();
+  for (const protocol::Stretch& job : status.runs()) {
+    if (job.record().run().slot() == slot.id()) ads::subtract(free, job.record().run().booked());
+  }
+  classad::Ad ad = ads::idle_slot_ad(status.node(), slot);
+  ads::show_resources(ad, free);
+  return ad;
 }
 
 std::string clause_table(const classad::Expr& requirements, const classad::Ad& job,
                          const protocol::PoolInfo& pool) {
   std::vector<classad::Ad> as_they_are, emptied;
   for (const auto& status : pool.nodes()) {
-    as_they_are.push_back(ads::machine_ad(status.node(), ads::free_resources(status)));
-    emptied.push_back(ads::machine_ad(status.node(), status.node().resources()));
+    for (const protocol::Slot& slot : status.node().slots()) {
+      as_they_are.push_back(slot_as_it_is(status, slot));
+      emptied.push_back(ads::idle_slot_ad(status.node(), slot));
+    }
   }
   std::string table =
       "         Slots      If\nStep   Matched   Drained  Condition\n----- --------- --------- ---------\n";
@@ -54,15 +71,17 @@ std::string clause_table(const classad::Expr& requirements, const classad::Ad& j
 
 }  // namespace
 
-std::string analyse(const classad::Ad& job, const protocol::PoolInfo& pool, bool in_detail) {
+std::string analyse(const classad::Ad& job, client::Pool& pool, const protocol::PoolInfo& info,
+                    bool in_detail) {
   const classad::Context context = context_of(job);
   const std::int64_t cluster = integer_of("ClusterId", context), proc = integer_of("ProcId", context);
   std::string text;
   if (const classad::Expr* requirements = job.find("Requirements"); requirements && in_detail) {
     text = fmt::format("The Requirements expression for job {}.{:03} reduces to these conditions:\n\n{}",
-                       cluster, proc, clause_table(*requirements, job, pool));
+                       cluster, proc, clause_table(*requirements, job, info));
   }
-  return text + fmt::format("\n{:03}.{:03}:  {}\n\n", cluster, proc, verdict(job, pool));
+  const JobId id{static_cast<SetId>(cluster), static_cast<std::uint32_t>(proc)};
+  return text + fmt::format("\n{:03}.{:03}:  {}\n\n", cluster, proc, verdict(id, job, pool, info));
 }
 
 }  // namespace roost::condor

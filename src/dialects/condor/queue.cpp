@@ -236,7 +236,7 @@ class Query {
     print_title();
     std::size_t left = limit_of(line_);
     for_each_job({.is_everything = true}, [&](const JobGroup& job) {
-      print_text(analyse(job.ad, info_, line_.has("better-analyze")));
+      print_text(analyse(job.ad, *pool_, info_, line_.has("better-analyze")));
       return --left > 0;
     });
   }

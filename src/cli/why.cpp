@@ -1,0 +1,226 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "cli/reports.h"
+#include "cli/wording.h"
+#include "client/answer.h"
+#include "text/printable.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+using protocol::Explanation;
+using protocol::Obstacle;
+
+/// How far a chain of dependencies is followed.
+constexpr int most_links = 5;
+
+/// What there is to say of one job.
+struct Finding {
+  JobId id;
+  protocol::Phase phase;
+  std::string sentence;
+  /// A sentence for each job that it waits for, directly or through the one before.
+  std::vector<std::string> chain = {};
+  /// What to do next for a job that does not wait, and the command that does it.
+  std::string advice = {}, command = {};
+  Explanation why = {};
+  std::optional<client::Answer> answer = {};
+};
+
+/// The job that best tells why a selection is not done.
+JobId telling_job(Jobs& jobs, const Selection& selection) {
+  const protocol::Counts counts = jobs.count(selection);
+  const protocol::Range first = selection.ranges().front();
+  JobId found{first.set, first.first};
+  for (const protocol::Phase phase :
+       {protocol::WAITING, protocol::HELD, protocol::SUSPENDED, protocol::RUNNING, protocol::CANCELLING,
+        protocol::FAILED, protocol::CANCELLED}) {
+    if (count_of(counts, phase) == 0) continue;
+    jobs.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
+      if (record.phase() == phase) found = id;
+      return record.phase() != phase;
+    });
+    break;
+  }
+  return found;
+}
+
+Finding from_record(const Job& job) {
+  const protocol::JobRecord& record = job.record;
+  const std::string id = to_string(job.id), reason = recorded_reason(record);
+  const std::string time = format_elapsed(run_time(record, current_time()));
+  Finding found{job.id, record.phase()};
+  const auto say = [&](const std::string& what, const char* advice = "", std::string_view command = {}) {
+    found.sentence = text::printable(fmt::format("Job {} {}{}{}{}", id, what, reason.empty() ? "" : ": ",
+                                                 reason, reason.ends_with('.') ? "" : "."));
+    found.advice = advice;
+    if (!command.empty()) found.command = fmt::format("{} {}", command, id);
+  };
+  switch (record.phase()) {
+    case protocol::WAITING: say("is about to start"); break;
+    case protocol::RUNNING:
+      say(fmt::format("is running on {}, and has run for {}", record.run().node(), time));
+      break;
+    case protocol::SUSPENDED:
+      say("is suspended on " + record.run().node(), "To let it go on", "condor_continue");
+      break;
+    case protocol::HELD: say("is held until it is released", "To release it", "roost release"); break;
+    case protocol::CANCELLING: say("is being cancelled", "To kill it at once", "roost cancel --force"); break;
+    case protocol::CANCELLED: say("was cancelled", "To queue it again", "roost retry --cancelled"); break;
+    case protocol::FAILED: say("failed after " + time, "To see its output", "roost logs"); break;
+    default: say("succeeded after " + time);
+  }
+  return found;
+}
+
+Finding examine(Jobs& jobs, const Selection& selection, int links_left = most_links) {
+  const JobId id = telling_job(jobs, selection);
+  const protocol::Explanations reply = jobs.pool().explain(to_message({id.set, id.proc, id.proc + 1}), true);
+  if (reply.jobs().empty()) return from_record(jobs.fetch(id));
+
+  Finding found{.id = id, .phase = protocol::WAITING, .why = reply.jobs(0)};
+  found.sentence = found.answer.emplace(found.why, jobs.pool_info(), current_time()).sentence;
+  if (found.why.obstacle().kind() == Obstacle::DEPENDENCY && links_left > 0) {
+    const std::string_view awaited = found.why.obstacle().subject();
+    Finding next = examine(jobs, Selection::named(jobs.pool(), {&awaited, 1}), links_left - 1);
+    found.chain = std::move(next.chain);
+    found.chain.insert(found.chain.begin(), next.sentence);
+  }
+  return found;
+}
+
+void print(term::Output& out, const Finding& found) {
+  out.line(out.paint(term::Style::bold, found.sentence));
+  if (!found.chain.empty()) out.line();
+  for (const std::string& sentence : found.chain) out.line("  " + sentence);
+  if (found.answer) {
+    for (const std::string& line : found.answer->details()) out.line(line);
+  } else if (!found.command.empty()) {
+    out.line(fmt::format("\n{}:\n  {}", found.advice, found.command));
+  }
+}
+
+Json obstacle_json(const Obstacle& obstacle) {
+  if (obstacle.kind() == Obstacle::NONE) return {};
+  const bool is_cap = obstacle.kind() == Obstacle::CAP;
+  const std::string& resource = is_cap ? obstacle.cap().resource() : obstacle.subject();
+  const auto amount = [&](double number) {
+    if (obstacle.wanted() == 0) return Json{};
+    const auto whole = static_cast<std::int64_t>(number);
+    return static_cast<double>(whole) == number ? Json{base_amount(resource, whole)} : Json{number};
+  };
+  return Json::object({{"kind", text::lower(Obstacle::Kind_Name(obstacle.kind()))},
+                       {"subject", Json::unless_empty(resource.empty() ? obstacle.cap().name() : resource)},
+                       {"wanted", amount(obstacle.wanted())},
+                       {"available", amount(obstacle.available())}});
+}
+
+Json finding_json(const Finding& found, const protocol::Counts& counts) {
+  const Explanation& why = found.why;
+  const std::string& resource =
+      why.obstacle().has_cap() ? why.obstacle().cap().resource() : why.obstacle().subject();
+  std::vector<Json> holders, nodes;
+  for (const Explanation::Holder& holder : why.holders()) {
+    holders.push_back(
+        Json::object({{"owner", holder.owner()},
+                      {"jobs", holder.jobs()},
+                      {"amount", holder.amount() * static_cast<double>(base_amount(resource, 1))},
+                      {"largest", to_string({holder.set(), holder.proc()})}}));
+  }
+  Json remedy, clause;
+  if (const auto& answer = found.answer) {
+    for (int row = 0; const auto& [count, reason, example] : answer->nodes) {
+      nodes.push_back(Json::object({{"count", count},
+                                    {"reason", reason},
+                                    {"example", example},
+                                    {"obstacle", obstacle_json(why.tallies(row++).obstacle())}}));
+    }
+    clause = Json::unless_empty(answer->failing_clause);
+    if (!answer->remedy.empty())
+      remedy = Json::object({{"change", answer->remedy}, {"command", answer->remedy_command}});
+  }
+  return Json::object({{"id", to_string(found.id)},
+                       {"state", state_name(found.phase)},
+                       {"sentence", found.sentence},
+                       {"obstacle", obstacle_json(why.obstacle())},
+                       {"never", Json::boolean(why.never())},
+                       {"has_reservation", Json::boolean(why.has_reservation())},
+                       {"holders", Json::array(holders)},
+                       {"jobs_ahead", why.starts_before()},
+                       {"expected_start", Json::time(why.expected_start())},
+                       {"is_guess", Json::boolean(why.is_guess())},
+                       {"nodes", Json::array(nodes)},
+                       {"failing_clause", clause},
+                       {"remedy", remedy},
+                       {"waits_for", Json::array({found.chain.begin(), found.chain.end()})},
+                       {"counts", counts_json(counts)}});
+}
+
+/// The latest set with a job that waits or is held, or else the latest of all.
+Selection likeliest_set(client::Pool& pool) {
+  const protocol::Sets queued = pool.list_sets({});
+  const auto found = std::find_if(
+      queued.sets().rbegin(), queued.sets().rend(),
+      [](const protocol::SetInfo& set) { return set.counts().waiting() + set.counts().held() > 0; });
+  return found == queued.sets().rend() ? Selection::latest(pool) : Selection::of({&*found, 1});
+}
+
+int why(const Arguments& arguments) {
+  const auto& ids = arguments.operands();
+  if (ids.size() > 1) throw arguments.misuse("name one job or set; `roost queue` gives the reasons of many");
+  client::Pool pool;
+  const Selection selection = ids.empty() ? likeliest_set(pool) : Selection::named(pool, ids);
+  if (selection.empty()) throw std::runtime_error{"there are no jobs yet"};
+
+  Jobs jobs{pool};
+  const Finding found = examine(jobs, selection);
+  const protocol::Counts counts = jobs.count(selection);
+  term::Output out{STDOUT_FILENO};
+  if (arguments.has("json")) {
+    out.line(finding_json(found, counts).text());
+  } else {
+    print(out, found);
+    if (total(counts) > 1) {
+      out.line(fmt::format("\nIt is one of {} in {}: {}.", text::counted(total(counts), "job"),
+                           selection.ids(), describe(counts, out.display())));
+    }
+  }
+  out.flush();
+  return 0;
+}
+
+constexpr Flag flags[] = {json_flag};
+
+constexpr Example examples[] = {
+    {"roost why", "The latest set that has a job waiting or held"},
+    {"roost why 12.3", "One job"},
+    {"roost why --json 12.3 | jq -r .expected_start", "When it should start, for a script"},
+};
+
+}  // namespace
+
+constexpr Command why_command{
+    .name = "why",
+    .elsewhere = "explain analyze analyse diagnose checkjob showstart",
+    .summary = "Say why a job waits, when it should start, and what would start it now",
+    .operands = "[ID]",
+    .description =
+        "The first line says what is short, who holds it, and when the job should start if nothing else is "
+        "submitted. Below it come the nodes by their reasons, and the smallest change that starts the job "
+        "now.\n"
+        "For a set, it answers for the first job that waits; if none does, for the first that is held, runs "
+        "or did not succeed.",
+    .flags = flags,
+    .examples = examples,
+    .run = why,
+};
+
+}  // namespace roost::cli

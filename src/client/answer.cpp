@@ -1,0 +1,82 @@
+#include "client/answer.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "client/reasons.h"
+#include "model/ids.h"
+#include "text/printable.h"
+#include "text/quantities.h"
+#include "text/strings.h"
+
+namespace roost::client {
+namespace {
+
+using protocol::Obstacle;
+
+std::string edit_phrase(const protocol::Attribute& edit) {
+  constexpr std::string_view request = "Request";
+  const std::string& name = edit.name();
+  const std::int64_t number = text::to_number<std::int64_t>(edit.expression()).value_or(0);
+  const auto amount = static_cast<double>(number);
+  if (name == "Requirements") return "drop the requirements that fail";
+  if (name == "DeferralTime") return "drop its deferral_time";
+  if (name == "MaxJobsPerMachine") return fmt::format("allow {} on a machine", named_amount("Jobs", amount));
+  if (name == "AllowedJobDuration" || name == "AllowedExecuteDuration") {
+    return fmt::format("give it a time limit of {} (it is stopped if it runs longer)",
+                       text::format_duration(std::chrono::seconds{number}));
+  }
+  if (name.starts_with(request)) return "ask for " + named_amount(name.substr(request.size()), amount);
+  return fmt::format("set {} to {}", name, edit.expression());
+}
+
+}  // namespace
+
+Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool, Time now)
+    : sentence{reason_sentence(why, pool, now)} {
+  const Obstacle::Kind kind = why.obstacle().kind();
+  was_remedy_sought = kind != Obstacle::NONE && kind != Obstacle::DEPENDENCY && kind != Obstacle::EARLIER_RUN;
+  if (why.expected_start() != 0 && kind != Obstacle::DEFERRED) {
+    caveat = why.is_guess()
+                 ? "The time is a guess: a job in its way has no time limit, and no history to go by."
+                 : "The time is an estimate, from jobs' time limits and how long earlier ones took.";
+  }
+
+  for (const protocol::Explanation::Tally& tally : why.tallies()) {
+    nodes.push_back({tally.nodes(), tally_phrase(tally), text::printable(tally.example())});
+    if (failing_clause.empty() && tally.obstacle().kind() == Obstacle::REQUIREMENTS)
+      failing_clause = text::printable(tally.obstacle().subject());
+  }
+
+  if (why.remedy().empty()) return;
+  std::vector<std::string> phrases, words{"condor_qedit", to_string({why.set(), why.proc()})};
+  for (const protocol::Attribute& edit : why.remedy()) {
+    phrases.push_back(edit_phrase(edit));
+    words.insert(words.end(), {text::shell_word(edit.name()), text::shell_word(edit.expression())});
+  }
+  remedy = text::printable(text::join(phrases, " and "));
+  remedy_command = text::printable(text::join(words, " "));
+}
+
+std::vector<std::string> Answer::details() const {
+  std::vector<std::string> lines;
+  if (!caveat.empty()) lines = {"", caveat};
+  if (!nodes.empty()) lines.emplace_back();
+  std::size_t width = 0;
+  for (const Nodes& some : nodes) width = std::max(width, text::counted(some.count, "node").size());
+  for (const auto& [count, reason, example] : nodes) {
+    lines.push_back(fmt::format("  {:{}}  {} ({}{})", text::counted(count, "node"), width, reason,
+                                count > 1 ? "such as " : "", example));
+  }
+  if (!failing_clause.empty())
+    lines.insert(lines.end(), {"", "The clause of its requirements that fails:", "  " + failing_clause});
+  if (!remedy.empty()) {
+    lines.insert(lines.end(), {"", fmt::format("To start it now, {}:", remedy), "  " + remedy_command});
+  } else if (was_remedy_sought) {
+    lines.insert(lines.end(), {"", "Asking for less would not start it now."});
+  }
+  return lines;
+}
+
+}  // namespace roost::client

@@ -1,0 +1,115 @@
+#include "client/pool_checks.h"
+
+#include <fmt/core.h>
+
+#include "client/jobs.h"
+#include "client/reasons.h"
+#include "scheduler/scheduler.h"
+#include "text/nearest.h"
+#include "text/strings.h"
+
+namespace roost::client {
+namespace {
+
+using protocol::Obstacle;
+
+constexpr std::string_view request_prefix = "Request";
+
+/// The command that most likely brought the obstacle about.
+std::string culprit(const Obstacle& obstacle, const classad::Ad& job) {
+  if (obstacle.kind() == Obstacle::OUTSIDE_QUEUE) return "batch_queue";
+  if (obstacle.kind() == Obstacle::START || obstacle.kind() == Obstacle::REQUIREMENTS) return "requirements";
+  const std::string& resource = obstacle.has_cap() ? obstacle.cap().resource() : obstacle.subject();
+  if (resource.empty()) return "concurrency_limits";
+  if (resource != "Time") return "request_" + resource;
+  return job.find("AllowedJobDuration") != nullptr ? "allowed_job_duration" : "allowed_execute_duration";
+}
+
+}  // namespace
+
+PoolChecks::PoolChecks(const Destination& destination, Report report)
+    : destination_{destination}, report_{std::move(report)} {
+  if (const protocol::PoolInfo* pool = destination.pool)
+    scheduler_ = std::make_unique<scheduler::Scheduler>(pool->policy(), nodes_of(*pool));
+}
+
+PoolChecks::~PoolChecks() = default;
+
+void PoolChecks::check_prerequisites(JobId id, std::span<const ads::Prerequisite> prerequisites) {
+  for (const auto& [typed, jobs, must_succeed] : prerequisites) {
+    const auto refuse = [&, command = must_succeed ? "after" : "after_any"](std::string message,
+                                                                            const char* fix) {
+      report_(Weight::always_fatal, {command, std::move(message), fix});
+    };
+    if (!jobs)
+      return refuse(macro::backquoted(typed) + " names no jobs", "list ids, as in `12, 13.4, 14.0-9`");
+    if (destination_.pool == nullptr) continue;
+    const std::uint32_t count = jobs->set <= id.set ? job_count(jobs->set) : 0;
+    const bool is_whole_set = typed.find('.') == std::string::npos;
+    if (count == 0 || (!is_whole_set && jobs->end > count))
+      return refuse(fmt::format("there is no job {} to wait for", typed),
+                    "name jobs that were submitted before");
+    if (jobs->set == id.set && jobs->end > id.proc) {
+      return refuse(fmt::format("job {} cannot wait for {}", to_string(id), typed),
+                    "name only jobs that come before it");
+    }
+  }
+}
+
+std::uint32_t PoolChecks::job_count(SetId set) {
+  const auto [entry, is_new] = job_counts_.try_emplace(set);
+  if (is_new) entry->second = destination_.job_count(set);
+  return entry->second;
+}
+
+void PoolChecks::check_request(JobId id, const classad::Ad& job) {
+  if (!scheduler_ || !asks_anew(id, job)) return;
+  if (destination_.pool->policy().queues().empty() && job.find("BatchQueue") != nullptr) {
+    report_(Weight::warning, {"batch_queue", "this pool has no queues, so the job's queue has no effect",
+                              "define the queue in roost.conf, or name none"});
+  }
+  const protocol::Explanation why =
+      scheduler_->explain_newcomer({destination_.owner, id.set}, job, current_time());
+  if (!why.never()) return;
+  const Obstacle& obstacle = why.obstacle();
+  if (obstacle.kind() == Obstacle::NO_SUCH_QUEUE) return report_no_such_queue(obstacle.subject());
+  const std::string reason = obstacle_phrase(why, *destination_.pool);
+  const protocol::Cap::Kind cap = obstacle.cap().kind();
+  if (obstacle.kind() == Obstacle::QUEUE_LIMIT || cap == protocol::Cap::QUEUE ||
+      cap == protocol::Cap::USER_IN_QUEUE) {
+    report_(Weight::fatal_now, {culprit(obstacle, job), "this job is too large for its queue: " + reason,
+                                "ask for less, or name another queue"});
+  } else {
+    report_(Weight::warning,
+            {culprit(obstacle, job), "no machine can run this job, so it will wait: " + reason,
+             "ask for less, or declare more in roost.conf"});
+  }
+}
+
+void PoolChecks::report_no_such_queue(const std::string& name) const {
+  std::vector<std::string_view> names;
+  for (const protocol::Queue& queue : destination_.pool->policy().queues()) names.push_back(queue.name());
+  const auto nearest = text::nearest(name, names);
+  report_(Weight::fatal_now, {"batch_queue", "there is no queue " + macro::backquoted(name),
+                              nearest ? fmt::format("did you mean `{}`?", *nearest)
+                                      : "the pool's queues are " + text::join(names, ", ")});
+}
+
+/// Whether the job may ask something else of the pool than those before it, up to a bound on the work.
+bool PoolChecks::asks_anew(JobId id, const classad::Ad& job) {
+  constexpr std::size_t most_requests = 1000;
+  if (requests_.size() == most_requests) return false;
+  std::string key = std::to_string(id.set);
+  for (const auto& [name, expr] : job.own_attributes()) {
+    if (name.starts_with(request_prefix) || name.starts_with("Allowed") || name == "BatchQueue")
+      key.append(name).append(classad::unparse(expr));
+  }
+  const classad::Expr& requirements = *job.find("Requirements");
+  if (&requirements.node() != &requirements_.node()) {
+    requirements_ = requirements;
+    requirements_hash_ = std::hash<std::string>{}(classad::unparse(requirements));
+  }
+  return requests_.insert(key + std::to_string(requirements_hash_)).second;
+}
+
+}  // namespace roost::client

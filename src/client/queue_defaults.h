@@ -1,0 +1,11 @@
+#pragma once
+
+#include "client/job_checks.h"
+
+namespace roost::client {
+
+/// Gives the jobs of each queue statement the defaults of their named queue, for the commands that they leave
+/// out. The defaults become part of the submission, so a later change to roost.conf does not alter the jobs.
+void apply_queue_defaults(submit::Reading& reading, const Destination& destination);
+
+}  // namespace roost::client

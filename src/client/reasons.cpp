@@ -1,0 +1,256 @@
+#include "client/reasons.h"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include <fmt/core.h>
+
+#include "model/ids.h"
+#include "text/printable.h"
+#include "text/quantities.h"
+#include "text/strings.h"
+
+namespace roost::client {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Cap;
+using protocol::Explanation;
+using protocol::Obstacle;
+using protocol::PoolInfo;
+
+constexpr int most_holders_named = 2;
+
+std::string bare_amount(std::string_view resource, double amount) {
+  const auto whole = static_cast<std::int64_t>(amount);
+  if (amount == 0) return "none";
+  if (resource == "Memory") return text::format_size(whole, text::SizeUnit::mib);
+  if (resource == "Disk") return text::format_size(whole, text::SizeUnit::kib);
+  if (resource == "Time") return text::format_duration(std::chrono::seconds{whole});
+  return fmt::format("{:.15g}", amount);
+}
+
+std::string noun(std::string_view resource) {
+  if (resource == "Cpus") return "CPUs";
+  if (resource == "Time") return "run time";
+  return resource == "Memory" || resource == "Disk" ? text::lower(resource) : std::string{resource};
+}
+
+std::string wanted(const Obstacle& obstacle) { return named_amount(obstacle.subject(), obstacle.wanted()); }
+
+/// A size is exact where rounding would make it look like enough.
+std::string available(const Obstacle& obstacle) {
+  const std::string& resource = obstacle.subject();
+  const std::string rounded = bare_amount(resource, obstacle.available());
+  if (rounded != bare_amount(resource, obstacle.wanted())) return rounded;
+  const std::string_view unit = resource == "Memory" ? "M" : resource == "Disk" ? "K" : "s";
+  return fmt::format("{:.15g}{}", obstacle.available(), unit);
+}
+
+/// Where the obstacle's amounts were counted.
+std::string place(const Explanation& why, const PoolInfo& pool) {
+  const auto is_divided = [&](const PoolInfo::NodeStatus& status) {
+    return status.node().name() == why.node() && status.node().slots_size() > 1;
+  };
+  const bool is_alone = pool.nodes_size() <= 1;
+  if (std::ranges::any_of(pool.nodes(), is_divided))
+    return is_alone ? "the closest slot" : fmt::format("the closest slot, on {},", why.node());
+  return is_alone ? "the machine" : fmt::format("the closest machine, {},", why.node());
+}
+
+std::string owned_job(std::string_view owner, JobId job) {
+  return fmt::format("{}{}job {}", owner, owner.empty() ? "" : "'s ", to_string(job));
+}
+
+std::string rival(const Explanation& why) {
+  return owned_job(why.rival().owner(), {why.rival().set(), why.rival().proc()});
+}
+
+/// "the concurrency limit matlab is 3"
+std::string cap_phrase(const Cap& cap) {
+  const std::string most = named_amount(cap.resource(), cap.limit());
+  switch (cap.kind()) {
+    case Cap::SET: return fmt::format("its set may run {} at once", most);
+    case Cap::USER: return fmt::format("{} may have {} in use at once", cap.name(), most);
+    case Cap::QUEUE: return fmt::format("the queue {} may have {} in use at once", cap.name(), most);
+    case Cap::USER_IN_QUEUE: return fmt::format("the queue {} allows each user {} at once", cap.name(), most);
+    case Cap::SLOTLESS: return fmt::format("MAX_LOCAL_JOBS allows {} at once", most);
+    default: return fmt::format("the concurrency limit {} is {:.15g}", cap.name(), cap.limit());
+  }
+}
+
+std::string cap_obstacle(const Explanation& why) {
+  const Obstacle& obstacle = why.obstacle();
+  const Cap& cap = obstacle.cap();
+  std::string phrase = cap_phrase(cap);
+  if (cap.resource() != "Jobs" && (why.never() || obstacle.wanted() != 1))
+    phrase = fmt::format("it needs {}, and {}", bare_amount(cap.resource(), obstacle.wanted()), phrase);
+  return why.has_rival() ? fmt::format("{}, with {} ahead of it", phrase, rival(why)) : phrase;
+}
+
+std::string dependency_phrase(const Obstacle& obstacle) {
+  const std::string& jobs = obstacle.subject();
+  const bool is_set = jobs.find('.') == std::string::npos;
+  if (!is_set && jobs.find('-') == std::string::npos) return fmt::format("job {} has to finish first", jobs);
+  return fmt::format("{} {} to finish first, with {} to go", is_set ? "set " + jobs : "jobs " + jobs,
+                     is_set ? "has" : "have", named_amount("Jobs", obstacle.wanted()));
+}
+
+std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
+  const Obstacle& obstacle = why.obstacle();
+  const std::string& subject = obstacle.subject();
+  switch (obstacle.kind()) {
+    case Obstacle::RESERVED:
+      return fmt::format("it would fit, but might delay {}, for which the room is reserved", rival(why));
+    case Obstacle::WANTED_BY_OTHERS:
+      return fmt::format("it is a nice job, and other jobs are waiting for {}", noun(subject));
+    case Obstacle::JOBS_PER_MACHINE:
+      return fmt::format("its set may run {} on a machine", named_amount("Jobs", obstacle.available()));
+    case Obstacle::KEPT_FOR_GPUS:
+      return fmt::format("it needs {}, and {} has {} free beyond what it keeps for its idle GPUs",
+                         wanted(obstacle), place(why, pool), available(obstacle));
+    case Obstacle::IN_USE:
+      return fmt::format("it needs {}, and {} has {} free", wanted(obstacle), place(why, pool),
+                         available(obstacle));
+    case Obstacle::START: return fmt::format("{} turns it down, by its START setting", place(why, pool));
+    case Obstacle::REQUIREMENTS:
+      return fmt::format("{} does not meet its requirement {}", place(why, pool), subject);
+    case Obstacle::TOO_LITTLE:
+      return fmt::format("it asks for {}, and {} has {}", wanted(obstacle), place(why, pool),
+                         available(obstacle));
+    case Obstacle::NO_AMOUNT: return fmt::format("its Request{} is not an amount", subject);
+    case Obstacle::OUTSIDE_QUEUE: return fmt::format("its queue, {}, has no machine", subject);
+    case Obstacle::CAP: return cap_obstacle(why);
+    case Obstacle::QUEUE_LIMIT:
+      return fmt::format("it asks for {}, and its queue allows a job {}", wanted(obstacle),
+                         available(obstacle));
+    case Obstacle::NO_SUCH_QUEUE: return fmt::format("there is no queue {}", subject);
+    case Obstacle::DEFERRED: return "its deferral_time has not come";
+    case Obstacle::NO_NODES: return "the pool has no machine";
+    case Obstacle::DEPENDENCY: return dependency_phrase(obstacle);
+    case Obstacle::EARLIER_RUN: return "its last run is still being stopped";
+    default: return "";
+  }
+}
+
+/// " while alice's job 11.0 and 2 more hold 6"
+std::string holders_phrase(const Explanation& why) {
+  if (why.holders().empty() || why.never()) return "";
+  const Obstacle& obstacle = why.obstacle();
+  const std::string resource = obstacle.kind() == Obstacle::CAP                ? obstacle.cap().resource()
+                               : obstacle.kind() == Obstacle::JOBS_PER_MACHINE ? "Jobs"
+                                                                               : obstacle.subject();
+  const auto verb = [&](bool is_one, double amount) -> std::string {
+    if (resource == "Jobs") return is_one ? "runs" : "run";
+    return fmt::format("{} {}", is_one ? "holds" : "hold", bare_amount(resource, amount));
+  };
+  std::vector<std::string> parts;
+  double rest = 0;
+  for (const Explanation::Holder& holder : why.holders()) {
+    if (parts.size() == most_holders_named) {
+      rest += holder.amount();
+      continue;
+    }
+    const std::string more = holder.jobs() > 1 ? fmt::format(" and {} more", holder.jobs() - 1) : "";
+    parts.push_back(fmt::format("{}{} {}", owned_job(holder.owner(), {holder.set(), holder.proc()}), more,
+                                verb(more.empty(), holder.amount())));
+  }
+  if (const int others = why.holders_size() - most_holders_named; others > 0)
+    parts.push_back(fmt::format("jobs of {} {}", text::counted(others, "other user"), verb(false, rest)));
+  return " while " + text::join(parts, ", ");
+}
+
+/// "in about 25m (at 15:40)". A forecast is not good to the second, so it should not look as if it were.
+std::string when(Time start, Time now) {
+  const auto wait = std::chrono::ceil<std::chrono::seconds>(start - now);
+  if (wait <= 1s) return "at any moment";
+  if (wait < 90s) return fmt::format("in about {}s", wait.count());
+  const auto minutes = std::chrono::round<std::chrono::minutes>(wait);
+  const std::time_t seconds = to_seconds(start);
+  std::tm parts{};
+  std::array<char, 32> clock{};
+  std::strftime(clock.data(), clock.size(), wait < 20h ? "at %H:%M" : "on %F at %H:%M",
+                ::localtime_r(&seconds, &parts));
+  return fmt::format("in about {} ({})",
+                     minutes < 1h ? fmt::format("{}m", minutes.count()) : text::format_duration(minutes),
+                     clock.data());
+}
+
+std::string outlook(const Explanation& why, Time now) {
+  const Obstacle::Kind kind = why.obstacle().kind();
+  if (kind == Obstacle::DEPENDENCY || kind == Obstacle::EARLIER_RUN) return "it joins the line after that";
+  if (why.expected_start() == 0) return "there is no telling when it will start";
+  const std::string turn = why.has_reservation()     ? "has the reservation, and "
+                           : why.starts_before() > 0 ? fmt::format("has {} ahead of it, and ",
+                                                                   text::counted(why.starts_before(), "job"))
+                                                     : "";
+  return fmt::format("it {}{} {}", turn, why.is_guess() ? "at a guess should start" : "should start",
+                     when(from_millis(why.expected_start()), now));
+}
+
+}  // namespace
+
+std::string named_amount(std::string_view resource, double amount) {
+  const auto count = static_cast<std::size_t>(amount);
+  if (resource == "Cpus") return text::counted(count, "CPU");
+  if (resource == "GPUs") return text::counted(count, "GPU");
+  if (resource == "Jobs") return text::counted(count, "job");
+  return fmt::format("{} of {}", bare_amount(resource, amount), noun(resource));
+}
+
+std::string obstacle_phrase(const Explanation& why, const PoolInfo& pool) {
+  return text::printable(raw_phrase(why, pool));
+}
+
+std::string brief_reason(const Explanation& why, const PoolInfo& pool) {
+  if (why.never()) return "can never start: " + obstacle_phrase(why, pool);
+  const Obstacle& obstacle = why.obstacle();
+  switch (obstacle.kind()) {
+    case Obstacle::IN_USE:
+      return text::printable(fmt::format("needs {}, {} free{}", wanted(obstacle), available(obstacle),
+                                         why.has_reservation() ? "; has the reservation" : ""));
+    case Obstacle::RESERVED: return text::printable("the free room is reserved for " + rival(why));
+    case Obstacle::DEFERRED:
+      return fmt::format("its start time is {} away",
+                         text::format_duration(std::chrono::ceil<std::chrono::seconds>(
+                             from_millis(why.expected_start()) - current_time())));
+    default: return obstacle_phrase(why, pool);
+  }
+}
+
+std::string reason_sentence(const Explanation& why, const PoolInfo& pool, Time now) {
+  const std::string job = "Job " + to_string({why.set(), why.proc()});
+  if (why.obstacle().kind() == Obstacle::NONE) return job + " is about to start.";
+  if (why.never())
+    return fmt::format("{} can never start as things stand: {}.", job, obstacle_phrase(why, pool));
+  return text::printable(fmt::format("{} is waiting: {}{}; {}.", job, raw_phrase(why, pool),
+                                     holders_phrase(why), outlook(why, now)));
+}
+
+std::string tally_phrase(const Explanation::Tally& tally) {
+  const Obstacle& obstacle = tally.obstacle();
+  const std::string& subject = obstacle.subject();
+  const auto lack = [&](std::string_view what) {
+    return fmt::format("{}: {}{} of the {} needed", what, available(obstacle),
+                       tally.nodes() > 1 && obstacle.available() > 0 ? " at best" : "",
+                       bare_amount(subject, obstacle.wanted()));
+  };
+  const auto phrase = [&]() -> std::string {
+    switch (obstacle.kind()) {
+      case Obstacle::RESERVED: return "reserved for a job that is ahead";
+      case Obstacle::WANTED_BY_OTHERS: return noun(subject) + " wanted by jobs that are not nice";
+      case Obstacle::JOBS_PER_MACHINE: return "at the set's max_jobs_per_machine";
+      case Obstacle::KEPT_FOR_GPUS: return lack(noun(subject) + " kept for idle GPUs, which leaves");
+      case Obstacle::IN_USE: return lack("not enough free " + noun(subject));
+      case Obstacle::START: return "START turns the job down";
+      case Obstacle::REQUIREMENTS: return "not true: " + subject;
+      case Obstacle::TOO_LITTLE: return lack(fmt::format("not enough {} even when idle", noun(subject)));
+      case Obstacle::OUTSIDE_QUEUE: return "not in the queue " + subject;
+      default: return fmt::format("Request{} is not an amount there", subject);
+    }
+  };
+  return text::printable(phrase());
+}
+
+}  // namespace roost::client
