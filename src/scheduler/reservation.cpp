@@ -9,7 +9,11 @@ namespace {
 class Timeline {
  public:
   Timeline(const Site& site, const Ledger& ledger, std::size_t slot, Time now)
-      : site_{site}, ledger_{ledger}, slot_{slot}, now_{now}, free_{ledger.slot(slot).unbooked},
+      : site_{site},
+        ledger_{ledger},
+        slot_{slot},
+        now_{now},
+        free_{ledger.slot(slot).unbooked},
         node_free_{ledger.node(site.slots()[slot].node).free} {}
 
   const Amounts& free() const { return free_; }
@@ -40,7 +44,8 @@ class Timeline {
  private:
   bool takes(const Needs& needs) const {
     const Site::Slot& layout = site_.slots()[slot_];
-    return (layout.description.is_partitionable() || free_ == layout.total) && !match(needs, {site_, slot_, free_, node_free_, now_});
+    return (layout.description.is_partitionable() || free_ == layout.total) &&
+           !match(needs, {site_, slot_, free_, node_free_, now_});
   }
 
   const Site& site_;
@@ -52,8 +57,8 @@ class Timeline {
 
 }  // namespace
 
-std::optional<Time> earliest_start(const Needs& needs, const Site& site, const Ledger& ledger, std::size_t slot,
-                                   Time now, Time bound) {
+std::optional<Time> earliest_start(const Needs& needs, const Site& site, const Ledger& ledger,
+                                   std::size_t slot, Time now, Time bound) {
   const std::vector<Ledger::Ending>& endings = ledger.slot(slot).endings;
   if (!endings.empty() && endings.front().by >= bound) return std::nullopt;
   if (match_amounts(needs, Offer::idle(site, slot, now))) return std::nullopt;
@@ -71,13 +76,15 @@ bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at
   if (const auto cleared = without_latecomers.clear_for(needs, Time::max(), came_first); cleared > now) {
     terms_.promised = std::max(terms_.promised, *cleared);
   }
-  // Most jobs end long before their limits, so some risk pays. It is in proportion to the wait that was promised.
-  const Time with_slack = terms_.promised + (terms_.promised - terms_.since) / 2;
+  // Most jobs end long before their limits, so some risk pays. It is in proportion to the wait that was
+  // promised.
+  const Time with_slack = terms_.promised + (terms_.promised - terms_.since);
   deadline_ = std::clamp(overdue_at, terms_.promised, with_slack);
 
   // Runs that started after the deadline were let in as leaving room for ever, and are held to that.
   Timeline timeline{site, ledger, terms_.slot, now};
-  const auto start = timeline.clear_for(needs, Time::max(), [&](const Run& run) { return run.started <= deadline_; });
+  const auto start =
+      timeline.clear_for(needs, Time::max(), [&](const Run& run) { return run.started <= deadline_; });
   if (!start) return false;
   start_ = *start;
   free_at_start_ = timeline.free();
@@ -86,7 +93,8 @@ bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at
 }
 
 bool Reservation::leaves_room_for(const Site& site, const Amounts& taken, Time now) const {
-  if (!terms_.needs->request_varies && free_at_start_[cpus] - taken[cpus] < terms_.needs->request[cpus]) return false;
+  if (!terms_.needs->request_varies && free_at_start_[cpus] - taken[cpus] < terms_.needs->request[cpus])
+    return false;
   Amounts free = free_at_start_, node_free = node_free_at_start_;
   add(free, taken, -1);
   add(node_free, taken, -1);

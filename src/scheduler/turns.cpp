@@ -11,13 +11,16 @@ namespace {
 constexpr double next_to_nothing = 1e-6;
 /// An owner who has had more than this of the pool lately is not being starved.
 constexpr double ample_usage = 0.5;
+/// Gaps do most good to short jobs, so an overdue job has first claim on those only when it is long overdue.
+constexpr Duration patience_in_gaps = 3 * patience;
 
 }  // namespace
 
 const Estimate& estimate_for(const Group& group, const Accounts& accounts) {
   const RunTimes& run_times = accounts[group.account].run_times;
   auto& known = group.findings.estimate;
-  if (!known || known->first != run_times.version()) known = {run_times.version(), run_times.estimate(group.needs->likeness)};
+  if (!known || known->first != run_times.version())
+    known = {run_times.version(), run_times.estimate(group.needs->likeness)};
   return known->second;
 }
 
@@ -45,17 +48,17 @@ void Turns::line_up(AccountId lane, GroupId id) {
   const Group& group = line_[id];
   const double standing = is_fair_ ? accounts_.standing(lane, now_) : 0;
   Tier tier = Tier::heavy;
-  double work = 0;
+  Duration likely{};
   if (accounts_[lane].is_nice) {
     tier = Tier::nice;
   } else if (is_fair_ && standing < next_to_nothing) {
     tier = Tier::newcomer;
   } else if (is_fair_ && standing < mean_standing_) {
-    // All of these are owed a turn, and taking the smallest job first shortens the sum of their waits.
+    // All of these are owed a turn, and taking the shortest job first shortens the sum of their waits.
     tier = Tier::light;
-    work = group.needs->size * static_cast<double>(estimate_for(group, accounts_).likely.count());
+    likely = estimate_for(group, accounts_).likely;
   }
-  cursors_.push_back({{tier, work, standing, group.first().job}, lane, id, group.first()});
+  cursors_.push_back({{tier, likely, standing, group.first().job}, lane, id, group.first()});
   std::ranges::push_heap(cursors_, std::greater{});
 }
 
@@ -69,27 +72,31 @@ void Turns::resume(const Cursor& cursor) {
 std::optional<GroupId> Turns::next(bool may_reserve) {
   if (current_) resume(*std::exchange(current_, std::nullopt));
   const bool newcomer_waits = !cursors_.empty() && std::get<Tier>(cursors_.front().order) == Tier::newcomer;
-  if (is_fair_ && may_reserve && !newcomer_waits) {
-    if (const auto overdue = next_overdue()) return overdue;
+  if (is_fair_ && !newcomer_waits) {
+    if (const auto overdue = next_overdue(may_reserve ? patience : patience_in_gaps)) return overdue;
   }
   while (!cursors_.empty()) {
     std::ranges::pop_heap(cursors_, std::greater{});
     const Cursor cursor = cursors_.back();
     cursors_.pop_back();
-    if (!line_[cursor.group].waiting.empty() && line_[cursor.group].first() == cursor.turn) return (current_ = cursor)->group;
+    if (!line_[cursor.group].waiting.empty() && line_[cursor.group].first() == cursor.turn)
+      return (current_ = cursor)->group;
     resume(cursor);  // Its job was overdue, and has started.
   }
   return std::nullopt;
 }
 
-std::optional<GroupId> Turns::next_overdue() {
+std::optional<GroupId> Turns::next_overdue(Duration after) {
   const auto& waiting = line_.longest_waiting();
-  for (auto next = waiting.upper_bound(last_overdue_); next != waiting.end() && next->first + patience < now_; ++next) {
+  for (auto next = waiting.upper_bound(last_overdue_); next != waiting.end() && next->first + after < now_;
+       ++next) {
     last_overdue_ = *next;
     const Group& group = line_[next->second];
-    const bool owner_prefers_another = group.first().priority < line_.lanes().at(group.account).begin()->first.priority;
+    const bool owner_prefers_another =
+        group.first().priority < line_.lanes().at(group.account).begin()->first.priority;
     // Only smaller jobs can keep one from ever finding room. Among jobs of one size, fair share is enough.
-    const bool has_smaller_rivals = group.needs->size > std::min(ledger_.smallest_run().value_or(1), line_.smallest());
+    const bool has_smaller_rivals =
+        group.needs->size > std::min(ledger_.smallest_run().value_or(1), line_.smallest());
     if (group.needs->is_nice || owner_prefers_another || !has_smaller_rivals) continue;
     if (accounts_.usage(group.account, now_) < ample_usage) return next->second;
   }

@@ -17,14 +17,14 @@ class Turns {
  public:
   Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, bool is_fair, Time now);
 
-  /// `may_reserve` says that nobody has the reservation. Only then do overdue jobs go first.
+  /// `may_reserve` says that nobody has the reservation.
   std::optional<GroupId> next(bool may_reserve);
 
  private:
   enum class Tier { newcomer, light, heavy, nice };
   struct Cursor {
-    /// The tier; in the light one, the next job's expected work; the standing; and last that job.
-    std::tuple<Tier, double, double, JobId> order;
+    /// The tier; in the light one, the next job's likely time; the standing; and last that job.
+    std::tuple<Tier, Duration, double, JobId> order;
     AccountId lane;
     GroupId group;
     Turn turn;
@@ -33,7 +33,7 @@ class Turns {
 
   void line_up(AccountId lane, GroupId id);
   void resume(const Cursor& cursor);
-  std::optional<GroupId> next_overdue();
+  std::optional<GroupId> next_overdue(Duration after);
 
   const Line& line_;
   const Accounts& accounts_;
