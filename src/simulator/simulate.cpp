@@ -35,7 +35,11 @@ protocol::Policy::Order order_of(std::string_view policy) {
   throw cli::bad_value("policy", policy, "fcfs, easy or default");
 }
 
-Machine one_machine(std::int64_t cpus) { return {.name = "node", .cpus = cpus}; }
+Machine one_machine(std::int64_t cpus) {
+  MachineList list;
+  list.add_line(fmt::format("node cpus={}", cpus));
+  return list.machines().front();
+}
 
 /// None if the flags describe none.
 std::vector<Machine> described_machines(const Arguments& arguments) {
