@@ -141,7 +141,7 @@ class Reader {
   void warn_if_unread(const SlotLine& line) {
     const macro::Definition& definition = *line.member.definition;
     if (configuration_.was_read(definition) || configuration_.is_referred_to(line.member.name)) return;
-    if (why_unsupported(line.member.name) || configuration_.warnings().size() >= max_warnings) return;
+    if (configuration_.warnings().size() >= max_warnings || why_unsupported(line.member.name)) return;
     configuration_.find(line.member.name);
     // A count of 0 is how a type is switched off.
     if (line.is_for_type && !has_slot_for(line) &&

@@ -78,10 +78,15 @@ Key cap_key(const std::string& prefix, const std::string& resource, std::vector<
           [resource, &caps](const SettingValue& v) { caps.push_back({resource, v.amount(resource)}); }};
 }
 
-/// A macro such as QUEUE_NAME that serves other lines, and is not a list of fields.
-bool is_helper(const SettingValue& value) {
-  return value.text().find('=') == std::string::npos && value.is_referred_to();
+/// A macro such as QUEUE_NAME or MEMORY_LIMIT may be there for another line's sake.
+bool serves_another_line(const SettingValue& value, const Settings& settings) {
+  const auto is_it = [&](const MachineAttribute& each) {
+    return text::equal_ignoring_case(each.name, value.name());
+  };
+  return value.is_referred_to() || std::ranges::any_of(settings.machine_attributes, is_it);
 }
+
+bool has_fields(const SettingValue& value) { return value.text().find('=') != std::string::npos; }
 
 std::int64_t read_priority(const SettingValue& value) {
   const std::optional<double> number = value.number();
@@ -91,12 +96,22 @@ std::int64_t read_priority(const SettingValue& value) {
   return static_cast<std::int64_t>(*number);
 }
 
+std::vector<std::string> read_nodes(const SettingValue& value) {
+  std::vector<std::string> patterns;
+  for (const std::string_view pattern : value.list()) {
+    // A key that lacks its `=` runs on from the list.
+    for (const char* kind : {"max_", "total_", "user_", "default_"}) {
+      if (!text::starts_with_ignoring_case(pattern, kind)) continue;
+      value.fail(pattern, backquoted(pattern) + " is not a node", fmt::format("write `{}=`", pattern));
+    }
+    patterns.emplace_back(pattern);
+  }
+  return patterns;
+}
+
 std::vector<Key> queue_keys(Queue& queue, const std::vector<std::string>& resources) {
   std::vector<Key> keys{
-      {"nodes",
-       [&](const SettingValue& v) {
-         for (const std::string_view pattern : v.list()) queue.nodes.emplace_back(pattern);
-       }},
+      {"nodes", [&](const SettingValue& v) { queue.nodes = read_nodes(v); }},
       {"max_time", [&](const SettingValue& v) { queue.time_limit = v.duration(1s); }},
       {"default_time",
        [&](const SettingValue& v) { queue.defaults["allowed_execute_duration"] = v.duration(1s).count(); }},
@@ -131,7 +146,7 @@ void check_defaults(const Queue& queue, const SettingValue& value) {
 }  // namespace
 
 void read_share(Settings& settings, const SettingValue& value) {
-  if (is_helper(value)) return;
+  if (!has_fields(value) && serves_another_line(value, settings)) return;
   const bool is_for_all = text::equal_ignoring_case(value.name(), "SHARE");
   if (is_for_all && value.text().starts_with('/')) {
     value.warn(value.text(), "HTCondor's folder SHARE has no effect in roost, where SHARE sets users' caps");
@@ -169,10 +184,10 @@ void read_share(Settings& settings, const SettingValue& value) {
 }
 
 void read_queue(Settings& settings, const SettingValue& value) {
-  if (is_helper(value)) return;
+  if (!has_fields(value) && serves_another_line(value, settings)) return;
   Queue queue{.name = value.name().substr(value.name().find('_') + 1)};
   if (queue.name.empty()) value.fail(value.text(), "the queue's name is missing", "write QUEUE_<name>");
-  if (text::equal_ignoring_case(queue.name, "DEFAULT") && value.text().find('=') == std::string::npos) {
+  if (text::equal_ignoring_case(queue.name, "DEFAULT") && !has_fields(value)) {
     value.fail(value.text(), "this would be a queue named " + backquoted(queue.name),
                "did you mean DEFAULT_QUEUE?");
   }
@@ -201,10 +216,7 @@ void read_concurrency_limit(Settings& settings, const SettingValue& value) {
   static constexpr std::string_view misleading[] = {"time", "walltime", "runtime", "memory", "mem",
                                                     "cpu",  "cpus",     "job",     "jobs",   "user"};
   const std::string name = text::lower(value.name().substr(0, value.name().rfind('_')));
-  const bool is_helper = value.is_referred_to() ||
-                         std::ranges::any_of(settings.machine_attributes, [&](const MachineAttribute& each) {
-                           return text::equal_ignoring_case(each.name, value.name());
-                         });
+  const bool is_helper = serves_another_line(value, settings);
   if (name.empty() || (is_helper && !(value.number() >= 0))) return;
   if (!is_helper) {
     const std::string meaning =

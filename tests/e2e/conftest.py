@@ -47,7 +47,7 @@ class Pool:
         self.configure("NUM_CPUS = 4\nMEMORY = 8192\n")
 
     def configure(self, text):
-        """Takes effect when the daemon next starts."""
+        """Takes effect when the daemon next starts, or is told to reconfigure."""
         (self.home / "roost.conf").write_text(text)
 
     def write(self, name, content):

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "config/loading.h"
 #include "os/file.h"
-#include "temporary_folder.h"
 #include "text/strings.h"
 
 namespace roost::config {
@@ -12,30 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsEmpty;
-
-struct Case {
-  std::string_view given;
-  std::string expected;
-};
-
-LoadedSettings load(std::string_view text) {
-  const TemporaryFolder folder;
-  return load_settings(folder.write("roost.conf", text), {.cores = 4, .threads = 8, .memory_mib = 16000});
-}
-
-std::string summary(const macro::Diagnostic& found) {
-  return fmt::format("{}:{}: {}; {}", found.position.line(), found.position.column(), found.message,
-                     found.fix);
-}
-
-/// Of a file that must draw no warning.
-Settings settings(std::string_view text) {
-  const LoadedSettings loaded = load(text);
-  for (const macro::Diagnostic& warning : loaded.warnings) ADD_FAILURE() << summary(warning);
-  return loaded.settings;
-}
 
 TEST(Settings, AnEmptyFileGivesTheWholeMachine) {
   const Settings empty = settings("");
@@ -102,14 +79,7 @@ TEST(Settings, AValueOfTheWrongKindIsAnErrorAtItsPlace) {
       {"MACHINE_RESOURCE_scratch = 4G", "takes no unit"},
       {"MACHINE_RESOURCE_Cpus = 4", "set NUM_CPUS"},
   };
-  for (const auto& [given, expected] : cases) {
-    try {
-      load(given);
-      ADD_FAILURE() << "accepted: " << given;
-    } catch (const macro::Error& error) {
-      EXPECT_THAT(summary(error.diagnostic()), HasSubstr(expected));
-    }
-  }
+  expect_errors(cases);
 }
 
 TEST(Settings, ALineWithoutEffectDrawsOneWarningAndTheRestCounts) {
@@ -121,25 +91,19 @@ TEST(Settings, ALineWithoutEffectDrawsOneWarningAndTheRestCounts) {
       {"HasScratch = true", "list it in STARTD_ATTRS"},
       {"request_memory = 4G", "belongs in a submit file"},
       {"ROOST_HOME = /x", "set it in the shell"},
-      {"NUM_SLOTS = 2", "one partitionable slot"},
       {"SHADOW.NUM_CPUS = 2", "no effect with this prefix; write NUM_CPUS"},
       {"TOOL.MACHINE_RESOURCE_x = 2", "no effect with this prefix"},
       {"NUM_CPUS = 2\nSTARTD.NUM_CPUS = 3", "since STARTD.NUM_CPUS is set at"},
       {"KILLING_TIMEOUT = 2\nMachineMaxVacateTime = 3", "since MachineMaxVacateTime is set at"},
       {"ARCH = X86_64", "is a built-in macro"},
-      {"use FEATURE : StaticSlots", "has no effect in roost"},
+      {"use FEATURE : GANGLIA", "has no effect in roost"},
       {"STARTD_ATTRS = Fast", "`Fast` has no value"},
       {"START = regex(\"a\", Owner)", "did you mean `regexp`?"},
       {"EXECUTE = $(LOCAL_DIR)/execute", "1:11: `LOCAL_DIR` is not defined"},
       {"DISK = $(DETECTED_MEMROY)", "did you mean $(DETECTED_MEMORY)?"},
       {"MACHINE_RESOURCE_x = 2 seats", "read as two ids"},
   };
-  for (const auto& [given, expected] : cases) {
-    const LoadedSettings loaded = load(fmt::format("{}\nMEMORY = 1G", given));
-    ASSERT_EQ(loaded.warnings.size(), 1) << given;
-    EXPECT_THAT(summary(loaded.warnings[0]), HasSubstr(expected));
-    EXPECT_EQ(loaded.settings.memory_mib, 1024);
-  }
+  expect_warnings(cases);
 }
 
 TEST(Settings, HelpersAndTemplatesDrawNoWarning) {
