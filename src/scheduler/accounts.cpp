@@ -76,6 +76,8 @@ double Accounts::standing(AccountId id, Time now) const {
 
 protocol::Account Accounts::describe(AccountId id, Time now) const {
   const Account& account = accounts_[id];
+  // After a restart, what share the runs have had is not known until the nodes are back.
+  if (site_->nodes().empty()) now = account.as_of;
   protocol::Account described = account.record;
   described.set_name(account.name);
   described.set_usage(usage(id, now));

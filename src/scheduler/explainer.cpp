@@ -13,8 +13,6 @@ namespace {
 
 using protocol::Obstacle;
 
-bool is_lasting(Obstacle::Kind kind) { return kind >= Obstacle::START; }
-
 /// Names the first clause that is not true. One that asks for a resource which no node has is put as a lack of that.
 void blame_clause(const Needs& needs, const Offer& offer, Obstacle& obstacle) {
   constexpr std::string_view prefix = "Request";
@@ -60,7 +58,7 @@ protocol::Explanation Explainer::explain(bool in_full) {
   found_.set_has_reservation(scheduler_.reservation_ && scheduler_.reservation_->terms().job == job_);
   const bool has_no_slot = !needs_.is_slotless && explain_slots(in_full);
   // What lasts is told first, and then what holds everywhere.
-  const bool slots_never_will = has_no_slot && found_.never() && is_lasting(found_.obstacle().kind());
+  const bool slots_never_will = has_no_slot && found_.never() && match(needs_, Offer::idle(site_, misses_.front().slot, now_));
   const bool is_pool_wide = (needs_.flaw || !slots_never_will) && explain_pool_wide();
   if (!is_pool_wide && !has_no_slot) found_.clear_never();
   if (!in_full || found_.obstacle().kind() == Obstacle::NONE) return std::move(found_);
@@ -78,6 +76,8 @@ protocol::Explanation Explainer::explain(bool in_full) {
 bool Explainer::explain_pool_wide() {
   const auto too_much = std::ranges::find_if(needs_.claims, [](const Claim& claim) { return claim.amount > claim.cap.limit(); });
   const Claim* cap = too_much != needs_.claims.end() ? &*too_much : scheduler_.exceeded_cap(group_, job_);
+  // That others wait for the cap too is beside the point while no slot would have the job.
+  if (cap != nullptr && found_.has_obstacle() && cap->amount <= cap->cap.limit() - scheduler_.ledger_.claimed(cap->key)) cap = nullptr;
   if (!needs_.flaw && !site_.nodes().empty() && !(needs_.not_before > now_) && cap == nullptr) return false;
   found_.clear_obstacle();
   found_.clear_node();
