@@ -5,6 +5,7 @@
 #include "client/jobs.h"
 #include "client/reasons.h"
 #include "scheduler/scheduler.h"
+#include "submit/commands.h"
 #include "text/nearest.h"
 #include "text/strings.h"
 
@@ -21,8 +22,10 @@ std::string culprit(const Obstacle& obstacle, const classad::Ad& job) {
   if (obstacle.kind() == Obstacle::START || obstacle.kind() == Obstacle::REQUIREMENTS) return "requirements";
   const std::string& resource = obstacle.has_cap() ? obstacle.cap().resource() : obstacle.subject();
   if (resource.empty()) return "concurrency_limits";
-  if (resource != "Time") return "request_" + resource;
-  return job.find("AllowedJobDuration") != nullptr ? "allowed_job_duration" : "allowed_execute_duration";
+  if (resource == "Time")
+    return job.find("AllowedJobDuration") != nullptr ? "allowed_job_duration" : "allowed_execute_duration";
+  const auto spelling = submit::find_command("request_" + resource);
+  return spelling ? std::string{spelling->command->name} : "request_" + resource;
 }
 
 }  // namespace

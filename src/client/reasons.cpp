@@ -142,7 +142,7 @@ std::string holders_phrase(const Explanation& why) {
                                : obstacle.kind() == Obstacle::JOBS_PER_MACHINE ? "Jobs"
                                                                                : obstacle.subject();
   const auto verb = [&](bool is_one, double amount) -> std::string {
-    if (resource == "Jobs") return is_one ? "runs" : "run";
+    if (resource == "Jobs") return is_one ? "is running" : "are running";
     return fmt::format("{} {}", is_one ? "holds" : "hold", bare_amount(resource, amount));
   };
   std::vector<std::string> parts;
@@ -158,7 +158,11 @@ std::string holders_phrase(const Explanation& why) {
   }
   if (const int others = why.holders_size() - most_holders_named; others > 0)
     parts.push_back(fmt::format("jobs of {} {}", text::counted(others, "other user"), verb(false, rest)));
-  return " while " + text::join(parts, ", ");
+  const bool follows_limit = obstacle.kind() == Obstacle::CAP && !why.has_rival();
+  return (resource == "Jobs" ? ", and "
+          : follows_limit    ? ", of which "
+                             : " while ") +
+         text::join(parts, ", ");
 }
 
 /// "in about 25m (at 15:40)". A forecast is not good to the second, so it should not look as if it were.
