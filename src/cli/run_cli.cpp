@@ -18,6 +18,7 @@ const Command& find_command(std::string_view name) {
   }
 
   std::vector<KnownName> known;
+  known.reserve(std::size(commands) + 1);
   for (const ListedCommand& listed : commands)
     known.push_back({listed.command->name, listed.command->elsewhere});
   known.push_back({"--version", "version"});

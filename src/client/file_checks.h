@@ -29,7 +29,7 @@ class FileChecks {
   FileChecks(const submit::Checks& checks, Report report) : checks_{checks}, report_{std::move(report)} {}
 
   /// `all` is false for just the program and the initial folder.
-  void check(const classad::Ad& job, bool all);
+  void check(const classad::Ad& ad, bool all);
 
  private:
   struct Job;

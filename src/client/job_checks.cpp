@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <unordered_set>
 
 #include <fmt/core.h>
 
-#include "ads/slot_ads.h"
+#include "ads/prerequisites.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "client/file_checks.h"
 #include "client/pitfalls.h"
-#include "client/refusals.h"
+#include "client/pool_checks.h"
 #include "model/codes.h"
 #include "submit/job_maker.h"
 #include "submit/near_misses.h"
@@ -100,25 +99,6 @@ Fault root_cause(const submit::Reading::Set& set, JobId job, const Fault& fault)
   return cause;
 }
 
-/// For requirements that name an attribute which neither the job nor the machine has.
-std::optional<std::string> misspelling_fix(const Ad& job, const protocol::PoolInfo& pool) {
-  if (pool.nodes().empty()) return std::nullopt;
-  const protocol::Node& node = pool.nodes(0).node();
-  const Ad machine = ads::machine_ad(node, node.resources());
-  std::vector<std::string> known;
-  for (const Ad* ad : {&machine, &job}) {
-    for (const classad::Attribute& attribute : ad->attributes()) known.emplace_back(attribute.name);
-  }
-  const std::vector<std::string_view> names{known.begin(), known.end()};
-  const classad::References references = classad::references(*job.find("Requirements"));
-  for (const classad::Reference& reference : references.attributes) {
-    if (job.find(reference.name) != nullptr || machine.find(reference.name) != nullptr) continue;
-    if (const auto meant = text::nearest(reference.name, names))
-      return fmt::format("there is no attribute `{}`; did you mean `{}`?", reference.name, *meant);
-  }
-  return std::nullopt;
-}
-
 class Checker {
  public:
   Checker(const submit::Reading& reading, const submit::Checks& checks, const Destination& destination)
@@ -130,7 +110,8 @@ class Checker {
                      [this](Weight weight, const Fault& fault) {
                        report(weight == Weight::fatal_now ? Weight::warning : weight, fault);
                      }},
-        pitfalls_{reading, [this](Weight weight, const Fault& fault) { report(weight, fault); }} {}
+        pitfalls_{reading, [this](Weight weight, const Fault& fault) { report(weight, fault); }},
+        pool_{destination, [this](Weight weight, const Fault& fault) { report(weight, fault); }} {}
 
   std::vector<Diagnostic> check() {
     // A slip such as `exectuable` explains more than the faults that follow from it.
@@ -174,6 +155,7 @@ class Checker {
     try {
       const submit::JobMaker maker{set.submission, {job_.set, destination_.owner, current_time()}};
       index_ = &maker.index();
+      pool_.note_set(job_.set, maker.job_count());
       const bool checks_all_files = checks_.files && !skips_file_checks(maker);
       while (job_.proc < maker.job_count()) {
         const auto [ad, count] = maker.make_run(job_.proc);
@@ -205,8 +187,11 @@ class Checker {
     if (job_.proc == 0) check_attributes(*job.parent());
     check_attributes(job);
     const bool is_held = ads::integer_of(job, "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
-    (is_held || checks_.starts_later ? later_files_ : files_).check(job, checks_all_files);
-    if (destination_.pool != nullptr && asks_anew(job)) check_request(job);
+    const std::vector<ads::Prerequisite> prerequisites = ads::prerequisites_of(job);
+    pool_.check_prerequisites(job_, prerequisites);
+    const bool starts_later = is_held || checks_.starts_later || !prerequisites.empty();
+    (starts_later ? later_files_ : files_).check(job, checks_all_files);
+    pool_.check_request(job_, job);
   }
 
   void check_attributes(const Ad& ad) {
@@ -268,46 +253,6 @@ class Checker {
     }
   }
 
-  /// Whether the job may ask something else of a machine than those before it, up to a bound on the work.
-  bool asks_anew(const Ad& job) {
-    constexpr std::size_t most_requests = 1000;
-    if (requests_.size() == most_requests) return false;
-    std::string key = std::to_string(job_.set);
-    for (const auto& [name, expr] : job.own_attributes()) {
-      if (name.starts_with(request_prefix)) key.append(name).append(classad::unparse(expr));
-    }
-    const classad::Expr& requirements = *job.find("Requirements");
-    if (&requirements.node() != &requirements_.node()) {
-      requirements_ = requirements;
-      requirements_hash_ = std::hash<std::string>{}(classad::unparse(requirements));
-    }
-    return requests_.insert(key + std::to_string(requirements_hash_)).second;
-  }
-
-  void check_request(const Ad& job) {
-    const std::optional<std::string> reason = why_never(job, *destination_.pool);
-    if (!reason) return;
-    const std::string macro = culprit(job);
-    const auto fix = macro == "requirements" ? misspelling_fix(job, *destination_.pool) : std::nullopt;
-    report(Weight::warning, {macro, "no machine can run this job, so it will wait: " + *reason,
-                             fix.value_or("ask for less, or declare more in roost.conf")});
-  }
-
-  /// The request that is larger than any machine, or else the requirements.
-  std::string culprit(const Ad& job) const {
-    for (const classad::Attribute& attribute : job.attributes()) {
-      if (!attribute.name.starts_with(request_prefix)) continue;
-      const std::string_view resource = std::string_view{attribute.name}.substr(request_prefix.size());
-      const auto has_enough = [&](const protocol::PoolInfo::NodeStatus& status) {
-        return ads::amount_of(status.node().resources(), resource) >=
-               ads::integer_of(job, attribute.name).value_or(0);
-      };
-      if (std::ranges::none_of(destination_.pool->nodes(), has_enough))
-        return macro_behind(*index_, attribute.name);
-    }
-    return "requirements";
-  }
-
   void report(Weight weight, const Fault& fault) {
     if (weight == Weight::always_fatal || (weight == Weight::fatal_now && destination_.pool != nullptr)) {
       throw submit::JobError{fault};
@@ -329,6 +274,7 @@ class Checker {
   /// For jobs that may start at once, and for the others.
   FileChecks files_, later_files_;
   Pitfalls pitfalls_;
+  PoolChecks pool_;
   submit::NameSet read_;
   std::vector<Warning> warnings_;
   std::map<std::string, std::size_t> kinds_;
@@ -341,9 +287,6 @@ class Checker {
 
   // What has been checked already.
   std::map<std::string, classad::Expr> expressions_;
-  std::unordered_set<std::string> requests_;
-  classad::Expr requirements_;
-  std::size_t requirements_hash_ = 0;
 };
 
 }  // namespace
