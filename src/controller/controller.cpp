@@ -79,9 +79,7 @@ std::optional<Time> Controller::advance(Time now) {
 void Controller::schedule(Time now) {
   dependents_.tidy();
   if (scheduler_.next_pass() == Time{} && !nodes_.empty()) memory_due_ = sooner(memory_due_, now + memory_delay);
-  if (!nodes_.empty()) {
-    for (const scheduler::Placement& placement : scheduler_.plan(now)) start(placement, now);
-  }
+  for (const scheduler::Placement& placement : scheduler_.plan(now)) start(placement, now);
   for (const auto& [caller, request] : std::exchange(unexplained_, {})) *answer(caller).mutable_explanations() = explain(request, now);
 }
 

@@ -27,10 +27,11 @@ TEST_F(Life, AJobRunsOnceAndLeavesNothingBehind) {
   EXPECT_EQ(pool.phase(second), protocol::FAILED);
   EXPECT_EQ(pool.events(first), "000 001 006 005");
   EXPECT_EQ(pool.runs_kept(), 0);
+  pool.pass(2s);
   EXPECT_FALSE(pool.wants_to_wake());
 }
 
-TEST_F(Life, PriorityGoesBeforeAgeAndAJobThatDoesNotFitHoldsNobodyUp) {
+TEST_F(Life, PriorityGoesBeforeAgeAndAJobThatDoesNotFitLeavesTheRestToOthers) {
   pool.submit(1, {{"request_cpus", "4"}});
   pool.submit(1, {{"request_cpus", "3"}});
   pool.submit(1, {{"request_cpus", "3"}, {"priority", "5"}});

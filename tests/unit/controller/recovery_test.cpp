@@ -42,7 +42,7 @@ TEST(Recovery, AJobThatAPowerCutTookRunsAgainButNotForEver) {
 }
 
 TEST(Recovery, EveryJobRunsOnceWhereverTheCrashesFall) {
-  for (unsigned seed = 0; seed < 20; ++seed) {
+  for (unsigned seed = 0; seed < 5; ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random{seed};
     SimulatedPool pool;

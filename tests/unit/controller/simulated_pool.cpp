@@ -1,10 +1,9 @@
 #include "controller/simulated_pool.h"
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 
-#include "ads/values.h"
-#include "classad/formats.h"
 #include "text/strings.h"
 
 namespace roost::controller {
@@ -13,21 +12,10 @@ namespace {
 using launch::RunState;
 using protocol::Event;
 
-protocol::Node small_node() {
-  protocol::Node node;
-  node.set_name("n1");
-  node.set_arch("X86_64");
-  node.set_scratch_root("/scratch");
-  node.set_vacate_ms(10'000);
-  for (const auto& [name, amount] :
-       {std::pair{"Cpus", 4}, {"Memory", 8192}, {"Disk", 1'000'000}, {"GPUs", 2}}) {
-    protocol::Resource& resource = *node.add_resources();
-    resource.set_name(name);
-    resource.set_amount(amount);
-  }
-  node.mutable_resources(3)->add_ids("card0");
-  node.mutable_resources(3)->add_ids("card1");
-  return node;
+protocol::Policy small_policy() {
+  protocol::Policy policy;
+  policy.set_max_slotless_jobs(2);
+  return policy;
 }
 
 protocol::Selection select(JobPattern jobs) {
@@ -40,28 +28,74 @@ protocol::Selection select(JobPattern jobs) {
 }
 
 JobId job_of(const protocol::StartRun& start) {
-  const classad::Ad ad = classad::parse_ads(start.job_ad()).front();
-  return {static_cast<SetId>(ads::integer_of(ad, "ClusterId").value()),
-          static_cast<std::uint32_t>(ads::integer_of(ad, "ProcId").value())};
+  const auto number = [ad = '\n' + start.job_ad()](const std::string& name) {
+    const std::string label = '\n' + name + " = ";
+    return static_cast<std::uint32_t>(std::stoul(ad.substr(ad.find(label) + label.size())));
+  };
+  return {number("ClusterId"), number("ProcId")};
 }
 
 }  // namespace
 
-SimulatedPool::SimulatedPool() { crash(); }
+SimulatedPool::SimulatedPool() : SimulatedPool{{test::node("n1", 4, 2)}, small_policy()} {}
+
+SimulatedPool::SimulatedPool(const std::vector<protocol::Node>& nodes, protocol::Policy policy)
+    : policy_{std::move(policy)} {
+  for (const protocol::Node& node : nodes) machines_[node.name()] = {node};
+  crash();
+}
 
 void SimulatedPool::crash() {
-  controller_.emplace(Options{.owner = {"ada", "/home/ada"}, .host = "n1", .max_slotless_jobs = 2},
+  controller_.emplace(Options{.owner = {"ada", "/home/ada"}, .host = "n1", .policy = policy_},
                       store_.recover(), now);
-  protocol::AgentReport hello;
-  *hello.mutable_node() = small_node();
-  for (const auto& [id, state] : runs_) *hello.add_runs() = state;
-  controller_->on_report(hello, now);
+  for (auto& [name, machine] : machines_) {
+    machine.is_in_service = false;
+    if (machine.is_linked) greet(machine);
+  }
   settle();
 }
 
+void SimulatedPool::greet(Machine& machine) {
+  machine.is_linked = machine.is_in_service = true;
+  protocol::AgentReport hello;
+  *hello.mutable_node() = machine.description;
+  for (const auto& [run, process] : processes_) {
+    if (process.node == machine.description.name()) *hello.add_runs() = process.state;
+  }
+  controller_->on_report(hello, now);
+}
+
 void SimulatedPool::cut_power() {
-  runs_.clear();
+  processes_.clear();
   crash();
+}
+
+void SimulatedPool::disconnect(const std::string& node) {
+  machines_.at(node).is_linked = machines_.at(node).is_in_service = false;
+  controller_->on_disconnect(node, now);
+  settle();
+}
+
+void SimulatedPool::reconnect(const std::string& node) {
+  greet(machines_.at(node));
+  settle();
+}
+
+void SimulatedPool::reboot(const std::string& node) {
+  std::erase_if(processes_, [&](const auto& entry) { return entry.second.node == node; });
+  cut_link(node);
+}
+
+void SimulatedPool::repeat_report(std::size_t age) {
+  if (age < reports_.size()) controller_->on_report(reports_[reports_.size() - 1 - age], now);
+  settle();
+}
+
+void SimulatedPool::reconfigure(protocol::Policy policy, const protocol::Node& node) {
+  policy_ = std::move(policy);
+  machines_.at(node.name()).description = node;
+  controller_->reconfigure(policy_, node, now);
+  settle();
 }
 
 void SimulatedPool::settle() {
@@ -82,6 +116,7 @@ void SimulatedPool::settle() {
 void SimulatedPool::carry_out(const Effects& effects) {
   for (const protocol::AgentOrder& order : effects.orders) obey(order);
   for (const Answer& answer : effects.answers) replies[answer.caller] = answer.reply;
+  controller_->on_outcomes(effects.outcomes_wanted, store_.outcomes(effects.outcomes_wanted));
   for (const auto& [caller, request] : effects.lookups) {
     if (request.has_list_sets()) *replies[caller].mutable_sets() = store_.list_sets(request.list_sets());
     if (request.has_list_jobs()) *replies[caller].mutable_jobs() = store_.list_history(request.list_jobs());
@@ -92,28 +127,36 @@ void SimulatedPool::carry_out(const Effects& effects) {
 }
 
 void SimulatedPool::obey(const protocol::AgentOrder& order) {
+  using launch::Control;
+  if (!machines_.at(order.node()).is_linked) return;
   if (order.has_control()) {
-    controls_.emplace(order.control().run(), order.control().verb());
-    if (order.control().verb() == launch::Control::FORGET) runs_.erase(order.control().run());
-  } else if (!runs_.contains(order.start().run())) {
-    launches_.emplace(job_of(order.start()), order.start());
-    RunState& state = runs_[order.start().run()];
-    state.set_run(order.start().run());
-    state.set_stage(RunState::EXECUTING);
-    state.set_executing_at(to_millis(now));
-    report(state);
+    const Control::Verb verb = order.control().verb();
+    controls_.emplace(order.control().run(), verb);
+    const auto process = processes_.find(order.control().run());
+    if (process == processes_.end() || process->second.node != order.node()) return;
+    process->second.is_told_to_stop |= verb == Control::STOP || verb == Control::KILL;
+    if (verb == Control::FORGET) processes_.erase(process);
+  } else if (!processes_.contains(order.start().run())) {
+    Process& process = processes_[order.start().run()] = {job_of(order.start()), order.node()};
+    launches_.emplace(process.job, order.start());
+    process.state.set_run(order.start().run());
+    process.state.set_stage(RunState::EXECUTING);
+    process.state.set_executing_at(to_millis(now));
+    report(process);
   }
 }
 
-void SimulatedPool::report(const RunState& state) {
-  protocol::AgentReport news;
-  *news.add_runs() = state;
+void SimulatedPool::report(const Process& process) {
+  if (!machines_.at(process.node).is_linked) return;
+  protocol::AgentReport& news = reports_.emplace_back();
+  news.set_from(process.node);
+  *news.add_runs() = process.state;
   controller_->on_report(news, now);
 }
 
 Caller SimulatedPool::send(const protocol::Request& request) {
   const Caller caller{++callers_};
-  controller_->on_request(caller, request, now);
+  controller_->on_request(caller, user, request, now);
   settle();
   return caller;
 }
@@ -156,6 +199,19 @@ protocol::Reply SimulatedPool::edit(JobPattern jobs, const std::string& name, co
   return call(request);
 }
 
+protocol::Explanation SimulatedPool::why(JobId job) {
+  protocol::Request request;
+  *request.mutable_explain()->mutable_selection() = select({job.set, job.proc});
+  request.mutable_explain()->set_in_full(true);
+  return call(request).explanations().jobs().at(0);
+}
+
+protocol::SchedulerMemory SimulatedPool::accounts() {
+  protocol::Request request;
+  request.mutable_accounting();
+  return call(request).accounts();
+}
+
 void SimulatedPool::pass(Duration time) {
   const Time until = now + time;
   while (now < until) {
@@ -164,31 +220,34 @@ void SimulatedPool::pass(Duration time) {
   }
 }
 
-RunState& SimulatedPool::live_run(JobId job) {
-  return runs_.at(launches(job).at(launches(job).size() - 1).run());
+SimulatedPool::Process& SimulatedPool::live_run(JobId job) {
+  for (auto& [run, process] : processes_) {
+    if (process.job == job && process.state.stage() != RunState::ENDED) return process;
+  }
+  throw std::logic_error{to_string(job) + " is not running"};
 }
 
-void SimulatedPool::end(RunState& state) {
-  state.set_stage(RunState::ENDED);
-  state.set_exited_at(to_millis(now));
-  state.set_ended_at(to_millis(now));
-  report(state);
+void SimulatedPool::end(Process& process) {
+  process.state.set_stage(RunState::ENDED);
+  process.state.set_exited_at(to_millis(now));
+  process.state.set_ended_at(to_millis(now));
+  report(process);
   settle();
 }
 
 void SimulatedPool::exit(JobId job, int code) {
-  live_run(job).mutable_exit()->set_code(code);
+  live_run(job).state.mutable_exit()->set_code(code);
   end(live_run(job));
 }
 
 void SimulatedPool::interrupt(JobId job, RunState::Interruption why) {
-  live_run(job).set_interruption(why);
+  live_run(job).state.set_interruption(why);
   end(live_run(job));
 }
 
 void SimulatedPool::fail(JobId job, launch::Failure::Step step, int error_number) {
-  live_run(job).mutable_failure()->set_step(step);
-  live_run(job).mutable_failure()->set_error_number(error_number);
+  live_run(job).state.mutable_failure()->set_step(step);
+  live_run(job).state.mutable_failure()->set_error_number(error_number);
   end(live_run(job));
 }
 
@@ -221,9 +280,10 @@ std::string SimulatedPool::events(JobId job) {
 
 std::vector<JobId> SimulatedPool::running() const {
   std::vector<JobId> jobs;
-  for (const auto& [job, start] : launches_) {
-    if (runs_.contains(start.run()) && runs_.at(start.run()).stage() != RunState::ENDED) jobs.push_back(job);
+  for (const auto& [run, process] : processes_) {
+    if (process.state.stage() != RunState::ENDED) jobs.push_back(process.job);
   }
+  std::ranges::sort(jobs);
   return jobs;
 }
 

@@ -6,18 +6,28 @@
 #include <vector>
 
 #include "controller/controller.h"
+#include "scheduler/machines.h"
 #include "store/store.h"
 #include "submit/command_set.h"
 
 namespace roost::controller {
 
-/// A real controller and store, with a clock and a keeper that the test drives.
+/// A real controller and store, with a clock and nodes that the test drives.
 class SimulatedPool {
  public:
   using Lines = std::vector<submit::CommandSet::Command>;
 
-  /// Four CPUs, 8192 MiB and two GPUs.
+  /// A run as its node knows it.
+  struct Process {
+    JobId job;
+    std::string node;
+    launch::RunState state;
+    bool is_told_to_stop = false;
+  };
+
+  /// One node with four CPUs, 8192 MiB and two GPUs.
   SimulatedPool();
+  SimulatedPool(const std::vector<protocol::Node>& nodes, protocol::Policy policy);
 
   protocol::Reply call(const protocol::Request& request);
   /// Leaves the answer, if any, in `replies`.
@@ -27,6 +37,9 @@ class SimulatedPool {
   /// Returns how many jobs it changed.
   std::uint32_t act(protocol::Act::Verb verb, JobPattern jobs);
   protocol::Reply edit(JobPattern jobs, const std::string& name, const std::string& expression);
+  protocol::Explanation why(JobId job);
+  protocol::SchedulerMemory accounts();
+  void reconfigure(protocol::Policy policy, const protocol::Node& node);
 
   void pass(Duration time);
   /// These speak for the job's latest run.
@@ -38,38 +51,62 @@ class SimulatedPool {
   void crash();
   /// The controller dies in its next commit: before it is on disk, or after that but before it is acted on.
   void crash_in_next_commit(bool is_written) { doom_ = is_written; }
-  /// The keeper forgets every run, and the controller crashes.
+  /// The nodes forget every run, and the controller crashes.
   void cut_power();
+  /// Orders and reports are lost from now on, and the controller does not know.
+  void cut_link(const std::string& node) { machines_.at(node).is_linked = false; }
+  /// The same, but it knows.
+  void disconnect(const std::string& node);
+  void reconnect(const std::string& node);
+  /// The node forgets every run, and stays away until it reconnects.
+  void reboot(const std::string& node);
+  /// The controller hears again the report that it heard this many reports ago.
+  void repeat_report(std::size_t age);
 
   protocol::JobRecord record(JobId job);
   protocol::Phase phase(JobId job) { return record(job).phase(); }
   /// The job's events, as HTCondor numbers them: "000 001 006 005".
   std::string events(JobId job);
   std::vector<JobId> running() const;
+  /// By run. One that has ended stays until its node is told to forget it.
+  const std::map<std::uint64_t, Process>& processes() const { return processes_; }
+  /// Whether the controller would give the node a job.
+  bool is_in_service(const std::string& node) const { return machines_.at(node).is_in_service; }
   /// Each order that launched the job.
   std::vector<protocol::StartRun> launches(JobId job) const;
   std::vector<launch::Control::Verb> controls(JobId job) const;
   bool wants_to_wake() const { return next_.has_value(); }
-  std::size_t runs_kept() const { return runs_.size(); }
+  std::size_t runs_kept() const { return processes_.size(); }
 
   std::map<Caller, protocol::Reply> replies;
+  /// Who makes the calls.
+  std::string user = "ada";
   Time now = from_millis(1'800'000'000'000);
 
  private:
+  struct Machine {
+    protocol::Node description;
+    bool is_linked = true, is_in_service = false;
+  };
+
+  void greet(Machine& machine);
   void settle();
   void carry_out(const Effects& effects);
   void obey(const protocol::AgentOrder& order);
-  launch::RunState& live_run(JobId job);
-  void end(launch::RunState& state);
-  void report(const launch::RunState& state);
+  Process& live_run(JobId job);
+  void end(Process& process);
+  void report(const Process& process);
 
+  protocol::Policy policy_;
+  std::map<std::string, Machine> machines_;
   store::Store store_{":memory:"};
   std::optional<Controller> controller_;
   std::optional<Time> next_;
   std::optional<bool> doom_;
   std::uint64_t callers_ = 0;
 
-  std::map<std::uint64_t, launch::RunState> runs_;
+  std::map<std::uint64_t, Process> processes_;
+  std::vector<protocol::AgentReport> reports_;
   std::multimap<JobId, protocol::StartRun> launches_;
   std::multimap<std::uint64_t, launch::Control::Verb> controls_;
 };
