@@ -29,15 +29,15 @@ struct Key {
 /// The key that other queues' words for a thing come to: `walltime` is `max_time`.
 std::optional<std::string_view> likely_key(std::string_view typed, std::span<const std::string_view> names) {
   static constexpr std::pair<std::string_view, std::string_view> synonyms[] = {
-      {"walltime", "time"}, {"runtime", "time"},        {"cores", "cpus"},  {"ncpus", "cpus"},
-      {"ram", "memory"},    {"mem", "memory"},          {"hosts", "nodes"}, {"machines", "nodes"},
-      {"running", "jobs"},  {"max_jobs", "total_jobs"}, {"share", "weight"}};
+      {"walltime", "time"}, {"runtime", "time"}, {"cores", "cpus"},  {"ncpus", "cpus"},
+      {"ram", "memory"},    {"mem", "memory"},   {"hosts", "nodes"}, {"machines", "nodes"},
+      {"running", "jobs"},  {"share", "weight"}};
   std::string word = text::lower(typed);
   for (const auto& [foreign, ours] : synonyms) {
     if (word.ends_with(foreign)) word.replace(word.size() - foreign.size(), foreign.size(), ours);
   }
   std::vector<std::string> guesses{word, "max_" + word, "total_" + word, "default_" + word};
-  if (word.starts_with("max_")) guesses.push_back(word.substr(4));
+  if (word.starts_with("max_")) guesses.insert(guesses.end(), {word.substr(4), "total_" + word.substr(4)});
   if (const std::size_t at = word.find("_per_user"); at != std::string::npos) {
     const std::size_t start = word.starts_with("max_") && at > 4 ? 4 : 0;
     guesses.push_back("user_" + word.substr(start, at - start));

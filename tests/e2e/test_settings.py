@@ -74,7 +74,7 @@ def test_story_4_each_job_goes_to_a_slot_of_its_kind(pool, setting, line):
     pool.configure(f"{TWELVE}NUM_SLOTS = 12\n{KINDS}{setting}\n")
     assert pool.run("condor_status").stderr == ""
     assert slots(pool, "SlotType", "Cpus") == [f"slot{n} Partitionable 1" for n in range(1, 13)]
-    for (cpu, gpu, io), wanted in (((10, 0, 90), (11, 12)), ((5, 90, 5), (9, 10)), ((90, 0, 10), range(1, 9))):
+    for cpu, gpu, io, wanted in ((10, 0, 90, (11, 12)), (5, 90, 5, (9, 10)), (90, 0, 10, range(1, 9))):
         job = block(pool, f"+CpuIntensity = {cpu}\n+GpuIntensity = {gpu}\n+IOIntensity = {io}\n{line}\nqueue")
         assert slot_of(pool, job) in [f"slot{n}_1" for n in wanted]
     finish(pool)
@@ -134,7 +134,7 @@ def test_a_queue_gives_defaults_and_keeps_out_what_is_too_large(pool):
     assert pool.queue(job, "RequestMemory", "JobPrio") == ["1024 3"]
     for line in ("request_cpus = 3", "allowed_execute_duration = 7200"):
         pool.write("large.sub", f"executable = /bin/true\nbatch_queue = short\n{line}\nqueue\n")
-        assert "short" in pool.run("condor_submit", "large.sub", status=None).stderr
+        assert "large.sub:3: error" in pool.run("condor_submit", "large.sub", status=1).stderr
     settles_at(pool, 1)
     finish(pool)
 
@@ -200,7 +200,7 @@ def test_a_gpu_is_not_handed_out_twice_when_the_cards_change(pool):
     first = block(pool, "request_gpus = 1\nqueue")
     settles_at(pool, 1)
     later = block(pool, "request_gpus = 1\nqueue 2")
-    pool.configure(FOUR + "MACHINE_RESOURCE_GPUs = CUDA1, CUDA0\nNUM_SLOTS = 2\n")
+    pool.configure(FOUR + "MACHINE_RESOURCE_GPUs = CUDA1, CUDA0\n")
     pool.run("condor_reconfig")
     settles_at(pool, 1, later)
     assert [pool.queue(job, "AssignedGPUs")[0] for job in (first, later)] == ["CUDA0", "CUDA1"]

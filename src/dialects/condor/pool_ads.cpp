@@ -68,12 +68,11 @@ void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& sta
       claimed.push_back(claimed_ad(*job->second));
       ads::subtract(free, job->second->record().run().booked());
     }
-    if (slot.is_partitionable() || claimed.empty()) slots.push_back(ads::idle_slot_ad(node, slot));
-    if (slot.is_partitionable()) {
+    if (slot.is_partitionable() || claimed.empty()) {
       limit_to(free, free_on_node);
-      ads::show_resources(slots.back(), free);
-      show_children(slots.back(), node, claimed);
+      ads::show_resources(slots.emplace_back(ads::idle_slot_ad(node, slot)), free);
     }
+    if (slot.is_partitionable()) show_children(slots.back(), node, claimed);
     std::ranges::move(claimed, std::back_inserter(slots));
   }
   for (const auto& [id, job] : jobs_by_slot) slots.push_back(claimed_ad(*job));
