@@ -125,7 +125,10 @@ std::vector<Range> Dependents::learn(std::span<const SetId> sets, std::span<cons
 }
 
 void Dependents::tidy() {
-  if (!std::exchange(needs_tidying_, false)) return;
+  // A job that waits for one set's history also needs what is known of its other sets, or it would ask for ever.
+  const auto is_unknown = [](const auto& entry) { return !entry.second.job_count; };
+  if (!needs_tidying_ || std::ranges::any_of(sets_, is_unknown)) return;
+  needs_tidying_ = false;
   std::erase_if(sets_, [](const auto& entry) {
     const Awaited& set = entry.second;
     return set.job_count && set.for_one_job.empty() && set.for_many.empty();
