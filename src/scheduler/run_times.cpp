@@ -15,7 +15,7 @@ using Sample = protocol::Account::Sample;
 constexpr int samples_per_estimate = 4;
 constexpr std::size_t most_samples = 64;
 constexpr Duration blind_guess = std::chrono::hours{1};
-constexpr int identical = 15;
+constexpr int identical = 15, same_program = 4;
 
 /// Each trait outweighs all that follow it.
 int resemblance(const Likeness& a, const Likeness& b) {
@@ -60,7 +60,8 @@ Estimate RunTimes::estimate(const Likeness& job) const {
   }
   // Run times differ by factors, so the mean is the geometric one.
   const Duration likely{std::llround(std::pow(product, 1.0 / count))};
-  return has_limit ? Estimate{std::min(likely, limit), limit} : Estimate{likely, Duration{longest}};
+  const bool is_guess = best < same_program;
+  return has_limit ? Estimate{std::min(likely, limit), limit, is_guess} : Estimate{likely, Duration{longest}, is_guess};
 }
 
 }  // namespace roost::scheduler
