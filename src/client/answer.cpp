@@ -39,7 +39,7 @@ Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool,
   was_remedy_sought = kind != Obstacle::NONE && kind != Obstacle::DEPENDENCY && kind != Obstacle::EARLIER_RUN;
   if (why.expected_start() != 0 && kind != Obstacle::DEFERRED) {
     caveat = why.is_guess()
-                 ? "The time is a guess: a job in its way has no time limit, and no history to go by."
+                 ? "The time is a guess: there is little to tell how long the jobs in its way will run."
                  : "The time is an estimate, from jobs' time limits and how long earlier ones took.";
   }
 

@@ -236,16 +236,15 @@ std::string tally_phrase(const Explanation::Tally& tally) {
   const Obstacle& obstacle = tally.obstacle();
   const std::string& subject = obstacle.subject();
   const auto lack = [&](std::string_view what) {
-    return fmt::format("{}: {}{} of the {} needed", what, available(obstacle),
-                       tally.nodes() > 1 && obstacle.available() > 0 ? " at best" : "",
-                       bare_amount(subject, obstacle.wanted()));
+    return fmt::format("{}: the job needs {}, and {} {}", what, bare_amount(subject, obstacle.wanted()),
+                       tally.nodes() > 1 ? "the best has" : "it has", available(obstacle));
   };
   const auto phrase = [&]() -> std::string {
     switch (obstacle.kind()) {
       case Obstacle::RESERVED: return "reserved for a job that is ahead";
       case Obstacle::WANTED_BY_OTHERS: return noun(subject) + " wanted by jobs that are not nice";
       case Obstacle::JOBS_PER_MACHINE: return "at the set's max_jobs_per_machine";
-      case Obstacle::KEPT_FOR_GPUS: return lack(noun(subject) + " kept for idle GPUs, which leaves");
+      case Obstacle::KEPT_FOR_GPUS: return lack(noun(subject) + " kept for idle GPUs");
       case Obstacle::IN_USE: return lack("not enough free " + noun(subject));
       case Obstacle::START: return "START turns the job down";
       case Obstacle::REQUIREMENTS: return "not true: " + subject;

@@ -20,7 +20,7 @@ std::string brief_reason(const protocol::Explanation& why, const protocol::PoolI
 /// What is short, who holds it, and when the job should start. It needs an explanation in full.
 std::string reason_sentence(const protocol::Explanation& why, const protocol::PoolInfo& pool, Time now);
 
-/// Why some nodes refuse, to follow their number: "too few CPUs free (2 at best, of 8 needed)".
+/// Why some nodes refuse, to follow their number: "not in the queue gpu".
 std::string tally_phrase(const protocol::Explanation::Tally& tally);
 
 /// "4 CPUs", "1.5G of memory", "2 of Licences"

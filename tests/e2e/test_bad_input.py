@@ -132,7 +132,7 @@ def test_a_transferred_program_needs_no_x_bit_and_its_output_folder_is_made(pool
     ("request_fpgas = 1", "the machine has none"),
     ('requirements = OpSys == "WINDOWS"', "WINDOWS"),
     ("request_cpus = $(Process) + 3", "5 CPUs, and the machine has 4 (in job 2)"),
-    ("concurrency_limits = db", "does not act on it"),
+    ("max_transfer_input_mb = 10", "does not act on it"),
     ("machine_count = 1", "universe = parallel"),
     ("output = out.$(Proces)", "$(Process)"),
     ("arguments = 1  # the seed", "starts no comment"),

@@ -122,6 +122,13 @@ def test_a_failure_cancels_the_chain_and_every_command_says_so(pool):
     pool.run("roost", "wait", "3")
 
 
+def test_a_job_may_wait_for_several_sets_that_have_all_finished(pool):
+    for _ in range(3):
+        run(pool, "--wait", "true")
+    run(pool, "--after", "1,2", "--after-any", "3", "--wait", "true")
+    assert state(pool, "4") == "succeeded"
+
+
 def test_each_job_may_wait_for_its_counterpart(pool):
     gated(pool, "go{}", "--range", "0..1")
     pool.submit("executable = /bin/true\nafter = 1.$(Process)\nqueue 2")
