@@ -259,7 +259,7 @@ def test_help_and_version_need_no_daemon(pool):
 def test_every_flag_is_in_the_manual(pool, command):
     text = roost(pool, command, "--help")
     assert text == roost(pool, "help", command) and "Examples" in text
-    manual = (ROOT / "docs/commands.md").read_text()
+    manual = (ROOT / ("docs/simulate.md" if command == "simulate" else "docs/commands.md")).read_text()
     flags = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)
     assert [flag for flag in flags if flag not in manual] == []
 
