@@ -17,9 +17,14 @@ bool may_start(const protocol::JobRecord& record) {
 }  // namespace
 
 scheduler::Origin origin_of(const protocol::SetInfo& set) {
-  // The first argument counts too, since `python` alone says little. Numbers in it are taken for a sweep's.
-  const std::string& command = set.command();
-  std::string program = command.substr(0, command.find(' ', command.find(' ') + 1));
+  // The first argument that is no flag counts too, since `python` or `sh -c` says little. Numbers are taken
+  // for a sweep's.
+  std::string program;
+  for (const std::string_view word : text::split(set.command(), " ")) {
+    const bool is_last = !program.empty() && !word.starts_with('-');
+    program.append(word).push_back(' ');
+    if (is_last) break;
+  }
   std::erase_if(program, text::is_digit);
   return {set.owner(), set.id(), set.job_count() > 1, std::move(program)};
 }
@@ -33,7 +38,8 @@ void Waiting::note(const protocol::Stretch& jobs) {
   if (may_start(jobs.record())) unsorted_.push_back(protocol::range_of(jobs));
 }
 
-std::vector<Change> Waiting::sort_some(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler, Time now) {
+std::vector<Change> Waiting::sort_some(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler,
+                                       Time now) {
   std::vector<Change> doomed;
   // A range may be here twice, so the queue must hear of a cancelling before we go on.
   for (int made = 0; made < ads_per_slice && !unsorted_.empty() && doomed.empty(); ++made) {
@@ -46,12 +52,15 @@ std::vector<Change> Waiting::sort_some(Queue& queue, Dependents& dependents, sch
       read.insert(read.end(), {std::string{ads::after_success}, std::string{ads::after_any_end}});
       jobs->set_count(ads->alike(*jobs, jobs->first(), job, std::move(read)));
 
-      const auto [failure, must_wait] = dependents.check(protocol::range_of(*jobs), ads::prerequisites_of(job), queue);
+      const auto [failure, must_wait] =
+          dependents.check(protocol::range_of(*jobs), ads::prerequisites_of(job), queue);
       if (failure) {
         cancel(doomed.emplace_back(*jobs, now), *failure);
       } else if (!must_wait) {
         const Time since = from_millis(jobs->record().phase_since());
-        scheduler.add_waiting({protocol::first_job(*jobs), jobs->count(), origin_of(*queue.find_set(rest.set)), since}, job, now);
+        scheduler.add_waiting(
+            {protocol::first_job(*jobs), jobs->count(), origin_of(*queue.find_set(rest.set)), since}, job,
+            now);
       }
     }
     rest.first = jobs ? protocol::end_of(*jobs) : rest.end;

@@ -52,7 +52,8 @@ void Ledger::expect_end(const Run& run) {
 }
 
 void Ledger::forget_end(const Run& run) {
-  if (run.slot && endings_.erase({run.ends_by, run.job}) > 0) std::erase(slots_[*run.slot].endings, Ending{run.ends_by, run.job});
+  if (run.slot && endings_.erase({run.ends_by, run.job}) > 0)
+    std::erase(slots_[*run.slot].endings, Ending{run.ends_by, run.job});
 }
 
 void Ledger::count(const Run& run, int sign) {
@@ -70,7 +71,8 @@ void Ledger::count(const Run& run, int sign) {
     if (sign < 0) node.held_units.erase(unit);
   }
   if (const auto& character = run.needs->character) {
-    for (std::size_t axis = 0; axis < character->size(); ++axis) node.character_sum.at(axis) += sign * character->at(axis);
+    for (std::size_t axis = 0; axis < character->size(); ++axis)
+      node.character_sum.at(axis) += sign * character->at(axis);
     if ((node.characters += sign) == 0) node.character_sum = {};
   }
   const Site::Node& layout = site_->node_of(*run.slot);
@@ -90,14 +92,16 @@ void Ledger::update_free(std::size_t index) {
     if (named.ids().empty() || node.held_units.empty()) continue;
     const std::size_t resource = site_->find_resource(named.name()).value();
     const auto is_free = [&](const std::string& id) { return !node.held_units.contains({resource, id}); };
-    slot.free[resource] = std::min(slot.free[resource], std::ranges::count_if(named.ids(), is_free));
+    slot.free[resource] =
+        std::clamp<std::int64_t>(node.free[resource], 0, std::ranges::count_if(named.ids(), is_free));
   }
   if (!layout.description.is_partitionable() && slot.free != layout.total) std::ranges::fill(slot.free, 0);
   if (slot.free[cpus] > 0) open_slots_.emplace(slot.free[cpus], index);
   touch(index);
 }
 
-std::vector<std::pair<std::size_t, std::string>> Ledger::pick_units(std::size_t slot, const Amounts& amounts) const {
+std::vector<std::pair<std::size_t, std::string>> Ledger::pick_units(std::size_t slot,
+                                                                    const Amounts& amounts) const {
   const Site::Slot& layout = site_->slots()[slot];
   std::vector<std::pair<std::size_t, std::string>> units;
   for (const protocol::Resource& named : layout.description.resources()) {
@@ -121,7 +125,8 @@ double Ledger::claimed(const std::string& key) const {
 std::int64_t Ledger::jobs_on_node(SetId set, std::size_t node) const {
   std::int64_t jobs = 0;
   for (std::size_t slot = site_->nodes()[node].first_slot; slot < site_->nodes()[node].end_slot; ++slot) {
-    jobs += std::ranges::count_if(slots_[slot].endings, [&](const Ending& ending) { return ending.job.set == set; });
+    jobs += std::ranges::count_if(slots_[slot].endings,
+                                  [&](const Ending& ending) { return ending.job.set == set; });
   }
   return jobs;
 }

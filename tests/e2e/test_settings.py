@@ -200,7 +200,7 @@ def test_a_gpu_is_not_handed_out_twice_when_the_cards_change(pool):
     first = block(pool, "request_gpus = 1\nqueue")
     settles_at(pool, 1)
     later = block(pool, "request_gpus = 1\nqueue 2")
-    pool.configure(FOUR + "MACHINE_RESOURCE_GPUs = CUDA1, CUDA0\n")
+    pool.configure(FOUR + "MACHINE_RESOURCE_GPUs = CUDA1, CUDA0\nNUM_SLOTS = 2\n")
     pool.run("condor_reconfig")
     settles_at(pool, 1, later)
     assert [pool.queue(job, "AssignedGPUs")[0] for job in (first, later)] == ["CUDA0", "CUDA1"]
