@@ -24,7 +24,8 @@ double Scheduler::room_under(const Claim& claim, JobId job) const {
   if (reservation_ && reservation_->terms().job == job) return room;
   if (reservation_ && reservation_->terms().needs) {
     const std::vector<Claim>& reserved = reservation_->terms().needs->claims;
-    if (const auto same = std::ranges::find(reserved, claim.key, &Claim::key); same != reserved.end()) room -= same->amount;
+    if (const auto same = std::ranges::find(reserved, claim.key, &Claim::key); same != reserved.end())
+      room -= same->amount;
   }
   const auto awaited = awaited_caps_.find(claim.key);
   return awaited != awaited_caps_.end() && awaited->second != job ? 0 : room;
@@ -38,7 +39,8 @@ const Claim* Scheduler::exceeded_cap(const Group& group, JobId job) const {
 }
 
 bool Scheduler::is_at_machine_cap(const Needs& needs, std::size_t slot) const {
-  return needs.per_machine && ledger_.jobs_on_node(needs.origin.set, site_->slots()[slot].node) >= *needs.per_machine;
+  return needs.per_machine &&
+         ledger_.jobs_on_node(needs.origin.set, site_->slots()[slot].node) >= *needs.per_machine;
 }
 
 bool Scheduler::could_ever_run(const Group& group, Time now) const {
@@ -48,14 +50,16 @@ bool Scheduler::could_ever_run(const Group& group, Time now) const {
   const auto is_too_much = [](const Claim& claim) { return claim.amount > claim.cap.limit(); };
   if (needs.flaw || std::ranges::any_of(needs.claims, is_too_much)) return *(known = false);
   known = needs.is_slotless;
-  for (std::size_t slot = 0; slot < site_->slots().size() && !*known; ++slot) known = !match(needs, Offer::idle(*site_, slot, now));
+  for (std::size_t slot = 0; slot < site_->slots().size() && !*known; ++slot)
+    known = !match(needs, Offer::idle(*site_, slot, now));
   return *known;
 }
 
 std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job, const Offer& offer) const {
   const Needs& needs = *group.needs;
   if (reservation_ && reservation_->terms().slot == offer.slot && reservation_->terms().job != job) {
-    const bool is_gone_in_time = !needs.is_nice && reservation_->leaves_time_for(estimate_for(group, accounts_), offer.now);
+    const bool is_gone_in_time =
+        !needs.is_nice && reservation_->leaves_time_for(estimate_for(group, accounts_), offer.now);
     if (!is_gone_in_time && !reservation_->leaves_room_for(*site_, booking(needs, offer), offer.now)) {
       return Refusal{Obstacle::RESERVED};
     }
@@ -63,10 +67,13 @@ std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job,
   if (!needs.is_nice) return std::nullopt;
   std::optional<Refusal> refusal;
   line_.for_each_group([&](const Group& other) {
-    if (refusal || other.needs->is_nice || other.needs->is_slotless || other.needs->not_before > offer.now) return;
+    if (refusal || other.needs->is_nice || other.needs->is_slotless || other.needs->not_before > offer.now)
+      return;
     for (std::size_t resource = 0; resource < needs.request.size() && !refusal; ++resource) {
-      const bool is_contested = needs.request[resource] > 0 && other.needs->request[resource] > offer.free[resource];
-      if (is_contested && could_ever_run(other, offer.now) && exceeded_cap(other, other.first().job) == nullptr &&
+      const bool is_contested =
+          needs.request[resource] > 0 && other.needs->request[resource] > offer.free[resource];
+      if (is_contested && could_ever_run(other, offer.now) &&
+          exceeded_cap(other, other.first().job) == nullptr &&
           !match(*other.needs, Offer::idle(*site_, offer.slot, offer.now))) {
         refusal = Refusal{Obstacle::WANTED_BY_OTHERS, resource};
       }
@@ -75,7 +82,8 @@ std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job,
   return refusal;
 }
 
-std::optional<Refusal> Scheduler::refusal_on(const Group& group, JobId job, std::size_t slot, Time now) const {
+std::optional<Refusal> Scheduler::refusal_on(const Group& group, JobId job, std::size_t slot,
+                                             Time now) const {
   const Needs& needs = *group.needs;
   const Offer offered = offer(slot, now);
   if (auto refusal = match(needs, offered)) return refusal;
@@ -87,7 +95,8 @@ Ranks Scheduler::ranks_on(const Group& group, const Offer& offer) const {
   if (group.size < jobs_worth_keeping_ranks_for) return ranks(*group.needs, offer);
   group.findings.ranks.resize(site_->slots().size());
   auto& [version, known] = group.findings.ranks[offer.slot];
-  if (std::exchange(version, ledger_.slot(offer.slot).version) != ledger_.slot(offer.slot).version) known = ranks(*group.needs, offer);
+  if (std::exchange(version, ledger_.slot(offer.slot).version) != ledger_.slot(offer.slot).version)
+    known = ranks(*group.needs, offer);
   return known;
 }
 
@@ -97,15 +106,24 @@ Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now
   Choice choice;
   Drawbacks least;
   bool may_change_by_itself = false;
+  const auto is_reserved = [&](std::size_t slot) {
+    return reservation_ && reservation_->terms().slot == slot;
+  };
   const auto consider = [&](std::size_t slot) {
     const Offer offered = offer(slot, now);
-    if (offered.free[cpus] == 0 || (!needs.request_varies && offered.free[cpus] < needs.request[cpus])) return;
+    if (offered.free[cpus] == 0 || (!needs.request_varies && offered.free[cpus] < needs.request[cpus]))
+      return;
     if (match_amounts(needs, offered)) return;
     Drawbacks found = takes_first_fit ? Drawbacks{} : drawbacks(needs, *site_, ledger_, slot);
-    if (needs.is_ranked) std::ranges::transform(ranks_on(group, offered), found.negated_ranks.begin(), std::negate{});
+    if (needs.is_ranked)
+      std::ranges::transform(ranks_on(group, offered), found.negated_ranks.begin(), std::negate{});
     // Expressions are evaluated only for a slot that would win.
     if (choice.slot && std::tie(least, *choice.slot) <= std::tie(found, slot)) return;
-    if (const auto refusal = refusal_on(group, job, slot, now)) {
+    // In a full pool, most groups get no further than the reservation, which is the cheaper to ask.
+    auto refusal =
+        is_reserved(slot) && !needs.request_varies ? yield_to_others(group, job, offered) : std::nullopt;
+    if (!refusal) refusal = refusal_on(group, job, slot, now);
+    if (refusal) {
       choice.was_kept_out |= refusal->kind == Obstacle::RESERVED;
       may_change_by_itself |= refusal->kind == Obstacle::WANTED_BY_OTHERS;
       return;
@@ -114,7 +132,6 @@ Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now
     least = found;
   };
 
-  const auto is_reserved = [&](std::size_t slot) { return reservation_ && reservation_->terms().slot == slot; };
   std::optional<std::uint64_t>& refused_at = group.findings.refused_at;
   const Ledger::OpenSlots& open = ledger_.open_slots();
   const auto changed = refused_at ? ledger_.changed_since(*refused_at) : std::nullopt;
@@ -124,7 +141,8 @@ Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now
   } else {
     // The tightest fits come first. Only a rank or a good mix can beat one that has no other drawback.
     const bool may_do_better = needs.is_ranked || needs.character;
-    for (auto next = open.lower_bound({needs.request_varies ? 0 : needs.request[cpus], 0}); next != open.end(); ++next) {
+    for (auto next = open.lower_bound({needs.request_varies ? 0 : needs.request[cpus], 0});
+         next != open.end(); ++next) {
       const auto [free, slot] = *next;
       if (!refused_at || ledger_.slot(slot).version > *refused_at || is_reserved(slot)) consider(slot);
       if (choice.slot && !may_do_better && least == Drawbacks{.cpus_free = free}) break;
