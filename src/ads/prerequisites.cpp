@@ -14,7 +14,8 @@ std::optional<protocol::Range> parse_jobs(std::string_view text) {
   const auto first = parse_job_pattern(text.substr(0, dash));
   if (!first) return std::nullopt;
   if (!first->proc && dash == std::string_view::npos) return protocol::Range{first->set, 0, open_end};
-  const auto last = dash == std::string_view::npos ? first->proc : text::to_number<std::uint32_t>(text.substr(dash + 1));
+  const auto last =
+      dash == std::string_view::npos ? first->proc : text::to_number<std::uint32_t>(text.substr(dash + 1));
   if (!first->proc || !last || *last < *first->proc || *last == open_end) return std::nullopt;
   return protocol::Range{first->set, *first->proc, *last + 1};
 }

@@ -42,7 +42,8 @@ Ad base_ad(const protocol::Node& node, const protocol::Slot& slot) {
   }
   ad.set("MachineResources", text::join(names, " "));
   for (const auto* attributes : {&node.attributes(), &slot.attributes()}) {
-    for (const protocol::Attribute& attribute : *attributes) ad.set(attribute.name(), classad::parse(attribute.expression()));
+    for (const protocol::Attribute& attribute : *attributes)
+      ad.set(attribute.name(), classad::parse(attribute.expression()));
   }
   ad.set("Requirements", *ad.find("Start"));
   return ad;
@@ -96,7 +97,8 @@ protocol::Slot whole_slot(const protocol::Node& node) {
 
 std::string slot_name(const protocol::Run& run) {
   if (run.slot() == 0) return run.node();
-  return fmt::format("slot{}{}@{}", run.slot(), run.child() == 0 ? "" : fmt::format("_{}", run.child()), run.node());
+  return fmt::format("slot{}{}@{}", run.slot(), run.child() == 0 ? "" : fmt::format("_{}", run.child()),
+                     run.node());
 }
 
 void show_resources(Ad& slot, const Resources& resources) {

@@ -11,7 +11,8 @@ constexpr Duration memory_delay = std::chrono::seconds{1};
 
 bool ran_its_course(const launch::RunState& state) {
   using launch::RunState;
-  return state.has_exit() && state.interruption() != RunState::ORDERED && state.interruption() < RunState::SHUTDOWN;
+  return state.has_exit() && state.interruption() != RunState::ORDERED &&
+         state.interruption() < RunState::SHUTDOWN;
 }
 
 }  // namespace
@@ -40,7 +41,8 @@ void Controller::on_outcomes(std::span<const SetId> sets, std::span<const store:
 void Controller::reconfigure(protocol::Policy policy, protocol::Node node, Time now) {
   options_.policy = std::move(policy);
   patrol_.set_interval(Duration{options_.policy.periodic_interval_ms()});
-  if (const auto known = nodes_.find(node.name()); known != nodes_.end()) known->second.description = std::move(node);
+  if (const auto known = nodes_.find(node.name()); known != nodes_.end())
+    known->second.description = std::move(node);
   renew_scheduler(scheduler_.remember(now), now);
 }
 
@@ -70,7 +72,8 @@ std::optional<Time> Controller::advance(Time now) {
     effects_due_ = now;
   }
   for (Answer& settled : watches_.settle(queue_, now)) effects_.answers.push_back(std::move(settled));
-  if (!effects_.answers.empty() || !effects_.lookups.empty() || !effects_.orders.empty() || dependents_.has_questions()) {
+  if (!effects_.answers.empty() || !effects_.lookups.empty() || !effects_.orders.empty() ||
+      dependents_.has_questions()) {
     effects_due_ = now;
   }
   return sooner(sooner(next, memory_due_), watches_.next_timeout());
@@ -78,9 +81,11 @@ std::optional<Time> Controller::advance(Time now) {
 
 void Controller::schedule(Time now) {
   dependents_.tidy();
-  if (scheduler_.next_pass() == Time{} && !nodes_.empty()) memory_due_ = sooner(memory_due_, now + memory_delay);
+  if (scheduler_.next_pass() == Time{} && !nodes_.empty())
+    memory_due_ = sooner(memory_due_, now + memory_delay);
   for (const scheduler::Placement& placement : scheduler_.plan(now)) start(placement, now);
-  for (const auto& [caller, request] : std::exchange(unexplained_, {})) *answer(caller).mutable_explanations() = explain(request, now);
+  for (const auto& [caller, request] : std::exchange(unexplained_, {}))
+    *answer(caller).mutable_explanations() = explain(request, now);
 }
 
 void Controller::apply(Change change) {
@@ -91,7 +96,8 @@ void Controller::apply(Change change) {
   for (const launch::Control& control : change.controls) order(jobs.record().run().node(), control);
   scheduler_.remove_waiting(protocol::first_job(jobs), jobs.count());
   waiting_.note(jobs);
-  if (live_runs_.update(jobs)) scheduler_.end(protocol::first_job(jobs), change.now, ran_its_course(jobs.record().run().state()));
+  if (live_runs_.update(jobs))
+    scheduler_.end(protocol::first_job(jobs), change.now, ran_its_course(jobs.record().run().state()));
   patrol_.note_change(jobs.set(), change.now);
   queue_.replace(std::move(change.jobs), change.now);
   waiting_.look_again_at(dependents_.note_change(range, phase, queue_));

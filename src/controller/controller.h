@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "controller/admission.h"
-#include "controller/live_runs.h"
 #include "controller/change.h"
 #include "controller/effects.h"
+#include "controller/live_runs.h"
 #include "controller/outbox.h"
 #include "controller/patrol.h"
 #include "controller/queue.h"

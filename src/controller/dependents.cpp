@@ -12,7 +12,9 @@ namespace {
 using protocol::Range;
 using Runs = std::map<std::uint32_t, std::uint32_t>;
 
-bool is_unsuccessful(protocol::Phase phase) { return phase == protocol::FAILED || phase == protocol::CANCELLED; }
+bool is_unsuccessful(protocol::Phase phase) {
+  return phase == protocol::FAILED || phase == protocol::CANCELLED;
+}
 
 Runs::const_iterator first_overlap(const Runs& runs, const Range& range) {
   auto run = runs.upper_bound(range.first);
@@ -58,13 +60,15 @@ Dependents::Awaited& Dependents::awaited(SetId id, const Queue& queue) {
   }
   questions_.push_back(id);
   for (const protocol::Stretch& kept : info == nullptr || info->counts().kept_in_queue() == 0
-                                           ? std::vector<protocol::Stretch>{} : queue.select({id, 0, info->job_count()})) {
+                                           ? std::vector<protocol::Stretch>{}
+                                           : queue.select({id, 0, info->job_count()})) {
     if (is_unsuccessful(kept.record().phase())) insert(set.unsuccessful, protocol::range_of(kept));
   }
   return set;
 }
 
-Dependents::Verdict Dependents::check(const Range& jobs, std::span<const ads::Prerequisite> prerequisites, const Queue& queue) {
+Dependents::Verdict Dependents::check(const Range& jobs, std::span<const ads::Prerequisite> prerequisites,
+                                      const Queue& queue) {
   Verdict verdict;
   for (const auto& [text, range, must_succeed] : prerequisites) {
     // Only earlier jobs can be waited for, so there are no cycles.
@@ -73,9 +77,12 @@ Dependents::Verdict Dependents::check(const Range& jobs, std::span<const ads::Pr
     }
     needs_tidying_ = true;
     Awaited& set = awaited(range->set, queue);
-    if (set.job_count && range->first >= *set.job_count) return {fmt::format("its dependency {} does not exist", text)};
-    if (const auto failed = first_overlap(set.unsuccessful, *range); must_succeed && failed != set.unsuccessful.end()) {
-      return {fmt::format("its dependency {} failed or was cancelled", to_string({range->set, std::max(failed->first, range->first)}))};
+    if (set.job_count && range->first >= *set.job_count)
+      return {fmt::format("its dependency {} does not exist", text)};
+    if (const auto failed = first_overlap(set.unsuccessful, *range);
+        must_succeed && failed != set.unsuccessful.end()) {
+      return {fmt::format("its dependency {} failed or was cancelled",
+                          to_string({range->set, std::max(failed->first, range->first)}))};
     }
     if (set.job_count && count_unfinished(queue, *range, 1) == 0) continue;
     (range->end - range->first == 1 ? set.for_one_job : set.for_many).emplace(*range, jobs);
@@ -94,7 +101,8 @@ std::vector<Range> Dependents::note_change(const Range& changed, protocol::Phase
   if (!protocol::is_finished(phase)) return woken;
 
   auto one = set.for_one_job.lower_bound({{changed.set, changed.first, 0}, {}});
-  for (; one != set.for_one_job.end() && one->first.first < changed.end; one = set.for_one_job.erase(one)) woken.push_back(one->second);
+  for (; one != set.for_one_job.end() && one->first.first < changed.end; one = set.for_one_job.erase(one))
+    woken.push_back(one->second);
   std::erase_if(set.for_many, [&](const auto& wait) {
     const auto& [range, waiters] = wait;
     const bool is_touched = range.first < changed.end && changed.first < range.end;
@@ -125,7 +133,8 @@ std::vector<Range> Dependents::learn(std::span<const SetId> sets, std::span<cons
 }
 
 void Dependents::tidy() {
-  // A job that waits for one set's history also needs what is known of its other sets, or it would ask for ever.
+  // A job that waits for one set's history also needs what is known of its other sets, or it would ask for
+  // ever.
   const auto is_unknown = [](const auto& entry) { return !entry.second.job_count; };
   if (!needs_tidying_ || std::ranges::any_of(sets_, is_unknown)) return;
   needs_tidying_ = false;

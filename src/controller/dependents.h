@@ -22,10 +22,12 @@ class Dependents {
     bool must_wait = false;
   };
   /// Jobs that must wait come back from `note_change` or `learn` when it is worth asking again.
-  Verdict check(const protocol::Range& jobs, std::span<const ads::Prerequisite> prerequisites, const Queue& queue);
+  Verdict check(const protocol::Range& jobs, std::span<const ads::Prerequisite> prerequisites,
+                const Queue& queue);
 
   /// For jobs whose new record the queue has.
-  std::vector<protocol::Range> note_change(const protocol::Range& changed, protocol::Phase phase, const Queue& queue);
+  std::vector<protocol::Range> note_change(const protocol::Range& changed, protocol::Phase phase,
+                                           const Queue& queue);
 
   /// The sets whose history is needed.
   bool has_questions() const { return !questions_.empty(); }
@@ -43,7 +45,8 @@ class Dependents {
     std::optional<std::uint32_t> job_count;
     /// Jobs that failed or were cancelled: from the first of a run of them to past its last.
     std::map<std::uint32_t, std::uint32_t> unsuccessful;
-    /// What is waited for, and by whom. One job's end wakes only its own waiters, so a long chain stays cheap.
+    /// What is waited for, and by whom. One job's end wakes only its own waiters, so a long chain stays
+    /// cheap.
     std::set<std::pair<Range, Range>> for_one_job, for_many;
   };
 

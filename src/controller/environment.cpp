@@ -85,7 +85,8 @@ Variables facts(const classad::Ad& job, const protocol::Run& run, const std::str
                       {"_CONDOR_JOB_AD", run.scratch() + "/.job.ad"},
                       {"_CONDOR_MACHINE_AD", run.scratch() + "/.machine.ad"},
                       {"_CONDOR_AssignedGPUs", no_gpu}};
-  if (const std::string slot = ads::slot_name(run); run.slot() != 0) variables["_CONDOR_SLOT"] = slot.substr(0, slot.find('@'));
+  if (const std::string slot = ads::slot_name(run); run.slot() != 0)
+    variables["_CONDOR_SLOT"] = slot.substr(0, slot.find('@'));
   for (const protocol::Resource& resource : run.booked()) {
     if (!resource.ids().empty())
       variables["_CONDOR_Assigned" + resource.name()] = text::join(resource.ids(), ",");

@@ -44,8 +44,10 @@ protocol::Explanation Controller::explain_absence(const protocol::Stretch& jobs)
     obstacle.set_kind(Obstacle::EARLIER_RUN);
     return found;
   }
-  for (const ads::Prerequisite& needed : ads::prerequisites_of(queue_.ads(jobs.set())->ad(jobs.first(), jobs.record()))) {
-    const std::uint64_t left = needed.jobs ? count_unfinished(queue_, *needed.jobs, std::numeric_limits<std::uint64_t>::max()) : 0;
+  for (const ads::Prerequisite& needed :
+       ads::prerequisites_of(queue_.ads(jobs.set())->ad(jobs.first(), jobs.record()))) {
+    const std::uint64_t left =
+        needed.jobs ? count_unfinished(queue_, *needed.jobs, std::numeric_limits<std::uint64_t>::max()) : 0;
     if (left == 0) continue;
     obstacle.set_kind(Obstacle::DEPENDENCY);
     obstacle.set_subject(needed.text);

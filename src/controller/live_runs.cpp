@@ -9,7 +9,8 @@ bool LiveRuns::update(const protocol::Stretch& job) {
   const protocol::Run& run = job.record().run();
   const RunId id{run.state().run()};
   if (protocol::has_live_run(job.record())) {
-    if (runs_.emplace(id, protocol::first_job(job)).second) children_.emplace(run.node(), run.slot(), run.child());
+    if (runs_.emplace(id, protocol::first_job(job)).second)
+      children_.emplace(run.node(), run.slot(), run.child());
     return false;
   }
   if (runs_.erase(id) == 0) return false;
@@ -32,7 +33,9 @@ std::vector<JobId> LiveRuns::jobs() const {
 
 std::uint32_t LiveRuns::free_child(const std::string& node, std::uint32_t slot) const {
   std::uint32_t child = 1;
-  for (auto taken = children_.lower_bound({node, slot, child}); taken != children_.end() && *taken == std::tie(node, slot, child); ++taken) ++child;
+  for (auto taken = children_.lower_bound({node, slot, child});
+       taken != children_.end() && *taken == std::tie(node, slot, child); ++taken)
+    ++child;
   return child;
 }
 

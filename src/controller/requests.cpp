@@ -58,7 +58,9 @@ void Controller::on_request(Caller caller, const std::string& user, Request requ
     case Request::kSubmit: return submit(caller, user, std::move(*request.mutable_submit()), now);
     case Request::kAct: return act(caller, request.act(), now);
     case Request::kExplain: unexplained_.emplace_back(caller, request.explain()); return;
-    case Request::kAccounting: *answer(caller).mutable_accounts() = account(request.accounting(), now); return;
+    case Request::kAccounting:
+      *answer(caller).mutable_accounts() = account(request.accounting(), now);
+      return;
     case Request::kWatch: return watches_.add(caller, request.watch(), now);
     default:
       answer(caller).set_error(
@@ -69,11 +71,13 @@ void Controller::on_request(Caller caller, const std::string& user, Request requ
 protocol::PoolInfo Controller::describe() const {
   protocol::PoolInfo pool;
   std::map<std::string, protocol::PoolInfo::NodeStatus*> listed;
-  for (const auto& [name, node] : nodes_) *(listed[name] = pool.add_nodes())->mutable_node() = node.description;
+  for (const auto& [name, node] : nodes_)
+    *(listed[name] = pool.add_nodes())->mutable_node() = node.description;
   for (const JobId id : live_runs_.jobs()) {
     Stretch job = queue_.job(id);
     const auto status = listed.find(job.record().run().node());
-    if (status != listed.end() && job.record().run().slot() != 0) *status->second->add_runs() = std::move(job);
+    if (status != listed.end() && job.record().run().slot() != 0)
+      *status->second->add_runs() = std::move(job);
   }
   *pool.mutable_policy() = options_.policy;
   *pool.mutable_counts() = queue_.counts();
@@ -117,7 +121,7 @@ protocol::JobPage Controller::list_queue(const protocol::ListJobs& request) cons
   return page;
 }
 
-void Controller::submit(Caller caller, const std::string& user,  protocol::Submit request, Time now) {
+void Controller::submit(Caller caller, const std::string& user, protocol::Submit request, Time now) {
   const std::string key = request.key().substr(0, longest_key);
   if (const std::vector<SetId> earlier = keys_.sets_of(key); !earlier.empty()) {
     Lookup& lookup = effects_.lookups.emplace_back(Lookup{caller});

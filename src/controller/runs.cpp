@@ -11,7 +11,6 @@
 #include "controller/run_life.h"
 #include "controller/start_order.h"
 
-
 namespace roost::controller {
 
 using launch::Control;
@@ -24,11 +23,13 @@ void Controller::on_report(const protocol::AgentReport& report, Time now) {
 
 void Controller::on_disconnect(const std::string& node, Time now) {
   const auto known = nodes_.find(node);
-  if (known != nodes_.end() && std::exchange(known->second.is_connected, false)) renew_scheduler(scheduler_.remember(now), now);
+  if (known != nodes_.end() && std::exchange(known->second.is_connected, false))
+    renew_scheduler(scheduler_.remember(now), now);
 }
 
 void Controller::on_load(const std::string& node, double load_average) {
-  if (const auto known = nodes_.find(node); known != nodes_.end()) known->second.description.set_load_average(load_average);
+  if (const auto known = nodes_.find(node); known != nodes_.end())
+    known->second.description.set_load_average(load_average);
 }
 
 /// Any order may have been lost before this, so each is worked out again from what the node knows.
@@ -108,7 +109,8 @@ void Controller::start(const scheduler::Placement& placement, Time now) {
   const scheduler::Site& site = scheduler_.site();
   const JobId id = placement.job;
   // Slotless jobs run where they were submitted, if that is a node.
-  const std::size_t at = placement.slot ? site.slots()[*placement.slot].node : site.find_node(options_.host).value_or(0);
+  const std::size_t at =
+      placement.slot ? site.slots()[*placement.slot].node : site.find_node(options_.host).value_or(0);
   const protocol::Node& node = site.nodes()[at].description;
   Change change{queue_.job(id), now};
   const classad::Ad job = queue_.ads(id.set)->ad(id.proc, change.record());
@@ -141,7 +143,8 @@ launch::Limits Controller::limits_for(const classad::Ad& job, const protocol::St
 void Controller::order_start(const protocol::Stretch& job, Time now) {
   const std::string& node = job.record().run().node();
   try {
-    protocol::StartRun start = start_order(*queue_.ads(job.set()), job, nodes_.at(node).description, options_.owner);
+    protocol::StartRun start =
+        start_order(*queue_.ads(job.set()), job, nodes_.at(node).description, options_.owner);
     protocol::AgentOrder& order = effects_.orders.emplace_back();
     order.set_node(node);
     order.mutable_start()->Swap(&start);

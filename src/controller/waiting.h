@@ -11,18 +11,21 @@
 
 namespace roost::controller {
 
-/// Brings the jobs that may start to the scheduler. Finding a job's place takes its ad, so many jobs that all differ
-/// are sorted in a slice at a time.
+/// Brings the jobs that may start to the scheduler. Finding a job's place takes its ad, so many jobs that all
+/// differ are sorted in a slice at a time.
 class Waiting {
  public:
   /// For a new scheduler.
   void start_over(const Queue& queue);
   /// The jobs are new, or have a new record.
   void note(const protocol::Stretch& jobs);
-  void look_again_at(std::span<const protocol::Range> jobs) { unsorted_.insert(unsorted_.end(), jobs.begin(), jobs.end()); }
+  void look_again_at(std::span<const protocol::Range> jobs) {
+    unsorted_.insert(unsorted_.end(), jobs.begin(), jobs.end());
+  }
 
   /// Returns the cancelling of those whose dependencies have failed.
-  std::vector<Change> sort_some(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler, Time now);
+  std::vector<Change> sort_some(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler,
+                                Time now);
   bool is_sorted() const { return unsorted_.empty(); }
 
  private:

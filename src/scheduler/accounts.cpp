@@ -26,7 +26,8 @@ Accounts::Accounts(std::shared_ptr<const Site> site, const protocol::SchedulerMe
     Account& account = accounts_[open(stored.name())];
     account.usage = stored.usage();
     account.as_of = from_millis(stored.usage_as_of());
-    for (const auto& sample : stored.samples()) account.run_times.add(sample.likeness(), Duration{sample.run_ms()});
+    for (const auto& sample : stored.samples())
+      account.run_times.add(sample.likeness(), Duration{sample.run_ms()});
     account.record = stored;
     account.record.clear_samples();
     account.record.clear_held();

@@ -41,8 +41,8 @@ class Accounts {
   void note_run_time(const Run& run, Duration time);
 
   double usage(AccountId id, Time now) const;
-  /// Whoever has less goes first. It counts the present as much as the past, so that a user who has had a lot is
-  /// slowed down but not shut out, and a burst of starts is shared out as it happens.
+  /// Whoever has less goes first. It counts the present as much as the past, so that a user who has had a lot
+  /// is slowed down but not shut out, and a burst of starts is shared out as it happens.
   double standing(AccountId id, Time now) const;
 
   protocol::Account describe(AccountId id, Time now) const;

@@ -16,10 +16,12 @@ class Claims {
  public:
   Claims(const Needs& needs, const Site& site) : needs_{needs}, site_{site} {}
 
-  void add(Cap::Kind kind, const std::string& name, const std::string& resource, double amount, double limit) {
+  void add(Cap::Kind kind, const std::string& name, const std::string& resource, double amount,
+           double limit) {
     if (!(amount > 0)) return;
     const bool is_own = kind == Cap::USER || kind == Cap::USER_IN_QUEUE;
-    const std::string key = fmt::format("{}\n{}\n{}\n{}", Cap::Kind_Name(kind), name, resource, is_own ? needs_.origin.owner : "");
+    const std::string key = fmt::format("{}\n{}\n{}\n{}", Cap::Kind_Name(kind), name, resource,
+                                        is_own ? needs_.origin.owner : "");
     if (const auto same = std::ranges::find(claims_, key, &Claim::key); same != claims_.end()) {
       same->amount += amount;
       return;
@@ -48,7 +50,8 @@ class Claims {
     for (const std::string_view item : text::split(list)) {
       const std::size_t colon = item.find(':');
       const std::string name = text::lower(item.substr(0, colon));
-      const double amount = colon == std::string_view::npos ? 1 : text::to_number<double>(item.substr(colon + 1)).value_or(1);
+      const double amount =
+          colon == std::string_view::npos ? 1 : text::to_number<double>(item.substr(colon + 1)).value_or(1);
       for (const std::string& setting : {name, name.substr(0, name.find('.') + 1), std::string{}}) {
         if (!limits.contains(setting)) continue;
         add(Cap::CONCURRENCY, name, {}, amount, limits.at(setting));

@@ -13,7 +13,8 @@ namespace {
 
 using protocol::Obstacle;
 
-/// Names the first clause that is not true. One that asks for a resource which no node has is put as a lack of that.
+/// Names the first clause that is not true. One that asks for a resource which no node has is put as a lack
+/// of that.
 void blame_clause(const Needs& needs, const Offer& offer, Obstacle& obstacle) {
   constexpr std::string_view prefix = "Request";
   const classad::Ad slot = offer.ad();
@@ -43,13 +44,19 @@ std::optional<protocol::Explanation> Scheduler::explain(JobId job, bool in_full,
 }
 
 protocol::Explanation Scheduler::explain_newcomer(Origin origin, const classad::Ad& job, Time now) {
-  Group group{std::make_shared<Needs>(read_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), *site_, now))};
+  Group group{std::make_shared<Needs>(
+      read_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), *site_, now))};
   group.account = accounts_.of(group.needs->origin.owner, group.needs->is_nice);
   return Explainer{*this, group, {}, now}.explain(false);
 }
 
 Explainer::Explainer(const Scheduler& scheduler, const Group& group, JobId job, Time now)
-    : scheduler_{scheduler}, site_{scheduler.site()}, group_{group}, needs_{*group.needs}, job_{job}, now_{now} {}
+    : scheduler_{scheduler},
+      site_{scheduler.site()},
+      group_{group},
+      needs_{*group.needs},
+      job_{job},
+      now_{now} {}
 
 protocol::Explanation Explainer::explain(bool in_full) {
   found_.set_set(job_.set);
@@ -58,7 +65,8 @@ protocol::Explanation Explainer::explain(bool in_full) {
   found_.set_has_reservation(scheduler_.reservation_ && scheduler_.reservation_->terms().job == job_);
   const bool has_no_slot = !needs_.is_slotless && explain_slots(in_full);
   // What lasts is told first, and then what holds everywhere.
-  const bool slots_never_will = has_no_slot && found_.never() && match(needs_, Offer::idle(site_, misses_.front().slot, now_));
+  const bool slots_never_will =
+      has_no_slot && found_.never() && match(needs_, Offer::idle(site_, misses_.front().slot, now_));
   const bool is_pool_wide = (needs_.flaw || !slots_never_will) && explain_pool_wide();
   if (!is_pool_wide && !has_no_slot) found_.clear_never();
   if (!in_full || found_.obstacle().kind() == Obstacle::NONE) return std::move(found_);
@@ -74,10 +82,13 @@ protocol::Explanation Explainer::explain(bool in_full) {
 }
 
 bool Explainer::explain_pool_wide() {
-  const auto too_much = std::ranges::find_if(needs_.claims, [](const Claim& claim) { return claim.amount > claim.cap.limit(); });
+  const auto too_much = std::ranges::find_if(
+      needs_.claims, [](const Claim& claim) { return claim.amount > claim.cap.limit(); });
   const Claim* cap = too_much != needs_.claims.end() ? &*too_much : scheduler_.exceeded_cap(group_, job_);
   // That others wait for the cap too is beside the point while no slot would have the job.
-  if (cap != nullptr && found_.has_obstacle() && cap->amount <= cap->cap.limit() - scheduler_.ledger_.claimed(cap->key)) cap = nullptr;
+  if (cap != nullptr && found_.has_obstacle() &&
+      cap->amount <= cap->cap.limit() - scheduler_.ledger_.claimed(cap->key))
+    cap = nullptr;
   if (!needs_.flaw && !site_.nodes().empty() && !(needs_.not_before > now_) && cap == nullptr) return false;
   found_.clear_obstacle();
   found_.clear_node();
@@ -118,7 +129,8 @@ std::optional<Refusal> Explainer::deepest_refusal(std::size_t slot) const {
   const auto now = scheduler_.refusal_on(group_, job_, slot, now_);
   if (!now) return std::nullopt;
   if (const auto ever = match(needs_, Offer::idle(site_, slot, now_))) return ever;
-  if (scheduler_.is_at_machine_cap(needs_, slot)) return Refusal{Obstacle::JOBS_PER_MACHINE, 0, 1, *needs_.per_machine};
+  if (scheduler_.is_at_machine_cap(needs_, slot))
+    return Refusal{Obstacle::JOBS_PER_MACHINE, 0, 1, *needs_.per_machine};
   return now;
 }
 
@@ -127,13 +139,16 @@ bool Explainer::explain_slots(bool in_full) {
   for (std::size_t slot = 0; slot < site_.slots().size(); ++slot) {
     const auto refusal = deepest_refusal(slot);
     if (!refusal) return false;
-    const double had = refusal->wanted > 0 ? static_cast<double>(refusal->available) / static_cast<double>(refusal->wanted) : 0;
+    const double had = refusal->wanted > 0
+                           ? static_cast<double>(refusal->available) / static_cast<double>(refusal->wanted)
+                           : 0;
     misses_.push_back({slot, *refusal, 1 - had});
   }
   if (misses_.empty()) return false;
   const auto distance = [&](const Miss& miss) {
     const bool is_own = found_.has_reservation() && scheduler_.reservation_->terms().slot == miss.slot;
-    return std::tuple{!is_own, match(needs_, Offer::idle(site_, miss.slot, now_)).has_value(), miss.refusal.kind, miss.shortfall};
+    return std::tuple{!is_own, match(needs_, Offer::idle(site_, miss.slot, now_)).has_value(),
+                      miss.refusal.kind, miss.shortfall};
   };
   std::vector<std::pair<decltype(distance(misses_.front())), Miss>> ordered;
   for (const Miss& miss : misses_) ordered.emplace_back(distance(miss), miss);
@@ -151,7 +166,8 @@ bool Explainer::explain_slots(bool in_full) {
   list_holders([&](const Run& run) {
     if (!run.slot || site_.slots()[*run.slot].node != node) return 0.0;
     if (kind == Obstacle::JOBS_PER_MACHINE) return run.job.set == job_.set ? 1.0 : 0.0;
-    const bool is_in_the_way = (kind == Obstacle::IN_USE && run.slot == nearest.slot) || kind == Obstacle::KEPT_FOR_GPUS;
+    const bool is_in_the_way =
+        (kind == Obstacle::IN_USE && run.slot == nearest.slot) || kind == Obstacle::KEPT_FOR_GPUS;
     return is_in_the_way ? static_cast<double>(run.booked[nearest.refusal.resource]) : 0.0;
   });
   std::set<std::size_t> counted;
@@ -182,7 +198,8 @@ Obstacle Explainer::describe(const Miss& miss) const {
     blame_clause(needs_, match(needs_, idle) ? idle : scheduler_.offer(miss.slot, now_), obstacle);
   } else if (refusal.kind == Obstacle::OUTSIDE_QUEUE) {
     obstacle.set_subject(needs_.queue->description.name());
-  } else if (refusal.kind != Obstacle::START && refusal.kind != Obstacle::RESERVED && refusal.kind != Obstacle::JOBS_PER_MACHINE) {
+  } else if (refusal.kind != Obstacle::START && refusal.kind != Obstacle::RESERVED &&
+             refusal.kind != Obstacle::JOBS_PER_MACHINE) {
     obstacle.set_subject(site_.resources()[refusal.resource]);
   }
   return obstacle;
@@ -192,7 +209,8 @@ void Explainer::name_rival(JobId rival) {
   auto& named = *found_.mutable_rival();
   named.set_set(rival.set);
   named.set_proc(rival.proc);
-  if (const auto group = scheduler_.line_.group_of(rival)) named.set_owner(scheduler_.line_[*group].needs->origin.owner);
+  if (const auto group = scheduler_.line_.group_of(rival))
+    named.set_owner(scheduler_.line_[*group].needs->origin.owner);
   const auto& reservation = scheduler_.reservation_;
   if (reservation && reservation->terms().job == rival) named.set_start_by(to_millis(reservation->start()));
 }

@@ -20,7 +20,8 @@ std::uint64_t own_jobs_ahead(const Line& line, JobId job) {
     if (group.account != own.account || group.findings.could_ever_run == false) return;
     for (const auto& [first, jobs] : group.waiting) {
       if (first >= turn) break;
-      const bool holds_it = first.priority == turn.priority && first.job.set == job.set && job.proc - first.job.proc < jobs.count;
+      const bool holds_it = first.priority == turn.priority && first.job.set == job.set &&
+                            job.proc - first.job.proc < jobs.count;
       ahead += holds_it ? job.proc - first.job.proc : jobs.count;
     }
   });
@@ -36,8 +37,8 @@ Forecast::Forecast(const Scheduler& scheduler, JobId job, Time now) {
     const Estimate estimate = scheduler.estimate(*run.needs, run.account);
     const Time likely = run.started + estimate.likely;
     // Of one that has outlasted that, we only know how long it has run.
-    endings.emplace(likely > now ? likely : std::min(now + (now - run.started), std::max(run.ends_by, now)), run.job,
-                    estimate.is_guess || likely <= now);
+    endings.emplace(likely > now ? likely : std::min(now + (now - run.started), std::max(run.ends_by, now)),
+                    run.job, estimate.is_guess || likely <= now);
   };
   for (const auto& [id, run] : ahead.ledger_.runs()) expect(run);
 
@@ -52,7 +53,8 @@ Forecast::Forecast(const Scheduler& scheduler, JobId job, Time now) {
       ++starts_before;
       expect(ahead.ledger_.runs().at(placement.job));
     }
-    const auto next = sooner(ahead.next_pass(), endings.empty() ? std::nullopt : std::optional{std::get<Time>(*endings.begin())});
+    const auto next = sooner(
+        ahead.next_pass(), endings.empty() ? std::nullopt : std::optional{std::get<Time>(*endings.begin())});
     if (!next) return;
     time = std::max(time, *next);
     for (; !endings.empty() && std::get<Time>(*endings.begin()) <= time; endings.erase(endings.begin())) {

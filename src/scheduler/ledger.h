@@ -78,7 +78,8 @@ class Ledger {
   std::uint64_t version() const { return version_; }
   /// Makes a slot count as changed, for when something outside the ledger has.
   void touch(std::size_t slot);
-  /// The slots that have changed since that version, some perhaps twice. Nothing if that is too long ago to tell.
+  /// The slots that have changed since that version, some perhaps twice. Nothing if that is too long ago to
+  /// tell.
   std::optional<std::span<const std::size_t>> changed_since(std::uint64_t version) const;
 
  private:

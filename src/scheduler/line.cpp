@@ -46,7 +46,10 @@ void Line::change_group(GroupId id, const Change& change) {
 
 void Line::add(GroupId id, Turn first, Group::Jobs jobs) {
   entries_.emplace(first.job, Entry{jobs.count, first.priority, id});
-  change_group(id, [&](Group& group) { group.waiting.emplace(first, jobs); group.size += jobs.count; });
+  change_group(id, [&](Group& group) {
+    group.waiting.emplace(first, jobs);
+    group.size += jobs.count;
+  });
 }
 
 bool Line::remove(JobId first, std::uint32_t count) {
@@ -76,7 +79,8 @@ bool Line::remove(JobId first, std::uint32_t count) {
 }
 
 void Line::start(GroupId id, JobId job, Time now) {
-  if (groups_[id].group.needs->origin.has_siblings) change_group(id, [&](Group& group) { group.last_start = now; });
+  if (groups_[id].group.needs->origin.has_siblings)
+    change_group(id, [&](Group& group) { group.last_start = now; });
   remove(job, 1);
 }
 
@@ -84,7 +88,8 @@ std::map<JobId, Line::Entry>::const_iterator Line::entry_of(JobId job) const {
   auto entry = entries_.upper_bound(job);
   if (entry == entries_.begin()) return entries_.end();
   --entry;
-  return entry->first.set == job.set && job.proc - entry->first.proc < entry->second.count ? entry : entries_.end();
+  return entry->first.set == job.set && job.proc - entry->first.proc < entry->second.count ? entry
+                                                                                           : entries_.end();
 }
 
 std::optional<GroupId> Line::group_of(JobId job) const {

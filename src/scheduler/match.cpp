@@ -25,7 +25,8 @@ std::optional<Refusal> fit(const Amounts& request, const Offer& offer) {
   for (std::size_t resource = 0; resource < request.size(); ++resource) {
     if (request[resource] <= offer.free[resource]) continue;
     for (std::size_t other = resource; other < request.size(); ++other) {
-      if (request[other] > slot.total[other]) return Refusal{Obstacle::TOO_LITTLE, other, request[other], slot.total[other]};
+      if (request[other] > slot.total[other])
+        return Refusal{Obstacle::TOO_LITTLE, other, request[other], slot.total[other]};
     }
     return Refusal{Obstacle::IN_USE, resource, request[resource], offer.free[resource]};
   }

@@ -31,7 +31,8 @@ struct Offer {
   classad::Ad ad() const;
 };
 
-/// The part of `match` that evaluates no expression, and so costs next to nothing. It lets a request that varies pass.
+/// The part of `match` that evaluates no expression, and so costs next to nothing. It lets a request that
+/// varies pass.
 std::optional<Refusal> match_amounts(const Needs& needs, const Offer& offer);
 std::optional<Refusal> match(const Needs& needs, const Offer& offer);
 

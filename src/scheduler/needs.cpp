@@ -22,7 +22,8 @@ constexpr std::array intensities = {"CpuIntensity", "GpuIntensity", "IOIntensity
 /// Those that bind a job to its own set, and so to a group of that set's.
 constexpr std::array per_set = {"JobMaterializeLimit", "MaxJobsPerMachine"};
 
-Obstacle make_flaw(Obstacle::Kind kind, std::string subject, std::int64_t wanted = 0, std::int64_t available = 0) {
+Obstacle make_flaw(Obstacle::Kind kind, std::string subject, std::int64_t wanted = 0,
+                   std::int64_t available = 0) {
   Obstacle flaw;
   flaw.set_kind(kind);
   flaw.set_subject(std::move(subject));
@@ -44,7 +45,8 @@ bool looks_outward(const classad::Ad& job, const std::string& attribute, const S
   if (expr == nullptr || expr->literal() != nullptr || site.slots().empty()) return false;
   const ads::Dependencies read = ads::dependencies(job, {attribute});
   return read.reads_target || read.reads_clock || read.is_open_ended ||
-         std::ranges::any_of(read.attributes, [&](const std::string& name) { return job.find(name) == nullptr; });
+         std::ranges::any_of(read.attributes,
+                             [&](const std::string& name) { return job.find(name) == nullptr; });
 }
 
 void read_request(Needs& needs, const Site& site, Time now) {
@@ -82,11 +84,13 @@ void read_queue(Needs& needs, const Site& site) {
   for (const protocol::Resource& limit : queue.job_limits()) {
     const auto resource = site.find_resource(limit.name());
     if (!resource || needs.request[*resource] <= limit.amount()) continue;
-    needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, site.resources()[*resource], needs.request[*resource], limit.amount());
+    needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, site.resources()[*resource], needs.request[*resource],
+                           limit.amount());
   }
   needs.likeness.set_limit_ms(time_limit_ms(needs.ad, needs.queue));
   if (queue.time_limit_ms() != 0 && needs.likeness.limit_ms() > queue.time_limit_ms()) {
-    needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, "Time", needs.likeness.limit_ms() / 1000, queue.time_limit_ms() / 1000);
+    needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, "Time", needs.likeness.limit_ms() / 1000,
+                           queue.time_limit_ms() / 1000);
   }
 }
 
@@ -114,12 +118,21 @@ std::optional<std::int64_t> requested(std::string_view resource, const classad::
   const std::optional<double> amount = value.is_undefined() ? 0 : value.as_real();
   if (!amount || !(*amount >= 0)) return std::nullopt;
   // Every job takes a core, or nothing would bound their number.
-  return static_cast<std::int64_t>(std::ceil(std::clamp(*amount, resource == "Cpus" ? 1.0 : 0.0, largest_amount)));
+  return static_cast<std::int64_t>(
+      std::ceil(std::clamp(*amount, resource == "Cpus" ? 1.0 : 0.0, largest_amount)));
 }
 
 ads::Dependencies attributes_read(const classad::Ad& job, const Site& site) {
-  std::vector<std::string> attributes{"JobUniverse", "Requirements", "Rank", "DeferralTime", "NiceUser", "AcctGroup",
-      "BatchQueue", "ConcurrencyLimits", "AllowedJobDuration", "AllowedExecuteDuration"};
+  std::vector<std::string> attributes{"JobUniverse",
+                                      "Requirements",
+                                      "Rank",
+                                      "DeferralTime",
+                                      "NiceUser",
+                                      "AcctGroup",
+                                      "BatchQueue",
+                                      "ConcurrencyLimits",
+                                      "AllowedJobDuration",
+                                      "AllowedExecuteDuration"};
   attributes.insert(attributes.end(), intensities.begin(), intensities.end());
   attributes.insert(attributes.end(), per_set.begin(), per_set.end());
   attributes.insert(attributes.end(), site.job_attributes().begin(), site.job_attributes().end());
@@ -129,16 +142,20 @@ ads::Dependencies attributes_read(const classad::Ad& job, const Site& site) {
 
 std::string signature(JobId id, const Origin& origin, const classad::Ad& job, const ads::Dependencies& read) {
   if (read.is_open_ended) return to_string(id);
-  const bool is_bound = std::ranges::any_of(per_set, [&](const char* name) { return job.find(name) != nullptr; });
-  std::string text = fmt::format("{}\n{}\n{:x}\n", origin.owner, origin.has_siblings || is_bound ? origin.set : 0,
-                                 stable_hash(origin.program));
+  const bool is_bound =
+      std::ranges::any_of(per_set, [&](const char* name) { return job.find(name) != nullptr; });
+  std::string text =
+      fmt::format("{}\n{}\n{:x}\n", origin.owner, origin.has_siblings || is_bound ? origin.set : 0,
+                  stable_hash(origin.program));
   for (const std::string& name : read.attributes) {
-    if (const classad::Expr* expr = job.find(name)) text.append(name).append("=").append(unparse(*expr)).append(";");
+    if (const classad::Expr* expr = job.find(name))
+      text.append(name).append("=").append(unparse(*expr)).append(";");
   }
   return text;
 }
 
-Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site, Time now) {
+Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site,
+                 Time now) {
   Needs needs{.origin = std::move(origin), .reads_clock = read.reads_clock || site.reads_clock()};
   if (read.is_open_ended) needs.ad = job;
   for (const std::string& name : read.attributes) {
@@ -146,11 +163,14 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
   }
   const auto universe = static_cast<Universe>(ads::integer_of(job, "JobUniverse").value_or(0));
   needs.is_slotless = universe == Universe::local || universe == Universe::scheduler;
-  needs.is_nice = ads::integer_of(job, "NiceUser").value_or(0) != 0 || ads::string_of(job, "AcctGroup") == "nice-user";
+  needs.is_nice =
+      ads::integer_of(job, "NiceUser").value_or(0) != 0 || ads::string_of(job, "AcctGroup") == "nice-user";
   const classad::Expr* rank = job.find("Rank");
-  needs.is_ranked = (rank != nullptr && rank->literal() == nullptr) || site.pre_job_rank() || site.post_job_rank();
+  needs.is_ranked =
+      (rank != nullptr && rank->literal() == nullptr) || site.pre_job_rank() || site.post_job_rank();
   if (const auto most = ads::integer_of(job, "MaxJobsPerMachine"); most > 0) needs.per_machine = most;
-  if (const auto start = classad::evaluate("DeferralTime", {.my = &job, .now = to_seconds(now)}).as_integer()) {
+  if (const auto start =
+          classad::evaluate("DeferralTime", {.my = &job, .now = to_seconds(now)}).as_integer()) {
     needs.not_before = from_millis(std::clamp<std::int64_t>(*start, 0, far_future) * 1000);
   }
   needs.character = character_of(job);

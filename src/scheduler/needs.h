@@ -61,7 +61,8 @@ ads::Dependencies attributes_read(const classad::Ad& job, const Site& site);
 /// The same for jobs that would have the same needs, and different otherwise.
 std::string signature(JobId id, const Origin& origin, const classad::Ad& job, const ads::Dependencies& read);
 
-Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site, Time now);
+Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site,
+                 Time now);
 
 /// The job's own, or else its queue's. 0 is none.
 std::int64_t time_limit_ms(const classad::Ad& job, const Site::Queue* queue);

@@ -86,9 +86,11 @@ bool Scheduler::give_turn(GroupId id, JobId job, Time now, std::vector<Placement
   return false;
 }
 
-void Scheduler::start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now, std::vector<Placement>& placements) {
+void Scheduler::start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now,
+                      std::vector<Placement>& placements) {
   const Group& group = line_[id];
-  Run run{job, group.needs, group.account, slot, slot ? booking(*group.needs, offer(*slot, now)) : group.needs->request};
+  Run run{job, group.needs, group.account, slot,
+          slot ? booking(*group.needs, offer(*slot, now)) : group.needs->request};
   if (slot) run.units = ledger_.pick_units(*slot, run.booked);
   run.started = now;
   has_changed_ |= run.booked[gpus] > 0 && site_->policy().cores_kept_per_gpu() > 0;
@@ -111,22 +113,22 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
   if (!id) return drop_reservation();
   const Group& group = line_[*id];
   reservation_->renew(group.needs);  // The job may have been edited.
-  const bool still_qualifies = !group.needs->is_nice && !(group.needs->not_before > now) && could_ever_run(group, now) &&
-                               exceeded_cap(group, job) == nullptr;
+  const bool still_qualifies = !group.needs->is_nice && !(group.needs->not_before > now) &&
+                               could_ever_run(group, now) && exceeded_cap(group, job) == nullptr;
   if (!still_qualifies || is_superseded(group, now)) return drop_reservation();
   if (!give_turn(*id, job, now, placements)) update_reservation(now);
 }
 
-/// An owner can put a job ahead of their reserved one, if that has gathered nothing and is not the larger. Otherwise
-/// priorities would not work in a full queue, where some job always has the reservation.
+/// An owner can put a job ahead of their reserved one, if that has gathered nothing and is not the larger.
+/// Otherwise priorities would not work in a full queue, where some job always has the reservation.
 bool Scheduler::is_superseded(const Group& group, Time now) const {
   const Reservation::Terms& terms = reservation_->terms();
   const std::int64_t priority = line_.turn_of(terms.job).priority;
   for (const auto& [turn, id] : line_.lanes().at(group.account)) {
     if (turn.priority <= priority) break;
     const Group& rival = line_[id];
-    if (rival.needs->size < group.needs->size || rival.needs->not_before > now || !could_ever_run(rival, now) ||
-        exceeded_cap(rival, terms.job) != nullptr) {
+    if (rival.needs->size < group.needs->size || rival.needs->not_before > now ||
+        !could_ever_run(rival, now) || exceeded_cap(rival, terms.job) != nullptr) {
       continue;
     }
     const auto lack = match_amounts(*group.needs, offer(terms.slot, now));
@@ -152,7 +154,8 @@ void Scheduler::reserve(const Group& group, Time now) {
 void Scheduler::update_reservation(Time now) {
   const Reservation::Terms& terms = reservation_->terms();
   const Time overdue_at = is_fair() ? line_.waits_since(terms.job) + patience : Time{};
-  if (is_at_machine_cap(*terms.needs, terms.slot) || !reservation_->update(*site_, ledger_, overdue_at, now)) drop_reservation();
+  if (is_at_machine_cap(*terms.needs, terms.slot) || !reservation_->update(*site_, ledger_, overdue_at, now))
+    drop_reservation();
 }
 
 void Scheduler::drop_reservation() {
@@ -165,9 +168,11 @@ void Scheduler::drop_reservation() {
 void Scheduler::revise_overruns(Time now) {
   while (const Run* run = ledger_.overrun(now)) {
     const Duration elapsed = now - run->started;
-    const bool is_being_stopped = run->needs->likeness.limit_ms() > 0 && elapsed >= Duration{run->needs->likeness.limit_ms()};
+    const bool is_being_stopped =
+        run->needs->likeness.limit_ms() > 0 && elapsed >= Duration{run->needs->likeness.limit_ms()};
     if (is_fair() && !is_being_stopped) accounts_.note_run_time(*run, elapsed);
-    const Duration overtime = is_being_stopped ? elapsed - Duration{run->needs->likeness.limit_ms()} : elapsed;
+    const Duration overtime =
+        is_being_stopped ? elapsed - Duration{run->needs->likeness.limit_ms()} : elapsed;
     ledger_.put_off(run->job, now + std::max(overtime, least_extension));
   }
 }

@@ -8,10 +8,12 @@
 
 namespace roost::scheduler {
 
-/// What speaks against a slot that a job could have. The least is chosen, and an earlier member decides first.
+/// What speaks against a slot that a job could have. The least is chosen, and an earlier member decides
+/// first.
 struct Drawbacks {
   Ranks negated_ranks{};
-  /// A job without a GPU would take cores from GPUs. One with a GPU would break into a node whose cards are all free.
+  /// A job without a GPU would take cores from GPUs. One with a GPU would break into a node whose cards are
+  /// all free.
   int spoils_gpus = 0;
   /// A GPU job fills the node that has fewest left.
   std::int64_t gpus_left_over = 0;
@@ -38,9 +40,11 @@ inline Drawbacks drawbacks(const Needs& needs, const Site& site, const Ledger& l
     found.gpus_stranded = node.free[gpus];
   }
   if (const auto& own = needs.character) {
-    // The sum of cosines, less a half for each: an empty node is 0, and one of unlike jobs is better than that.
+    // The sum of cosines, less a half for each: an empty node is 0, and one of unlike jobs is better than
+    // that.
     const Character& others = node.character_sum;
-    found.likeness = (*own)[0] * others[0] + (*own)[1] * others[1] + (*own)[2] * others[2] - 0.5 * node.characters;
+    found.likeness =
+        (*own)[0] * others[0] + (*own)[1] * others[1] + (*own)[2] * others[2] - 0.5 * node.characters;
   }
   return found;
 }

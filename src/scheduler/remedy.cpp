@@ -1,4 +1,5 @@
-// The smallest edit that would start a job now. Each is tried on the code that places jobs before it is offered.
+// The smallest edit that would start a job now. Each is tried on the code that places jobs before it is
+// offered.
 #include <algorithm>
 
 #include "scheduler/explainer.h"
@@ -21,7 +22,8 @@ classad::Expr without_false_clauses(const Needs& needs, const Offer& offer) {
   const classad::Ad slot = offer.ad();
   std::vector<std::string> kept;
   for (const classad::Expr& clause : classad::conjuncts(*needs.ad.find("Requirements"))) {
-    if (classad::is_true(clause, {&needs.ad, &slot, to_seconds(offer.now)})) kept.push_back('(' + unparse(clause) + ')');
+    if (classad::is_true(clause, {&needs.ad, &slot, to_seconds(offer.now)}))
+      kept.push_back('(' + unparse(clause) + ')');
   }
   return classad::parse(kept.empty() ? "true" : text::join(kept, " && "));
 }
@@ -37,12 +39,14 @@ std::int64_t round_limit(Duration window) {
 Group Explainer::edited(const Edits& edits) const {
   classad::Ad job = needs_.ad;
   for (const auto& [name, expr] : edits) job.set(name, expr);
-  return {.needs = std::make_shared<Needs>(read_needs(needs_.origin, job, attributes_read(job, site_), site_, now_)),
+  return {.needs = std::make_shared<Needs>(
+              read_needs(needs_.origin, job, attributes_read(job, site_), site_, now_)),
           .account = group_.account};
 }
 
 /// Adds an edit that removes this refusal, if there is one.
-bool Explainer::mend(const Refusal& refusal, const Needs& needs, std::size_t slot, bool by_time, Edits& edits) const {
+bool Explainer::mend(const Refusal& refusal, const Needs& needs, std::size_t slot, bool by_time,
+                     Edits& edits) const {
   const auto lower = [&](std::size_t resource, std::int64_t amount) {
     // Nothing runs without a core or memory, and a job that wants a GPU has no use for a slot without.
     if (amount > 0) set(edits, "Request" + site_.resources()[resource], classad::Expr{amount});
@@ -52,9 +56,12 @@ bool Explainer::mend(const Refusal& refusal, const Needs& needs, std::size_t slo
     case Obstacle::IN_USE:
     case Obstacle::TOO_LITTLE:
     case Obstacle::KEPT_FOR_GPUS: return lower(refusal.resource, refusal.available);
-    case Obstacle::REQUIREMENTS: set(edits, "Requirements", without_false_clauses(needs, scheduler_.offer(slot, now_))); return true;
+    case Obstacle::REQUIREMENTS:
+      set(edits, "Requirements", without_false_clauses(needs, scheduler_.offer(slot, now_)));
+      return true;
     case Obstacle::JOBS_PER_MACHINE:
-      set(edits, "MaxJobsPerMachine", classad::Expr{scheduler_.ledger_.jobs_on_node(job_.set, site_.slots()[slot].node) + 1});
+      set(edits, "MaxJobsPerMachine",
+          classad::Expr{scheduler_.ledger_.jobs_on_node(job_.set, site_.slots()[slot].node) + 1});
       return true;
     case Obstacle::RESERVED: break;
     default: return false;
@@ -66,7 +73,8 @@ bool Explainer::mend(const Refusal& refusal, const Needs& needs, std::size_t slo
     return seconds > 0;
   }
   for (std::size_t resource = 0; resource < needs.request.size(); ++resource) {
-    const std::int64_t spare = reservation.free_at_start()[resource] - reservation.terms().needs->request[resource];
+    const std::int64_t spare =
+        reservation.free_at_start()[resource] - reservation.terms().needs->request[resource];
     if (needs.request[resource] > spare) return lower(resource, spare);
   }
   return false;
@@ -88,7 +96,8 @@ std::optional<Explainer::Edits> Explainer::edits_for(std::size_t slot, bool by_t
       const auto room = static_cast<std::int64_t>(scheduler_.room_under(*claim, job_));
       if (room <= 0 || !site_.find_resource(claim->cap.resource())) return std::nullopt;
       set(edits, "Request" + claim->cap.resource(), classad::Expr{room});
-    } else if (const auto refusal = needs.is_slotless ? std::nullopt : scheduler_.refusal_on(group, job_, slot, now_)) {
+    } else if (const auto refusal =
+                   needs.is_slotless ? std::nullopt : scheduler_.refusal_on(group, job_, slot, now_)) {
       if (!mend(*refusal, needs, slot, by_time, edits)) return std::nullopt;
     } else {
       return edits;
@@ -110,8 +119,11 @@ void Explainer::find_remedy() {
   };
   std::vector<std::size_t> slots;
   for (const Miss& miss : misses_) slots.push_back(miss.slot);
-  for (std::size_t slot = 0; misses_.size() < site_.slots().size() && slot < site_.slots().size(); ++slot) slots.push_back(slot);
-  std::erase_if(slots, [&](std::size_t slot) { return !needs_.is_slotless && scheduler_.ledger_.slot(slot).free[cpus] == 0; });
+  for (std::size_t slot = 0; misses_.size() < site_.slots().size() && slot < site_.slots().size(); ++slot)
+    slots.push_back(slot);
+  std::erase_if(slots, [&](std::size_t slot) {
+    return !needs_.is_slotless && scheduler_.ledger_.slot(slot).free[cpus] == 0;
+  });
   slots.resize(std::min(slots.size(), most_slots_tried));
 
   std::optional<Edits> best;

@@ -11,9 +11,9 @@ namespace roost::scheduler {
 
 /// A slot that is being cleared for one job.
 ///
-/// A later job may start there if it leaves enough, or if it should be gone in time. Estimates can be wrong, so the
-/// second way closes at a deadline that only the runs from before the reservation can move. The job then waits, at
-/// worst, for those and for one later run.
+/// A later job may start there if it leaves enough, or if it should be gone in time. Estimates can be wrong,
+/// so the second way closes at a deadline that only the runs from before the reservation can move. The job
+/// then waits, at worst, for those and for one later run.
 class Reservation {
  public:
   struct Terms {
@@ -31,8 +31,8 @@ class Reservation {
   /// When the runs on the slot should have made room.
   Time start() const { return start_; }
 
-  /// Looks at the slot's runs anew. `overdue_at` is when the job will have waited too long to take risks with.
-  /// Returns false if the job would not fit however many of them ended.
+  /// Looks at the slot's runs anew. `overdue_at` is when the job will have waited too long to take risks
+  /// with. Returns false if the job would not fit however many of them ended.
   bool update(const Site& site, const Ledger& ledger, Time overdue_at, Time now);
 
   /// Whether the job could still start on time beside one that takes this much.
@@ -49,7 +49,7 @@ class Reservation {
 };
 
 /// When the slot's runs should have made room for the job, if that is before `bound`.
-std::optional<Time> earliest_start(const Needs& needs, const Site& site, const Ledger& ledger, std::size_t slot,
-                                   Time now, Time bound = Time::max());
+std::optional<Time> earliest_start(const Needs& needs, const Site& site, const Ledger& ledger,
+                                   std::size_t slot, Time now, Time bound = Time::max());
 
 }  // namespace roost::scheduler

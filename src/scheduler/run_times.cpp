@@ -20,8 +20,8 @@ constexpr int identical = 15, same_program = 4;
 /// Each trait outweighs all that follow it.
 int resemblance(const Likeness& a, const Likeness& b) {
   const bool are_siblings = a.set() != 0 && a.set() == b.set();
-  return (are_siblings ? 8 : 0) + (a.program() == b.program() ? 4 : 0) + (a.limit_ms() == b.limit_ms() ? 2 : 0) +
-         (a.cpus() == b.cpus() ? 1 : 0);
+  return (are_siblings ? 8 : 0) + (a.program() == b.program() ? 4 : 0) +
+         (a.limit_ms() == b.limit_ms() ? 2 : 0) + (a.cpus() == b.cpus() ? 1 : 0);
 }
 
 }  // namespace
@@ -29,7 +29,8 @@ int resemblance(const Likeness& a, const Likeness& b) {
 void RunTimes::add(const Likeness& likeness, Duration time) {
   // One busy sweep must not push out all that is known of the user's other jobs.
   const auto is_twin = [&](const Sample& other) {
-    return other.likeness().set() == likeness.set() && (resemblance(other.likeness(), likeness) | 8) == identical;
+    return other.likeness().set() == likeness.set() &&
+           (resemblance(other.likeness(), likeness) | 8) == identical;
   };
   if (std::ranges::count_if(samples_, is_twin) >= samples_per_estimate) {
     samples_.erase(std::ranges::find_if(samples_, is_twin));
@@ -61,7 +62,8 @@ Estimate RunTimes::estimate(const Likeness& job) const {
   // Run times differ by factors, so the mean is the geometric one.
   const Duration likely{std::llround(std::pow(product, 1.0 / count))};
   const bool is_guess = best < same_program;
-  return has_limit ? Estimate{std::min(likely, limit), limit, is_guess} : Estimate{likely, Duration{longest}, is_guess};
+  return has_limit ? Estimate{std::min(likely, limit), limit, is_guess}
+                   : Estimate{likely, Duration{longest}, is_guess};
 }
 
 }  // namespace roost::scheduler

@@ -5,13 +5,19 @@
 
 namespace roost::scheduler {
 
-Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes, const protocol::SchedulerMemory& remembered)
-    : site_{std::make_shared<Site>(std::move(policy), std::move(nodes))}, ledger_{site_}, accounts_{site_, remembered} {
+Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
+                     const protocol::SchedulerMemory& remembered)
+    : site_{std::make_shared<Site>(std::move(policy), std::move(nodes))},
+      ledger_{site_},
+      accounts_{site_, remembered} {
   const auto& reserved = unplaced_reservation_ = remembered.reservation();
   const auto node = site_->find_node(reserved.node());
   if (const auto slot = node ? site_->find_slot(*node, reserved.slot()) : std::nullopt) {
-    reservation_.emplace(Reservation::Terms{{reserved.set(), reserved.proc()}, nullptr, *slot,
-                                            from_millis(reserved.since()), from_millis(reserved.promised())});
+    reservation_.emplace(Reservation::Terms{{reserved.set(), reserved.proc()},
+                                            nullptr,
+                                            *slot,
+                                            from_millis(reserved.since()),
+                                            from_millis(reserved.promised())});
   }
 }
 
@@ -37,11 +43,16 @@ void Scheduler::add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Tim
   has_changed_ = true;
 }
 
-void Scheduler::remove_waiting(JobId first, std::uint32_t count) { has_changed_ |= line_.remove(first, count); }
+void Scheduler::remove_waiting(JobId first, std::uint32_t count) {
+  has_changed_ |= line_.remove(first, count);
+}
 
-void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, const protocol::Run& run, Time now) {
+void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, const protocol::Run& run,
+                            Time now) {
   Needs needs = read_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), *site_, now);
-  Run known{.job = id, .account = accounts_.of(needs.origin.owner, needs.is_nice), .booked = site_->amounts(run.booked()),
+  Run known{.job = id,
+            .account = accounts_.of(needs.origin.owner, needs.is_nice),
+            .booked = site_->amounts(run.booked()),
             .started = from_millis(run.started_at())};
   if (const auto node = site_->find_node(run.node()); node && run.slot() != 0) {
     // If a new layout has no such slot, the run still takes from its node.
@@ -114,7 +125,8 @@ ads::Resources Scheduler::booking_of(JobId job) const {
 
 protocol::SchedulerMemory Scheduler::remember(Time now) const {
   protocol::SchedulerMemory remembered;
-  for (AccountId id = 0; id < accounts_.size(); ++id) *remembered.add_accounts() = accounts_.describe(id, now);
+  for (AccountId id = 0; id < accounts_.size(); ++id)
+    *remembered.add_accounts() = accounts_.describe(id, now);
   line_.for_each_group([&](const Group& group) {
     protocol::Account& account = *remembered.mutable_accounts(static_cast<int>(group.account));
     account.set_waiting(account.waiting() + group.size);

@@ -27,15 +27,16 @@ struct Placement {
   JobId job;
   /// Absent for a slotless job.
   std::optional<std::size_t> slot;
-  
 };
 
-/// Decides which job starts where. It reads no clock and does no I/O, and the same calls give the same answers. It keeps
-/// what it has worked out, so that a pass costs what has changed; a copy can be run ahead without harm.
+/// Decides which job starts where. It reads no clock and does no I/O, and the same calls give the same
+/// answers. It keeps what it has worked out, so that a pass costs what has changed; a copy can be run ahead
+/// without harm.
 class Scheduler {
  public:
   /// The runs and the waiting jobs must then be added.
-  Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes, const protocol::SchedulerMemory& remembered = {});
+  Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
+            const protocol::SchedulerMemory& remembered = {});
 
   const Site& site() const { return *site_; }
   ads::Dependencies attributes_read(const classad::Ad& job) const;
@@ -89,7 +90,8 @@ class Scheduler {
   // pass.cpp: whose turn it is
   void make_pass(Time now, std::vector<Placement>& placements);
   bool give_turn(GroupId id, JobId job, Time now, std::vector<Placement>& placements);
-  void start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now, std::vector<Placement>& placements);
+  void start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now,
+             std::vector<Placement>& placements);
   void honour_reservation(Time now, std::vector<Placement>& placements);
   bool is_superseded(const Group& group, Time now) const;
   void reserve(const Group& group, Time now);

@@ -20,7 +20,8 @@ bool takes_in(const protocol::Queue& queue, const std::string& node) {
 }  // namespace
 
 void add(Amounts& sum, const Amounts& amounts, std::int64_t times) {
-  for (std::size_t resource = 0; resource < sum.size(); ++resource) sum[resource] += amounts[resource] * times;
+  for (std::size_t resource = 0; resource < sum.size(); ++resource)
+    sum[resource] += amounts[resource] * times;
 }
 
 Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes) : policy_{std::move(policy)} {
@@ -37,8 +38,10 @@ Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes) : policy_
     Queue& queue = queues_.emplace_back(Queue{description});
     for (const Node& node : nodes_) queue.has_node.push_back(takes_in(description, node.description.name()));
   }
-  if (!policy_.pre_job_rank().empty()) note_references(pre_job_rank_.emplace(classad::parse(policy_.pre_job_rank())));
-  if (!policy_.post_job_rank().empty()) note_references(post_job_rank_.emplace(classad::parse(policy_.post_job_rank())));
+  if (!policy_.pre_job_rank().empty())
+    note_references(pre_job_rank_.emplace(classad::parse(policy_.pre_job_rank())));
+  if (!policy_.post_job_rank().empty())
+    note_references(post_job_rank_.emplace(classad::parse(policy_.post_job_rank())));
 }
 
 void Site::add_node(protocol::Node description) {
@@ -105,7 +108,8 @@ double Site::dominant_share(const Amounts& amounts) const {
   double largest = 0;
   for (const std::size_t resource : {cpus, memory, gpus}) {
     if (total_[resource] == 0) continue;
-    largest = std::max(largest, static_cast<double>(amounts[resource]) / static_cast<double>(total_[resource]));
+    largest =
+        std::max(largest, static_cast<double>(amounts[resource]) / static_cast<double>(total_[resource]));
   }
   return largest;
 }

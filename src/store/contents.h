@@ -55,8 +55,9 @@ struct Changes {
   std::optional<protocol::SchedulerMemory> scheduler_memory;
 
   std::size_t size() const {
-    return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + submissions.size() + sets.size() + queued.size() + dequeued.size() +
-           finished.size() + unfinished.size() + log_entries.size() + log_marks.size();
+    return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + submissions.size() + sets.size() +
+           queued.size() + dequeued.size() + finished.size() + unfinished.size() + log_entries.size() +
+           log_marks.size();
   }
 };
 

@@ -157,7 +157,8 @@ void Store::commit(const Changes& changes) {
     db.run("DELETE FROM outbox WHERE path = ? AND sequence <= ?", mark.path(), column(mark.sequence()));
     db.run("INSERT OR REPLACE INTO logs VALUES(?, ?)", mark.path(), column(mark.offset()));
   }
-  if (const auto& memory = changes.scheduler_memory) db.run("UPDATE scheduler SET memory = ?", memory->SerializeAsString());
+  if (const auto& memory = changes.scheduler_memory)
+    db.run("UPDATE scheduler SET memory = ?", memory->SerializeAsString());
   db.run("COMMIT");
 }
 
