@@ -74,7 +74,7 @@ std::vector<std::string> Answer::details() const {
   if (!remedy.empty()) {
     lines.insert(lines.end(), {"", fmt::format("To start it now, {}:", remedy), "  " + remedy_command});
   } else if (was_remedy_sought) {
-    lines.insert(lines.end(), {"", "Asking for less would not start it now."});
+    lines.insert(lines.end(), {"", "roost found no edit that would start it now."});
   }
   return lines;
 }

@@ -85,7 +85,7 @@ std::string cap_obstacle(const Explanation& why) {
   const Cap& cap = obstacle.cap();
   std::string phrase = cap_phrase(cap);
   if (cap.resource() != "Jobs" && (why.never() || obstacle.wanted() != 1))
-    phrase = fmt::format("it needs {}, and {}", bare_amount(cap.resource(), obstacle.wanted()), phrase);
+    phrase = fmt::format("{}, of which it needs {}", phrase, bare_amount(cap.resource(), obstacle.wanted()));
   return why.has_rival() ? fmt::format("{}, with {} ahead of it", phrase, rival(why)) : phrase;
 }
 
@@ -108,7 +108,7 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
     case Obstacle::JOBS_PER_MACHINE:
       return fmt::format("its set may run {} on a machine", named_amount("Jobs", obstacle.available()));
     case Obstacle::KEPT_FOR_GPUS:
-      return fmt::format("it needs {}, and {} has {} free beyond what it keeps for its idle GPUs",
+      return fmt::format("it needs {0}, and CORES_KEPT_PER_GPU leaves a job without a GPU {2} on {1}",
                          wanted(obstacle), place(why, pool), available(obstacle));
     case Obstacle::IN_USE:
       return fmt::format("it needs {}, and {} has {} free", wanted(obstacle), place(why, pool),
@@ -189,8 +189,8 @@ std::string outlook(const Explanation& why, Time now) {
                            : why.starts_before() > 0 ? fmt::format("has {} ahead of it, and ",
                                                                    text::counted(why.starts_before(), "job"))
                                                      : "";
-  return fmt::format("it {}{} {}", turn, why.is_guess() ? "at a guess should start" : "should start",
-                     when(from_millis(why.expected_start()), now));
+  return fmt::format("it {}should start {}{}", turn, when(from_millis(why.expected_start()), now),
+                     why.is_guess() ? ", at a guess" : "");
 }
 
 }  // namespace

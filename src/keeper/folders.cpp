@@ -54,11 +54,9 @@ std::uint64_t clear(const launch::Launch& launch, const std::string& folder) {
   std::uint64_t bytes = 0;
   for (const std::string& name : os::list_folder(folder)) {
     const std::string path = fmt::format("{}/{}", folder, name);
-    if (!is_as_made(launch, path)) {
+    const bool is_folder = std::ranges::count(launch.folders(), path) > 0;
+    if (!is_as_made(launch, path) || (is_folder && !os::list_folder(path).empty()))
       bytes += os::remove_tree(path);
-    } else if (std::ranges::count(launch.folders(), path) > 0 && !os::list_folder(path).empty()) {
-      bytes += os::remove_tree(path);
-    }
   }
   return bytes;
 }

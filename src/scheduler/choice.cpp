@@ -59,9 +59,10 @@ std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job,
   const Needs& needs = *group.needs;
   if (reservation_ && reservation_->terms().slot == offer.slot && reservation_->terms().job != job) {
     const bool is_gone_in_time =
-        !needs.is_nice && reservation_->leaves_time_for(estimate_for(group, accounts_), offer.now);
+        !needs.is_nice &&
+        reservation_->leaves_time_for(estimate_for(group, accounts_), *site_, ledger_, offer.now);
     if (!is_gone_in_time && !reservation_->leaves_room_for(*site_, booking(needs, offer), offer.now)) {
-      return Refusal{Obstacle::RESERVED};
+      return Refusal{needs.is_nice ? Obstacle::WANTED_BY_OTHERS : Obstacle::RESERVED};
     }
   }
   if (!needs.is_nice) return std::nullopt;

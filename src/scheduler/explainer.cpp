@@ -13,6 +13,11 @@ namespace {
 
 using protocol::Obstacle;
 
+double shortfall(const Refusal& refusal) {
+  return refusal.wanted > 0 ? 1 - static_cast<double>(refusal.available) / static_cast<double>(refusal.wanted)
+                            : 1;
+}
+
 /// Names the first clause that is not true. One that asks for a resource which no node has is put as a lack
 /// of that.
 void blame_clause(const Needs& needs, const Offer& offer, Obstacle& obstacle) {
@@ -69,6 +74,7 @@ protocol::Explanation Explainer::explain(bool in_full) {
       has_no_slot && found_.never() && match(needs_, Offer::idle(site_, misses_.front().slot, now_));
   const bool is_pool_wide = (needs_.flaw || !slots_never_will) && explain_pool_wide();
   if (!is_pool_wide && !has_no_slot) found_.clear_never();
+  if (is_pool_wide && found_.never()) found_.clear_tallies();
   if (!in_full || found_.obstacle().kind() == Obstacle::NONE) return std::move(found_);
 
   find_remedy();
@@ -131,7 +137,17 @@ std::optional<Refusal> Explainer::deepest_refusal(std::size_t slot) const {
   if (const auto ever = match(needs_, Offer::idle(site_, slot, now_))) return ever;
   if (scheduler_.is_at_machine_cap(needs_, slot))
     return Refusal{Obstacle::JOBS_PER_MACHINE, 0, 1, *needs_.per_machine};
-  return now;
+  if (now->kind != Obstacle::IN_USE || needs_.request_varies) return now;
+  // Of several that are short, tell of the one that lacks most, and of a GPU before a core.
+  Refusal scarcest = *now;
+  const Amounts& free = scheduler_.ledger_.slot(slot).free;
+  for (std::size_t resource = now->resource + 1; resource < free.size(); ++resource) {
+    const Refusal other{Obstacle::IN_USE, resource, needs_.request[resource], free[resource]};
+    const bool is_tie_for_units = resource >= gpus && shortfall(other) == shortfall(scarcest);
+    if (other.wanted > other.available && (shortfall(other) > shortfall(scarcest) || is_tie_for_units))
+      scarcest = other;
+  }
+  return scarcest;
 }
 
 /// Returns whether every slot refuses.
@@ -139,10 +155,7 @@ bool Explainer::explain_slots(bool in_full) {
   for (std::size_t slot = 0; slot < site_.slots().size(); ++slot) {
     const auto refusal = deepest_refusal(slot);
     if (!refusal) return false;
-    const double had = refusal->wanted > 0
-                           ? static_cast<double>(refusal->available) / static_cast<double>(refusal->wanted)
-                           : 0;
-    misses_.push_back({slot, *refusal, 1 - had});
+    misses_.push_back({slot, *refusal, shortfall(*refusal)});
   }
   if (misses_.empty()) return false;
   const auto distance = [&](const Miss& miss) {

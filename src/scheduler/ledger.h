@@ -25,6 +25,8 @@ struct Run {
   /// The named units among those: a resource's index, and an id.
   std::vector<std::pair<std::size_t, std::string>> units;
   Time started, ends_by;
+  /// As it looked at the start.
+  Duration likely_time{};
 };
 
 /// What runs where, and so what is free.

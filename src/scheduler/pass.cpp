@@ -170,7 +170,7 @@ void Scheduler::revise_overruns(Time now) {
     const Duration elapsed = now - run->started;
     const bool is_being_stopped =
         run->needs->likeness.limit_ms() > 0 && elapsed >= Duration{run->needs->likeness.limit_ms()};
-    if (is_fair() && !is_being_stopped) accounts_.note_run_time(*run, elapsed);
+    if (is_fair() && !is_being_stopped) accounts_.note_run_time(*run, 2 * elapsed);
     const Duration overtime =
         is_being_stopped ? elapsed - Duration{run->needs->likeness.limit_ms()} : elapsed;
     ledger_.put_off(run->job, now + std::max(overtime, least_extension));

@@ -27,7 +27,12 @@ class Timeline {
   /// Ends the runs that `will_end` picks until the job fits, and returns when that is.
   template <typename Pick>
   std::optional<Time> clear_for(const Needs& needs, Time bound, const Pick& will_end) {
-    const std::vector<Ledger::Ending>& endings = ledger_.slot(slot_).endings;
+    return clear_for(needs, ledger_.slot(slot_).endings, bound, will_end);
+  }
+
+  template <typename Pick>
+  std::optional<Time> clear_for(const Needs& needs, const std::vector<Ledger::Ending>& endings, Time bound,
+                                const Pick& will_end) {
     Time time = now_;
     for (auto next = endings.begin(); !takes(needs);) {
       if (next == endings.end() || next->by >= bound) return std::nullopt;
@@ -54,6 +59,21 @@ class Timeline {
   Time now_;
   Amounts free_, node_free_;
 };
+
+/// When the job could start if each run took its likely time, or having outlasted that, as long again as it
+/// has run.
+Time likely_start(const Needs& needs, const Site& site, const Ledger& ledger, std::size_t slot, Time now) {
+  std::vector<Ledger::Ending> endings = ledger.slot(slot).endings;
+  for (Ledger::Ending& ending : endings) {
+    const Run& run = ledger.runs().at(ending.job);
+    const Time likely = run.started + run.likely_time;
+    ending.by = std::min(ending.by, likely > now ? likely : now + (now - run.started));
+  }
+  std::ranges::sort(endings);
+  return Timeline{site, ledger, slot, now}
+      .clear_for(needs, endings, Time::max(), [](const Run&) { return true; })
+      .value_or(now);
+}
 
 }  // namespace
 
@@ -87,6 +107,7 @@ bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at
       timeline.clear_for(needs, Time::max(), [&](const Run& run) { return run.started <= deadline_; });
   if (!start) return false;
   start_ = *start;
+  likely_start_.reset();
   free_at_start_ = timeline.free();
   node_free_at_start_ = timeline.node_free();
   return true;
@@ -101,8 +122,12 @@ bool Reservation::leaves_room_for(const Site& site, const Amounts& taken, Time n
   return !match(*terms_.needs, {site, terms_.slot, free, node_free, now});
 }
 
-bool Reservation::leaves_time_for(const Estimate& estimate, Time now) const {
-  return now + estimate.likely <= start_ && now + estimate.at_most <= deadline_;
+bool Reservation::leaves_time_for(const Estimate& estimate, const Site& site, const Ledger& ledger,
+                                  Time now) const {
+  if (estimate.at_most <= window(now)) return true;
+  if (now + estimate.at_most > deadline_) return false;
+  if (!likely_start_) likely_start_ = likely_start(*terms_.needs, site, ledger, terms_.slot, now);
+  return now + estimate.likely <= *likely_start_;
 }
 
 }  // namespace roost::scheduler

@@ -37,7 +37,7 @@ class Reservation {
 
   /// Whether the job could still start on time beside one that takes this much.
   bool leaves_room_for(const Site& site, const Amounts& taken, Time now) const;
-  bool leaves_time_for(const Estimate& estimate, Time now) const;
+  bool leaves_time_for(const Estimate& estimate, const Site& site, const Ledger& ledger, Time now) const;
   /// The longest limit with which a job is let in whatever it takes.
   Duration window(Time now) const { return std::min(start_, deadline_) - now; }
   const Amounts& free_at_start() const { return free_at_start_; }
@@ -45,6 +45,8 @@ class Reservation {
  private:
   Terms terms_;
   Time start_, deadline_;
+  /// Worked out when it is first needed.
+  mutable std::optional<Time> likely_start_;
   Amounts free_at_start_, node_free_at_start_;
 };
 

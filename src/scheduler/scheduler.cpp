@@ -1,5 +1,7 @@
 #include "scheduler/scheduler.h"
 
+#include <algorithm>
+
 #include "ads/values.h"
 #include "scheduler/claims.h"
 
@@ -80,7 +82,12 @@ Estimate Scheduler::estimate(const Needs& needs, AccountId account) const {
 }
 
 void Scheduler::book(Run run, Time now) {
-  run.ends_by = run.started + estimate(*run.needs, run.account).at_most;
+  const Estimate expected = estimate(*run.needs, run.account);
+  // Others are let in for as long as this run is thought to last, so a guess errs on the short side.
+  const bool is_unknown = expected.is_guess && run.needs->likeness.limit_ms() == 0;
+  run.ends_by = run.started + (is_unknown ? std::min<Duration>(expected.at_most, std::chrono::minutes{5})
+                                          : expected.at_most);
+  run.likely_time = expected.likely;
   accounts_.charge(run, 1, now);
   ledger_.book(std::move(run));
 }

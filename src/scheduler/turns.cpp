@@ -41,10 +41,13 @@ Turns::Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, b
   mean_standing_ = weights > 0 ? used / weights : 0;
 
   cursors_.reserve(line.lanes().size());
-  for (const auto& [lane, groups] : line.lanes()) line_up(lane, groups.begin()->second);
+  for (const auto& [lane, groups] : line.lanes()) cursors_.push_back(cursor_at(lane, groups, groups.begin()));
+  std::ranges::make_heap(cursors_, std::greater{});
 }
 
-void Turns::line_up(AccountId lane, GroupId id) {
+Turns::Cursor Turns::cursor_at(AccountId lane, const Line::Lane& groups,
+                               Line::Lane::const_iterator next) const {
+  const auto& [turn, id] = *next;
   const Group& group = line_[id];
   const double standing = is_fair_ ? accounts_.standing(lane, now_) : 0;
   Tier tier = Tier::heavy;
@@ -58,19 +61,22 @@ void Turns::line_up(AccountId lane, GroupId id) {
     tier = Tier::light;
     likely = estimate_for(group, accounts_).likely;
   }
-  cursors_.push_back({{tier, likely, standing, group.first().job}, lane, id, group.first()});
-  std::ranges::push_heap(cursors_, std::greater{});
+  return {{tier, likely, standing, turn.job}, lane, id, turn, groups.size() == 1 ? group.size : 0};
 }
 
 void Turns::resume(const Cursor& cursor) {
+  if (cursor.only_group_size != 0 && cursor.only_group_size == line_[cursor.group].size) return;
   const auto groups = line_.lanes().find(cursor.lane);
   if (groups == line_.lanes().end()) return;
   const auto later = groups->second.upper_bound(cursor.turn);
-  if (later != groups->second.end()) line_up(cursor.lane, later->second);
+  if (later == groups->second.end()) return;
+  cursors_.push_back(cursor_at(cursor.lane, groups->second, later));
+  std::ranges::push_heap(cursors_, std::greater{});
 }
 
 std::optional<GroupId> Turns::next(bool may_reserve) {
   if (current_) resume(*std::exchange(current_, std::nullopt));
+  if (!may_reserve && !std::exchange(is_narrowed_, true)) drop_those_too_wide();
   const bool newcomer_waits = !cursors_.empty() && std::get<Tier>(cursors_.front().order) == Tier::newcomer;
   if (is_fair_ && !newcomer_waits) {
     if (const auto overdue = next_overdue(may_reserve ? patience : patience_in_gaps)) return overdue;
@@ -86,8 +92,23 @@ std::optional<GroupId> Turns::next(bool may_reserve) {
   return std::nullopt;
 }
 
+/// Once the reservation is given, the turn of a job that is wider than any gap does nothing, unless it has a
+/// cap or a time to wait for. In a full pool that is most of them.
+void Turns::drop_those_too_wide() {
+  const std::int64_t widest_gap = ledger_.open_slots().empty() ? 0 : ledger_.open_slots().rbegin()->first;
+  std::erase_if(cursors_, [&](const Cursor& cursor) {
+    const Group& group = line_[cursor.group];
+    if (cursor.only_group_size == 0 || cursor.only_group_size != group.size) return false;
+    const Needs& needs = *group.needs;
+    return needs.request[cpus] > widest_gap && !needs.request_varies && needs.claims.empty() &&
+           !needs.not_before && !needs.reads_clock;
+  });
+  std::ranges::make_heap(cursors_, std::greater{});
+}
+
 std::optional<GroupId> Turns::next_overdue(Duration after) {
   const auto& waiting = line_.longest_waiting();
+  if (waiting.empty() || waiting.begin()->first + after >= now_) return std::nullopt;
   for (auto next = waiting.upper_bound(last_overdue_); next != waiting.end() && next->first + after < now_;
        ++next) {
     last_overdue_ = *next;

@@ -28,17 +28,21 @@ class Turns {
     AccountId lane;
     GroupId group;
     Turn turn;
+    /// The group's jobs if the lane has no other group, and otherwise 0. While it holds, the lane has no
+    /// later turn.
+    std::uint64_t only_group_size;
     bool operator>(const Cursor& other) const { return order > other.order; }
   };
 
-  void line_up(AccountId lane, GroupId id);
+  Cursor cursor_at(AccountId lane, const Line::Lane& groups, Line::Lane::const_iterator next) const;
+  void drop_those_too_wide();
   void resume(const Cursor& cursor);
   std::optional<GroupId> next_overdue(Duration after);
 
   const Line& line_;
   const Accounts& accounts_;
   const Ledger& ledger_;
-  bool is_fair_;
+  bool is_fair_, is_narrowed_ = false;
   Time now_;
   double mean_standing_ = 0;
   /// A heap, with a cursor for each lane that has groups left.

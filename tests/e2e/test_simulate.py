@@ -40,6 +40,18 @@ def test_easy_backfills_only_what_cannot_delay_the_first_job(pool):
     assert not (pool.home / "state").exists()
 
 
+@pytest.mark.parametrize("limit", [3600, 36000, -1])
+def test_narrow_jobs_that_overstate_their_time_do_not_put_off_a_wide_one(pool, limit):
+    stream = "".join(job(number + 1, number * 50, 100, 1, limit) for number in range(100))
+    rows = schedule(pool, stream + job(999, 1005, 100, 8, 100, user=2), "--cpus", 8)
+    assert "999,1005,1100,1200,8" in rows.split()
+
+
+def test_a_long_job_is_not_let_in_on_a_guess_about_another(pool):
+    log = job(1, 0, 100, 4) + job(2, 1, 100, 8, user=2) + job(3, 2, 3000, 4, 3000, user=3)
+    assert "2,1,100,200,8" in schedule(pool, log, "--cpus", 8).split()
+
+
 def test_fcfs_lets_nothing_overtake(pool):
     assert schedule(pool, LOG, "--policy", "fcfs") == EASY.replace("30,2,2,22", "30,2,150,170")
 
