@@ -98,7 +98,7 @@ class Pool {
   scheduler::Scheduler scheduler_{{}, make_nodes()};
   Time now_ = from_millis(1'800'000'000'000);
   std::priority_queue<Ending, std::vector<Ending>, std::greater<>> endings_;
-  std::mt19937_64 random_{1};
+  std::mt19937_64 random_{1};  // NOLINT(bugprone-random-generator-seed): runs must repeat.
   std::uint64_t placed_ = 0;
 };
 
@@ -141,6 +141,7 @@ bool many_alike_jobs() {
 void jobs_that_all_differ() {
   fmt::print("The same nodes; {} jobs that all differ\n", unlike_jobs);
   std::vector<classad::Ad> jobs;
+  jobs.reserve(groups);
   for (int kind = 0; kind < groups; ++kind) jobs.push_back(make_job(kind));
   const auto submit_all = [&](Pool& pool, SetId first) {
     for (int number = 0; number < unlike_jobs; ++number) {

@@ -38,7 +38,7 @@ Forecast::Forecast(const Scheduler& scheduler, JobId job, Time now) {
     const Time likely = run.started + estimate.likely;
     // Of one that has outlasted that, we only know how long it has run.
     endings.emplace(likely > now ? likely : std::min(now + (now - run.started), std::max(run.ends_by, now)),
-                    run.job, estimate.is_guess || likely <= now);
+                    run.job, estimate.is_guess || std::min(likely, run.started + run.likely_time) <= now);
   };
   for (const auto& [id, run] : ahead.ledger_.runs()) expect(run);
 

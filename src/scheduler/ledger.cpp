@@ -41,6 +41,7 @@ void Ledger::put_off(JobId job, Time ends_by) {
   forget_end(run);
   run.ends_by = ends_by;
   expect_end(run);
+  touch(run.slot.value());
 }
 
 void Ledger::expect_end(const Run& run) {

@@ -1,6 +1,7 @@
 #include "scheduler/reservation.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace roost::scheduler {
 namespace {
@@ -87,6 +88,10 @@ std::optional<Time> earliest_start(const Needs& needs, const Site& site, const L
 
 bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at, Time now) {
   const Needs& needs = *terms_.needs;
+  likely_start_.reset();
+  const std::tuple grounds{terms_.needs, ledger.slot(terms_.slot).version, overdue_at};
+  if (std::exchange(grounds_, grounds) == grounds && start_ > now && !needs.reads_clock) return true;
+
   const auto came_first = [&](const Run& run) { return run.started <= terms_.since; };
 
   Timeline without_latecomers{site, ledger, terms_.slot, now};
@@ -107,7 +112,6 @@ bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at
       timeline.clear_for(needs, Time::max(), [&](const Run& run) { return run.started <= deadline_; });
   if (!start) return false;
   start_ = *start;
-  likely_start_.reset();
   free_at_start_ = timeline.free();
   node_free_at_start_ = timeline.node_free();
   return true;

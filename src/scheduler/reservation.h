@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <tuple>
 
 #include "scheduler/ledger.h"
 #include "scheduler/match.h"
@@ -44,6 +45,8 @@ class Reservation {
 
  private:
   Terms terms_;
+  /// What the last update went by: the job, the slot's version, and when the job is overdue.
+  std::tuple<std::shared_ptr<const Needs>, std::uint64_t, Time> grounds_;
   Time start_, deadline_;
   /// Worked out when it is first needed.
   mutable std::optional<Time> likely_start_;
