@@ -42,7 +42,7 @@ std::string wanted(const Obstacle& obstacle) { return named_amount(obstacle.subj
 /// A size is exact where rounding would make it look like enough.
 std::string available(const Obstacle& obstacle) {
   const std::string& resource = obstacle.subject();
-  const std::string rounded = bare_amount(resource, obstacle.available());
+  std::string rounded = bare_amount(resource, obstacle.available());
   if (rounded != bare_amount(resource, obstacle.wanted())) return rounded;
   const std::string_view unit = resource == "Memory" ? "M" : resource == "Disk" ? "K" : "s";
   return fmt::format("{:.15g}{}", obstacle.available(), unit);

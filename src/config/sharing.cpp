@@ -50,6 +50,7 @@ std::optional<std::string_view> likely_key(std::string_view typed, std::span<con
 
 void read_fields(const SettingValue& value, const std::vector<Key>& keys, std::string_view example) {
   std::vector<std::string_view> names;
+  names.reserve(keys.size());
   for (const Key& key : keys) names.emplace_back(key.name);
   std::set<std::string_view, text::LessIgnoringCase> seen;
   for (const auto& [typed, text] : value.fields()) {

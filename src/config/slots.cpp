@@ -124,6 +124,7 @@ void refuse_unknown(const SettingValue& type, std::string_view key, std::string_
                     const Machine& machine) {
   if (abbreviates(key, "swap") || abbreviates(key, "virtualmemory")) return;  // Nothing books it.
   std::vector<std::string_view> names;
+  names.reserve(machine.stock.size());
   for (const Resource& resource : machine.stock) names.emplace_back(resource.name);
   const std::optional<std::string_view> meant = text::nearest(key, names);
   const std::string message = "the machine has no resource " + backquoted(key);

@@ -26,7 +26,7 @@ const protocol::SetInfo* Queue::find_set(SetId id) const {
 
 void Queue::open_set(store::Set set) {
   const SetId id = set.info.id();
-  sets_.try_emplace(id, std::move(set));
+  if (!sets_.contains(id)) sets_[id] = std::move(set);
 }
 
 std::shared_ptr<const ads::JobAds> Queue::ads(SetId id) {

@@ -164,6 +164,7 @@ bool Explainer::explain_slots(bool in_full) {
                       miss.refusal.kind, miss.shortfall};
   };
   std::vector<std::pair<decltype(distance(misses_.front())), Miss>> ordered;
+  ordered.reserve(misses_.size());
   for (const Miss& miss : misses_) ordered.emplace_back(distance(miss), miss);
   std::ranges::stable_sort(ordered, {}, [](const auto& entry) { return entry.first; });
   std::ranges::transform(ordered, misses_.begin(), [](const auto& entry) { return entry.second; });

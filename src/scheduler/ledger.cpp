@@ -59,10 +59,12 @@ void Ledger::forget_end(const Run& run) {
 
 void Ledger::count(const Run& run, int sign) {
   for (const Claim& claim : run.needs->claims) {
-    if ((claimed_[claim.key] += sign * claim.amount) < crumb) claimed_.erase(claim.key);
+    const double claimed = claimed_[claim.key] += sign * claim.amount;
+    if (claimed < crumb) claimed_.erase(claim.key);
   }
   if (!run.slot) return;
-  if ((runs_by_size_[run.needs->size] += sign) == 0) runs_by_size_.erase(run.needs->size);
+  const std::size_t of_this_size = runs_by_size_[run.needs->size] += sign;
+  if (of_this_size == 0) runs_by_size_.erase(run.needs->size);
 
   Node& node = nodes_[site_->slots()[*run.slot].node];
   add(slots_[*run.slot].unbooked, run.booked, -sign);
@@ -74,31 +76,32 @@ void Ledger::count(const Run& run, int sign) {
   if (const auto& character = run.needs->character) {
     for (std::size_t axis = 0; axis < character->size(); ++axis)
       node.character_sum.at(axis) += sign * character->at(axis);
-    if ((node.characters += sign) == 0) node.character_sum = {};
+    node.characters += sign;
+    if (node.characters == 0) node.character_sum = {};
   }
   const Site::Node& layout = site_->node_of(*run.slot);
   for (std::size_t slot = layout.first_slot; slot < layout.end_slot; ++slot) update_free(slot);
 }
 
 /// After a change of layout, runs may hold what is now another slot's. So the node has a say too.
-void Ledger::update_free(std::size_t index) {
-  const Site::Slot& layout = site_->slots()[index];
+void Ledger::update_free(std::size_t slot) {
+  const Site::Slot& layout = site_->slots()[slot];
   const Node& node = nodes_[layout.node];
-  Slot& slot = slots_[index];
-  open_slots_.erase({slot.free[cpus], index});
-  for (std::size_t resource = 0; resource < slot.free.size(); ++resource) {
-    slot.free[resource] = std::max<std::int64_t>(std::min(slot.unbooked[resource], node.free[resource]), 0);
+  Slot& state = slots_[slot];
+  open_slots_.erase({state.free[cpus], slot});
+  for (std::size_t resource = 0; resource < state.free.size(); ++resource) {
+    state.free[resource] = std::max<std::int64_t>(std::min(state.unbooked[resource], node.free[resource]), 0);
   }
   for (const protocol::Resource& named : layout.description.resources()) {
     if (named.ids().empty() || node.held_units.empty()) continue;
     const std::size_t resource = site_->find_resource(named.name()).value();
     const auto is_free = [&](const std::string& id) { return !node.held_units.contains({resource, id}); };
-    slot.free[resource] =
+    state.free[resource] =
         std::clamp<std::int64_t>(node.free[resource], 0, std::ranges::count_if(named.ids(), is_free));
   }
-  if (!layout.description.is_partitionable() && slot.free != layout.total) std::ranges::fill(slot.free, 0);
-  if (slot.free[cpus] > 0) open_slots_.emplace(slot.free[cpus], index);
-  touch(index);
+  if (!layout.description.is_partitionable() && state.free != layout.total) std::ranges::fill(state.free, 0);
+  if (state.free[cpus] > 0) open_slots_.emplace(state.free[cpus], slot);
+  touch(slot);
 }
 
 std::vector<std::pair<std::size_t, std::string>> Ledger::pick_units(std::size_t slot,

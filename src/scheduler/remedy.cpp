@@ -118,6 +118,7 @@ void Explainer::find_remedy() {
     return sum;
   };
   std::vector<std::size_t> slots;
+  slots.reserve(site_.slots().size());
   for (const Miss& miss : misses_) slots.push_back(miss.slot);
   for (std::size_t slot = 0; misses_.size() < site_.slots().size() && slot < site_.slots().size(); ++slot)
     slots.push_back(slot);

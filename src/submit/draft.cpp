@@ -74,7 +74,8 @@ std::string Draft::expand(std::string_view text, std::string_view purpose) {
   scope_.begin(purpose);
   std::string result =
       text.find('$') == std::string_view::npos ? std::string{text} : macro::expand(text, scope_, purpose);
-  if ((bytes_ += result.size()) > max_job_bytes) {
+  bytes_ += result.size();
+  if (bytes_ > max_job_bytes) {
     throw JobError{{std::string{purpose},
                     fmt::format("one job is larger than the limit of {} MiB", max_job_bytes >> 20)}};
   }

@@ -188,7 +188,8 @@ class Reader {
       for (const macro::Definition* definition : changed_) add(*definition);
     }
     record_changes();
-    if ((bytes_ += queued.batch.ByteSizeLong()) > max_submission_bytes) {
+    bytes_ += queued.batch.ByteSizeLong();
+    if (bytes_ > max_submission_bytes) {
       throw macro::Error{
           statement.position,
           fmt::format("the macros and items are larger than the limit of {} MiB", max_submission_bytes >> 20),

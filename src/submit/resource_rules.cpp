@@ -34,7 +34,7 @@ std::optional<Expr> requested(Draft& job, const Resource& resource) {
   const bool has_suffix = text::is_digit(given->text.front()) && text::is_letter(given->text.back()) &&
                           given->text.find_first_of("+-*/(?<>=") == std::string::npos;
   if (has_suffix && !resource.unit) given->fail_to_be("a number", "write the number alone");
-  const Expr amount = resource.unit ? job.size(*given, *resource.unit) : job.expression(*given);
+  Expr amount = resource.unit ? job.size(*given, *resource.unit) : job.expression(*given);
   const classad::Value* value = amount.literal();
   if (value == nullptr) return amount;
   if (value->is_undefined()) return by_default();

@@ -40,8 +40,8 @@ class Pool:
             "PATH": f"{BIN}:/usr/bin:/bin",
             "HOME": str(folder),
             "ROOST_HOME": str(self.home),
-            "ASAN_OPTIONS": f"log_path={self.reports}/asan",
-            "UBSAN_OPTIONS": f"log_path={self.reports}/ubsan:print_stacktrace=1",
+            "ASAN_OPTIONS": f'log_path="{self.reports}/asan"',
+            "UBSAN_OPTIONS": f'log_path="{self.reports}/ubsan":print_stacktrace=1',
         }
         self.started = []
         self.configure("NUM_CPUS = 4\nMEMORY = 8192\n")

@@ -28,6 +28,7 @@ Layout chosen_layout(const CommandLine& line, Layout standard) {
 
 std::vector<Column> columns_of(const Layout& layout) {
   std::vector<Column> columns;
+  columns.reserve(layout.fields.size());
   for (const Field& field : layout.fields) columns.push_back(field.column);
   return columns;
 }
