@@ -65,7 +65,7 @@ std::vector<pid_t> ancestors_of(pid_t pid) {
 
 std::vector<std::string> command_line_of(pid_t pid) {
   const std::string line = read_proc(pid, "cmdline");
-  const std::vector<std::string_view> words = text::split(line, std::string_view{"", 1});
+  const std::vector<std::string_view> words = text::split(line, std::string(1, '\0'));
   return {words.begin(), words.end()};
 }
 

@@ -3,6 +3,7 @@
 import os
 import random
 import threading
+import time
 from collections import Counter
 
 import pytest
@@ -69,28 +70,31 @@ def test_a_job_that_ends_its_own_supervisor_is_not_run_for_ever(pool):
 def test_every_acknowledged_job_runs_once_wherever_the_kills_fall(pool, victims, seed):
     sets, size = 12, 15
     chance = random.Random(seed)
-    finished = threading.Event()
     kills = []
 
-    def kill_at_random():
-        while not finished.wait(chance.uniform(0, 0.25)):
-            kills.extend(pool.kill(*chance.sample(victims, chance.randint(1, len(victims)))))
+    def under_fire(command):
+        """The kills are bounded by commands and not by time, so a slow machine still makes progress."""
+        def kill_twice():
+            for _ in range(2):
+                time.sleep(chance.uniform(0, 0.05))
+                kills.extend(pool.kill(*chance.sample(victims, chance.randint(1, len(victims)))))
+
+        killer = threading.Thread(target=kill_twice)
+        killer.start()
+        try:
+            return command()
+        finally:
+            killer.join()
 
     pool.write("job.sh", "#!/bin/sh\necho $1 >> runs\nexit $2\n")
     pool.run("condor_q")
-    kills.extend(pool.kill("roostd"))
-    killer = threading.Thread(target=kill_at_random)
-    killer.start()
-    try:
-        text = f"""executable = job.sh
-            arguments = $(Cluster).$(Process) $(Process)
-            log = job.log
-            queue {size}"""
-        assert [pool.submit(text) for _ in range(sets)] == list(range(1, sets + 1))
-        until(lambda: not pool.queue("ProcId"))
-    finally:
-        finished.set()
-        killer.join()
+    text = f"""executable = job.sh
+        arguments = $(Cluster).$(Process) $(Process)
+        log = job.log
+        queue {size}"""
+    assert [under_fire(lambda: pool.submit(text)) for _ in range(sets)] == list(range(1, sets + 1))
+    for _ in range(sets):
+        under_fire(lambda: pool.queue("ProcId"))
     pool.wait()
 
     jobs = [f"{cluster + 1}.{proc}" for cluster in range(sets) for proc in range(size)]

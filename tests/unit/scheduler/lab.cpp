@@ -92,6 +92,7 @@ std::string Lab::slot_of(JobId id) const {
 
 std::vector<JobId> Lab::running() const {
   std::vector<JobId> jobs;
+  jobs.reserve(endings_.size());
   for (const auto& [time, id] : endings_) jobs.push_back(id);
   std::ranges::sort(jobs);
   return jobs;

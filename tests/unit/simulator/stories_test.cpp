@@ -8,10 +8,10 @@ namespace {
 
 using namespace testing;
 
-const std::string cpu_heavy = "CpuIntensity = 90; GpuIntensity = 0; IOIntensity = 10;",
-                  gpu_heavy = "CpuIntensity = 20; GpuIntensity = 90; IOIntensity = 10;",
-                  io_heavy = "CpuIntensity = 20; GpuIntensity = 0; IOIntensity = 90;";
-const std::string by_kind =
+constexpr const char* cpu_heavy = "CpuIntensity = 90; GpuIntensity = 0; IOIntensity = 10;";
+constexpr const char* gpu_heavy = "CpuIntensity = 20; GpuIntensity = 90; IOIntensity = 10;";
+constexpr const char* io_heavy = "CpuIntensity = 20; GpuIntensity = 0; IOIntensity = 90;";
+constexpr const char* by_kind =
     "(WantCpuIntensive =?= True) * CpuIntensity + (WantGpuIntensive =?= True) * GpuIntensity + "
     "(WantIOIntensive =?= True) * IOIntensity";
 
@@ -39,7 +39,7 @@ void expect_each_kind_in_its_slots(Lab& lab, const std::string& rank) {
 
 TEST(MixedWork, AJobsRankTakesItToASlotOfItsKind) {
   Lab lab{{"n[01-32] cpus=8 gpus=2"}, slots_for_each_kind()};
-  expect_each_kind_in_its_slots(lab, "Rank = " + by_kind);
+  expect_each_kind_in_its_slots(lab, std::string{"Rank = "} + by_kind);
 }
 
 TEST(MixedWork, ThePoolsRanksDoTheSame) {
@@ -53,7 +53,7 @@ TEST(MixedWork, ThePoolsRanksDoTheSame) {
 TEST(MixedWork, OnlyThePreJobRankOverridesAJobsOwn) {
   for (const auto& [when, slot] : {std::pair{"PRE", 11}, {"POST", 1}}) {
     Lab lab{{"n1 cpus=8"}, slots_for_each_kind() + "NEGOTIATOR_" + when + "_JOB_RANK = " + by_kind};
-    const SetId set = lab.submit({.attributes = io_heavy + "Rank = -SlotID"});
+    const SetId set = lab.submit({.attributes = std::string{io_heavy} + "Rank = -SlotID"});
     lab.run();
     EXPECT_THAT(lab.slots(set), ElementsAre(slot)) << when;
   }
@@ -83,10 +83,12 @@ TEST(MixedWork, AnIoHeavySweepIsSpreadWhereFirstFitPilesItUp) {
 }
 
 // The GPU nodes come first by name, where first fit would fill them.
-const std::vector<std::string> small_lab = {"gpu[1-2] np=4 gpus=2 memory=32G", "node[1-2] np=4 memory=32G"};
+std::vector<std::string> small_lab() {
+  return {"gpu[1-2] np=4 gpus=2 memory=32G", "node[1-2] np=4 memory=32G"};
+}
 
 TEST(SomeGpuNodes, GpuJobsRunOnlyThereAndQueueForTheCards) {
-  Lab lab{small_lab};
+  Lab lab{small_lab()};
   const SetId set = lab.submit({.count = 6, .attributes = "RequestGPUs = 1"});
   lab.run();
   EXPECT_THAT(lab.nodes(set), Each(StartsWith("gpu")));
@@ -94,7 +96,7 @@ TEST(SomeGpuNodes, GpuJobsRunOnlyThereAndQueueForTheCards) {
 }
 
 TEST(SomeGpuNodes, GpuJobsArePackedSoThatAWholeNodeStaysFree) {
-  Lab lab{small_lab};
+  Lab lab{small_lab()};
   lab.submit({.count = 2, .attributes = "RequestGPUs = 1"});
   const SetId pair = lab.submit({.owner = "bob", .attributes = "RequestGPUs = 2", .at = 1min});
   lab.run();
@@ -102,7 +104,7 @@ TEST(SomeGpuNodes, GpuJobsArePackedSoThatAWholeNodeStaysFree) {
 }
 
 TEST(SomeGpuNodes, OtherJobsRunAnywhereButThereLast) {
-  Lab lab{small_lab};
+  Lab lab{small_lab()};
   const SetId first = lab.submit({.count = 8});
   const SetId rest = lab.submit({.count = 8, .at = 1min});
   lab.run();
@@ -112,7 +114,7 @@ TEST(SomeGpuNodes, OtherJobsRunAnywhereButThereLast) {
 }
 
 TEST(SomeGpuNodes, OneSettingKeepsTwoOfFourCoresForTheCards) {
-  Lab lab{small_lab, "CORES_KEPT_PER_GPU = 1"};
+  Lab lab{small_lab(), "CORES_KEPT_PER_GPU = 1"};
   const SetId sweep = lab.submit({.count = 40});
   const SetId training =
       lab.submit({.owner = "bob", .count = 4, .attributes = "RequestGPUs = 1", .at = 1min});
@@ -122,7 +124,7 @@ TEST(SomeGpuNodes, OneSettingKeepsTwoOfFourCoresForTheCards) {
 }
 
 TEST(SomeGpuNodes, AGpuJobMayUseTheKeptCores) {
-  Lab lab{small_lab, "CORES_KEPT_PER_GPU = 1"};
+  Lab lab{small_lab(), "CORES_KEPT_PER_GPU = 1"};
   const SetId wide = lab.submit({.count = 2, .attributes = "RequestGPUs = 1; RequestCpus = 4"});
   lab.run();
   EXPECT_THAT(lab.starts(wide), ElementsAre(0, 0));
