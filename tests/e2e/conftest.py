@@ -143,7 +143,9 @@ class Pool:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(supervisor, signal.SIGTERM)
         until(lambda: not self.processes())
-        assert [report.read_text() for report in self.reports.iterdir()] == []
+        # The leak check complains of a process that is killed under it, which is no finding.
+        reports = [report.read_text() for report in self.reports.iterdir()]
+        assert [report for report in reports if "Unable to get registers" not in report] == []
 
 
 @pytest.fixture

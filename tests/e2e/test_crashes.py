@@ -71,6 +71,7 @@ def test_every_acknowledged_job_runs_once_wherever_the_kills_fall(pool, victims,
     sets, size = 12, 15
     chance = random.Random(seed)
     kills = []
+    pool.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # The check at exit does not survive being killed.
 
     def under_fire(command):
         """The kills are bounded by commands and not by time, so a slow machine still makes progress."""
