@@ -3,6 +3,7 @@ project(roost VERSION 0.1.0 LANGUAGES CXX)
 
 option(ROOST_WERROR "Treat compiler warnings as errors" OFF)
 set(ROOST_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+set(ROOST_OLD_GLIBC "" CACHE PATH "The root folder of the glibc that the target `portable` links against")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
@@ -10,5 +11,6 @@ include(cmake/Targets.cmake)
 
 enable_testing()
 add_subdirectory(src)
+add_subdirectory(packaging)
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)
 add_subdirectory(bench EXCLUDE_FROM_ALL)

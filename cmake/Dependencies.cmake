@@ -1,5 +1,7 @@
 # Each library is an imported target named lib::NAME. What the client links is static, because every
 # shared library adds to the start-up time of every command.
+# The tarball's programs (packaging/portable) take the static form of every library.
+set(ROOST_IS_PORTABLE $<BOOL:$<TARGET_PROPERTY:ROOST_PORTABLE>>)
 function(roost_find name header file)
   find_path(${name}_INCLUDE ${header})
   if(file)
@@ -10,8 +12,10 @@ function(roost_find name header file)
   endif()
   add_library(lib::${name} INTERFACE IMPORTED)
   target_include_directories(lib::${name} INTERFACE ${${name}_INCLUDE})
+  set_property(GLOBAL APPEND PROPERTY ROOST_LIBRARY_HEADERS ${${name}_INCLUDE}/${header})
   if(file)
-    target_link_libraries(lib::${name} INTERFACE ${${name}_LIBRARY})
+    string(REGEX REPLACE "\\.so$" .a archive ${${name}_LIBRARY})
+    target_link_libraries(lib::${name} INTERFACE $<IF:${ROOST_IS_PORTABLE},${archive},${${name}_LIBRARY}>)
   endif()
 endfunction()
 
@@ -21,9 +25,11 @@ roost_find(hwloc hwloc.h hwloc)
 roost_find(json nlohmann/json.hpp "")
 roost_find(pcre2 pcre2.h libpcre2-8.a)
 roost_find(protobuf google/protobuf/message_lite.h libprotobuf-lite.a)
+roost_find(spdlog spdlog/logger.h "")
 roost_find(sqlite sqlite3.h sqlite3)
 roost_find(zlib zlib.h z)
 
 find_package(spdlog REQUIRED)
+target_link_libraries(lib::spdlog INTERFACE $<$<NOT:${ROOST_IS_PORTABLE}>:spdlog::spdlog>)
 find_package(Threads REQUIRED)
 find_program(PROTOC protoc REQUIRED)

@@ -39,16 +39,23 @@ function(roost_library folder)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_LINKS})
 endfunction()
 
-# roost_program(NAME MAIN file USES target... [STATIC_RUNTIME] [LINKED_AS name...])
+# roost_program(NAME MAIN file USES target... [STATIC_RUNTIME])
 function(roost_program name)
-  cmake_parse_arguments(arg "STATIC_RUNTIME" "MAIN" "USES;LINKED_AS" ${ARGN})
+  cmake_parse_arguments(arg "STATIC_RUNTIME" "MAIN" "USES" ${ARGN})
   add_executable(${name} ${arg_MAIN})
   target_link_libraries(${name} PRIVATE ${arg_USES})
   if(arg_STATIC_RUNTIME AND NOT ROOST_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
   endif()
-  foreach(link IN LISTS arg_LINKED_AS)
-    add_custom_command(TARGET ${name} POST_BUILD
-                       COMMAND ${CMAKE_COMMAND} -E create_symlink ${name} $<TARGET_FILE_DIR:${name}>/${link})
+  set_property(GLOBAL APPEND PROPERTY ROOST_PROGRAMS ${name})
+endfunction()
+
+# roost_dialect(NAME command...)
+# Makes another scheduler's commands links to roost. They are installed as the component NAME.
+function(roost_dialect name)
+  foreach(link IN LISTS ARGN)
+    add_custom_command(TARGET roost POST_BUILD
+                       COMMAND ${CMAKE_COMMAND} -E create_symlink roost $<TARGET_FILE_DIR:roost>/${link})
+    set_property(GLOBAL APPEND PROPERTY ROOST_LINKS ${name}:${link})
   endforeach()
 endfunction()

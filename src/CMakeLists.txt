@@ -20,14 +20,14 @@ roost_library(ads USES submit protocol model launch classad text)
 roost_library(scheduler USES ads protocol model classad text)
 roost_library(worker USES eventlog transfer protocol os text LINKS Threads::Threads)
 roost_library(agent USES layout hardware config protocol model launch classad os text)
-roost_library(controller USES scheduler ads store submit protocol model launch classad os text)
+roost_library(controller USES scheduler ads store submit protocol macro model launch classad os text)
 roost_library(client USES scheduler ads submit config protocol macro model launch classad term os text)
 roost_library(dialects/condor USES client ads submit eventlog config protocol macro model classad term os text)
 roost_library(cli USES client scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
-roost_library(daemon USES controller agent store layout config protocol macro model launch os text
-              LINKS lib::asio spdlog::spdlog Threads::Threads)
+roost_library(daemon USES controller agent hardware store layout config protocol macro model launch os text
+              LINKS lib::asio lib::spdlog Threads::Threads)
 
 # spdlog wants fmt configured in another way than the precompiled headers have it.
 set_target_properties(roost_daemon PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
@@ -38,7 +38,7 @@ roost_program(roost-worker MAIN apps/worker.cpp USES roost_worker STATIC_RUNTIME
 roost_program(roost-keeper MAIN apps/keeper.cpp USES roost_keeper STATIC_RUNTIME)
 roost_program(roostd MAIN apps/roostd.cpp USES roost_daemon)
 roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
-roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor STATIC_RUNTIME
-              LINKED_AS classad_eval condor_config_val condor_continue condor_history condor_hold condor_prio
-                        condor_q condor_qedit condor_reconfig condor_release condor_rm condor_status condor_submit condor_suspend
-                        condor_tail condor_userprio condor_version condor_wait)
+roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor STATIC_RUNTIME)
+roost_dialect(condor classad_eval condor_config_val condor_continue condor_history condor_hold condor_prio
+              condor_q condor_qedit condor_reconfig condor_release condor_rm condor_status condor_submit condor_suspend
+              condor_tail condor_userprio condor_version condor_wait)

@@ -1,0 +1,1 @@
+"""A package, so that `conftest` still names that of tests/e2e."""
