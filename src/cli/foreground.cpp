@@ -69,6 +69,7 @@ Foreground::Foreground(client::Pool& pool) : jobs_{pool} {
 
 int Foreground::attend(const protocol::SetInfo& set) {
   selection_.add(set);
+  jobs_.pool().outlast_outages();
   int status = 0;
   try {
     jobs_.for_each(selection_, [&](JobId id, const protocol::JobRecord& record) {
@@ -77,7 +78,7 @@ int Foreground::attend(const protocol::SetInfo& set) {
       return signals_answered_ == 0;
     });
     answer_signals();
-    mark_awaited(jobs_.pool().home(), set.id());
+    mark_awaited(jobs_.pool().home(), set);
   } catch (const client::PoolStopped&) {
     note(fmt::format("the pool was stopped, but keeps the job: `roost logs -f {}` follows it", set_id(set)));
     status = did_not_finish_status;

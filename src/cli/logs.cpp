@@ -96,6 +96,7 @@ int logs(const Arguments& arguments) {
   const Selection selection = ids.empty() ? Selection::latest(pool) : Selection::named(pool, ids);
   if (selection.empty()) throw std::runtime_error{"there are no jobs yet"};
 
+  if (arguments.has("follow")) pool.outlast_outages();
   Jobs jobs{pool};
   const bool are_many = selection.job_count() > 1;
   const bool only_failed = arguments.has("failed");

@@ -7,6 +7,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/json.h"
+#include "client/pool.h"
 #include "text/printable.h"
 
 namespace roost::cli {
@@ -26,6 +27,7 @@ int reconfigure(const Arguments& arguments) {
     fmt::print("Applied {}.\n", file);
   } else {
     fmt::print("The pool is not running. {} has no errors, and will apply when it starts.\n", file);
+    if (home.is_shared()) fmt::print("To start it: {}\n", client::start_system_pool);
   }
   return 0;
 }
@@ -44,7 +46,7 @@ constexpr Command reconfigure_command{
     .summary = "Apply a changed roost.conf",
     .description =
         "Running jobs carry on and keep what they have booked. A file with an error is refused, and the old "
-        "settings stay. If the pool is not running, the file is only checked.",
+        "settings stay. If the pool is not running, the file is only checked. In the system pool this is for administrators.",
     .flags = flags,
     .examples = examples,
     .run = reconfigure,

@@ -1,4 +1,3 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,22 +7,16 @@
 #include "cli/command_set.h"
 #include "cli/commands.h"
 #include "cli/foreground.h"
+#include "cli/own_files.h"
 #include "cli/reports.h"
 #include "cli/scheduling_flags.h"
 #include "cli/wording.h"
 #include "client/submitting.h"
-#include "os/error.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
 namespace roost::cli {
 namespace {
-
-void make_output_folder(const Home& home, const std::string& folder) {
-  if (::access(folder.c_str(), F_OK) == 0) return;
-  home.prepare();
-  if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) os::throw_errno("mkdir", folder);
-}
 
 void print_commands(const submit::CommandSet& set) {
   term::Output out{STDOUT_FILENO};
@@ -44,8 +37,7 @@ int run(const Arguments& arguments) {
   for (const char* other : {"json", "hold"}) arguments.forbid_together("wait", other);
   arguments.forbid_together("dry-run", "json");
   client::Pool pool;
-  const std::string output_folder = pool.home().path() + "/output";
-  submit::CommandSet set = to_command_set(arguments, output_folder);
+  submit::CommandSet set = to_command_set(arguments, output_folder(pool.home()));
   std::ranges::move(scheduling_commands(arguments, pool), std::back_inserter(set.commands));
   if (set.items.size() == 1 && arguments.has("each") && set.items.front().find(',') != std::string::npos) {
     note(fmt::format("warning: {} is one item; --each takes a word for each", quote(set.items.front())));
@@ -55,7 +47,8 @@ int run(const Arguments& arguments) {
     return 0;
   }
 
-  make_output_folder(pool.home(), output_folder);
+  make_output_folder(pool.home());
+  prune_output(pool);
   if (arguments.has("wait")) {
     Foreground foreground{pool};
     return foreground.attend(client::submit_set(pool, submit::to_submission(set)));

@@ -23,15 +23,12 @@ constexpr std::uint32_t remembered_names = 1000;
 /// The sets of that name in the queue, or else the latest that has finished.
 std::vector<SetInfo> sets_called(client::Pool& pool, std::string_view name) {
   const auto has_name = [&](const SetInfo& set) { return !name.empty() && set.name() == name; };
-  const protocol::Sets queued = pool.list_sets({});
+  const protocol::Sets queued = pool.queued_sets(pool.caller().name);
   std::vector<SetInfo> found;
   std::ranges::copy_if(queued.sets(), std::back_inserter(found), has_name);
   if (!found.empty()) return found;
 
-  protocol::ListSets request;
-  request.set_finished(true);
-  request.set_limit(remembered_names);
-  const protocol::Sets finished = pool.list_sets(request);
+  const protocol::Sets finished = finished_sets(pool, pool.caller().name, remembered_names);
   std::ranges::copy_if(finished.sets(), std::back_inserter(found), has_name);
   if (!found.empty()) return {std::ranges::max(found, {}, &SetInfo::id)};
 
@@ -43,7 +40,7 @@ std::vector<SetInfo> sets_called(client::Pool& pool, std::string_view name) {
   }
   const auto meant = suggest(name, known);
   throw std::runtime_error{
-      fmt::format("{} is neither an id, such as 12, 12.3 or 12.3-9, nor the name of a set{}", quote(name),
+      fmt::format("{} is neither an id, such as 12, 12.3 or 12.3-9, nor the name of a set{}{}", quote(name), pool.home().is_shared() ? " of yours" : "",
                   meant ? fmt::format("; did you mean {}?", quote(*meant)) : "")};
 }
 
@@ -91,9 +88,14 @@ Selection Selection::named(client::Pool& pool, std::span<const std::string_view>
 
 Selection Selection::latest(client::Pool& pool) {
   const Range newest{pool.describe().next_set() - 1};
-  Selection selection;
-  for (const auto& [id, set] : look_up(pool, {&newest, 1})) selection.add(set);
-  return selection;
+  for (const auto& [id, set] : look_up(pool, {&newest, 1})) {
+    if (pool.caller().owns(set)) return of({&set, 1});
+  }
+  // The queue first, so that a set that finishes meanwhile is not missed by both.
+  protocol::Sets own = pool.queued_sets(pool.caller().name);
+  own.MergeFrom(finished_sets(pool, pool.caller().name, remembered_names));
+  if (own.sets().empty()) return {};
+  return of({&*std::ranges::max_element(own.sets(), {}, &SetInfo::id), 1});
 }
 
 Selection Selection::of(std::span<const SetInfo> sets) {
@@ -128,6 +130,14 @@ std::string Selection::ids() const {
     words.push_back(range.end - range.first == set.job_count() ? set_id(set) : range_id(range));
   }
   return text::join(words, " ");
+}
+
+protocol::Sets finished_sets(client::Pool& pool, const std::string& owner, std::uint32_t limit) {
+  protocol::ListSets request;
+  request.set_finished(true);
+  request.set_owner(owner);
+  request.set_limit(limit);
+  return pool.list_sets(request);
 }
 
 std::optional<Range> parse_range(std::string_view word) {

@@ -17,9 +17,10 @@ namespace roost::cli {
 /// The jobs that a command is about. All of them exist.
 class Selection {
  public:
-  /// Each word is a set ("12"), a job ("12.3"), some jobs ("12.3-9") or the name of sets.
+  /// Each word is a set ("12"), a job ("12.3"), some jobs ("12.3-9") or the name of sets of the
+  /// caller's.
   static Selection named(client::Pool& pool, std::span<const std::string_view> words);
-  /// The set that was submitted last, or none.
+  /// The set that the caller submitted last, or none.
   static Selection latest(client::Pool& pool);
   static Selection of(std::span<const protocol::SetInfo> sets);
 
@@ -44,6 +45,9 @@ class Selection {
   protocol::Selection message_;
   std::map<SetId, protocol::SetInfo> sets_;
 };
+
+/// The newest sets that have left the queue, by id. No owner is everyone, and a limit of 0 is none.
+protocol::Sets finished_sets(client::Pool& pool, const std::string& owner, std::uint32_t limit);
 
 /// Reads "12", "12.3", "12.3-9" and "12.3-12.9". A whole set ends at the largest number.
 std::optional<protocol::Range> parse_range(std::string_view word);

@@ -103,7 +103,7 @@ Json pool_json(const protocol::PoolInfo& pool, const Home& home) {
   for (const Machine& machine : pool.nodes()) machines.push_back(machine_json(machine));
   return Json::object({{"version", pool.version()},
                        {"home", home.path()},
-                       {"owner", pool.owner()},
+                       {"owner", pool.user()},
                        {"pid", pool.pid()},
                        {"counts", counts_json(pool.counts())},
                        {"machines", Json::array(machines)}});

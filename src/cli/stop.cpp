@@ -40,8 +40,8 @@ constexpr Command stop_command{
     .summary = "End this pool's daemons; to end jobs, use cancel",
     .description =
         "Nothing is lost: running jobs carry on, waiting ones stay in the queue, and the next command that "
-        "needs "
-        "the daemon starts it again.",
+        "needs the daemon starts it again.\n"
+        "This is for a personal pool. The system pool is stopped with `sudo systemctl stop roost`.",
     .flags = flags,
     .examples = examples,
     .run = stop,

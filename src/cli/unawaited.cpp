@@ -3,55 +3,55 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <system_error>
+#include <cstdint>
+#include <stdexcept>
+#include <tuple>
 
+#include "cli/own_files.h"
 #include "os/file.h"
 
 namespace roost::cli {
 namespace {
 
-constexpr SetId furthest_back = 10'000;
+constexpr std::uint32_t furthest_back = 10'000;
 
-/// The byte at a set's id is 1 once it has been waited for, so that waiters need no lock.
-std::string mark_file(const Home& home) { return home.state() + "/awaited-sets"; }
+/// A set that has been waited for has its time of submission in the file, at a place given by its id. So
+/// waiters need no lock, and the marks of a pool that was purged mean nothing to the next.
+using Mark = std::int64_t;
+constexpr const char* mark_file = "/awaited-sets";
 
-std::string read_marks(const Home& home, SetId first, SetId count) try {
-  const os::File file{mark_file(home), O_RDONLY};
-  ::lseek(file.fd(), first, SEEK_SET);
-  return os::read_all(file.fd(), count);
-} catch (const std::system_error&) {
-  return {};
+off_t place_of(const protocol::SetInfo& set) { return static_cast<off_t>(set.id() * sizeof(Mark)); }
+
+bool is_marked(const os::File& marks, const protocol::SetInfo& set) {
+  Mark mark = 0;
+  return ::pread(marks.fd(), &mark, sizeof mark, place_of(set)) > 0 && mark == set.submitted_at();
 }
 
 }  // namespace
 
 Selection unawaited_sets(client::Pool& pool) {
   Selection selection;
-  const auto add = [&](const protocol::Sets& sets) {
-    for (const protocol::SetInfo& set : sets.sets()) {
-      if (!selection.sets().contains(set.id())) selection.add(set);
-    }
+  const auto add = [&](const protocol::SetInfo& set) {
+    if (!selection.sets().contains(set.id())) selection.add(set);
   };
-  add(pool.list_sets({}));
+  const protocol::Sets queued = pool.queued_sets(pool.caller().name);
+  for (const protocol::SetInfo& set : queued.sets()) add(set);
 
-  const SetId latest = pool.describe().next_set() - 1;
-  const SetId first = latest - std::min(latest, furthest_back) + 1;
-  const std::string marks = read_marks(pool.home(), first, furthest_back);
-  protocol::ListSets recent;
-  for (SetId set = first; set < latest; ++set) {
-    if (set - first >= marks.size() || marks[set - first] == 0) recent.add_ids(set);
+  const protocol::Sets finished = finished_sets(pool, pool.caller().name, furthest_back);
+  const os::File marks{::open((own_folder(pool.home()) + mark_file).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  for (const protocol::SetInfo& set : finished.sets()) {
+    if (!is_marked(marks, set)) add(set);
   }
-  recent.add_ids(latest);
-  add(pool.list_sets(recent));
+  const Selection latest = Selection::latest(pool);
+  for (const auto& [id, set] : latest.sets()) add(set);
   return selection;
 }
 
-void mark_awaited(const Home& home, SetId set) try {
-  const os::File file{mark_file(home), O_WRONLY | O_CREAT};
-  ::lseek(file.fd(), set, SEEK_SET);
-  os::write_all(file.fd(), "\1");
-} catch (const std::system_error&) {
+void mark_awaited(const Home& home, const protocol::SetInfo& set) try {
+  const os::File marks{make_own_folder(home) + mark_file, O_WRONLY | O_CREAT};
+  const Mark mark = set.submitted_at();
+  std::ignore = ::pwrite(marks.fd(), &mark, sizeof mark, place_of(set));
+} catch (const std::runtime_error&) {
   return;  // At worst the set is reported twice, which is no reason to change an exit status.
 }
 

@@ -6,10 +6,10 @@
 // or a quick failure would go unnoticed.
 namespace roost::cli {
 
-/// The sets in the queue, the latest set, and all that nobody has waited for.
+/// Of the caller's sets: those in the queue, the latest, and all that have not been waited for.
 Selection unawaited_sets(client::Pool& pool);
 
-/// Notes that someone has been told how the set did.
-void mark_awaited(const Home& home, SetId set);
+/// Notes that the caller has been told how the set did.
+void mark_awaited(const Home& home, const protocol::SetInfo& set);
 
 }  // namespace roost::cli

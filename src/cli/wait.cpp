@@ -179,6 +179,14 @@ void report(Jobs& jobs, const Selection& selection, const Counts& counts, bool t
   hint(fmt::format("To try again: roost retry {}", ids));
 }
 
+void print_result(const Selection& selection, const Json& counts, bool succeeded, bool timed_out) {
+  const Json result = Json::object({{"succeeded", Json::boolean(succeeded)},
+                                    {"timed_out", Json::boolean(timed_out)},
+                                    {"job_count", selection.job_count()},
+                                    {"counts", counts}});
+  fmt::print("{}\n", result.text());
+}
+
 int wait(const Arguments& arguments) {
   const WaitOptions options{arguments.duration("timeout"), arguments.has("through-holds"),
                             arguments.has("json")};
@@ -194,23 +202,28 @@ constexpr Flag flags[] = {
 };
 
 constexpr Example examples[] = {
-    {"roost wait", "Wait for everything"},
+    {"roost wait", "Wait for all of your jobs"},
     {"roost wait 12 && ./plot results/", "Go on only if all of set 12 succeeded"},
 };
 
 }  // namespace
 
 int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOptions& options) {
-  const bool timed_out = !selection.empty() && !Waiter{pool, selection, options}.wait();
+  pool.outlast_outages(options.timeout ? Clock::now() + *options.timeout : Clock::time_point::max());
+  bool timed_out = false;
+  try {
+    timed_out = !selection.empty() && !Waiter{pool, selection, options}.wait();
+  } catch (const client::PoolStopped&) {
+    if (!pool.home().is_shared()) throw;
+    if (options.json) print_result(selection, {}, false, true);
+    note("gave up waiting, with the system pool still not running");
+    return timed_out_status;
+  }
   Jobs jobs{pool};
   const Counts counts = jobs.count(selection);
   const bool succeeded = counts.succeeded() == selection.job_count();
   if (options.json) {
-    const Json result = Json::object({{"succeeded", Json::boolean(succeeded)},
-                                      {"timed_out", Json::boolean(timed_out)},
-                                      {"job_count", selection.job_count()},
-                                      {"counts", counts_json(counts)}});
-    fmt::print("{}\n", result.text());
+    print_result(selection, counts_json(counts), succeeded, timed_out);
   } else if (selection.empty()) {
     note("there are no jobs to wait for");
   } else {
@@ -218,7 +231,7 @@ int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOp
   }
   for (const auto& [set, first, end] : selection.ranges()) {
     if (!timed_out && first == 0 && end >= selection.sets().at(set).job_count())
-      mark_awaited(pool.home(), set);
+      mark_awaited(pool.home(), selection.sets().at(set));
   }
   return succeeded ? 0 : timed_out ? timed_out_status : 1;
 }
@@ -229,7 +242,7 @@ constexpr Command wait_command{
     .summary = "Wait for jobs to finish, and say how they did",
     .operands = "[ID...]",
     .description =
-        "Without an id, it is about the whole queue and every set that nobody has waited for, "
+        "Without an id, it is about your jobs in the queue and every set of yours that you have not waited for, "
         "finished or not. Ctrl-C leaves the jobs running.\n"
         "The exit status is 0 only if every job succeeded. When only held jobs are left, and no "
         "periodic_release will let them go, it lists them and exits with 1.",

@@ -164,9 +164,9 @@ Json finding_json(const Finding& found, const protocol::Counts& counts) {
                        {"counts", counts_json(counts)}});
 }
 
-/// The latest set with a job that waits or is held, or else the latest of all.
+/// The caller's latest set with a job that waits or is held, or else the latest of all.
 Selection likeliest_set(client::Pool& pool) {
-  const protocol::Sets queued = pool.list_sets({});
+  const protocol::Sets queued = pool.queued_sets(pool.caller().name);
   const auto found = std::find_if(
       queued.sets().rbegin(), queued.sets().rend(),
       [](const protocol::SetInfo& set) { return set.counts().waiting() + set.counts().held() > 0; });

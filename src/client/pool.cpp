@@ -1,12 +1,15 @@
 #include "client/pool.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <thread>
 #include <tuple>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -20,6 +23,12 @@
 
 namespace roost::client {
 namespace {
+
+using namespace std::chrono_literals;
+
+// How long the system pool may be away before it counts as stopped. One that has answered us is most likely
+// being restarted or upgraded; at a first call there is no telling.
+constexpr auto patience_at_first = 5s, patience_once_reached = 30s;
 
 /// A daemon that dies of one request would otherwise be started for ever.
 constexpr int most_attempts = 20;
@@ -78,14 +87,50 @@ protocol::Reply decode(const std::string& frame) {
   protocol::Reply reply;
   if (!reply.ParseFromString(frame)) throw std::runtime_error{"the daemon sent a malformed reply"};
   if (reply.has_error()) throw std::runtime_error{reply.error()};
-  if (reply.has_stopping()) throw PoolStopped{};
   return reply;
+}
+
+/// A submit hands over the caller's environment, so it matters who listens.
+void check_listener(const os::File& socket, const Home& home) {
+  const uid_t listener = os::peer_user(socket.fd());
+  struct stat folder{};
+  if (listener == 0 || (::stat(home.path().c_str(), &folder) == 0 && folder.st_uid == listener)) return;
+  throw std::runtime_error{fmt::format("{} is served by uid {}, which is neither root nor the owner of {}",
+                                       home.daemon_socket(), listener, home.path())};
 }
 
 }  // namespace
 
+PoolStopped::PoolStopped(const Home& home)
+    : std::runtime_error{home.is_shared()
+                             ? fmt::format("the system pool is not running. To start it: {}\n"
+                                           "Setting ROOST_HOME to a folder of yours gives a personal pool.",
+                                           start_system_pool)
+                             : "the pool was stopped"} {}
+
+void Pool::await_system_pool() {
+  const bool outlasts = was_reached_ && outlasts_until_;
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point deadline = was_reached_ ? outlasts_until_.value_or(start + patience_once_reached)
+                                                  : start + patience_at_first;
+  for (auto pause = 10ms;; pause = std::min(pause * 2, 250ms)) {
+    // Even the first try waits if we were cut off, or a daemon that hangs up on us would be called in a spin.
+    if (was_reached_ || pause > 10ms) std::this_thread::sleep_for(pause);
+    if (os::File socket = os::connect_to(home_.daemon_socket())) {
+      check_listener(socket, home_);
+      socket_ = std::move(socket);
+      was_reached_ = true;
+      return;
+    }
+    if (Clock::now() >= deadline) throw PoolStopped{home_};
+    if (outlasts && !std::exchange(has_told_of_outage_, true))
+      std::fputs("roost: the system pool is not running; waiting for it. Running jobs carry on.\n", stderr);
+  }
+}
+
 void Pool::connect() {
   reader_ = {};
+  if (home_.is_shared()) return await_system_pool();
   socket_ = os::connect_to(home_.daemon_socket());
   if (!socket_) socket_ = start_daemon(home_);
   if (socket_ && os::peer_user(socket_.fd()) != ::geteuid()) {
@@ -113,30 +158,53 @@ void Pool::match_our_limits() {
   socket_ = start_daemon(home_, true);
 }
 
+std::optional<protocol::Reply> Pool::exchange(const std::string& request) {
+  // Even if the daemon has gone, it may have left word of why.
+  std::ignore = os::send_frame(socket_.fd(), request);
+  if (const auto frame = reader_.receive(socket_.fd())) {
+    protocol::Reply reply = decode(*frame);
+    if (!reply.has_stopping()) return reply;
+    if (!home_.is_shared()) throw PoolStopped{home_};
+  }
+  socket_.close();
+  return std::nullopt;
+}
+
 protocol::Reply Pool::call(const protocol::Request& request) {
-  if (request.has_submit()) match_our_limits();
+  if (request.has_submit() && !home_.is_shared()) match_our_limits();
   const std::string frame = request.SerializeAsString();
   for (int attempt = 0; attempt < most_attempts; ++attempt) {
     if (!socket_) connect();
     if (!socket_) continue;
-    // Even if the daemon has gone, it may have left word of why.
-    std::ignore = os::send_frame(socket_.fd(), frame);
-    if (const auto reply = reader_.receive(socket_.fd())) return decode(*reply);
-    socket_.close();
+    if (auto reply = exchange(frame)) return std::move(*reply);
   }
-  throw std::runtime_error{fmt::format("the daemon keeps dying. Its log is {}", home_.daemon_log())};
+  throw std::runtime_error{fmt::format("the daemon keeps dying. Its log is {}",
+                                       home_.is_shared() ? "in `journalctl -u roost`" : home_.daemon_log())};
 }
 
 protocol::PoolInfo Pool::describe() {
   protocol::Request request;
   request.set_describe_pool(true);
-  return call(request).pool();
+  protocol::PoolInfo info = call(request).pool();
+  if (!caller_ && info.is_shared()) caller_ = {info.user(), info.user_is_administrator()};
+  return info;
+}
+
+const Caller& Pool::caller() {
+  if (!caller_ && home_.is_shared()) describe();
+  return caller_ ? *caller_ : caller_.emplace();
 }
 
 protocol::Sets Pool::list_sets(const protocol::ListSets& request) {
   protocol::Request outer;
   *outer.mutable_list_sets() = request;
   return call(outer).sets();
+}
+
+protocol::Sets Pool::queued_sets(const std::string& owner) {
+  protocol::ListSets request;
+  request.set_owner(owner);
+  return list_sets(request);
 }
 
 protocol::Acted Pool::act(const protocol::Act& request) {
@@ -159,17 +227,16 @@ protocol::Counts Pool::watch(const protocol::Watch& request) {
   // A wait may see any number of crashes, so only those that come with no answer in between count.
   while (true) {
     if (!socket_) describe();
-    std::ignore = os::send_frame(socket_.fd(), outer.SerializeAsString());
-    if (const auto reply = reader_.receive(socket_.fd())) return decode(*reply).unfinished();
-    socket_.close();
+    if (const auto reply = exchange(outer.SerializeAsString())) return reply->unfinished();
   }
 }
 
 bool Pool::is_running() { return socket_ || os::connect_to(home_.daemon_socket()); }
 
 void Pool::revive() {
-  if (const auto farewell = reader_.receive(socket_.fd())) decode(*farewell);
+  const auto farewell = reader_.receive(socket_.fd());
   socket_.close();
+  if (home_.is_shared() || (farewell && decode(*farewell).has_stopping())) throw PoolStopped{home_};
   describe();
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 
 #include "config/home.h"
 #include "os/file.h"
@@ -10,15 +13,29 @@
 
 namespace roost::client {
 
-/// Thrown when `roost stop` ends the pool under a call.
+inline constexpr std::string_view start_system_pool = "sudo systemctl start roost-keeper roost";
+
+/// Thrown when `roost stop` ends a personal pool under a call, and when the system pool does not answer.
 struct PoolStopped : std::runtime_error {
-  PoolStopped() : std::runtime_error{"the pool was stopped"} {}
+  explicit PoolStopped(const Home& home);
 };
 
-/// The way to the daemon. The first call starts it if need be, and a call that a crash cuts off is made
-/// again.
+/// Whom the daemon takes us for.
+struct Caller {
+  /// Empty in a personal pool, where every job is ours.
+  std::string name;
+  bool is_administrator = true;
+
+  bool owns(const protocol::SetInfo& set) const { return name.empty() || name == set.owner(); }
+  bool speaks_for(const protocol::SetInfo& set) const { return is_administrator || owns(set); }
+};
+
+/// The way to the daemon. A call that a crash or a restart cuts off is made again. The first call starts a
+/// personal pool if need be; the system pool is systemd's to start, and is only waited for.
 class Pool {
  public:
+  using Clock = std::chrono::steady_clock;
+
   explicit Pool(Home home = Home::locate()) : home_{std::move(home)} {}
 
   const Home& home() const { return home_; }
@@ -27,7 +44,10 @@ class Pool {
   protocol::Reply call(const protocol::Request& request);
 
   protocol::PoolInfo describe();
+  const Caller& caller();
   protocol::Sets list_sets(const protocol::ListSets& request);
+  /// The sets in the queue. No owner is everyone.
+  protocol::Sets queued_sets(const std::string& owner = {});
   protocol::Acted act(const protocol::Act& request);
   /// Counts of the selected jobs that are not finished.
   protocol::Counts watch(const protocol::Watch& request);
@@ -37,20 +57,29 @@ class Pool {
   /// Whether a daemon answers now. Starts none.
   bool is_running();
 
+  /// For commands that wait: once the system pool has answered, no outage fails a call before this time.
+  void outlast_outages(Clock::time_point until = Clock::time_point::max()) { outlasts_until_ = until; }
+
   /// After a call: becomes readable when the daemon stops or dies, for those who wait in poll() on other
   /// things.
   int socket() const { return socket_.fd(); }
-  /// Call when socket() is readable. Starts the daemon again if it crashed; throws PoolStopped if it was
-  /// stopped.
+  /// Call when socket() is readable. Starts a personal pool's daemon again if it crashed; otherwise
+  /// throws PoolStopped.
   void revive();
 
  private:
   void connect();
+  void await_system_pool();
   void match_our_limits();
+  /// Returns nothing, and drops the connection, if the daemon has gone.
+  std::optional<protocol::Reply> exchange(const std::string& request);
 
   Home home_;
   os::File socket_;
   os::FrameReader reader_;
+  std::optional<Caller> caller_;
+  std::optional<Clock::time_point> outlasts_until_;
+  bool was_reached_ = false, has_told_of_outage_ = false;
 };
 
 struct Stopped {
@@ -58,8 +87,8 @@ struct Stopped {
   std::size_t jobs_left_running = 0;
 };
 
-/// Ends the pool's daemons and waits until they have gone. Running jobs carry on, and the next daemon
-/// collects their results.
+/// Ends a personal pool's daemons and waits until they have gone. Running jobs carry on, and the next daemon
+/// collects their results. Throws for the system pool.
 Stopped stop_pool(const Home& home);
 
 }  // namespace roost::client

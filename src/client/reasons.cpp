@@ -75,7 +75,8 @@ std::string cap_phrase(const Cap& cap) {
     case Cap::USER: return fmt::format("{} may have {} in use at once", cap.name(), most);
     case Cap::QUEUE: return fmt::format("the queue {} may have {} in use at once", cap.name(), most);
     case Cap::USER_IN_QUEUE: return fmt::format("the queue {} allows each user {} at once", cap.name(), most);
-    case Cap::SLOTLESS: return fmt::format("MAX_LOCAL_JOBS allows {} at once", most);
+    case Cap::SLOTLESS: 
+      return fmt::format("MAX_LOCAL_JOBS allows {}{} at once", cap.name().empty() ? "" : "each user ", most);
     default: return fmt::format("the concurrency limit {} is {:.15g}", cap.name(), cap.limit());
   }
 }

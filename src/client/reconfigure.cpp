@@ -21,8 +21,10 @@ std::runtime_error refusal(std::string_view outcome, std::string_view diagnostic
   return std::runtime_error{fmt::format("roost.conf is refused{}.\n{}", outcome, text::trim(diagnostic))};
 }
 
+}  // namespace
+
 /// roostd does it, since whether slots fit depends on hardware that only it detects.
-std::string check_file(const Home& home) {
+std::string check_settings(const Home& home) {
   const std::vector<std::string> command{os::sibling_program("roostd"), "--check", home.path()};
   os::Pipe messages = os::make_pipe();
   std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, there would be no status to wait for.
@@ -43,12 +45,14 @@ std::string check_file(const Home& home) {
   return said;
 }
 
-}  // namespace
-
 Reconfiguration reconfigure(const Home& home) {
   Pool pool{home};
-  if (!pool.is_running()) return {false, check_file(home)};
-  pool.describe();  // So that a failure to reach the daemon is not taken for a fault of the file's.
+  if (!pool.is_running()) return {false, check_settings(home)};
+  // Asked first, so that no other failure is taken for a fault of the file's.
+  if (const protocol::PoolInfo info = pool.describe(); info.is_shared() && !info.user_is_administrator()) {
+    throw std::runtime_error{fmt::format("only root and the members of the group {} may reconfigure the pool",
+                                         info.policy().admin_group())};
+  }
   protocol::Request request;
   request.set_reconfigure(true);
   try {

@@ -13,6 +13,9 @@ struct Reconfiguration {
   std::string warnings;
 };
 
+/// Returns the warnings of roost.conf, ready to print, and throws if it is refused. Needs no daemon.
+std::string check_settings(const Home& home);
+
 /// Has the daemon read roost.conf again, and starts none. Throws if the file is refused.
 Reconfiguration reconfigure(const Home& home);
 

@@ -53,6 +53,12 @@ bool end_daemons(const Home& home, int signal) {
 }
 
 Stopped stop_pool(const Home& home) {
+  if (home.is_shared()) {
+    throw std::runtime_error{
+        "this is the system pool, which systemd starts and stops.\n"
+        "  To start no more jobs:  roost drain\n"
+        "  To stop the daemon:     sudo systemctl stop roost   (running jobs carry on)"};
+  }
   if (::access(home.state().c_str(), F_OK) != 0) return {};
   home.prepare();
   const os::File no_new_start = os::lock_file(home.start_lock());

@@ -43,7 +43,7 @@ std::string fresh_key() {
 
 std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, const submit::Checks& checks) {
   const protocol::PoolInfo info = pool.describe();
-  Destination destination{.pool = &info, .first_set = info.next_set(), .owner = info.owner()};
+  Destination destination{.pool = &info, .first_set = info.next_set(), .owner = info.user()};
   for (const protocol::PoolInfo::NodeStatus& status : info.nodes()) {
     for (const protocol::Resource& resource : status.node().resources())
       destination.resources.push_back(resource.name());

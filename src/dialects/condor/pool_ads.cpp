@@ -93,7 +93,7 @@ Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo
 
 std::vector<Ad> slot_ads(const protocol::PoolInfo& pool) {
   std::vector<Ad> slots;
-  for (const auto& status : pool.nodes()) add_slots(slots, status, pool.owner());
+  for (const auto& status : pool.nodes()) add_slots(slots, status, pool.user());
   for (Ad& slot : slots) {
     slot.set("MyCurrentTime", listing_time());
     slot.set("LastHeardFrom", listing_time());
@@ -115,7 +115,7 @@ Ad scheduler_ad(const protocol::PoolInfo& pool) {
 std::vector<Ad> submitter_ads(const protocol::PoolInfo& pool) {
   const Totals totals = Totals::of_queue(pool.counts());
   if (totals.jobs() == 0) return {};
-  Ad ad = daemon_ad("Submitter", fmt::format("{}@{}", pool.owner(), pool.host()), pool);
+  Ad ad = daemon_ad("Submitter", fmt::format("{}@{}", pool.user(), pool.host()), pool);
   ad.set("ScheddName", pool.host());
   ad.set("RunningJobs", totals.running);
   ad.set("IdleJobs", totals.idle);

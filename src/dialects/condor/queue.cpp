@@ -183,7 +183,7 @@ class Query {
       // A pool serves one user, whose jobs are all there are.
       const Totals all = Totals::of_queue(info_.counts());
       if (line_.operands().empty() && !line_.has("allusers") && !line_.has("submitter"))
-        print_text(all.line(info_.owner()));
+        print_text(all.line(info_.user()));
       print_text(all.line("all users"));
     }
     print_text("\n");
@@ -224,7 +224,7 @@ class Query {
     summary.set("ServerTime", listing_time());
     totals_.show_in(summary, "");
     if (pool_) {
-      summary.set("MyName", info_.owner());
+      summary.set("MyName", info_.user());
       for (const char* prefix : {"My", "Allusers"}) Totals::of_queue(info_.counts()).show_in(summary, prefix);
     }
     printer.add(summary);

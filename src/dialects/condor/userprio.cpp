@@ -205,8 +205,8 @@ void reset(client::Pool& pool, std::optional<std::string_view> user) {
 std::vector<Ad> chosen_users(client::Pool& pool, const CommandLine& line) {
   const protocol::PoolInfo info = pool.describe();
   protocol::SchedulerMemory known = accounts_of(pool);
-  if (std::ranges::count(known.accounts(), info.owner(), &protocol::Account::name) == 0)
-    known.add_accounts()->set_name(info.owner());
+  if (std::ranges::count(known.accounts(), info.user(), &protocol::Account::name) == 0)
+    known.add_accounts()->set_name(info.user());
   std::vector<std::string_view> names = line.operands();
   std::ranges::transform(names, names.begin(), without_domain);
 

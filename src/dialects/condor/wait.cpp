@@ -99,8 +99,8 @@ class Progress {
   std::size_t ended_ = 0;
 };
 
-/// Starts the daemon again if it crashes: nothing else might, and the log would stand still for ever. The log
-/// may be another scheduler's, so trouble with the pool never ends the wait.
+/// Starts a personal pool's daemon again if it crashes: nothing else might, and the log would stand still for
+/// ever. The log may be another scheduler's, so trouble with the pool is told once and never ends the wait.
 class DaemonMinder {
  public:
   /// Readable when the daemon has gone; -1 if there is none to mind.
@@ -116,7 +116,8 @@ class DaemonMinder {
  private:
   void attach() {
     client::Pool pool;
-    if (may_start_ ? !pool.home().has_store() : !pool.is_running()) return;
+    if (pool.home().is_shared() && !pool.is_running()) throw client::PoolStopped{pool.home()};
+    if (!pool.home().is_shared() && (may_start_ ? !pool.home().has_store() : !pool.is_running())) return;
     pool.describe();
     pool_ = std::move(pool);
   }
@@ -127,8 +128,9 @@ class DaemonMinder {
       step();
     } catch (const std::exception& error) {
       pool_.reset();
+      const std::string_view trouble = error.what();
       if (std::exchange(may_start_, false))
-        fmt::print(stderr, "condor_wait: {}; still waiting\n", error.what());
+        fmt::print(stderr, "condor_wait: {}; still waiting\n", trouble.substr(0, trouble.find('\n')));
     }
   }
 
