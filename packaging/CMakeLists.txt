@@ -30,9 +30,10 @@ list(REMOVE_DUPLICATES dialects)
 
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 set(share ${CMAKE_CURRENT_BINARY_DIR}/share)
-file(GLOB manual_sources CONFIGURE_DEPENDS manual/*.py manual/generate ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB manual_sources CONFIGURE_DEPENDS manual/*.py ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT ${share}.stamp DEPENDS roost ${manual_sources} COMMENT "Writing man pages and completions"
-                   COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual/generate $<TARGET_FILE_DIR:roost> ${share} ${links}
+                   COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual/generate.py $<TARGET_FILE_DIR:roost>
+                           ${share} ${links}
                    COMMAND ${CMAKE_COMMAND} -E touch ${share}.stamp)
 add_custom_target(manual ALL DEPENDS ${share}.stamp)
 foreach(component manual ${dialects})
@@ -50,14 +51,15 @@ install(CODE "set(programs \"${programs_folder}\")
 install(CODE [[
   cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
   cmake_path(ABSOLUTE_PATH programs BASE_DIRECTORY "${prefix}")
-  foreach(unit roost.service roost-keeper.service)
+  foreach(unit roost.service roost-keeper.service roost-jobs.service)
     set(installed "${prefix}/lib/systemd/system/${unit}")
     message(STATUS "Installing: $ENV{DESTDIR}${installed}")
     configure_file("${templates}/${unit}.in" "$ENV{DESTDIR}${installed}" @ONLY NO_SOURCE_PERMISSIONS)
     list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${installed}")
   endforeach()
 ]] COMPONENT system)
-install(FILES systemd/roost-jobs.service systemd/roost.slice DESTINATION lib/systemd/system COMPONENT system)
+install(PROGRAMS systemd/end-jobs DESTINATION ${programs_folder} COMPONENT system)
+install(FILES systemd/roost.slice DESTINATION lib/systemd/system COMPONENT system)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME roost.conf COMPONENT system)
 
 get_property(headers GLOBAL PROPERTY ROOST_LIBRARY_HEADERS)

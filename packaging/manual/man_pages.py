@@ -16,8 +16,8 @@ def escape(text: str) -> str:
 
 def bold(text: str) -> str:
     # A word that is too long for a line needs places to break.
-    return r"\fB" + r"\:".join(map(escape, re.findall(r"\S{30}|\S+|\s+", text))).replace(
-        r"\: \:", " ") + r"\fR"
+    pieces = re.findall(r".*?\S{40}|.+", text)
+    return r"\fB" + r"\:".join(map(escape, pieces)) + r"\fR"
 
 
 def prose(text: str) -> str:

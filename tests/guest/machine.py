@@ -106,7 +106,7 @@ class Guest:
     def stop_everything(self):
         """Stops the daemons, then ends every supervisor and job."""
         self.systemctl("stop", *DAEMONS)
-        self.systemctl("kill", "--signal=KILL", "roost-jobs.service", "roost-keeper.service", status=None)
+        self.systemctl("kill", "--signal=KILL", "roost-keeper.service", "roost-jobs.service", status=None)
         until(lambda: self.show("roost.slice", "ActiveState") == "inactive")
 
     def reset(self):

@@ -65,7 +65,7 @@ def test_removal_ends_jobs_and_keeps_the_queue_until_purge(guest):
     kept = guest.bob.write("kept/data", "precious")
     scratch = guest.alice.run("roost", "run", "--wait", "--", "sh", "-c", "echo $_CONDOR_SCRATCH_DIR").stdout
     assert scratch.startswith(f"{DATA}/scratch/alice/")
-    guest.alice.run("sh", "-c", f"cd {DATA}/scratch/alice && mkdir -p a/b && ln -s {kept.parent} a && chmod 0 a")
+    guest.alice.run("sh", "-ec", f"cd {DATA}/scratch/alice; mkdir -p a/b; ln -s {kept.parent} a; chmod 0 a")
     guest.purge()
     assert [path for path in (DATA, SETTINGS.parent, Path("/var/lib/roost-keeper")) if path.exists()] == []
     assert kept.read_text() == "precious"

@@ -11,10 +11,6 @@ from conftest import process_state, until
 from .machine import DAEMONS, SETTINGS, UNITS, start_job, system
 
 
-def cgroups_of(pid):
-    return Path(f"/proc/{pid}/cgroup").read_text()
-
-
 def finish(user, job):
     """Lets a job of start_job end, and checks that it ran once and well."""
     user.write("go", "")
@@ -97,6 +93,14 @@ def test_the_pool_heals_when_the_jobs_unit_is_killed(guest):
 
 
 @pytest.mark.long
+def test_a_job_outlives_the_idle_process_of_its_unit(guest):
+    job, _ = start_job(guest.alice)
+    os.kill(int(guest.show("roost-jobs", "MainPID")), signal.SIGTERM)
+    until(lambda: guest.show("roost-jobs", "MainPID") == "0")
+    finish(guest.alice, job)
+
+
+@pytest.mark.long
 @pytest.mark.any_cgroup
 def test_a_job_has_no_part_of_the_daemons_sandbox_and_yields_to_people(guest):
     _, pid = start_job(guest.alice)
@@ -105,8 +109,9 @@ def test_a_job_has_no_part_of_the_daemons_sandbox_and_yields_to_people(guest):
     assert os.readlink(f"/proc/{pid}/ns/mnt") == os.readlink("/proc/1/ns/mnt")
     assert "NoNewPrivs:\t1" in Path(f"/proc/{guest.show('roost', 'MainPID')}/status").read_text()
 
-    assert ":/roost.slice/" in cgroups_of(pid)
-    new, old = Path("/sys/fs/cgroup/roost.slice/cpu.weight"), Path("/sys/fs/cgroup/cpu/roost.slice/cpu.shares")
+    assert ":/roost.slice/" in Path(f"/proc/{pid}/cgroup").read_text()
+    new = Path("/sys/fs/cgroup/roost.slice/cpu.weight")
+    old = Path("/sys/fs/cgroup/cpu/roost.slice/cpu.shares")
     assert new.read_text() == "20\n" if new.exists() else old.read_text() == f"{1024 * 20 // 100}\n"
 
 

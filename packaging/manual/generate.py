@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Writes the man pages and shell completions, as OUTPUT/COMPONENT/ trees to be installed under share/."""
 
 import argparse

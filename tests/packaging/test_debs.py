@@ -1,0 +1,19 @@
+"""What can be seen of the Debian packages without installing them. tests/guest does that."""
+
+from installed import output_of, packaged
+
+
+def files_of(package):
+    return [line.split()[5] for line in output_of("dpkg-deb", "--contents", package).splitlines()]
+
+
+def test_lintian_finds_no_fault():
+    said = output_of("lintian", "--allow-root", "--fail-on", "error,warning", *packaged("roost*.deb"))
+    assert said == ""
+
+
+def test_only_the_package_that_conflicts_with_htcondor_has_its_names():
+    [main], [condor] = packaged("roost_*.deb"), packaged("roost-condor_*.deb")
+    assert [file for file in files_of(main) if "condor_" in file or "classad_eval" in file] == []
+    assert {"./usr/bin/condor_q", "./usr/bin/classad_eval"} <= set(files_of(condor))
+    assert {"condor", "htcondor"} <= set(output_of("dpkg-deb", "--field", condor, "Conflicts").split(", "))

@@ -1,0 +1,102 @@
+"""The portable tarball, on this system and on a stand-in for CentOS 7."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import old_system
+from conftest import BIN, PATIENCE, ROOT, pool  # noqa: F401
+from installed import output_of, packaged, run_sweep
+
+GLIBC_LIBRARIES = {"ld-linux-x86-64.so.2", "libc.so.6", "libdl.so.2", "libm.so.6", "libpthread.so.0",
+                   "librt.so.1", "libutil.so.1"}
+
+
+@pytest.fixture(scope="module")
+def top(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("any folder")
+    [tarball] = packaged("roost-*-linux-x86_64.tar.gz")
+    output_of("tar", "--extract", "--file", tarball, "--directory", folder)
+    [top] = folder.iterdir()
+    return top
+
+
+def test_bin_holds_every_program_and_link(top):
+    assert {path.name for path in BIN.iterdir()} == {path.name for path in (top / "bin").iterdir()}
+    assert all(path.resolve(strict=True).parent == top / "bin" for path in (top / "bin").iterdir())
+    assert "Google" in (top / "share/doc/roost/licences/libprotobuf.txt").read_text()
+
+
+def test_programs_need_glibc_2_17_and_nothing_else(top):
+    for program in {path.resolve() for path in (top / "bin").iterdir()}:
+        headers = output_of("objdump", "--private-headers", program)
+        assert {"libc.so.6"} <= set(re.findall(r"NEEDED +(\S+)", headers)) <= GLIBC_LIBRARIES, program
+        assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", headers)) <= 17, program
+
+
+def test_the_sweep_runs_on_this_system(pool, top):  # noqa: F811
+    run_sweep(pool, top)
+
+
+@pytest.fixture
+def on_old_system(top, tmp_path):
+    """Runs a shell script there, in a copy of the example, and returns what it prints."""
+    if subprocess.run(["unshare", "--mount", "--pid", "--fork", "true"], capture_output=True).returncode:
+        pytest.skip("only root can make the namespaces for a chroot")
+    fetched = subprocess.run([ROOT / "scripts/fetch-old-glibc"], capture_output=True, text=True)
+    if fetched.returncode:
+        pytest.skip(fetched.stderr)
+
+    root, home = tmp_path / "root", tmp_path / "root/home/user"
+    shutil.copytree(Path(fetched.stdout.strip(), "lib64"), root / "lib64", symlinks=True)
+    shutil.copytree(top, root / "opt/my roost", symlinks=True)
+    shutil.copytree(top / "share/doc/roost/examples/ising", home)
+    for folder in ("bin", "dev", "etc", "proc", "sys", "tmp"):
+        (root / folder).mkdir()
+    (root / "tmp").chmod(0o1777)
+    os.chown(home, old_system.UID, old_system.UID)
+    (root / "etc/nsswitch.conf").write_text("passwd: files\ngroup: files\n")
+    (root / "etc/passwd").write_text(f"{old_system.USER}:x:{old_system.UID}:{old_system.UID}::/home/user:\n")
+    (root / "etc/group").write_text(f"users:x:{old_system.UID}:\n")
+    shutil.copy("/bin/busybox", root / "bin")
+    for name in ("cat", "dd", "mkdir", "sh", "sleep"):
+        (root / "bin" / name).symlink_to("busybox")
+
+    def run(script):
+        script = f'PATH="/opt/my roost/bin:$PATH"\n{script}\nroost stop >&2'
+        # The pool ends with the namespace's first process.
+        return output_of("unshare", "--mount", "--pid", "--kill-child", "/usr/bin/python3",
+                         old_system.__file__, root, "/bin/sh", "-ec", script, timeout=PATIENCE)
+
+    run.home = home
+    return run
+
+
+def test_the_sweep_runs_on_an_old_system(on_old_system):
+    output_of("g++", "-std=c++20", "-O2", "-static", "-o", "ising", "ising.cpp", cwd=on_old_system.home)
+    said = on_old_system("""
+        mkdir results
+        condor_submit sweep.sub >&2
+        condor_wait results/sweep.log >&2
+        condor_history -af Owner ExitCode""")
+    assert said.splitlines() == [f"{old_system.USER} 0"] * 16
+    assert float((on_old_system.home / "results/1.50.out").read_text().split()[1]) > 0.9
+
+
+def test_transfer_errors_and_removal_work_on_an_old_system(on_old_system):
+    said = on_old_system("""
+        echo data >in
+        echo 'cat in >out' >job.sh
+        condor_submit -terse executable=/bin/sh arguments=job.sh transfer_executable=false log=log \\
+          should_transfer_files=YES transfer_input_files=in,job.sh /dev/null -queue 1 >&2
+        condor_wait log >&2
+        cat out
+        condor_submit missing.sub 2>&1 || echo refused
+        classad_eval -quiet 'regexp("^a", "ab") && random(2) < 2'
+        roost run --time 1s --wait -- sh -c 'sleep 1000 & sleep 1000' >&2 || echo $?
+        roost simulate --history --cpus 1 >&2""")
+    assert re.fullmatch(r"data\n.*missing\.sub.*refused\ntrue\n124\n", said, re.S)
