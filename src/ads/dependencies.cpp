@@ -5,6 +5,12 @@
 #include "text/strings.h"
 
 namespace roost::ads {
+namespace {
+
+/// The list is searched for each name that joins it. A job that reads more is taken to read anything.
+constexpr std::size_t most_attributes = 500;
+
+}  // namespace
 
 Dependencies dependencies(const classad::Ad& ad, std::vector<std::string> attributes) {
   Dependencies found{std::move(attributes)};
@@ -15,6 +21,10 @@ Dependencies dependencies(const classad::Ad& ad, std::vector<std::string> attrib
     found.reads_clock |= references.reads_clock;
     found.is_open_ended |= references.is_open_ended;
     for (auto& [scope, name] : references.attributes) {
+      if (found.attributes.size() >= most_attributes) {
+        found.is_open_ended = true;
+        break;
+      }
       const auto is_same = [&name](const std::string& known) {
         return text::equal_ignoring_case(known, name);
       };

@@ -6,6 +6,7 @@
 
 #include "ads/dependencies.h"
 #include "ads/slot_ads.h"
+#include "classad/effort.h"
 #include "protocol/phases.h"
 #include "protocol/submission.pb.h"
 #include "text/strings.h"
@@ -65,9 +66,13 @@ void show_usage(Ad& ad, const JobRecord& record) {
   ad.set("CumulativeRemoteSysCpu", whole_seconds(total.system_cpu_ms()));
   ad.set("BytesSent", static_cast<double>(total.bytes_in()));
   ad.set("BytesRecvd", static_cast<double>(total.bytes_out()));
+  const launch::Usage& latest = record.run().state().usage();
+  ad.set("BlockReadBytes", latest.bytes_read());
+  ad.set("BlockWriteBytes", latest.bytes_written());
+  ad.set("BlockReadKbytes", latest.bytes_read() / 1024);
+  ad.set("BlockWriteKbytes", latest.bytes_written() / 1024);
   if (total.disk_kib() > 0) ad.set("DiskUsage", total.disk_kib());
-  const std::int64_t peak_kib =
-      std::max(total.peak_memory_kib(), record.run().state().usage().peak_memory_kib());
+  const std::int64_t peak_kib = std::max(total.peak_memory_kib(), latest.peak_memory_kib());
   if (peak_kib == 0) return;
   ad.set("ImageSize", peak_kib);
   ad.set("ResidentSetSize", peak_kib);
@@ -122,8 +127,10 @@ Ad JobAds::submitted_ad(std::uint32_t proc) const {
 
 Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
   Ad ad = submitted_ad(proc);
-  for (const protocol::Attribute& edit : record.edits())
+  for (const protocol::Attribute& edit : record.edits()) {
+    classad::count_steps(edit.name().size() + edit.expression().size());
     ad.set(edit.name(), classad::parse(edit.expression()));
+  }
   ad.set("User", fmt::format("{}@{}", set_.owner(), set_.host()));
   ad.set("GlobalJobId",
          fmt::format("{}#{}.{}#{}", set_.host(), set_.id(), proc, seconds(set_.submitted_at())));

@@ -2,14 +2,15 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "classad/expr.h"
-#include "hardware/hardware.h"
 #include "layout/layout.h"
 #include "os/error.h"
 #include "os/file.h"
@@ -65,19 +66,54 @@ std::string make_scratch_root(const config::Settings& settings, const Home& home
   // Several pools may be given one folder, and they number their runs alike.
   const std::size_t pool = std::hash<std::string>{}(os::host_name() + home.path());
   std::string root = fmt::format("{}/roost-{:08x}", settings.execute, static_cast<std::uint32_t>(pool));
-  Home::make_private_folder(root);
+  home.make_scratch_root(root);
   return root;
+}
+
+void add_hardware(protocol::Node& node, const Machine& machine) {
+  std::set<std::uint32_t> numa_nodes;
+  for (const hardware::Core& core : machine.cores) numa_nodes.insert(core.numa_node);
+  protocol::Hardware& hardware = *node.mutable_hardware();
+  hardware.set_cores(machine.detected.cores);
+  hardware.set_threads(machine.detected.threads);
+  hardware.set_numa_nodes(std::ssize(numa_nodes));
+  hardware.set_memory_mib(machine.detected.memory_mib);
+  hardware.set_gpus(std::ssize(machine.detected.gpu_ids));
+}
+
+/// The reserved ones are the first, where the kernel does most of its own work.
+void add_cores(protocol::Node& node, const config::Settings& settings,
+               const std::vector<hardware::Core>& cores) {
+  for (std::size_t at = settings.reserved_cores; at < cores.size(); ++at) {
+    for (const std::uint32_t cpu : cores[at].cpus) {
+      if (cpu == cores[at].cpus.front() || settings.count_hyperthreads)
+        node.add_cores()->set_numa_node(cores[at].numa_node);
+      node.mutable_cores()->rbegin()->add_cpus(cpu);
+    }
+  }
+  if (settings.cpus > node.cores_size()) node.set_pinning(protocol::Node::OVERSUBSCRIBED);
+  if (!settings.pins_jobs) node.set_pinning(protocol::Node::TURNED_OFF);
+}
+
+/// The kernel and the system's services need some, even if the administrator has reserved none.
+std::int64_t memory_for_all_runs(std::int64_t total_mib, std::int64_t reserved_mib) {
+  constexpr std::int64_t parts = 20, least_mib = 128, most_mib = 2048;
+  const std::int64_t kept = std::max(reserved_mib, std::clamp(total_mib / parts, least_mib, most_mib));
+  return std::max(total_mib - kept, least_mib);
 }
 
 }  // namespace
 
-config::Detected detect() {
-  const hardware::Processors processors = hardware::detect_processors();
-  return {processors.cores, processors.threads, hardware::detect_memory_mib(), hardware::detect_gpus()};
+Machine detect() {
+  Machine machine{hardware::detect_cores()};
+  std::int64_t threads = 0;
+  for (const hardware::Core& core : machine.cores) threads += std::ssize(core.cpus);
+  machine.detected = {std::ssize(machine.cores), threads, hardware::detect_memory_mib(),
+                      hardware::detect_gpus()};
+  return machine;
 }
 
-protocol::Node describe_node(config::Settings settings, const config::Detected& detected, const Home& home,
-                             Time now) {
+protocol::Node describe_node(config::Settings settings, const Machine& machine, const Home& home, Time now) {
   const std::string scratch_root = make_scratch_root(settings, home);
   if (!settings.disk_kib) settings.disk_kib = hardware::free_disk_kib(scratch_root);
   protocol::Node node = layout::node_of(settings, os::host_name());
@@ -85,10 +121,14 @@ protocol::Node describe_node(config::Settings settings, const config::Detected& 
   node.set_scratch_root(scratch_root);
   node.set_up_since(to_millis(now));
   node.set_load_average(load_average());
+  node.set_all_runs_memory_mib(
+      memory_for_all_runs(machine.detected.memory_mib, settings.reserved_memory_mib));
+  add_hardware(node, machine);
+  add_cores(node, settings, machine.cores);
   // The administrator's come last, and so win.
   const auto declared = std::move(*node.mutable_attributes());
   node.clear_attributes();
-  add_detected_attributes(node, detected);
+  add_detected_attributes(node, machine.detected);
   node.mutable_attributes()->MergeFrom(declared);
   return node;
 }

@@ -1,19 +1,24 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "config/home.h"
 #include "config/settings.h"
+#include "hardware/hardware.h"
 #include "model/time.h"
 #include "protocol/job.pb.h"
 
 namespace roost::agent {
 
-config::Detected detect();
+struct Machine {
+  std::vector<hardware::Core> cores;
+  config::Detected detected;
+};
+Machine detect();
 
 /// This machine: as the settings declare it, and otherwise as it is. Makes the folder for scratch folders.
-protocol::Node describe_node(config::Settings settings, const config::Detected& detected, const Home& home,
-                             Time now);
+protocol::Node describe_node(config::Settings settings, const Machine& machine, const Home& home, Time now);
 
 double load_average();
 

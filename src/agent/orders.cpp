@@ -26,7 +26,10 @@ launch::Launch to_launch(protocol::StartRun& start, const std::string& worker) {
   launch.mutable_program()->Swap(start.mutable_program());
   launch.mutable_limits()->Swap(start.mutable_limits());
   launch.set_marker("_CONDOR_SCRATCH_DIR=" + scratch);
-  launch.set_spares(scratch.substr(0, scratch.rfind('/')) + "/spare");
+  launch.mutable_confinement()->Swap(start.mutable_confinement());
+  launch.mutable_user()->set_name(start.user());
+  launch.mutable_user()->set_folder(scratch.substr(0, scratch.rfind('/')));
+  launch.set_spares(launch.user().folder() + "/spare");
   launch.add_folders(scratch);
   launch.add_folders(scratch + "/tmp");
   add_file(launch, scratch + "/.job.ad", std::move(*start.mutable_job_ad()));

@@ -63,10 +63,13 @@ void link_to_local_disk(const std::string& link) {
 
 Home Home::locate() {
   const std::string chosen = variable("ROOST_HOME");
+  if (chosen.empty() && ::access(os::shared_install::marker, F_OK) == 0) return system();
   std::string path = fs::absolute(chosen.empty() ? default_home() : fs::path{chosen});
   while (path.size() > 1 && path.back() == '/') path.pop_back();
   return Home{std::move(path)};
 }
+
+std::string Home::user_files() const { return is_shared() ? (default_home() / "system").string() : path_; }
 
 std::runtime_error Home::not_ours(const std::string& path) {
   return std::runtime_error{
@@ -85,6 +88,11 @@ void Home::make_private_folder(const std::string& path) {
   }
 }
 
+void Home::make_scratch_root(const std::string& path) const {
+  make_private_folder(path);
+  if (is_shared()) os::check(::chmod(path.c_str(), 0755), "chmod", path);
+}
+
 bool Home::has_store() const { return ::access(store().c_str(), F_OK) == 0; }
 
 void Home::prepare() const {
@@ -92,14 +100,14 @@ void Home::prepare() const {
   fs::create_directories(path_, error);
   if (error) throw std::system_error{error, fmt::format("cannot make the pool's folder '{}'", path_)};
   make_private_folder(state());
-  make_private_folder(runs());
+  if (!is_shared()) make_private_folder(runs());
 }
 
 void Home::prepare_local() const {
-  if (fs::is_symlink(local()) || is_on_network(path_)) {
+  if (!is_shared() && (fs::is_symlink(local()) || is_on_network(path_))) {
     link_to_local_disk(local());
   } else {
-    make_private_folder(local());
+    make_scratch_root(local());
   }
 }
 

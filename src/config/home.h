@@ -3,17 +3,26 @@
 #include <stdexcept>
 #include <string>
 
+#include "os/shared_install.h"
+
 namespace roost {
 
 /// Where a pool keeps its files.
 class Home {
  public:
-  /// $ROOST_HOME, or else a folder for this host under the XDG state folder.
+  /// $ROOST_HOME; or else the system pool, where one is installed; or else a folder for this host under the
+  /// XDG state folder.
   static Home locate();
+  static Home system() { return Home{os::shared_install::home}; }
   explicit Home(std::string absolute_path) : path_{std::move(absolute_path)} {}
 
   const std::string& path() const { return path_; }
-  std::string config_file() const { return path_ + "/roost.conf"; }
+  /// Whether it is the system pool, which serves every account, and which only systemd starts.
+  bool is_shared() const { return path_ == os::shared_install::home; }
+  std::string config_file() const {
+    return is_shared() ? os::shared_install::settings : path_ + "/roost.conf";
+  }
+  /// Only a personal pool has one.
   std::string daemon_log() const { return path_ + "/roostd.log"; }
 
   /// Only the pool's owner can enter this.
@@ -25,10 +34,18 @@ class Home {
   std::string keeper_lock() const { return state() + "/keeper.lock"; }
   std::string worker_lock() const { return state() + "/worker.lock"; }
 
-  /// Sockets and scratch folders. A link to a local disk if the home is on a network file system.
-  std::string local() const { return path_ + "/local"; }
-  std::string daemon_socket() const { return local() + "/roostd.sock"; }
-  std::string keeper_socket() const { return local() + "/keeper.sock"; }
+  /// Scratch folders, and a personal pool's sockets. A link to a local disk if a personal pool's home is on a
+  /// network file system.
+  std::string local() const { return path_ + (is_shared() ? "/scratch" : "/local"); }
+  std::string daemon_socket() const {
+    return (is_shared() ? os::shared_install::daemon_folder : local()) + "/roostd.sock";
+  }
+  std::string keeper_socket() const {
+    return is_shared() ? os::shared_install::keeper_socket : local() + "/keeper.sock";
+  }
+
+  /// Where commands keep the calling user's own files, such as the output of `roost run`.
+  std::string user_files() const;
 
   bool has_store() const;
 
@@ -39,6 +56,9 @@ class Home {
 
   /// Throws not_ours() if it is there already, and another user's.
   static void make_private_folder(const std::string& path);
+  /// The same for a folder of scratch folders, which in a shared pool every user must be able to pass
+  /// through.
+  void make_scratch_root(const std::string& path) const;
   static std::runtime_error not_ours(const std::string& path);
 
  private:

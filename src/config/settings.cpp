@@ -82,6 +82,27 @@ void add_resource(Settings& settings, const SettingValue& value) {
   settings.resources.push_back(std::move(resource));
 }
 
+void reserve_cores(Settings& settings, const SettingValue& value) {
+  settings.reserved_cores = value.count(most_cpus);
+  const std::int64_t cpus =
+      settings.reserved_cores * (settings.count_hyperthreads ? settings.threads_per_core : 1);
+  if (cpus > 0 && cpus >= settings.cpus)
+    value.fail(value.text(),
+               fmt::format("this leaves jobs none of the {}", text::counted(settings.cpus, "CPU")));
+  settings.cpus -= cpus;
+}
+
+void reserve_memory(Settings& settings, const SettingValue& value) {
+  settings.reserved_memory_mib = value.size(text::SizeUnit::mib);
+  if (settings.reserved_memory_mib > 0 && settings.reserved_memory_mib >= settings.memory_mib)
+    value.fail(value.text(), fmt::format("this leaves jobs none of the {} MiB", settings.memory_mib));
+  settings.memory_mib -= settings.reserved_memory_mib;
+}
+
+void allow_system_accounts(Settings& settings, const SettingValue& value) {
+  for (const std::string_view name : value.list()) settings.allowed_system_accounts.emplace_back(name);
+}
+
 // To add a setting, give it a row here, a field in Settings, and the same row in docs/configuration.md.
 // Rows are read in order, and the slots are made when NUM_SLOTS is reached.
 constexpr Setting settings_table[] = {
@@ -92,6 +113,19 @@ constexpr Setting settings_table[] = {
      [](Settings& s, const SettingValue& v) { s.count_hyperthreads = v.boolean(); }},
     {"MEMORY", "", "size (MiB)", "$(DETECTED_MEMORY)", "Memory that jobs may book.",
      [](Settings& s, const SettingValue& v) { s.memory_mib = v.size(text::SizeUnit::mib); }},
+    {"RESERVED_CORES", "", "count", "0",
+     "Physical cores that no job runs on, kept for people who are logged in. They come off `NUM_CPUS`.",
+     reserve_cores},
+    {"RESERVED_MEMORY", "", "size (MiB)", "0", "Likewise memory, which comes off `MEMORY`.", reserve_memory},
+    {"ASSIGN_CPU_AFFINITY", "", "boolean", "true",
+     "Whether each job is pinned to cores of its own. If not, jobs share the cores by weight.",
+     [](Settings& s, const SettingValue& v) { s.pins_jobs = v.boolean(); }},
+    {"MAX_PROCESSES_PER_CPU", "", "count", "4096",
+     "Processes and threads that a job may have for each CPU that it books. 0 is no limit.",
+     [](Settings& s, const SettingValue& v) { s.processes_per_cpu = v.count(most_cpus); }},
+    {"BASE_CGROUP", "", "path", "",
+     "A delegated cgroup v2 folder for the jobs. The system pool has one without this.",
+     [](Settings& s, const SettingValue& v) { s.cgroup = v.text(); }},
     {"DISK", "", "size (KiB)", "",
      "Scratch space that jobs may book. If unset, the free space where scratch folders are made.",
      [](Settings& s, const SettingValue& v) { s.disk_kib = v.size(text::SizeUnit::kib); }},
@@ -143,6 +177,19 @@ constexpr Setting settings_table[] = {
      [](Settings& s, const SettingValue& v) { s.vacate_time = v.duration(); }},
     {"MAX_LOCAL_JOBS", "", "count", "200", "Jobs of the local and scheduler universes that may run at once.",
      [](Settings& s, const SettingValue& v) { s.max_slotless_jobs = v.count(most_of_anything); }},
+    {"MAX_JOBS_PER_OWNER", "", "count", "10000000",
+     "Jobs that one user may have in the queue. 0 is no limit.",
+     [](Settings& s, const SettingValue& v) { s.max_jobs_per_owner = v.count(most_of_anything); }},
+    {"MAX_HISTORY_JOBS", "", "count", "1000000",
+     "Finished jobs to remember. Past this, the oldest finished sets are forgotten. 0 is no limit.",
+     [](Settings& s, const SettingValue& v) { s.max_history_jobs = v.count(most_of_anything); }},
+    {"ADMIN_GROUP", "", "name", "roost-admin",
+     "The group whose members may change anyone's jobs in the system pool, and drain it.",
+     [](Settings& s, const SettingValue& v) { s.admin_group = v.text(); }},
+    {"ALLOW_SYSTEM_ACCOUNTS", "", "names", "",
+     "System accounts, such as `root`, that may run jobs in the system pool. It must be a plain line of "
+     "`roost.conf`.",
+     allow_system_accounts},
     {"LOCAL_CONFIG_DIR", "", "paths", "",
      "Folders whose files are read after this one, in the order of their names."},
     {"LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", "", "pattern",
@@ -213,7 +260,9 @@ LoadedSettings load_settings(const std::string& path, const Detected& detected) 
                                .detected = detected,
                                .is_pool_file = true}};
 
-  Settings settings{.gpu_ids = detected.gpu_ids};
+  Settings settings{.gpu_ids = detected.gpu_ids,
+                    .threads_per_core = std::max<std::int64_t>(
+                        detected.threads / std::max<std::int64_t>(detected.cores, 1), 1)};
   const auto* const first_of_slots = find_setting("NUM_SLOTS");
   read_rows({std::begin(settings_table), first_of_slots}, settings, configuration);
   settings.slots = divide_machine(settings, configuration);

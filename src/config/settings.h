@@ -63,9 +63,13 @@ struct Queue {
 
 /// What roost.conf says. The table in settings.cpp describes each field and gives its default.
 struct Settings {
-  std::int64_t cpus = 0;
+  /// What jobs may book: the reserves have been taken off.
+  std::int64_t cpus = 0, memory_mib = 0;
   bool count_hyperthreads = false;
-  std::int64_t memory_mib = 0;
+  std::int64_t reserved_cores = 0, reserved_memory_mib = 0;
+  bool pins_jobs = false;
+  std::int64_t processes_per_cpu = 0;
+  std::string cgroup;
   std::optional<std::int64_t> disk_kib;
   std::vector<Resource> resources;
   std::string execute;
@@ -90,6 +94,12 @@ struct Settings {
   std::map<std::string, double> concurrency_limits;
   std::vector<Queue> queues;
   std::string default_queue;
+
+  std::string admin_group;
+  std::vector<std::string> allowed_system_accounts;
+  std::int64_t max_jobs_per_owner = 0, max_history_jobs = 0;
+  /// Not a setting, but RESERVED_CORES needs it.
+  std::int64_t threads_per_core = 1;
 };
 
 /// Cpus, Memory, GPUs and then the pool's own: all but Disk.

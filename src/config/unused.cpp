@@ -34,11 +34,11 @@ constexpr Foreign foreign_settings[] = {
      "the pool is this one machine, and opens no network port"},
     {"SEC_* ALLOW_* DENY_* HOSTALLOW_* HOSTDENY_* *UID_DOMAIN CONDOR_IDS TRUST_DOMAIN QUEUE_SUPER_USERS "
      "STARTER_ALLOW_RUNAS_OWNER SLOT*_USER",
-     "the pool serves only the user who started it"},
+     "jobs run as their owners, and ADMIN_GROUP names the administrators"},
     {"DAEMON_LIST DC_DAEMON_LIST MASTER_* START_MASTER START_DAEMONS RELEASE_DIR BIN SBIN LIB LIBEXEC",
      "one daemon does all the work, and starts when it is needed"},
     {"LOCAL_DIR LOG LOCK RUN SPOOL HISTORY *_LOG *_DEBUG MAX_HISTORY_*",
-     "state and logs are kept in $ROOST_HOME"},
+     "`roost doctor` says where state and logs are kept, and MAX_HISTORY_JOBS bounds the history"},
     {"MODIFY_REQUEST_EXPR_* *CONSUMPTION_* *SLOT_WEIGHT MAX_SLOT_TYPES SLOTS_CONNECTED_* "
      "SLOT_TYPE_*_BACKFILL",
      "jobs book exactly what they request, or all of a static slot"},
@@ -53,7 +53,7 @@ constexpr Foreign foreign_settings[] = {
     {"MACHINE_RESOURCE_INVENTORY_* MACHINE_RESOURCE_NAMES GPU_DISCOVERY_EXTRA ENVIRONMENT_*ASSIGNED* "
      "OFFLINE_MACHINE_RESOURCE_*",
      "MACHINE_RESOURCE_<name> alone declares a resource"},
-    {"RESERVED_MEMORY RESERVED_DISK RESERVED_SWAP MAX_NUM_CPUS DETECTED_CPUS_LIMIT",
+    {"RESERVED_DISK RESERVED_SWAP MAX_NUM_CPUS DETECTED_CPUS_LIMIT",
      "NUM_CPUS, MEMORY and DISK say what jobs may book"},
     {"CONDOR_ADMIN MAIL MAIL_FROM EMAIL_DOMAIN", "it sends no mail"},
     {"FILESYSTEM_DOMAIN SYSTEM_PERIODIC_* WANT_HOLD* JOB_DEFAULT_* JOB_TRANSFORM_* SUBMIT_ATTRS SUBMIT_EXPRS "

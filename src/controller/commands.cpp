@@ -109,6 +109,8 @@ bool retry(Change& change) {
 
 void edit(Change& change, const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits) {
   auto& overlay = *change.record().mutable_edits();
+  if (protocol::has_live_run(change.record()) && !change.run().has_edits_at_start())
+    *change.run().mutable_edits_at_start()->mutable_attributes() = overlay;
   for (const protocol::Attribute& attribute : edits) {
     const auto earlier = std::find_if(overlay.begin(), overlay.end(), [&](const protocol::Attribute& other) {
       return text::equal_ignoring_case(other.name(), attribute.name());

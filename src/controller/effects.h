@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "protocol/agent.pb.h"
@@ -12,6 +13,17 @@ namespace roost::controller {
 /// Whoever waits for the answer to a request.
 enum class Caller : std::uint64_t {};
 
+/// Who a caller is, as the kernel and the user database say.
+struct Asker {
+  std::string name;
+  bool is_administrator = false;
+  /// False for root and the system's accounts in a shared install, unless a setting names them.
+  bool may_run_jobs = true;
+
+  /// Whether they may change that user's jobs, and see their environments.
+  bool speaks_for(const std::string& owner) const { return is_administrator || name == owner; }
+};
+
 struct Answer {
   Caller caller;
   protocol::Reply reply;
@@ -22,6 +34,7 @@ struct Answer {
 /// A request that takes something from the store. A retry comes back through Controller::on_recalled.
 struct Lookup {
   Caller caller;
+  Asker asker;
   protocol::Request request;
 };
 

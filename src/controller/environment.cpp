@@ -9,6 +9,7 @@
 #include "ads/slot_ads.h"
 #include "ads/values.h"
 #include "model/codes.h"
+#include "model/search_path.h"
 #include "submit/words.h"
 #include "text/strings.h"
 
@@ -66,8 +67,9 @@ Variables own_variables(const classad::Ad& job) {
   return read_entries(text::split(old_form, ";"));
 }
 
-Variables defaults(const protocol::Run& run, const os::Account& owner) {
-  Variables variables{{"PATH", "/usr/local/bin:/usr/bin:/bin"}, {"HOME", owner.home}, {"USER", owner.name}};
+/// HOME is added on the node, whose user database knows it.
+Variables defaults(const protocol::Run& run, const std::string& owner) {
+  Variables variables{{"PATH", default_search_path}, {"USER", owner}};
   if (const std::int64_t cpus = ads::amount_of(run.booked(), "Cpus"); cpus > 0) {
     for (const char* name : thread_counts) variables[name] = std::to_string(cpus);
   }
@@ -102,7 +104,7 @@ Variables facts(const classad::Ad& job, const protocol::Run& run, const std::str
 }  // namespace
 
 std::vector<std::string> job_environment(const classad::Ad& job, const protocol::Submission& submission,
-                                         const protocol::Run& run, const os::Account& owner,
+                                         const protocol::Run& run, const std::string& owner,
                                          const std::string& directory) {
   Variables inherited = without_parent_job(read_entries(submission.environment()));
   for (const char* name : temporary_folders)

@@ -7,14 +7,20 @@ namespace roost::controller {
 
 bool LiveRuns::update(const protocol::Stretch& job) {
   const protocol::Run& run = job.record().run();
+  const launch::Confinement& confinement = run.confinement();
   const RunId id{run.state().run()};
   if (protocol::has_live_run(job.record())) {
-    if (runs_.emplace(id, protocol::first_job(job)).second)
-      children_.emplace(run.node(), run.slot(), run.child());
+    if (!runs_.emplace(id, protocol::first_job(job)).second) return false;
+    children_.emplace(run.node(), run.slot(), run.child());
+    if (confinement.is_pinned())
+      pinned_cpus_[run.node()].insert(confinement.cpus().begin(), confinement.cpus().end());
     return false;
   }
   if (runs_.erase(id) == 0) return false;
   children_.erase({run.node(), run.slot(), run.child()});
+  if (confinement.is_pinned()) {
+    for (const std::uint32_t cpu : confinement.cpus()) pinned_cpus_[run.node()].erase(cpu);
+  }
   return true;
 }
 

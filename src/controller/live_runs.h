@@ -13,7 +13,7 @@
 
 namespace roost::controller {
 
-/// The runs that may have processes, and the dynamic slots that they are in.
+/// The runs that may have processes, and the dynamic slots and the CPUs that they have.
 class LiveRuns {
  public:
   /// Notes the job's run while it is live, and forgets it after. Returns whether it has just ended.
@@ -23,10 +23,12 @@ class LiveRuns {
   std::vector<JobId> jobs() const;
   /// The lowest M that no slotN_M of the node has.
   std::uint32_t free_child(const std::string& node, std::uint32_t slot) const;
+  const std::set<std::uint32_t>& pinned_cpus(const std::string& node) { return pinned_cpus_[node]; }
 
  private:
   std::map<RunId, JobId> runs_;
   std::set<std::tuple<std::string, std::uint32_t, std::uint32_t>> children_;
+  std::map<std::string, std::set<std::uint32_t>> pinned_cpus_;
 };
 
 }  // namespace roost::controller

@@ -1,11 +1,13 @@
 #include "controller/run_life.h"
 
 #include <algorithm>
+#include <cerrno>
 
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
 #include "controller/commands.h"
+#include "controller/overrun.h"
 
 namespace roost::controller {
 namespace {
@@ -57,6 +59,8 @@ void add_to_totals(protocol::JobRecord& record) {
   total.set_system_cpu_ms(total.system_cpu_ms() + usage.system_cpu_ms());
   total.set_bytes_in(total.bytes_in() + usage.bytes_in());
   total.set_bytes_out(total.bytes_out() + usage.bytes_out());
+  total.set_bytes_read(total.bytes_read() + usage.bytes_read());
+  total.set_bytes_written(total.bytes_written() + usage.bytes_written());
   total.set_peak_memory_kib(std::max(total.peak_memory_kib(), usage.peak_memory_kib()));
   total.set_disk_kib(std::max(total.disk_kib(), usage.disk_kib()));
   record.set_wall_ms(record.wall_ms() +
@@ -107,13 +111,6 @@ void hold_for_failure(Change& change) {
   hold(change, make_hold(code, reason, failure.error_number()));
 }
 
-void hold_for_limit(Change& change, HoldCode code, std::string_view limit, std::int64_t milliseconds) {
-  const std::int64_t seconds = milliseconds / 1000;
-  const std::string hours = seconds < 3600 ? "" : fmt::format("{}:", seconds / 3600);
-  hold(change, make_hold(code, fmt::format("The job exceeded allowed {} duration of {}{:02}:{:02}", limit,
-                                           hours, seconds / 60 % 60, seconds % 60)));
-}
-
 void requeue_after_loss(Change& change) {
   const bool is_lost = change.run().state().interruption() == RunState::LOST;
   *change.log(change.now).mutable_evicted() =
@@ -157,7 +154,7 @@ void settle_exit(Change& change, const Judge& judge) {
   }
 }
 
-void settle(Change& change, const Judge& judge) {
+void settle(Change& change, const protocol::Node& node, const Judge& judge) {
   const protocol::Run& run = change.run();
   const RunState& state = run.state();
   const bool has_exited = state.has_exit() && state.interruption() == RunState::NONE;
@@ -167,10 +164,13 @@ void settle(Change& change, const Judge& judge) {
     settle_exit(change, judge);
   } else if (run.has_stop_order()) {
     log_deferred_events(change);
-  } else if (state.interruption() == RunState::RUN_LIMIT) {
-    hold_for_limit(change, HoldCode::run_limit_exceeded, "job", run.limits().run_ms());
-  } else if (state.interruption() == RunState::EXECUTE_LIMIT) {
-    hold_for_limit(change, HoldCode::execute_limit_exceeded, "execute", run.limits().execute_ms());
+  } else if (auto overrun = hold_for_overrun(run, node)) {
+    if (overrun->subcode() == static_cast<int>(HoldSubcode::memory)) log_size(change);
+    hold(change, std::move(*overrun));
+  } else if (state.failure().error_number() == ENOSPC && state.failure().step() <= Failure::STAGE_IN &&
+             !node.trouble().empty()) {
+    *change.log(change.now).mutable_evicted() = describe_end(change.record(), node.trouble());
+    change.enter(protocol::WAITING);
   } else if (state.interruption() == RunState::NONE) {
     hold_for_failure(change);
   } else {
@@ -194,7 +194,7 @@ bool is_milestone(const protocol::Run& run, const RunState& state, Time now) {
   return state.stage() != run.state().stage() || has_grown(run, state, now);
 }
 
-void advance_run(Change& change, const RunState& state, const Judge& judge) {
+void advance_run(Change& change, const RunState& state, const protocol::Node& node, const Judge& judge) {
   // A run may have ended long before we hear of it, and the job's times are the run's.
   if (state.stage() == RunState::ENDED) {
     change.now = from_millis(std::max(state.ended_at(), change.record().phase_since()));
@@ -202,7 +202,7 @@ void advance_run(Change& change, const RunState& state, const Judge& judge) {
   catch_up(change, state);
   if (state.stage() != RunState::ENDED) return;
   add_to_totals(change.record());
-  settle(change, judge);
+  settle(change, node, judge);
   change.run().clear_after_stop();
   change.order(launch::Control::FORGET);
 }

@@ -24,6 +24,7 @@ void start_run(Change& change, protocol::Run run);
 /// Whether the state says more than a new reading of the usage does.
 bool is_milestone(const protocol::Run& run, const launch::RunState& state, Time now);
 
-void advance_run(Change& change, const launch::RunState& state, const Judge& judge);
+void advance_run(Change& change, const launch::RunState& state, const protocol::Node& node,
+                 const Judge& judge);
 
 }  // namespace roost::controller

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "ads/streams.h"
+#include "controller/confinement.h"
 #include "controller/controller.h"
 #include "controller/limits.h"
 #include "controller/policy.h"
@@ -18,25 +19,27 @@ using launch::RunState;
 
 void Controller::on_report(const protocol::AgentReport& report, Time now) {
   if (report.has_node()) return meet_node(report, now);
+  if (Nodes::Known* known = report.has_trouble() ? nodes_.find(report.from()) : nullptr) {
+    known->description.set_trouble(report.trouble());
+    renew_scheduler(now);
+  }
   for (const RunState& state : report.runs()) take_state(report.from(), state, now);
 }
 
 void Controller::on_disconnect(const std::string& node, Time now) {
-  const auto known = nodes_.find(node);
-  if (known != nodes_.end() && std::exchange(known->second.is_connected, false))
-    renew_scheduler(scheduler_.remember(now), now);
+  Nodes::Known* known = nodes_.find(node);
+  if (known != nullptr && std::exchange(known->is_connected, false)) renew_scheduler(now);
 }
 
 void Controller::on_load(const std::string& node, double load_average) {
-  if (const auto known = nodes_.find(node); known != nodes_.end())
-    known->second.description.set_load_average(load_average);
+  if (Nodes::Known* known = nodes_.find(node)) known->description.set_load_average(load_average);
 }
 
 /// Any order may have been lost before this, so each is worked out again from what the node knows.
 void Controller::meet_node(const protocol::AgentReport& report, Time now) {
   const std::string& name = report.node().name();
-  nodes_[name] = {report.node()};
-  renew_scheduler(scheduler_.remember(now), now);
+  nodes_.meet(report.node());
+  renew_scheduler(now);
   std::erase_if(effects_.orders, [&](const protocol::AgentOrder& order) { return order.node() == name; });
 
   std::set<std::uint64_t> known;
@@ -52,18 +55,26 @@ void Controller::meet_node(const protocol::AgentReport& report, Time now) {
 
 /// A scheduler's nodes and policy are fixed, so any change of those takes a new one.
 void Controller::renew_scheduler(const protocol::SchedulerMemory& remembered, Time now) {
-  std::vector<protocol::Node> connected;
-  for (const auto& [name, node] : nodes_) {
-    if (node.is_connected) connected.push_back(node.description);
-  }
-  scheduler_ = scheduler::Scheduler{options_.policy, std::move(connected), remembered};
+  scheduler_ = scheduler::Scheduler{
+      options_.policy, nodes_.taking_jobs(), remembered, {nodes_.resting(), options_.is_shared}};
+  fill_scheduler(now);
+}
+
+void Controller::fill_scheduler(Time now) {
   for (const JobId id : live_runs_.jobs()) tell_scheduler_of_run(queue_.job(id), now);
-  waiting_.start_over(queue_);
+  waiting_.start_over();
 }
 
 void Controller::tell_scheduler_of_run(const protocol::Stretch& job, Time now) {
-  scheduler_.add_running(protocol::first_job(job), origin_of(*queue_.find_set(job.set())),
-                         queue_.ads(job.set())->ad(job.first(), job.record()), job.record().run(), now);
+  const JobId id = protocol::first_job(job);
+  const auto ads = queue_.ads(id.set);
+  const protocol::Run& run = job.record().run();
+  protocol::JobRecord as_started = job.record();
+  as_started.set_phase(protocol::WAITING);
+  as_started.set_starts(as_started.starts() - 1);
+  if (run.has_edits_at_start()) *as_started.mutable_edits() = run.edits_at_start().attributes();
+  scheduler_.add_running(id, origin_of(*queue_.find_set(id.set)), ads->ad(id.proc, as_started), run, now);
+  if (run.has_edits_at_start()) scheduler_.note_limit(id, ads->ad(id.proc, job.record()));
 }
 
 void Controller::catch_up_with(JobId id, bool node_knows_it, Time now) {
@@ -99,7 +110,7 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
   Change change{queue_.job(*id), now};
   if (state.stage() < change.run().state().stage()) return;
   if (!is_milestone(change.run(), state, now)) return queue_.note_usage(*id, state.usage());
-  advance_run(change, state, [&](const protocol::JobRecord& record) {
+  advance_run(change, state, nodes_.description_of(node), [&](const protocol::JobRecord& record) {
     return judge_exit(queue_.ads(id->set)->ad(id->proc, record), now);
   });
   apply(std::move(change));
@@ -117,7 +128,8 @@ void Controller::start(const scheduler::Placement& placement, Time now) {
   protocol::Run run;
   run.mutable_state()->set_run(counters_.next_run++);
   run.set_node(node.name());
-  run.set_scratch(fmt::format("{}/dir_{}", node.scratch_root(), run.state().run()));
+  const std::string users_folder = options_.is_shared ? '/' + queue_.find_set(id.set)->owner() : "";
+  run.set_scratch(fmt::format("{}{}/dir_{}", node.scratch_root(), users_folder, run.state().run()));
   if (placement.slot) {
     const protocol::Slot& slot = site.slots()[*placement.slot].description;
     run.set_slot(slot.id());
@@ -127,14 +139,15 @@ void Controller::start(const scheduler::Placement& placement, Time now) {
   }
   start_run(change, std::move(run));
   *change.run().mutable_limits() = limits_for(job, change.jobs);
+  *change.run().mutable_confinement() =
+      confinement_of(*queue_.ads(id.set), change.jobs, job, node, live_runs_.pinned_cpus(node.name()));
   const protocol::Stretch started = change.jobs;
   apply(std::move(change));
   order_start(started, now);
 }
 
 launch::Limits Controller::limits_for(const classad::Ad& job, const protocol::Stretch& running) const {
-  const auto node = nodes_.find(running.record().run().node());
-  launch::Limits limits = limits_of(job, node == nodes_.end() ? protocol::Node{} : node->second.description);
+  launch::Limits limits = limits_of(job, nodes_.description_of(running.record().run().node()));
   const std::int64_t most = scheduler_.queue_time_limit(protocol::first_job(running)).count();
   if (most > 0 && (limits.run_ms() == 0 || limits.run_ms() > most)) limits.set_run_ms(most);
   return limits;
@@ -143,8 +156,7 @@ launch::Limits Controller::limits_for(const classad::Ad& job, const protocol::St
 void Controller::order_start(const protocol::Stretch& job, Time now) {
   const std::string& node = job.record().run().node();
   try {
-    protocol::StartRun start =
-        start_order(*queue_.ads(job.set()), job, nodes_.at(node).description, options_.owner);
+    protocol::StartRun start = start_order(*queue_.ads(job.set()), job, nodes_.description_of(node));
     protocol::AgentOrder& order = effects_.orders.emplace_back();
     order.set_node(node);
     order.mutable_start()->Swap(&start);

@@ -5,13 +5,17 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <fmt/core.h>
+
 #include "ads/slot_ads.h"
 #include "ads/streams.h"
 #include "ads/values.h"
+#include "classad/effort.h"
 #include "classad/formats.h"
 #include "controller/environment.h"
 #include "controller/slot_macros.h"
 #include "controller/transfer_plan.h"
+#include "submit/limits.h"
 #include "submit/words.h"
 
 namespace roost::controller {
@@ -35,12 +39,14 @@ std::string program_path(const classad::Ad& job, const protocol::TransferPlan& p
 }  // namespace
 
 protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& job,
-                               const protocol::Node& node, const os::Account& owner) {
+                               const protocol::Node& node) {
   const protocol::Run& run = job.record().run();
   const protocol::Submission& submission = ads.submission();
+  const std::string& owner = ads.maker().identity().owner;
   classad::Ad ad = ads.ad(job.first(), job.record());
   if (ad.find(ads::submit_error) != nullptr) throw std::runtime_error{ads::string_of(ad, ads::submit_error)};
-  const classad::Ad slot = ads::claimed_slot_ad(node, job, owner.name);
+  const classad::Allowance allowance{submit::max_job_steps};
+  const classad::Ad slot = ads::claimed_slot_ad(node, job, owner);
   // A command line that was given as words has no macros in it.
   if (!submission.has_command_line()) expand_slot_macros(ad, slot, from_millis(run.started_at()));
 
@@ -48,6 +54,8 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
   order.set_run(run.state().run());
   order.set_scratch(run.scratch());
   *order.mutable_limits() = run.limits();
+  order.set_user(owner);
+  *order.mutable_confinement() = run.confinement();
   order.set_job_ad(classad::to_long_form(ad));
   order.set_machine_ad(classad::to_long_form(slot));
   if (run.transfers_files()) *order.mutable_transfer() = transfer_plan(ad, run.scratch());
@@ -64,6 +72,10 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
   program.set_error(ads::stream_path(ad, "Err"));
   program.set_keep_earlier_output(job.record().has_opened_output());
   *program.mutable_state() = process_state(ad, submission.process_state());
+  if (allowance.is_spent()) {
+    throw std::runtime_error{fmt::format("its expressions take more than the limit of {} steps to evaluate",
+                                         submit::max_job_steps)};
+  }
   return order;
 }
 

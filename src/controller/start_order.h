@@ -1,7 +1,6 @@
 #pragma once
 
 #include "ads/job_ads.h"
-#include "os/identity.h"
 #include "protocol/agent.pb.h"
 
 namespace roost::controller {
@@ -10,6 +9,6 @@ namespace roost::controller {
 /// crash. Throws std::exception, with a reason to hold the job for, if its ad describes nothing that could
 /// run.
 protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& job,
-                               const protocol::Node& node, const os::Account& owner);
+                               const protocol::Node& node);
 
 }  // namespace roost::controller

@@ -15,14 +15,16 @@ std::string render_all(const std::vector<macro::Diagnostic>& warnings) {
 }  // namespace
 
 Configured configure(const Home& home, Time up_since) {
-  const config::Detected detected = agent::detect();
-  const auto [settings, warnings] = config::load_settings(home.config_file(), detected);
-  return {layout::policy_of(settings), agent::describe_node(settings, detected, home, up_since),
-          render_all(warnings)};
+  const agent::Machine machine = agent::detect();
+  const auto [settings, warnings] = config::load_settings(home.config_file(), machine.detected);
+  protocol::Node node = agent::describe_node(settings, machine, home, up_since);
+  node.mutable_enforcement()->set_cgroup(
+      settings.cgroup);  // The one to ask for, until the keeper has reported.
+  return {layout::policy_of(settings), std::move(node), render_all(warnings)};
 }
 
 std::string check_settings(const Home& home) {
-  return render_all(config::load_settings(home.config_file(), agent::detect()).warnings);
+  return render_all(config::load_settings(home.config_file(), agent::detect().detected).warnings);
 }
 
 }  // namespace roost::daemon

@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <stdexcept>
 
@@ -9,6 +11,7 @@
 
 #include "agent/orders.h"
 #include "daemon/journal.h"
+#include "hardware/hardware.h"
 #include "os/lock.h"
 #include "os/socket.h"
 #include "os/spawn.h"
@@ -18,6 +21,7 @@ namespace {
 
 constexpr int most_failures_in_a_row = 10;
 constexpr Duration pause_per_failure{20};
+constexpr Duration pause_on_full_disk = std::chrono::seconds{2};
 
 }  // namespace
 
@@ -31,12 +35,26 @@ KeeperLink::KeeperLink(Loop& loop, const Home& home, protocol::Node node, int jo
       on_loss_{std::move(on_loss)},
       keeper_program_{os::sibling_program("roost-keeper")},
       worker_program_{os::sibling_program("roost-worker")},
-      retry_{loop, [this] { connect(); }} {
+      cgroup_{node_.enforcement().cgroup()},
+      retry_{loop, [this] { connect(); }},
+      disk_check_{loop, [this] { look_at_disk(); }} {
   connect();
+}
+
+void KeeperLink::set_node(protocol::Node node) {
+  cgroup_ = node.enforcement().cgroup();
+  *node.mutable_enforcement() = node_.enforcement();
+  node.set_trouble(node_.trouble());
+  node_ = std::move(node);
 }
 
 void KeeperLink::connect() {
   os::File socket = os::connect_to(home_.keeper_socket());
+  if (!socket && home_.is_shared()) {
+    if (failures_in_a_row_ == most_failures_in_a_row) warn("roost-keeper is not running, so no job starts");
+    return retry_.set(current_time() +
+                      pause_per_failure * std::min(++failures_in_a_row_, most_failures_in_a_row * 2));
+  }
   channel_.emplace(
       loop_, socket ? std::move(socket) : start_keeper(),
       [this](const std::string& frame) { return take_report(frame); }, [this] { reconnect(); });
@@ -48,8 +66,8 @@ os::File KeeperLink::start_keeper() {
     ::kill(*unreachable, SIGTERM);
   auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
   os::spawn_detached(
-      {keeper_program_, home_.keeper_lock(), home_.keeper_socket(), home_.runs(), home_.path()}, theirs.fd(),
-      journal_);
+      {keeper_program_, home_.keeper_lock(), home_.keeper_socket(), home_.runs(), home_.path(), cgroup_},
+      theirs.fd(), journal_);
   return std::move(ours);
 }
 
@@ -59,7 +77,9 @@ bool KeeperLink::take_report(const std::string& frame) {
   protocol::AgentReport report;
   report.set_from(node_.name());
   report.mutable_runs()->Swap(heard.mutable_runs());
+  note_full_disk(report);
   if (!std::exchange(is_greeted_, true)) {
+    *node_.mutable_enforcement() = heard.enforcement();
     *report.mutable_node() = node_;
     ++connection_;
     failures_in_a_row_ = 0;
@@ -68,18 +88,55 @@ bool KeeperLink::take_report(const std::string& frame) {
   return true;
 }
 
+/// An input that is larger than the disk is the job's fault, and then the disk has room again by now.
+void KeeperLink::note_full_disk(protocol::AgentReport& report) {
+  const auto found_it_full = [&](const launch::RunState& state) {
+    const launch::Failure& failure = state.failure();
+    return failure.error_number() == ENOSPC &&
+           (failure.step() == launch::Failure::PREPARE ||
+            (failure.step() == launch::Failure::STAGE_IN && hardware::is_disk_full(node_.scratch_root())));
+  };
+  if (!node_.trouble().empty() || std::ranges::none_of(report.runs(), found_it_full)) return;
+  const bool is_the_keepers =
+      hardware::is_disk_full(home_.path()) && !hardware::is_disk_full(node_.scratch_root());
+  node_.set_trouble(
+      fmt::format("the disk of {} is full", is_the_keepers ? home_.path() : node_.scratch_root()));
+  warn(node_.trouble() + ", so no job starts until it has room");
+  report.set_trouble(node_.trouble());
+  disk_check_.set(current_time() + pause_on_full_disk);
+}
+
+void KeeperLink::look_at_disk() {
+  if (hardware::is_disk_full(node_.scratch_root()) || hardware::is_disk_full(home_.path()))
+    return disk_check_.set(current_time() + pause_on_full_disk);
+  note("the disk has room again");
+  node_.clear_trouble();
+  if (!is_greeted_) return;
+  protocol::AgentReport report;
+  report.set_from(node_.name());
+  report.set_trouble("");
+  on_report_(report);
+}
+
 void KeeperLink::reconnect() {
-  if (is_greeted_) warn("the keeper has died, so another takes over its runs");
+  if (is_greeted_) warn("the keeper has gone. Its runs carry on, and the next takes them over");
   close();
   on_loss_();
-  if (++failures_in_a_row_ > most_failures_in_a_row) {
+  if (++failures_in_a_row_ > most_failures_in_a_row && !home_.is_shared()) {
     throw std::runtime_error{fmt::format("roost-keeper does not start. {} says why", home_.daemon_log())};
   }
-  retry_.set(current_time() + pause_per_failure * (failures_in_a_row_ - 1));
+  retry_.set(current_time() + pause_per_failure * std::min(failures_in_a_row_ - 1, most_failures_in_a_row));
 }
 
 void KeeperLink::send(protocol::AgentOrder order) {
   if (channel_ && is_greeted_) channel_->send(agent::to_keeper(std::move(order), worker_program_));
+}
+
+/// The new connection comes before the old one ends, or an idle keeper would leave with what it knows.
+void KeeperLink::start_over() {
+  if (!channel_) return;
+  is_greeted_ = false;
+  connect();
 }
 
 void KeeperLink::close() {

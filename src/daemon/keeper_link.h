@@ -11,23 +11,26 @@
 
 namespace roost::daemon {
 
-/// This machine's agent: passes orders to the keeper and its reports back, and starts a keeper when there is
-/// none.
+/// This machine's agent: passes orders to the keeper and its reports back, and waits for a keeper when there
+/// is none. A personal pool's it starts.
 class KeeperLink {
  public:
   using OnReport = std::function<void(const protocol::AgentReport&)>;
 
-  /// The keeper writes its errors to `journal`. The loop throws if no keeper can be had.
+  /// The keeper writes its errors to `journal`. The loop throws if one that we start keeps failing.
   KeeperLink(Loop& loop, const Home& home, protocol::Node node, int journal, OnReport on_report,
              Callback on_loss);
 
   const protocol::Node& node() const { return node_; }
-  void set_node(protocol::Node node) { node_ = std::move(node); }
+  /// What we have learned of the machine stays.
+  void set_node(protocol::Node node);
 
   /// Goes up with each report that lists every run. The controller then gives again whatever orders still
   /// hold.
   std::uint64_t connection() const { return connection_; }
   void send(protocol::AgentOrder order);
+  /// Has the keeper list every run again.
+  void start_over();
   void close();
 
  private:
@@ -35,6 +38,8 @@ class KeeperLink {
   os::File start_keeper();
   bool take_report(const std::string& frame);
   void reconnect();
+  void note_full_disk(protocol::AgentReport& report);
+  void look_at_disk();
 
   Loop& loop_;
   const Home& home_;
@@ -42,13 +47,13 @@ class KeeperLink {
   int journal_;
   OnReport on_report_;
   Callback on_loss_;
-  std::string keeper_program_, worker_program_;
+  std::string keeper_program_, worker_program_, cgroup_;
 
   std::optional<Channel> channel_;
   bool is_greeted_ = false;
   std::uint64_t connection_ = 0;
   int failures_in_a_row_ = 0;
-  Timer retry_;
+  Timer retry_, disk_check_;
 };
 
 }  // namespace roost::daemon

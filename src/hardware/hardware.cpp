@@ -16,15 +16,22 @@
 
 namespace roost::hardware {
 
-Processors detect_processors() {
+std::vector<Core> detect_cores() {
   hwloc_topology_t topology = nullptr;
   os::check(hwloc_topology_init(&topology), "read the machine's topology");
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner{topology, hwloc_topology_destroy};
   os::check(hwloc_topology_load(topology), "read the machine's topology");
   // Where the kernel shows no cores, each thread counts as one.
-  return {
-      .cores = hwloc_get_nbobjs_by_depth(topology, hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE)),
-      .threads = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU)};
+  const int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
+  std::vector<Core> cores;
+  for (hwloc_obj_t found = hwloc_get_obj_by_depth(topology, depth, 0); found != nullptr;
+       found = found->next_cousin) {
+    Core& core = cores.emplace_back();
+    core.numa_node = std::max(hwloc_bitmap_first(found->nodeset), 0);
+    for (int cpu = hwloc_bitmap_first(found->cpuset); cpu >= 0; cpu = hwloc_bitmap_next(found->cpuset, cpu))
+      core.cpus.push_back(cpu);
+  }
+  return cores;
 }
 
 std::int64_t detect_memory_mib() {
@@ -35,6 +42,14 @@ std::int64_t free_disk_kib(const std::string& folder) {
   struct statvfs status{};
   os::check(::statvfs(folder.c_str(), &status), "statvfs", folder);
   return static_cast<std::int64_t>(status.f_bavail * status.f_frsize >> 10);
+}
+
+bool is_disk_full(const std::string& folder) {
+  constexpr std::uint64_t least_bytes = 1 << 20, least_files = 16;
+  struct statvfs status{};
+  if (::statvfs(folder.c_str(), &status) != 0) return false;
+  return status.f_bavail * status.f_frsize < least_bytes ||
+         (status.f_files > 0 && status.f_favail < least_files);
 }
 
 std::vector<std::string> detect_gpus(const std::string& folder) {

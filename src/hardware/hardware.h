@@ -6,15 +6,18 @@
 
 namespace roost::hardware {
 
-struct Processors {
-  std::int64_t cores = 0;
-  std::int64_t threads = 0;
+struct Core {
+  std::uint32_t numa_node = 0;
+  /// The kernel's numbers for its threads.
+  std::vector<std::uint32_t> cpus;
 };
 
-/// Those that this process's cpuset allows.
-Processors detect_processors();
+/// The physical cores that this process's cpuset allows, neighbours together.
+std::vector<Core> detect_cores();
 std::int64_t detect_memory_mib();
 std::int64_t free_disk_kib(const std::string& folder);
+/// Whether it lacks the room to start even a small job.
+bool is_disk_full(const std::string& folder);
 
 /// The UUIDs of NVIDIA cards, in the order of their bus addresses, as the driver lists them in this folder.
 std::vector<std::string> detect_gpus(const std::string& folder = "/proc/driver/nvidia/gpus");

@@ -13,8 +13,8 @@
 #include "keeper/supervisor.h"
 #include "os/error.h"
 #include "os/frames.h"
-#include "os/processes.h"
 #include "os/socket.h"
+#include "os/spawn.h"
 
 namespace roost::keeper {
 namespace {
@@ -23,8 +23,8 @@ constexpr std::chrono::milliseconds longest_idle{500};
 
 }  // namespace
 
-Crew::Crew(const Signals& signals, std::function<void()> after_fork)
-    : signals_{signals}, after_fork_{std::move(after_fork)} {
+Crew::Crew(const Host& host, const Signals& signals, std::function<void()> after_fork)
+    : host_{host}, signals_{signals}, after_fork_{std::move(after_fork)} {
   std::tie(progress_in_, progress_out_) = os::socket_pair(SOCK_DGRAM);
 }
 
@@ -41,7 +41,7 @@ pid_t Crew::assign(const launch::Launch& launch, const RecordFile& record) {
 
 pid_t Crew::hire(const RecordFile& record) {
   auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
-  const pid_t pid = os::check(::fork(), "fork");
+  const pid_t pid = host_.cgroups.fork_supervisor();
   if (pid == 0) {
     ::close(record.fd());  // This copy would keep the lock after the run.
     ours.close();
@@ -51,14 +51,33 @@ pid_t Crew::hire(const RecordFile& record) {
   return pid;
 }
 
-void Crew::work(const os::File& socket) try {
+void Crew::leave_keeper() {
+  ::prctl(PR_SET_NAME, "roost-run");
   after_fork_();
   progress_in_.close();
   sockets_.clear();
   ::setsid();
-  ::prctl(PR_SET_NAME, "roost-run");
+}
+
+void Crew::send_on_errand(const std::function<void()>& errand) {
+  if (const pid_t pid = os::check(::fork(), "fork"); pid > 0) {
+    on_errands_.insert(pid);
+    return;
+  }
+  try {
+    leave_keeper();
+    os::unblock_signals();
+    errand();
+    ::_exit(0);
+  } catch (const std::exception& error) {
+    complain(error);
+    ::_exit(1);
+  }
+}
+
+void Crew::work(const os::File& socket) try {
+  leave_keeper();
   os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
-  const std::string boot_id = os::boot_id();
 
   while (true) {
     Signals::die_when_told(true);
@@ -69,7 +88,7 @@ void Crew::work(const os::File& socket) try {
     const auto frame = os::FrameReader{}.receive(socket.fd());
     if (!frame || !launch.ParseFromString(*frame)) break;
     const launch::RunState end =
-        supervise(launch, RecordFile{std::move(record)}, signals_, progress_out_.fd(), boot_id);
+        supervise(launch, RecordFile{std::move(record)}, signals_, progress_out_.fd(), host_);
     if (end.interruption() == launch::RunState::SHUTDOWN) break;
     // If the keeper has gone, so has its end of our socket, and its successor reads the record.
     const std::string message = end.SerializeAsString();
@@ -93,6 +112,7 @@ void Crew::note_idle(pid_t supervisor) { idle_.emplace_back(Clock::now(), superv
 
 void Crew::note_exit(pid_t pid) {
   sockets_.erase(pid);
+  on_errands_.erase(pid);
   std::erase_if(idle_, [&](const auto& idle) { return idle.second == pid; });
 }
 

@@ -6,8 +6,10 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
+#include "keeper/host.h"
 #include "keeper/record_file.h"
 #include "keeper/signals.h"
 #include "launch/launch.pb.h"
@@ -18,11 +20,14 @@ namespace roost::keeper {
 /// since a new process costs more than a short job does.
 class Crew {
  public:
-  /// `after_fork` closes what a supervisor must not keep open.
-  Crew(const Signals& signals, std::function<void()> after_fork);
+  /// `after_fork` closes what a child must not keep open.
+  Crew(const Host& host, const Signals& signals, std::function<void()> after_fork);
 
   /// Hands the run, with the lock on its record, to a supervisor, and returns which.
   pid_t assign(const launch::Launch& launch, const RecordFile& record);
+
+  /// Forks for something that may block, and that nobody waits for. Its errors go to the journal.
+  void send_on_errand(const std::function<void()>& errand);
 
   /// Readable when a supervisor has made progress.
   int progress_fd() const { return progress_in_.fd(); }
@@ -31,7 +36,7 @@ class Crew {
 
   void note_idle(pid_t supervisor);
   void note_exit(pid_t pid);
-  bool has(pid_t pid) const { return sockets_.contains(pid); }
+  bool has(pid_t pid) const { return sockets_.contains(pid) || on_errands_.contains(pid); }
 
   /// Ends those that have been idle for long, or all idle ones. Returns how soon to call again.
   std::optional<std::chrono::milliseconds> dismiss_idle(bool all);
@@ -40,13 +45,16 @@ class Crew {
   using Clock = std::chrono::steady_clock;
 
   pid_t hire(const RecordFile& record);
+  void leave_keeper();
   [[noreturn]] void work(const os::File& socket);
 
+  const Host& host_;
   const Signals& signals_;
   std::function<void()> after_fork_;
   os::File progress_in_, progress_out_;
   /// A supervisor that finds its own closed leaves.
   std::map<pid_t, os::File> sockets_;
+  std::set<pid_t> on_errands_;
   /// The longest idle comes first.
   std::vector<std::pair<Clock::time_point, pid_t>> idle_;
 };

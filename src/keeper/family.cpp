@@ -13,13 +13,16 @@
 namespace roost::keeper {
 namespace {
 
+constexpr std::int64_t block_bytes = 512;
+
 std::int64_t millis(const timeval& time) { return time.tv_sec * 1000 + time.tv_usec / 1000; }
 
 /// A process that is reaped between two readings is missed by both, so a sample can come out too low.
 void raise_to(launch::Usage& usage, const launch::Usage& sample) {
   usage.set_user_cpu_ms(std::max(usage.user_cpu_ms(), sample.user_cpu_ms()));
   usage.set_system_cpu_ms(std::max(usage.system_cpu_ms(), sample.system_cpu_ms()));
-  usage.set_peak_memory_kib(std::max(usage.peak_memory_kib(), sample.peak_memory_kib()));
+  usage.set_bytes_read(sample.bytes_read());
+  usage.set_bytes_written(sample.bytes_written());
   usage.set_processes(sample.processes());
 }
 
@@ -39,12 +42,15 @@ void Family::suspend() {
   }
 }
 
-bool Family::reap(pid_t awaited, std::optional<int>& awaited_status) {
+bool Family::reap(pid_t awaited, std::optional<int>& awaited_status, pid_t helper) {
   int status = 0;
   rusage used{};
   pid_t pid = 0;
   while ((pid = ::wait4(-1, &status, WNOHANG, &used)) > 0) {
     if (pid == awaited) awaited_status = status;
+    if (pid == helper) continue;
+    reaped_.set_bytes_read(reaped_.bytes_read() + used.ru_inblock * block_bytes);
+    reaped_.set_bytes_written(reaped_.bytes_written() + used.ru_oublock * block_bytes);
     reaped_.set_user_cpu_ms(reaped_.user_cpu_ms() + millis(used.ru_utime));
     reaped_.set_system_cpu_ms(reaped_.system_cpu_ms() + millis(used.ru_stime));
     reaped_.set_peak_memory_kib(std::max(reaped_.peak_memory_kib(), used.ru_maxrss));
@@ -69,21 +75,26 @@ void Family::kill() {
   }
 }
 
-void Family::measure(launch::Usage& usage) const {
+Family::Census Family::measure(launch::Usage& usage, pid_t helper) const {
+  Census census;
   launch::Usage sample = reaped_;
-  std::int64_t resident_kib = 0;
   for (const pid_t pid : os::descendants_of(::getpid())) {
     const auto status = os::process_status(pid);
-    if (!status) continue;
+    if (!status || pid == helper) continue;
     sample.set_user_cpu_ms(sample.user_cpu_ms() + status->user_cpu.count());
     sample.set_system_cpu_ms(sample.system_cpu_ms() + status->system_cpu.count());
-    sample.set_processes(sample.processes() + 1);
-    resident_kib += status->resident_kib;
+    census.processes.push_back(pid);
+    census.threads += status->threads;
+    census.resident_kib += status->resident_kib;
   }
-  sample.set_peak_memory_kib(std::max(sample.peak_memory_kib(), resident_kib));
+  sample.set_processes(static_cast<std::uint32_t>(census.processes.size()));
   raise_to(usage, sample);
+  return census;
 }
 
-void Family::measure_ended(launch::Usage& usage) const { raise_to(usage, reaped_); }
+std::int64_t Family::measure_ended(launch::Usage& usage) const {
+  raise_to(usage, reaped_);
+  return reaped_.peak_memory_kib();
+}
 
 }  // namespace roost::keeper

@@ -2,7 +2,9 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "launch/launch.pb.h"
 
@@ -15,15 +17,20 @@ class Family {
   /// Also stops the processes that are forked while it works.
   static void suspend();
 
-  /// Waits for those that have ended, and keeps the status of one. Returns whether any is left.
-  bool reap(pid_t awaited, std::optional<int>& awaited_status);
+  /// Waits for those that have ended, and keeps the status of one. Returns whether any is left. Here and
+  /// below, `helper` is a child of our own, whose use does not count.
+  bool reap(pid_t awaited, std::optional<int>& awaited_status, pid_t helper = 0);
   /// Returns when none is left.
   void kill();
 
-  /// Brings the CPU times, the peak of memory and the count of processes up to date.
-  void measure(launch::Usage& usage) const;
-  /// The same, once `kill` has returned.
-  void measure_ended(launch::Usage& usage) const;
+  struct Census {
+    std::vector<pid_t> processes;
+    std::int64_t threads = 0, resident_kib = 0;
+  };
+  /// Brings the CPU times and the count of processes up to date.
+  Census measure(launch::Usage& usage, pid_t helper) const;
+  /// The same with the I/O, once `kill` has returned. Returns the largest resident size that any had, in KiB.
+  std::int64_t measure_ended(launch::Usage& usage) const;
 
  private:
   launch::Usage reaped_;

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <system_error>
 
@@ -27,25 +29,56 @@ bool redirect(int target, const std::string& path, int flags) {
 
 }  // namespace
 
-ProgramStart::ProgramStart(const launch::Program& program)
+/// Why the child did not get as far as the program. It lies in a page that a forked child shares too.
+struct ProgramStart::Setback {
+  Failure::Step step;
+  const std::string* path;
+  int error_number;
+};
+
+/// One serves all of a supervisor's runs, since no child of one is left when the next starts.
+ProgramStart::Setback& ProgramStart::shared_setback() {
+  static void* const page = [] {
+    void* mapped =
+        ::mmap(nullptr, sizeof(Setback), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) os::throw_errno("mmap");
+    return mapped;
+  }();
+  return *new (page) Setback{};
+}
+
+ProgramStart::ProgramStart(const launch::Program& program, const std::string& home, const Warden& warden)
     : program_{program},
+      warden_{warden},
+      home_entry_{"HOME=" + home},
       arguments_{os::exec_array(program.arguments())},
-      environment_{os::exec_array(program.environment())} {
+      environment_{os::exec_array(program.environment())},
+      setback_{shared_setback()} {
   arguments_.insert(arguments_.begin(), const_cast<char*>(program.path().c_str()));
+  if (std::ranges::none_of(program.environment(),
+                           [](const std::string& entry) { return entry.starts_with("HOME="); }))
+    environment_.insert(environment_.begin(), home_entry_.data());
 }
 
 Child ProgramStart::start() {
-  return {
-      os::check(::clone(become_program, stack_.data() + stack_.size(), CLONE_VM | SIGCHLD, this), "clone")};
+  if (warden_.can_share_memory())
+    return {
+        os::check(::clone(become_program, stack_.data() + stack_.size(), CLONE_VM | SIGCHLD, this), "clone")};
+  const pid_t pid = warden_.fork();
+  if (pid == 0) ::_exit(become_program(this));
+  return {pid};
 }
 
-/// Only system calls here: the heap is the parent's. A frame that exec never returns from would also leave
-/// ASan's marks.
+/// Only system calls here: the heap may be the parent's. A frame that exec never returns from would also
+/// leave ASan's marks.
 [[gnu::no_sanitize_address]] int ProgramStart::become_program(void* self) {
   auto& start = *static_cast<ProgramStart*>(self);
   const launch::Program& program = start.program_;
   os::unblock_signals();
   ::setsid();
+  start.setback_ = {Failure::PREPARE, &program.path(), EPERM};  // It stands if the next line aborts.
+  start.warden_.enter();
+  start.setback_ = {};
   launch::apply_process_state(program.state());
 
   if (::chdir(program.directory().c_str()) != 0)
@@ -63,25 +96,24 @@ Child ProgramStart::start() {
 }
 
 int ProgramStart::give_up(Failure::Step step, const std::string& path) {
-  error_number_ = errno;
-  failed_step_ = step;
-  failed_path_ = &path;
+  setback_ = {step, &path, errno};
   return could_not_run;
 }
 
 /// The messages are HTCondor's, since people's scripts and searches know them.
 std::optional<Failure> ProgramStart::failure() const {
-  if (failed_path_ == nullptr) return std::nullopt;
-  const std::string& path = *failed_path_;
-  const std::string cause = std::generic_category().message(error_number_);
+  if (setback_.path == nullptr) return std::nullopt;
+  const std::string& path = *setback_.path;
+  const std::string cause = std::generic_category().message(setback_.error_number);
   Failure failure;
-  failure.set_step(failed_step_);
-  failure.set_error_number(error_number_);
+  failure.set_step(setback_.step);
+  failure.set_error_number(setback_.error_number);
   const auto could_not = [&](std::string_view what, std::string_view as) {
     failure.set_message(
-        fmt::format("Failed to {} '{}' as {}: {} (errno {})", what, path, as, cause, error_number_));
+        fmt::format("Failed to {} '{}' as {}: {} (errno {})", what, path, as, cause, setback_.error_number));
   };
-  switch (failed_step_) {
+  switch (setback_.step) {
+    case Failure::PREPARE: could_not("run", "its owner"); break;
     case Failure::ENTER_DIRECTORY: could_not("enter", "the working directory"); break;
     case Failure::OPEN_INPUT: could_not("open", "standard input"); break;
     case Failure::OPEN_OUTPUT:
@@ -89,7 +121,7 @@ std::optional<Failure> ProgramStart::failure() const {
       break;
     default:
       failure.set_message(
-          fmt::format("Failed to execute '{}': (errno={}: '{}')", path, error_number_, cause));
+          fmt::format("Failed to execute '{}': (errno={}: '{}')", path, setback_.error_number, cause));
   }
   return failure;
 }

@@ -6,18 +6,20 @@
 #include <vector>
 
 #include "keeper/child.h"
+#include "keeper/warden.h"
 #include "launch/launch.pb.h"
 
 namespace roost::keeper {
 
 /// Starts the job's program in a new session.
 ///
-/// Until it execs, the child shares our memory, which spares both a copy and its page faults. Unlike with
-/// vfork we go on meanwhile, because opening a user's file may block for ever and the run must still obey
-/// orders. So this object and the program must outlive the child.
+/// Until it execs, the child shares our memory if the warden lets it, which spares both a copy and its page
+/// faults. Unlike with vfork we go on meanwhile, because opening a user's file may block for ever and the run
+/// must still obey orders. So this object and the program must outlive the child.
 class ProgramStart {
  public:
-  explicit ProgramStart(const launch::Program& program);
+  /// The program gets `home` as its HOME, unless it has one.
+  ProgramStart(const launch::Program& program, const std::string& home, const Warden& warden);
   ProgramStart(const ProgramStart&) = delete;
   ProgramStart& operator=(const ProgramStart&) = delete;
 
@@ -26,14 +28,16 @@ class ProgramStart {
   std::optional<launch::Failure> failure() const;
 
  private:
+  struct Setback;
+  static Setback& shared_setback();
   static int become_program(void* self);
   int give_up(launch::Failure::Step step, const std::string& path);
 
   const launch::Program& program_;
+  const Warden& warden_;
+  std::string home_entry_;
   std::vector<char*> arguments_, environment_;
-  launch::Failure::Step failed_step_{};
-  const std::string* failed_path_ = nullptr;
-  int error_number_ = 0;
+  Setback& setback_;
   alignas(std::max_align_t) std::array<std::byte, 64 << 10> stack_;
 };
 

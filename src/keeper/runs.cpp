@@ -39,13 +39,23 @@ bool kill_trees(const std::vector<pid_t>& roots) {
 /// What is left of a run whose supervisor died while no keeper was its parent.
 std::vector<pid_t> survivors(const RunRecord& record) {
   std::vector<pid_t> found;
-  if (!record.marker().empty()) found = os::processes_with_environment(record.marker());
+  if (!record.marker().empty()) found = os::processes_with_environment(record.marker(), record.uid());
   const auto program = os::process_status(record.program().pid());
   // Another process that has got its pid since would have started later.
   if (program && program->start_ticks <= record.program().start_ticks())
     found.push_back(record.program().pid());
   std::erase(found, ::getpid());  // The run may have started this very pool.
   return found;
+}
+
+/// Returns whether any process was alive.
+bool kill_remains(const RunRecord& record) {
+  if (!record.cgroup().empty()) {
+    const Cgroup cgroup{record.cgroup()};
+    cgroup.kill();
+    if (!cgroup.remove()) return true;
+  }
+  return kill_trees(survivors(record));
 }
 
 RunRecord load_if_there(const std::string& path) {
@@ -55,8 +65,8 @@ RunRecord load_if_there(const std::string& path) {
 
 }  // namespace
 
-Runs::Runs(std::string folder, Crew& crew)
-    : folder_{std::move(folder)}, crew_{crew}, boot_id_{os::boot_id()} {
+Runs::Runs(std::string folder, const Host& host, Crew& crew)
+    : folder_{std::move(folder)}, host_{host}, crew_{crew} {
   for (const std::string& name : os::list_folder(folder_)) {
     if (const auto id = text::to_number<std::uint64_t>(name)) adopt(*id);
   }
@@ -141,7 +151,7 @@ void Runs::collect(Run& run) {
     run.standing = Run::orphaned;
     return;
   }
-  remove_folders(record.folders());
+  clear_up(record);
   report(run, record.state());
 }
 
@@ -149,8 +159,8 @@ void Runs::collect(Run& run) {
 void Runs::bury(Run& run) {
   const RunRecord record = load_if_there(path_of(run.state.run()));
   const bool strays_were_alive = kill_strays();
-  if ((record.boot_id() == boot_id_ && kill_trees(survivors(record))) || strays_were_alive) return;
-  remove_folders(record.folders());
+  if ((record.boot_id() == host_.boot_id && kill_remains(record)) || strays_were_alive) return;
+  clear_up(record);
   RunState lost = record.has_state() ? record.state() : run.state;
   lost.set_stage(RunState::ENDED);
   lost.set_interruption(RunState::LOST);
@@ -159,7 +169,19 @@ void Runs::bury(Run& run) {
   report(run, lost);
 }
 
-/// We are a subreaper, so a child that is no supervisor came from one that died.
+void Runs::clear_up(const RunRecord& record) {
+  if (record.folders().empty()) return;
+  if (!host_.daemon) {
+    remove_folders(record.folders());
+    return;
+  }
+  crew_.send_on_errand([&, daemon = *host_.daemon] {
+    become(admit_owner(record.user(), daemon));
+    remove_folders(record.folders());
+  });
+}
+
+/// We are a subreaper, so a child that is not of the crew came from a supervisor that died.
 bool Runs::kill_strays() const {
   std::vector<pid_t> strays = os::children_of(::getpid());
   std::erase_if(strays, [&](pid_t pid) { return crew_.has(pid); });

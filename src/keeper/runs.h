@@ -18,7 +18,7 @@ namespace roost::keeper {
 class Runs {
  public:
   /// Finds the records in the folder.
-  Runs(std::string folder, Crew& crew);
+  Runs(std::string folder, const Host& host, Crew& crew);
 
   void launch(const launch::Launch& launch);
   void control(const launch::Control& order);
@@ -52,12 +52,13 @@ class Runs {
   void check_adopted(Run& run);
   void collect(Run& run);
   void bury(Run& run);
+  void clear_up(const launch::RunRecord& record);
   bool kill_strays() const;
   void report(Run& run, const launch::RunState& state);
 
   std::string folder_;
+  const Host& host_;
   Crew& crew_;
-  std::string boot_id_;
   std::map<std::uint64_t, Run> runs_;
   launch::Report news_;
 };

@@ -17,6 +17,7 @@
 #include "keeper/family.h"
 #include "keeper/folders.h"
 #include "keeper/program_start.h"
+#include "keeper/warden.h"
 #include "os/error.h"
 #include "os/processes.h"
 #include "text/strings.h"
@@ -35,7 +36,7 @@ constexpr std::uint32_t record_version = 1;
 constexpr Clock::time_point never = Clock::time_point::max();
 /// The first sample also tells the keeper that the program runs. For a shorter one, the news of its end does.
 constexpr Clock::duration first_sampling = 10ms;
-constexpr Clock::duration shortest_sampling = 500ms, longest_sampling = 5s;
+constexpr Clock::duration shortest_sampling = 250ms, longest_sampling = 5s;
 constexpr std::size_t longest_message = 2000;  // Keeps a record within one page.
 
 launch::Exit exit_from(int wait_status) {
@@ -49,34 +50,42 @@ launch::Exit exit_from(int wait_status) {
   return exit;
 }
 
+std::int64_t number_in(const std::optional<std::string>& output) {
+  return text::to_number<std::int64_t>(text::trim(output.value_or(""))).value_or(0);
+}
+
 class Supervisor {
  public:
-  Supervisor(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress)
+  Supervisor(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress,
+             const Host& host)
       : launch_{launch},
         limits_{launch.limits()},
         file_{file},
         signals_{signals},
         progress_{progress},
-        program_{launch.program()} {}
+        host_{host} {}
 
-  RunState run(const std::string& boot_id) {
+  RunState run() {
     record_.set_version(record_version);
-    record_.set_boot_id(boot_id);
+    record_.set_boot_id(host_.boot_id);
     record_.set_supervisor(::getpid());
     record_.set_marker(launch_.marker());
+    record_.set_uid(::geteuid());
+    *record_.mutable_user() = launch_.user();
     *record_.mutable_folders() = launch_.folders();
+    if (const auto cgroup = host_.cgroups.place_of(launch_.run())) record_.set_cgroup(cgroup->path());
 
     state().set_run(launch_.run());
     try {
       file_.save(record_);  // First, so that whatever we make can be cleaned up if we die.
-      make_folders(launch_);
-      if (!launch_.stage_in().empty()) stage_in();
+      prepare();
       if (may_go_on()) execute();
       if (!launch_.stage_out().empty() && state().has_exit() && !killed_) stage_out();
     } catch (const std::exception& error) {
       *state().mutable_failure() = failure_from(Failure::PREPARE, error);
       family_.kill();
     }
+    warden_.reset();
     finish();
     return state();
   }
@@ -85,20 +94,37 @@ class Supervisor {
   struct Ending {
     launch::Exit exit;
     std::string output;
+    bool is_success() const { return exit.has_code() && exit.code() == 0; }
   };
 
   RunState& state() { return *record_.mutable_state(); }
   bool may_go_on() { return !state().has_failure() && state().interruption() == RunState::NONE; }
 
-  void stage_in() {
-    const std::vector<std::string> command{launch_.stage_in().begin(), launch_.stage_in().end()};
-    const std::int64_t bytes = stage(command, Failure::STAGE_IN);
-    state().mutable_usage()->set_bytes_in(bytes);
+  void prepare() {
+    if (host_.daemon) {
+      const auto found =
+          delegate(Failure::PREPARE, [&] { return admit_owner(launch_.user(), *host_.daemon).to_text(); });
+      if (found) record_.set_uid(owner_.emplace(Owner::from_text(*found)).uid);
+      if (may_go_on())
+        delegate(Failure::PREPARE, [&] {
+          make_folders(launch_);
+          return "";
+        });
+    } else {
+      make_folders(launch_);
+    }
+    if (may_go_on() && !launch_.stage_in().empty()) {
+      const Task task = stager({launch_.stage_in().begin(), launch_.stage_in().end()}, launch_);
+      state().mutable_usage()->set_bytes_in(number_in(delegate(Failure::STAGE_IN, task)));
+    }
     if (state().interruption() != RunState::NONE) state().clear_failure();
   }
 
   void execute() {
-    Child child = program_.start();
+    family_ = {};  // What came before is not the program's use.
+    Warden& warden = warden_.emplace(launch_, host_, owner_);
+    ProgramStart& program = program_.emplace(launch_.program(), owner_ ? owner_->home : host_.home, warden);
+    Child child = program.start();
     record_.mutable_program()->set_pid(child.pid);
     record_.mutable_program()->set_start_ticks(os::ticks_since_boot());
     executing_since_ = Clock::now();
@@ -107,17 +133,19 @@ class Supervisor {
     state().set_executing_at(now_millis());
     if (suspended_since_) suspend();
     save();
-    next_sample_ = executing_since_ + first_sampling;
+    next_sample_ = next_report_ = executing_since_ + first_sampling;
 
     const Ending ending = await(std::move(child));
     state().set_exited_at(now_millis());
-    family_.measure_ended(*state().mutable_usage());
+    const Warden::Overrun overrun = warden.conclude(family_, *state().mutable_usage());
+    if (state().interruption() == RunState::NONE) state().set_interruption(overrun);
     next_sample_ = kill_at_ = never;
-    if (auto failure = program_.failure()) {
+    if (auto failure = program.failure()) {
       *state().mutable_failure() = std::move(*failure);
     } else {
       *state().mutable_exit() = ending.exit;
     }
+    warden_.reset();
   }
 
   void stage_out() {
@@ -127,21 +155,20 @@ class Supervisor {
     command.push_back(state().interruption() != RunState::NONE ? "stopped"
                       : state().exit().has_code()              ? fmt::format("exit={}", state().exit().code())
                                                   : fmt::format("signal={}", state().exit().signal()));
-    const std::int64_t bytes = stage(command, Failure::STAGE_OUT);
-    state().mutable_usage()->set_bytes_out(bytes);
+    state().mutable_usage()->set_bytes_out(
+        number_in(delegate(Failure::STAGE_OUT, stager(std::move(command), launch_))));
   }
 
-  std::int64_t stage(const std::vector<std::string>& command, Failure::Step step) {
-    const Ending ending = await(start_stager(command, launch_));
-    const std::string_view output = text::trim(ending.output);
-    if (ending.exit.has_code() && ending.exit.code() == 0)
-      return text::to_number<std::int64_t>(output).value_or(0);
+  /// Has a child do it, as the owner once we know them, and obeys orders meanwhile. Its failure is the run's.
+  std::optional<std::string> delegate(Failure::Step step, const Task& task) {
+    const Ending ending = await(start_task(owner_, task));
+    if (ending.is_success()) return ending.output;
     Failure& failure = *state().mutable_failure();
     failure.set_step(step);
     failure.set_error_number(ending.exit.code());
-    failure.set_message(ending.exit.has_code() ? std::string{output}
+    failure.set_message(ending.exit.has_code() ? std::string{text::trim(ending.output)}
                                                : fmt::format("killed by signal {}", ending.exit.signal()));
-    return 0;
+    return std::nullopt;
   }
 
   void finish() {
@@ -151,10 +178,22 @@ class Supervisor {
     // Removing a large tree takes a while, and a kill meanwhile must not lose the outcome.
     state().set_stage(RunState::ENDED);
     state().set_ended_at(now_millis());
+    next_sample_ = kill_at_ = never;
     save();
-    state().mutable_usage()->set_disk_kib(static_cast<std::int64_t>(put_away_folders(launch_) / 1024));
+    const std::optional<std::int64_t> freed = put_away();
+    if (!freed) return;
+    state().mutable_usage()->set_disk_kib(std::max(state().usage().disk_kib(), *freed / 1024));
     record_.clear_folders();
     save();
+  }
+
+  /// The bytes that the folders held, if they have gone.
+  std::optional<std::int64_t> put_away() {
+    if (!host_.daemon) return put_away_folders(launch_);
+    if (!owner_) return 0;
+    const Ending ending =
+        await(start_task(owner_, [&] { return std::to_string(put_away_folders(launch_)); }));
+    return ending.is_success() ? std::optional{number_in(ending.output)} : std::nullopt;
   }
 
   /// Returns when the child and all of its descendants have gone. Those that outlive it are killed, unless
@@ -165,31 +204,23 @@ class Supervisor {
     for (bool any_left = true; !status || (any_left && kill_at_ != never);) {
       std::array<pollfd, 2> watched{{{signals_.fd(), POLLIN}, {child.pipe.fd(), POLLIN}}};
       ::poll(watched.data(), watched.size(), millis_to_next_deadline());
-      if (watched[1].revents != 0) read_some(child.pipe, ending.output);
+      if (watched[1].revents != 0) child.read_some(ending.output);
+      const pid_t helper = warden_ ? warden_->helper() : 0;
       // A program that had ended before an order came is not interrupted by it.
-      any_left = family_.reap(child.pid, status);
+      any_left = family_.reap(child.pid, status, helper);
       take_signals(status.has_value());
-      any_left = any_left && family_.reap(child.pid, status);
+      any_left = any_left && family_.reap(child.pid, status, helper);
       if (!status || kill_at_ != never) meet_deadlines();
     }
+    if (warden_) warden_->kill();
     family_.kill();
-    while (child.pipe) read_some(child.pipe, ending.output);
+    while (child.pipe && child.read_some(ending.output)) continue;
     ending.exit = exit_from(*status);
     return ending;
   }
 
-  static void read_some(os::File& pipe, std::string& output) {
-    std::array<char, 4096> buffer;
-    const ssize_t count = ::read(pipe.fd(), buffer.data(), buffer.size());
-    if (count > 0) {
-      output.append(buffer.data(), count);
-    } else {
-      pipe.close();
-    }
-  }
-
   void take_signals(bool child_has_ended) {
-    const bool is_complete = state().stage() == RunState::STAGING_OUT ||
+    const bool is_complete = state().stage() >= RunState::STAGING_OUT ||
                              (child_has_ended && state().stage() == RunState::EXECUTING && kill_at_ == never);
     while (const auto signal = signals_.next()) {
       // At shutdown the program gets its own SIGTERM, and may well die of it before we have seen ours.
@@ -220,7 +251,7 @@ class Supervisor {
 
   /// Results that are on their way back are worth more than a prompt stop, so only KILL cuts that short.
   bool can_be_stopped() {
-    return state().interruption() == RunState::NONE && state().stage() != RunState::STAGING_OUT;
+    return state().interruption() == RunState::NONE && state().stage() < RunState::STAGING_OUT;
   }
 
   void stop(RunState::Interruption why) {
@@ -233,12 +264,13 @@ class Supervisor {
 
   void suspend() {
     suspended_since_ = Clock::now();
-    Family::suspend();
+    if (!warden_ || !warden_->freeze(true)) Family::suspend();
   }
 
   void resume() {
     if (suspended_since_) suspended_for_ += Clock::now() - *suspended_since_;
     suspended_since_.reset();
+    if (warden_) warden_->freeze(false);
     Family::signal(SIGCONT);
   }
 
@@ -265,13 +297,27 @@ class Supervisor {
     if (now >= execute_deadline()) stop(RunState::EXECUTE_LIMIT);
     if (now >= kill_at_) {
       kill_at_ = never;
+      if (warden_) warden_->kill();
       Family::signal(SIGKILL);
     }
-    if (now >= next_sample_) {
-      next_sample_ = now + std::clamp((now - executing_since_) / 4, shortest_sampling, longest_sampling);
-      family_.measure(*state().mutable_usage());
-      if (state().SerializeAsString() != published_) publish();
+    if (now >= next_sample_ && warden_) sample(*warden_, now);
+  }
+
+  void sample(Warden& warden, Clock::time_point now) {
+    const Clock::duration pause =
+        std::clamp((now - executing_since_) / 4, shortest_sampling, longest_sampling);
+    next_sample_ = now + std::min<Clock::duration>(pause, warden.patience());
+    try {
+      const Warden::Overrun overrun = warden.inspect(family_, *state().mutable_usage());
+      if (overrun != RunState::NONE) stop(overrun);
+      // Memory and processes can run out within the time to stop.
+      if (overrun != RunState::NONE && overrun != RunState::DISK_LIMIT) kill_at_ = now;
+    } catch (const std::exception& error) {
+      complain(error);  // A measurement that fails, as for want of memory, is no reason to end a job.
     }
+    if (now < next_report_) return;
+    next_report_ = now + pause;
+    if (state().SerializeAsString() != published_) publish();
   }
 
   void publish() {
@@ -296,13 +342,19 @@ class Supervisor {
   const RecordFile& file_;
   const Signals& signals_;
   int progress_;
+  const Host& host_;
 
-  ProgramStart program_;
+  /// Present in a shared install, once it has been looked up.
+  std::optional<Owner> owner_;
+  /// Present while the program runs.
+  std::optional<Warden> warden_;
+  std::optional<ProgramStart> program_;
   Family family_;
   launch::RunRecord record_;
   std::string published_;
   bool killed_ = false;
-  Clock::time_point started_ = Clock::now(), executing_since_, kill_at_ = never, next_sample_ = never;
+  Clock::time_point started_ = Clock::now(), executing_since_, next_report_, kill_at_ = never,
+                    next_sample_ = never;
   std::optional<Clock::time_point> suspended_since_;
   Clock::duration suspended_for_{};
 };
@@ -310,8 +362,8 @@ class Supervisor {
 }  // namespace
 
 RunState supervise(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress,
-                   const std::string& boot_id) {
-  return Supervisor{launch, file, signals, progress}.run(boot_id);
+                   const Host& host) {
+  return Supervisor{launch, file, signals, progress, host}.run();
 }
 
 std::int64_t now_millis() {

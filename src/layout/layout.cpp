@@ -61,6 +61,7 @@ protocol::Queue queue_of(const config::Queue& declared) {
     protocol::Macro& macro = *queue.add_defaults();
     macro.set_name(command);
     macro.set_text(std::to_string(value));
+    macro.set_is_default(true);
   }
   return queue;
 }
@@ -82,6 +83,11 @@ protocol::Policy policy_of(const config::Settings& settings) {
   policy.set_max_slotless_jobs(static_cast<std::uint32_t>(settings.max_slotless_jobs));
   if (settings.periodic_interval)
     policy.set_periodic_interval_ms(Duration{*settings.periodic_interval}.count());
+  policy.set_admin_group(settings.admin_group);
+  policy.mutable_allowed_system_accounts()->Add(settings.allowed_system_accounts.begin(),
+                                                settings.allowed_system_accounts.end());
+  policy.set_max_jobs_per_owner(settings.max_jobs_per_owner);
+  policy.set_max_history_jobs(settings.max_history_jobs);
   return policy;
 }
 
@@ -90,6 +96,9 @@ protocol::Node node_of(const config::Settings& settings, std::string name) {
   node.set_name(std::move(name));
   node.set_arch("X86_64");
   node.set_vacate_ms(Duration{settings.vacate_time}.count());
+  node.set_reserved_cores(settings.reserved_cores);
+  node.set_reserved_memory_mib(settings.reserved_memory_mib);
+  node.set_processes_per_cpu(static_cast<std::uint32_t>(settings.processes_per_cpu));
   const std::int64_t disk = settings.disk_kib.value_or(ample_disk_kib);
   *node.mutable_resources() = with_disk(config::machine_resources(settings), disk);
   add_attributes(*node.mutable_attributes(), settings.machine_attributes);

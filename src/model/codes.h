@@ -36,8 +36,12 @@ enum class HoldCode : std::int32_t {
   bad_initial_directory = 14,
   submitted_on_hold = 15,
   missed_deferral_time = 20,
+  out_of_resources = 34,
   run_limit_exceeded = 46,
   execute_limit_exceeded = 47,
 };
+
+/// For HoldCode::out_of_resources.
+enum class HoldSubcode : std::int32_t { memory = 102, disk = 104 };
 
 }  // namespace roost

@@ -42,7 +42,8 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
                        .start_ticks = static_cast<std::uint64_t>(field(22)),
                        .user_cpu = millis(field(14) + field(16)),
                        .system_cpu = millis(field(15) + field(17)),
-                       .resident_kib = field(24) * ::sysconf(_SC_PAGESIZE) / 1024};
+                       .resident_kib = field(24) * ::sysconf(_SC_PAGESIZE) / 1024,
+                       .threads = field(20)};
 }
 
 std::vector<pid_t> children_of(pid_t pid) {
@@ -78,13 +79,13 @@ std::vector<pid_t> descendants_of(pid_t pid) {
   return found;
 }
 
-std::vector<pid_t> processes_with_environment(std::string_view entry) {
+std::vector<pid_t> processes_with_environment(std::string_view entry, uid_t user) {
   const std::string wanted = '\0' + std::string{entry} + '\0';
   std::vector<pid_t> found;
   for (const std::string& name : list_folder("/proc")) {
     const auto pid = text::to_number<pid_t>(name);
     struct stat status{};
-    if (!pid || ::stat(("/proc/" + name).c_str(), &status) != 0 || status.st_uid != ::geteuid()) continue;
+    if (!pid || ::stat(("/proc/" + name).c_str(), &status) != 0 || status.st_uid != user) continue;
     if (('\0' + read_proc(*pid, "environ")).find(wanted) != std::string::npos) found.push_back(*pid);
   }
   return found;

@@ -19,7 +19,7 @@ struct ProcessStatus {
   std::uint64_t start_ticks = 0;
   /// Its own, and that of the children that it has waited for.
   std::chrono::milliseconds user_cpu{}, system_cpu{};
-  std::int64_t resident_kib = 0;
+  std::int64_t resident_kib = 0, threads = 0;
 };
 
 std::optional<ProcessStatus> process_status(pid_t pid);
@@ -32,8 +32,8 @@ std::vector<std::string> command_line_of(pid_t pid);
 /// Parents come before their children.
 std::vector<pid_t> descendants_of(pid_t pid);
 
-/// Those of this user's processes that were started with this NAME=VALUE.
-std::vector<pid_t> processes_with_environment(std::string_view entry);
+/// Those of a user's processes that were started with this NAME=VALUE.
+std::vector<pid_t> processes_with_environment(std::string_view entry, uid_t user);
 
 std::string boot_id();
 /// On the clock of `start_ticks`.

@@ -96,10 +96,14 @@ void unblock_signals() {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
-void shed_inheritance() {
+void close_descriptors() {
   for (const std::string& name : list_folder("/proc/self/fd")) {
     if (const auto fd = text::to_number<int>(name); fd > STDERR_FILENO) ::close(*fd);
   }
+}
+
+void shed_inheritance() {
+  close_descriptors();
   fill_standard_descriptors();
   reset_signals();
   check(::chdir("/"), "chdir", "/");

@@ -26,6 +26,9 @@ void spawn_detached(const std::vector<std::string>& command, int input, int erro
 /// Opens /dev/null on those of descriptors 0 to 2 that are closed, so that no socket or file lands there.
 void fill_standard_descriptors();
 
+/// Closes all but 0 to 2.
+void close_descriptors();
+
 void unblock_signals();
 
 /// For a daemon's first lines: drops what it got from the shell that happened to start it. That is

@@ -2,10 +2,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <memory>
+#include <set>
 #include <string_view>
 
 #include "os/error.h"
@@ -44,6 +47,21 @@ std::vector<std::string> list_folder(const std::string& path) {
   DIR* folder = ::opendir(path.c_str());
   if (folder == nullptr && (errno == ENOENT || errno == ESRCH)) return {};
   return names_in(folder, path);
+}
+
+std::uint64_t measure_tree(const std::string& path) {
+  const std::array<char*, 2> roots{const_cast<char*>(path.c_str()), nullptr};
+  const std::unique_ptr<FTS, decltype([](FTS* fts) { ::fts_close(fts); })> walk{
+      ::fts_open(roots.data(), FTS_PHYSICAL | FTS_XDEV, nullptr)};
+  if (!walk) throw_errno("list", path);
+  std::uint64_t bytes = 0;
+  std::set<ino_t> linked;
+  while (const FTSENT* entry = ::fts_read(walk.get())) {
+    const struct stat* status = entry->fts_statp;
+    if (entry->fts_info == FTS_F && (status->st_nlink == 1 || linked.insert(status->st_ino).second))
+      bytes += status->st_blocks * block_size;
+  }
+  return bytes;
 }
 
 std::uint64_t remove_tree(const std::string& path) {

@@ -1,9 +1,11 @@
 """The `pool` fixture: a personal pool in a temporary folder, driven through the programs in $ROOST_BIN."""
 
 import contextlib
+import fcntl
 import os
 import re
 import signal
+import struct
 import subprocess
 import time
 from pathlib import Path
@@ -128,9 +130,20 @@ class Pool:
                     found.append(int(entry.name))
         return found
 
+    def lock_holders(self, name):
+        """The one process that holds this lock of the pool's, or none."""
+        layout = "hhqqi4x"  # struct flock
+        with open(self.home / "state" / name) as lock:
+            found = fcntl.fcntl(lock, fcntl.F_GETLK, struct.pack(layout, fcntl.F_WRLCK, 0, 0, 0, 0))
+        kind, *_, pid = struct.unpack(layout, found)
+        return [] if kind == fcntl.F_UNLCK else [pid]
+
     def kill(self, *names):
         """kill -9, returning once the processes have gone."""
-        pids = [pid for name in names for pid in self.processes(name)]
+        pids = [pid for name in names if name != "roost-keeper" for pid in self.processes(name)]
+        if "roost-keeper" in names:
+            # Not by its name, which for an instant a new supervisor has too.
+            pids += self.lock_holders("keeper.lock")
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

@@ -16,9 +16,9 @@ TEST(Hardware, CardsComeInTheOrderOfTheirBusAddresses) {
 }
 
 TEST(Hardware, EveryCoreHasAThread) {
-  const Processors processors = detect_processors();
-  EXPECT_GE(processors.cores, 1);
-  EXPECT_GE(processors.threads, processors.cores);
+  const std::vector<Core> cores = detect_cores();
+  EXPECT_THAT(cores, testing::Not(testing::IsEmpty()));
+  for (const Core& core : cores) EXPECT_THAT(core.cpus, testing::Not(testing::IsEmpty()));
 }
 
 }  // namespace

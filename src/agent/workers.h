@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "config/home.h"
+#include "os/file.h"
+
+namespace roost::agent {
+
+/// Starts the process that writes a user's event logs, as that user, and returns the socket to it. It does
+/// not block. If the keeper is away, or cannot act for the user, the socket reads as closed and the journal
+/// says why. A personal pool's worker writes its errors to `journal`.
+os::File start_log_worker(const Home& home, const std::string& scratch_root, const std::string& user,
+                          int journal);
+
+}  // namespace roost::agent

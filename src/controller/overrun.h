@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "protocol/job.pb.h"
+
+namespace roost::controller {
+
+/// If the run was stopped for passing one of its limits: the hold that says which, and what to ask for next.
+std::optional<protocol::Hold> hold_for_overrun(const protocol::Run& run, const protocol::Node& node);
+
+}  // namespace roost::controller

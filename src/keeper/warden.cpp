@@ -1,0 +1,157 @@
+#include "keeper/warden.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "os/error.h"
+#include "os/memory.h"
+#include "os/tree.h"
+#include "text/strings.h"
+
+namespace roost::keeper {
+namespace {
+
+using namespace std::chrono_literals;
+using launch::RunState;
+
+/// What lets people who are logged in outweigh jobs when no cgroup does.
+constexpr int niceness_among_people = 10;
+
+// When the kernel must kill, it takes a job that stated no request before one that is within its own, and any
+// job before people's processes.
+constexpr std::string_view first_to_go = "1000", next_to_go = "300";
+
+void set_oom_score(const char* path, std::string_view score) noexcept {
+  const os::File file{::open(path, O_WRONLY | O_CLOEXEC)};
+  std::ignore = ::write(file.fd(), score.data(), score.size());
+}
+
+void raise_peak(launch::Usage& usage, std::int64_t kib) {
+  usage.set_peak_memory_kib(std::max(usage.peak_memory_kib(), kib));
+}
+
+}  // namespace
+
+Warden::Warden(const launch::Launch& launch, const Host& host, const std::optional<Owner>& owner)
+    : launch_{launch},
+      limits_{launch.confinement()},
+      host_{host},
+      owner_{owner},
+      cgroup_{host.cgroups.confine(launch.run(), limits_)} {
+  if (limits_.cpus().empty() || std::ranges::max(limits_.cpus()) >= CPU_SETSIZE) return;
+  cpu_set_t& cpus = cpus_.emplace();
+  for (const std::uint32_t cpu : limits_.cpus()) CPU_SET(cpu, &cpus);
+}
+
+Warden::~Warden() {
+  if (cgroup_) cgroup_->remove();
+}
+
+pid_t Warden::fork() const { return cgroup_ ? cgroup_->fork_inside() : os::check(::fork(), "fork"); }
+
+void Warden::enter() const noexcept {
+  // With a cpuset too: some kernels leave a process that starts in one with its parent's mask.
+  if (cpus_) ::sched_setaffinity(0, sizeof *cpus_, &*cpus_);
+  if (can_share_memory()) return;
+  set_oom_score("/proc/self/oom_score_adj", limits_.memory_kib() == 0 ? first_to_go : next_to_go);
+  if (!owner_) return;
+  if (host_.cgroups.enforcement().controllers().empty())
+    ::setpriority(PRIO_PROCESS, 0, niceness_among_people);
+  become(*owner_);
+}
+
+std::chrono::milliseconds Warden::patience() const {
+  if (polls("memory")) return limits_.memory_kib() > 0 ? 500ms : 1s;
+  return limits_.disk_kib() > 0 ? 1s : 5s;
+}
+
+Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage) {
+  const Family::Census census = family.measure(usage, helper());
+  if (cgroup_) read_cgroup(usage);
+  if (polls("cpuset")) pin_again(census.processes);
+  if (const Overrun overrun = polls("memory") ? poll_memory(census, usage) : RunState::NONE) return overrun;
+  if (polls("pids") && limits_.processes() > 0 && census.threads > limits_.processes())
+    return RunState::PROCESS_LIMIT;
+  if (limits_.disk_kib() == 0 || launch_.folders().empty()) return RunState::NONE;
+  usage.set_disk_kib(std::max(usage.disk_kib(), disk_.read(launch_.folders(0), owner_).value_or(0)));
+  return usage.disk_kib() > limits_.disk_kib() ? RunState::DISK_LIMIT : RunState::NONE;
+}
+
+Warden::Overrun Warden::poll_memory(const Family::Census& census, launch::Usage& usage) {
+  std::int64_t limit = limits_.memory_kib();
+  if (limit == 0 && limits_.fair_memory_kib() > 0 && census.resident_kib > limits_.fair_memory_kib()) {
+    for (const pid_t pid : census.processes)
+      set_oom_score(fmt::format("/proc/{}/oom_score_adj", pid).c_str(), first_to_go);
+    if (os::memory_is_short()) limit = limits_.fair_memory_kib();
+  }
+  const std::int64_t own =
+      memory_.read(census.processes, census.resident_kib, usage.peak_memory_kib(), limit).value_or(0);
+  raise_peak(usage, own);
+  if (limit == 0 || own <= limit) return RunState::NONE;
+  return limits_.memory_kib() > 0 ? RunState::MEMORY_LIMIT : RunState::MACHINE_OUT_OF_MEMORY;
+}
+
+/// An affinity mask is only a start: Open MPI, for one, sets its own.
+void Warden::pin_again(std::span<const pid_t> processes) const {
+  if (!cpus_) return;
+  for (const pid_t pid : processes) {
+    cpu_set_t present, allowed;
+    if (::sched_getaffinity(pid, sizeof present, &present) != 0) continue;
+    CPU_AND(&allowed, &present, &*cpus_);
+    if (CPU_EQUAL(&allowed, &present)) continue;
+    for (const std::string& thread : os::list_folder(fmt::format("/proc/{}/task", pid)))
+      ::sched_setaffinity(text::to_number<pid_t>(thread).value_or(pid), sizeof *cpus_, &*cpus_);
+  }
+}
+
+std::int64_t Warden::read_cgroup(launch::Usage& usage) const {
+  const Cgroup& cgroup = cgroup_.value();
+  const std::string cpu = cgroup.read("cpu.stat");
+  usage.set_user_cpu_ms(value_in(cpu, "user_usec") / 1000);
+  usage.set_system_cpu_ms(value_in(cpu, "system_usec") / 1000);
+  if (polls("memory")) return 0;
+  const std::string memory = cgroup.read("memory.stat");
+  raise_peak(usage, (value_in(memory, "anon") + value_in(memory, "shmem")) / 1024);
+  return (value_in(memory, "file") - value_in(memory, "shmem")) / 1024;
+}
+
+Warden::Overrun Warden::conclude(const Family& family, launch::Usage& usage) const {
+  // The largest process catches a spike between two inspections, but its figure takes in mapped files.
+  std::int64_t spike_kib = family.measure_ended(usage) - memory_.excess_kib();
+  const std::int64_t cache_kib = cgroup_ ? read_cgroup(usage) : 0;
+  if (!cgroup_ || polls("memory")) {
+    raise_peak(usage, spike_kib);
+    return RunState::NONE;
+  }
+  if (cgroup_->has("memory.peak")) {
+    const std::int64_t peak =
+        text::to_number<std::int64_t>(text::trim(cgroup_->read("memory.peak"))).value_or(0);
+    spike_kib = std::min(spike_kib, peak / 1024 - cache_kib);
+  }
+  raise_peak(usage, spike_kib);
+
+  const std::string events = cgroup_->read("memory.events");
+  if (value_in(events, "oom_kill") == 0) return RunState::NONE;
+  // `oom` counts only what this cgroup's own limit caused.
+  if (value_in(events, "oom") == 0) return RunState::MACHINE_OUT_OF_MEMORY;
+  raise_peak(usage, limits_.memory_kib());
+  return RunState::MEMORY_LIMIT;
+}
+
+bool Warden::freeze(bool is_frozen) const {
+  if (!cgroup_ || !cgroup_->has("cgroup.freeze")) return false;
+  cgroup_->write("cgroup.freeze", is_frozen ? "1" : "0");
+  return true;
+}
+
+void Warden::kill() const {
+  if (cgroup_) cgroup_->kill();
+}
+
+}  // namespace roost::keeper

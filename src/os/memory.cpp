@@ -1,0 +1,68 @@
+#include "os/memory.h"
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "os/file.h"
+#include "os/processes.h"
+#include "text/strings.h"
+
+namespace roost::os {
+namespace {
+
+/// From a line such as `Rss:   12 kB`.
+std::optional<std::int64_t> kib_after(std::string_view label, std::string_view line) {
+  if (!line.starts_with(label)) return std::nullopt;
+  return text::to_number<std::int64_t>(text::trim(line.substr(label.size(), line.rfind(' ') - label.size())));
+}
+
+/// These have names, but no disk behind them.
+bool maps_shared_memory(std::string_view heading) {
+  constexpr std::array names{" /dev/shm/", " /dev/zero", " /SYSV", " /memfd:", " [anon_shmem:"};
+  return std::ranges::any_of(names,
+                             [&](const char* name) { return heading.find(name) != std::string_view::npos; });
+}
+
+}  // namespace
+
+std::int64_t own_memory_in_smaps(std::string_view smaps) {
+  std::int64_t own = 0, resident = 0, proportional = 0;
+  bool is_shared_memory = false;
+  for (const std::string_view line : text::split(smaps, "\n")) {
+    // A mapping's first line begins with its address, and the rest with a capital.
+    if (text::lower(line.front()) == line.front()) is_shared_memory = maps_shared_memory(line);
+    resident = kib_after("Rss:", line).value_or(resident);
+    proportional = kib_after("Pss:", line).value_or(proportional);
+    if (const auto anonymous = kib_after("Anonymous:", line); anonymous && resident > 0) {
+      const double part =
+          is_shared_memory ? 1 : static_cast<double>(*anonymous) / static_cast<double>(resident);
+      own += static_cast<std::int64_t>(part * static_cast<double>(proportional));
+    }
+  }
+  return own;
+}
+
+std::int64_t own_memory_kib(pid_t pid) {
+  try {
+    return own_memory_in_smaps(read_file(fmt::format("/proc/{}/smaps", pid)));
+  } catch (const std::system_error&) {
+    return process_status(pid).value_or(ProcessStatus{}).resident_kib;
+  }
+}
+
+bool memory_is_short() {
+  constexpr std::int64_t parts = 20, most_kib = 2 << 20;
+  const std::string figures = read_file("/proc/meminfo");
+  std::int64_t total = 0;
+  for (const std::string_view line : text::split(figures, "\n")) {
+    total = kib_after("MemTotal:", line).value_or(total);
+    if (const auto available = kib_after("MemAvailable:", line))
+      return *available < std::min(total / parts, most_kib);
+  }
+  return false;
+}
+
+}  // namespace roost::os

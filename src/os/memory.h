@@ -1,0 +1,19 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string_view>
+
+namespace roost::os {
+
+/// The resident memory that is no cache of a file, with each shared page split among its processes. It takes
+/// time in proportion to that. A process whose maps are not ours to read counts with its whole resident size.
+std::int64_t own_memory_kib(pid_t pid);
+/// The same, from the text of /proc/PID/smaps.
+std::int64_t own_memory_in_smaps(std::string_view smaps);
+
+/// Whether the machine has so little left to give that it is about to thrash.
+bool memory_is_short();
+
+}  // namespace roost::os
