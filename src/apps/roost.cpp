@@ -8,6 +8,7 @@
 #include "dialects/condor/commands.h"
 #include "os/error.h"
 #include "os/spawn.h"
+#include "term/harmless.h"
 
 int main(int argc, char** argv) {
   using namespace roost;
@@ -23,7 +24,7 @@ int main(int argc, char** argv) {
     return status;
   } catch (const std::exception& error) {
     std::fflush(stdout);
-    std::fprintf(stderr, "%s: %s\n", name, error.what());
+    std::fprintf(stderr, "%s: %s\n", name, term::harmless(error.what()).c_str());
     return 1;
   }
 }

@@ -1,12 +1,16 @@
 // cancel, hold, release and retry.
+#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "ads/slot_ads.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/jobs.h"
 #include "cli/json.h"
+#include "cli/users.h"
 #include "cli/wording.h"
 #include "text/strings.h"
 
@@ -25,14 +29,52 @@ struct Action {
   bool must_change = true;
 };
 
+/// No jobs stand for all of the caller's, or with --all-users for everyone's.
 Selection chosen_jobs(client::Pool& pool, const Arguments& arguments, const Action& action) {
-  if (!arguments.operands().empty()) {
-    if (arguments.has("all")) throw arguments.misuse("give either ids or --all");
-    return Selection::named(pool, arguments.operands());
+  const bool has_ids = !arguments.operands().empty();
+  if (has_ids && arguments.has("all")) throw arguments.misuse("give either ids or --all");
+  if (has_ids && chooses_users(arguments)) throw arguments.misuse("give either ids or users");
+  if (!has_ids && !arguments.has("all")) {
+    throw arguments.misuse(
+        fmt::format("say which jobs to {}{}", action.name, action.verb == Act::RETRY ? "" : ", or --all"));
   }
-  if (arguments.has("all")) return {};
-  throw arguments.misuse(
-      fmt::format("say which jobs to {}{}", action.name, action.verb == Act::RETRY ? "" : ", or --all"));
+  if (arguments.has("all-users") && !pool.caller().is_administrator)
+    throw std::runtime_error{fmt::format("only an administrator can {} every user's jobs", action.name)};
+
+  Selection selection = Selection::named(pool, arguments.operands());
+  for (const std::string& owner : chosen_owners(arguments, pool, Whose::everyones)) {
+    const protocol::Sets sets = pool.queued_sets(owner);
+    for (const protocol::SetInfo& set : sets.sets()) selection.add(set);
+  }
+  selection.require_rights(pool.caller(), fmt::format("{} it", action.name));
+  return selection;
+}
+
+std::int64_t most_of(const protocol::PoolInfo& pool, std::string_view resource) {
+  std::int64_t most = 0;
+  for (const auto& status : pool.nodes())
+    most = std::max(most, ads::amount_of(status.node().resources(), resource));
+  return most;
+}
+
+/// For `release --memory` and `--disk`. It changes only the jobs that are then released.
+void set_requests(client::Pool& pool, const Arguments& arguments, Act request) {
+  for (const auto& [resource, unit] :
+       {std::pair{"Memory", text::SizeUnit::mib}, {"Disk", text::SizeUnit::kib}}) {
+    const auto amount = arguments.size(resource_name(resource), unit);
+    if (!amount) continue;
+    if (const std::int64_t most = most_of(pool.describe(), resource); most > 0 && *amount > most) {
+      throw std::runtime_error{fmt::format("no machine has that much {}; the most is {}",
+                                           resource_name(resource), format_amount(resource, most))};
+    }
+    protocol::Attribute& edit = *request.add_edits();
+    edit.set_name(fmt::format("Request{}", resource));
+    edit.set_expression(std::to_string(*amount));
+  }
+  if (request.edits().empty()) return;
+  request.set_verb(Act::EDIT);
+  request.add_only_phases(protocol::HELD);
+  pool.act(request);
 }
 
 int perform(const Arguments& arguments, const Action& action) {
@@ -40,22 +82,25 @@ int perform(const Arguments& arguments, const Action& action) {
   const Selection selection = chosen_jobs(pool, arguments, action);
   Act request;
   request.set_verb(action.verb);
+  request.set_all_users(arguments.has("all-users"));
   for (const protocol::Range& range : selection.ranges())
     request.mutable_selection()->MergeFrom(to_message(range));
   for (const protocol::Phase phase : action.only_phases) request.add_only_phases(phase);
   request.set_reason(
       std::string{arguments.value("reason").value_or(fmt::format("via roost {}", action.name))});
 
-  const protocol::Acted acted = pool.act(request);
+  const bool has_jobs = !selection.empty() || !arguments.has("user");
+  if (has_jobs) set_requests(pool, arguments, request);
+  const protocol::Acted acted = has_jobs ? pool.act(request) : protocol::Acted{};
   std::uint64_t changed = 0;
   for (const protocol::Acted::Result& result : acted.results()) changed += result.changed();
 
   if (arguments.has("json")) {
     fmt::print("{}\n", Json::object({{"changed", changed}}).text());
-  } else if (changed > 0 || selection.empty()) {
+  } else if (changed > 0 || arguments.has("all")) {
     fmt::print("{} {}.\n", action.done, text::counted(changed, "job"));
   }
-  if (changed > 0 || selection.empty()) return 0;
+  if (changed > 0 || arguments.has("all")) return 0;
 
   const protocol::Counts counts = Jobs{pool}.count(selection);
   note(fmt::format("nothing to {} in {}: {}", action.name, selection.ids(), describe(counts)));
@@ -90,19 +135,30 @@ int retry(const Arguments& arguments) {
   return perform(arguments, {"retry", "Retrying", Act::RETRY, phases, false});
 }
 
-constexpr Flag all_flag{"all", "", "Every job in the queue", 'a'};
+constexpr Flag all_flag{"all", "", "All of your jobs in the queue", 'a'};
+constexpr Flag whose_flag{"user", "NAME", "With --all, this user's instead; for administrators", 'u',
+                          "owner"};
+constexpr Flag everyones_flag{"all-users", "", "With --all, everyone's; for administrators", 0, "allusers"};
 constexpr Flag waiting_flag{"waiting", "", "Only those that wait; running jobs carry on", 0,
                             "idle pending queued"};
 constexpr Flag reason_flag{"reason", "TEXT", "Why, for whoever looks later", 0, "message"};
 
 constexpr Flag cancel_flags[] = {all_flag,
+                                 whose_flag,
+                                 everyones_flag,
                                  waiting_flag,
                                  {"held", "", "Only those that are held"},
                                  {"force", "", "Kill at once, with no time to tidy up", 0, "kill now"},
                                  reason_flag,
                                  json_flag};
-constexpr Flag hold_flags[] = {all_flag, waiting_flag, reason_flag, json_flag};
-constexpr Flag release_flags[] = {all_flag, json_flag};
+constexpr Flag hold_flags[] = {all_flag, whose_flag, everyones_flag, waiting_flag, reason_flag, json_flag};
+constexpr Flag release_flags[] = {
+    {"memory", "SIZE", "Change their request for memory first", 'm', "ram"},
+    {"disk", "SIZE", "Change their request for scratch space first", 0, "scratch"},
+    all_flag,
+    whose_flag,
+    everyones_flag,
+    json_flag};
 constexpr Flag retry_flags[] = {{"cancelled", "", "Also the jobs that were cancelled"}, json_flag};
 
 constexpr Example cancel_examples[] = {
@@ -114,7 +170,10 @@ constexpr Example hold_examples[] = {
     {"roost hold --waiting 12", "Start no more of set 12 for now"},
     {"roost hold --reason 'wrong input' 12.3", "Stop one job, and leave a note"},
 };
-constexpr Example release_examples[] = {{"roost release 12", "Let set 12 go on"}};
+constexpr Example release_examples[] = {
+    {"roost release 12", "Let set 12 go on"},
+    {"roost release --memory 8G 12", "Try those that ran out of memory again, with more"},
+};
 constexpr Example retry_examples[] = {
     {"roost wait 12 || roost retry 12", "Give the failures of a sweep another go"}};
 
@@ -147,7 +206,7 @@ constexpr Command hold_command{
 
 constexpr Command release_command{
     .name = "release",
-    .elsewhere = "resume continue unhold unpause",
+    .elsewhere = "continue unhold unpause",
     .summary = "Let held jobs run",
     .operands = "ID...",
     .description =

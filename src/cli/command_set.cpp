@@ -12,6 +12,7 @@
 #include "cli/items.h"
 #include "cli/selection.h"
 #include "macro/expand.h"
+#include "model/search_path.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -43,8 +44,9 @@ void set_command_line(CommandSet& set, const Arguments& arguments) {
 
   const char* search_path = std::getenv("PATH");
   const bool is_item = !set.items.empty() && contains(words.front(), item_mark);
-  set.program = is_item ? std::string{words.front()}
-                        : find_program(words.front(), search_path != nullptr ? search_path : "/usr/bin:/bin");
+  set.program = is_item
+                    ? std::string{words.front()}
+                    : find_program(words.front(), search_path != nullptr ? search_path : default_search_path);
   for (char** entry = environ; *entry != nullptr; ++entry) set.environment.emplace_back(*entry);
 }
 

@@ -12,7 +12,8 @@ extern const Command queue_command, why_command, status_command, show_command, l
     history_command;
 extern const Command cancel_command, hold_command, release_command, retry_command;
 extern const Command simulate_command;
-extern const Command reconfigure_command, stop_command, help_command;
+extern const Command doctor_command, drain_command, resume_command, reconfigure_command, stop_command,
+    help_command;
 
 struct ListedCommand {
   const Command* command;
@@ -34,6 +35,9 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&release_command},
     {&retry_command},
     {&status_command, "The pool"},
+    {&doctor_command},
+    {&drain_command},
+    {&resume_command},
     {&reconfigure_command},
     {&simulate_command},
     {&stop_command},

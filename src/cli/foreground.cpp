@@ -47,7 +47,7 @@ bool has_timed_out(const protocol::JobRecord& record) {
 
 bool could_not_start(const protocol::JobRecord& record) {
   return record.phase() == protocol::HELD && !is_held_for(record, HoldCode::user_request) &&
-         record.run().state().has_failure();
+         !is_held_for(record, HoldCode::out_of_resources) && record.run().state().has_failure();
 }
 
 }  // namespace
@@ -113,7 +113,7 @@ int Foreground::attend(Job job) {
     act(protocol::Act::CANCEL, to_message({id.set, id.proc, id.proc + 1}), recorded_reason(record));
   } else if (record.phase() != protocol::SUCCEEDED && !status_says_it && signals_answered_ == 0) {
     note(fmt::format("job {} {}{}: {}", to_string(id), record.phase() == protocol::FAILED ? "" : "was ",
-                     state_name(record.phase()), recorded_reason(record)));
+                     state_name(record.phase()), reason_and_remedy(id, record)));
   }
   return exit_status(record);
 }

@@ -6,8 +6,10 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/reports.h"
+#include "cli/users.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
+#include "client/owners.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
 #include "text/quantities.h"
@@ -33,24 +35,32 @@ term::Cell exit_cell(const protocol::JobRecord& record) {
           record.phase() == protocol::FAILED ? term::Style::red : term::Style::plain};
 }
 
-void add_job_row(Listing& listing, const Job& job) {
+void add_job_row(Listing& listing, const Job& job, bool shows_owner) {
   const protocol::JobRecord& record = job.record;
   const std::int64_t peak_kib = record.total_usage().peak_memory_kib();
   listing.add({{to_string(job.id)},
+               owner_cell(job.set, shows_owner),
                state_cell(record.phase()),
                exit_cell(record),
                {record.has_run() ? format_elapsed(run_time(record, current_time())) : ""},
                {peak_kib > 0 ? text::format_size(peak_kib, text::SizeUnit::kib) : ""},
                finish_cell(record.phase_since(), listing.display()),
-               {ads::string_of(job.ad, "JobBatchName")},
+               name_cell(ads::string_of(job.ad, "JobBatchName")),
                {short_command_line(job.ad)}},
               {lost_its_dependency(record) ? recorded_reason(record) : "", term::Style::dim});
 }
 
 void list_jobs(client::Pool& pool, const Arguments& arguments) {
   const Selection selection = Selection::named(pool, arguments.operands());
+  const std::vector<std::string> owners =
+      chosen_owners(arguments, pool, selection.empty() ? Whose::mine : Whose::everyones);
+  const auto is_own = [&](const auto& entry) { return pool.caller().owns(entry.second); };
+  const bool shows_owners = chooses_users(arguments) || !std::ranges::all_of(selection.sets(), is_own);
+  client::Allowances allowances =
+      selection.empty() && owners.empty() ? client::Allowances{pool} : client::Allowances{};
   Listing listing{arguments,
                   {{"ID"},
+                   {"OWNER", Align::left, Need::if_used},
                    {"STATE"},
                    {"EXIT", Align::right},
                    {"TIME", Align::right},
@@ -59,16 +69,18 @@ void list_jobs(client::Pool& pool, const Arguments& arguments) {
                    {"NAME", Align::left, Need::if_used},
                    {"COMMAND"}}};
   const bool only_failed = arguments.has("failed");
-  client::for_each_job(pool, client::Listing::history_newest_first, selection.message(),
+  client::for_each_job(pool, client::Listing::history_newest_first, {selection.message(), owners},
                        [&](const client::Job& found) {
                          if (only_failed && found.record().phase() != protocol::FAILED) return true;
+                         if (!allowances.admit(found.set())) return true;
                          if (!listing.admit()) return false;
                          const Job job{found.id(), found.set(), found.record(), found.ad()};
                          if (listing.is_json()) {
                            listing.add(job_json(job, recorded_reason(job.record)));
                          } else {
-                           add_job_row(listing, job);
+                           add_job_row(listing, job, shows_owners);
                          }
+                         allowances.stop();
                          return true;
                        });
   listing.finish(only_failed ? "No job has failed." : "No job has finished yet.");
@@ -79,6 +91,7 @@ void list_sets(client::Pool& pool, const Arguments& arguments) {
     throw arguments.misuse("--sets takes no ids; `roost show ID` sums up one set");
   Listing listing{arguments,
                   {{"ID"},
+                   {"OWNER", Align::left, Need::if_used},
                    {"STATE"},
                    {"JOBS", Align::right},
                    {"FAILED", Align::right, Need::if_used},
@@ -87,9 +100,9 @@ void list_sets(client::Pool& pool, const Arguments& arguments) {
                    {"FINISHED", Align::right, Need::if_room},
                    {"NAME", Align::left, Need::if_used},
                    {"COMMAND"}}};
-  protocol::ListSets request;
-  request.set_finished(true);
-  protocol::Sets reply = pool.list_sets(request);
+  const std::vector<std::string> owners = chosen_owners(arguments, pool, Whose::mine);
+  protocol::Sets reply = owners.empty() ? finished_sets(pool, "", 0) : protocol::Sets{};
+  for (const std::string& owner : owners) reply.MergeFrom(finished_sets(pool, owner, 0));
   auto& sets = *reply.mutable_sets();
   std::sort(sets.pointer_begin(), sets.pointer_end(),
             [](const protocol::SetInfo* a, const protocol::SetInfo* b) {
@@ -104,13 +117,14 @@ void list_sets(client::Pool& pool, const Arguments& arguments) {
       continue;
     }
     listing.add({{set_id(set)},
+                 owner_cell(set, chooses_users(arguments)),
                  state_cell(overall_phase(set.counts())),
                  count_cell(set.job_count()),
                  count_cell(set.counts().failed(), state_style(protocol::FAILED)),
                  count_cell(set.counts().cancelled()),
                  {format_elapsed(Duration{set.finished_at() - set.submitted_at()})},
                  finish_cell(set.finished_at(), listing.display()),
-                 {set.name()},
+                 name_cell(set.name()),
                  {set.command()}});
   }
   listing.finish(arguments.has("failed") ? "No finished set has a job that failed."
@@ -130,6 +144,8 @@ int history(const Arguments& arguments) {
 constexpr Flag flags[] = {
     {"failed", "", "Only what failed"},
     {"sets", "", "List sets, not jobs", 's'},
+    user_flag,
+    all_users_flag,
     all_rows_flag,
     limit_flag,
     json_flag,
@@ -148,7 +164,9 @@ constexpr Command history_command{
     .elsewhere = "done finished past sacct qacct",
     .summary = "List the jobs that have finished, newest first",
     .operands = "[ID...]",
-    .description = "MEMORY is the most that the job used at once, which tells you what to ask for next time.",
+    .description =
+        "Without ids, it lists your own. MEMORY is the most that the job used at once, which tells you what "
+        "to ask for next time.",
     .flags = flags,
     .examples = examples,
     .run = history,

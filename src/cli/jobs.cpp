@@ -107,7 +107,7 @@ protocol::Counts Jobs::count(const Selection& selection) {
 }
 
 std::string Jobs::reason(const Job& job) {
-  if (job.record.phase() != protocol::WAITING) return recorded_reason(job.record);
+  if (job.record.phase() != protocol::WAITING) return reason_and_remedy(job.id, job.record);
   const auto found = explain(to_message({job.id.set, job.id.proc, job.id.proc + 1}));
   return found.empty() ? "" : reason(found.begin()->second);
 }
@@ -133,16 +133,14 @@ const protocol::PoolInfo& Jobs::pool_info() {
   return *pool_info_;
 }
 
-SetReasons::SetReasons(Jobs& jobs, const Selection& selection) : jobs_{jobs} {
-  client::for_each_stretch(jobs.pool(), client::Listing::queue, selection.message(),
-                           [&](const Stretch& some) {
-                             const protocol::Phase phase = some.record().phase();
-                             if (phase != protocol::WAITING && phase != protocol::HELD) return true;
-                             Stretch& example = examples_.try_emplace(some.set(), some).first->second;
-                             if (phase == protocol::HELD && example.record().phase() != protocol::HELD)
-                               example = some;
-                             return true;
-                           });
+SetReasons::SetReasons(Jobs& jobs, const client::Scope& scope) : jobs_{jobs} {
+  client::for_each_stretch(jobs.pool(), client::Listing::queue, scope, [&](const Stretch& some) {
+    const protocol::Phase phase = some.record().phase();
+    if (phase != protocol::WAITING && phase != protocol::HELD) return true;
+    Stretch& example = examples_.try_emplace(some.set(), some).first->second;
+    if (phase == protocol::HELD && example.record().phase() != protocol::HELD) example = some;
+    return true;
+  });
   protocol::Selection waiting;
   for (const auto& [set, example] : examples_) {
     if (example.record().phase() == protocol::WAITING) client::add_job(waiting, protocol::first_job(example));
@@ -156,7 +154,7 @@ std::string SetReasons::of(const protocol::SetInfo& set) {
   const JobId id = protocol::first_job(example->second);
   const JobRecord& record = example->second.record();
   const auto why = explanations_.find(id);
-  std::string reason = why == explanations_.end() ? recorded_reason(record) : jobs_.reason(why->second);
+  std::string reason = why == explanations_.end() ? reason_and_remedy(id, record) : jobs_.reason(why->second);
   if (reason.empty() || record.phase() == overall_phase(set.counts())) return reason;
   return fmt::format("{} is {}: {}", to_string(id), state_name(record.phase()), reason);
 }

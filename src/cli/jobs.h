@@ -8,7 +8,7 @@
 
 #include "ads/job_ads.h"
 #include "cli/selection.h"
-#include "client/pool.h"
+#include "client/jobs.h"
 
 namespace roost::scheduler {
 class Site;
@@ -32,6 +32,7 @@ class Jobs {
   client::Pool& pool() { return pool_; }
 
   Job make(JobId id, const protocol::JobRecord& record);
+  const protocol::SetInfo& info(SetId id) { return set(id).info; }
   /// As it is now.
   Job fetch(JobId id);
 
@@ -69,8 +70,7 @@ class Jobs {
 /// person, or else the first that waits.
 class SetReasons {
  public:
-  /// An empty selection is the whole queue.
-  SetReasons(Jobs& jobs, const Selection& selection);
+  SetReasons(Jobs& jobs, const client::Scope& scope);
 
   std::string of(const protocol::SetInfo& set);
 

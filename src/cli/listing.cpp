@@ -6,6 +6,8 @@
 
 #include "ads/values.h"
 #include "cli/wording.h"
+#include "term/width.h"
+#include "text/printable.h"
 
 namespace roost::cli {
 namespace {
@@ -44,6 +46,11 @@ void Listing::finish(std::string_view if_empty, std::string_view footer) {
 
 term::Cell count_cell(std::uint64_t count, term::Style style) {
   return {count == 0 ? "" : std::to_string(count), style};
+}
+
+term::Cell name_cell(std::string_view name) {
+  constexpr std::size_t widest = 256;
+  return {term::cut_to_width(text::printable(name), widest)};
 }
 
 term::Cell request_cell(const classad::Ad& job, const std::string& resource) {

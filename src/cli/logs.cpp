@@ -7,6 +7,7 @@
 #include "cli/relay.h"
 #include "cli/wording.h"
 #include "os/file.h"
+#include "term/harmless.h"
 #include "term/width.h"
 #include "text/printable.h"
 
@@ -70,7 +71,9 @@ class Printer {
           display_.paint(term::Style::bold, fmt::format("==> {} <==", term::cut_to_width(title, room))) +
               '\n');
     }
-    os::write_all(fd, bytes, fd == STDOUT_FILENO ? "standard output" : "standard error");
+    const bool must_be_harmless = !jobs_.pool().caller().owns(job.set) && ::isatty(fd) != 0;
+    os::write_all(fd, must_be_harmless ? term::harmless(bytes) : bytes,
+                  fd == STDOUT_FILENO ? "standard output" : "standard error");
     is_in_a_line_ = !bytes.ends_with('\n');
   }
 
@@ -94,7 +97,8 @@ int logs(const Arguments& arguments) {
   client::Pool pool;
   const auto& ids = arguments.operands();
   const Selection selection = ids.empty() ? Selection::latest(pool) : Selection::named(pool, ids);
-  if (selection.empty()) throw std::runtime_error{"there are no jobs yet"};
+  if (selection.empty()) throw no_jobs_yet(pool);
+  selection.require_rights(pool.caller(), "read its output");
 
   if (arguments.has("follow")) pool.outlast_outages();
   Jobs jobs{pool};
@@ -144,7 +148,8 @@ constexpr Command logs_command{
     .description =
         "A job's standard output goes to standard output, and its standard error to standard error. Many "
         "jobs come "
-        "one after another, each under a title on standard error. Without an id, it is the latest set.",
+        "one after another, each under a title on standard error. Without an id, it is your latest set.\n"
+        "Only its owner and the administrators can read a job's output.",
     .flags = flags,
     .examples = examples,
     .run = logs,

@@ -7,7 +7,8 @@
 // What the commands keep on disk for the user who calls them.
 namespace roost::cli {
 
-/// Home::user_files(); or, for an account with no home folder of its own, a folder in /var/tmp. Makes nothing.
+/// Home::user_files(); or, for an account with no home folder of its own, a folder in /var/tmp. Makes
+/// nothing.
 std::string own_folder(const Home& home);
 
 /// Makes it, for its owner alone, and returns its path. Throws if it is another user's.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -6,8 +7,10 @@
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/reports.h"
+#include "cli/users.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
+#include "client/owners.h"
 #include "protocol/phases.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -20,9 +23,6 @@ using term::Align;
 using term::Need;
 using term::Style;
 
-constexpr std::string_view nothing_queued =
-    "The queue is empty. `roost history` lists the jobs that have finished.";
-
 /// Fewer jobs in a row than this are listed one by one.
 constexpr std::uint32_t shortest_fold = 4;
 
@@ -30,9 +30,38 @@ std::string footer(const protocol::Counts& counts, const term::Display& display)
   return fmt::format("{}: {}", text::counted(total(counts), "job"), describe(counts, display));
 }
 
-void list_sets(Jobs& jobs, const Arguments& arguments) {
+using Sets = std::vector<protocol::SetInfo>;
+
+Sets sets_of(client::Pool& pool, const std::vector<std::string>& owners) {
+  protocol::Sets found = pool.queued_sets(owners.size() == 1 ? owners.front() : "");
+  Sets sets;
+  for (protocol::SetInfo& set : *found.mutable_sets()) {
+    if (owners.empty() || std::ranges::count(owners, set.owner()) > 0) sets.push_back(std::move(set));
+  }
+  return sets;
+}
+
+bool has_others(client::Pool& pool, const Sets& sets) {
+  return !std::ranges::all_of(sets, [&](const protocol::SetInfo& set) { return pool.caller().owns(set); });
+}
+
+protocol::Counts sum_of(const Sets& sets) {
+  protocol::Counts sum;
+  for (const protocol::SetInfo& set : sets) protocol::add(sum, set.counts());
+  return sum;
+}
+
+std::string_view if_empty(const Arguments& arguments) {
+  if (arguments.has("mine"))
+    return "You have no jobs in the queue. `roost history` lists those that have finished.";
+  return arguments.has("user") ? "They have no jobs in the queue."
+                               : "The queue is empty. `roost history` lists the jobs that have finished.";
+}
+
+void list_sets(Jobs& jobs, const Arguments& arguments, const std::vector<std::string>& owners) {
   Listing listing{arguments,
                   {{"ID"},
+                   {"OWNER", Align::left, Need::if_used},
                    {"STATE"},
                    {"DONE", Align::right},
                    {"RUNNING", Align::right, Need::if_used},
@@ -42,20 +71,20 @@ void list_sets(Jobs& jobs, const Arguments& arguments) {
                    {"AGE", Align::right, Need::if_room},
                    {"NAME", Align::left, Need::if_used},
                    {"COMMAND"}}};
-  const protocol::Sets sets = jobs.pool().list_sets({});
-  SetReasons reasons{jobs, {}};
+  const Sets sets = sets_of(jobs.pool(), owners);
+  const bool shows_owners = has_others(jobs.pool(), sets);
+  SetReasons reasons{jobs, {{}, owners}};
   const Time now = current_time();
-  protocol::Counts sum;
-  for (const protocol::SetInfo& set : sets.sets()) {
+  for (const protocol::SetInfo& set : sets) {
     const protocol::Counts& counts = set.counts();
-    protocol::add(sum, counts);
-    if (!listing.admit()) continue;
+    if (!listing.admit()) break;
     const std::string reason = reasons.of(set);
     if (listing.is_json()) {
       listing.add(set_json(set, reason));
       continue;
     }
     listing.add({{set_id(set)},
+                 owner_cell(set, shows_owners),
                  state_cell(overall_phase(counts)),
                  {fmt::format("{}/{}", set.job_count() - protocol::unfinished(counts), set.job_count())},
                  count_cell(counts.running(), state_style(protocol::RUNNING)),
@@ -64,17 +93,19 @@ void list_sets(Jobs& jobs, const Arguments& arguments) {
                  count_cell(counts.failed(), state_style(protocol::FAILED)),
                  {text::format_duration(
                      std::chrono::floor<std::chrono::seconds>(now - from_millis(set.submitted_at())))},
-                 {set.name()},
+                 name_cell(set.name()),
                  {set.command()}},
                 {reason, counts.held() > 0 ? Style::yellow : Style::dim});
   }
-  listing.finish(nothing_queued, footer(sum, listing.display()));
+  listing.finish(if_empty(arguments), footer(sum_of(sets), listing.display()));
 }
 
 /// The row stands for `count` jobs from this one on.
-void add_job_row(Listing& listing, const Job& job, std::uint32_t count, std::string reason) {
+void add_job_row(Listing& listing, const Job& job, std::uint32_t count, std::string reason,
+                 bool shows_owner) {
   const protocol::JobRecord& record = job.record;
   listing.add({{range_id({job.id.set, job.id.proc, job.id.proc + count})},
+               owner_cell(job.set, shows_owner),
                state_cell(record.phase()),
                count_cell(count > 1 ? count : 0),
                {record.has_run() ? format_elapsed(run_time(record, current_time())) : ""},
@@ -88,18 +119,24 @@ void add_job_row(Listing& listing, const Job& job, std::uint32_t count, std::str
 /// Gathers jobs that are alike, so that one request asks why many of them wait.
 class JobRows {
  public:
-  JobRows(Listing& listing, Jobs& jobs, bool may_fold)
-      : listing_{listing}, jobs_{jobs}, may_fold_{may_fold} {}
+  JobRows(Listing& listing, Jobs& jobs, client::Allowances allowances, bool may_fold, bool shows_owners)
+      : listing_{listing},
+        jobs_{jobs},
+        allowances_{std::move(allowances)},
+        may_fold_{may_fold},
+        shows_owners_{shows_owners} {}
 
   /// Returns false once the listing is full.
   bool add(const Stretch& stretch) {
     for (std::uint32_t proc = stretch.first(); proc < protocol::end_of(stretch) && !is_full_;) {
+      if (!allowances_.admit(jobs_.info(stretch.set()))) break;
       Job first = jobs_.make({stretch.set(), proc}, stretch.record());
       const std::uint32_t count = jobs_.alike(first, stretch);
       if (first.record.phase() == protocol::WAITING)
         waiting_.MergeFrom(to_message({stretch.set(), proc, proc + 1}));
       gathered_.push_back({std::move(first), count});
       proc += count;
+      allowances_.stop();
       if (gathered_.size() == most_gathered) flush();
     }
     return !is_full_;
@@ -109,6 +146,7 @@ class JobRows {
     auto explanations = jobs_.explain(std::exchange(waiting_, {}));
     for (const Alike& alike : std::exchange(gathered_, {})) {
       if (!is_full_) list(alike, explanations[alike.first.id]);
+      allowances_.stop();
     }
   }
 
@@ -123,31 +161,36 @@ class JobRows {
     const auto& [id, set, record, ad] = alike.first;
     const std::uint32_t step = may_fold_ && alike.count >= shortest_fold ? alike.count : 1;
     for (std::uint32_t done = 0; done < alike.count; done += step) {
+      if (!allowances_.admit(set)) return;
       is_full_ = !listing_.admit();
       if (is_full_) return;
-      std::string reason = record.phase() == protocol::WAITING ? jobs_.reason(why) : recorded_reason(record);
+      std::string reason = record.phase() == protocol::WAITING
+                               ? jobs_.reason(why)
+                               : reason_and_remedy({id.set, id.proc + done}, record);
       why.clear_has_reservation();
       const Job job = done == 0 ? alike.first : jobs_.make({id.set, id.proc + done}, record);
       if (listing_.is_json()) {
         listing_.add(job_json(job, reason));
       } else {
-        add_job_row(listing_, job, step, std::move(reason));
+        add_job_row(listing_, job, step, std::move(reason), shows_owners_);
       }
     }
   }
 
   Listing& listing_;
   Jobs& jobs_;
-  bool may_fold_;
+  client::Allowances allowances_;
+  bool may_fold_, shows_owners_;
   bool is_full_ = false;
   std::vector<Alike> gathered_;
   protocol::Selection waiting_;
 };
 
-void list_jobs(Jobs& jobs, const Arguments& arguments) {
+void list_jobs(Jobs& jobs, const Arguments& arguments, const std::vector<std::string>& owners) {
   const Selection selection = Selection::named(jobs.pool(), arguments.operands());
   Listing listing{arguments,
                   {{"ID"},
+                   {"OWNER", Align::left, Need::if_used},
                    {"STATE"},
                    {"JOBS", Align::right, Need::if_used},
                    {"TIME", Align::right, Need::if_used},
@@ -155,26 +198,33 @@ void list_jobs(Jobs& jobs, const Arguments& arguments) {
                    {"MEMORY", Align::right, Need::if_room},
                    {"GPUS", Align::right, Need::if_used},
                    {"COMMAND"}}};
-  JobRows rows{listing, jobs, !listing.is_json() && !arguments.has("all")};
-  client::for_each_stretch(jobs.pool(), client::Listing::queue, selection.message(),
+  Sets sets = selection.empty() ? sets_of(jobs.pool(), owners) : Sets{};
+  for (const auto& [id, set] : selection.sets()) sets.push_back(set);
+  const bool is_everyones = selection.empty() && owners.empty();
+  JobRows rows{listing, jobs, is_everyones ? client::Allowances{jobs.pool()} : client::Allowances{},
+               !listing.is_json() && !arguments.has("all"), has_others(jobs.pool(), sets)};
+  client::for_each_stretch(jobs.pool(), client::Listing::queue, {selection.message(), owners},
                            [&](const Stretch& some) { return rows.add(some); });
   rows.flush();
 
   const std::string summary =
-      footer(selection.empty() ? jobs.pool_info().counts() : jobs.count(selection), listing.display());
+      footer(selection.empty() ? sum_of(sets) : jobs.count(selection), listing.display());
   listing.finish(selection.empty()
-                     ? std::string{nothing_queued}
+                     ? std::string{if_empty(arguments)}
                      : fmt::format("{}. `roost history {}` lists them.", summary, selection.ids()),
                  summary);
 }
 
 int queue(const Arguments& arguments) {
+  if (chooses_users(arguments) && !arguments.operands().empty())
+    throw arguments.misuse("give either ids or users");
   client::Pool pool;
   Jobs jobs{pool};
+  const std::vector<std::string> owners = chosen_owners(arguments, pool, Whose::everyones);
   if (arguments.has("jobs") || !arguments.operands().empty()) {
-    list_jobs(jobs, arguments);
+    list_jobs(jobs, arguments, owners);
   } else {
-    list_sets(jobs, arguments);
+    list_sets(jobs, arguments, owners);
   }
   return 0;
 }
@@ -182,12 +232,15 @@ int queue(const Arguments& arguments) {
 constexpr Flag flags[] = {
     {"jobs", "", "List jobs, not sets", 'j', "nobatch long"},
     {"all", "", "Every row, and each job on its own; otherwise a terminal gets the first 30 rows", 'a'},
+    mine_flag,
+    user_flag,
     limit_flag,
     json_flag,
 };
 
 constexpr Example examples[] = {
     {"roost queue", "A row for each set"},
+    {"roost queue --mine", "Only your own, on a shared machine"},
     {"roost queue 12", "The jobs of set 12"},
     {"roost queue --jobs --json | jq -r '.[] | select(.state == \"held\") | .id'",
      "The ids of all held jobs"},
@@ -202,7 +255,8 @@ constexpr Command queue_command{
     .operands = "[ID...]",
     .description =
         "A set is the jobs of one `roost run` or submit file. With ids or --jobs the rows are jobs. Those in "
-        "a row that have the same state and requests are folded into one, which shows the first command.",
+        "a row that have the same state and requests are folded into one, which shows the first command.\n"
+        "It lists every user's jobs, and names their owners if any are not yours.",
     .flags = flags,
     .examples = examples,
     .run = queue,

@@ -46,7 +46,8 @@ constexpr Command reconfigure_command{
     .summary = "Apply a changed roost.conf",
     .description =
         "Running jobs carry on and keep what they have booked. A file with an error is refused, and the old "
-        "settings stay. If the pool is not running, the file is only checked. In the system pool this is for administrators.",
+        "settings stay. If the pool is not running, the file is only checked. In the system pool this is for "
+        "administrators.",
     .flags = flags,
     .examples = examples,
     .run = reconfigure,

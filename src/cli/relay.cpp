@@ -32,7 +32,7 @@ bool is_under_way(const protocol::JobRecord& record) {
 void Relay::connect(Stream stream, Sink sink, std::optional<std::uint64_t> last_lines) {
   const std::string path = stream_path(job_, stream);
   if (path.empty() || std::ranges::count(channels_, path, &Channel::path) > 0) return;
-  channels_.push_back({path, Tail{path}, std::move(sink)});
+  channels_.push_back({path, Tail{path, access_}, std::move(sink)});
   if (last_lines && has_executed(job_.record)) channels_.back().tail.skip_to_last(*last_lines);
 }
 

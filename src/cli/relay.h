@@ -25,7 +25,8 @@ class Relay {
  public:
   using Sink = std::function<void(std::string_view)>;
 
-  Relay(Jobs& jobs, Job job) : jobs_{jobs}, job_{std::move(job)} {}
+  /// Throws unless the caller may read its output.
+  Relay(Jobs& jobs, Job job) : jobs_{jobs}, job_{std::move(job)}, access_{jobs.pool().caller(), job_.set} {}
 
   const Job& job() const { return job_; }
 
@@ -48,6 +49,7 @@ class Relay {
 
   Jobs& jobs_;
   Job job_;
+  client::OutputAccess access_;
   std::vector<Channel> channels_;
   std::function<void()> between_;
 };

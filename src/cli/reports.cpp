@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "ads/values.h"
+#include "cli/overrun.h"
 #include "cli/relay.h"
 #include "cli/wording.h"
 #include "protocol/phases.h"
@@ -38,7 +39,9 @@ Json usage_json(const protocol::JobRecord& record) {
   if (!record.has_run()) return {};
   const launch::Usage& usage = record.run().state().usage();
   return Json::object({{"cpu_seconds", seconds(usage.user_cpu_ms() + usage.system_cpu_ms())},
-                       {"peak_memory", usage.peak_memory_kib() * 1024}});
+                       {"peak_memory", usage.peak_memory_kib() * 1024},
+                       {"bytes_read", usage.bytes_read()},
+                       {"bytes_written", usage.bytes_written()}});
 }
 
 }  // namespace
@@ -88,6 +91,8 @@ Json set_json(const protocol::SetInfo& set, std::string_view reason) {
 Json job_json(const Job& job, std::string_view reason) {
   const auto& [id, set, record, ad] = job;
   const bool has_exited = record.phase() == protocol::SUCCEEDED || record.phase() == protocol::FAILED;
+  const auto& cores = record.run().confinement().cpus();
+  const auto overrun = overrun_of(record);
   std::vector<Json> argv{ads::string_of(ad, "Cmd")};
   for (const std::string& argument : submit::job_arguments(ad)) argv.emplace_back(argument);
   return Json::object({
@@ -98,6 +103,7 @@ Json job_json(const Job& job, std::string_view reason) {
       {"owner", set.owner()},
       {"state", state_name(record.phase())},
       {"reason", Json::unless_empty(reason)},
+      {"out_of_memory", Json::boolean(overrun && overrun->is_memory)},
       {"exit_code", has_exited && record.exit().has_code() ? Json{record.exit().code()} : Json{}},
       {"signal", has_exited && record.exit().has_signal() ? Json{record.exit().signal()} : Json{}},
       {"command", command_line(ad)},
@@ -110,6 +116,7 @@ Json job_json(const Job& job, std::string_view reason) {
       {"time_limit_seconds", ads::integer_of(ad, "AllowedExecuteDuration")},
       {"machine", Json::unless_empty(record.run().node())},
       {"assigned", assigned_json(record.run())},
+      {"cores", Json::array({cores.begin(), cores.end()})},
       {"starts", record.starts()},
       {"run_seconds", seconds(run_time(record, current_time()).count())},
       {"usage", usage_json(record)},
@@ -131,7 +138,7 @@ void list_troubles(term::Output& out, Jobs& jobs, const Selection& selection,
     // Whoever cancelled a job knows why.
     if (phase != protocol::CANCELLED || lost_its_dependency(record)) {
       table.add({{to_string(id)}, state_cell(phase), {short_command_line(jobs.make(id, record).ad)}},
-                {recorded_reason(record), term::Style::dim});
+                {reason_and_remedy(id, record), term::Style::dim});
       ++listed;
     }
     return ++seen < troubles && listed < most_troubles;

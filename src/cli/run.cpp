@@ -120,7 +120,7 @@ constexpr Command run_command{
         "With --wait the output comes here, job after job, and Ctrl-C cancels. The exit status is that of "
         "the "
         "first job that did not succeed: 128+N for signal N, 124 if it ran out of time, and 125 if it was "
-        "cancelled, held or could not start.",
+        "cancelled, held (as when out of memory) or could not start.",
     .flags = flags,
     .examples = examples,
     .run = run,

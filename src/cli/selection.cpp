@@ -7,6 +7,7 @@
 
 #include "cli/arguments.h"
 #include "cli/suggestion.h"
+#include "client/owners.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -40,7 +41,8 @@ std::vector<SetInfo> sets_called(client::Pool& pool, std::string_view name) {
   }
   const auto meant = suggest(name, known);
   throw std::runtime_error{
-      fmt::format("{} is neither an id, such as 12, 12.3 or 12.3-9, nor the name of a set{}{}", quote(name), pool.home().is_shared() ? " of yours" : "",
+      fmt::format("{} is neither an id, such as 12, 12.3 or 12.3-9, nor the name of a set{}{}", quote(name),
+                  pool.home().is_shared() ? " of yours" : "",
                   meant ? fmt::format("; did you mean {}?", quote(*meant)) : "")};
 }
 
@@ -123,6 +125,12 @@ bool Selection::has_whole_sets() const {
   });
 }
 
+void Selection::require_rights(const client::Caller& caller, std::string_view deed) const {
+  for (const auto& [id, set] : sets_) {
+    if (!caller.speaks_for(set)) throw std::runtime_error{client::not_yours(set, deed)};
+  }
+}
+
 std::string Selection::ids() const {
   std::vector<std::string> words;
   for (const Range& range : ranges()) {
@@ -130,6 +138,10 @@ std::string Selection::ids() const {
     words.push_back(range.end - range.first == set.job_count() ? set_id(set) : range_id(range));
   }
   return text::join(words, " ");
+}
+
+std::runtime_error no_jobs_yet(const client::Pool& pool) {
+  return std::runtime_error{pool.home().is_shared() ? "you have no jobs yet" : "there are no jobs yet"};
 }
 
 protocol::Sets finished_sets(client::Pool& pool, const std::string& owner, std::uint32_t limit) {

@@ -33,6 +33,9 @@ class Selection {
   std::uint64_t job_count() const;
   bool has_whole_sets() const;
 
+  /// Throws unless the caller owns all of them, or is an administrator. `deed` is as in "cancel it".
+  void require_rights(const client::Caller& caller, std::string_view deed) const;
+
   /// Beware that the daemon takes an empty one for every job.
   const protocol::Selection& message() const { return message_; }
 
@@ -45,6 +48,9 @@ class Selection {
   protocol::Selection message_;
   std::map<SetId, protocol::SetInfo> sets_;
 };
+
+/// For a command that was given no id, and finds no latest set.
+std::runtime_error no_jobs_yet(const client::Pool& pool);
 
 /// The newest sets that have left the queue, by id. No owner is everyone, and a limit of 0 is none.
 protocol::Sets finished_sets(client::Pool& pool, const std::string& owner, std::uint32_t limit);

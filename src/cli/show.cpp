@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "ads/prerequisites.h"
@@ -76,17 +78,38 @@ std::string usage(const launch::Usage& used) {
                      text::format_size(used.peak_memory_kib(), text::SizeUnit::kib));
 }
 
+std::string traffic(const launch::Usage& used) {
+  if (used.peak_memory_kib() == 0) return "";
+  return fmt::format("{} read from storage, {} written",
+                     text::format_size(used.bytes_read(), text::SizeUnit::byte),
+                     text::format_size(used.bytes_written(), text::SizeUnit::byte));
+}
+
+/// In the kernel's numbers and notation: "0-3,8".
+std::string cores(const launch::Confinement& confinement) {
+  std::vector<std::uint32_t> cpus{confinement.cpus().begin(), confinement.cpus().end()};
+  std::ranges::sort(cpus);
+  std::vector<std::string> spans;
+  for (std::size_t first = 0, last = 0; first < cpus.size(); first = ++last) {
+    while (last + 1 < cpus.size() && cpus[last + 1] == cpus[last] + 1) ++last;
+    spans.push_back(first == last ? std::to_string(cpus[first])
+                                  : fmt::format("{}-{}", cpus[first], cpus[last]));
+  }
+  return text::join(spans, ",") + (cpus.empty() || confinement.is_pinned() ? "" : ", shared with other jobs");
+}
+
 void add_scheduling(Facts& facts, const classad::Ad& job) {
   facts.add("Queue", ads::string_of(job, "BatchQueue"));
   facts.add("After", ads::string_of(job, ads::after_success));
   facts.add("After any", ads::string_of(job, ads::after_any_end));
 }
 
-void show_job(term::Output& out, const Job& job, std::string_view reason) {
+void show_job(term::Output& out, const client::Caller& caller, const Job& job, std::string_view reason) {
   const auto& [id, set, record, ad] = job;
   Facts facts{out};
   facts.title("Job " + to_string(id), record.phase());
   facts.add("Reason", reason);
+  if (!caller.owns(set)) facts.add("Owner", set.owner());
   facts.add("Name", ads::string_of(ad, "JobBatchName"));
   facts.add("Command", command_line(ad));
   facts.add("Folder", ads::string_of(ad, "Iwd"));
@@ -96,13 +119,16 @@ void show_job(term::Output& out, const Job& job, std::string_view reason) {
   if (record.has_run()) {
     facts.add_time("Started", record.run().started_at());
     facts.add("Machine", place(record.run()));
+    facts.add("Cores", cores(record.run().confinement()));
     facts.add("Run time", format_elapsed(run_time(record, current_time())) +
                               (record.starts() > 1 ? fmt::format(" over {} starts", record.starts()) : ""));
     facts.add("Used", usage(record.run().state().usage()));
+    facts.add("I/O", traffic(record.run().state().usage()));
   }
   if (protocol::is_finished(record.phase())) facts.add_time("Finished", record.phase_since());
   if (record.phase() == protocol::SUCCEEDED)
     facts.add("Exit", fmt::format("status {}", record.exit().code()));
+  if (!caller.speaks_for(set)) return;
   facts.add("Output", stream_path(job, Stream::output));
   facts.add("Error", stream_path(job, Stream::error));
   facts.add("Event log", ads::path_of(ad, "UserLog"));
@@ -114,6 +140,7 @@ void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, std::
   facts.title("Set " + set_id(set), overall_phase(set.counts()));
   facts.add("Jobs", fmt::format("{}: {}", set.job_count(), describe(set.counts())));
   facts.add("Reason", reason);
+  if (!jobs.pool().caller().owns(set)) facts.add("Owner", set.owner());
   facts.add("Name", set.name());
   facts.add("First job", command_line(first.ad));
   facts.add("Folder", ads::string_of(first.ad, "Iwd"));
@@ -131,7 +158,7 @@ int show(const Arguments& arguments) {
   if (ids.size() > 1)
     throw arguments.misuse("name one job or set; `roost queue` and `roost history` list many");
   const Selection selection = ids.empty() ? Selection::latest(pool) : Selection::named(pool, ids);
-  if (selection.empty()) throw std::runtime_error{"there are no jobs yet"};
+  if (selection.empty()) throw no_jobs_yet(pool);
   if (selection.sets().size() > 1 || (selection.job_count() > 1 && !selection.has_whole_sets())) {
     throw arguments.misuse(fmt::format("name one job or set, not {}", selection.ids()));
   }
@@ -144,10 +171,10 @@ int show(const Arguments& arguments) {
     if (arguments.has("json")) {
       out.line(job_json(job, jobs.reason(job)).text());
     } else {
-      show_job(out, job, jobs.reason(job));
+      show_job(out, pool.caller(), job, jobs.reason(job));
     }
   } else {
-    const std::string reason = SetReasons{jobs, selection}.of(set);
+    const std::string reason = SetReasons{jobs, selection.message()}.of(set);
     if (arguments.has("json")) {
       out.line(set_json(set, reason).text());
     } else {
@@ -173,7 +200,7 @@ constexpr Command show_command{
     .elsewhere = "info inspect describe detail",
     .summary = "Give the details of one job or set",
     .operands = "[ID]",
-    .description = "Without an id, it is the latest set. A set of one job is shown as that job.",
+    .description = "Without an id, it is your latest set. A set of one job is shown as that job.",
     .flags = flags,
     .examples = examples,
     .run = show,

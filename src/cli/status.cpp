@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/reports.h"
 #include "cli/wording.h"
+#include "client/standstill.h"
 #include "term/progress.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -73,6 +74,14 @@ Json slot_json(const protocol::Slot& slot, const Machine& machine) {
                        {"jobs", Json::array({use.jobs.begin(), use.jobs.end()})}});
 }
 
+Json drain_json(const Machine& machine) {
+  if (!machine.has_drain()) return {};
+  const protocol::Drain& drain = machine.drain();
+  return Json::object({{"by", drain.by()},
+                       {"reason", Json::unless_empty(drain.reason())},
+                       {"since", Json::time(drain.since())}});
+}
+
 Json machine_json(const Machine& machine) {
   Json::Members resources;
   for (const Resource& resource : machine.node().resources()) {
@@ -92,10 +101,15 @@ Json machine_json(const Machine& machine) {
   }
   std::vector<Json> slots;
   for (const protocol::Slot& slot : machine.node().slots()) slots.push_back(slot_json(slot, machine));
-  return Json::object({{"name", machine.node().name()},
-                       {"load_average", machine.node().load_average()},
-                       {"resources", Json::object(resources)},
-                       {"slots", Json::array(slots)}});
+  return Json::object(
+      {{"name", machine.node().name()},
+       {"load_average", machine.node().load_average()},
+       {"drain", drain_json(machine)},
+       {"trouble", Json::unless_empty(machine.node().trouble())},
+       {"reserved", Json::object({{"cores", machine.node().reserved_cores()},
+                                  {"memory", base_amount("Memory", machine.node().reserved_memory_mib())}})},
+       {"resources", Json::object(resources)},
+       {"slots", Json::array(slots)}});
 }
 
 Json pool_json(const protocol::PoolInfo& pool, const Home& home) {
@@ -105,6 +119,8 @@ Json pool_json(const protocol::PoolInfo& pool, const Home& home) {
                        {"home", home.path()},
                        {"owner", pool.user()},
                        {"pid", pool.pid()},
+                       {"is_shared", Json::boolean(pool.is_shared())},
+                       {"trouble", Json::unless_empty(pool.trouble())},
                        {"counts", counts_json(pool.counts())},
                        {"machines", Json::array(machines)}});
 }
@@ -139,6 +155,16 @@ void print_slots(term::Output& out, const Machine& machine) {
   out.line();
 }
 
+void print_reserves(term::Output& out, const protocol::Node& node) {
+  std::vector<std::string> parts;
+  if (node.reserved_cores() > 0)
+    parts.push_back(text::counted(static_cast<std::size_t>(node.reserved_cores()), "core"));
+  if (node.reserved_memory_mib() > 0)
+    parts.push_back(format_amount("Memory", node.reserved_memory_mib()) + " of memory");
+  if (!parts.empty())
+    out.line(fmt::format("Reserved for people, beside that: {}.", text::join(parts, " and ")));
+}
+
 void print_machine(term::Output& out, const Machine& machine) {
   out.line(fmt::format("{}  {}", out.paint(Style::bold, text::printable(machine.node().name())),
                        out.paint(Style::dim, fmt::format("load {:.1f}", machine.node().load_average()))));
@@ -167,6 +193,7 @@ void print_machine(term::Output& out, const Machine& machine) {
                {text::join(units, ", ")}});
   }
   table.finish();
+  print_reserves(out, machine.node());
   out.line();
   print_slots(out, machine);
 }
@@ -179,6 +206,8 @@ int status(const Arguments& arguments) {
     out.line(pool_json(info, pool.home()).text());
   } else {
     for (const Machine& machine : info.nodes()) print_machine(out, machine);
+    for (const std::string& sentence : client::standstills(info))
+      out.line(out.paint(Style::yellow, sentence));
     protocol::Counts queued = info.counts();
     queued.clear_succeeded();
     queued.clear_failed();

@@ -1,6 +1,5 @@
 #include "cli/tail.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,15 +26,13 @@ bool is_our_output(const struct stat& file) {
 /// file that we print to, which would have no end.
 class Reader {
  public:
-  explicit Reader(const std::string& path) : path_{path} {
-    struct stat status{};
-    if (::stat(path.c_str(), &status) != 0 && errno != ENOENT && errno != ENOTDIR)
-      os::throw_errno("open", path);
-    if (!S_ISREG(status.st_mode) || is_our_output(status)) return;
-    file_ = os::File{path, O_RDONLY};
+  Reader(const std::string& path, const client::OutputAccess& access)
+      : path_{path}, file_{access.open(path)} {
+    if (!file_) return;
     // Only an open file's size is fresh on NFS.
+    struct stat status{};
     os::check(::fstat(file_.fd(), &status), "stat", path);
-    size_ = static_cast<std::uint64_t>(status.st_size);
+    if (S_ISREG(status.st_mode) && !is_our_output(status)) size_ = static_cast<std::uint64_t>(status.st_size);
   }
 
   std::uint64_t size() const { return size_; }
@@ -73,14 +70,14 @@ std::uint64_t start_of_last(const Reader& file, std::uint64_t lines) {
 }  // namespace
 
 void Tail::skip_to_last(std::uint64_t lines) {
-  const Reader file{path_};
+  const Reader file{path_, access_};
   offset_ = start_of_last(file, lines);
   const std::uint64_t length = std::min<std::uint64_t>(offset_, landmark_size);
   landmark_ = file.read(offset_ - length, length);
 }
 
 std::string Tail::read() {
-  const Reader file{path_};
+  const Reader file{path_, access_};
   if (file.read(offset_ - landmark_.size(), landmark_.size()) != landmark_) {
     offset_ = 0;
     landmark_.clear();

@@ -38,7 +38,8 @@ Selection unawaited_sets(client::Pool& pool) {
   for (const protocol::SetInfo& set : queued.sets()) add(set);
 
   const protocol::Sets finished = finished_sets(pool, pool.caller().name, furthest_back);
-  const os::File marks{::open((own_folder(pool.home()) + mark_file).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+  const os::File marks{
+      ::open((own_folder(pool.home()) + mark_file).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
   for (const protocol::SetInfo& set : finished.sets()) {
     if (!is_marked(marks, set)) add(set);
   }

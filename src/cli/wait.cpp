@@ -40,6 +40,10 @@ bool will_be_released(const Job& job) {
   return is_true_at(current_time()) || is_true_at(current_time() + 24h);
 }
 
+bool is_standstill(const protocol::Obstacle& obstacle) {
+  return obstacle.kind() == protocol::Obstacle::DRAINING || obstacle.kind() == protocol::Obstacle::TROUBLE;
+}
+
 class Waiter {
  public:
   Waiter(client::Pool& pool, const Selection& selection, const WaitOptions& options)
@@ -100,7 +104,7 @@ class Waiter {
           if (!is_obstacle || std::exchange(last_set, some.set()) == some.set()) return true;
           const JobId id = protocol::first_job(some);
           if (phase == protocol::HELD) {
-            say_once(fmt::format("job {} is held: {}", to_string(id), recorded_reason(some.record())));
+            say_once(fmt::format("job {} is held: {}", to_string(id), reason_and_remedy(id, some.record())));
           } else {
             client::add_job(waiting, id);
           }
@@ -109,6 +113,8 @@ class Waiter {
     for (const auto& [id, why] : jobs.explain(waiting)) {
       if (why.never()) {
         say_once(fmt::format("job {} {}", to_string(id), jobs.reason(why)));
+      } else if (is_standstill(why.obstacle())) {
+        say_once("no job starts for now: " + jobs.reason(why));
       } else if (why_waiting_.empty()) {
         why_waiting_ = jobs.reason(why);
       }
@@ -172,6 +178,13 @@ void report(Jobs& jobs, const Selection& selection, const Counts& counts, bool t
       fmt::format("{}{}: {}.", lead, text::counted(total(counts), "job"), describe(counts, out.display())));
   out.flush();
 
+  if (total(counts) < selection.job_count())
+    note(fmt::format("the pool has forgotten how {} did",
+                     text::counted(selection.job_count() - total(counts), "job")));
+  const auto is_ours_to_change = [&](const auto& entry) {
+    return jobs.pool().caller().speaks_for(entry.second);
+  };
+  if (!std::ranges::all_of(selection.sets(), is_ours_to_change)) return;
   const std::string ids = selection.sets().size() <= 5 ? selection.ids() : "ID";
   if (counts.held() > 0) hint(fmt::format("To let them go on: roost release {}", ids));
   if (counts.failed() == 0) return;
@@ -242,7 +255,8 @@ constexpr Command wait_command{
     .summary = "Wait for jobs to finish, and say how they did",
     .operands = "[ID...]",
     .description =
-        "Without an id, it is about your jobs in the queue and every set of yours that you have not waited for, "
+        "Without an id, it is about your jobs in the queue and every set of yours that you have not waited "
+        "for, "
         "finished or not. Ctrl-C leaves the jobs running.\n"
         "The exit status is 0 only if every job succeeded. When only held jobs are left, and no "
         "periodic_release will let them go, it lists them and exits with 1.",

@@ -7,6 +7,7 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/overrun.h"
 #include "cli/reports.h"
 #include "cli/wording.h"
 #include "client/answer.h"
@@ -72,7 +73,13 @@ Finding from_record(const Job& job) {
     case protocol::SUSPENDED:
       say("is suspended on " + record.run().node(), "To let it go on", "condor_continue");
       break;
-    case protocol::HELD: say("is held until it is released", "To release it", "roost release"); break;
+    case protocol::HELD:
+      say("is held until it is released", "To release it", "roost release");
+      if (const auto overrun = overrun_of(record); overrun && !overrun->next_request.empty()) {
+        found.advice = "To give it more, and release it";
+        found.command = overrun->command(job.id);
+      }
+      break;
     case protocol::CANCELLING: say("is being cancelled", "To kill it at once", "roost cancel --force"); break;
     case protocol::CANCELLED: say("was cancelled", "To queue it again", "roost retry --cancelled"); break;
     case protocol::FAILED: say("failed after " + time, "To see its output", "roost logs"); break;
@@ -84,10 +91,16 @@ Finding from_record(const Job& job) {
 Finding examine(Jobs& jobs, const Selection& selection, int links_left = most_links) {
   const JobId id = telling_job(jobs, selection);
   const protocol::Explanations reply = jobs.pool().explain(to_message({id.set, id.proc, id.proc + 1}), true);
-  if (reply.jobs().empty()) return from_record(jobs.fetch(id));
+  if (reply.jobs().empty()) {
+    Finding found = from_record(jobs.fetch(id));
+    if (!jobs.pool().caller().speaks_for(selection.sets().at(id.set))) found.command.clear();
+    return found;
+  }
 
   Finding found{.id = id, .phase = protocol::WAITING, .why = reply.jobs(0)};
   found.sentence = found.answer.emplace(found.why, jobs.pool_info(), current_time()).sentence;
+  if (const protocol::SetInfo& set = selection.sets().at(id.set); !jobs.pool().caller().speaks_for(set))
+    found.answer->editor = text::printable(set.owner());
   if (found.why.obstacle().kind() == Obstacle::DEPENDENCY && links_left > 0) {
     const std::string_view awaited = found.why.obstacle().subject();
     Finding next = examine(jobs, Selection::named(jobs.pool(), {&awaited, 1}), links_left - 1);
@@ -136,6 +149,7 @@ Json finding_json(const Finding& found, const protocol::Counts& counts) {
                       {"largest", to_string({holder.set(), holder.proc()})}}));
   }
   Json remedy, clause;
+  std::string advice = found.advice, command = found.command;
   if (const auto& answer = found.answer) {
     for (int row = 0; const auto& [count, reason, example] : answer->nodes) {
       nodes.push_back(Json::object({{"count", count},
@@ -143,25 +157,29 @@ Json finding_json(const Finding& found, const protocol::Counts& counts) {
                                     {"example", example},
                                     {"obstacle", obstacle_json(why.tallies(row++).obstacle())}}));
     }
+    advice = answer->advice;
+    command = answer->advice_command;
     clause = Json::unless_empty(answer->failing_clause);
     if (!answer->remedy.empty())
       remedy = Json::object({{"change", answer->remedy}, {"command", answer->remedy_command}});
   }
-  return Json::object({{"id", to_string(found.id)},
-                       {"state", state_name(found.phase)},
-                       {"sentence", found.sentence},
-                       {"obstacle", obstacle_json(why.obstacle())},
-                       {"never", Json::boolean(why.never())},
-                       {"has_reservation", Json::boolean(why.has_reservation())},
-                       {"holders", Json::array(holders)},
-                       {"jobs_ahead", why.starts_before()},
-                       {"expected_start", Json::time(why.expected_start())},
-                       {"is_guess", Json::boolean(why.is_guess())},
-                       {"nodes", Json::array(nodes)},
-                       {"failing_clause", clause},
-                       {"remedy", remedy},
-                       {"waits_for", Json::array({found.chain.begin(), found.chain.end()})},
-                       {"counts", counts_json(counts)}});
+  return Json::object(
+      {{"id", to_string(found.id)},
+       {"state", state_name(found.phase)},
+       {"sentence", found.sentence},
+       {"obstacle", obstacle_json(why.obstacle())},
+       {"never", Json::boolean(why.never())},
+       {"has_reservation", Json::boolean(why.has_reservation())},
+       {"holders", Json::array(holders)},
+       {"jobs_ahead", why.starts_before()},
+       {"expected_start", Json::time(why.expected_start())},
+       {"is_guess", Json::boolean(why.is_guess())},
+       {"nodes", Json::array(nodes)},
+       {"failing_clause", clause},
+       {"remedy", remedy},
+       {"advice", command.empty() ? Json{} : Json::object({{"change", advice}, {"command", command}})},
+       {"waits_for", Json::array({found.chain.begin(), found.chain.end()})},
+       {"counts", counts_json(counts)}});
 }
 
 /// The caller's latest set with a job that waits or is held, or else the latest of all.
@@ -178,7 +196,7 @@ int why(const Arguments& arguments) {
   if (ids.size() > 1) throw arguments.misuse("name one job or set; `roost queue` gives the reasons of many");
   client::Pool pool;
   const Selection selection = ids.empty() ? likeliest_set(pool) : Selection::named(pool, ids);
-  if (selection.empty()) throw std::runtime_error{"there are no jobs yet"};
+  if (selection.empty()) throw no_jobs_yet(pool);
 
   Jobs jobs{pool};
   const Finding found = examine(jobs, selection);
@@ -200,7 +218,7 @@ int why(const Arguments& arguments) {
 constexpr Flag flags[] = {json_flag};
 
 constexpr Example examples[] = {
-    {"roost why", "The latest set that has a job waiting or held"},
+    {"roost why", "Your latest set that has a job waiting or held"},
     {"roost why 12.3", "One job"},
     {"roost why --json 12.3 | jq -r .expected_start", "When it should start, for a script"},
 };

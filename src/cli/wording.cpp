@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "ads/values.h"
+#include "cli/overrun.h"
 #include "model/codes.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
@@ -42,8 +43,7 @@ State state(Phase phase) {
     case protocol::SUCCEEDED: return {"succeeded", Style::green, &Counts::succeeded};
     case protocol::FAILED: return {"failed", Style::red, &Counts::failed};
     case protocol::CANCELLED: return {"cancelled", Style::dim, &Counts::cancelled};
-    default:
-      throw std::runtime_error{"the daemon is of a later release; `roost stop` lets this one take over"};
+    default: throw std::runtime_error{"the daemon is of a later release than this command"};
   }
 }
 
@@ -62,6 +62,7 @@ std::string with_arguments(std::string_view program, const classad::Ad& job) {
 
 /// The recorded words are HTCondor's. Where ours are plainer, we use those.
 std::string hold_reason(const protocol::JobRecord& record) {
+  if (const auto overrun = overrun_of(record)) return overrun->reason;
   const auto past = [](std::int64_t limit_ms) {
     return "it ran past its time limit of " + text::format_duration(std::chrono::seconds{limit_ms / 1000});
   };
@@ -114,6 +115,12 @@ std::string recorded_reason(const protocol::JobRecord& record) {
       return record.exit().has_code() ? fmt::format("exit status {}", record.exit().code()) : "";
     default: return "";
   }
+}
+
+std::string reason_and_remedy(JobId id, const protocol::JobRecord& record) {
+  const auto overrun = overrun_of(record);
+  if (!overrun || overrun->next_request.empty()) return recorded_reason(record);
+  return fmt::format("{}; try `{}`", overrun->reason, overrun->command(id));
 }
 
 bool lost_its_dependency(const protocol::JobRecord& record) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "classad/ad.h"
+#include "model/ids.h"
 #include "model/time.h"
 #include "protocol/job.pb.h"
 #include "term/table.h"
@@ -33,6 +34,9 @@ std::string describe(const protocol::Counts& counts, const term::Display& displa
 
 /// Why a job is held or was cancelled, or how it failed: "exit status 3", "killed by SIGSEGV".
 std::string recorded_reason(const protocol::JobRecord& record);
+
+/// The same; and for a job that ran out of memory or scratch space, the command that gives it more.
+std::string reason_and_remedy(JobId id, const protocol::JobRecord& record);
 
 /// Whether the pool cancelled it, because a job that it waited for did not succeed.
 bool lost_its_dependency(const protocol::JobRecord& record);

@@ -1,9 +1,12 @@
 #include "client/answer.h"
 
 #include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "ads/slot_ads.h"
 #include "client/reasons.h"
 #include "model/ids.h"
 #include "text/printable.h"
@@ -31,6 +34,41 @@ std::string edit_phrase(const protocol::Attribute& edit) {
   return fmt::format("set {} to {}", name, edit.expression());
 }
 
+std::string start_setting(const protocol::Explanation& why, const protocol::PoolInfo& pool) {
+  for (const protocol::PoolInfo::NodeStatus& status : pool.nodes()) {
+    const protocol::Node& node = status.node();
+    if (node.name() != why.node() || node.slots_size() != 1) continue;
+    return " = " +
+           classad::unparse(*ads::idle_slot_ad(node, node.slots(0)).find("Start"), classad::Syntax::old);
+  }
+  return "";
+}
+
+/// For obstacles that no smaller request removes: the advice, and its command.
+std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
+                                               const protocol::PoolInfo& pool) {
+  const std::string edit = "condor_qedit " + to_string({why.set(), why.proc()});
+  const std::string_view someone = pool.user_is_administrator() ? "you" : "an administrator";
+  const Obstacle& obstacle = why.obstacle();
+  switch (obstacle.kind()) {
+    case Obstacle::DRAINING:
+      return {fmt::format("When the maintenance is over, {} can end the drain", someone), "roost resume"};
+    case Obstacle::TROUBLE: return {"It starts by itself when that has passed. For more", "roost doctor"};
+    case Obstacle::WANTED_BY_OTHERS:
+      return {"To let it take its turn like any other job", edit + " NiceUser false"};
+    case Obstacle::START:
+      return {fmt::format("The job has to meet START{}. Otherwise {} can change that in roost.conf, and run",
+                          start_setting(why, pool), someone),
+              "roost reconfigure"};
+    case Obstacle::CAP:
+      if (obstacle.cap().kind() != protocol::Cap::CONCURRENCY) return {};
+      return {fmt::format("If there is more of {} to go round, {} can raise {}_LIMIT in roost.conf, and run",
+                          obstacle.cap().name(), someone, text::upper(obstacle.cap().name())),
+              "roost reconfigure"};
+    default: return {};
+  }
+}
+
 }  // namespace
 
 Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool, Time now)
@@ -49,7 +87,11 @@ Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool,
       failing_clause = text::printable(tally.obstacle().subject());
   }
 
-  if (why.remedy().empty()) return;
+  if (why.remedy().empty()) {
+    std::tie(advice, advice_command) = advice_for(why, pool);
+    advice = text::printable(advice);
+    return;
+  }
   std::vector<std::string> phrases, words{"condor_qedit", to_string({why.set(), why.proc()})};
   for (const protocol::Attribute& edit : why.remedy()) {
     phrases.push_back(edit_phrase(edit));
@@ -72,7 +114,11 @@ std::vector<std::string> Answer::details() const {
   if (!failing_clause.empty())
     lines.insert(lines.end(), {"", "The clause of its requirements that fails:", "  " + failing_clause});
   if (!remedy.empty()) {
-    lines.insert(lines.end(), {"", fmt::format("To start it now, {}:", remedy), "  " + remedy_command});
+    lines.insert(lines.end(),
+                 {"", fmt::format("To start it now, {}{}:", editor.empty() ? "" : editor + " can ", remedy),
+                  "  " + remedy_command});
+  } else if (!advice.empty()) {
+    lines.insert(lines.end(), {"", advice + ':', "  " + advice_command});
   } else if (was_remedy_sought) {
     lines.insert(lines.end(), {"", "roost found no edit that would start it now."});
   }

@@ -31,6 +31,10 @@ struct Answer {
   std::string failing_clause;
   /// The smallest change that starts the job now, in words and as a line of shell. Empty if there is none.
   std::string remedy, remedy_command;
+  /// Where there is no remedy: what else may help, untried, and its command.
+  std::string advice, advice_command;
+  /// Who can make the edit, if the reader cannot.
+  std::string editor;
   /// False where no change was looked for, because the job is not in the line.
   bool was_remedy_sought = false;
 };

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "client/owners.h"
 #include "protocol/ranges.h"
 
 namespace roost::client {
@@ -11,14 +12,33 @@ namespace {
 
 using Visit = std::function<bool(const protocol::JobPage&)>;
 
-void for_each_page(Pool& pool, Listing listing, const protocol::Selection& selection, const Visit& visit) {
+void keep_owners(Pool& pool, const std::vector<std::string>& owners, protocol::JobPage& page) {
+  std::set<SetId> ids;
+  for (const protocol::Stretch& jobs : page.stretches()) ids.insert(jobs.set());
+  for (const auto& [id, owner] : owners_of(pool, ids)) {
+    if (std::ranges::count(owners, owner) > 0) ids.erase(id);
+  }
+  auto& all = *page.mutable_stretches();
+  const auto is_unwanted = [&](const protocol::Stretch& jobs) { return ids.contains(jobs.set()); };
+  all.erase(std::remove_if(all.begin(), all.end(), is_unwanted), all.end());
+}
+
+void for_each_page(Pool& pool, Listing listing, const Scope& scope, const Visit& visit) {
   protocol::Request request;
   protocol::ListJobs& list = *request.mutable_list_jobs();
-  *list.mutable_selection() = selection;
+  *list.mutable_selection() = scope.selection;
+  // A history may hold too many of one user's sets to name them all, so its pages are sifted.
+  const bool names_sets =
+      !scope.owners.empty() && listing == Listing::queue && scope.selection.ranges().empty();
+  if (names_sets) {
+    *list.mutable_selection() = queued_jobs_of(pool, scope.owners);
+    if (list.selection().ranges().empty()) return;
+  }
   list.set_finished(listing != Listing::queue);
   list.set_oldest_first(listing == Listing::history_oldest_first);
   while (true) {
-    const protocol::Reply reply = pool.call(request);
+    protocol::Reply reply = pool.call(request);
+    if (!scope.owners.empty() && !names_sets) keep_owners(pool, scope.owners, *reply.mutable_jobs());
     if (!visit(reply.jobs()) || !reply.jobs().has_cursor()) return;
     list.set_cursor(reply.jobs().cursor());
   }
@@ -41,12 +61,14 @@ class PageSets {
     std::erase_if(sets_, [&](const auto& entry) { return !needed.contains(entry.first); });
   }
 
-  const Set& of(const protocol::JobPage& page, int index) {
+  /// Null if the pool has forgotten it since the page was made.
+  const Set* of(const protocol::JobPage& page, int index) {
     const SetId id = page.stretches(index).set();
     if (!sets_.contains(id)) fetch_from(page, index);
+    if (!sets_.contains(id)) return nullptr;
     Set& set = sets_.at(id);
     if (!set.ads) set.ads.emplace(set.info, set.submission);
-    return set;
+    return &set;
   }
 
  private:
@@ -109,35 +131,33 @@ const classad::Ad& Job::ad() const {
   return *ad_;
 }
 
-void for_each_stretch_with_ads(Pool& pool, Listing listing, const protocol::Selection& selection,
-                               const StretchVisitor& visit) {
+void for_each_stretch_with_ads(Pool& pool, Listing listing, const Scope& scope, const StretchVisitor& visit) {
   PageSets sets{pool};
-  for_each_page(pool, listing, selection, [&](const protocol::JobPage& page) {
+  for_each_page(pool, listing, scope, [&](const protocol::JobPage& page) {
     sets.turn_to(page);
     for (int index = 0; index < page.stretches_size(); ++index) {
-      const PageSets::Set& set = sets.of(page, index);
-      if (!visit(page.stretches(index), set.info, *set.ads)) return false;
+      const PageSets::Set* set = sets.of(page, index);
+      if (set != nullptr && !visit(page.stretches(index), set->info, *set->ads)) return false;
     }
     return true;
   });
 }
 
-void for_each_job(Pool& pool, Listing listing, const protocol::Selection& selection,
+void for_each_job(Pool& pool, Listing listing, const Scope& scope,
                   const std::function<bool(const Job&)>& visit) {
   const bool backwards = listing == Listing::history_newest_first;
-  for_each_stretch_with_ads(
-      pool, listing, selection, [&](const auto& jobs, const auto& set, const auto& ads) {
-        for (std::uint32_t step = 0; step < jobs.count(); ++step) {
-          const std::uint32_t proc = backwards ? protocol::end_of(jobs) - 1 - step : jobs.first() + step;
-          if (!visit(Job{set, ads, proc, jobs.record()})) return false;
-        }
-        return true;
-      });
+  for_each_stretch_with_ads(pool, listing, scope, [&](const auto& jobs, const auto& set, const auto& ads) {
+    for (std::uint32_t step = 0; step < jobs.count(); ++step) {
+      const std::uint32_t proc = backwards ? protocol::end_of(jobs) - 1 - step : jobs.first() + step;
+      if (!visit(Job{set, ads, proc, jobs.record()})) return false;
+    }
+    return true;
+  });
 }
 
-void for_each_stretch(Pool& pool, Listing listing, const protocol::Selection& selection,
+void for_each_stretch(Pool& pool, Listing listing, const Scope& scope,
                       const std::function<bool(const protocol::Stretch&)>& visit) {
-  for_each_page(pool, listing, selection,
+  for_each_page(pool, listing, scope,
                 [&](const protocol::JobPage& page) { return std::ranges::all_of(page.stretches(), visit); });
 }
 

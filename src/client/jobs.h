@@ -4,6 +4,8 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "ads/job_ads.h"
@@ -44,20 +46,30 @@ class Job {
 
 enum class Listing { queue, history_newest_first, history_oldest_first };
 
+/// The jobs that a listing is about. Those of other owners cost it next to nothing, however odd they are.
+struct Scope {
+  Scope() = default;
+  Scope(protocol::Selection some_jobs, std::vector<std::string> some_owners = {})
+      : selection{std::move(some_jobs)}, owners{std::move(some_owners)} {}
+
+  protocol::Selection selection;
+  /// None is everyone.
+  std::vector<std::string> owners;
+};
+
 /// Visits the selected jobs until the visitor returns false. The queue comes in the order of ids. A job that
 /// finishes meanwhile may show in both the queue and a history listed afterwards, but is never missed by
 /// both.
-void for_each_job(Pool& pool, Listing listing, const protocol::Selection& selection,
+void for_each_job(Pool& pool, Listing listing, const Scope& scope,
                   const std::function<bool(const Job&)>& visit);
 
 /// The same jobs as records alone, many alike jobs at a time.
-void for_each_stretch(Pool& pool, Listing listing, const protocol::Selection& selection,
+void for_each_stretch(Pool& pool, Listing listing, const Scope& scope,
                       const std::function<bool(const protocol::Stretch&)>& visit);
 
 /// For a visitor that makes the ads itself, and can skip jobs that are alike.
 using StretchVisitor =
     std::function<bool(const protocol::Stretch&, const protocol::SetInfo&, const ads::JobAds&)>;
-void for_each_stretch_with_ads(Pool& pool, Listing listing, const protocol::Selection& selection,
-                               const StretchVisitor& visit);
+void for_each_stretch_with_ads(Pool& pool, Listing listing, const Scope& scope, const StretchVisitor& visit);
 
 }  // namespace roost::client

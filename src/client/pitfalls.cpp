@@ -10,6 +10,7 @@
 
 #include "ads/values.h"
 #include "classad/evaluate.h"
+#include "model/search_path.h"
 #include "os/file.h"
 #include "submit/rules.h"
 #include "submit/words.h"
@@ -43,7 +44,7 @@ std::vector<std::string> own_variables(const classad::Ad& job) {
 }
 
 std::string search_path_of(const classad::Ad& job, const protocol::Submission& submission) {
-  std::string path = "/usr/local/bin:/usr/bin:/bin";
+  std::string path = default_search_path;
   const auto take_from = [&](const auto& pairs) {
     for (const std::string& pair : pairs) {
       if (pair.starts_with("PATH=")) path = pair.substr(pair.find('=') + 1);

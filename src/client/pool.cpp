@@ -111,8 +111,8 @@ PoolStopped::PoolStopped(const Home& home)
 void Pool::await_system_pool() {
   const bool outlasts = was_reached_ && outlasts_until_;
   const Clock::time_point start = Clock::now();
-  const Clock::time_point deadline = was_reached_ ? outlasts_until_.value_or(start + patience_once_reached)
-                                                  : start + patience_at_first;
+  const Clock::time_point deadline =
+      was_reached_ ? outlasts_until_.value_or(start + patience_once_reached) : start + patience_at_first;
   for (auto pause = 10ms;; pause = std::min(pause * 2, 250ms)) {
     // Even the first try waits if we were cut off, or a daemon that hangs up on us would be called in a spin.
     if (was_reached_ || pause > 10ms) std::this_thread::sleep_for(pause);

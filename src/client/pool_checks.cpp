@@ -52,7 +52,8 @@ std::optional<std::string> misspelling_fix(const classad::Ad& job, const protoco
 
 PoolChecks::PoolChecks(const Destination& destination, Report report)
     : destination_{destination}, report_{std::move(report)} {
-  if (const protocol::PoolInfo* pool = destination.pool)
+  // With no machine, as while the keeper is stopped, there is nothing to hold a job against.
+  if (const protocol::PoolInfo* pool = destination.pool; pool != nullptr && !pool->nodes().empty())
     scheduler_ = std::make_unique<scheduler::Scheduler>(pool->policy(), nodes_of(*pool));
 }
 

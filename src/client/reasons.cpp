@@ -75,7 +75,7 @@ std::string cap_phrase(const Cap& cap) {
     case Cap::USER: return fmt::format("{} may have {} in use at once", cap.name(), most);
     case Cap::QUEUE: return fmt::format("the queue {} may have {} in use at once", cap.name(), most);
     case Cap::USER_IN_QUEUE: return fmt::format("the queue {} allows each user {} at once", cap.name(), most);
-    case Cap::SLOTLESS: 
+    case Cap::SLOTLESS:
       return fmt::format("MAX_LOCAL_JOBS allows {}{} at once", cap.name().empty() ? "" : "each user ", most);
     default: return fmt::format("the concurrency limit {} is {:.15g}", cap.name(), cap.limit());
   }
@@ -96,6 +96,10 @@ std::string dependency_phrase(const Obstacle& obstacle) {
   if (!is_set && jobs.find('-') == std::string::npos) return fmt::format("job {} has to finish first", jobs);
   return fmt::format("{} {} to finish first, with {} to go", is_set ? "set " + jobs : "jobs " + jobs,
                      is_set ? "has" : "have", named_amount("Jobs", obstacle.wanted()));
+}
+
+std::string in_brackets(std::string_view remark) {
+  return remark.empty() ? "" : fmt::format(" ({})", remark);
 }
 
 std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
@@ -131,6 +135,11 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
     case Obstacle::NO_NODES: return "the pool has no machine";
     case Obstacle::DEPENDENCY: return dependency_phrase(obstacle);
     case Obstacle::EARLIER_RUN: return "its last run is still being stopped";
+    case Obstacle::DRAINING:
+      return fmt::format("{} is drained{}",
+                         pool.nodes_size() > 1 ? "every machine that could run it" : "the machine",
+                         in_brackets(subject));
+    case Obstacle::TROUBLE: return subject;
     default: return "";
   }
 }
@@ -185,6 +194,8 @@ std::string when(Time start, Time now) {
 std::string outlook(const Explanation& why, Time now) {
   const Obstacle::Kind kind = why.obstacle().kind();
   if (kind == Obstacle::DEPENDENCY || kind == Obstacle::EARLIER_RUN) return "it joins the line after that";
+  if (kind == Obstacle::DRAINING) return "it can start after `roost resume`";
+  if (kind == Obstacle::TROUBLE) return "it can start once that has passed";
   if (why.expected_start() == 0) return "there is no telling when it will start";
   const std::string turn = why.has_reservation()     ? "has the reservation, and "
                            : why.starts_before() > 0 ? fmt::format("has {} ahead of it, and ",
@@ -251,6 +262,8 @@ std::string tally_phrase(const Explanation::Tally& tally) {
       case Obstacle::REQUIREMENTS: return "not true: " + subject;
       case Obstacle::TOO_LITTLE: return lack(fmt::format("not enough {} even when idle", noun(subject)));
       case Obstacle::OUTSIDE_QUEUE: return "not in the queue " + subject;
+      case Obstacle::DRAINING: return "drained" + in_brackets(subject);
+      case Obstacle::TROUBLE: return subject;
       default: return fmt::format("Request{} is not an amount there", subject);
     }
   };

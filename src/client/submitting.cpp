@@ -8,6 +8,7 @@
 
 #include "client/job_checks.h"
 #include "client/queue_defaults.h"
+#include "client/standstill.h"
 #include "config/configuration.h"
 #include "os/error.h"
 #include "os/identity.h"
@@ -65,6 +66,10 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
   const protocol::Reply reply = pool.call(request);
   if (reply.sets().sets_size() != order.submissions_size())
     throw std::runtime_error{"the daemon's reply lacks a set"};
+
+  if (!starts_jobs(info)) {
+    for (const std::string& sentence : standstills(info)) fmt::print(stderr, "note: {}\n", sentence);
+  }
 
   std::vector<Submitted> submitted;
   submitted.reserve(reading.sets.size());

@@ -21,7 +21,7 @@ using Words = std::span<const std::string_view>;
 constexpr auto common_flags =
     joined(std::to_array<Flag>({
                {"constraint", 1, "<expr>", "The jobs for which it is true"},
-               {"all", 1, "", "All jobs"},
+               {"all", 1, "", "All of your jobs; for an administrator, everyone's"},
                {"totals", 1, "", "Also print how many jobs were changed"},
                unsupported("long", 1, "roost has no result ad; -totals gives the counts"),
            }),
@@ -68,14 +68,20 @@ class Actor {
  public:
   Actor(const Action& action, Act request) : action_{action}, request_{std::move(request)} {}
 
-  void act_on_all() { report_many("", act({}, request_).results(0).changed(), {}); }
+  void act_on_all() {
+    request_.set_all_users(pool_.caller().is_administrator);
+    report_many("", act({}, request_).results(0).changed(), own_jobs({}));
+  }
 
   /// One request serves them all, so no job that is named can start in the room that another leaves.
   void act_on_ids(std::span<const JobPattern> ids) {
     const protocol::Acted acted = act(client::select(ids), request_);
     for (int i = 0; const JobPattern& id : ids) {
-      const std::uint32_t changed = acted.results(i++).changed();
-      if (id.proc) {
+      const protocol::Acted::Result& result = acted.results(i++);
+      const std::uint32_t changed = result.changed();
+      if (result.not_permitted() > 0) {
+        report_denial(id, result.not_permitted());
+      } else if (id.proc) {
         report_job({id.set, *id.proc}, changed > 0);
       } else {
         report_cluster(id.set, changed);
@@ -85,7 +91,8 @@ class Actor {
 
   /// A job may change phase between the listing and the request, and perhaps match no longer. The request
   /// leaves such a job alone, and the next round judges it afresh.
-  void act_on_matches(const JobFilter& filter, std::string_view description) {
+  void act_on_matches(const JobFilter& asked_for, std::string_view description) {
+    const JobFilter filter = own_jobs(asked_for);
     constexpr int most_rounds = 10;
     std::size_t changed = 0;
     for (int round = 0; round < most_rounds; ++round) {
@@ -110,25 +117,33 @@ class Actor {
       }
       if (left == 0) break;
     }
+    if (changed == 0 && !pool_.caller().is_administrator && !is_any_in_queue(filter) &&
+        is_anothers(asked_for))
+      return report_failure(description);
     report_many(description, changed, filter);
   }
 
   int finish(bool with_totals) const {
     if (with_totals) {
       print_text(fmt::format(
-          "{} Succeeded, 0 Failed, {} Not Found, {} Bad Status, {} Already Done, 0 Permission Denied\n",
-          succeeded_, not_found_, bad_status_, already_done_));
+          "{} Succeeded, 0 Failed, {} Not Found, {} Bad Status, {} Already Done, {} Permission Denied\n",
+          succeeded_, not_found_, bad_status_, already_done_, denied_));
     }
     print_text(output_);
     std::fflush(stdout);
     std::fputs(errors_.c_str(), stderr);
-    return not_found_ + bad_status_ > 0 ? 1 : 0;
+    return not_found_ + bad_status_ + denied_ > 0 ? 1 : 0;
   }
 
  private:
   protocol::Acted act(const protocol::Selection& selection, Act request) {
     *request.mutable_selection() = selection;
     return pool_.act(request);
+  }
+
+  JobFilter own_jobs(JobFilter filter) {
+    filter.keep_to_own(pool_);
+    return filter;
   }
 
   std::optional<Phase> phase_in(client::Listing listing, JobId id) {
@@ -148,7 +163,19 @@ class Actor {
     return found;
   }
 
+  bool is_anothers(JobFilter filter) {
+    filter.spare_the_listing();
+    return is_any_in_queue(filter);
+  }
+
   bool is_forced() const { return action_.verb == Act::KILL; }
+
+  void report_denial(const JobPattern& id, std::size_t jobs) {
+    denied_ += jobs;
+    errors_ += id.proc
+                   ? fmt::format("Permission denied to {} job {}.{}\n", action_.infinitive, id.set, *id.proc)
+                   : fmt::format("Couldn't find/{} all jobs in cluster {}\n", action_.infinitive, id.set);
+  }
 
   void report_job(JobId id, bool changed) {
     const auto phase = changed ? std::nullopt : phase_in(client::Listing::queue, id);
@@ -183,7 +210,7 @@ class Actor {
 
   void report_many(std::string_view description, std::size_t changed, const JobFilter& filter) {
     if (changed > 0) return report_success(description, changed);
-    if (!is_any_in_queue({})) {
+    if (!is_any_in_queue(own_jobs({}))) {
       errors_ += "There are no jobs in the queue\n";
       return;
     }
@@ -207,7 +234,7 @@ class Actor {
   Act request_;
   client::Pool pool_;
   std::string output_, errors_;
-  std::size_t succeeded_ = 0, not_found_ = 0, bad_status_ = 0, already_done_ = 0;
+  std::size_t succeeded_ = 0, not_found_ = 0, bad_status_ = 0, already_done_ = 0, denied_ = 0;
 };
 
 Act request_for(const Action& action, const Usage& usage, const CommandLine& line) {

@@ -38,7 +38,7 @@ constexpr Usage qedit_usage{
 
 constexpr auto prio_flags = joined(std::to_array<Flag>({
                                        {"p", 1, "<priority>", "Set the priority; higher runs sooner"},
-                                       {"all", 1, "", "All jobs"},
+                                       {"all", 1, "", "All of your jobs; for an administrator, everyone's"},
                                    }),
                                    pool_flags);
 constexpr Usage prio_usage{
@@ -139,13 +139,19 @@ int edit_jobs(Words arguments) {
   require_local_pool(*line);
   const std::vector<std::string_view> operands = line->operands();
   Words rest = operands;
-  const JobFilter filter = take_jobs_to_edit(*line, rest);
+  JobFilter filter = take_jobs_to_edit(*line, rest);
   const Edits edits = read_edits(*line, rest);
 
   client::Pool pool;
+  if (!filter.is_specific()) filter.keep_to_own(pool);
   protocol::Selection selection;
   std::size_t count = 0;
   for_each_matching_group(pool, filter, {}, [&](const JobGroup& jobs) {
+    if (!pool.caller().speaks_for(*jobs.set)) {
+      throw std::runtime_error{fmt::format(
+          "Failed to set attribute \"{}\" for job {}.\nPermission denied: {}. No attributes were set.",
+          edits.front().name, to_string(jobs.first), client::not_yours(*jobs.set, "edit it"))};
+    }
     if (count == 0) warn_of_submit_words(edits, jobs.ad);
     add_group(selection, jobs);
     count += jobs.count;
@@ -178,7 +184,16 @@ int set_priority(Words arguments) {
 
   client::Pool pool;
   std::map<std::int64_t, protocol::Selection> jobs_by_new_priority;
-  for_each_matching_group(pool, JobFilter{jobs}, {.attributes = {"JobPrio"}}, [&](const JobGroup& group) {
+  JobFilter filter{jobs};
+  if (!filter.is_specific()) filter.keep_to_own(pool);
+  SetId last_refused = 0;
+  for_each_matching_group(pool, filter, {.attributes = {"JobPrio"}}, [&](const JobGroup& group) {
+    if (!pool.caller().speaks_for(*group.set)) {
+      if (std::exchange(last_refused, group.first.set) == group.first.set) return true;
+      fmt::print(stderr, "Couldn't set new priority for {}.\nPermission denied: {}.\n",
+                 to_string(group.first), client::not_yours(*group.set, "edit it"));
+      return true;
+    }
     const auto bounded = [](std::int64_t number) {
       using Limits = std::numeric_limits<std::int32_t>;
       return std::clamp<std::int64_t>(number, Limits::min(), Limits::max());
@@ -190,8 +205,9 @@ int set_priority(Words arguments) {
   for (auto& [priority, selection] : jobs_by_new_priority) {
     send_edits(pool, std::move(selection), {{"JobPrio", classad::Expr{classad::Value{priority}}}});
   }
-  // HTCondor's exit status is 0 here too.
-  if (jobs_by_new_priority.empty()) std::fputs("condor_prio: warning: no job in the queue matches\n", stderr);
+  // HTCondor's exit status is 0 for this and for a refusal too.
+  if (jobs_by_new_priority.empty() && last_refused == 0)
+    std::fputs("condor_prio: warning: no job in the queue matches\n", stderr);
   return 0;
 }
 

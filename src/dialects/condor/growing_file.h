@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 
+#include "client/output_access.h"
 #include "os/file.h"
 
 namespace roost::condor {
@@ -11,7 +12,7 @@ namespace roost::condor {
 class GrowingFile {
  public:
   /// Throws std::runtime_error unless it is a regular file that can be read.
-  explicit GrowingFile(std::string path);
+  explicit GrowingFile(std::string path, client::OutputAccess access = {});
 
   const std::string& path() const { return path_; }
 
@@ -25,6 +26,7 @@ class GrowingFile {
   bool start_over_if_changed();
 
   std::string path_;
+  client::OutputAccess access_;
   os::File file_;
 };
 

@@ -96,7 +96,8 @@ int list_history(std::span<const std::string_view> arguments) {
   const auto line = CommandLine::parse(usage, arguments);
   if (!line) return 0;
   require_local_pool(*line);
-  const JobFilter filter{line->operands(), line->values("constraint")};
+  JobFilter filter{line->operands(), line->values("constraint")};
+  filter.spare_the_listing();
   Horizon horizon{*line};
   Layout layout = parse_print_format(standard_table);
   layout.style.line_limit = terminal_width();
@@ -113,11 +114,15 @@ int list_history(std::span<const std::string_view> arguments) {
     }
   } else {
     client::Pool pool;
+    client::Allowances allowances = filter.allowances(pool);
     using client::Listing;
     client::for_each_job(
         pool, is_oldest_first(*line) ? Listing::history_oldest_first : Listing::history_newest_first,
-        horizon.exists() ? protocol::Selection{} : filter.selection(),
-        [&](const client::Job& job) { return take(job.ad()); });
+        horizon.exists() ? client::Scope{} : filter.scope(pool), [&](const client::Job& job) {
+          const bool goes_on = !allowances.admit(job.set()) || take(job.ad());
+          allowances.stop();
+          return goes_on;
+        });
   }
   printer.finish();
   if (printer.prints_json() && printer.count() == 0) print_text("[\n]\n");

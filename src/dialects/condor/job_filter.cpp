@@ -17,6 +17,8 @@ std::string owner_test(std::string_view owner) {
   return fmt::format("{} == {}", attribute, classad::unparse(classad::Value{owner}));
 }
 
+std::string_view without_domain(std::string_view user) { return user.substr(0, user.find('@')); }
+
 std::string id_test(const JobPattern& id) {
   return id.proc ? fmt::format("ClusterId == {} && ProcId == {}", id.set, *id.proc)
                  : fmt::format("ClusterId == {}", id.set);
@@ -42,9 +44,12 @@ JobFilter::JobFilter(std::span<const std::string_view> ids_and_owners,
       patterns_.push_back(*pattern);
     } else {
       choices.push_back(owner_test(word));
+      owners_.emplace_back(without_domain(word));
     }
   }
   if (!choices.empty()) {
+    names_jobs_and_users_ = !patterns_.empty();
+    if (names_jobs_and_users_) owners_.clear();
     for (const JobPattern& id : std::exchange(patterns_, {})) choices.push_back(id_test(id));
     constraints_.push_back(classad::parse(text::join(choices, " || ")));
   }
@@ -55,6 +60,17 @@ void JobFilter::require(std::string_view constraint) { constraints_.push_back(pa
 
 void JobFilter::require_owner(std::string_view owner) {
   constraints_.push_back(classad::parse(owner_test(owner)));
+  owners_ = {std::string{without_domain(owner)}};
+}
+
+void JobFilter::keep_to_own(client::Pool& pool) {
+  const client::Caller& caller = pool.caller();
+  // A constraint holds it to the users that were named before, so this can only narrow it.
+  if (!caller.is_administrator) owners_ = {caller.name};
+}
+
+client::Scope JobFilter::scope(const client::Pool& pool) const {
+  return {client::select(patterns_), pool.home().is_shared() ? owners_ : std::vector<std::string>{}};
 }
 
 bool JobFilter::meets_constraints(const classad::Ad& job) const {

@@ -8,6 +8,7 @@
 
 #include "classad/ad.h"
 #include "client/jobs.h"
+#include "client/owners.h"
 #include "model/ids.h"
 
 namespace roost::condor {
@@ -22,9 +23,21 @@ class JobFilter {
 
   void require(std::string_view constraint);
   void require_owner(std::string_view owner);
+  /// Leaves out the jobs of others than the caller, unless that is an administrator.
+  void keep_to_own(client::Pool& pool);
 
-  /// The part that the daemon applies, and the part that is left to the client.
-  protocol::Selection selection() const { return client::select(patterns_); }
+  /// For a filter that only chooses what is listed. Unless it names jobs or users, it then leaves out the
+  /// jobs of anyone who would stall the listing.
+  void spare_the_listing() { is_for_a_listing_ = true; }
+  client::Allowances allowances(client::Pool& pool) const {
+    return is_for_a_listing_ && !is_specific() ? client::Allowances{pool} : client::Allowances{};
+  }
+
+  /// Whether it names jobs or users.
+  bool is_specific() const { return !patterns_.empty() || !owners_.empty() || names_jobs_and_users_; }
+
+  /// The part that needs no ads, and the part that does.
+  client::Scope scope(const client::Pool& pool) const;
   const std::vector<classad::Expr>& constraints() const { return constraints_; }
 
   bool meets_constraints(const classad::Ad& job) const;
@@ -33,6 +46,9 @@ class JobFilter {
 
  private:
   std::vector<JobPattern> patterns_;
+  /// If any: no other user's job can match.
+  std::vector<std::string> owners_;
+  bool names_jobs_and_users_ = false, is_for_a_listing_ = false;
   std::vector<classad::Expr> constraints_;
 };
 

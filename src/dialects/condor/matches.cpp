@@ -54,29 +54,34 @@ class Walk {
     singly_ = take_out_proc_id(shared_.attributes) || singly || tests_each_job_ || needs_own_ads_;
   }
 
-  void run(client::Pool& pool) const {
+  void run(client::Pool& pool) {
+    allowances_ = filter_.allowances(pool);
     client::for_each_stretch_with_ads(
-        pool, client::Listing::queue, filter_.selection(),
-        [&](const auto& jobs, const auto&, const auto& ads) { return visit_stretch(jobs, ads); });
+        pool, client::Listing::queue, filter_.scope(pool),
+        [&](const auto& jobs, const auto& set, const auto& ads) { return visit_stretch(jobs, set, ads); });
   }
 
  private:
-  bool visit_stretch(const protocol::Stretch& jobs, const ads::JobAds& ads) const {
+  bool visit_stretch(const protocol::Stretch& jobs, const protocol::SetInfo& set, const ads::JobAds& ads) {
     Cursor cursor{jobs, ads};
     for (std::uint32_t proc = jobs.first(), count = 0; proc < protocol::end_of(jobs); proc += count) {
+      if (!allowances_.admit(set)) break;
       const classad::Ad& ad = cursor.make(proc);
       count = shared_.is_everything ? 1 : ads.alike(jobs, proc, ad, shared_.attributes);
       if (!tests_each_job_ && !filter_.meets_constraints(ad)) continue;
-      const JobGroup group{ad, {jobs.set(), proc}, count, jobs.record().phase()};
+      const JobGroup group{ad, {jobs.set(), proc}, count, jobs.record().phase(), &set};
       if (!(singly_ ? visit_each(group, cursor) : visit_(group))) return false;
     }
+    allowances_.stop();
     return true;
   }
 
-  bool visit_each(const JobGroup& group, Cursor& cursor) const {
+  bool visit_each(const JobGroup& group, Cursor& cursor) {
     for (JobId id = group.first; id.proc < group.first.proc + group.count; ++id.proc) {
+      if (!allowances_.admit(*group.set)) break;
       if (tests_each_job_ && !filter_.meets_constraints(cursor.renumber(id.proc))) continue;
-      if (!visit_({needs_own_ads_ ? cursor.make(id.proc) : cursor.renumber(id.proc), id, 1, group.phase}))
+      if (!visit_({needs_own_ads_ ? cursor.make(id.proc) : cursor.renumber(id.proc), id, 1, group.phase,
+                   group.set}))
         return false;
     }
     return true;
@@ -84,6 +89,7 @@ class Walk {
 
   const JobFilter& filter_;
   const GroupVisitor& visit_;
+  client::Allowances allowances_;
   Reads shared_;  ///< What the jobs of a group agree on.
   bool needs_own_ads_, tests_each_job_ = false, singly_ = false;
 };

@@ -19,6 +19,7 @@ struct JobGroup {
   JobId first;
   std::uint32_t count = 1;
   protocol::Phase phase = protocol::WAITING;
+  const protocol::SetInfo* set = nullptr;  ///< Null for jobs from a file.
 };
 
 /// Returns false to end the listing.

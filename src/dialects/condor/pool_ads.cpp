@@ -6,9 +6,11 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "client/owners.h"
 #include "dialects/condor/batches.h"
 #include "dialects/condor/flags.h"
 #include "dialects/condor/terms.h"
+#include "protocol/phases.h"
 
 namespace roost::condor {
 namespace {
@@ -48,8 +50,29 @@ void limit_to(ads::Resources& free, const ads::Resources& free_on_node) {
   }
 }
 
+/// As in HTCondor: jobs are retiring, and the slots without one are drained once the last has gone.
+void show_standstill(Ad& slot, const protocol::PoolInfo::NodeStatus& status, const protocol::PoolInfo& pool) {
+  const std::string& trouble = pool.trouble().empty() ? status.node().trouble() : pool.trouble();
+  const bool is_unclaimed = string_of("State", context_of(slot)) == "Unclaimed";
+  if (!trouble.empty()) {
+    slot.set("RoostTrouble", trouble);
+    if (is_unclaimed) slot.set("State", "Owner");
+  }
+  if (!status.has_drain()) return;
+  slot.set("Draining", true);
+  slot.set("DrainReason", status.drain().reason().empty() ? "by command" : status.drain().reason());
+  slot.set("LastDrainStartTime", status.drain().since() / 1000);
+  if (!is_unclaimed && string_of("Activity", context_of(slot)) != "Busy") return;
+  slot.set("Activity", status.runs().empty() ? "Idle" : "Retiring");
+  slot.set("EnteredCurrentActivity", status.drain().since() / 1000);
+  if (!is_unclaimed) return;
+  slot.set("State", "Drained");
+  slot.set("EnteredCurrentState", status.drain().since() / 1000);
+}
+
 /// Each slot, followed by those cut from it; and last the runs whose slot a new layout took away.
-void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& status, std::string_view owner) {
+void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& status,
+               const protocol::PoolInfo& pool, std::map<SetId, std::string>& owners) {
   const protocol::Node& node = status.node();
   const ads::Resources free_on_node = ads::free_resources(status);
   std::multimap<std::uint32_t, const protocol::Stretch*> jobs_by_slot;
@@ -57,7 +80,8 @@ void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& sta
     if (job.record().run().slot() != 0) jobs_by_slot.emplace(job.record().run().slot(), &job);
   }
   const auto claimed_ad = [&](const protocol::Stretch& job) {
-    Ad ad = ads::claimed_slot_ad(node, job, owner);
+    Ad ad = ads::claimed_slot_ad(node, job, owners[job.set()]);
+    show_standstill(ad, status, pool);
     ad.set("LoadAvg", load_of(job.record().run()));
     return ad;
   };
@@ -71,6 +95,7 @@ void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& sta
     if (slot.is_partitionable() || claimed.empty()) {
       limit_to(free, free_on_node);
       ads::show_resources(slots.emplace_back(ads::idle_slot_ad(node, slot)), free);
+      show_standstill(slots.back(), status, pool);
     }
     if (slot.is_partitionable()) show_children(slots.back(), node, claimed);
     std::ranges::move(claimed, std::back_inserter(slots));
@@ -91,9 +116,14 @@ Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo
 
 }  // namespace
 
-std::vector<Ad> slot_ads(const protocol::PoolInfo& pool) {
+std::vector<Ad> slot_ads(client::Pool& daemon, const protocol::PoolInfo& pool) {
+  std::set<SetId> running;
+  for (const auto& status : pool.nodes()) {
+    for (const protocol::Stretch& job : status.runs()) running.insert(job.set());
+  }
+  std::map<SetId, std::string> owners = client::owners_of(daemon, running);
   std::vector<Ad> slots;
-  for (const auto& status : pool.nodes()) add_slots(slots, status, pool.user());
+  for (const auto& status : pool.nodes()) add_slots(slots, status, pool, owners);
   for (Ad& slot : slots) {
     slot.set("MyCurrentTime", listing_time());
     slot.set("LastHeardFrom", listing_time());
@@ -112,15 +142,21 @@ Ad scheduler_ad(const protocol::PoolInfo& pool) {
   return ad;
 }
 
-std::vector<Ad> submitter_ads(const protocol::PoolInfo& pool) {
-  const Totals totals = Totals::of_queue(pool.counts());
-  if (totals.jobs() == 0) return {};
-  Ad ad = daemon_ad("Submitter", fmt::format("{}@{}", pool.user(), pool.host()), pool);
-  ad.set("ScheddName", pool.host());
-  ad.set("RunningJobs", totals.running);
-  ad.set("IdleJobs", totals.idle);
-  ad.set("HeldJobs", totals.held);
-  return {std::move(ad)};
+std::vector<Ad> submitter_ads(client::Pool& daemon, const protocol::PoolInfo& pool) {
+  std::map<std::string, protocol::Counts> by_owner;
+  const protocol::Sets queued = daemon.queued_sets();
+  for (const protocol::SetInfo& set : queued.sets()) protocol::add(by_owner[set.owner()], set.counts());
+  std::vector<Ad> submitters;
+  submitters.reserve(by_owner.size());
+  for (const auto& [owner, counts] : by_owner) {
+    const Totals totals = Totals::of_queue(counts);
+    Ad& ad = submitters.emplace_back(daemon_ad("Submitter", fmt::format("{}@{}", owner, pool.host()), pool));
+    ad.set("ScheddName", pool.host());
+    ad.set("RunningJobs", totals.running);
+    ad.set("IdleJobs", totals.idle);
+    ad.set("HeldJobs", totals.held);
+  }
+  return submitters;
 }
 
 }  // namespace roost::condor

@@ -12,6 +12,7 @@
 #include "dialects/condor/matches.h"
 #include "dialects/condor/pool_flags.h"
 #include "dialects/condor/print_format.h"
+#include "protocol/phases.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -22,7 +23,7 @@ constexpr auto flags =
     joined(std::to_array<Flag>({
                {"constraint", 1, "<expr>", "Only jobs for which it is true"},
                {"submitter", 1, "<user>", "Only this user's jobs"},
-               {"allusers", 2, "", "Every user's jobs"},
+               {"allusers", 2, "", "Every user's jobs, which is an administrator's default"},
                {"hold", 2, "", "Only held jobs, with the reason"},
                alias("held", 4, "hold"),
                {"run", 1, "", "Only running jobs, with their slots"},
@@ -135,6 +136,8 @@ class Query {
       origin_ = fmt::format("Userlog: {}", *log);
     } else {
       info_ = pool_.emplace().describe();
+      if (!line_.has("allusers") && !filter_.is_specific()) filter_.keep_to_own(*pool_);
+      filter_.spare_the_listing();
       origin_ = fmt::format("Schedd: {} : <127.0.0.1:0?...", info_.host());
     }
   }
@@ -177,14 +180,20 @@ class Query {
     print_text(fmt::format("\n\n-- {} @ {}\n", text::printable(origin_), title_time(listing_time())));
   }
 
-  void print_totals() const {
+  Totals own_totals() {
+    if (!info_.is_shared()) return Totals::of_queue(info_.counts());
+    protocol::Counts counts;
+    const protocol::Sets own = pool_->queued_sets(info_.user());
+    for (const protocol::SetInfo& set : own.sets()) protocol::add(counts, set.counts());
+    return Totals::of_queue(counts);
+  }
+
+  void print_totals() {
     print_text(totals_.line("query"));
     if (pool_) {
-      // A pool serves one user, whose jobs are all there are.
-      const Totals all = Totals::of_queue(info_.counts());
       if (line_.operands().empty() && !line_.has("allusers") && !line_.has("submitter"))
-        print_text(all.line(info_.user()));
-      print_text(all.line("all users"));
+        print_text(own_totals().line(info_.user()));
+      print_text(Totals::of_queue(info_.counts()).line("all users"));
     }
     print_text("\n");
   }
@@ -225,7 +234,8 @@ class Query {
     totals_.show_in(summary, "");
     if (pool_) {
       summary.set("MyName", info_.user());
-      for (const char* prefix : {"My", "Allusers"}) Totals::of_queue(info_.counts()).show_in(summary, prefix);
+      own_totals().show_in(summary, "My");
+      Totals::of_queue(info_.counts()).show_in(summary, "Allusers");
     }
     printer.add(summary);
     printer.finish();

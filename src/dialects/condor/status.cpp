@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "client/pool.h"
+#include "client/standstill.h"
 #include "dialects/condor/ad_files.h"
 #include "dialects/condor/ad_printer.h"
 #include "dialects/condor/pool_ads.h"
@@ -72,9 +73,13 @@ std::vector<SortKey> order_of(const CommandLine& line) {
 
 std::vector<Ad> ads_of(const CommandLine& line) {
   if (const Argument* file = line.find("ads")) return read_ads(*file);
-  const protocol::PoolInfo pool = client::Pool{}.describe();
+  client::Pool daemon;
+  const protocol::PoolInfo pool = daemon.describe();
+  if (!AdPrinter::is_customised(line)) {
+    for (const std::string& sentence : client::standstills(pool)) fmt::print(stderr, "note: {}\n", sentence);
+  }
   if (line.has("schedd")) return {scheduler_ad(pool)};
-  return line.has("submitters") ? submitter_ads(pool) : slot_ads(pool);
+  return line.has("submitters") ? submitter_ads(daemon, pool) : slot_ads(daemon, pool);
 }
 
 bool is_named(const Ad& ad, std::string_view name) {
@@ -118,7 +123,7 @@ std::vector<Ad> by_machine(std::span<const Ad> slots) {
     const auto own = [&](const char* name) {
       return classad::evaluate(name, context).as_integer().value_or(0);
     };
-    const bool is_free = string_of("State", context) == "Unclaimed";
+    const bool is_free = slot.find("JobId") == nullptr && string_of("State", context) != "Claimed";
     add("NumDynamicSlots", is_free ? own("NumDynamicSlots") : 1);
     add("Cpus", is_free ? own("Cpus") : 0);
     add("Memory", is_free ? own("Memory") : 0);

@@ -67,7 +67,7 @@ constexpr StatusView machines{R"(SELECT
   Cpus                      AS FreCpu     PRINTF %6d
   Memory / 1024.0           AS " FreeGb " PRINTF %8.2f
   TotalLoadAvg / TotalCpus  AS CpuLoad    PRINTF %7.2f
-  NumDynamicSlots == 0 ? "Ui" : Cpus == 0 ? "Cb" : "**" AS ST
+  State == "Drained" ? (NumDynamicSlots == 0 ? "Di" : "Dr") : NumDynamicSlots == 0 ? "Ui" : Cpus == 0 ? "Cb" : "**" AS ST
   RecentJobStarts / 20.0    AS Jobs/Min   RIGHT PRINTF %8.2f OR _
   max(ChildMemory) / 1024.0 AS MaxSlotGb  RIGHT PRINTF %9.2f OR *)",
                               R"(strcat(Arch == "X86_64" ? "x64" : Arch, "/", OpSysAndVer ?: OpSys))",

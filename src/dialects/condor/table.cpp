@@ -6,14 +6,16 @@
 #include <cstdio>
 
 #include "os/error.h"
+#include "term/harmless.h"
 #include "term/output.h"
 #include "term/width.h"
-#include "text/printable.h"
 
 namespace roost::condor {
 namespace {
 
 constexpr std::size_t rows_to_size_by = 10'000;
+/// A longer cell overflows its own row, so that one job cannot pad everyone's.
+constexpr std::size_t widest_fit = 256;
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
 
@@ -32,12 +34,7 @@ void put(std::string_view text) {
 
 void print_text(std::string_view text) {
   static const bool is_terminal = ::isatty(STDOUT_FILENO) != 0;
-  if (!is_terminal) return put(text);
-  for (std::size_t end = 0; (end = text.find_first_of("\t\n")) != std::string_view::npos;) {
-    put(text::printable(text.substr(0, end)) + text[end]);
-    text.remove_prefix(end + 1);
-  }
-  put(text::printable(text));
+  is_terminal ? put(term::harmless(text)) : put(text);
 }
 
 std::size_t terminal_width() { return term::Display::of(STDOUT_FILENO).columns.value_or(0); }
@@ -55,7 +52,8 @@ Table::Table(std::vector<Column> columns, TableStyle style)
 
 void Table::add(Row row) {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    if (columns_[i].fits) columns_[i].width = std::max(columns_[i].width, term::display_width(row[i]));
+    const std::size_t width = columns_[i].fits ? term::display_width(row[i]) : 0;
+    if (width <= widest_fit) columns_[i].width = std::max(columns_[i].width, width);
   }
   if (is_streaming_) return print(row, false);
   held_.push_back(std::move(row));

@@ -31,6 +31,7 @@ constexpr Usage usage{"condor_tail", "[options] <cluster>[.<proc>] [<file>...]",
 constexpr std::chrono::milliseconds pause{200};
 
 struct Sighting {
+  protocol::SetInfo set;
   classad::Ad ad;
   protocol::JobRecord record;
 
@@ -45,7 +46,7 @@ Sighting look_up(client::Pool& pool, JobId id) {
   std::optional<Sighting> found;
   for (const auto listing : {client::Listing::queue, client::Listing::history_newest_first}) {
     client::for_each_job(pool, listing, selection, [&](const client::Job& job) {
-      found = {job.ad(), job.record()};
+      found = {job.set(), job.ad(), job.record()};
       return false;
     });
     if (found) return std::move(*found);
@@ -63,18 +64,20 @@ std::string stream_path(const Sighting& job, std::string_view attribute, std::st
 }
 
 std::vector<GrowingFile> open_files(const CommandLine& line, const Sighting& job,
+                                    const client::OutputAccess& access,
                                     std::span<const std::string_view> names) {
   std::vector<GrowingFile> files;
   if (line.has("stderr")) {
-    files.emplace_back(stream_path(job, "Err", "error"));
+    files.emplace_back(stream_path(job, "Err", "error"), access);
   } else if (!line.has("no-stdout") && names.empty()) {
-    files.emplace_back(stream_path(job, "Out", "output"));
+    files.emplace_back(stream_path(job, "Out", "output"), access);
   }
   const protocol::Run& run = job.record.run();
   const bool is_in_scratch = run.transfers_files() && protocol::has_live_run(job.record);
   const std::string folder = is_in_scratch ? run.scratch() : ads::string_of(job.ad, "Iwd");
   for (const std::string_view name : names) {
-    files.emplace_back(name.starts_with('/') ? std::string{name} : fmt::format("{}/{}", folder, name));
+    files.emplace_back(name.starts_with('/') ? std::string{name} : fmt::format("{}/{}", folder, name),
+                       access);
   }
   if (files.empty()) throw UsageError{"with -no-stdout, give -stderr or a file's name"};
   return files;
@@ -101,6 +104,8 @@ int tail_output(std::span<const std::string_view> arguments) {
 
   client::Pool pool;
   Sighting job = look_up(pool, id);
+  const client::OutputAccess access{pool.caller(), job.set};
+  if (line->has("follow") || line->has("auto-retry")) pool.outlast_outages();
   for (; !job.has_output(); job = look_up(pool, id)) {
     if (job.is_finished()) throw std::runtime_error{fmt::format("job {} never ran", to_string(id))};
     if (!line->has("auto-retry") && !protocol::has_live_run(job.record)) {
@@ -110,7 +115,7 @@ int tail_output(std::span<const std::string_view> arguments) {
     std::this_thread::sleep_for(pause);
   }
 
-  std::vector<GrowingFile> files = open_files(*line, job, std::span{operands}.subspan(1));
+  std::vector<GrowingFile> files = open_files(*line, job, access, std::span{operands}.subspan(1));
   for (GrowingFile& file : files) file.skip_to_last(size);
   print_news(files);
   while (line->has("follow") && protocol::has_live_run(job.record)) {

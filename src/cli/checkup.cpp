@@ -1,0 +1,265 @@
+#include "cli/checkup.h"
+
+#include <poll.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "ads/slot_ads.h"
+#include "cli/wording.h"
+#include "client/reconfigure.h"
+#include "client/standstill.h"
+#include "config/detected.h"
+#include "model/version.h"
+#include "os/error.h"
+#include "os/identity.h"
+#include "os/socket.h"
+#include "os/spawn.h"
+#include "text/printable.h"
+#include "text/quantities.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using enum Check::Verdict;
+using Machine = protocol::PoolInfo::NodeStatus;
+
+constexpr int patience_ms = 15'000;
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+std::string plural(std::int64_t count, std::string_view noun) {
+  return text::counted(static_cast<std::size_t>(count), noun);
+}
+
+std::string restart(const Home& home) {
+  return home.is_shared() ? "sudo systemctl restart roost" : "roost stop";
+}
+
+/// Whether it listens and does not answer, which would keep any other call waiting.
+bool is_hung(const Home& home) {
+  const os::File socket = os::connect_to(home.daemon_socket());
+  protocol::Request request;
+  request.set_describe_pool(true);
+  if (!socket || !os::send_frame(socket.fd(), request.SerializeAsString())) return false;
+  pollfd answer{socket.fd(), POLLIN, 0};
+  return os::uninterrupted([&] { return ::poll(&answer, 1, patience_ms); }) == 0;
+}
+
+Check which_pool(const Home& home) {
+  const bool was_named = !variable("ROOST_HOME").empty();
+  if (home.is_shared())
+    return {"pool", ok,
+            fmt::format("the system pool, since {}",
+                        was_named ? "ROOST_HOME names it" : "it is installed and ROOST_HOME is unset")};
+  return {"pool", ok,
+          fmt::format("a personal pool in {}, since {}", home.path(),
+                      was_named ? "ROOST_HOME names it" : "no system pool is installed")};
+}
+
+Check check_settings(const Home& home) {
+  const std::string file = home.config_file();
+  try {
+    const std::string warnings = client::check_settings(home);
+    if (!warnings.empty())
+      return {"settings", fault, std::string{text::trim(warnings)}, edit_settings(home, "mend those lines")};
+  } catch (const std::exception& error) {
+    return {"settings", fault, error.what(), edit_settings(home, "mend that line")};
+  }
+  return {"settings", ok,
+          file + (::access(file.c_str(), F_OK) == 0 ? " has no errors" : " is absent, so the defaults hold")};
+}
+
+Check check_daemon(const Home& home, std::optional<protocol::PoolInfo>& info) try {
+  client::Pool pool{home};
+  if (home.is_shared() && !pool.is_running()) {
+    return {
+        "daemon", fault, "the system pool is not running, so what it enforces is not known",
+        fmt::format("{}  # if that fails: journalctl -u roost -u roost-keeper", client::start_system_pool)};
+  }
+  if (is_hung(home))
+    return {"daemon", fault, fmt::format("it has not answered for {} s", patience_ms / 1000), restart(home)};
+  const protocol::PoolInfo& described = info.emplace(pool.describe());
+  if (described.version() != version())
+    return {"daemon", fault,
+            fmt::format("it is of release {}, and this command of {}", described.version(), version()),
+            restart(home)};
+  return {"daemon", ok, fmt::format("release {}, process {}", described.version(), described.pid())};
+} catch (const std::exception& error) {
+  return {"daemon", fault, error.what(),
+          home.is_shared()
+              ? "journalctl -u roost  # its log says more"
+              : fmt::format("tail {}  # its log may say more", text::shell_word(home.daemon_log()))};
+}
+
+Check hardware_of(std::string_view name, const protocol::Hardware& has) {
+  return {"machine", ok,
+          fmt::format("{}: {}, {}, {}{} of memory", name, plural(has.cores(), "core"),
+                      plural(has.threads(), "thread"),
+                      has.numa_nodes() > 0 ? plural(has.numa_nodes(), "NUMA node") + ", " : "",
+                      format_amount("Memory", has.memory_mib()))};
+}
+
+/// For when no daemon tells.
+Check own_hardware() {
+  const config::Detected detected = config::detect_from_sysfs();
+  protocol::Hardware has;
+  has.set_cores(detected.cores);
+  has.set_threads(detected.threads);
+  has.set_memory_mib(detected.memory_mib);
+  return hardware_of(os::host_name(), has);
+}
+
+Check gpus_of(const protocol::Node& node) {
+  const protocol::Resource* gpus = ads::find_resource(node.resources(), "GPUs");
+  const std::string detected = plural(node.hardware().gpus(), "GPU") + " detected";
+  if (gpus == nullptr || gpus->amount() == 0) return {"gpus", ok, detected};
+  return {"gpus", ok, fmt::format("{}; jobs can have {}", detected, text::join(gpus->ids(), ", "))};
+}
+
+Check check_capacity(const Home& home, const protocol::Node& node) {
+  const std::int64_t cpus = ads::amount_of(node.resources(), "Cpus"),
+                     memory = ads::amount_of(node.resources(), "Memory");
+  std::string finding =
+      fmt::format("jobs can book {} and {} of memory", plural(cpus, "CPU"), format_amount("Memory", memory));
+  if (node.reserved_cores() > 0 || node.reserved_memory_mib() > 0) {
+    finding += fmt::format("; {} and {} are reserved for people", plural(node.reserved_cores(), "core"),
+                           format_amount("Memory", node.reserved_memory_mib()));
+  }
+  std::vector<std::string_view> too_high;
+  if (node.pinning() == protocol::Node::OVERSUBSCRIBED || cpus > node.hardware().threads())
+    too_high.emplace_back("NUM_CPUS");
+  if (memory > node.hardware().memory_mib()) too_high.emplace_back("MEMORY");
+  if (too_high.empty()) return {"capacity", ok, finding};
+  return {"capacity", note, finding + ", which is more than the machine has",
+          edit_settings(home, "lower or remove " + text::join(too_high, " and "))};
+}
+
+Check check_disk(std::string topic, const std::string& folder) {
+  fs::path there = folder;
+  struct statvfs disk{};
+  for (; ::statvfs(there.c_str(), &disk) != 0; there = there.parent_path()) {
+    if (!there.has_relative_path())
+      return {std::move(topic), note, "cannot tell how full the disk is under " + folder};
+  }
+  constexpr std::uint64_t mib = 1 << 20;
+  const std::uint64_t free = std::uint64_t{disk.f_bavail} * disk.f_frsize,
+                      size = std::uint64_t{disk.f_blocks} * disk.f_frsize;
+  const std::string finding = fmt::format(
+      "{} has {} free", folder, text::format_size(static_cast<std::int64_t>(free), text::SizeUnit::byte));
+  const std::string word = text::shell_word(there.string());
+  if (disk.f_files > 0 && disk.f_favail == 0)
+    return {std::move(topic), fault, finding + ", but the disk is full: it can hold no more files",
+            fmt::format("df -i {}  # and remove files there", word)};
+  if (free >= std::min(size / 20, 1024 * mib)) return {std::move(topic), ok, finding};
+  return {std::move(topic), fault,
+          fmt::format("{}: the disk is {}full", finding, free < mib ? "" : "nearly "),
+          fmt::format("df -h {}  # and make room there", word)};
+}
+
+Check trouble(const char* topic, std::string_view what) {
+  return {topic, fault, fmt::format("no job starts: {}", what),
+          "df -h  # make room, and the pool goes on by itself"};
+}
+
+void check_machine(const Home& home, const Machine& machine, Checkup& found) {
+  const protocol::Node& node = machine.node();
+  found.detected.insert(found.detected.end(),
+                        {hardware_of(node.name(), node.hardware()), gpus_of(node), check_capacity(home, node),
+                         check_disk("scratch", node.scratch_root())});
+  std::ranges::move(check_limits(home, node), std::back_inserter(found.limits));
+  if (!node.trouble().empty()) found.health.push_back(trouble("node", node.trouble()));
+  if (machine.has_drain())
+    found.health.push_back(
+        {"drain", fault, client::drain_phrase(machine) + ", and starts no job", "roost resume"});
+}
+
+void check_accounts(const Home& home, const protocol::PoolInfo& pool, std::vector<Check>& health) {
+  const std::string& group = pool.policy().admin_group();
+  if (os::find_group(group)) {
+    health.push_back({"admins", ok,
+                      fmt::format("root and the group {}; you are {}one", group,
+                                  pool.user_is_administrator() ? "" : "not ")});
+  } else if (group.empty()) {
+    health.push_back({"admins", ok, "only root"});
+  } else {
+    health.push_back({"admins", fault,
+                      fmt::format("there is no group {}, so only root administers the pool", group),
+                      "sudo groupadd --system " + text::shell_word(group)});
+  }
+  if (os::is_system_account(::geteuid()) &&
+      std::ranges::count(pool.policy().allowed_system_accounts(), pool.user()) == 0) {
+    health.push_back(
+        {"account", note,
+         fmt::format("{} is a system account, so its own jobs are refused; ordinary users can submit",
+                     pool.user()),
+         edit_settings(home, "set ALLOW_SYSTEM_ACCOUNTS = " + pool.user())});
+  }
+}
+
+void check_search_path(std::vector<Check>& health) {
+  const fs::path program = os::sibling_program("roost");
+  std::vector<fs::path> found;
+  for (const std::string_view folder : text::split(variable("PATH"), ":")) {
+    fs::path command = fs::path{folder} / "condor_submit";
+    if (::access(command.c_str(), X_OK) == 0) found.push_back(std::move(command));
+  }
+  const auto is_ours = [&](const fs::path& command) {
+    std::error_code gone;
+    return fs::canonical(command, gone).filename() == "roost" || fs::equivalent(command, program, gone);
+  };
+  if (found.empty() || is_ours(found.front())) return;
+  const auto ours = std::ranges::find_if(found, is_ours);
+  const fs::path beside = program.parent_path() / "condor_submit";
+  const fs::path folder = ours != found.end() ? ours->parent_path()
+                          : is_ours(beside)   ? program.parent_path()
+                                              : "";
+  health.push_back({"path", note,
+                    fmt::format("{} comes first on PATH, and is not roost's", found.front().string()),
+                    folder.empty() ? "sudo apt install roost-condor"
+                                   : fmt::format("export PATH={}:$PATH", text::shell_word(folder.string()))});
+}
+
+}  // namespace
+
+std::string edit_settings(const Home& home, std::string_view change) {
+  const std::string_view sudo = home.is_shared() ? "sudo " : "";
+  return fmt::format("{0}${{EDITOR:-vi}} {1} && {0}roost reconfigure  # {2}", sudo,
+                     text::shell_word(home.config_file()), change);
+}
+
+Checkup check_up(const Home& home) {
+  std::optional<protocol::PoolInfo> pool;
+  Checkup found{.detected = {which_pool(home)},
+                .health = {check_settings(home), check_daemon(home, pool), check_disk("disk", home.path())}};
+  if (!pool || pool->nodes().empty()) found.detected.push_back(own_hardware());
+  if (pool) {
+    if (pool->nodes().empty()) {
+      found.health.push_back({"keeper", fault, "the keeper is not running, so no job starts",
+                              home.is_shared() ? "sudo systemctl start roost-keeper" : "roost stop"});
+    }
+    if (!pool->trouble().empty()) found.health.push_back(trouble("store", pool->trouble()));
+    for (const Machine& machine : pool->nodes()) check_machine(home, machine, found);
+    if (pool->is_shared()) check_accounts(home, *pool, found.health);
+    if (const std::uint32_t held = pool->counts().held(); held > 0) {
+      found.health.push_back({"jobs", Check::Verdict::note,
+                              fmt::format("{} held until someone releases {}", text::counted(held, "job"),
+                                          held == 1 ? "it" : "them"),
+                              "roost queue  # says why"});
+    }
+  }
+  check_search_path(found.health);
+  return found;
+}
+
+}  // namespace roost::cli

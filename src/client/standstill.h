@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "protocol/client.pb.h"
+
+// What keeps every job from starting, whatever it asks for. All that is returned is fit for a terminal.
+namespace roost::client {
+
+/// "node1 is being drained by alice (new disk)"
+std::string drain_phrase(const protocol::PoolInfo::NodeStatus& status);
+
+/// A sentence for the pool's trouble, and for each node that is drained or in trouble.
+std::vector<std::string> standstills(const protocol::PoolInfo& pool);
+
+/// Whether any node starts jobs now.
+bool starts_jobs(const protocol::PoolInfo& pool);
+
+}  // namespace roost::client
