@@ -1,5 +1,6 @@
 #include <set>
 
+#include "classad/effort.h"
 #include "classad/expr.h"
 #include "classad/function.h"
 #include "classad/tree.h"
@@ -25,6 +26,7 @@ class Survey {
   }
 
   void visit(const Expr& expr) {
+    count_steps(1);
     std::visit([this](const auto& form) { visit(form); }, expr.node().form);
   }
 

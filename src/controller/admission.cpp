@@ -9,7 +9,12 @@
 #include "ads/job_ads.h"
 #include "ads/values.h"
 #include "controller/commands.h"
+#include "controller/needs.h"
+#include "controller/policy.h"
+#include "controller/portion.h"
+#include "controller/refusal.h"
 #include "submit/limits.h"
+#include "submit/set_index.h"
 #include "submit/words.h"
 #include "text/printable.h"
 
@@ -17,6 +22,8 @@ namespace roost::controller {
 namespace {
 
 constexpr std::size_t longest_summary = 300;
+/// They all enter the queue at once.
+constexpr std::size_t most_stretches = 200'000;
 
 std::string summary(std::string text) {
   if (text.size() <= longest_summary) return text;
@@ -32,55 +39,82 @@ std::string command_line(const classad::Ad& job) {
   return line;
 }
 
-std::vector<protocol::Stretch> first_records(const submit::JobMaker& maker, const protocol::SetInfo& set) {
-  const std::array<std::string, 1> status{"JobStatus"};
-  std::vector<protocol::Stretch> stretches;
-  for (std::uint32_t proc = 0, count = 0; proc < maker.job_count(); proc += count) {
-    count = maker.alike(proc, status);
-    const bool is_held =
-        ads::integer_of(maker.make(proc), "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
-    const protocol::Phase phase = is_held ? protocol::HELD : protocol::WAITING;
-    if (stretches.empty() || stretches.back().record().phase() != phase) {
-      protocol::Stretch& jobs = stretches.emplace_back();
-      jobs.set_set(set.id());
-      jobs.set_first(proc);
-      protocol::JobRecord& record = *jobs.mutable_record();
-      record.set_phase(phase);
-      record.set_phase_since(set.submitted_at());
-      if (is_held)
-        *record.mutable_hold() =
-            make_hold(HoldCode::submitted_on_hold, "submitted on hold at user's request");
-    }
-    stretches.back().set_count(stretches.back().count() + count);
-  }
-  return stretches;
+/// The jobs from `first` on that are sure to begin in the same phase.
+protocol::Stretch first_record(const submit::JobMaker& maker, const protocol::SetInfo& set,
+                               std::uint32_t first) {
+  protocol::Stretch jobs;
+  jobs.set_set(set.id());
+  jobs.set_first(first);
+  jobs.set_count(maker.alike(first, std::array<std::string, 1>{"JobStatus"}));
+  const bool is_held =
+      ads::integer_of(maker.make(first), "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
+  protocol::JobRecord& record = *jobs.mutable_record();
+  record.set_phase(is_held ? protocol::HELD : protocol::WAITING);
+  record.set_phase_since(set.submitted_at());
+  if (is_held)
+    *record.mutable_hold() = make_hold(HoldCode::submitted_on_hold, "submitted on hold at user's request");
+  return jobs;
 }
 
 }  // namespace
 
-std::vector<Admitted> admit(protocol::Submit request, protocol::SetInfo first) {
-  const std::size_t sets = request.submissions().size();
-  if (sets > submit::max_sets || sets > std::size_t{std::numeric_limits<std::int32_t>::max()} - first.id()) {
-    throw std::length_error{fmt::format("one submit may make {} sets at most", submit::max_sets)};
+Admission::Admission(protocol::Submit request, protocol::SetInfo first)
+    : request_{std::move(request)}, first_{std::move(first)} {
+  const std::size_t sets = request_.submissions().size();
+  if (sets > submit::max_sets || sets > std::size_t{std::numeric_limits<std::int32_t>::max()} - first_.id())
+    throw Refusal{fmt::format("one submit may make {} sets at most", submit::max_sets)};
+}
+
+void Admission::go_on() {
+  try {
+    is_between_sets() ? open_set() : add_jobs();
+  } catch (const std::exception& error) {
+    throw Refusal{error.what()};
   }
-  std::vector<Admitted> admitted;
-  std::uint64_t jobs = 0;
-  for (protocol::Submission& submission : *request.mutable_submissions()) {
-    store::Set set{first, std::make_shared<protocol::Submission>(std::move(submission))};
-    first.set_id(first.id() + 1);
-    const ads::JobAds ads{set.info, set.submission};
-    const submit::JobMaker& maker = ads.maker();
-    jobs += maker.job_count();
-    if (maker.job_count() == 0 || jobs > submit::max_jobs) {
-      throw std::length_error{fmt::format("one submit makes from 1 to {} jobs", submit::max_jobs)};
-    }
-    const classad::Ad job = maker.make(0);
-    set.info.set_job_count(maker.job_count());
-    set.info.set_name(summary(ads::string_of(job, "JobBatchName")));
-    set.info.set_command(summary(command_line(job)));
-    admitted.push_back({set, first_records(maker, set.info)});
+}
+
+void Admission::open_set() {
+  const auto index = static_cast<int>(sets_.size());
+  store::Set set{first_,
+                 std::make_shared<protocol::Submission>(std::move(*request_.mutable_submissions(index)))};
+  set.info.set_id(first_.id() + index);
+  set.info.set_job_count(submit::SetIndex{set.submission}.job_count());
+  load_.jobs += set.info.job_count();
+  load_.bytes += set.submission->ByteSizeLong();
+  ++load_.sets;
+  if (load_.jobs > submit::max_jobs)
+    throw Refusal{fmt::format("one submit makes from 1 to {} jobs", submit::max_jobs)};
+
+  auto ads = std::make_shared<const ads::JobAds>(set.info, set.submission);
+  const classad::Ad job = ads->maker().make(0);
+  set.info.set_name(summary(ads::string_of(job, "JobBatchName")));
+  set.info.set_command(summary(command_line(job)));
+  protocol::Stretch all;
+  all.set_count(set.info.job_count());
+  if (!sets_.empty()) sets_.back().ads.reset();
+  sets_.push_back({std::move(set), {}, may_have_periodic_policy(*ads, all), ads});
+  next_job_ = 0;
+}
+
+void Admission::add_jobs() {
+  Admitted& admitted = sets_.back();
+  const Time now = from_millis(first_.submitted_at());
+  Change change{first_record(admitted.ads->maker(), admitted.set.info, next_job_), now};
+  change.jobs.set_count(portion_of(*admitted.ads, change.jobs));
+  change.log(now).mutable_submitted();
+  outbox_.add(admitted.set.info, *admitted.ads, change.jobs, change.events, first_.host());
+  note_needs(*admitted.ads, change.jobs, changes_);
+  next_job_ += change.jobs.count();
+
+  std::vector<protocol::Stretch>& stretches = admitted.stretches;
+  if (!stretches.empty() && stretches.back().record().phase() == change.phase()) {
+    stretches.back().set_count(next_job_ - stretches.back().first());
+    return;
   }
-  return admitted;
+  if (++stretches_ > most_stretches)
+    throw Refusal{
+        fmt::format("`hold` may change {} times at most among the jobs of one submit", most_stretches)};
+  stretches.push_back(std::move(change.jobs));
 }
 
 SubmitKeys::SubmitKeys(std::span<const store::SubmitKey> keys) {

@@ -1,5 +1,7 @@
 #include "controller/controller.h"
 
+#include "controller/needs.h"
+
 namespace roost::controller {
 namespace {
 
@@ -24,14 +26,16 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
       queue_{std::move(recovered.sets), std::move(recovered.queue)},
       keys_{recovered.keys},
       outbox_{counters_.next_log_entry},
-      scheduler_{options_.policy, {}, recovered.scheduler_memory} {
+      nodes_{recovered.drains},
+      scheduler_{options_.policy, {}, recovered.scheduler_memory, {.is_shared = options_.is_shared}},
+      waiting_{queue_, dependents_, scheduler_, options_.bounds.groups} {
   patrol_.set_interval(Duration{options_.policy.periodic_interval_ms()});
   queue_.for_each({}, [&](const protocol::Stretch& jobs) {
     live_runs_.update(jobs);
     patrol_.consider(*queue_.ads(jobs.set()), jobs, now);
     return true;
   });
-  renew_scheduler(recovered.scheduler_memory, now);
+  fill_scheduler(now);
 }
 
 void Controller::on_outcomes(std::span<const SetId> sets, std::span<const store::Recalled> recalled) {
@@ -41,9 +45,8 @@ void Controller::on_outcomes(std::span<const SetId> sets, std::span<const store:
 void Controller::reconfigure(protocol::Policy policy, protocol::Node node, Time now) {
   options_.policy = std::move(policy);
   patrol_.set_interval(Duration{options_.policy.periodic_interval_ms()});
-  if (const auto known = nodes_.find(node.name()); known != nodes_.end())
-    known->second.description = std::move(node);
-  renew_scheduler(scheduler_.remember(now), now);
+  if (Nodes::Known* known = nodes_.find(node.name())) known->description = std::move(node);
+  renew_scheduler(now);
 }
 
 void Controller::wind_down(Time now) {
@@ -51,21 +54,24 @@ void Controller::wind_down(Time now) {
   if (memory_due_) memory_due_ = now;
 }
 
-void Controller::on_logs_synced(std::span<const protocol::LogMark> marks, Time now) {
-  if (marks.empty()) return;
-  effects_.changes.log_marks.insert(effects_.changes.log_marks.end(), marks.begin(), marks.end());
-  effects_due_ = sooner(effects_due_, now + unhurried);
+void Controller::expect_node(const protocol::Node& node) {
+  nodes_.meet(node);
+  nodes_.find(node.name())->is_connected = false;
 }
 
 std::optional<Time> Controller::advance(Time now) {
+  errands_.serve([&](const std::string&, std::deque<Errand>& own) { return go_on_with_first(own, now); });
   std::optional<Time> next;
-  if (!is_winding_down_) {
-    for (Change& change : patrol_.walk(queue_, now)) apply(std::move(change));
-    for (Change& change : waiting_.sort_some(queue_, dependents_, scheduler_, now)) apply(std::move(change));
-    // Half a line would let jobs start out of turn.
-    if (waiting_.is_sorted()) schedule(now);
-    next = waiting_.is_sorted() ? sooner(patrol_.due(), scheduler_.next_pass()) : now;
+  if (!options_.trouble.empty()) {
+    answer_questions({}, now);
+  } else if (!is_winding_down_) {
+    const ApplyToPortion apply = [this](Change change) { return apply_to_portion(std::move(change)); };
+    patrol_.walk(queue_, apply, now);
+    waiting_.sort_some(apply, now);
+    if (!waiting_.holds_up_everyone()) schedule(now);
+    next = waiting_.being_sorted().empty() ? sooner(patrol_.due(), scheduler_.next_pass()) : now;
   }
+  if (!errands_.empty() || (!questions_.empty() && !is_winding_down_)) next = now;
   if (memory_due_ && *memory_due_ <= now) {
     effects_.changes.scheduler_memory = scheduler_.remember(now);
     memory_due_.reset();
@@ -80,28 +86,41 @@ std::optional<Time> Controller::advance(Time now) {
 }
 
 void Controller::schedule(Time now) {
-  dependents_.tidy();
-  if (scheduler_.next_pass() == Time{} && !nodes_.empty())
+  // What is known of a set must last until all who wait for it have asked.
+  if (waiting_.being_sorted().empty()) dependents_.tidy();
+  if (scheduler_.has_changed() && !nodes_.all().empty())
     memory_due_ = sooner(memory_due_, now + memory_delay);
-  for (const scheduler::Placement& placement : scheduler_.plan(now)) start(placement, now);
-  for (const auto& [caller, request] : std::exchange(unexplained_, {}))
-    *answer(caller).mutable_explanations() = explain(request, now);
+  const scheduler::Restraints restraints{unsettled_owners(), options_.bounds.steps_per_pass};
+  for (const scheduler::Placement& placement : scheduler_.plan(now, restraints)) start(placement, now);
+  waiting_.look_again_at(scheduler_.take_too_costly());
+  answer_questions(restraints.held_back, now);
 }
 
 void Controller::apply(Change change) {
   const protocol::Stretch& jobs = change.jobs;
   const protocol::Range range = protocol::range_of(jobs);
   const protocol::Phase phase = change.phase();
-  if (!change.events.empty()) outbox_.add(*queue_.ads(jobs.set()), jobs, change.events, options_.host);
+  if (!change.events.empty())
+    outbox_.add(*queue_.find_set(jobs.set()), *queue_.ads(jobs.set()), jobs, change.events, options_.host);
+  if (has_edited_needs(jobs.record())) note_needs(*queue_.ads(jobs.set()), jobs, effects_.changes);
   for (const launch::Control& control : change.controls) order(jobs.record().run().node(), control);
   scheduler_.remove_waiting(protocol::first_job(jobs), jobs.count());
   waiting_.note(jobs);
   if (live_runs_.update(jobs))
     scheduler_.end(protocol::first_job(jobs), change.now, ran_its_course(jobs.record().run().state()));
-  patrol_.note_change(jobs.set(), change.now);
+  patrol_.note_change(queue_.owner_of(jobs.set()), jobs.set(), change.now);
+  watches_.note_change(range);
   queue_.replace(std::move(change.jobs), change.now);
   waiting_.look_again_at(dependents_.note_change(range, phase, queue_));
   effects_due_ = sooner(effects_due_, change.now + unhurried);
+}
+
+std::uint32_t Controller::apply_to_portion(Change change) {
+  if (!change.events.empty() || has_edited_needs(change.record()))
+    change.jobs.set_count(portion_of(*queue_.ads(change.jobs.set()), change.jobs));
+  const std::uint32_t count = change.jobs.count();
+  apply(std::move(change));
+  return count;
 }
 
 void Controller::order(const std::string& node, const launch::Control& control) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,22 +10,29 @@
 #include "controller/admission.h"
 #include "controller/change.h"
 #include "controller/effects.h"
+#include "controller/errands.h"
 #include "controller/live_runs.h"
+#include "controller/nodes.h"
 #include "controller/outbox.h"
 #include "controller/patrol.h"
 #include "controller/queue.h"
+#include "controller/refusal.h"
+#include "controller/rota.h"
 #include "controller/waiting.h"
 #include "controller/watches.h"
-#include "os/identity.h"
 #include "scheduler/scheduler.h"
 
 namespace roost::controller {
 
 struct Options {
-  os::Account owner;
   std::string host;
   int pid = 0;
   protocol::Policy policy;
+  bool is_shared = false;
+  Bounds bounds;
+  /// Why the store takes no changes, if it takes none. The controller is frozen then: it only answers
+  /// queries, and must be given no reports.
+  std::string trouble;
 };
 
 /// The pool as a state machine: events go in, and effects come out. It reads no clock and does no I/O.
@@ -32,21 +40,25 @@ struct Options {
 class Controller {
  public:
   Controller(Options options, store::Recovered recovered, Time now);
+  Controller(const Controller&) = delete;
+  Controller& operator=(const Controller&) = delete;
 
-  void on_request(Caller caller, const std::string& user, protocol::Request request, Time now);
+  void on_request(Caller caller, const Asker& asker, protocol::Request request, Time now);
   /// The store's answer to the lookup of a retry. It must come before the next take_effects().
-  void on_recalled(Caller caller, const protocol::Act& request, std::span<const store::Recalled> recalled,
-                   Time now);
+  void on_recalled(const Lookup& retry, std::span<const store::Recalled> recalled, Time now);
   /// Likewise its answer about the sets in Effects::outcomes_wanted.
   void on_outcomes(std::span<const SetId> sets, std::span<const store::Recalled> recalled);
-  void on_hang_up(Caller caller) { watches_.forget(caller); }
+  /// Throws Refusal unless they are one. `deed` completes "only administrators may".
+  void require_administrator(const Asker& asker, std::string_view deed) const;
+  void on_hang_up(Caller caller);
   void on_report(const protocol::AgentReport& report, Time now);
   /// Its runs may well go on, so they keep their bookings. It gets no new ones until it reports again.
   void on_disconnect(const std::string& node, Time now);
   void on_load(const std::string& node, double load_average);
   /// New settings, for the pool and for one of its nodes. Running jobs keep what they have.
   void reconfigure(protocol::Policy policy, protocol::Node node, Time now);
-  void on_logs_synced(std::span<const protocol::LogMark> marks, Time now);
+  /// Lists a node that has yet to report.
+  void expect_node(const protocol::Node& node);
   /// From now on, advance() starts no job and applies no policy.
   void wind_down(Time now);
 
@@ -60,24 +72,45 @@ class Controller {
 
  private:
   // requests.cpp
-  protocol::PoolInfo describe() const;
-  protocol::JobPage list_queue(const protocol::ListJobs& request) const;
-  void submit(Caller caller, const std::string& user, protocol::Submit request, Time now);
-  void enqueue(protocol::Stretch jobs, std::vector<std::uint64_t>& log_entries, Time now);
-  void act(Caller caller, const protocol::Act& request, Time now);
-  bool carry_out(const protocol::Act& request, Change& change);
-  protocol::SchedulerMemory account(const protocol::Accounting& request, Time now);
+  protocol::PoolInfo describe(const Asker& asker) const;
+  protocol::JobPage list_queue(const Asker& asker, const protocol::ListJobs& request) const;
+  void submit(Caller caller, const Asker& asker, protocol::Submit request, Time now);
+  /// This and its namesakes do a little of the work, and return whether there is more.
+  bool go_on(Caller caller, const Asker& asker, Submitting& submitting, Time now);
+  void enqueue(Admitted admitted, const std::string& key, Time now);
+  void set_drain(const Asker& asker, const protocol::SetDrain& request, Time now);
+  protocol::SchedulerMemory account(const Asker& asker, const protocol::Accounting& request, Time now);
+  protocol::Stretch as_seen_by(const Asker& asker, protocol::Stretch jobs) const;
   protocol::Reply& answer(Caller caller);
+  void require_writable() const;
+
+  // acts.cpp
+  Acting plan_act(const Asker& asker, protocol::Act request) const;
+  bool go_on(const Asker& asker, Acting& acting, Time now);
+  bool retry_some(const Lookup& retry, std::span<const store::Recalled> recalled, Retrying& retrying,
+                  Time now);
+  bool carry_out(const Asker& asker, const protocol::Act& request, Change& change);
+  void renew_time_limits(Change& change);
+
+  // errands.cpp
+  void begin_errand(Errand errand, Time now);
+  bool go_on_with_first(std::deque<Errand>& errands, Time now);
+  void give_back_ids(const Errand& errand);
+  std::set<std::string> unsettled_owners() const;
+  void require_room_for(const std::string& owner, const Load& added) const;
 
   // explanations.cpp
-  protocol::Explanations explain(const protocol::Explain& request, Time now);
+  bool go_on(Explaining& question, Time now);
+  void answer_questions(const std::set<std::string>& unsettled, Time now);
   protocol::Explanation explain_absence(const protocol::Stretch& jobs);
 
   // runs.cpp
   void meet_node(const protocol::AgentReport& report, Time now);
   void catch_up_with(JobId id, bool node_knows_it, Time now);
   void take_state(const std::string& node, const launch::RunState& state, Time now);
+  void renew_scheduler(Time now) { renew_scheduler(scheduler_.remember(now), now); }
   void renew_scheduler(const protocol::SchedulerMemory& remembered, Time now);
+  void fill_scheduler(Time now);
   void tell_scheduler_of_run(const protocol::Stretch& job, Time now);
   void start(const scheduler::Placement& placement, Time now);
   launch::Limits limits_for(const classad::Ad& job, const protocol::Stretch& running) const;
@@ -85,6 +118,7 @@ class Controller {
 
   // controller.cpp
   void apply(Change change);
+  std::uint32_t apply_to_portion(Change change);
   void schedule(Time now);
   void order(const std::string& node, const launch::Control& control);
 
@@ -93,21 +127,19 @@ class Controller {
   Queue queue_;
   SubmitKeys keys_;
   Outbox outbox_;
-  Waiting waiting_;
   Dependents dependents_;
   LiveRuns live_runs_;
   Patrol patrol_;
   Watches watches_;
 
-  /// They are answered after a pass that has seen every job.
-  std::vector<std::pair<Caller, protocol::Explain>> unexplained_;
+  Rota<Errand> errands_;
+  std::map<Caller, Retrying> retries_;
+  /// They are answered after a pass that has seen all of the asker's jobs.
+  Rota<Explaining> questions_;
 
-  struct KnownNode {
-    protocol::Node description;
-    bool is_connected = true;
-  };
-  std::map<std::string, KnownNode> nodes_;
+  Nodes nodes_;
   scheduler::Scheduler scheduler_;
+  Waiting waiting_;
   /// When what the scheduler has learned is next stored.
   std::optional<Time> memory_due_;
   bool is_winding_down_ = false;

@@ -1,9 +1,11 @@
 #include "controller/dependents.h"
 
 #include <algorithm>
+#include <limits>
 
 #include <fmt/core.h>
 
+#include "classad/effort.h"
 #include "protocol/phases.h"
 
 namespace roost::controller {
@@ -11,6 +13,8 @@ namespace {
 
 using protocol::Range;
 using Runs = std::map<std::uint32_t, std::uint32_t>;
+
+constexpr std::uint64_t steps_per_prerequisite = 20;
 
 bool is_unsuccessful(protocol::Phase phase) {
   return phase == protocol::FAILED || phase == protocol::CANCELLED;
@@ -36,18 +40,11 @@ void insert(Runs& runs, const Range& range) {
   runs.emplace(range.first, range.end);
 }
 
-}  // namespace
-
-std::uint64_t count_unfinished(const Queue& queue, Range jobs, std::uint64_t enough) {
-  std::uint64_t count = 0;
-  queue.for_each({jobs.set, jobs.first}, [&](const protocol::Stretch& stretch) {
-    if (stretch.set() != jobs.set || stretch.first() >= jobs.end) return false;
-    if (protocol::is_finished(stretch.record().phase())) return true;
-    count += std::min(protocol::end_of(stretch), jobs.end) - std::max(stretch.first(), jobs.first);
-    return count < enough;
-  });
-  return count;
+bool have_finished(const Range& jobs, const Queue& queue) {
+  return protocol::unfinished(queue.unfinished(jobs, 1)) == 0;
 }
+
+}  // namespace
 
 Dependents::Awaited& Dependents::awaited(SetId id, const Queue& queue) {
   const auto [entry, is_new] = sets_.try_emplace(id);
@@ -69,6 +66,7 @@ Dependents::Awaited& Dependents::awaited(SetId id, const Queue& queue) {
 
 Dependents::Verdict Dependents::check(const Range& jobs, std::span<const ads::Prerequisite> prerequisites,
                                       const Queue& queue) {
+  classad::count_steps(prerequisites.size() * steps_per_prerequisite);
   Verdict verdict;
   for (const auto& [text, range, must_succeed] : prerequisites) {
     // Only earlier jobs can be waited for, so there are no cycles.
@@ -84,7 +82,7 @@ Dependents::Verdict Dependents::check(const Range& jobs, std::span<const ads::Pr
       return {fmt::format("its dependency {} failed or was cancelled",
                           to_string({range->set, std::max(failed->first, range->first)}))};
     }
-    if (set.job_count && count_unfinished(queue, *range, 1) == 0) continue;
+    if (set.job_count && have_finished(*range, queue)) continue;
     (range->end - range->first == 1 ? set.for_one_job : set.for_many).emplace(*range, jobs);
     verdict.must_wait = true;
   }
@@ -103,13 +101,15 @@ std::vector<Range> Dependents::note_change(const Range& changed, protocol::Phase
   auto one = set.for_one_job.lower_bound({{changed.set, changed.first, 0}, {}});
   for (; one != set.for_one_job.end() && one->first.first < changed.end; one = set.for_one_job.erase(one))
     woken.push_back(one->second);
-  std::erase_if(set.for_many, [&](const auto& wait) {
-    const auto& [range, waiters] = wait;
-    const bool is_touched = range.first < changed.end && changed.first < range.end;
-    const bool is_news = is_touched && (is_unsuccessful(phase) || count_unfinished(queue, range, 1) == 0);
-    if (is_news) woken.push_back(waiters);
-    return is_news;
-  });
+  // Many may wait for the same jobs, which are looked at once.
+  for (auto many = set.for_many.begin(); many != set.for_many.end() && many->first.first < changed.end;) {
+    const Range range = many->first;
+    const auto others = set.for_many.upper_bound({range, {std::numeric_limits<SetId>::max()}});
+    if (changed.first < range.end && (is_unsuccessful(phase) || have_finished(range, queue))) {
+      for (; many != others; many = set.for_many.erase(many)) woken.push_back(many->second);
+    }
+    many = others;
+  }
   needs_tidying_ |= !woken.empty();
   return woken;
 }

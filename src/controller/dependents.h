@@ -57,7 +57,4 @@ class Dependents {
   bool needs_tidying_ = false;
 };
 
-/// How many of these jobs have yet to finish, counted no further than `enough`.
-std::uint64_t count_unfinished(const Queue& queue, protocol::Range jobs, std::uint64_t enough);
-
 }  // namespace roost::controller

@@ -1,5 +1,5 @@
 // Why jobs wait. The scheduler answers for those in its line, and the controller for the rest.
-#include <limits>
+#include <fmt/core.h>
 
 #include "controller/controller.h"
 #include "protocol/phases.h"
@@ -13,6 +13,7 @@ std::optional<protocol::Stretch> first_waiting(const Queue& queue, const protoco
   std::optional<protocol::Stretch> found;
   queue.for_each({range.set, range.first}, [&](const protocol::Stretch& jobs) {
     if (jobs.set() != range.set || jobs.first() >= range.end) return false;
+    classad::count_steps(1);
     if (jobs.record().phase() == protocol::WAITING) found = protocol::clip(jobs, range);
     return !found;
   });
@@ -21,18 +22,32 @@ std::optional<protocol::Stretch> first_waiting(const Queue& queue, const protoco
 
 }  // namespace
 
-protocol::Explanations Controller::explain(const protocol::Explain& request, Time now) {
-  // Each runs the scheduler ahead, which everyone else waits for.
+void Controller::answer_questions(const std::set<std::string>& unsettled, Time now) {
+  questions_.serve([&](const std::string& user, std::deque<Explaining>& own) {
+    if (unsettled.contains(user)) return false;
+    if (!go_on(own.front(), now)) own.pop_front();
+    return true;
+  });
+}
+
+bool Controller::go_on(Explaining& question, Time now) {
+  // Each runs the scheduler ahead.
   constexpr int most_in_full = 20;
-  protocol::Explanations found;
-  for (const protocol::JobRange& range : request.selection().ranges()) {
-    const auto jobs = first_waiting(queue_, protocol::range_of(range));
-    if (!jobs) continue;
-    const bool in_full = request.in_full() && found.jobs_size() < most_in_full;
-    auto explanation = scheduler_.explain(protocol::first_job(*jobs), in_full, now);
-    *found.add_jobs() = explanation ? std::move(*explanation) : explain_absence(*jobs);
+  auto& [caller, request, next_range, found] = question;
+  if (next_range == request.selection().ranges_size()) {
+    *answer(caller).mutable_explanations() = std::move(found);
+    return false;
   }
-  return found;
+  const auto jobs = first_waiting(queue_, protocol::range_of(request.selection().ranges(next_range++)));
+  if (!jobs) return true;
+  const bool in_full = request.in_full() && found.jobs_size() < most_in_full;
+  auto explanation = scheduler_.explain(protocol::first_job(*jobs), in_full, now);
+  if (explanation && explanation->obstacle().kind() == Obstacle::NO_NODES) {
+    *explanation->mutable_obstacle() = nodes_.hindrance().value_or(explanation->obstacle());
+    explanation->clear_never();
+  }
+  *found.add_jobs() = explanation ? std::move(*explanation) : explain_absence(*jobs);
+  return true;
 }
 
 protocol::Explanation Controller::explain_absence(const protocol::Stretch& jobs) {
@@ -40,19 +55,32 @@ protocol::Explanation Controller::explain_absence(const protocol::Stretch& jobs)
   found.set_set(jobs.set());
   found.set_proc(jobs.first());
   Obstacle& obstacle = *found.mutable_obstacle();
+  if (!options_.trouble.empty()) {  // A frozen controller gives the scheduler no jobs.
+    obstacle.set_kind(Obstacle::TROUBLE);
+    obstacle.set_subject(options_.trouble);
+    return found;
+  }
   if (protocol::has_live_run(jobs.record())) {
     obstacle.set_kind(Obstacle::EARLIER_RUN);
     return found;
   }
   for (const ads::Prerequisite& needed :
        ads::prerequisites_of(queue_.ads(jobs.set())->ad(jobs.first(), jobs.record()))) {
-    const std::uint64_t left =
-        needed.jobs ? count_unfinished(queue_, *needed.jobs, std::numeric_limits<std::uint64_t>::max()) : 0;
+    const std::uint32_t left = needed.jobs ? protocol::unfinished(queue_.unfinished(*needed.jobs)) : 0;
     if (left == 0) continue;
     obstacle.set_kind(Obstacle::DEPENDENCY);
     obstacle.set_subject(needed.text);
     obstacle.set_wanted(static_cast<double>(left));
-    break;
+    return found;
+  }
+  const std::string& owner = queue_.owner_of(jobs.set());
+  if (scheduler_.weight_of(owner) >= options_.bounds.groups) {
+    obstacle.set_kind(Obstacle::TROUBLE);
+    obstacle.set_subject(fmt::format("{} has {} kinds of job in line, and the others join as those leave",
+                                     owner, options_.bounds.groups));
+  } else if (waiting_.being_sorted().contains(owner)) {
+    obstacle.set_kind(Obstacle::TROUBLE);
+    obstacle.set_subject(fmt::format("{}'s new jobs are still being put in line", owner));
   }
   return found;
 }

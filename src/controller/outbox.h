@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "ads/job_ads.h"
@@ -11,24 +12,28 @@
 
 namespace roost::controller {
 
-/// Gathers the events of one commit into an entry for each log.
+/// Gathers the events of one commit into an entry for each log of each user.
 class Outbox {
  public:
   explicit Outbox(std::uint64_t next_sequence) : next_sequence_{next_sequence} {}
 
   /// Logs each event for each of the jobs that have a log. Returns the entries that they went to.
-  std::vector<std::uint64_t> add(const ads::JobAds& ads, const protocol::Stretch& jobs,
-                                 std::span<const protocol::Event> events, const std::string& host);
+  std::vector<std::uint64_t> add(const protocol::SetInfo& set, const ads::JobAds& ads,
+                                 const protocol::Stretch& jobs, std::span<const protocol::Event> events,
+                                 const std::string& host);
+
+  /// Takes over another outbox's entries, and returns their new numbers.
+  std::vector<std::uint64_t> append(std::vector<protocol::LogEntry> entries);
 
   std::uint64_t next_sequence() const { return next_sequence_; }
   std::vector<protocol::LogEntry> take();
 
  private:
-  protocol::LogEntry& entry_for(const std::string& path, std::uint32_t umask);
+  protocol::LogEntry& entry_for(const std::string& user, const std::string& path, std::uint32_t umask);
 
   std::uint64_t next_sequence_;
   std::vector<protocol::LogEntry> entries_;
-  std::map<std::string, std::size_t> position_of_path_;
+  std::map<std::pair<std::string, std::string>, std::size_t> position_of_log_;
 };
 
 }  // namespace roost::controller

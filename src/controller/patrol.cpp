@@ -9,66 +9,81 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int ads_per_slice = 200;
 constexpr Duration shortest_pause = 1s, longest_pause = 10s;
 /// Keeps the rounds of a very long queue to a small share of the time.
-constexpr std::size_t ads_per_millisecond = 4;
+constexpr std::uint64_t steps_per_millisecond = 2000;
+
+/// Takes the first alike jobs off the range, and applies their policies.
+void visit(protocol::Range& rest, Queue& queue, const ApplyToPortion& apply, Time now) {
+  auto jobs = queue.first_in(rest);
+  if (!jobs) {
+    rest.first = rest.end;
+    return;
+  }
+  const auto ads = queue.ads(rest.set);
+  classad::Ad job = ads->ad(jobs->first(), jobs->record());
+  jobs->set_count(ads->alike(*jobs, jobs->first(), job, periodic_attributes()));
+  Change change{std::move(*jobs), now};
+  rest.first = change.jobs.first();
+  rest.first +=
+      apply_periodic_policy(change, std::move(job)) ? apply(std::move(change)) : change.jobs.count();
+}
 
 }  // namespace
 
 void Patrol::consider(const ads::JobAds& ads, const protocol::Stretch& jobs, Time now) {
-  if (sets_.contains(jobs.set())) return;
-  const classad::Ad first = ads.ad(jobs.first(), jobs.record());
-  const bool speaks_for_all = ads.alike(jobs, jobs.first(), first, periodic_attributes()) == jobs.count();
-  if (speaks_for_all && !has_periodic_policy(first)) return;
-  if (sets_.empty()) next_round_ = Time::max();
-  sets_.insert(jobs.set());
-  note_change(jobs.set(), now);
+  const std::string& owner = ads.maker().identity().owner;
+  const auto beat = beats_.find(owner);
+  if (beat != beats_.end() && beat->second.sets.contains(jobs.set())) return;
+  if (may_have_periodic_policy(ads, jobs)) add(owner, jobs.set(), now);
 }
 
-void Patrol::note_change(SetId set, Time now) {
-  if (!sets_.contains(set)) return;
-  last_change_ = now;
-  next_round_ = std::min(next_round_, now + pause(now));
+void Patrol::add(const std::string& owner, SetId set, Time now) {
+  beats_[owner].sets.insert(set);
+  note_change(owner, set, now);
 }
 
-Duration Patrol::pause(Time now) const {
+void Patrol::note_change(const std::string& owner, SetId set, Time now) {
+  const auto found = beats_.find(owner);
+  if (found == beats_.end() || !found->second.sets.contains(set)) return;
+  Beat& beat = found->second;
+  beat.last_change = now;
+  beat.next_round = std::min(beat.next_round, now + pause(beat, now));
+}
+
+Duration Patrol::pause(const Beat& beat, Time now) const {
   const Duration wanted =
-      interval_ > 0s ? interval_ : std::clamp((now - last_change_) / 8, shortest_pause, longest_pause);
-  return std::max(wanted, Duration{ads_in_round_ / ads_per_millisecond});
+      interval_ > 0s ? interval_ : std::clamp((now - beat.last_change) / 8, shortest_pause, longest_pause);
+  return std::max(wanted, Duration{beat.steps_in_round / steps_per_millisecond});
 }
 
 std::optional<Time> Patrol::due() const {
-  if (sets_.empty()) return std::nullopt;
-  return next_round_;
+  std::optional<Time> next;
+  for (const auto& [owner, beat] : beats_) next = sooner(next, beat.next_round);
+  return next;
 }
 
-void Patrol::begin_round(const Queue& queue) {
-  ads_in_round_ = 0;
-  std::erase_if(sets_, [&](SetId id) { return queue.find_set(id) == nullptr; });
-  for (const SetId id : sets_) round_.push_back({id, 0, queue.find_set(id)->job_count()});
-}
-
-std::vector<Change> Patrol::walk(Queue& queue, Time now) {
-  std::vector<Change> changes;
-  if (sets_.empty() || now < next_round_) return changes;
-  if (round_.empty()) begin_round(queue);
-  for (int made = 0; made < ads_per_slice && !round_.empty(); ++made, ++ads_in_round_) {
-    protocol::Range& rest = round_.front();
-    auto jobs = queue.first_in(rest);
-    if (!jobs) {
-      round_.pop_front();
-      continue;
-    }
-    const auto ads = queue.ads(rest.set);
-    classad::Ad job = ads->ad(jobs->first(), jobs->record());
-    jobs->set_count(ads->alike(*jobs, jobs->first(), job, periodic_attributes()));
-    rest.first = protocol::end_of(*jobs);
-    Change change{std::move(*jobs), now};
-    if (apply_periodic_policy(change, std::move(job))) changes.push_back(std::move(change));
+void Patrol::begin_rounds(const Queue& queue, Time now) {
+  for (auto& [owner, beat] : beats_) {
+    if (now < beat.next_round || rounds_.has(owner)) continue;
+    beat.steps_in_round = 0;
+    std::erase_if(beat.sets, [&](SetId id) { return queue.find_set(id) == nullptr; });
+    for (const SetId id : beat.sets) rounds_.of(owner).push_back({id, 0, queue.find_set(id)->job_count()});
   }
-  if (round_.empty()) next_round_ = now + pause(now);
-  return changes;
+  std::erase_if(beats_, [](const auto& entry) { return entry.second.sets.empty(); });
+}
+
+void Patrol::walk(Queue& queue, const ApplyToPortion& apply, Time now) {
+  begin_rounds(queue, now);
+  rounds_.serve([&](const std::string& owner, std::deque<protocol::Range>& round) {
+    const classad::Tally tally;
+    visit(round.front(), queue, apply, now);
+    if (round.front().first >= round.front().end) round.pop_front();
+    Beat& beat = beats_.at(owner);
+    beat.steps_in_round += tally.steps();
+    if (round.empty()) beat.next_round = now + pause(beat, now);
+    return true;
+  });
 }
 
 }  // namespace roost::controller

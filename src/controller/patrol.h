@@ -1,16 +1,18 @@
 #pragma once
 
-#include <deque>
+#include <map>
 #include <optional>
 #include <set>
-#include <vector>
+#include <string>
 
-#include "controller/change.h"
+#include "controller/portion.h"
 #include "controller/queue.h"
+#include "controller/rota.h"
 
 namespace roost::controller {
 
-/// Goes round the jobs that have periodic policies, a slice at a time. A pool without any never wakes for it.
+/// Goes round the jobs that have periodic policies, a slice at a time. Each user has rounds of their own. A
+/// pool without any policy never wakes for it.
 class Patrol {
  public:
   /// With zero, rounds come each second while the jobs change, and slow down as they rest.
@@ -18,21 +20,26 @@ class Patrol {
 
   /// The jobs are new or have been edited, and so may have policies.
   void consider(const ads::JobAds& ads, const protocol::Stretch& jobs, Time now);
-  void note_change(SetId set, Time now);
+  void add(const std::string& owner, SetId set, Time now);
+  void note_change(const std::string& owner, SetId set, Time now);
 
   std::optional<Time> due() const;
-  /// What the next jobs' policies call for.
-  std::vector<Change> walk(Queue& queue, Time now);
+  /// Does what the next jobs' policies call for.
+  void walk(Queue& queue, const ApplyToPortion& apply, Time now);
 
  private:
-  void begin_round(const Queue& queue);
-  Duration pause(Time now) const;
+  struct Beat {
+    std::set<SetId> sets;
+    std::uint64_t steps_in_round = 0;
+    Time next_round = Time::max(), last_change;
+  };
+
+  void begin_rounds(const Queue& queue, Time now);
+  Duration pause(const Beat& beat, Time now) const;
 
   Duration interval_{};
-  std::set<SetId> sets_;
-  std::deque<protocol::Range> round_;
-  std::size_t ads_in_round_ = 0;
-  Time next_round_, last_change_;
+  std::map<std::string, Beat> beats_;
+  Rota<protocol::Range> rounds_;
 };
 
 }  // namespace roost::controller

@@ -6,10 +6,12 @@
 #include <fmt/core.h>
 
 #include "ads/values.h"
+#include "classad/effort.h"
 #include "classad/evaluate.h"
 #include "controller/commands.h"
 #include "controller/limits.h"
 #include "protocol/phases.h"
+#include "scheduler/needs.h"
 
 namespace roost::controller {
 namespace {
@@ -37,9 +39,7 @@ void add_live_run(classad::Ad& job, const protocol::JobRecord& record, Time now)
   job.set("RemoteWallClockTime", static_cast<double>(wall_ms) / 1000);
 }
 
-}  // namespace
-
-ExitVerdict judge_exit(classad::Ad job, Time now) {
+ExitVerdict ask_exit_policy(classad::Ad job, Time now) {
   const classad::Context context{.my = &job, .now = to_seconds(now)};
   if (classad::is_true("OnExitHold", context)) return {.hold = policy_hold("OnExitHold", context)};
   // What is undefined lets the job go, as `ExitCode == 0` is after a signal.
@@ -52,12 +52,6 @@ ExitVerdict judge_exit(classad::Ad job, Time now) {
       .stays_in_queue = classad::is_true("LeaveJobInQueue", context)};
 }
 
-std::vector<std::string> periodic_attributes() {
-  std::vector<std::string> attributes{triggers.begin(), triggers.end()};
-  attributes.insert(attributes.end(), {"PeriodicHoldReason", "PeriodicHoldSubCode"});
-  return attributes;
-}
-
 bool has_periodic_policy(const classad::Ad& job) {
   return std::ranges::any_of(triggers, [&](const char* attribute) {
     const classad::Expr* expr = job.find(attribute);
@@ -65,7 +59,7 @@ bool has_periodic_policy(const classad::Ad& job) {
   });
 }
 
-bool apply_periodic_policy(Change& change, classad::Ad job) {
+bool follow_periodic_policy(Change& change, classad::Ad job) {
   add_live_run(job, change.record(), change.now);
   const classad::Context context{.my = &job, .now = to_seconds(change.now)};
   const auto holds = [&](std::string_view attribute) { return classad::is_true(attribute, context); };
@@ -85,6 +79,45 @@ bool apply_periodic_policy(Change& change, classad::Ad job) {
   if (!by_request && holds("PeriodicRelease") && release(change, fired(job, "PeriodicRelease"))) return true;
   if (holds("PeriodicRemove")) return cancel(change, fired(job, "PeriodicRemove"), quietly("RemoveKillSig"));
   return holds("PeriodicVacate") && vacate(change);
+}
+
+}  // namespace
+
+protocol::Hold hold_for_cost(std::string_view which) {
+  return make_hold(HoldCode::job_policy_undefined,
+                   fmt::format("Its {} take more than the limit of {} steps to evaluate. Simplify them with "
+                               "condor_qedit, and release it.",
+                               which, scheduler::steps_per_question));
+}
+
+ExitVerdict judge_exit(classad::Ad job, Time now) {
+  const classad::Allowance allowance{scheduler::steps_per_question};
+  ExitVerdict verdict = ask_exit_policy(std::move(job), now);
+  return allowance.is_spent() ? ExitVerdict{.hold = hold_for_cost("on_exit expressions")}
+                              : std::move(verdict);
+}
+
+std::vector<std::string> periodic_attributes() {
+  std::vector<std::string> attributes{triggers.begin(), triggers.end()};
+  attributes.insert(attributes.end(), {"PeriodicHoldReason", "PeriodicHoldSubCode"});
+  return attributes;
+}
+
+bool may_have_periodic_policy(const ads::JobAds& ads, const protocol::Stretch& jobs) {
+  const classad::Ad first = ads.ad(jobs.first(), jobs.record());
+  return has_periodic_policy(first) ||
+         ads.alike(jobs, jobs.first(), first, periodic_attributes()) < jobs.count();
+}
+
+bool apply_periodic_policy(Change& change, classad::Ad job) {
+  // It stays until a person releases it.
+  if (change.phase() == protocol::HELD &&
+      change.record().hold().code() == static_cast<int>(HoldCode::job_policy_undefined))
+    return false;
+  const classad::Allowance allowance{scheduler::steps_per_question};
+  if (follow_periodic_policy(change, std::move(job))) return true;
+  return allowance.is_spent() &&
+         hold(change, hold_for_cost("periodic expressions"), {.logs_eviction = false});
 }
 
 }  // namespace roost::controller

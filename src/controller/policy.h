@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "ads/job_ads.h"
 #include "classad/ad.h"
 #include "controller/change.h"
 #include "controller/run_life.h"
@@ -10,11 +11,16 @@
 // A job's own expressions about when it is held, released, removed or run again.
 namespace roost::controller {
 
+/// For a job whose expressions have taken more than scheduler::steps_per_question. `which` names them.
+protocol::Hold hold_for_cost(std::string_view which);
+
 ExitVerdict judge_exit(classad::Ad job, Time now);
 
-/// All that has_periodic_policy and apply_periodic_policy start from.
+/// All that apply_periodic_policy starts from.
 std::vector<std::string> periodic_attributes();
-bool has_periodic_policy(const classad::Ad& job);
+
+/// Whether some of the jobs, which are new or have been edited, have one or may have.
+bool may_have_periodic_policy(const ads::JobAds& ads, const protocol::Stretch& jobs);
 
 /// Returns whether it changed the jobs.
 bool apply_periodic_policy(Change& change, classad::Ad job);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "classad/effort.h"
 #include "protocol/phases.h"
 
 namespace roost::controller {
@@ -14,9 +15,18 @@ constexpr std::size_t sets_with_ads = 64;
 
 }  // namespace
 
+std::size_t bytes_of(const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits) {
+  std::size_t bytes = 0;
+  for (const protocol::Attribute& edit : edits) bytes += edit.ByteSizeLong();
+  return bytes;
+}
+
 Queue::Queue(std::vector<store::Set> sets, std::vector<Stretch> stretches) {
   for (store::Set& set : sets) open_set(std::move(set));
-  for (Stretch& jobs : stretches) stretches_[protocol::first_job(jobs)].Swap(&jobs);
+  for (Stretch& jobs : stretches) {
+    weigh(jobs, 1);
+    stretches_[protocol::first_job(jobs)].Swap(&jobs);
+  }
 }
 
 const protocol::SetInfo* Queue::find_set(SetId id) const {
@@ -24,21 +34,66 @@ const protocol::SetInfo* Queue::find_set(SetId id) const {
   return set == sets_.end() ? nullptr : &set->second.info;
 }
 
-void Queue::open_set(store::Set set) {
+void Queue::Owned::keep(SetId id, std::shared_ptr<const ads::JobAds> made) {
+  ads.emplace_front(id, std::move(made));
+  if (ads.size() > sets_with_ads) ads.pop_back();
+}
+
+void Queue::open_set(store::Set set, std::shared_ptr<const ads::JobAds> ads) {
   const SetId id = set.info.id();
-  if (!sets_.contains(id)) sets_[id] = std::move(set);
+  if (sets_.contains(id)) return;
+  Owned& owned = owners_[set.info.owner()];
+  ++owned.load.sets;
+  owned.load.bytes += set.submission->ByteSizeLong();
+  if (ads) owned.keep(id, std::move(ads));
+  sets_[id] = std::move(set);
+}
+
+void Queue::close_set(SetId id) {
+  const auto set = sets_.extract(id);
+  Owned& owned = owners_.at(set.mapped().info.owner());
+  --owned.load.sets;
+  owned.load.bytes -= set.mapped().submission->ByteSizeLong();
+  owned.ads.remove_if([&](const auto& entry) { return entry.first == id; });
+}
+
+Load Queue::load_of(const std::string& owner) const {
+  const auto found = owners_.find(owner);
+  return found == owners_.end() ? Load{} : found->second.load;
 }
 
 std::shared_ptr<const ads::JobAds> Queue::ads(SetId id) {
-  const auto known = std::ranges::find_if(ads_, [&](const auto& entry) { return entry.first == id; });
-  if (known != ads_.end()) {
-    ads_.splice(ads_.begin(), ads_, known);
+  const store::Set& set = sets_.at(id);
+  Owned& owned = owners_.at(set.info.owner());
+  const auto known = std::ranges::find_if(owned.ads, [&](const auto& entry) { return entry.first == id; });
+  if (known != owned.ads.end()) {
+    owned.ads.splice(owned.ads.begin(), owned.ads, known);
   } else {
-    const store::Set& set = sets_.at(id);
-    ads_.emplace_front(id, std::make_shared<ads::JobAds>(set.info, set.submission));
-    if (ads_.size() > sets_with_ads) ads_.pop_back();
+    owned.keep(id, std::make_shared<ads::JobAds>(set.info, set.submission));
   }
-  return ads_.front().second;
+  return owned.ads.front().second;
+}
+
+protocol::Counts Queue::unfinished(const Range& range, std::uint32_t enough) const {
+  protocol::Counts counts;
+  const protocol::SetInfo* set = find_set(range.set);
+  if (set == nullptr) return counts;
+  if (range.first == 0 && range.end >= set->job_count()) {
+    counts = set->counts();
+  } else {
+    for_each({range.set, range.first}, [&](const Stretch& jobs) {
+      if (jobs.set() != range.set || jobs.first() >= range.end) return false;
+      classad::count_steps(1);
+      protocol::count(counts, jobs.record(),
+                      std::min(protocol::end_of(jobs), range.end) - std::max(jobs.first(), range.first));
+      return protocol::active(counts) < enough;
+    });
+  }
+  counts.clear_succeeded();
+  counts.clear_failed();
+  counts.clear_cancelled();
+  counts.clear_kept_in_queue();
+  return counts;
 }
 
 protocol::Counts Queue::counts() const {
@@ -76,6 +131,7 @@ std::optional<Stretch> Queue::first_in(const Range& range) const {
   if (range.first >= range.end || found == stretches_.end() || found->first >= JobId{range.set, range.end}) {
     return std::nullopt;
   }
+  classad::count_steps(bytes_of(found->second.record().edits()) / classad::bytes_per_step);
   return protocol::clip(found->second, range);
 }
 
@@ -86,7 +142,14 @@ std::vector<Range> Queue::everything() const {
   return ranges;
 }
 
+void Queue::weigh(const Stretch& jobs, std::int64_t sign) {
+  Load& load = owners_.at(owner_of(jobs.set())).load;
+  load.jobs += sign * jobs.count();
+  load.bytes += sign * bytes_of(jobs.record().edits());
+}
+
 void Queue::insert(Stretch jobs) {
+  weigh(jobs, 1);
   const JobId first = protocol::first_job(jobs);
   changed_stretches_.insert(first);
   stretches_[first].Swap(&jobs);
@@ -106,6 +169,7 @@ void Queue::replace(Stretch jobs, Time now) {
   const Range range = protocol::range_of(jobs);
   const auto old = stretches_.extract(at_or_after({range.set, range.first}));
   const Range whole = protocol::range_of(old.mapped());
+  weigh(old.mapped(), -1);
   changed_stretches_.insert(old.key());
   if (whole.first < range.first) insert(protocol::clip(old.mapped(), {range.set, whole.first, range.first}));
   if (range.end < whole.end) insert(protocol::clip(old.mapped(), {range.set, range.end, whole.end}));
@@ -150,9 +214,7 @@ void Queue::take_changes(store::Changes& changes) {
   }
   for (const SetId id : std::exchange(changed_sets_, {})) {
     changes.sets.push_back(sets_.at(id).info);
-    if (changes.sets.back().finished_at() == 0) continue;
-    sets_.erase(id);
-    ads_.remove_if([&](const auto& entry) { return entry.first == id; });
+    if (changes.sets.back().finished_at() != 0) close_set(id);
   }
   changes.finished = std::exchange(finished_, {});
   changes.unfinished = std::exchange(recalled_rows_, {});

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <list>
 #include <map>
 #include <memory>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "ads/job_ads.h"
+#include "controller/quota.h"
 #include "model/time.h"
 #include "protocol/ranges.h"
 #include "store/contents.h"
@@ -24,10 +26,17 @@ class Queue {
 
   /// Null if the set has left the queue, and the store has been told.
   const protocol::SetInfo* find_set(SetId id) const;
-  /// Makes room for a set, which `add` then fills.
-  void open_set(store::Set set);
+  /// Makes room for a set, which `add` then fills. Its ads are made when needed, unless they are given.
+  void open_set(store::Set set, std::shared_ptr<const ads::JobAds> ads = nullptr);
+  /// The set must be in the queue.
+  const std::string& owner_of(SetId id) const { return sets_.at(id).info.owner(); }
+  Load load_of(const std::string& owner) const;
   std::shared_ptr<const ads::JobAds> ads(SetId id);
   protocol::Counts counts() const;
+  /// The range's jobs that have yet to finish. It may stop counting when it has found `enough` that are not
+  /// held.
+  protocol::Counts unfinished(const protocol::Range& range,
+                              std::uint32_t enough = std::numeric_limits<std::uint32_t>::max()) const;
 
   /// The job must be in the queue.
   protocol::Stretch job(JobId id) const;
@@ -55,20 +64,31 @@ class Queue {
 
  private:
   using Stretches = std::map<JobId, protocol::Stretch>;
+  struct Owned {
+    Load load;
+    /// The most recently used first. Each takes far more memory than its submission, and may be slow to make
+    /// again, so only its owner's other sets can push it out.
+    std::list<std::pair<SetId, std::shared_ptr<const ads::JobAds>>> ads;
+
+    void keep(SetId id, std::shared_ptr<const ads::JobAds> made);
+  };
 
   Stretches::const_iterator at_or_after(JobId id) const;
   void insert(protocol::Stretch jobs);
+  void weigh(const protocol::Stretch& jobs, std::int64_t sign);
+  void close_set(SetId id);
   void count(const protocol::Stretch& jobs, std::int64_t change);
 
   std::map<SetId, store::Set> sets_;
   Stretches stretches_;
-  /// The most recently used first. Each takes far more memory than its submission.
-  std::list<std::pair<SetId, std::shared_ptr<const ads::JobAds>>> ads_;
+  std::map<std::string, Owned> owners_;
 
   std::set<SetId> changed_sets_;
   std::set<JobId> changed_stretches_;
   std::vector<protocol::Stretch> finished_;
   std::vector<std::uint64_t> recalled_rows_;
 };
+
+std::size_t bytes_of(const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits);
 
 }  // namespace roost::controller

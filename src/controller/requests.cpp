@@ -1,14 +1,13 @@
 // The controller's dealings with clients. It trusts nothing that they send.
 #include <algorithm>
-#include <stdexcept>
+#include <map>
 
 #include <fmt/core.h>
 
-#include "controller/commands.h"
 #include "controller/controller.h"
-#include "controller/limits.h"
+#include "controller/needs.h"
+#include "controller/privacy.h"
 #include "model/version.h"
-#include "protocol/phases.h"
 #include "text/printable.h"
 
 namespace roost::controller {
@@ -20,22 +19,9 @@ using protocol::Request;
 using protocol::Stretch;
 
 constexpr int page_stretches = 2000;
+constexpr std::size_t page_edit_bytes = 4 << 20;
 constexpr std::size_t longest_key = 64;
-
-void check_edits(const Act& request) {
-  for (const protocol::Attribute& edit : request.edits()) {
-    const std::string name = text::printable(edit.name());
-    if (!classad::is_plain_name(edit.name()))
-      throw std::runtime_error{fmt::format("'{}' is not an attribute's name", name)};
-    if (ads::is_read_only(edit.name())) throw std::runtime_error{fmt::format("{} cannot be edited", name)};
-    classad::parse(edit.expression());
-  }
-}
-
-bool is_wanted(const Act& request, protocol::Phase phase) {
-  if (request.only_phases().empty()) return request.verb() != Act::RETRY || phase == protocol::FAILED;
-  return std::ranges::count(request.only_phases(), phase) > 0;
-}
+constexpr std::size_t longest_drain_reason = 500;
 
 std::uint64_t to_cursor(JobId id) { return std::uint64_t{id.set} << 32 | id.proc; }
 JobId from_cursor(std::uint64_t cursor) {
@@ -48,50 +34,113 @@ protocol::Reply& Controller::answer(Caller caller) {
   return effects_.answers.emplace_back(Answer{caller}).reply;
 }
 
-void Controller::on_request(Caller caller, const std::string& user, Request request, Time now) {
+void Controller::on_request(Caller caller, const Asker& asker, Request request, Time now) {
   const bool needs_store = request.has_list_sets() || request.has_get_submissions() ||
                            request.list_jobs().finished() || request.act().verb() == Act::RETRY;
-  if (needs_store) return effects_.lookups.push_back({caller, std::move(request)});
-  switch (request.kind_case()) {
-    case Request::kDescribePool: *answer(caller).mutable_pool() = describe(); return;
-    case Request::kListJobs: *answer(caller).mutable_jobs() = list_queue(request.list_jobs()); return;
-    case Request::kSubmit: return submit(caller, user, std::move(*request.mutable_submit()), now);
-    case Request::kAct: return act(caller, request.act(), now);
-    case Request::kExplain: unexplained_.emplace_back(caller, request.explain()); return;
-    case Request::kAccounting:
-      *answer(caller).mutable_accounts() = account(request.accounting(), now);
-      return;
-    case Request::kWatch: return watches_.add(caller, request.watch(), now);
-    default:
-      answer(caller).set_error(
-          "the running daemon is older than this command. `roost stop` lets a new one start.");
+  protocol::Reply reply;
+  try {
+    if (request.has_act() || request.has_set_drain() || request.accounting().reset_usage())
+      require_writable();
+    if (needs_store) return effects_.lookups.push_back({caller, asker, std::move(request)});
+    switch (request.kind_case()) {
+      case Request::kSubmit: return submit(caller, asker, std::move(*request.mutable_submit()), now);
+      case Request::kExplain:
+        return questions_.of(asker.name).push_back({caller, std::move(*request.mutable_explain())});
+      case Request::kWatch: return watches_.add(caller, request.watch(), now);
+      case Request::kDescribePool: *reply.mutable_pool() = describe(asker); break;
+      case Request::kListJobs: *reply.mutable_jobs() = list_queue(asker, request.list_jobs()); break;
+      case Request::kAct:
+        return begin_errand({caller, asker, plan_act(asker, std::move(*request.mutable_act()))}, now);
+      case Request::kAccounting: *reply.mutable_accounts() = account(asker, request.accounting(), now); break;
+      case Request::kSetDrain:
+        set_drain(asker, request.set_drain(), now);
+        *reply.mutable_pool() = describe(asker);
+        break;
+      default:
+        reply.set_error(fmt::format("the running daemon is older than this command. {} lets a new one start.",
+                                    options_.is_shared ? "`sudo systemctl restart roost`" : "`roost stop`"));
+    }
+  } catch (const Refusal& refusal) {
+    reply.set_error(refusal.what());
   }
+  answer(caller) = std::move(reply);
 }
 
-protocol::PoolInfo Controller::describe() const {
+protocol::PoolInfo Controller::describe(const Asker& asker) const {
   protocol::PoolInfo pool;
   std::map<std::string, protocol::PoolInfo::NodeStatus*> listed;
-  for (const auto& [name, node] : nodes_)
-    *(listed[name] = pool.add_nodes())->mutable_node() = node.description;
+  for (const auto& [name, node] : nodes_.all()) {
+    protocol::PoolInfo::NodeStatus& status = *(listed[name] = pool.add_nodes());
+    *status.mutable_node() = node.description;
+    if (const protocol::Drain* drain = nodes_.drain_of(name)) *status.mutable_drain() = *drain;
+  }
   for (const JobId id : live_runs_.jobs()) {
-    Stretch job = queue_.job(id);
+    Stretch job = as_seen_by(asker, queue_.job(id));
     const auto status = listed.find(job.record().run().node());
-    if (status != listed.end() && job.record().run().slot() != 0)
+    if (status == listed.end()) continue;
+    if (job.record().run().slot() != 0) {
       *status->second->add_runs() = std::move(job);
+    } else {
+      status->second->set_slotless_runs(status->second->slotless_runs() + 1);
+    }
   }
   *pool.mutable_policy() = options_.policy;
   *pool.mutable_counts() = queue_.counts();
   pool.set_next_set(counters_.next_set);
   pool.set_host(options_.host);
-  pool.set_owner(options_.owner.name);
+  pool.set_user(asker.name);
+  pool.set_user_is_administrator(asker.is_administrator);
+  pool.set_is_shared(options_.is_shared);
   pool.set_version(std::string{version()});
   pool.set_pid(options_.pid);
+  pool.set_trouble(options_.trouble);
   return pool;
 }
 
-protocol::SchedulerMemory Controller::account(const protocol::Accounting& request, Time now) {
+Stretch Controller::as_seen_by(const Asker& asker, Stretch jobs) const {
+  if (!asker.speaks_for(queue_.find_set(jobs.set())->owner())) hide_environment(*jobs.mutable_record());
+  return jobs;
+}
+
+void Controller::require_administrator(const Asker& asker, std::string_view deed) const {
+  if (asker.is_administrator) return;
+  throw Refusal{
+      fmt::format("only root and the members of the group {} may {}", options_.policy.admin_group(), deed)};
+}
+
+void Controller::require_writable() const {
+  if (options_.trouble.empty()) return;
+  throw Refusal{options_.trouble +
+                ", so nothing can be submitted or changed. Running jobs carry on, and the pool resumes by "
+                "itself once there is room."};
+}
+
+void Controller::set_drain(const Asker& asker, const protocol::SetDrain& request, Time now) {
+  require_administrator(asker, "drain or resume a machine");
+  if (request.reason().size() > longest_drain_reason)
+    throw Refusal{fmt::format("a reason may have {} bytes at most", longest_drain_reason)};
+  for (const std::string& name : request.nodes()) {
+    if (!nodes_.all().contains(name))
+      throw Refusal{fmt::format("the pool has no machine '{}'", text::printable(name))};
+  }
+  protocol::Drain drain;
+  drain.set_reason(request.reason());
+  drain.set_by(asker.name);
+  drain.set_since(to_millis(now));
+  for (const auto& [name, node] : nodes_.all()) {
+    if (!request.nodes().empty() && std::ranges::count(request.nodes(), name) == 0) continue;
+    drain.set_node(name);
+    request.drains() ? nodes_.drain(drain) : nodes_.resume(name);
+  }
+  effects_.changes.drains = nodes_.drains();
+  renew_scheduler(now);
+}
+
+protocol::SchedulerMemory Controller::account(const Asker& asker, const protocol::Accounting& request,
+                                              Time now) {
   protocol::SchedulerMemory remembered = scheduler_.remember(now);
   if (!request.reset_usage()) return remembered;
+  require_administrator(asker, "reset anyone's usage");
   for (protocol::Account& account : *remembered.mutable_accounts()) {
     if (!request.name().empty() && account.name() != request.name()) continue;
     account.clear_usage();
@@ -103,143 +152,82 @@ protocol::SchedulerMemory Controller::account(const protocol::Accounting& reques
   return remembered;
 }
 
-protocol::JobPage Controller::list_queue(const protocol::ListJobs& request) const {
+protocol::JobPage Controller::list_queue(const Asker& asker, const protocol::ListJobs& request) const {
   const protocol::RangeSet selected{request.selection()};
   const auto [lowest, highest] = selected.bounds();
   const JobId from = std::max(from_cursor(request.cursor()), JobId{lowest, 0});
   protocol::JobPage page;
+  std::size_t edit_bytes = 0;
   queue_.for_each(from, [&, last = highest](const Stretch& jobs) {
     if (jobs.set() > last) return false;
-    if (page.stretches_size() >= page_stretches) {
-      page.set_cursor(to_cursor(protocol::first_job(jobs)));
-      return false;
+    for (const Range& part : selected.overlap(protocol::range_of(jobs))) {
+      if (JobId{part.set, part.end} <= from) continue;  // An earlier page ended within this stretch.
+      if (page.stretches_size() >= page_stretches || edit_bytes >= page_edit_bytes) {
+        page.set_cursor(to_cursor({part.set, part.first}));
+        return false;
+      }
+      edit_bytes += bytes_of(jobs.record().edits());
+      *page.add_stretches() = as_seen_by(asker, protocol::clip(jobs, part));
     }
-    for (const Range& part : selected.overlap(protocol::range_of(jobs)))
-      *page.add_stretches() = protocol::clip(jobs, part);
     return true;
   });
   return page;
 }
 
-void Controller::submit(Caller caller, const std::string& user, protocol::Submit request, Time now) {
-  const std::string key = request.key().substr(0, longest_key);
-  if (const std::vector<SetId> earlier = keys_.sets_of(key); !earlier.empty()) {
-    Lookup& lookup = effects_.lookups.emplace_back(Lookup{caller});
-    return lookup.request.mutable_list_sets()->mutable_ids()->Add(earlier.begin(), earlier.end());
+void Controller::submit(Caller caller, const Asker& asker, protocol::Submit request, Time now) {
+  if (!asker.may_run_jobs) {
+    throw Refusal{
+        fmt::format("{0} is a system account, and those may not run jobs. Submit as an ordinary user, or put "
+                    "`ALLOW_SYSTEM_ACCOUNTS = {0}` in roost.conf and run `roost reconfigure`.",
+                    asker.name)};
   }
+  std::string key = request.key().substr(0, longest_key);
+  begin_errand({caller, asker, Submitting{std::move(request), std::move(key)}}, now);
+}
 
-  protocol::SetInfo first;
-  first.set_id(counters_.next_set);
-  first.set_owner(user);
-  first.set_host(options_.host);
-  first.set_submitted_at(to_millis(now));
-  std::vector<Admitted> sets;
-  try {
-    sets = admit(std::move(request), std::move(first));
-  } catch (const std::exception& error) {
-    return answer(caller).set_error(error.what());
+bool Controller::go_on(Caller caller, const Asker& asker, Submitting& submitting, Time now) {
+  if (!submitting.admission) {
+    if (const std::vector<SetId> earlier = keys_.sets_of(submitting.key); !earlier.empty()) {
+      Lookup& lookup = effects_.lookups.emplace_back(Lookup{caller, asker});
+      lookup.request.mutable_list_sets()->mutable_ids()->Add(earlier.begin(), earlier.end());
+      return false;
+    }
+    require_writable();
+    protocol::SetInfo first;
+    first.set_id(counters_.next_set);
+    first.set_owner(asker.name);
+    first.set_host(options_.host);
+    first.set_submitted_at(to_millis(now));
+    counters_.next_set =
+        submitting.admission.emplace(std::move(submitting.request), std::move(first)).ids().second;
   }
+  Admission& admission = *submitting.admission;
+  if (!admission.is_done()) admission.go_on();
+  require_room_for(asker.name, admission.load());
+  if (!admission.is_done()) return true;
 
-  Answer accepted{caller};
-  accepted.reply.mutable_sets();
-  for (Admitted& admitted : sets) {
-    const store::SubmitKey keyed{key, counters_.next_set++};
-    keys_.remember(keyed);
-    effects_.changes.submissions.push_back({keyed, admitted.set.submission});
-    queue_.open_set(std::move(admitted.set));
-    for (Stretch& jobs : admitted.stretches) enqueue(std::move(jobs), accepted.log_entries, now);
-    *accepted.reply.mutable_sets()->add_sets() = *queue_.find_set(keyed.set);
+  Answer accepted{caller, {}, outbox_.append(admission.take_log_entries())};
+  effects_.changes.needs.merge(admission.take_needs());
+  protocol::Sets& sets = *accepted.reply.mutable_sets();
+  for (Admitted& admitted : admission.take_sets()) {
+    const SetId id = admitted.set.info.id();
+    enqueue(std::move(admitted), submitting.key, now);
+    *sets.add_sets() = *queue_.find_set(id);
   }
   effects_.answers.push_back(std::move(accepted));
+  return false;
 }
 
-void Controller::enqueue(Stretch jobs, std::vector<std::uint64_t>& log_entries, Time now) {
-  const auto ads = queue_.ads(jobs.set());
-  Change change{std::move(jobs), now};
-  change.log(now).mutable_submitted();
-  const std::vector<std::uint64_t> entries = outbox_.add(*ads, change.jobs, change.events, options_.host);
-  log_entries.insert(log_entries.end(), entries.begin(), entries.end());
-  waiting_.note(change.jobs);
-  patrol_.consider(*ads, change.jobs, now);
-  queue_.add(std::move(change.jobs));
-}
-
-void Controller::act(Caller caller, const Act& request, Time now) {
-  try {
-    check_edits(request);
-  } catch (const std::exception& error) {
-    return answer(caller).set_error(error.what());
-  }
-  protocol::Acted acted;
-  const auto act_on = [&](const Range& range, protocol::Acted::Result& result) {
-    for (Stretch& jobs : queue_.select(range)) {
-      const std::uint32_t count = jobs.count();
-      Change change{std::move(jobs), now};
-      if (is_wanted(request, change.phase()) && carry_out(request, change)) {
-        result.set_changed(result.changed() + count);
-        apply(std::move(change));
-      } else {
-        result.set_in_wrong_phase(result.in_wrong_phase() + count);
-      }
-    }
-  };
-  for (const protocol::JobRange& range : request.selection().ranges())
-    act_on(protocol::range_of(range), *acted.add_results());
-  if (request.selection().ranges().empty()) {
-    protocol::Acted::Result& result = *acted.add_results();
-    for (const Range& range : queue_.everything()) act_on(range, result);
-  }
-  *answer(caller).mutable_acted() = std::move(acted);
-}
-
-bool Controller::carry_out(const Act& request, Change& change) {
-  const std::string reason = fmt::format("{} (by user {})", request.reason(), options_.owner.name);
-  const auto running_job = [&] {
-    if (!protocol::has_live_run(change.record())) return classad::Ad{};
-    return queue_.ads(change.jobs.set())->ad(change.jobs.first(), change.record());
-  };
-  switch (request.verb()) {
-    case Act::CANCEL: return cancel(change, reason, {.signal = signal_in(running_job(), "RemoveKillSig")});
-    case Act::KILL: return cancel(change, reason, {.at_once = true});
-    case Act::HOLD:
-      return hold(change, make_hold(HoldCode::user_request, reason, request.hold_subcode()),
-                  {.signal = signal_in(running_job(), "HoldKillSig")});
-    case Act::RELEASE: return release(change, reason);
-    case Act::SUSPEND: return suspend(change);
-    case Act::CONTINUE: return resume(change);
-    case Act::EDIT:
-      edit(change, request.edits());
-      if (protocol::has_live_run(change.record())) {
-        *change.run().mutable_limits() = limits_for(running_job(), change.jobs);
-        scheduler_.note_limit(protocol::first_job(change.jobs), running_job());
-        order_time_limits(change);
-      }
-      break;
-    case Act::RETRY:
-      if (!retry(change)) return false;
-      break;
-    default: return false;
-  }
-  patrol_.consider(*queue_.ads(change.jobs.set()), change.jobs, change.now);
-  return true;
-}
-
-void Controller::on_recalled(Caller caller, const Act& request, std::span<const store::Recalled> recalled,
-                             Time now) {
-  if (queue_.has_recalled()) {
-    // Another retry has just taken rows out of the history, perhaps these. So we look again after that
-    // commit.
-    *effects_.lookups.emplace_back(Lookup{caller}).request.mutable_act() = request;
-    return;
-  }
-  const protocol::RangeSet selected{request.selection()};
-  for (const auto& [set, rows] : recalled) {
-    for (const store::Recalled::Row& row : rows) {
-      const std::vector<Range> parts = selected.overlap(protocol::range_of(row.stretch));
-      if (!parts.empty() && is_wanted(request, row.stretch.record().phase())) queue_.recall(set, row, parts);
-    }
-  }
-  act(caller, request, now);
+void Controller::enqueue(Admitted admitted, const std::string& key, Time now) {
+  const Range all{admitted.set.info.id(), 0, admitted.set.info.job_count()};
+  const store::SubmitKey keyed{key, all.set};
+  keys_.remember(keyed);
+  effects_.changes.submissions.push_back({keyed, admitted.set.submission});
+  if (admitted.may_have_policies) patrol_.add(admitted.set.info.owner(), all.set, now);
+  queue_.open_set(std::move(admitted.set), std::move(admitted.ads));
+  for (Stretch& jobs : admitted.stretches) queue_.add(std::move(jobs));
+  waiting_.look_again_at({&all, 1});
+  watches_.note_change(all);
 }
 
 }  // namespace roost::controller

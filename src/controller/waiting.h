@@ -1,12 +1,13 @@
 #pragma once
 
-#include <deque>
+#include <set>
 #include <span>
-#include <vector>
+#include <string>
 
-#include "controller/change.h"
 #include "controller/dependents.h"
+#include "controller/portion.h"
 #include "controller/queue.h"
+#include "controller/rota.h"
 #include "scheduler/scheduler.h"
 
 namespace roost::controller {
@@ -15,21 +16,41 @@ namespace roost::controller {
 /// differ are sorted in a slice at a time.
 class Waiting {
  public:
+  /// Once a user has `most_groups` in the line, each further range gets only its first alike jobs in, until
+  /// there is room. At twice that, none does.
+  Waiting(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler, std::size_t most_groups)
+      : queue_{queue}, dependents_{dependents}, scheduler_{scheduler}, most_groups_{most_groups} {}
+
   /// For a new scheduler.
-  void start_over(const Queue& queue);
+  void start_over();
   /// The jobs are new, or have a new record.
   void note(const protocol::Stretch& jobs);
-  void look_again_at(std::span<const protocol::Range> jobs) {
-    unsorted_.insert(unsorted_.end(), jobs.begin(), jobs.end());
-  }
+  void look_again_at(std::span<const protocol::Range> jobs);
 
-  /// Returns the cancelling of those whose dependencies have failed.
-  std::vector<Change> sort_some(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler,
-                                Time now);
-  bool is_sorted() const { return unsorted_.empty(); }
+  /// Cancels those whose dependencies have failed, and holds those whose expressions take too many steps.
+  void sort_some(const ApplyToPortion& apply, Time now);
+  /// The users whose sorting can go on. Half of their line would let their jobs start out of turn.
+  std::set<std::string> being_sorted() const;
+  /// A new scheduler has a few slices to be filled in, so that whoever is sorted first does not get every
+  /// slot.
+  bool holds_up_everyone() const { return slices_of_grace_ > 0; }
 
  private:
-  std::deque<protocol::Range> unsorted_;
+  struct Unsorted {
+    protocol::Range jobs;
+    bool is_begun = false;
+  };
+
+  bool has_room(const std::string& owner, const Unsorted& next) const;
+  /// Returns where the rest of the range begins.
+  std::uint32_t sort_first_of(const protocol::Range& range, const ApplyToPortion& apply, Time now);
+
+  Queue& queue_;
+  Dependents& dependents_;
+  scheduler::Scheduler& scheduler_;
+  std::size_t most_groups_;
+  Rota<Unsorted> unsorted_;
+  int slices_of_grace_ = 0;
 };
 
 scheduler::Origin origin_of(const protocol::SetInfo& set);

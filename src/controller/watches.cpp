@@ -3,29 +3,26 @@
 #include "protocol/phases.h"
 
 namespace roost::controller {
-namespace {
 
-protocol::Counts count_range(const Queue& queue, const protocol::Range& range) {
-  const protocol::SetInfo* set = queue.find_set(range.set);
-  if (set == nullptr) return {};
-  if (range.first == 0 && range.end >= set->job_count()) return set->counts();
-  protocol::Counts counts;
-  for (const protocol::Stretch& jobs : queue.select(range))
-    protocol::count(counts, jobs.record(), jobs.count());
-  return counts;
+protocol::Counts Watches::count(Watch& watch, const Queue& queue) {
+  protocol::Counts sum;
+  watch.witness.reset();
+  const auto add = [&](const std::vector<protocol::Range>& ranges) {
+    for (const protocol::Range& range : ranges) {
+      const protocol::Counts counts = queue.unfinished(range);
+      protocol::add(sum, counts);
+      if (protocol::active(counts) != 0) watch.witness = range;  // The last is likely the last to finish.
+    }
+  };
+  watch.selected.is_everything() ? add(queue.everything()) : add(watch.selected.ranges());
+  watch.may_be_over = false;
+  return sum;
 }
 
-protocol::Counts count_unfinished(const Queue& queue, const protocol::RangeSet& selected) {
-  protocol::Counts counts = selected.is_everything() ? queue.counts() : protocol::Counts{};
-  for (const protocol::Range& range : selected.ranges()) protocol::add(counts, count_range(queue, range));
-  counts.clear_succeeded();
-  counts.clear_failed();
-  counts.clear_cancelled();
-  counts.clear_kept_in_queue();
-  return counts;
+void Watches::note_change(const protocol::Range& jobs) {
+  for (auto& [caller, watch] : watches_)
+    watch.may_be_over = watch.may_be_over || !watch.selected.overlap(jobs).empty();
 }
-
-}  // namespace
 
 void Watches::add(Caller caller, const protocol::Watch& request, Time now) {
   Watch watch{protocol::RangeSet{request.selection()}, request.seen()};
@@ -35,16 +32,21 @@ void Watches::add(Caller caller, const protocol::Watch& request, Time now) {
 
 std::vector<Answer> Watches::settle(const Queue& queue, Time now) {
   std::vector<Answer> answers;
-  std::erase_if(watches_, [&](const auto& entry) {
-    const auto& [caller, watch] = entry;
-    const protocol::Counts counts = count_unfinished(queue, watch.selected);
+  for (auto next = watches_.begin(); next != watches_.end();) {
+    const auto entry = next++;
+    auto& [caller, watch] = *entry;
+    const bool has_timed_out = watch.timeout && *watch.timeout <= now;
+    const bool goes_on =
+        watch.witness ? protocol::active(queue.unfinished(*watch.witness, 1)) != 0 : !watch.may_be_over;
+    if (goes_on && !has_timed_out) continue;
+    const protocol::Counts counts = count(watch, queue);
     const bool is_news =
         counts.held() == 0 || counts.held() != watch.seen.held() || protocol::active(watch.seen) != 0;
-    const bool is_over =
-        (protocol::active(counts) == 0 && is_news) || (watch.timeout && *watch.timeout <= now);
-    if (is_over) *answers.emplace_back(Answer{caller}).reply.mutable_unfinished() = counts;
-    return is_over;
-  });
+    if (has_timed_out || (protocol::active(counts) == 0 && is_news)) {
+      *answers.emplace_back(Answer{caller}).reply.mutable_unfinished() = counts;
+      watches_.erase(entry);
+    }
+  }
   return answers;
 }
 

@@ -14,6 +14,8 @@ class Watches {
  public:
   void add(Caller caller, const protocol::Watch& request, Time now);
   void forget(Caller caller) { watches_.erase(caller); }
+  /// The jobs are new, or have a new record.
+  void note_change(const protocol::Range& jobs);
 
   /// Takes out those whose wait is over.
   std::vector<Answer> settle(const Queue& queue, Time now);
@@ -24,7 +26,13 @@ class Watches {
     protocol::RangeSet selected;
     protocol::Counts seen;
     std::optional<Time> timeout;
+    /// Selected jobs of which some were active when last counted. While any is, the rest need no counting.
+    std::optional<protocol::Range> witness;
+    /// With no witness, it takes a change of the selected jobs to end the wait.
+    bool may_be_over = true;
   };
+  static protocol::Counts count(Watch& watch, const Queue& queue);
+
   std::map<Caller, Watch> watches_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "classad/effort.h"
 #include "macro/expand.h"
 #include "macro/functions.h"
 #include "macro/limits.h"
@@ -51,6 +52,7 @@ void Expander::append_reference(std::string& out, const Reference& reference) {
     fail(reference, fmt::format("macros are nested deeper than the limit of {}", max_expansion_depth));
   }
   bytes_read_ += reference.body.size();
+  classad::count_steps(2);
   charge(1, reference);
   if (reference.function.empty() || reference.function == "ENV") {
     append_variable(out, reference);

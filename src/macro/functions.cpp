@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "classad/effort.h"
 #include "classad/evaluate.h"
 #include "macro/diagnostic.h"
 #include "macro/expander.h"
@@ -23,6 +24,8 @@ namespace {
 std::size_t evaluation_cost(std::string_view expression) {
   return expression.find_first_of("([") == std::string_view::npos ? 20 : 2000;
 }
+
+constexpr std::size_t steps_per_reference = 5;
 
 /// One call of a function, which takes its arguments from left to right.
 class Call {
@@ -65,12 +68,18 @@ class Call {
       if (const auto number = text::to_number<double>(expression)) return classad::Value{*number};
     }
     expander_.charge(evaluation_cost(expression), reference_);
+    classad::count_steps(expression.size());
     try {
       const classad::Expr parsed = classad::parse(expression, classad::Syntax::old);
       // The scope is asked only for what is used, since a caller may be tracing it.
       const classad::References uses = classad::references(parsed);
-      return classad::evaluate(parsed, {.now = uses.reads_clock || uses.is_open_ended ? scope().now() : 0,
-                                        .seed = uses.is_random || uses.is_open_ended ? scope().random() : 0});
+      const classad::Tally tally;
+      classad::Value value =
+          classad::evaluate(parsed, {.now = uses.reads_clock || uses.is_open_ended ? scope().now() : 0,
+                                     .seed = uses.is_random || uses.is_open_ended ? scope().random() : 0});
+      if (classad::steps_left() == 0) fail("the job's expressions take too many steps to evaluate");
+      expander_.charge(tally.steps() / steps_per_reference, reference_);
+      return value;
     } catch (const classad::SyntaxError&) {
       return std::nullopt;
     }

@@ -57,6 +57,7 @@ void Accounts::charge(const Run& run, int sign, Time now) {
   account.record.set_last_used_at(to_millis(account.as_of));
   add(account.held, run.booked, sign);
   account.running += sign;
+  if (run.needs->is_slotless) account.running_without_slot += sign;
   account.holding = site_->dominant_share(account.held);
 }
 
@@ -78,7 +79,7 @@ double Accounts::standing(AccountId id, Time now) const {
 protocol::Account Accounts::describe(AccountId id, Time now) const {
   const Account& account = accounts_[id];
   // After a restart, what share the runs have had is not known until the nodes are back.
-  if (site_->nodes().empty()) now = account.as_of;
+  if (!site_->knows_its_size()) now = account.as_of;
   protocol::Account described = account.record;
   described.set_name(account.name);
   described.set_usage(usage(id, now));

@@ -16,7 +16,7 @@ struct Account {
   bool is_nice = false;
   double weight = 1;
   Amounts held;
-  std::size_t running = 0;
+  std::size_t running = 0, running_without_slot = 0;
   /// The dominant share that `held` is.
   double holding = 0;
   /// The average of `holding` up to `as_of`, in which older times count for less.

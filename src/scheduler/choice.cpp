@@ -1,6 +1,7 @@
 // Whether a job may start now, and on which slot.
 #include <algorithm>
 
+#include "classad/effort.h"
 #include "scheduler/preference.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/turns.h"
@@ -67,7 +68,11 @@ std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job,
   }
   if (!needs.is_nice) return std::nullopt;
   std::optional<Refusal> refusal;
+  classad::count_steps(line_.groups());
+  const classad::Tally tally;
   line_.for_each_group([&](const Group& other) {
+    if (!refusal && tally.steps() > steps_per_search)
+      refusal = Refusal{Obstacle::WANTED_BY_OTHERS};  // For now.
     if (refusal || other.needs->is_nice || other.needs->is_slotless || other.needs->not_before > offer.now)
       return;
     for (std::size_t resource = 0; resource < needs.request.size() && !refusal; ++resource) {
@@ -111,6 +116,7 @@ Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now
     return reservation_ && reservation_->terms().slot == slot;
   };
   const auto consider = [&](std::size_t slot) {
+    classad::count_steps(1);
     const Offer offered = offer(slot, now);
     if (offered.free[cpus] == 0 || (!needs.request_varies && offered.free[cpus] < needs.request[cpus]))
       return;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "ads/values.h"
+#include "classad/effort.h"
 #include "text/strings.h"
 
 namespace roost::scheduler {
@@ -48,6 +49,8 @@ class Claims {
   void add_concurrency_limits(const std::string& list) {
     const auto& limits = site_.policy().concurrency_limits();
     for (const std::string_view item : text::split(list)) {
+      classad::count_steps(claims_.size());
+      if (classad::steps_left() == 0) return;
       const std::size_t colon = item.find(':');
       const std::string name = text::lower(item.substr(0, colon));
       const double amount =
@@ -87,7 +90,13 @@ std::vector<Claim> read_claims(const Needs& needs, const Site& site) {
   if (const auto most = ads::integer_of(needs.ad, "JobMaterializeLimit"); most > 0) {
     claims.add(Cap::SET, std::to_string(needs.origin.set), "Jobs", 1, static_cast<double>(*most));
   }
-  if (needs.is_slotless) claims.add(Cap::SLOTLESS, {}, "Jobs", 1, site.policy().max_slotless_jobs());
+  if (needs.is_slotless) {
+    const std::uint32_t most = site.policy().max_slotless_jobs();
+    // The user's comes first, or a job that it turns away would keep the pool's from everyone else.
+    if (site.is_shared() && most > 1)
+      claims.add(Cap::SLOTLESS, needs.origin.owner, "Jobs", 1, most - (most / 2));
+    claims.add(Cap::SLOTLESS, {}, "Jobs", 1, most);
+  }
   claims.add_all(Cap::USER, needs.origin.owner, share_of(needs.origin.owner, site.policy()).caps());
   if (needs.queue != nullptr) {
     const protocol::Queue& queue = needs.queue->description;

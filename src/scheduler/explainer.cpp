@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "classad/effort.h"
 #include "scheduler/forecast.h"
 #include "text/strings.h"
 
@@ -22,6 +23,7 @@ double shortfall(const Refusal& refusal) {
 /// of that.
 void blame_clause(const Needs& needs, const Offer& offer, Obstacle& obstacle) {
   constexpr std::string_view prefix = "Request";
+  const classad::Allowance allowance{steps_per_question};
   const classad::Ad slot = offer.ad();
   const classad::Context context{&needs.ad, &slot, to_seconds(offer.now)};
   for (const classad::Expr& clause : classad::conjuncts(*needs.ad.find("Requirements"))) {

@@ -4,12 +4,17 @@
 #include <set>
 #include <tuple>
 
+#include "classad/effort.h"
+
 namespace roost::scheduler {
 namespace {
 
 /// The controller waits for this, so it is a few hundredths of a second.
 constexpr std::uint64_t most_effort = 200'000;
 constexpr std::uint64_t effort_per_pass = 40;
+/// The same for a line whose expressions are costly.
+constexpr std::uint64_t most_steps = 5'000'000;
+constexpr std::uint64_t steps_to_copy_a_group = 50;
 
 /// The owner's jobs that come before this one and could run.
 std::uint64_t own_jobs_ahead(const Line& line, JobId job) {
@@ -31,7 +36,9 @@ std::uint64_t own_jobs_ahead(const Line& line, JobId job) {
 }  // namespace
 
 Forecast::Forecast(const Scheduler& scheduler, JobId job, Time now) {
+  const classad::Tally tally;
   Scheduler ahead = scheduler;
+  classad::count_steps(ahead.line_.groups() * steps_to_copy_a_group);
   std::set<std::tuple<Time, JobId, bool>> endings;
   const auto expect = [&](const Run& run) {
     const Estimate estimate = scheduler.estimate(*run.needs, run.account);
@@ -44,8 +51,10 @@ Forecast::Forecast(const Scheduler& scheduler, JobId job, Time now) {
 
   const std::uint64_t ahead_at_first = own_jobs_ahead(ahead.line_, job);
   Time time = now;
-  for (std::uint64_t effort = 0; effort < most_effort; effort += effort_per_pass + ahead.line_.groups()) {
-    for (const Placement& placement : ahead.plan(time)) {
+  for (std::uint64_t effort = 0; effort < most_effort && tally.steps() < most_steps;
+       effort += effort_per_pass + ahead.line_.groups()) {
+    classad::count_steps(effort_per_pass);
+    for (const Placement& placement : ahead.plan(time, {.steps_per_user = steps_per_search})) {
       if (placement.job == job) {
         start = time;
         return;

@@ -1,6 +1,29 @@
 #include "scheduler/line.h"
 
 namespace roost::scheduler {
+namespace {
+
+/// A job that has a cap or a time to wait for must have its turn even if it cannot fit.
+std::int64_t width_of(const Needs& needs) {
+  const bool is_plain =
+      !needs.request_varies && needs.claims.empty() && !needs.not_before && !needs.reads_clock;
+  return is_plain ? needs.request[cpus] : 0;
+}
+
+std::size_t weight_of_group(const std::string& signature) { return 1 + (signature.size() / 1024); }
+
+}  // namespace
+
+Line::Lane& Line::lane_of(const Group& group) {
+  std::vector<Lane>& lanes = group.needs->is_slotless ? slotless_lanes_ : lanes_;
+  if (lanes.size() <= group.account) lanes.resize(group.account + 1);
+  return lanes[group.account];
+}
+
+std::size_t Line::weight_of(const std::string& owner) const {
+  const auto found = weights_.find(owner);
+  return found == weights_.end() ? 0 : found->second;
+}
 
 std::optional<GroupId> Line::find(const std::string& signature) const {
   const auto found = ids_.find(signature);
@@ -16,32 +39,37 @@ GroupId Line::open(const std::string& signature, Group group) {
   const GroupId id = unused_ids_.back();
   unused_ids_.pop_back();
   if (!group.needs->is_slotless) sizes_.insert(group.needs->size);
+  lane_of(group).widths.insert(width_of(*group.needs));
+  weights_[group.needs->origin.owner] += weight_of_group(signature);
   groups_[id] = {signature, std::move(group)};
   ids_.emplace(signature, id);
   return id;
+}
+
+void Line::close(GroupId id) {
+  const auto& [signature, group] = groups_[id];
+  if (!group.needs->is_slotless) sizes_.erase(sizes_.find(group.needs->size));
+  std::multiset<std::int64_t>& widths = lane_of(group).widths;
+  widths.erase(widths.find(width_of(*group.needs)));
+  weights_[group.needs->origin.owner] -= weight_of_group(signature);
+  ids_.erase(signature);
+  groups_[id] = {};
+  unused_ids_.push_back(id);
 }
 
 /// Keeps the indexes in step with the group's first job, and closes the group after its last.
 template <typename Change>
 void Line::change_group(GroupId id, const Change& change) {
   Group& group = groups_[id].group;
-  const bool is_slotless = group.needs->is_slotless;
-  Lane& lane = is_slotless ? slotless_ : lanes_[group.account];
+  Lane& lane = lane_of(group);
   if (!group.waiting.empty()) {
-    lane.erase(group.first());
+    lane.groups.erase(group.first());
     longest_waiting_.erase({group.waits_since(), id});
   }
   change(group);
-  if (!group.waiting.empty()) {
-    lane.emplace(group.first(), id);
-    if (!is_slotless) longest_waiting_.emplace(group.waits_since(), id);
-    return;
-  }
-  if (!is_slotless && lane.empty()) lanes_.erase(group.account);
-  if (!is_slotless) sizes_.erase(sizes_.find(group.needs->size));
-  ids_.erase(groups_[id].signature);
-  groups_[id] = {};
-  unused_ids_.push_back(id);
+  if (group.waiting.empty()) return close(id);
+  lane.groups.emplace(group.first(), id);
+  if (!group.needs->is_slotless) longest_waiting_.emplace(group.waits_since(), id);
 }
 
 void Line::add(GroupId id, Turn first, Group::Jobs jobs) {

@@ -43,6 +43,8 @@ struct Group {
   std::uint64_t size = 0;
   /// A set that is being worked through has not been waiting since it was submitted.
   Time last_start;
+  /// What it takes the caller to start one of them.
+  std::uint64_t steps_per_start = 0;
 
   const Turn& first() const { return waiting.begin()->first; }
   Time waits_since() const { return std::max(waiting.begin()->second.since, last_start); }
@@ -52,6 +54,7 @@ struct Group {
     /// No slot would take it that has not changed since this version of the ledger.
     std::optional<std::uint64_t> refused_at;
     std::optional<bool> could_ever_run;
+    bool is_reported_too_costly = false;
     /// For each slot, with the slot's version.
     std::vector<std::pair<std::uint64_t, Ranks>> ranks;
     /// With the version of the owner's run times.
@@ -63,8 +66,14 @@ struct Group {
 /// The jobs that wait to start, in groups. Its size follows the number of runs of alike jobs, not of jobs.
 class Line {
  public:
-  /// The first turn of each of an account's groups.
-  using Lane = std::map<Turn, GroupId>;
+  /// One account's groups.
+  struct Lane {
+    using Groups = std::map<Turn, GroupId>;
+    /// By their first turns.
+    Groups groups;
+    /// For each, the cores that some slot must have free for its turn to do anything but reserve.
+    std::multiset<std::int64_t> widths;
+  };
 
   std::optional<GroupId> find(const std::string& signature) const;
   /// It must be given jobs at once.
@@ -81,9 +90,12 @@ class Line {
   Turn turn_of(JobId job) const;
   Time waits_since(JobId job) const;
 
-  /// Those with jobs, and without the slotless ones.
-  const std::map<AccountId, Lane>& lanes() const { return lanes_; }
-  const Lane& slotless() const { return slotless_; }
+  /// By account. Slotless jobs have lanes of their own.
+  const std::vector<Lane>& lanes() const { return lanes_; }
+  const std::vector<Lane>& slotless_lanes() const { return slotless_lanes_; }
+  bool wants_slots() const { return !sizes_.empty(); }
+  /// The user's groups. One that has long expressions counts as several.
+  std::size_t weight_of(const std::string& owner) const;
   const std::set<std::pair<Time, GroupId>>& longest_waiting() const { return longest_waiting_; }
   std::size_t groups() const { return ids_.size(); }
   /// The size of the smallest job that wants a slot. There must be one.
@@ -106,6 +118,8 @@ class Line {
   };
 
   std::map<JobId, Entry>::const_iterator entry_of(JobId job) const;
+  Lane& lane_of(const Group& group);
+  void close(GroupId id);
   template <typename Change>
   void change_group(GroupId id, const Change& change);
 
@@ -113,8 +127,8 @@ class Line {
   std::vector<GroupId> unused_ids_;
   std::map<std::string, GroupId> ids_;
   std::map<JobId, Entry> entries_;
-  std::map<AccountId, Lane> lanes_;
-  Lane slotless_;
+  std::vector<Lane> lanes_, slotless_lanes_;
+  std::map<std::string, std::size_t> weights_;
   std::set<std::pair<Time, GroupId>> longest_waiting_;
   std::multiset<double> sizes_;
 };

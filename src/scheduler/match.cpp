@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "classad/effort.h"
+
 namespace roost::scheduler {
 namespace {
 
@@ -48,6 +50,23 @@ double number(const classad::Value& value) {
   return std::isnan(rank) ? 0 : rank;
 }
 
+/// The allowance for one question about a job and a slot. It marks the job if that does not do.
+class Question {
+ public:
+  explicit Question(const Needs& needs)
+      : needs_{needs}, allowance_{needs.is_too_costly ? 0 : steps_per_question} {
+    constexpr std::uint64_t steps_for_the_slots_ad = 20;
+    classad::count_steps(steps_for_the_slots_ad);
+  }
+  Question(const Question&) = delete;
+  Question& operator=(const Question&) = delete;
+  ~Question() { needs_.is_too_costly |= allowance_.is_spent(); }
+
+ private:
+  const Needs& needs_;
+  classad::Allowance allowance_;
+};
+
 }  // namespace
 
 classad::Ad Offer::ad() const {
@@ -68,6 +87,7 @@ std::optional<Refusal> match_amounts(const Needs& needs, const Offer& offer) {
 
 std::optional<Refusal> match(const Needs& needs, const Offer& offer) {
   if (auto refusal = match_amounts(needs, offer)) return refusal;
+  const Question question{needs};
   const classad::Ad slot = offer.ad();
   if (needs.request_varies) {
     const Amounts request = request_from(needs, offer, slot);
@@ -88,10 +108,13 @@ std::optional<Refusal> match(const Needs& needs, const Offer& offer) {
 Amounts booking(const Needs& needs, const Offer& offer) {
   const Site::Slot& slot = offer.site.slots()[offer.slot];
   if (!slot.description.is_partitionable()) return slot.total;
-  return needs.request_varies ? request_from(needs, offer, offer.ad()) : needs.request;
+  if (!needs.request_varies) return needs.request;
+  const classad::Allowance as_in_the_match{steps_per_question};
+  return request_from(needs, offer, offer.ad());
 }
 
 Ranks ranks(const Needs& needs, const Offer& offer) {
+  const Question question{needs};
   const classad::Ad slot = offer.ad();
   const std::int64_t now = to_seconds(offer.now);
   const auto pools = [&](const std::optional<classad::Expr>& rank) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "ads/values.h"
+#include "classad/effort.h"
 #include "model/codes.h"
 #include "scheduler/claims.h"
 #include "text/strings.h"
@@ -49,10 +50,25 @@ bool looks_outward(const classad::Ad& job, const std::string& attribute, const S
                              [&](const std::string& name) { return job.find(name) == nullptr; });
 }
 
+/// Caps and a queue's limits are applied before a slot is chosen, so a request that is under any must not
+/// vary.
+bool is_capped(const Needs& needs, const Site& site) {
+  const auto caps_a_resource = [&](const ads::Resources& caps) {
+    return std::ranges::any_of(caps,
+                               [&](const auto& cap) { return site.find_resource(cap.name()).has_value(); });
+  };
+  const protocol::Queue& queue =
+      needs.queue != nullptr ? needs.queue->description : protocol::Queue::default_instance();
+  return caps_a_resource(share_of(needs.origin.owner, site.policy()).caps()) ||
+         caps_a_resource(queue.job_limits()) || caps_a_resource(queue.caps()) ||
+         caps_a_resource(queue.user_caps());
+}
+
 void read_request(Needs& needs, const Site& site, Time now) {
   const classad::Ad* first_slot = site.slots().empty() ? nullptr : site.slots().front().ad.get();
   for (const std::string& resource : site.resources()) {
-    const bool varies = !needs.is_slotless && looks_outward(needs.ad, "Request" + resource, site);
+    const bool varies =
+        !needs.is_slotless && looks_outward(needs.ad, "Request" + resource, site) && !is_capped(needs, site);
     const auto amount = needs.is_slotless ? 0 : requested(resource, {&needs.ad, first_slot, to_seconds(now)});
     if (!amount && !varies) needs.flaw = make_flaw(Obstacle::NO_AMOUNT, resource);
     needs.request.push_back(amount.value_or(0));
@@ -76,10 +92,10 @@ void read_queue(Needs& needs, const Site& site) {
   // Files from other sites may name a queue, which means nothing in a pool that has none.
   if (name.empty() || site.policy().queues().empty()) return;
   needs.queue = site.find_queue(name);
-  if (needs.queue == nullptr) {
-    needs.flaw = make_flaw(Obstacle::NO_SUCH_QUEUE, name);
-    return;
-  }
+  if (needs.queue == nullptr) needs.flaw = make_flaw(Obstacle::NO_SUCH_QUEUE, name);
+}
+
+void apply_queue_limits(Needs& needs, const Site& site) {
   const protocol::Queue& queue = needs.queue->description;
   for (const protocol::Resource& limit : queue.job_limits()) {
     const auto resource = site.find_resource(limit.name());
@@ -114,7 +130,9 @@ std::int64_t time_limit_ms(const classad::Ad& job, const Site::Queue* queue) {
 }
 
 std::optional<std::int64_t> requested(std::string_view resource, const classad::Context& context) {
-  const classad::Value value = classad::evaluate(std::string{"Request"}.append(resource), context);
+  classad::Context steady = context;
+  steady.seed = 0;  // What is booked must be what was found to fit, even if it is random().
+  const classad::Value value = classad::evaluate(std::string{"Request"}.append(resource), steady);
   const std::optional<double> amount = value.is_undefined() ? 0 : value.as_real();
   if (!amount || !(*amount >= 0)) return std::nullopt;
   // Every job takes a core, or nothing would bound their number.
@@ -151,11 +169,13 @@ std::string signature(JobId id, const Origin& origin, const classad::Ad& job, co
     if (const classad::Expr* expr = job.find(name))
       text.append(name).append("=").append(unparse(*expr)).append(";");
   }
+  classad::count_steps(text.size() / 4);
   return text;
 }
 
 Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site,
                  Time now) {
+  const classad::Allowance allowance{steps_per_question};
   Needs needs{.origin = std::move(origin), .reads_clock = read.reads_clock || site.reads_clock()};
   if (read.is_open_ended) needs.ad = job;
   for (const std::string& name : read.attributes) {
@@ -174,14 +194,16 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
     needs.not_before = from_millis(std::clamp<std::int64_t>(*start, 0, far_future) * 1000);
   }
   needs.character = character_of(job);
+  read_queue(needs, site);
   read_request(needs, site, now);
 
   needs.likeness.set_set(needs.origin.has_siblings ? needs.origin.set : 0);
   needs.likeness.set_program(stable_hash(needs.origin.program));
   needs.likeness.set_limit_ms(stated_limit_ms(job));
   needs.likeness.set_cpus(needs.request[cpus]);
-  read_queue(needs, site);
+  if (needs.queue != nullptr) apply_queue_limits(needs, site);
   needs.claims = read_claims(needs, site);
+  needs.is_too_costly = allowance.is_spent();
   return needs;
 }
 

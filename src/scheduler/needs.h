@@ -15,6 +15,10 @@
 
 namespace roost::scheduler {
 
+/// What a job's expressions may take to answer one question: what it needs, whether it suits a slot, or what
+/// its policies call for. An ordinary job takes under a thousand. See classad/effort.h.
+inline constexpr std::uint64_t steps_per_question = 100'000;
+
 /// What the scheduler knows of a job apart from its ad.
 struct Origin {
   std::string owner;
@@ -53,6 +57,8 @@ struct Needs {
   protocol::Likeness likeness;
   /// Why it can start nowhere, if its own text is the cause.
   std::optional<protocol::Obstacle> flaw;
+  /// Some question has taken it more than steps_per_question. From then on it matches nothing.
+  mutable bool is_too_costly = false;
 };
 
 /// The attributes that read_needs() depends on.

@@ -1,7 +1,9 @@
 // One pass: the reserved job first, then each other in its turn.
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "classad/effort.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/turns.h"
 
@@ -13,23 +15,30 @@ using namespace std::chrono_literals;
 /// How often requirements that read the clock are tried again.
 constexpr Duration clock_interval = 10s;
 constexpr Duration least_extension = 1s;
+constexpr std::uint64_t steps_per_turn = 10;
 
 }  // namespace
 
-std::vector<Placement> Scheduler::plan(Time now) {
+std::vector<Placement> Scheduler::plan(Time now, const Restraints& restraints) {
   std::vector<Placement> placements;
   if (const auto due = next_pass(); !due || now < *due) return placements;
+  // Time alone may have made room, unless this plan only goes on with the last.
+  const bool is_news = has_changed_ || !(rations_.has_put_off() || slotless_rations_.has_put_off());
+  for (Rations* rations : {&rations_, &slotless_rations_})
+    rations->begin_plan(restraints, accounts_.size(), is_news);
+  look_again_ = look_again_at_the_end_ > now && !is_news ? look_again_at_the_end_ : std::nullopt;
   // A start can make room for a job whose turn is past.
   for (bool goes_on = true; goes_on;) {
     const std::size_t before = placements.size();
     make_pass(now, placements);
     goes_on = std::exchange(has_changed_, false) && placements.size() > before;
   }
+  if (rations_.has_put_off() || slotless_rations_.has_put_off())
+    look_again_at_the_end_ = std::exchange(look_again_, now);
   return placements;
 }
 
 void Scheduler::make_pass(Time now, std::vector<Placement>& placements) {
-  look_again_.reset();
   awaited_caps_.clear();
   if (clock_check_ && *clock_check_ <= now) {
     clock_check_.reset();
@@ -41,28 +50,58 @@ void Scheduler::make_pass(Time now, std::vector<Placement>& placements) {
   honour_reservation(now, placements);
   has_changed_ = false;
 
-  for (auto next = line_.slotless().begin(); next != line_.slotless().end();) {
-    const auto [turn, id] = *next;
-    give_turn(id, turn.job, now, placements);
-    next = line_.slotless().upper_bound(turn);
-  }
+  give_slotless_turns(now, placements);
 
   const bool may_backfill = site_->policy().order() != protocol::Policy::FCFS;
   const auto may_go_on = [&] { return !reservation_ || (may_backfill && ledger_.has_free_cpu()); };
-  if (may_go_on() && !line_.lanes().empty()) {
-    Turns turns{line_, accounts_, ledger_, is_fair(), now};
+  if (may_go_on() && line_.wants_slots()) {
+    Turns turns{line_, accounts_, ledger_, rations_, is_fair(), now};
     while (const auto id = may_go_on() ? turns.next(!reservation_) : std::nullopt) {
-      give_turn(*id, line_[*id].first().job, now, placements);
+      give_rationed_turn(*id, rations_, now, placements);
     }
   }
   look_again_ = sooner(look_again_, clock_check_);
+}
+
+/// They take nothing that a standing counts, so the turn is the user's who has fewest of them running.
+void Scheduler::give_slotless_turns(Time now, std::vector<Placement>& placements) {
+  std::map<std::pair<std::size_t, JobId>, std::pair<Turn, GroupId>> heads;
+  const auto line_up = [&](AccountId account, std::optional<Turn> last) {
+    if (const auto* next = slotless_rations_.next(line_, line_.slotless_lanes()[account], account, last))
+      heads[{accounts_[account].running_without_slot, next->first.job}] = *next;
+  };
+  for (AccountId account = 0; account < line_.slotless_lanes().size(); ++account)
+    line_up(account, std::nullopt);
+  while (!heads.empty()) {
+    const auto [turn, id] = heads.extract(heads.begin()).mapped();
+    const AccountId account = line_[id].account;
+    give_rationed_turn(id, slotless_rations_, now, placements);
+    line_up(account, turn);
+  }
+}
+
+void Scheduler::give_rationed_turn(GroupId id, Rations& rations, Time now,
+                                   std::vector<Placement>& placements) {
+  const AccountId account = line_[id].account;
+  const std::uint64_t steps_per_start = line_[id].steps_per_start;
+  const classad::Tally tally;
+  classad::count_steps(steps_per_turn);
+  const bool has_started = give_turn(id, line_[id].first().job, now, placements);
+  if (!has_started) report_if_too_costly(line_[id]);
+  rations.charge(account, tally.steps() + (has_started ? steps_per_start : 0));
+}
+
+void Scheduler::report_if_too_costly(const Group& group) {
+  if (!group.needs->is_too_costly || std::exchange(group.findings.is_reported_too_costly, true)) return;
+  for (const auto& [turn, jobs] : group.waiting)
+    too_costly_.push_back({turn.job.set, turn.job.proc, turn.job.proc + jobs.count});
 }
 
 /// Returns whether the job started.
 bool Scheduler::give_turn(GroupId id, JobId job, Time now, std::vector<Placement>& placements) {
   const Group& group = line_[id];
   const Needs& needs = *group.needs;
-  if (needs.flaw || site_->nodes().empty()) return false;
+  if (needs.flaw || needs.is_too_costly || site_->nodes().empty()) return false;
   if (needs.not_before > now) {
     look_again_ = sooner(look_again_, needs.not_before);
     return false;
@@ -113,7 +152,8 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
   if (!id) return drop_reservation();
   const Group& group = line_[*id];
   reservation_->renew(group.needs);  // The job may have been edited.
-  const bool still_qualifies = !group.needs->is_nice && !(group.needs->not_before > now) &&
+  const bool still_qualifies = !group.needs->is_nice && !group.needs->is_slotless &&
+                               !group.needs->is_too_costly && !(group.needs->not_before > now) &&
                                could_ever_run(group, now) && exceeded_cap(group, job) == nullptr;
   if (!still_qualifies || is_superseded(group, now)) return drop_reservation();
   if (!give_turn(*id, job, now, placements)) update_reservation(now);
@@ -124,8 +164,9 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
 bool Scheduler::is_superseded(const Group& group, Time now) const {
   const Reservation::Terms& terms = reservation_->terms();
   const std::int64_t priority = line_.turn_of(terms.job).priority;
-  for (const auto& [turn, id] : line_.lanes().at(group.account)) {
-    if (turn.priority <= priority) break;
+  const classad::Tally tally;
+  for (const auto& [turn, id] : line_.lanes()[group.account].groups) {
+    if (turn.priority <= priority || tally.steps() > steps_per_search) break;
     const Group& rival = line_[id];
     if (rival.needs->size < group.needs->size || rival.needs->not_before > now ||
         !could_ever_run(rival, now) || exceeded_cap(rival, terms.job) != nullptr) {

@@ -2,6 +2,7 @@
 // offered.
 #include <algorithm>
 
+#include "classad/effort.h"
 #include "scheduler/explainer.h"
 #include "text/strings.h"
 
@@ -20,6 +21,7 @@ void set(std::vector<classad::Attribute>& edits, const std::string& name, classa
 
 classad::Expr without_false_clauses(const Needs& needs, const Offer& offer) {
   const classad::Ad slot = offer.ad();
+  const classad::Allowance allowance{steps_per_question};
   std::vector<std::string> kept;
   for (const classad::Expr& clause : classad::conjuncts(*needs.ad.find("Requirements"))) {
     if (classad::is_true(clause, {&needs.ad, &slot, to_seconds(offer.now)}))
@@ -128,7 +130,9 @@ void Explainer::find_remedy() {
   slots.resize(std::min(slots.size(), most_slots_tried));
 
   std::optional<Edits> best;
+  const classad::Tally tally;
   for (const std::size_t slot : slots) {
+    if (tally.steps() > steps_per_search) break;
     for (const bool by_time : {true, false}) {
       const auto edits = edits_for(slot, by_time);
       if (edits && (!best || cost(*edits) < cost(*best))) best = edits;

@@ -8,8 +8,8 @@
 namespace roost::scheduler {
 
 Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
-                     const protocol::SchedulerMemory& remembered)
-    : site_{std::make_shared<Site>(std::move(policy), std::move(nodes))},
+                     const protocol::SchedulerMemory& remembered, const Circumstances& circumstances)
+    : site_{std::make_shared<Site>(std::move(policy), std::move(nodes), circumstances)},
       ledger_{site_},
       accounts_{site_, remembered} {
   const auto& reserved = unplaced_reservation_ = remembered.reservation();
@@ -29,20 +29,32 @@ ads::Dependencies Scheduler::attributes_read(const classad::Ad& job) const {
   return read;
 }
 
-void Scheduler::add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Time now) {
-  line_.remove(jobs.first, jobs.count);
+std::optional<JobId> Scheduler::reserved_job() const {
+  return reservation_ ? std::optional{reservation_->terms().job} : std::nullopt;
+}
+
+bool Scheduler::add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Time now) {
   const ads::Dependencies read = scheduler::attributes_read(job, *site_);
   Origin origin = jobs.origin;
   if (!is_fair()) origin = {.set = origin.set};  // The yardsticks know nothing of users or their history.
   const std::string key = signature(jobs.first, origin, job, read);
   std::optional<GroupId> id = line_.find(key);
+  const bool is_too_costly = id && line_[*id].needs->is_too_costly;
+  if (line_.remove(jobs.first, jobs.count)) {
+    has_changed_ = true;
+    id = line_.find(key);
+  }
+  if (is_too_costly) return false;
   if (!id) {
     auto needs = std::make_shared<const Needs>(read_needs(std::move(origin), job, read, *site_, now));
+    if (needs->is_too_costly) return false;
     const AccountId account = accounts_.of(needs->origin.owner, needs->is_nice);
-    id = line_.open(key, {.needs = std::move(needs), .account = account});
+    id = line_.open(key,
+                    {.needs = std::move(needs), .account = account, .steps_per_start = jobs.steps_per_start});
   }
   line_.add(*id, {ads::integer_of(job, "JobPrio").value_or(0), jobs.first}, {jobs.count, jobs.since});
   has_changed_ = true;
+  return true;
 }
 
 void Scheduler::remove_waiting(JobId first, std::uint32_t count) {
@@ -66,7 +78,10 @@ void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, con
       if (resource) known.units.emplace_back(*resource, unit);
     }
   }
-  if (run.child() != 0 && needs.request != known.booked) {  // The job has been edited since it started.
+  // What the run has counts, whatever the job's expressions give now.
+  const bool is_slotless = run.slot() == 0;
+  if (needs.is_slotless != is_slotless || (run.child() != 0 && needs.request != known.booked)) {
+    needs.is_slotless = is_slotless;
     needs.request = known.booked;
     needs.size = site_->dominant_share(needs.request);
     needs.claims = read_claims(needs, *site_);

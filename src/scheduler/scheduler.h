@@ -8,9 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "protocol/ranges.h"
 #include "scheduler/accounts.h"
 #include "scheduler/ledger.h"
 #include "scheduler/line.h"
+#include "scheduler/rations.h"
 #include "scheduler/reservation.h"
 
 namespace roost::scheduler {
@@ -21,6 +23,8 @@ struct WaitingJobs {
   std::uint32_t count = 1;
   Origin origin;
   Time since;
+  /// What it takes the caller to start one, as classad/effort.h counts.
+  std::uint64_t steps_per_start = 0;
 };
 
 struct Placement {
@@ -36,12 +40,19 @@ class Scheduler {
  public:
   /// The runs and the waiting jobs must then be added.
   Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
-            const protocol::SchedulerMemory& remembered = {});
+            const protocol::SchedulerMemory& remembered = {}, const Circumstances& circumstances = {});
 
   const Site& site() const { return *site_; }
   ads::Dependencies attributes_read(const classad::Ad& job) const;
 
-  void add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Time now);
+  /// Returns false, and leaves them out of the line, if their expressions are known to take too many steps.
+  bool add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Time now);
+  /// Jobs in the line that a pass has found to take too many steps. Adding them again tells if they still do.
+  std::vector<protocol::Range> take_too_costly() { return std::exchange(too_costly_, {}); }
+  /// How much of the line is the user's, in groups of alike jobs.
+  std::size_t weight_of(const std::string& owner) const { return line_.weight_of(owner); }
+  bool is_waiting(JobId job) const { return line_.group_of(job).has_value(); }
+  std::optional<JobId> reserved_job() const;
   /// Takes out whichever of these jobs wait. A job that is back by the next pass keeps its reservation.
   void remove_waiting(JobId first, std::uint32_t count);
   /// For a run that this scheduler did not start.
@@ -52,7 +63,9 @@ class Scheduler {
   void end(JobId job, Time now, bool ran_its_course);
 
   /// Starts all jobs that should start now. They count as running until `end`.
-  std::vector<Placement> plan(Time now);
+  std::vector<Placement> plan(Time now, const Restraints& restraints = {});
+  /// Since the last plan.
+  bool has_changed() const { return has_changed_; }
   /// When a pass is next worth making, if nothing else happens.
   std::optional<Time> next_pass() const { return has_changed_ ? Time{} : look_again_; }
   /// What a running job has booked.
@@ -89,6 +102,9 @@ class Scheduler {
 
   // pass.cpp: whose turn it is
   void make_pass(Time now, std::vector<Placement>& placements);
+  void give_slotless_turns(Time now, std::vector<Placement>& placements);
+  void give_rationed_turn(GroupId id, Rations& rations, Time now, std::vector<Placement>& placements);
+  void report_if_too_costly(const Group& group);
   bool give_turn(GroupId id, JobId job, Time now, std::vector<Placement>& placements);
   void start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now,
              std::vector<Placement>& placements);
@@ -114,8 +130,13 @@ class Scheduler {
   /// Caps that turned a job away in the last pass, and that job. Nobody after it may take what it waits for.
   std::map<std::string, JobId> awaited_caps_;
 
+  Rations rations_, slotless_rations_;
+  std::vector<protocol::Range> too_costly_;
+
   bool has_changed_ = true;
   std::optional<Time> look_again_;
+  /// What look_again_ will be when the turns that were put off have been given.
+  std::optional<Time> look_again_at_the_end_;
   /// When verdicts that read the clock are no longer good.
   std::optional<Time> clock_check_;
 };

@@ -24,7 +24,8 @@ void add(Amounts& sum, const Amounts& amounts, std::int64_t times) {
     sum[resource] += amounts[resource] * times;
 }
 
-Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes) : policy_{std::move(policy)} {
+Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes, const Circumstances& circumstances)
+    : policy_{std::move(policy)}, is_shared_{circumstances.is_shared} {
   std::ranges::sort(nodes, {}, &protocol::Node::name);
   for (const protocol::Node& node : nodes) {
     for (const protocol::Resource& resource : node.resources()) {
@@ -32,6 +33,7 @@ Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes) : policy_
     }
   }
   total_.resize(resources_.size());
+  for (const protocol::Node& node : circumstances.resting_nodes) add(total_, amounts(node.resources()));
   for (protocol::Node& node : nodes) add_node(std::move(node));
 
   for (const protocol::Queue& description : policy_.queues()) {

@@ -20,6 +20,14 @@ inline constexpr std::size_t cpus = 0, memory = 1, disk = 2, gpus = 3;
 
 void add(Amounts& sum, const Amounts& amounts, std::int64_t times = 1);
 
+/// What bears on a pool's scheduling besides its policy and the nodes that take jobs.
+struct Circumstances {
+  /// Drained or away. Users' shares are still of the whole pool.
+  std::vector<protocol::Node> resting_nodes;
+  /// Whether there is more than one user to think of.
+  bool is_shared = false;
+};
+
 /// The nodes and the policy, in the form that matching reads. It never changes: a new node makes a new site.
 class Site {
  public:
@@ -39,9 +47,12 @@ class Site {
     std::vector<bool> has_node;
   };
 
-  Site(protocol::Policy policy, std::vector<protocol::Node> nodes);
+  Site(protocol::Policy policy, std::vector<protocol::Node> nodes, const Circumstances& circumstances = {});
 
   const protocol::Policy& policy() const { return policy_; }
+  bool is_shared() const { return is_shared_; }
+  /// False until some node has reported.
+  bool knows_its_size() const { return total_[cpus] > 0; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Slot>& slots() const { return slots_; }
   const Node& node_of(std::size_t slot) const { return nodes_[slots_[slot].node]; }
@@ -67,6 +78,7 @@ class Site {
   void note_references(const classad::Expr& expr);
 
   protocol::Policy policy_;
+  bool is_shared_;
   std::vector<std::string> resources_{"Cpus", "Memory", "Disk", "GPUs"};
   Amounts total_;
   std::vector<Node> nodes_;

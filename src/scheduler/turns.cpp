@@ -24,32 +24,35 @@ const Estimate& estimate_for(const Group& group, const Accounts& accounts) {
   return known->second;
 }
 
-Turns::Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, bool is_fair, Time now)
-    : line_{line}, accounts_{accounts}, ledger_{ledger}, is_fair_{is_fair}, now_{now} {
+Turns::Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, Rations& rations, bool is_fair,
+             Time now)
+    : line_{line}, accounts_{accounts}, ledger_{ledger}, rations_{rations}, is_fair_{is_fair}, now_{now} {
+  std::vector<std::pair<AccountId, double>> standings;
+  standings.reserve(line.lanes().size());
   double used = 0, weights = 0;
-  const auto count = [&](AccountId id) {
-    if (accounts[id].is_nice) return;
-    used += accounts.standing(id, now) * accounts[id].weight;
-    weights += accounts[id].weight;
-  };
-  for (const auto& [lane, groups] : line.lanes()) {
-    if (accounts[lane].running == 0) count(lane);
-  }
   for (AccountId id = 0; id < accounts.size(); ++id) {
-    if (accounts[id].running > 0) count(id);
+    const bool waits = id < line.lanes().size() && !line.lanes()[id].groups.empty();
+    if (!waits && accounts[id].running == 0) continue;
+    const double standing = standing_of(id);
+    if (waits) standings.emplace_back(id, standing);
+    if (accounts[id].is_nice) continue;
+    used += standing * accounts[id].weight;
+    weights += accounts[id].weight;
   }
   mean_standing_ = weights > 0 ? used / weights : 0;
 
-  cursors_.reserve(line.lanes().size());
-  for (const auto& [lane, groups] : line.lanes()) cursors_.push_back(cursor_at(lane, groups, groups.begin()));
+  cursors_.reserve(standings.size());
+  for (const auto& [lane, standing] : standings) {
+    if (const auto* first = rations.next(line, line.lanes()[lane], lane, std::nullopt))
+      cursors_.push_back(cursor_at(lane, *first, standing));
+  }
   std::ranges::make_heap(cursors_, std::greater{});
 }
 
-Turns::Cursor Turns::cursor_at(AccountId lane, const Line::Lane& groups,
-                               Line::Lane::const_iterator next) const {
-  const auto& [turn, id] = *next;
+Turns::Cursor Turns::cursor_at(AccountId lane, const Line::Lane::Groups::value_type& next,
+                               double standing) const {
+  const auto& [turn, id] = next;
   const Group& group = line_[id];
-  const double standing = is_fair_ ? accounts_.standing(lane, now_) : 0;
   Tier tier = Tier::heavy;
   Duration likely{};
   if (accounts_[lane].is_nice) {
@@ -61,22 +64,22 @@ Turns::Cursor Turns::cursor_at(AccountId lane, const Line::Lane& groups,
     tier = Tier::light;
     likely = estimate_for(group, accounts_).likely;
   }
-  return {{tier, likely, standing, turn.job}, lane, id, turn, groups.size() == 1 ? group.size : 0};
+  return {{tier, likely, standing, turn.job}, lane, id, turn};
 }
 
 void Turns::resume(const Cursor& cursor) {
-  if (cursor.only_group_size != 0 && cursor.only_group_size == line_[cursor.group].size) return;
-  const auto groups = line_.lanes().find(cursor.lane);
-  if (groups == line_.lanes().end()) return;
-  const auto later = groups->second.upper_bound(cursor.turn);
-  if (later == groups->second.end()) return;
-  cursors_.push_back(cursor_at(cursor.lane, groups->second, later));
+  const auto* later = rations_.next(line_, line_.lanes()[cursor.lane], cursor.lane, cursor.turn);
+  if (later == nullptr) return;
+  cursors_.push_back(cursor_at(cursor.lane, *later, standing_of(cursor.lane)));
   std::ranges::push_heap(cursors_, std::greater{});
 }
 
 std::optional<GroupId> Turns::next(bool may_reserve) {
   if (current_) resume(*std::exchange(current_, std::nullopt));
-  if (!may_reserve && !std::exchange(is_narrowed_, true)) drop_those_too_wide();
+  if (!may_reserve && !std::exchange(is_narrowed_, true)) {
+    std::erase_if(cursors_, [&](const Cursor& cursor) { return is_too_wide(cursor.lane); });
+    std::ranges::make_heap(cursors_, std::greater{});
+  }
   const bool newcomer_waits = !cursors_.empty() && std::get<Tier>(cursors_.front().order) == Tier::newcomer;
   if (is_fair_ && !newcomer_waits) {
     if (const auto overdue = next_overdue(may_reserve ? patience : patience_in_gaps)) return overdue;
@@ -92,18 +95,12 @@ std::optional<GroupId> Turns::next(bool may_reserve) {
   return std::nullopt;
 }
 
-/// Once the reservation is given, the turn of a job that is wider than any gap does nothing, unless it has a
-/// cap or a time to wait for. In a full pool that is most of them.
-void Turns::drop_those_too_wide() {
+/// Once the reservation is given, the turns of a lane that fits no gap do nothing. In a full pool that is
+/// most.
+bool Turns::is_too_wide(AccountId lane) const {
   const std::int64_t widest_gap = ledger_.open_slots().empty() ? 0 : ledger_.open_slots().rbegin()->first;
-  std::erase_if(cursors_, [&](const Cursor& cursor) {
-    const Group& group = line_[cursor.group];
-    if (cursor.only_group_size == 0 || cursor.only_group_size != group.size) return false;
-    const Needs& needs = *group.needs;
-    return needs.request[cpus] > widest_gap && !needs.request_varies && needs.claims.empty() &&
-           !needs.not_before && !needs.reads_clock;
-  });
-  std::ranges::make_heap(cursors_, std::greater{});
+  const std::multiset<std::int64_t>& widths = line_.lanes()[lane].widths;
+  return widths.empty() || *widths.begin() > widest_gap;
 }
 
 std::optional<GroupId> Turns::next_overdue(Duration after) {
@@ -113,8 +110,9 @@ std::optional<GroupId> Turns::next_overdue(Duration after) {
        ++next) {
     last_overdue_ = *next;
     const Group& group = line_[next->second];
+    if (!rations_.allows_going_out_of_turn(group)) continue;
     const bool owner_prefers_another =
-        group.first().priority < line_.lanes().at(group.account).begin()->first.priority;
+        group.first().priority < line_.lanes()[group.account].groups.begin()->first.priority;
     // Only smaller jobs can keep one from ever finding room. Among jobs of one size, fair share is enough.
     const bool has_smaller_rivals =
         group.needs->size > std::min(ledger_.smallest_run().value_or(1), line_.smallest());

@@ -6,6 +6,7 @@
 
 #include "scheduler/accounts.h"
 #include "scheduler/line.h"
+#include "scheduler/rations.h"
 
 namespace roost::scheduler {
 
@@ -15,7 +16,8 @@ inline constexpr Duration patience = std::chrono::days{1};
 /// Whose turn it is, during one pass. A group comes up again only if its job started.
 class Turns {
  public:
-  Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, bool is_fair, Time now);
+  Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, Rations& rations, bool is_fair,
+        Time now);
 
   /// `may_reserve` says that nobody has the reservation.
   std::optional<GroupId> next(bool may_reserve);
@@ -28,20 +30,19 @@ class Turns {
     AccountId lane;
     GroupId group;
     Turn turn;
-    /// The group's jobs if the lane has no other group, and otherwise 0. While it holds, the lane has no
-    /// later turn.
-    std::uint64_t only_group_size;
     bool operator>(const Cursor& other) const { return order > other.order; }
   };
 
-  Cursor cursor_at(AccountId lane, const Line::Lane& groups, Line::Lane::const_iterator next) const;
-  void drop_those_too_wide();
+  Cursor cursor_at(AccountId lane, const Line::Lane::Groups::value_type& next, double standing) const;
+  double standing_of(AccountId lane) const { return is_fair_ ? accounts_.standing(lane, now_) : 0; }
+  bool is_too_wide(AccountId lane) const;
   void resume(const Cursor& cursor);
   std::optional<GroupId> next_overdue(Duration after);
 
   const Line& line_;
   const Accounts& accounts_;
   const Ledger& ledger_;
+  Rations& rations_;
   bool is_fair_, is_narrowed_ = false;
   Time now_;
   double mean_standing_ = 0;

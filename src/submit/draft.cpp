@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "classad/effort.h"
 #include "classad/evaluate.h"
 #include "macro/diagnostic.h"
 #include "macro/expand.h"
@@ -28,6 +29,12 @@ void refuse_lookalike(const Given& given) {
   given.fail_at(
       found->offset, found->length, fmt::format("this is {}", found->description),
       found->plain.empty() ? "delete it" : fmt::format("type a plain `{}` in its place", found->plain));
+}
+
+void require_steps_left() {
+  if (classad::steps_left() > 0) return;
+  throw JobError{
+      {{}, fmt::format("one job's expressions take more than the limit of {} steps", max_job_steps)}};
 }
 
 std::string unquoted_text_fix(const Given& given) {
@@ -63,6 +70,9 @@ std::size_t Given::one_of(std::initializer_list<std::string_view> words) const {
 
 classad::Expr ParseCache::parse(const std::string& text, classad::Syntax syntax) {
   constexpr std::size_t most_entries = 32, longest_text = 4096;
+  // The price is the same on a hit, so that no result depends on what is cached.
+  classad::count_steps(text.size());
+  require_steps_left();
   if (text.size() > longest_text) return classad::parse(text, syntax);
   auto& parsed = syntax == classad::Syntax::old ? old_ : current_;
   if (const auto found = parsed.find(text); found != parsed.end()) return found->second;
@@ -75,6 +85,7 @@ std::string Draft::expand(std::string_view text, std::string_view purpose) {
   std::string result =
       text.find('$') == std::string_view::npos ? std::string{text} : macro::expand(text, scope_, purpose);
   bytes_ += result.size();
+  classad::count_steps(result.size() / classad::bytes_per_step);
   if (bytes_ > max_job_bytes) {
     throw JobError{{std::string{purpose},
                     fmt::format("one job is larger than the limit of {} MiB", max_job_bytes >> 20)}};
@@ -185,7 +196,10 @@ classad::Expr Draft::size(const Given& given, text::SizeUnit unit) {
 }
 
 classad::Value Draft::constant(const classad::Expr& expr) const {
-  return classad::evaluate(expr, {.now = index_.submission().read_at(), .seed = index_.submission().seed()});
+  classad::Value value =
+      classad::evaluate(expr, {.now = index_.submission().read_at(), .seed = index_.submission().seed()});
+  require_steps_left();
+  return value;
 }
 
 classad::Value Draft::constant_of(const Given& given) {

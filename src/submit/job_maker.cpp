@@ -5,8 +5,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "classad/effort.h"
 #include "protocol/submission.pb.h"
 #include "submit/draft.h"
+#include "submit/limits.h"
 #include "submit/rules.h"
 #include "text/strings.h"
 
@@ -37,6 +39,9 @@ std::shared_ptr<const classad::Ad> defaults() {
 }
 
 using Step = std::function<void(Draft&)>;
+
+/// What these take apart from their expressions, for whoever counts the thread's steps.
+constexpr std::uint64_t steps_per_set = 4000, steps_per_job = 300, steps_per_rule = 20;
 
 }  // namespace
 
@@ -71,6 +76,9 @@ struct JobMaker::State {
 JobMaker::JobMaker(std::shared_ptr<const protocol::Submission> submission, SetIdentity identity)
     : state_{std::make_unique<State>(std::move(submission), std::move(identity))} {
   State& state = *state_;
+  classad::count_steps(steps_per_set + (state.index.submission().ByteSizeLong() / classad::bytes_per_step) +
+                       (state.index.names().size() * steps_per_rule));
+  const classad::Allowance allowance{max_job_steps};
   auto shared = std::make_shared<classad::Ad>(defaults());
   shared->set("ClusterId", std::int64_t{state.identity.id});
   shared->set("Owner", state.identity.owner);
@@ -109,6 +117,8 @@ const SetIdentity& JobMaker::identity() const { return state_->identity; }
 classad::Ad JobMaker::make(std::uint32_t proc) const { return make_run(proc).first; }
 
 JobMaker::Run JobMaker::make_run(std::uint32_t proc) const {
+  classad::count_steps(steps_per_job + (state_->varying.size() * steps_per_rule));
+  const classad::Allowance allowance{max_job_steps};
   Draft draft{state_->index, state_->identity, proc, state_->cache};
   classad::Ad ad{state_->parent};
   ad.set("ProcId", std::int64_t{proc});
@@ -118,6 +128,7 @@ JobMaker::Run JobMaker::make_run(std::uint32_t proc) const {
 }
 
 std::uint32_t JobMaker::alike(std::uint32_t proc, std::span<const std::string> attributes) const {
+  const classad::Allowance allowance{max_job_steps};
   Draft draft{state_->index, state_->identity, proc, state_->cache};
   classad::Ad discarded;
   draft.write_to(discarded);

@@ -18,5 +18,7 @@ inline constexpr std::size_t max_queue_variables = 1'000;
 /// These hold for all the commands of one job together.
 inline constexpr std::size_t max_job_bytes = std::size_t{32} << 20;
 inline constexpr std::size_t max_job_references = 1'000'000;
+/// As classad/effort.h counts them. Parsing takes one for each byte.
+inline constexpr std::uint64_t max_job_steps = 2'000'000;
 
 }  // namespace roost::submit

@@ -39,15 +39,15 @@ JobId job_of(const protocol::StartRun& start) {
 
 SimulatedPool::SimulatedPool() : SimulatedPool{{test::node("n1", 4, 2)}, small_policy()} {}
 
-SimulatedPool::SimulatedPool(const std::vector<protocol::Node>& nodes, protocol::Policy policy)
-    : policy_{std::move(policy)} {
+SimulatedPool::SimulatedPool(const std::vector<protocol::Node>& nodes, protocol::Policy policy, Bounds bounds,
+                             bool is_shared)
+    : options_{.host = "n1", .policy = std::move(policy), .is_shared = is_shared, .bounds = bounds} {
   for (const protocol::Node& node : nodes) machines_[node.name()] = {node};
   crash();
 }
 
 void SimulatedPool::crash() {
-  controller_.emplace(Options{.owner = {"ada", "/home/ada"}, .host = "n1", .policy = policy_},
-                      store_.recover(), now);
+  controller_.emplace(options_, store_.recover(), now);
   for (auto& [name, machine] : machines_) {
     machine.is_in_service = false;
     if (machine.is_linked) greet(machine);
@@ -92,24 +92,26 @@ void SimulatedPool::repeat_report(std::size_t age) {
 }
 
 void SimulatedPool::reconfigure(protocol::Policy policy, const protocol::Node& node) {
-  policy_ = std::move(policy);
+  options_.policy = std::move(policy);
   machines_.at(node.name()).description = node;
-  controller_->reconfigure(policy_, node, now);
+  controller_->reconfigure(options_.policy, node, now);
   settle();
 }
 
+bool SimulatedPool::turn() {
+  const classad::Tally tally;
+  next_ = controller_->advance(now);
+  note_steps(tally);
+  if (!controller_->effects_due()) return next_ && *next_ <= now;
+  const Effects effects = controller_->take_effects();
+  const std::optional<bool> doom = std::exchange(doom_, std::nullopt);
+  if (doom.value_or(true)) store_.commit(effects.changes);
+  doom ? crash() : carry_out(effects);
+  return true;
+}
+
 void SimulatedPool::settle() {
-  while (true) {
-    next_ = controller_->advance(now);
-    if (!controller_->effects_due()) {
-      if (next_ && *next_ <= now) continue;
-      return;
-    }
-    const Effects effects = controller_->take_effects();
-    const std::optional<bool> doom = std::exchange(doom_, std::nullopt);
-    if (doom.value_or(true)) store_.commit(effects.changes);
-    if (doom) return crash();
-    carry_out(effects);
+  while (!is_turned_by_hand && turn()) {
   }
 }
 
@@ -117,12 +119,13 @@ void SimulatedPool::carry_out(const Effects& effects) {
   for (const protocol::AgentOrder& order : effects.orders) obey(order);
   for (const Answer& answer : effects.answers) replies[answer.caller] = answer.reply;
   controller_->on_outcomes(effects.outcomes_wanted, store_.outcomes(effects.outcomes_wanted));
-  for (const auto& [caller, request] : effects.lookups) {
+  for (const Lookup& lookup : effects.lookups) {
+    const auto& [caller, asker, request] = lookup;
     if (request.has_list_sets()) *replies[caller].mutable_sets() = store_.list_sets(request.list_sets());
     if (request.has_list_jobs()) *replies[caller].mutable_jobs() = store_.list_history(request.list_jobs());
     if (!request.has_act()) continue;
     const std::array finished{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED};
-    controller_->on_recalled(caller, request.act(), store_.recall(request.act().selection(), finished), now);
+    controller_->on_recalled(lookup, store_.recall(request.act().selection(), finished), now);
   }
 }
 
@@ -156,7 +159,9 @@ void SimulatedPool::report(const Process& process) {
 
 Caller SimulatedPool::send(const protocol::Request& request) {
   const Caller caller{++callers_};
-  controller_->on_request(caller, user, request, now);
+  const classad::Tally tally;
+  controller_->on_request(caller, {user, user == "ada"}, request, now);
+  note_steps(tally);
   settle();
   return caller;
 }
@@ -210,6 +215,12 @@ protocol::SchedulerMemory SimulatedPool::accounts() {
   protocol::Request request;
   request.mutable_accounting();
   return call(request).accounts();
+}
+
+protocol::Reply SimulatedPool::drain(bool whether) {
+  protocol::Request request;
+  request.mutable_set_drain()->set_drains(whether);
+  return call(request);
 }
 
 void SimulatedPool::pass(Duration time) {
@@ -268,7 +279,9 @@ std::string SimulatedPool::events(JobId job) {
       {Event::kSuspended, "010"},  {Event::kUnsuspended, "011"}, {Event::kHeld, "012"},
       {Event::kReleased, "013"},   {Event::kStartError, "021"},  {Event::kTransfer, "040"}};
   std::vector<const char*> logged;
-  const protocol::LogOrder outbox = store_.outbox();
+  protocol::LogOrder outbox;
+  for (const std::string& owner : store_.outbox_users())
+    outbox.MergeFrom(store_.outbox(owner, 0, SIZE_MAX).order);
   for (const protocol::LogEntry& entry : outbox.entries()) {
     for (const Event& event : entry.events()) {
       if (event.set() == job.set && job.proc - event.first() < event.count())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -27,7 +28,8 @@ class SimulatedPool {
 
   /// One node with four CPUs, 8192 MiB and two GPUs.
   SimulatedPool();
-  SimulatedPool(const std::vector<protocol::Node>& nodes, protocol::Policy policy);
+  SimulatedPool(const std::vector<protocol::Node>& nodes, protocol::Policy policy, Bounds bounds = {},
+                bool is_shared = false);
 
   protocol::Reply call(const protocol::Request& request);
   /// Leaves the answer, if any, in `replies`.
@@ -41,6 +43,11 @@ class SimulatedPool {
   protocol::SchedulerMemory accounts();
   void reconfigure(protocol::Policy policy, const protocol::Node& node);
 
+  /// Drains every node, or lets them resume.
+  protocol::Reply drain(bool whether);
+
+  /// One advance() and its commit. Returns whether the controller has more to do now.
+  bool turn();
   void pass(Duration time);
   /// These speak for the job's latest run.
   void exit(JobId job, int code);
@@ -79,8 +86,12 @@ class SimulatedPool {
   std::size_t runs_kept() const { return processes_.size(); }
 
   std::map<Caller, protocol::Reply> replies;
-  /// Who makes the calls.
+  /// Who makes the calls. Only ada is an administrator.
   std::string user = "ada";
+  /// If so, nothing but turn() lets the controller get on.
+  bool is_turned_by_hand = false;
+  /// In one call of the controller, as classad/effort.h counts.
+  std::uint64_t most_steps_at_once = 0;
   Time now = from_millis(1'800'000'000'000);
 
  private:
@@ -91,13 +102,16 @@ class SimulatedPool {
 
   void greet(Machine& machine);
   void settle();
+  void note_steps(const classad::Tally& tally) {
+    most_steps_at_once = std::max(most_steps_at_once, tally.steps());
+  }
   void carry_out(const Effects& effects);
   void obey(const protocol::AgentOrder& order);
   Process& live_run(JobId job);
   void end(Process& process);
   void report(const Process& process);
 
-  protocol::Policy policy_;
+  Options options_;
   std::map<std::string, Machine> machines_;
   store::Store store_{":memory:"};
   std::optional<Controller> controller_;

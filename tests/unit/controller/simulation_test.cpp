@@ -97,6 +97,7 @@ class Simulation {
     facts_.wishes[set] = wish;
     pool_.user = wish.user;
     require(pool_.submit(wish.count, lines) == set, {set, 0}, "was queued under another number");
+    pool_.user = "ada";  // Who may command anyone's jobs.
   }
 
   /// Lets time pass until a process ends.
@@ -238,7 +239,9 @@ class Simulation {
 
   test::Dice dice_;
   Facts facts_;
-  SimulatedPool pool_{facts_.nodes, facts_.policy};
+  /// With so few steps, a pass gets through only a group or two of each user's.
+  Bounds bounds_ = dice_.one_in(3) ? Bounds{.steps_per_pass = 60} : Bounds{};
+  SimulatedPool pool_{facts_.nodes, facts_.policy, bounds_};
   Audit audit_{pool_, facts_};
   Time began_ = pool_.now;
   std::set<JobId> completed_, cancelled_;

@@ -1,0 +1,27 @@
+#include "controller/portion.h"
+
+#include <algorithm>
+
+#include "ads/prerequisites.h"
+#include "classad/evaluate.h"
+#include "controller/rota.h"
+
+namespace roost::controller {
+
+std::uint32_t portion_of(const ads::JobAds& ads, const protocol::Stretch& jobs) {
+  if (jobs.count() == 1) return 1;
+  const classad::Tally tally;
+  const classad::Ad first = ads.ad(jobs.first(), jobs.record());
+  std::vector<std::string> read{"UserLog",
+                                "SubmitEventNotes",
+                                "SubmitEventUserNotes",
+                                "Iwd",
+                                std::string{ads::after_success},
+                                std::string{ads::after_any_end}};
+  for (const std::string& attribute : read) classad::evaluate(attribute, {.my = &first});  // For its price.
+  const std::uint64_t alike = ads.alike(jobs, jobs.first(), first, std::move(read));
+  const std::uint64_t affordable = steps_per_slice / (tally.steps() + 1);
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(std::max(alike, affordable), jobs.count()));
+}
+
+}  // namespace roost::controller
