@@ -13,6 +13,7 @@
 #include "controller/policy.h"
 #include "controller/portion.h"
 #include "controller/refusal.h"
+#include "controller/rota.h"
 #include "submit/limits.h"
 #include "submit/set_index.h"
 #include "submit/words.h"
@@ -39,15 +40,23 @@ std::string command_line(const classad::Ad& job) {
   return line;
 }
 
-/// The jobs from `first` on that are sure to begin in the same phase.
+/// Jobs from `first` on that begin in the same phase: as many as part of a slice can tell.
 protocol::Stretch first_record(const submit::JobMaker& maker, const protocol::SetInfo& set,
                                std::uint32_t first) {
+  const std::array<std::string, 1> status{"JobStatus"};
+  const auto begins_held = [&](std::uint32_t proc) {
+    return ads::integer_of(maker.make(proc), "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
+  };
+  const classad::Tally tally;
+  const bool is_held = begins_held(first);
+  std::uint32_t end = first + maker.alike(first, status);
+  while (end < maker.job_count() && tally.steps() < steps_per_slice / 4 && begins_held(end) == is_held)
+    end += maker.alike(end, status);
+
   protocol::Stretch jobs;
   jobs.set_set(set.id());
   jobs.set_first(first);
-  jobs.set_count(maker.alike(first, std::array<std::string, 1>{"JobStatus"}));
-  const bool is_held =
-      ads::integer_of(maker.make(first), "JobStatus") == static_cast<std::int64_t>(JobStatus::held);
+  jobs.set_count(end - first);
   protocol::JobRecord& record = *jobs.mutable_record();
   record.set_phase(is_held ? protocol::HELD : protocol::WAITING);
   record.set_phase_since(set.submitted_at());

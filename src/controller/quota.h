@@ -19,7 +19,7 @@ struct Bounds {
   /// Of unlike jobs in the scheduler's line. More are accepted, and join it as it gets shorter.
   std::size_t groups = 50'000;
   /// In one pass of the scheduler, as classad/effort.h counts.
-  std::uint64_t steps_per_pass = 1'000'000;
+  std::uint64_t steps_per_pass = 500'000;
 };
 
 /// Throws Refusal if more is added of something that would then be past its limit. 0 jobs is no limit.

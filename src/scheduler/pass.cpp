@@ -24,8 +24,8 @@ std::vector<Placement> Scheduler::plan(Time now, const Restraints& restraints) {
   if (const auto due = next_pass(); !due || now < *due) return placements;
   // Time alone may have made room, unless this plan only goes on with the last.
   const bool is_news = has_changed_ || !(rations_.has_put_off() || slotless_rations_.has_put_off());
-  for (Rations* rations : {&rations_, &slotless_rations_})
-    rations->begin_plan(restraints, accounts_.size(), is_news);
+  rations_.begin_plan(restraints, line_.lanes().size(), is_news);
+  slotless_rations_.begin_plan(restraints, line_.slotless_lanes().size(), is_news);
   look_again_ = look_again_at_the_end_ > now && !is_news ? look_again_at_the_end_ : std::nullopt;
   // A start can make room for a job whose turn is past.
   for (bool goes_on = true; goes_on;) {
@@ -55,7 +55,7 @@ void Scheduler::make_pass(Time now, std::vector<Placement>& placements) {
   const bool may_backfill = site_->policy().order() != protocol::Policy::FCFS;
   const auto may_go_on = [&] { return !reservation_ || (may_backfill && ledger_.has_free_cpu()); };
   if (may_go_on() && line_.wants_slots()) {
-    Turns turns{line_, accounts_, ledger_, rations_, is_fair(), now};
+    Turns turns{line_, accounts_, ledger_, rations_, is_fair(), !reservation_, now};
     while (const auto id = may_go_on() ? turns.next(!reservation_) : std::nullopt) {
       give_rationed_turn(*id, rations_, now, placements);
     }

@@ -4,10 +4,10 @@
 
 namespace roost::scheduler {
 
-void Rations::begin_plan(const Restraints& restraints, std::size_t accounts, bool has_changed) {
+void Rations::begin_plan(const Restraints& restraints, std::size_t lanes, bool has_changed) {
   restraints_ = &restraints;
   has_put_off_ = false;
-  rations_.resize(accounts);
+  rations_.resize(lanes);
   for (Ration& ration : rations_)
     ration = {.bookmark = ration.bookmark, .is_stale = ration.bookmark && (ration.is_stale || has_changed)};
 }

@@ -27,7 +27,7 @@ struct Restraints {
 class Rations {
  public:
   /// `restraints` must last for the plan. `has_changed` says that a job may start that earlier plans refused.
-  void begin_plan(const Restraints& restraints, std::size_t accounts, bool has_changed);
+  void begin_plan(const Restraints& restraints, std::size_t lanes, bool has_changed);
 
   /// The lane's group that has the next turn after `last`, or the first turn of all. Null if none does in
   /// this plan.

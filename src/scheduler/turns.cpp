@@ -25,8 +25,14 @@ const Estimate& estimate_for(const Group& group, const Accounts& accounts) {
 }
 
 Turns::Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, Rations& rations, bool is_fair,
-             Time now)
-    : line_{line}, accounts_{accounts}, ledger_{ledger}, rations_{rations}, is_fair_{is_fair}, now_{now} {
+             bool may_reserve, Time now)
+    : line_{line},
+      accounts_{accounts},
+      ledger_{ledger},
+      rations_{rations},
+      is_fair_{is_fair},
+      is_narrowed_{!may_reserve},
+      now_{now} {
   std::vector<std::pair<AccountId, double>> standings;
   standings.reserve(line.lanes().size());
   double used = 0, weights = 0;
@@ -34,7 +40,7 @@ Turns::Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, R
     const bool waits = id < line.lanes().size() && !line.lanes()[id].groups.empty();
     if (!waits && accounts[id].running == 0) continue;
     const double standing = standing_of(id);
-    if (waits) standings.emplace_back(id, standing);
+    if (waits && (may_reserve || !is_too_wide(id))) standings.emplace_back(id, standing);
     if (accounts[id].is_nice) continue;
     used += standing * accounts[id].weight;
     weights += accounts[id].weight;

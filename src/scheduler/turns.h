@@ -16,10 +16,10 @@ inline constexpr Duration patience = std::chrono::days{1};
 /// Whose turn it is, during one pass. A group comes up again only if its job started.
 class Turns {
  public:
-  Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, Rations& rations, bool is_fair,
-        Time now);
-
   /// `may_reserve` says that nobody has the reservation.
+  Turns(const Line& line, const Accounts& accounts, const Ledger& ledger, Rations& rations, bool is_fair,
+        bool may_reserve, Time now);
+
   std::optional<GroupId> next(bool may_reserve);
 
  private:
@@ -43,7 +43,7 @@ class Turns {
   const Accounts& accounts_;
   const Ledger& ledger_;
   Rations& rations_;
-  bool is_fair_, is_narrowed_ = false;
+  bool is_fair_, is_narrowed_;
   Time now_;
   double mean_standing_ = 0;
   /// A heap, with a cursor for each lane that has groups left.

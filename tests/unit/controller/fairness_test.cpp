@@ -92,6 +92,32 @@ TEST_F(Fairness, ASubmitThatIsSentAgainWhileItIsBeingAdmittedIsQueuedOnce) {
   EXPECT_EQ(pool.submit(1), 2);
 }
 
+TEST_F(Fairness, EachJobOfALongSubmitBeginsInItsOwnPhase) {
+  pool.submit(1000, {{"hold", "$(Process) % 400 == 399"}, {"request_cpus", "9"}});
+  protocol::Request list;
+  list.mutable_list_jobs();
+  EXPECT_THAT(pool.call(list).jobs().stretches(), SizeIs(5));
+  EXPECT_EQ(pool.phase({1, 799}), protocol::HELD);
+  EXPECT_EQ(pool.events({1, 800}), "000");
+}
+
+TEST_F(Fairness, AStretchThatIsSelectedInManyPartsIsListedInPages) {
+  pool.submit(6000, {{"hold", "true"}});
+  protocol::Request list;
+  for (std::uint32_t proc = 0; proc < 6000; proc += 2) {
+    protocol::JobRange& range = *list.mutable_list_jobs()->mutable_selection()->add_ranges();
+    range.set_set(1);
+    range.set_first(proc);
+    range.set_count(1);
+  }
+  const protocol::JobPage first = pool.call(list).jobs();
+  list.mutable_list_jobs()->set_cursor(first.cursor());
+  const protocol::JobPage second = pool.call(list).jobs();
+  EXPECT_THAT(first.stretches(), SizeIs(2000));
+  EXPECT_THAT(second.stretches(), SizeIs(1000));
+  EXPECT_FALSE(second.has_cursor());
+}
+
 TEST_F(Fairness, AMillionAlikeJobsAreNoMoreWorkThanAFew) {
   begin(SimulatedPool::submission(1'000'000));
   EXPECT_LT(finish(), 4);
