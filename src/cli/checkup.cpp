@@ -15,6 +15,7 @@
 #include "client/reconfigure.h"
 #include "client/standstill.h"
 #include "config/detected.h"
+#include "model/troubles.h"
 #include "model/version.h"
 #include "os/error.h"
 #include "os/identity.h"
@@ -172,13 +173,20 @@ Check trouble(const char* topic, std::string_view what) {
           "df -h  # make room, and the pool goes on by itself"};
 }
 
+Check no_keeper(const Home& home) {
+  return {"keeper", fault, fmt::format("{}, so no job starts", keeper_is_away),
+          home.is_shared() ? "sudo systemctl start roost-keeper" : "roost stop"};
+}
+
 void check_machine(const Home& home, const Machine& machine, Checkup& found) {
   const protocol::Node& node = machine.node();
   found.detected.insert(found.detected.end(),
                         {hardware_of(node.name(), node.hardware()), gpus_of(node), check_capacity(home, node),
                          check_disk("scratch", node.scratch_root())});
   std::ranges::move(check_limits(home, node), std::back_inserter(found.limits));
-  if (!node.trouble().empty()) found.health.push_back(trouble("node", node.trouble()));
+  if (!node.trouble().empty())
+    found.health.push_back(node.trouble() == keeper_is_away ? no_keeper(home)
+                                                            : trouble("node", node.trouble()));
   if (machine.has_drain())
     found.health.push_back(
         {"drain", fault, client::drain_phrase(machine) + ", and starts no job", "roost resume"});
@@ -244,10 +252,7 @@ Checkup check_up(const Home& home) {
                 .health = {check_settings(home), check_daemon(home, pool), check_disk("disk", home.path())}};
   if (!pool || pool->nodes().empty()) found.detected.push_back(own_hardware());
   if (pool) {
-    if (pool->nodes().empty()) {
-      found.health.push_back({"keeper", fault, "the keeper is not running, so no job starts",
-                              home.is_shared() ? "sudo systemctl start roost-keeper" : "roost stop"});
-    }
+    if (pool->nodes().empty()) found.health.push_back(no_keeper(home));
     if (!pool->trouble().empty()) found.health.push_back(trouble("store", pool->trouble()));
     for (const Machine& machine : pool->nodes()) check_machine(home, machine, found);
     if (pool->is_shared()) check_accounts(home, *pool, found.health);

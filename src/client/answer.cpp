@@ -54,8 +54,9 @@ std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
     case Obstacle::DRAINING:
       return {fmt::format("When the maintenance is over, {} can end the drain", someone), "roost resume"};
     case Obstacle::TROUBLE: return {"It starts by itself when that has passed. For more", "roost doctor"};
+    case Obstacle::NO_NODES: return {"For the command that mends that", "roost doctor"};
     case Obstacle::WANTED_BY_OTHERS:
-      return {"To let it take its turn like any other job", edit + " NiceUser false"};
+      return {"To let it take its turn like any other job", edit + " NiceUser=false AcctGroup=undefined"};
     case Obstacle::START:
       return {fmt::format("The job has to meet START{}. Otherwise {} can change that in roost.conf, and run",
                           start_setting(why, pool), someone),

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "model/ids.h"
+#include "model/troubles.h"
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -132,7 +133,8 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
                          available(obstacle));
     case Obstacle::NO_SUCH_QUEUE: return fmt::format("there is no queue {}", subject);
     case Obstacle::DEFERRED: return "its deferral_time has not come";
-    case Obstacle::NO_NODES: return "the pool has no machine";
+    case Obstacle::NO_NODES:
+      return std::string{pool.is_shared() ? keeper_is_away : "the pool has no machine"};
     case Obstacle::DEPENDENCY: return dependency_phrase(obstacle);
     case Obstacle::EARLIER_RUN: return "its last run is still being stopped";
     case Obstacle::DRAINING:

@@ -12,8 +12,8 @@ import pytest
 from conftest import ROOT, until
 
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
-COMMANDS = """run submit queue why show logs wait history cancel hold release retry status reconfigure
-              simulate stop help""".split()
+COMMANDS = """run submit queue why show logs wait history cancel hold release retry status doctor
+              drain resume reconfigure simulate stop help""".split()
 
 
 def roost(pool, *words, **options):
