@@ -26,7 +26,7 @@ roost_library(dialects/condor USES client ads submit eventlog config protocol ma
 roost_library(cli USES client scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
-roost_library(daemon USES controller agent hardware store layout config protocol macro model launch os text
+roost_library(daemon USES controller agent worker hardware store layout config protocol macro model launch os text
               LINKS lib::asio lib::spdlog Threads::Threads)
 
 # spdlog wants fmt configured in another way than the precompiled headers have it.

@@ -1,8 +1,11 @@
 #include "daemon/channel.h"
 
+#include <endian.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
+#include <cstring>
 
 namespace roost::daemon {
 
@@ -20,13 +23,24 @@ void Channel::await_frames() {
 }
 
 bool Channel::read() {
-  if (!reader_.fill(socket_.fd())) return false;
-  while (!reader_.is_oversized()) {
-    const auto frame = reader_.next();
-    if (!frame) return true;
-    if (!on_frame_(*frame)) return false;
+  std::array<char, 65536> chunk;
+  const ssize_t count = ::recv(socket_.fd(), chunk.data(), chunk.size(), 0);
+  if (count <= 0) return count < 0 && (errno == EAGAIN || errno == EINTR);
+  unread_.append(chunk.data(), count);
+
+  std::string_view rest = unread_;
+  for (std::uint32_t size = 0; rest.size() >= sizeof size; rest.remove_prefix(sizeof size + size)) {
+    std::memcpy(&size, rest.data(), sizeof size);
+    size = le32toh(size);
+    const std::string_view payload = rest.substr(sizeof size, size);
+    if (!guard_.admits(size, payload)) return false;
+    if (payload.size() < size) break;
+    if (rest.size() == sizeof size + size && rest.size() == unread_.size())  // The usual case needs no copy.
+      return on_frame_(std::move(std::exchange(unread_, std::string{}).erase(0, sizeof size)));
+    if (!on_frame_(std::string{payload})) return false;
   }
-  return false;
+  if (rest.size() < unread_.size()) std::string{rest}.swap(unread_);
+  return true;
 }
 
 void Channel::send(const google::protobuf::MessageLite& message) {
@@ -43,7 +57,12 @@ void Channel::finish() {
 void Channel::flush() {
   while (sent_ < unsent_.size()) {
     const ssize_t count = ::send(socket_.fd(), unsent_.data() + sent_, unsent_.size() - sent_, MSG_NOSIGNAL);
-    if (count < 0 && errno == EAGAIN) return socket_.when_writable([this] { flush(); });
+    if (count < 0 && errno == EAGAIN) {
+      return socket_.when_writable([this] {
+        flush();
+        if (unsent_.empty()) guard_.on_drained();
+      });
+    }
     if (count < 0) {
       ::shutdown(socket_.fd(), SHUT_RDWR);  // The stream has a gap now, so let the reader find it ended.
       break;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include <google/protobuf/message_lite.h>
 
@@ -15,16 +16,33 @@ namespace roost::daemon {
 class Channel {
  public:
   /// Returns false for a frame that makes no sense, which ends the channel.
-  using OnFrame = std::function<bool(const std::string&)>;
+  using OnFrame = std::function<bool(std::string)>;
+
+  /// For an owner that does not trust the other side.
+  struct Guard {
+    /// Asked as a frame arrives, with the size that it claims and as much of it as has come. False ends the
+    /// channel.
+    std::function<bool(std::size_t, std::string_view)> admits = [](std::size_t size, std::string_view) {
+      return size <= os::largest_frame;
+    };
+    /// All that had to wait has been sent.
+    Callback on_drained = [] {};
+  };
 
   /// `on_end` is the last callback, and the only one that may destroy the channel.
   Channel(Loop& loop, os::File socket, OnFrame on_frame, Callback on_end);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
 
+  void guard(Guard guard) { guard_ = std::move(guard); }
+
   void send(const google::protobuf::MessageLite& message);
   /// Tells the other side, once all is sent, that no more will come.
   void finish();
+
+  /// What each direction's buffer holds. That for sending is emptied only when all of it has gone.
+  std::size_t bytes_in() const { return unread_.size(); }
+  std::size_t bytes_out() const { return unsent_.size(); }
 
  private:
   bool read();
@@ -34,8 +52,8 @@ class Channel {
   Descriptor socket_;
   OnFrame on_frame_;
   Callback on_end_;
-  os::FrameReader reader_;
-  std::string unsent_;
+  Guard guard_;
+  std::string unread_, unsent_;
   std::size_t sent_ = 0;
   bool is_finishing_ = false;
 };

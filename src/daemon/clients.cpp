@@ -1,13 +1,14 @@
+// Connections: who is let in, and how much each user may make us hold.
 #include "daemon/clients.h"
 
-#include <sys/socket.h>
-#include <unistd.h>
+#include <sys/resource.h>
 
-#include <cerrno>
-#include <system_error>
-#include <tuple>
+#include <algorithm>
+#include <limits>
 
-#include "daemon/journal.h"
+#include <fmt/core.h>
+
+#include "daemon/request_limits.h"
 #include "os/socket.h"
 
 namespace roost::daemon {
@@ -15,91 +16,128 @@ namespace {
 
 using controller::Caller;
 
-/// After this, a log that does not answer holds up only the submits that name it.
-constexpr Duration patience_with_logs = std::chrono::seconds{1};
-constexpr Duration pause_when_out_of_descriptors = std::chrono::seconds{1};
+constexpr std::size_t most_requests_ahead = 64;
 
-protocol::Reply refusal(std::string message) {
+/// A personal pool's owner has nobody to leave room for.
+std::size_t connections_per_user(const Home& home) {
+  constexpr rlim_t usual = 4096, least_shares = 4;
+  if (!home.is_shared()) return std::numeric_limits<std::size_t>::max();
+  rlimit descriptors{};
+  ::getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::min(usual, descriptors.rlim_cur / least_shares);
+}
+
+}  // namespace
+
+Clients::Clients(Loop& loop, const Home& home, const protocol::Policy& policy, const LogLinks& logs,
+                 Callbacks callbacks)
+    : loop_{loop},
+      home_{home},
+      logs_{logs},
+      callbacks_{std::move(callbacks)},
+      most_connections_{connections_per_user(home)},
+      askers_{loop, home.is_shared(), policy,
+              [this](Caller caller, const Askers::Verdict& verdict) { take_verdict(caller, verdict); }} {}
+
+protocol::Reply Clients::refusal(std::string message) {
   protocol::Reply reply;
   reply.set_error(std::move(message));
   return reply;
 }
 
-}  // namespace
-
-Clients::Clients(Loop& loop, const LogLink& logs, Callbacks callbacks)
-    : loop_{loop},
-      logs_{logs},
-      callbacks_{std::move(callbacks)},
-      accept_again_{loop, [this] { accept_all(); }} {}
-
-void Clients::listen(const std::string& path) {
-  listener_.emplace(loop_, os::listen_at(path));
-  accept_all();
+std::string Clients::too_many_bytes() {
+  return fmt::format("your commands' unanswered requests and unread answers are over the limit of {} MiB",
+                     most_bytes >> 20);
 }
 
-void Clients::accept_all() {
-  if (!listener_) return;
-  while (os::File socket{::accept4(listener_->fd(), nullptr, nullptr, SOCK_CLOEXEC)})
-    admit(std::move(socket));
-  if (errno == EAGAIN) return listener_->when_readable([this] { accept_all(); });
-  warn("accept: " + std::generic_category().message(errno));
-  accept_again_.set(current_time() + pause_when_out_of_descriptors);
+void Clients::listen() {
+  listener_.emplace(loop_, home_.daemon_socket(), home_.is_shared(),
+                    [this](os::File socket) { admit(std::move(socket)); });
 }
 
 void Clients::admit(os::File socket) {
-  if (os::peer_user(socket.fd()) != ::geteuid()) {
-    std::ignore = os::send_frame(
-        socket.fd(), refusal("this pool serves only the user who started it").SerializeAsString());
-    return;
-  }
   const Caller caller{++callers_};
-  const auto on_frame = [this, caller](const std::string& frame) {
-    protocol::Request request;
-    if (!request.ParseFromString(frame)) return false;
-    if (listener_) callbacks_.on_request(caller, std::move(request));
-    return true;
-  };
-  const auto on_end = [this, caller] {
-    channels_.erase(caller);
-    callbacks_.on_hang_up(caller);
-  };
-  channels_.try_emplace(caller, loop_, std::move(socket), on_frame, on_end);
+  const uid_t uid = os::peer_user(socket.fd());
+  Connection& connection = connections_[caller];
+  connection.uid = uid;
+  connection.channel.emplace(
+      loop_, std::move(socket),
+      [this, caller](std::string frame) { return take_request(caller, std::move(frame)); },
+      [this, caller] { drop(caller); });
+  connection.channel->guard(
+      {.admits = [this, &connection](std::size_t size,
+                                     std::string_view start) { return admit_bytes(connection, size, start); },
+       .on_drained = [this, caller] { line_up(caller); }});
+  if (++users_[uid].connections <= most_connections_) return askers_.identify(caller, uid);
+  take_verdict(caller,
+               fmt::format("you have {} commands connected to the pool, which is the limit for one user",
+                           most_connections_));
 }
 
-void Clients::send(Caller caller, const protocol::Reply& reply) {
-  const auto channel = channels_.find(caller);
-  if (channel == channels_.end()) return;
-  const bool fits = reply.ByteSizeLong() <= os::largest_frame;
-  if (fits) return channel->second.send(reply);
-  channel->second.send(refusal("the answer is too large to send"));
+void Clients::take_verdict(Caller caller, const Askers::Verdict& verdict) {
+  const auto found = connections_.find(caller);
+  if (found == connections_.end()) return;
+  if (const auto* asker = std::get_if<controller::Asker>(&verdict)) {
+    found->second.asker = *asker;
+    return line_up(caller);
+  }
+  found->second.channel->send(refusal(std::get<std::string>(verdict)));
+  drop(caller);
 }
 
-void Clients::answer(controller::Answer answer) { held_.push_back({std::move(answer), logs_.last_entry()}); }
+bool Clients::admit_bytes(Connection& connection, std::size_t size, std::string_view start) {
+  if (size > os::largest_possible_frame) return false;  // It does not speak our protocol.
+  recount(connection);
+  std::optional<std::string> objection = check_arriving(size, start);
+  if (users_.at(connection.uid).bytes > most_bytes) objection = too_many_bytes();
+  if (connection.requests.size() >= most_requests_ahead)
+    objection = fmt::format("a connection may have {} unanswered requests at most", most_requests_ahead);
+  if (objection) connection.channel->send(refusal(*objection));
+  return !objection;
+}
 
-std::optional<Time> Clients::release_answers(Time now) {
-  std::optional<Time> next;
-  held_.remove_if([&](HeldAnswer& held) {
-    std::vector<std::uint64_t>& own = held.answer.log_entries;
-    while (!own.empty() && !logs_.is_pending(own.back())) own.pop_back();
-    if (!own.empty()) return false;
-    if (const auto since = logs_.pending_since(held.last_log_entry);
-        since && now < *since + patience_with_logs) {
-      next = sooner(next, *since + patience_with_logs);
-      return false;
+bool Clients::take_request(Caller caller, std::string frame) {
+  connections_.at(caller).requests.push_back(std::move(frame));
+  line_up(caller);
+  return true;
+}
+
+void Clients::recount(Connection& connection) {
+  std::size_t bytes =
+      connection.channel->bytes_in() + connection.channel->bytes_out() + connection.held_bytes;
+  for (const std::string& request : connection.requests) bytes += request.size();
+  users_.at(connection.uid).bytes += bytes - std::exchange(connection.counted_bytes, bytes);
+}
+
+void Clients::drop(Caller caller) {
+  const auto gone = connections_.extract(caller);
+  const Connection& connection = gone.mapped();
+  User& user = users_.at(connection.uid);
+  --user.connections;
+  user.bytes -= connection.counted_bytes;
+  std::erase(user.line, caller);
+  held_.erase(caller);
+  if (!connection.asker) askers_.withdraw(caller, connection.uid);
+  if (const auto errand = errands_.find(caller); errand != errands_.end()) {
+    if (errand->second.weight == 0) {
+      errands_.erase(errand);
+    } else {
+      orphans_.push_back(caller);
+      callbacks_.on_work();
     }
-    send(held.answer.caller, held.answer.reply);
-    return true;
-  });
-  return next;
+  }
+  tidy(connection.uid);
+  callbacks_.on_hang_up(caller);
 }
 
-void Clients::close_doors() { listener_.reset(); }
+void Clients::tidy(uid_t uid) {
+  if (const User& user = users_.at(uid); user.connections == 0 && user.load == 0) users_.erase(uid);
+}
 
 void Clients::say_farewell(const std::optional<protocol::Reply>& farewell) {
-  for (const HeldAnswer& held : std::exchange(held_, {})) send(held.answer.caller, held.answer.reply);
+  for (const auto& [caller, held] : std::exchange(held_, {})) send(caller, held.answer.reply);
   if (!farewell) return;
-  for (auto& [caller, channel] : channels_) channel.send(*farewell);
+  for (auto& [caller, connection] : connections_) connection.channel->send(*farewell);
 }
 
 }  // namespace roost::daemon

@@ -1,57 +1,117 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <deque>
 #include <functional>
 #include <list>
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "config/home.h"
 #include "controller/effects.h"
+#include "daemon/askers.h"
 #include "daemon/channel.h"
-#include "daemon/log_link.h"
+#include "daemon/listener.h"
+#include "daemon/log_links.h"
 
 namespace roost::daemon {
 
-/// The daemon's socket, and the commands that are connected to it. A connection is a Caller.
+/// The commands that are connected to the daemon. A connection is a Caller, and has one request in flight.
+/// Users take turns, and what each can make the daemon hold is bounded.
 class Clients {
  public:
   struct Callbacks {
-    std::function<void(controller::Caller, protocol::Request)> on_request;
+    /// There is work for serve().
+    Callback on_work;
+    std::function<void(controller::Caller, const controller::Asker&, protocol::Request)> on_request;
     std::function<void(controller::Caller)> on_hang_up;
   };
-  Clients(Loop& loop, const LogLink& logs, Callbacks callbacks);
+  /// The policy must outlive this.
+  Clients(Loop& loop, const Home& home, const protocol::Policy& policy, const LogLinks& logs,
+          Callbacks callbacks);
 
-  void listen(const std::string& path);
+  void listen();
+  /// Hands over requests for a slice of time.
+  void serve();
+  /// For when all that was handed over is on its way to the store. Until then a request weighs on its user
+  /// even if its sender has gone, or hanging up would be a way around the limit.
+  void end_orphans();
+  /// Hands over again those that have had no answer, for a controller that has not seen them.
+  void ask_again();
 
-  /// An answer waits for the event logs to catch up with it, so that whoever has heard of a change finds it
-  /// there.
-  void answer(controller::Answer answer);
+  /// An answer waits for its own user's event logs to catch up with it, so that whoever has heard of a change
+  /// finds it there.
+  void answer(controller::Answer answer, Time now);
   /// Sends the answers that have waited enough, and returns when the next one will have.
   std::optional<Time> release_answers(Time now);
 
   /// Takes no more connections or requests.
-  void close_doors();
+  void close_doors() { listener_.reset(); }
   /// Sends the answers that are left, and then this to everyone.
   void say_farewell(const std::optional<protocol::Reply>& farewell);
 
  private:
+  struct User {
+    std::size_t connections = 0, bytes = 0;
+    /// The weight of the requests that are with the controller.
+    int load = 0;
+    std::deque<controller::Caller> line;
+  };
+  struct Connection {
+    uid_t uid = 0;
+    std::optional<Channel> channel;
+    std::optional<controller::Asker> asker;
+    /// The first stays until it is answered.
+    std::list<std::string> requests;
+    /// Whether a request is in line, with the controller, or has its answer held.
+    bool is_busy = false;
+    std::size_t held_bytes = 0, counted_bytes = 0;
+  };
+  struct Errand {
+    uid_t uid;
+    int weight;
+  };
   struct HeldAnswer {
     controller::Answer answer;
+    Time since;
     std::uint64_t last_log_entry;
   };
 
-  void accept_all();
+  // clients.cpp
   void admit(os::File socket);
+  void take_verdict(controller::Caller caller, const Askers::Verdict& verdict);
+  bool admit_bytes(Connection& connection, std::size_t size, std::string_view start);
+  bool take_request(controller::Caller caller, std::string frame);
+  void recount(Connection& connection);
+  void drop(controller::Caller caller);
+  void tidy(uid_t uid);
+
+  // requests.cpp
+  void line_up(controller::Caller caller);
+  void hand_over(User& user);
+  void end_errand(controller::Caller caller);
   void send(controller::Caller caller, const protocol::Reply& reply);
 
+  static constexpr std::size_t most_bytes = std::size_t{320} << 20;
+  static protocol::Reply refusal(std::string message);
+  static std::string too_many_bytes();
+
   Loop& loop_;
-  const LogLink& logs_;
+  const Home& home_;
+  const LogLinks& logs_;
   Callbacks callbacks_;
-  std::optional<Descriptor> listener_;
-  Timer accept_again_;
-  std::map<controller::Caller, Channel> channels_;
+  std::size_t most_connections_;
+  Askers askers_;
+  std::optional<Listener> listener_;
   std::uint64_t callers_ = 0;
-  std::list<HeldAnswer> held_;
+  std::map<uid_t, User> users_;
+  std::map<controller::Caller, Connection> connections_;
+  std::map<controller::Caller, Errand> errands_;
+  std::vector<controller::Caller> orphans_;
+  std::map<controller::Caller, HeldAnswer> held_;
 };
 
 }  // namespace roost::daemon

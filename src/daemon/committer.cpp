@@ -1,9 +1,40 @@
 #include "daemon/committer.h"
 
 #include <array>
+#include <set>
+
+#include "controller/privacy.h"
 
 namespace roost::daemon {
 namespace {
+
+constexpr std::size_t page_bytes = std::size_t{1} << 20;
+
+protocol::StoredSets submissions_for(const controller::Asker& asker, store::Store& store,
+                                     const protocol::GetSubmissions& request) {
+  protocol::StoredSets found = store.get_submissions(request);
+  for (protocol::StoredSet& set : *found.mutable_sets()) {
+    if (!asker.speaks_for(set.info().owner())) controller::hide_environment(*set.mutable_submission());
+  }
+  return found;
+}
+
+protocol::JobPage history_for(const controller::Asker& asker, store::Store& store,
+                              const protocol::ListJobs& request) {
+  protocol::JobPage page = store.list_history(request);
+  if (asker.is_administrator || page.stretches().empty()) return page;
+  protocol::ListSets listed;
+  for (const protocol::Stretch& jobs : page.stretches()) listed.add_ids(jobs.set());
+  const protocol::Sets sets = store.list_sets(listed);
+  std::set<SetId> own;
+  for (const protocol::SetInfo& set : sets.sets()) {
+    if (asker.speaks_for(set.owner())) own.insert(set.id());
+  }
+  for (protocol::Stretch& jobs : *page.mutable_stretches()) {
+    if (!own.contains(jobs.set())) controller::hide_environment(*jobs.mutable_record());
+  }
+  return page;
+}
 
 void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch) {
   const protocol::Request& request = lookup.request;
@@ -11,35 +42,52 @@ void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch
   try {
     if (request.has_act()) {
       constexpr std::array finished{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED};
-      return batch.recalls.push_back(
-          {lookup.caller, request.act(), store.recall(request.act().selection(), finished)});
+      return batch.recalls.push_back({lookup, store.recall(request.act().selection(), finished)});
     }
     if (request.has_list_sets()) *reply.mutable_sets() = store.list_sets(request.list_sets());
     if (request.has_get_submissions())
-      *reply.mutable_stored_sets() = store.get_submissions(request.get_submissions());
-    if (request.has_list_jobs()) *reply.mutable_jobs() = store.list_history(request.list_jobs());
+      *reply.mutable_stored_sets() = submissions_for(lookup.asker, store, request.get_submissions());
+    if (request.has_list_jobs())
+      *reply.mutable_jobs() = history_for(lookup.asker, store, request.list_jobs());
   } catch (const std::exception& error) {
     reply.set_error(error.what());
   }
   batch.effects.answers.push_back({lookup.caller, std::move(reply)});
 }
 
-void write_and_read(store::Store& store, Batch& batch) {
-  try {
-    store.commit(batch.effects.changes);
-    if (batch.wants_outbox) batch.outbox = store.outbox();
-    batch.outcomes = store.outcomes(batch.effects.outcomes_wanted);
-  } catch (const std::exception& error) {
-    batch.failure = error.what();
-    return;
-  }
+void write(store::Store& store, Batch& batch) try {
+  store.limit_history(batch.most_history_jobs);
+  store.commit(batch.effects.changes);
+  batch.tidies = store.is_forgetting();
+} catch (const store::DiskFull& full) {
+  batch.stock = {store.recover(), full.what()};
+}
+
+void write_and_read(store::Store& store, const std::string& host, Batch& batch) try {
+  if (batch.may_write) write(store, batch);
+  if (batch.looks_for_room && claim(store, host).empty()) batch.stock = {store.recover()};
+  if (batch.stock) return;
+  for (auto& [user, after, page] : batch.pages) page = store.outbox(user, after, page_bytes);
+  batch.outcomes = store.outcomes(batch.effects.outcomes_wanted);
   for (const controller::Lookup& lookup : batch.effects.lookups) look_up(store, lookup, batch);
+} catch (const std::exception& error) {
+  batch.failure = error.what();
 }
 
 }  // namespace
 
-Committer::Committer(Loop& loop, store::Store& store, std::function<void(Batch&)> on_done)
-    : loop_{loop}, store_{store}, on_done_{std::move(on_done)}, thread_{[this] { serve(); }} {}
+std::string claim(store::Store& store, const std::string& host) try {
+  store.check_room();
+  store.move_to(host);
+  return {};
+} catch (const store::DiskFull& full) {
+  return full.what();
+}
+
+Committer::Committer(Loop& loop, store::Store& store, std::string host, std::function<void(Batch&)> on_done)
+    : loop_{loop}, store_{store}, host_{std::move(host)}, on_done_{std::move(on_done)}, thread_{[this] {
+        serve();
+      }} {}
 
 Committer::~Committer() {
   {
@@ -52,7 +100,8 @@ Committer::~Committer() {
 
 void Committer::commit(Batch batch) {
   const bool needs_store = batch.effects.changes.size() != 0 || !batch.effects.lookups.empty() ||
-                           !batch.effects.outcomes_wanted.empty() || batch.wants_outbox;
+                           !batch.effects.outcomes_wanted.empty() || !batch.pages.empty() || batch.tidies ||
+                           batch.looks_for_room;
   if (!needs_store) return on_done_(batch);
   is_busy_ = true;
   {
@@ -70,7 +119,7 @@ void Committer::serve() {
     std::shared_ptr<Batch> batch = std::exchange(next_, nullptr);
     lock.unlock();
 
-    write_and_read(store_, *batch);
+    write_and_read(store_, host_, *batch);
     loop_.post([this, batch = std::move(batch)] {
       is_busy_ = false;
       on_done_(*batch);

@@ -15,24 +15,45 @@
 
 namespace roost::daemon {
 
+/// What a controller starts from.
+struct Stock {
+  store::Recovered recovered;
+  /// Why nothing can be written, if it cannot.
+  std::string trouble;
+};
+
+/// Why the store cannot be written, or else nothing. If it can, it is this host's from now on.
+std::string claim(store::Store& store, const std::string& host);
+
 /// One turn's effects, on their way through the store.
 struct Batch {
   struct Recall {
-    controller::Caller caller;
-    protocol::Act request;
+    controller::Lookup retry;
     std::vector<store::Recalled> sets;
+  };
+  struct Page {
+    std::string user;
+    std::uint64_t after = 0;
+    store::OutboxPage page;
   };
 
   controller::Effects effects;
-  bool wants_outbox = false;
   /// The connection to the keeper that the orders are meant for.
   std::uint64_t keeper_connection = 0;
+  std::uint64_t most_history_jobs = 0;
+  /// While the disk is full, a batch only reads, or sees whether there is room again.
+  bool may_write = true, looks_for_room = false;
+  /// It goes to the store even if it has nothing for it, so that old history is forgotten.
+  bool tidies = false;
+  std::vector<Page> pages;
 
-  // Filled in by the store. The other lookups become answers.
+  // Filled in by the store, as are the pages and `tidies`. The other lookups become answers.
   std::vector<Recall> recalls;
   std::vector<store::Recalled> outcomes;
-  protocol::LogOrder outbox;
-  /// Present if the changes could not be written.
+  /// Present if the disk has filled or has room again. The batch is void then, and a new controller takes
+  /// over.
+  std::optional<Stock> stock;
+  /// Present if the store failed in any other way.
   std::optional<std::string> failure;
 };
 
@@ -40,7 +61,7 @@ struct Batch {
 class Committer {
  public:
   /// `on_done` is called in the loop.
-  Committer(Loop& loop, store::Store& store, std::function<void(Batch&)> on_done);
+  Committer(Loop& loop, store::Store& store, std::string host, std::function<void(Batch&)> on_done);
   ~Committer();
 
   bool is_busy() const { return is_busy_; }
@@ -51,6 +72,7 @@ class Committer {
 
   Loop& loop_;
   store::Store& store_;
+  std::string host_;
   std::function<void(Batch&)> on_done_;
   bool is_busy_ = false;
 

@@ -1,80 +1,129 @@
 #include "daemon/daemon.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 #include "agent/node.h"
-#include "daemon/configured.h"
+#include "agent/workers.h"
 #include "daemon/journal.h"
 
 namespace roost::daemon {
 namespace {
 
+using namespace std::chrono_literals;
 using controller::Caller;
 
 /// After a batch of this many rows, memory is worth giving back to the system.
 constexpr std::size_t large_batch = 1000;
+/// After this, the system pool serves without its keeper.
+constexpr Duration patience_with_keeper = 2s;
+/// A full disk is looked at this often. One that fills again at once is given longer, since each try reads
+/// the whole queue.
+constexpr Duration glance = 1s, longest_room_pause = 30s;
 
 }  // namespace
 
 Daemon::Daemon(Parts parts)
     : loop_{parts.loop},
       home_{parts.home},
-      controller_{parts.controller},
-      owner_{std::move(parts.owner)},
+      options_{parts.configured.node.name(), ::getpid(), std::move(parts.configured.policy),
+               home_.is_shared()},
       on_ready_{std::move(parts.on_ready)},
       alarm_{loop_, [this] { turn(); }},
-      logs_{loop_, home_, parts.journal,
-            [this](std::span<const protocol::LogMark> marks) {
-              controller_.on_logs_synced(marks, current_time());
-              plan_turn();
-            }},
+      keeper_patience_{loop_, [this] { open_doors(); }},
+      logs_{{.loop = loop_,
+             .start_worker =
+                 [this, journal = parts.journal](const std::string& user) {
+                   return agent::start_log_worker(home_, keeper_.node().scratch_root(), user, journal);
+                 },
+             .on_news = [this] { plan_turn(); }},
+            home_.is_shared(),
+            parts.store.outbox_users()},
       clients_{loop_,
+               home_,
+               options_.policy,
                logs_,
-               {.on_request = [this](Caller caller,
-                                     protocol::Request request) { take_request(caller, std::move(request)); },
-                .on_hang_up = [this](Caller caller) { controller_.on_hang_up(caller); }}},
+               {.on_work = [this] { plan_turn(); },
+                .on_request = std::bind_front(&Daemon::take_request, this),
+                .on_hang_up = [this](Caller caller) { controller_->on_hang_up(caller); }}},
       keeper_{loop_,
               home_,
-              std::move(parts.node),
+              std::move(parts.configured.node),
               parts.journal,
               [this](const auto& report) { take_report(report); },
-              [this] { controller_.on_disconnect(keeper_.node().name(), current_time()); }},
-      committer_{loop_, parts.store, [this](Batch& batch) { act_on(batch); }} {}
+              [this] { controller_->on_disconnect(keeper_.node().name(), current_time()); }},
+      committer_{loop_, parts.store, options_.host, [this](Batch& batch) { act_on(batch); }} {
+  start_controller(std::move(parts.stock));
+  if (home_.is_shared()) keeper_patience_.set(current_time() + patience_with_keeper);
+}
 
-void Daemon::take_request(Caller caller, protocol::Request request) {
-  if (request.has_describe_pool()) controller_.on_load(keeper_.node().name(), agent::load_average());
-  if (request.has_reconfigure()) {
-    clients_.answer({caller, reconfigure()});
-  } else {
-    controller_.on_request(caller, owner_, std::move(request), current_time());
-  }
+void Daemon::start_controller(Stock stock) {
+  const Time now = current_time();
+  options_.trouble = std::move(stock.trouble);
+  controller_.emplace(options_, std::move(stock.recovered), now);
+  controller_->expect_node(keeper_.node());
+  if (is_stopping_) controller_->wind_down(now);
+  is_untidy_ = true;
+  if (!is_frozen()) return;
+  const bool is_relapse = now < room_due_ + 2 * glance;
+  room_pause_ = is_relapse ? std::min(2 * room_pause_, longest_room_pause) : glance;
+  room_due_ = now + room_pause_;
+}
+
+void Daemon::replace_controller(Stock stock) {
+  start_controller(std::move(stock));
+  clients_.ask_again();
+  if (is_frozen())
+    return report_failure(options_.trouble +
+                          ", so changes are refused and no job starts until there is room");
+  note("the store's disk has room again");
+  keeper_.start_over();
+}
+
+void Daemon::open_doors() {
+  if (!on_ready_ || is_stopping_) return;
+  clients_.listen();
+  std::exchange(on_ready_, nullptr)();
+  if (is_frozen()) report_failure(options_.trouble);
   plan_turn();
 }
 
-protocol::Reply Daemon::reconfigure() {
+void Daemon::take_request(Caller caller, const controller::Asker& asker, protocol::Request request) {
+  const Time now = current_time();
+  if (request.has_describe_pool()) controller_->on_load(keeper_.node().name(), agent::load_average());
+  if (!request.has_reconfigure()) return controller_->on_request(caller, asker, std::move(request), now);
   protocol::Reply reply;
   try {
-    Configured fresh = configure(home_, from_millis(keeper_.node().up_since()));
-    keeper_.set_node(fresh.node);
-    controller_.reconfigure(std::move(fresh.policy), std::move(fresh.node), current_time());
-    note("read roost.conf again\n" + fresh.warnings);
-    reply.mutable_reconfigured()->set_warnings(std::move(fresh.warnings));
+    controller_->require_administrator(asker, "reconfigure the pool");
+    reply.mutable_reconfigured()->set_warnings(reconfigure());
   } catch (const std::exception& error) {
     reply.set_error(error.what());
   }
-  return reply;
+  clients_.answer({caller, std::move(reply)}, now);
+}
+
+std::string Daemon::reconfigure() {
+  Configured fresh = configure(home_, from_millis(keeper_.node().up_since()));
+  fresh.node.set_name(
+      options_.host);  // A host's new name waits for the next start, which moves its runs too.
+  keeper_.set_node(std::move(fresh.node));
+  options_.policy = std::move(fresh.policy);
+  controller_->reconfigure(options_.policy, keeper_.node(), current_time());
+  note("read roost.conf again");
+  if (!fresh.warnings.empty()) warn(fresh.warnings);
+  is_untidy_ = true;
+  plan_turn();
+  return std::move(fresh.warnings);
 }
 
 void Daemon::take_report(const protocol::AgentReport& report) {
-  controller_.on_report(report, current_time());
+  if (!is_frozen()) controller_->on_report(report, current_time());
+  if (report.has_node()) logs_.try_again();
   plan_turn();
-  // Only now do we know what became of the runs while no daemon was here.
-  if (const Callback on_ready = std::exchange(on_ready_, nullptr)) {
-    clients_.listen(home_.daemon_socket());
-    on_ready();
-  }
+  open_doors();  // Only now do we know what became of the runs while no daemon was here.
 }
 
 /// Events that are ready together share one turn, and so one commit.
@@ -87,27 +136,41 @@ void Daemon::plan_turn() {
 }
 
 void Daemon::turn() {
+  clients_.serve();
   const Time now = current_time();
-  std::optional<Time> next = controller_.advance(now);
+  std::optional<Time> next = controller_->advance(now);
   if (!committer_.is_busy()) {
-    const std::optional<Time> due = controller_.effects_due();
-    if ((due && (*due <= now || is_stopping_)) || logs_.wants_outbox(false)) {
-      commit();
-    } else if (is_stopping_ && logs_.wind_up()) {
+    clients_.end_orphans();
+    const std::optional<Time> due = controller_->effects_due();
+    if ((due && (*due <= now || is_stopping_)) || logs_.want_pages() || (!is_stopping_ && has_chores(now))) {
+      commit(now);
+    } else if (!is_stopping_) {
+      next = sooner(next, is_frozen() ? room_due_ : due);
+    } else if (const bool have_left = logs_.wind_up(); have_left && logs_.have_marks() && !is_frozen()) {
+      commit(now);
+    } else if (have_left) {
       std::optional<protocol::Reply> farewell;
       if (stops_for_good_) farewell.emplace().set_stopping(true);
       clients_.say_farewell(farewell);
       return loop_.stop();
-    } else {
-      next = sooner(next, due);
     }
   }
   alarm_.set(sooner(next, clients_.release_answers(now)));
 }
 
-void Daemon::commit() {
-  Batch batch{.effects = controller_.take_effects(), .keeper_connection = keeper_.connection()};
-  batch.wants_outbox = logs_.wants_outbox(!batch.effects.changes.log_entries.empty());
+bool Daemon::has_chores(Time now) const {
+  return is_frozen() ? room_due_ <= now : is_untidy_ || logs_.have_marks();
+}
+
+void Daemon::commit(Time now) {
+  Batch batch{.effects = controller_->take_effects(),
+              .keeper_connection = keeper_.connection(),
+              .most_history_jobs = options_.policy.max_history_jobs(),
+              .may_write = !is_frozen(),
+              .looks_for_room = is_frozen() && room_due_ <= now && !is_stopping_,
+              .tidies = !is_frozen() && std::exchange(is_untidy_, false)};
+  if (batch.looks_for_room) room_due_ = now + glance;
+  logs_.prepare(batch, batch.may_write);
   committer_.commit(std::move(batch));
 }
 
@@ -120,30 +183,31 @@ void Daemon::act_on(Batch& batch) {
     clients_.say_farewell(farewell);
     throw std::runtime_error{*batch.failure};
   }
+  if (batch.stock) {
+    replace_controller(std::move(*batch.stock));
+    return plan_turn();
+  }
   const Time now = current_time();
   controller::Effects& effects = batch.effects;
   if (batch.keeper_connection == keeper_.connection()) {
     for (protocol::AgentOrder& order : effects.orders) keeper_.send(std::move(order));
   }
   if (effects.changes.size() >= large_batch) loop_.post([] { ::malloc_trim(0); });
-  if (batch.wants_outbox) {
-    logs_.start(batch.outbox, now);
-  } else {
-    logs_.send(std::move(effects.changes.log_entries), now);
-  }
-  for (controller::Answer& answer : effects.answers) clients_.answer(std::move(answer));
-  controller_.on_outcomes(effects.outcomes_wanted, batch.outcomes);
-  for (const auto& [caller, request, sets] : batch.recalls)
-    controller_.on_recalled(caller, request, sets, now);
+  is_untidy_ |= batch.tidies;
+  logs_.take(batch, now);
+  for (controller::Answer& answer : effects.answers) clients_.answer(std::move(answer), now);
+  controller_->on_outcomes(effects.outcomes_wanted, batch.outcomes);
+  for (const auto& [retry, sets] : batch.recalls) controller_->on_recalled(retry, sets, now);
   plan_turn();
 }
 
 void Daemon::stop(bool for_good) {
-  stops_for_good_ |= for_good;
+  // The system pool is stopped only to be started again, as far as a command that is waiting can tell.
+  stops_for_good_ |= for_good && !home_.is_shared();
   is_stopping_ = true;
   clients_.close_doors();
   keeper_.close();
-  controller_.wind_down(current_time());
+  controller_->wind_down(current_time());
   plan_turn();
 }
 

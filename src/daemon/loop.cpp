@@ -38,10 +38,12 @@ void Loop::run() {
 void Loop::stop() { state_->context.stop(); }
 void Loop::post(Callback callback) { asio::post(state_->context, std::move(callback)); }
 
-void Loop::on_first_signal(std::initializer_list<int> signals, std::function<void(int)> callback) {
+void Loop::on_signals(std::initializer_list<int> signals, const std::function<void(int)>& callback) {
   for (const int signal : signals) state_->signals.add(signal);
-  state_->signals.async_wait([callback = std::move(callback)](const asio::error_code& error, int signal) {
-    if (!error) callback(signal);
+  state_->signals.async_wait([this, callback](const asio::error_code& error, int signal) {
+    if (error) return;
+    on_signals({}, callback);
+    callback(signal);
   });
 }
 

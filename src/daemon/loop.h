@@ -24,7 +24,7 @@ class Loop {
   void stop();
   /// The only call that other threads may make.
   void post(Callback callback);
-  void on_first_signal(std::initializer_list<int> signals, std::function<void(int)> callback);
+  void on_signals(std::initializer_list<int> signals, const std::function<void(int)>& callback);
 
  private:
   friend class Timer;

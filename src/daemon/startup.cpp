@@ -17,6 +17,7 @@
 #include "model/version.h"
 #include "os/error.h"
 #include "os/lock.h"
+#include "os/service.h"
 #include "os/socket.h"
 #include "protocol/phases.h"
 
@@ -39,42 +40,51 @@ std::optional<os::File> take_lock(const Home& home) {
                   home.daemon_lock())};
 }
 
-/// A host may be renamed, as containers often are. But runs that were under way may still be, out of our
-/// sight.
-void claim_for_host(store::Store& store, const store::Recovered& recovered, const Home& home,
-                    bool take_over) {
-  const std::string host = os::host_name(), earlier = store.host();
-  if (earlier == host) return;
+/// A host may be renamed, as containers often are. But a personal pool's home may be on several machines, and
+/// runs that were under way on another may still be, out of our sight.
+void refuse_other_host(store::Store& store, const Home& home, const std::string& host) {
+  const std::string earlier = store.host();
   const auto is_live = [](const protocol::Stretch& jobs) { return protocol::has_live_run(jobs.record()); };
-  if (!take_over && std::ranges::any_of(recovered.queue, is_live)) {
-    throw std::runtime_error{
-        fmt::format("the pool in '{0}' has jobs running on {1}, and this is {2}. Use it there. If "
-                    "they are no longer running, `roostd --take-over {0} &` moves it here.",
-                    home.path(), earlier, host)};
-  }
-  store.set_host(host);
+  if (earlier == host || std::ranges::none_of(store.recover().queue, is_live)) return;
+  throw std::runtime_error{
+      fmt::format("the pool in '{0}' has jobs running on {1}, and this is {2}. Use it there. If "
+                  "they are no longer running, `roostd --take-over {0} &` moves it here.",
+                  home.path(), earlier, host)};
+}
+
+Stock take_stock(store::Store& store, const std::string& host) {
+  std::string trouble = claim(store, host);
+  return {store.recover(), std::move(trouble)};
+}
+
+void obey(Daemon& daemon, const Home& home, int signal) try {
+  if (signal != SIGHUP) return daemon.stop(signal != SIGUSR1);
+  if (home.is_shared()) daemon.reconfigure();
+} catch (const std::exception& error) {
+  report_failure(fmt::format("roost.conf is refused, and the old settings stay.\n{}", error.what()));
 }
 
 }  // namespace
 
 void serve(const Home& home, StartupOptions options) {
+  if (home.is_shared() && ::geteuid() == 0) {
+    throw std::runtime_error{fmt::format(
+        "the system pool's daemon runs as the account {}, never as root. `systemctl start roost` starts it.",
+        os::shared_install::daemon_account)};
+  }
   home.prepare();
   const std::optional<os::File> lock = take_lock(home);
   if (!lock) return;
   home.prepare_local();
 
   Configured configured = configure(home, current_time());
-  std::fputs(configured.warnings.c_str(), stderr);
+  const std::string warnings = configured.warnings, host = configured.node.name();
+  if (!home.is_shared()) std::fputs(warnings.c_str(), stderr);
 
   store::Store store{home.store()};
-  store::Recovered recovered = store.recover();
-  claim_for_host(store, recovered, home, options.take_over);
-  const os::Account owner = os::current_account();
-  controller::Controller controller{{owner, os::host_name(), ::getpid(), std::move(configured.policy)},
-                                    std::move(recovered),
-                                    current_time()};
+  if (!options.take_over && !home.is_shared()) refuse_other_host(store, home, host);
 
-  const os::File journal = open_journal(home.daemon_log());
+  const os::File journal = home.is_shared() ? os::File{} : open_journal(home.daemon_log());
   Loop loop;
   std::optional<Daemon> daemon;
   std::optional<DeletionWatch> socket_watch;
@@ -82,13 +92,14 @@ void serve(const Home& home, StartupOptions options) {
     // A cleaner of temporary files may take it, and then no command could reach us.
     socket_watch.emplace(loop, home.daemon_socket(),
                          [&] { daemon->stop(::access(home.daemon_lock().c_str(), F_OK) != 0); });
-    os::check(::dup2(journal.fd(), STDERR_FILENO), "dup");
+    if (journal) os::check(::dup2(journal.fd(), STDERR_FILENO), "dup");
     note(fmt::format("roost {} started as process {}", version(), ::getpid()));
-    std::fputs(configured.warnings.c_str(), stderr);
+    if (!warnings.empty()) warn(warnings);
+    if (home.is_shared()) os::notify_ready();
   };
-  daemon.emplace(Daemon::Parts{loop, home, store, controller, std::move(configured.node), owner.name,
-                               journal.fd(), on_ready});
-  loop.on_first_signal({SIGTERM, SIGINT, SIGUSR1}, [&](int signal) { daemon->stop(signal != SIGUSR1); });
+  daemon.emplace(Daemon::Parts{loop, home, store, take_stock(store, host), std::move(configured),
+                               journal ? journal.fd() : STDERR_FILENO, on_ready});
+  loop.on_signals({SIGTERM, SIGINT, SIGUSR1, SIGHUP}, [&](int signal) { obey(*daemon, home, signal); });
   const DeletionWatch home_watch{loop, home.daemon_lock(), [&] { daemon->stop(true); }};
   loop.run();
   note("stopped");

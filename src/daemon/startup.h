@@ -9,8 +9,9 @@ struct StartupOptions {
   bool take_over = false;
 };
 
-/// Serves the pool until it is told to stop, or returns at once if another daemon serves it. Standard error
-/// gets warnings about the configuration, and becomes the pool's journal once commands can connect.
+/// Serves the pool until it is told to stop, or returns at once if another daemon serves it. In a personal
+/// pool, standard error gets warnings about the configuration, and becomes roostd.log once commands can
+/// connect.
 void serve(const Home& home, StartupOptions options);
 
 }  // namespace roost::daemon

@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/ids.h"
@@ -46,6 +48,7 @@ struct Changes {
   std::optional<Counters> counters;
   std::vector<NewSubmission> submissions;
   std::vector<protocol::SetInfo> sets;
+  std::set<std::pair<SetId, SetId>> needs;  ///< A set, and one that some of its jobs depend on.
   std::vector<protocol::Stretch> queued;
   std::vector<JobId> dequeued;  ///< Stretches, by their first jobs.
   std::vector<protocol::Stretch> finished;
@@ -53,11 +56,12 @@ struct Changes {
   std::vector<protocol::LogEntry> log_entries;
   std::vector<protocol::LogMark> log_marks;
   std::optional<protocol::SchedulerMemory> scheduler_memory;
+  std::optional<protocol::Drains> drains;
 
   std::size_t size() const {
-    return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + submissions.size() + sets.size() +
-           queued.size() + dequeued.size() + finished.size() + unfinished.size() + log_entries.size() +
-           log_marks.size();
+    return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + (drains ? 1 : 0) + submissions.size() +
+           sets.size() + queued.size() + dequeued.size() + finished.size() + unfinished.size() +
+           log_entries.size() + log_marks.size() + needs.size();
   }
 };
 
@@ -68,6 +72,7 @@ struct Recovered {
   std::vector<protocol::Stretch> queue;
   std::vector<SubmitKey> keys;  ///< Oldest first.
   protocol::SchedulerMemory scheduler_memory;
+  protocol::Drains drains;
 };
 
 /// A set with some of its history, for jobs that are to run again.

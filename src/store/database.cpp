@@ -1,6 +1,7 @@
 #include "store/database.h"
 
-#include <stdexcept>
+#include <cerrno>
+#include <filesystem>
 
 #include <fmt/core.h>
 #include <sqlite3.h>
@@ -10,6 +11,10 @@ namespace {
 
 void check(int result, sqlite3* connection) {
   if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE) return;
+  const int cause =
+      result == SQLITE_IOERR || result == SQLITE_CANTOPEN ? sqlite3_system_errno(connection) : 0;
+  if (result == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT)
+    throw DiskFull{sqlite3_db_filename(connection, "main")};
   throw std::runtime_error{
       fmt::format("the store '{}': {}", sqlite3_db_filename(connection, "main"), sqlite3_errmsg(connection))};
 }
@@ -17,6 +22,10 @@ void check(int result, sqlite3* connection) {
 void check(int result, sqlite3_stmt* statement) { check(result, sqlite3_db_handle(statement)); }
 
 }  // namespace
+
+DiskFull::DiskFull(const std::string& store_path)
+    : std::runtime_error{fmt::format("the disk of {} is full", store_path.substr(0, store_path.rfind('/')))} {
+}
 
 void Rows::Reset::operator()(sqlite3_stmt* statement) const {
   sqlite3_reset(statement);
@@ -63,6 +72,23 @@ Database::Database(const std::string& path) {
 
 void Database::script(const std::string& sql) {
   check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr), connection_.get());
+}
+
+void Database::transact(const std::function<void()>& write) {
+  const std::filesystem::path log = std::string{sqlite3_db_filename(connection_.get(), "main")} + "-wal";
+  std::error_code has_no_log;
+  const std::uintmax_t log_bytes = std::filesystem::file_size(log, has_no_log);
+  run("BEGIN");
+  try {
+    write();
+    run("COMMIT");
+  } catch (const std::exception&) {
+    if (sqlite3_get_autocommit(connection_.get()) == 0) run("ROLLBACK");
+    // SQLite leaves the pages that did fit in its write-ahead log, and they would keep the disk full.
+    if (!has_no_log && std::filesystem::file_size(log) > log_bytes)
+      std::filesystem::resize_file(log, log_bytes);
+    throw;
+  }
 }
 
 sqlite3_stmt* Database::prepared(const char* sql) {

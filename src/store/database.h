@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -10,6 +12,11 @@ struct sqlite3;
 struct sqlite3_stmt;
 
 namespace roost::store {
+
+/// Its message names the store's folder, and is a sentence without the full stop.
+struct DiskFull : std::runtime_error {
+  explicit DiskFull(const std::string& store_path);
+};
 
 /// One execution of a statement.
 class Rows {
@@ -40,6 +47,9 @@ class Database {
 
   /// Runs any number of statements.
   void script(const std::string& sql);
+
+  /// Commits what `write` does, or else throws and leaves nothing of it.
+  void transact(const std::function<void()>& write);
 
   /// `sql` must be a literal: it is compiled once, and found again by its address.
   template <typename... Values>

@@ -1,14 +1,17 @@
 #include "store/store.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
-#include <array>
-#include <limits>
-#include <set>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
+#include "os/file.h"
+#include "protocol/phases.h"
 #include "protocol/ranges.h"
+#include "store/columns.h"
 
 namespace roost::store {
 namespace {
@@ -16,58 +19,56 @@ namespace {
 using protocol::Stretch;
 
 constexpr std::int64_t application_id = 0x726f6f73;  // "roos"
-constexpr std::int64_t page_rows = 2000;
-constexpr std::size_t reply_bytes = std::size_t{8} << 20;
-constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
+constexpr off_t room_bytes = off_t{256} << 10;
 
-// Each BLOB but the keys and paths is a message of the protocol folder.
+// Each BLOB but the names, keys and paths is a message of the protocol folder.
 constexpr const char* schema = R"sql(
   CREATE TABLE pool(host BLOB NOT NULL, next_set INTEGER NOT NULL, next_run INTEGER NOT NULL,
-                    next_log_entry INTEGER NOT NULL);
-  INSERT INTO pool VALUES(x'', 1, 1, 1);
+                    next_log_entry INTEGER NOT NULL, finished_jobs INTEGER NOT NULL,
+                    forgetting INTEGER NOT NULL, drains BLOB NOT NULL);
+  INSERT INTO pool VALUES(x'', 1, 1, 1, 0, 0, x'');
   CREATE TABLE scheduler(memory BLOB NOT NULL);
   INSERT INTO scheduler VALUES(x'');
   CREATE TABLE submissions(id INTEGER PRIMARY KEY, key BLOB NOT NULL, submission BLOB NOT NULL);
-  CREATE TABLE sets(id INTEGER PRIMARY KEY, in_queue INTEGER NOT NULL, info BLOB NOT NULL);
-  CREATE INDEX sets_in_queue ON sets(id) WHERE in_queue;
+  CREATE TABLE sets(id INTEGER PRIMARY KEY, owner BLOB NOT NULL, jobs INTEGER NOT NULL,
+                    finished_at INTEGER NOT NULL, info BLOB NOT NULL);
+  CREATE INDEX sets_by_end ON sets(finished_at);
+  CREATE INDEX sets_by_owner ON sets(owner);
+  CREATE TABLE needs(set_id INTEGER, needed INTEGER, PRIMARY KEY(set_id, needed)) WITHOUT ROWID;
+  CREATE INDEX needs_by_needed ON needs(needed);
   CREATE TABLE queue(set_id INTEGER, first INTEGER, stretch BLOB NOT NULL, PRIMARY KEY(set_id, first))
     WITHOUT ROWID;
   CREATE TABLE history(id INTEGER PRIMARY KEY, set_id INTEGER NOT NULL, first INTEGER NOT NULL,
                        past_last INTEGER NOT NULL, phase INTEGER NOT NULL, stretch BLOB NOT NULL);
   CREATE INDEX history_by_set ON history(set_id, id, first, past_last, phase);
-  CREATE TABLE outbox(path BLOB, sequence INTEGER, entry BLOB NOT NULL, PRIMARY KEY(path, sequence))
-    WITHOUT ROWID;
-  CREATE TABLE logs(path BLOB PRIMARY KEY, synced_bytes INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE outbox(user BLOB, path BLOB, sequence INTEGER, entry BLOB NOT NULL,
+                      PRIMARY KEY(user, path, sequence)) WITHOUT ROWID;
+  CREATE INDEX outbox_in_order ON outbox(user, sequence);
+  CREATE TABLE logs(user BLOB, path BLOB, set_id INTEGER NOT NULL, synced_bytes INTEGER NOT NULL,
+                    PRIMARY KEY(user, path)) WITHOUT ROWID;
+  CREATE INDEX logs_by_set ON logs(set_id);
 )sql";
 
-template <typename Message>
-Message decode(std::string_view bytes) {
-  Message message;
-  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    throw std::runtime_error{fmt::format("the store is damaged: a {} cannot be read", message.GetTypeName())};
-  }
-  return message;
+void write_set(Database& db, const protocol::SetInfo& set) {
+  std::int64_t finished_before = 0;
+  bool is_known = false;
+  for (Rows rows = db.query("SELECT finished_at FROM sets WHERE id = ?", set.id()); rows.next();
+       is_known = true)
+    finished_before = rows.integer(0);
+  const std::string info = set.SerializeAsString();
+  // To set an indexed column, even to the value that it has, would write more pages in most commits.
+  if (is_known && finished_before == set.finished_at())
+    return db.run("UPDATE sets SET info = ? WHERE id = ?", info, set.id());
+  db.run(
+      "INSERT INTO sets VALUES(?1, ?2, ?3, ?4, ?5) ON CONFLICT(id) DO UPDATE SET finished_at = ?4, info = ?5",
+      set.id(), set.owner(), set.job_count(), set.finished_at(), info);
+  const std::int64_t joins = (set.finished_at() != 0) - (finished_before != 0);
+  if (joins != 0) db.run("UPDATE pool SET finished_jobs = finished_jobs + ?", joins * set.job_count());
 }
-
-std::int64_t single_integer(Database& database, const char* sql) {
-  Rows rows = database.query(sql);
-  rows.next();
-  return rows.integer(0);
-}
-
-std::int64_t column(std::uint64_t number) { return static_cast<std::int64_t>(number); }
-
-Set decode_set(const Rows& rows) {
-  return {decode<protocol::SetInfo>(rows.bytes(0)),
-          std::make_shared<protocol::Submission>(decode<protocol::Submission>(rows.bytes(1)))};
-}
-
-constexpr const char* select_set =
-    "SELECT info, submission FROM sets JOIN submissions USING(id) WHERE id = ?";
 
 }  // namespace
 
-Store::Store(const std::string& path) : database_{path} {
+Store::Store(const std::string& path) : path_{path}, database_{path} {
   // Under an exclusive lock the write-ahead log needs no shared memory, so it works on NFS.
   database_.script("PRAGMA locking_mode = EXCLUSIVE");
   const std::int64_t version = single_integer(database_, "PRAGMA user_version");
@@ -82,11 +83,13 @@ Store::Store(const std::string& path) : database_{path} {
                     path, version, format_version)};
   }
   database_.script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608");
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
+      "PRAGMA temp_store = MEMORY");
   if (is_new) {
     database_.script(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
                                  schema, application_id, format_version));
   }
+  is_forgetting_ = single_integer(database_, "SELECT forgetting FROM pool") != 0;
 }
 
 std::string Store::host() {
@@ -95,16 +98,35 @@ std::string Store::host() {
   return std::string{rows.bytes(0)};
 }
 
-void Store::set_host(const std::string& host) { database_.run("UPDATE pool SET host = ?", host); }
+void Store::move_to(const std::string& host) {
+  const std::string earlier = this->host();
+  if (earlier == host) return;
+  Recovered recovered = recover();
+  Changes changes{.drains = std::move(recovered.drains)};
+  for (protocol::Drain& drain : *changes.drains->mutable_drains()) {
+    if (drain.node() == earlier) drain.set_node(host);
+  }
+  for (Stretch& jobs : recovered.queue) {
+    if (!protocol::has_live_run(jobs.record()) || jobs.record().run().node() != earlier) continue;
+    jobs.mutable_record()->mutable_run()->set_node(host);
+    changes.queued.push_back(std::move(jobs));
+  }
+  database_.transact([&] {
+    write(changes);
+    database_.run("UPDATE pool SET host = ?", host);
+  });
+}
 
 Recovered Store::recover() {
   Recovered recovered;
-  for (Rows rows = database_.query("SELECT next_set, next_run, next_log_entry FROM pool"); rows.next();) {
+  for (Rows rows = database_.query("SELECT next_set, next_run, next_log_entry, drains FROM pool");
+       rows.next();) {
     recovered.counters = {static_cast<SetId>(rows.integer(0)), static_cast<std::uint64_t>(rows.integer(1)),
                           static_cast<std::uint64_t>(rows.integer(2))};
+    recovered.drains = decode<protocol::Drains>(rows.bytes(3));
   }
-  for (Rows rows =
-           database_.query("SELECT info, submission FROM sets JOIN submissions USING(id) WHERE in_queue");
+  for (Rows rows = database_.query(
+           "SELECT info, submission FROM sets JOIN submissions USING(id) WHERE finished_at = 0");
        rows.next();) {
     recovered.sets.push_back(decode_set(rows));
   }
@@ -122,10 +144,28 @@ Recovered Store::recover() {
   return recovered;
 }
 
+void Store::check_room() const {
+  // Unlike the count of free blocks, this heeds quotas.
+  const std::string trial = path_ + "-room";
+  const os::File file{::open(trial.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  const int code = file ? ::posix_fallocate(file.fd(), 0, room_bytes) : errno;
+  ::unlink(trial.c_str());
+  if (code == ENOSPC || code == EDQUOT) throw DiskFull{path_};
+}
+
 void Store::commit(const Changes& changes) {
-  if (changes.size() == 0) return;
+  if (changes.size() == 0 && !is_forgetting_) return;
+  const auto is_finished = [](const protocol::SetInfo& set) { return set.finished_at() != 0; };
+  bool forgets = is_forgetting_ || std::ranges::any_of(changes.sets, is_finished);
+  database_.transact([&] {
+    write(changes);
+    forgets = forgets && forget_some();
+  });
+  is_forgetting_ = forgets;
+}
+
+void Store::write(const Changes& changes) {
   Database& db = database_;
-  db.run("BEGIN");
   if (const auto& counters = changes.counters) {
     db.run("UPDATE pool SET next_set = ?, next_run = ?, next_log_entry = ?", counters->next_set,
            column(counters->next_run), column(counters->next_log_entry));
@@ -133,10 +173,9 @@ void Store::commit(const Changes& changes) {
   for (const auto& [key, submission] : changes.submissions) {
     db.run("INSERT INTO submissions VALUES(?, ?, ?)", key.set, key.key, submission->SerializeAsString());
   }
-  for (const protocol::SetInfo& set : changes.sets) {
-    db.run("INSERT OR REPLACE INTO sets VALUES(?, ?, ?)", set.id(), set.finished_at() == 0,
-           set.SerializeAsString());
-  }
+  for (const protocol::SetInfo& set : changes.sets) write_set(db, set);
+  for (const auto& [set, needed] : changes.needs)
+    db.run("INSERT OR IGNORE INTO needs VALUES(?, ?)", set, needed);
   for (const JobId first : changes.dequeued) {
     db.run("DELETE FROM queue WHERE set_id = ? AND first = ?", first.set, first.proc);
   }
@@ -149,131 +188,10 @@ void Store::commit(const Changes& changes) {
     db.run("INSERT INTO history VALUES(NULL, ?, ?, ?, ?, ?)", jobs.set(), jobs.first(),
            protocol::end_of(jobs), jobs.record().phase(), jobs.SerializeAsString());
   }
-  for (const protocol::LogEntry& entry : changes.log_entries) {
-    db.run("INSERT INTO outbox VALUES(?, ?, ?)", entry.path(), column(entry.sequence()),
-           entry.SerializeAsString());
-  }
-  for (const protocol::LogMark& mark : changes.log_marks) {
-    db.run("DELETE FROM outbox WHERE path = ? AND sequence <= ?", mark.path(), column(mark.sequence()));
-    db.run("INSERT OR REPLACE INTO logs VALUES(?, ?)", mark.path(), column(mark.offset()));
-  }
+  write_outbox(changes);
   if (const auto& memory = changes.scheduler_memory)
     db.run("UPDATE scheduler SET memory = ?", memory->SerializeAsString());
-  db.run("COMMIT");
-}
-
-protocol::Sets Store::list_sets(const protocol::ListSets& request) {
-  protocol::Sets found;
-  const auto collect = [&](Rows rows) {
-    while (rows.next()) *found.add_sets() = decode<protocol::SetInfo>(rows.bytes(0));
-  };
-  if (!request.ids().empty()) {
-    for (const SetId id : std::set<SetId>{request.ids().begin(), request.ids().end()}) {
-      collect(database_.query("SELECT info FROM sets WHERE id = ?", id));
-    }
-  } else if (request.finished()) {
-    collect(
-        database_.query("SELECT info FROM (SELECT id, info FROM sets WHERE NOT in_queue ORDER BY id DESC "
-                        "LIMIT ?) ORDER BY id",
-                        request.limit() == 0 ? largest : request.limit()));
-  } else {
-    collect(database_.query("SELECT info FROM sets WHERE in_queue ORDER BY id"));
-  }
-  return found;
-}
-
-protocol::StoredSets Store::get_submissions(const protocol::GetSubmissions& request) {
-  protocol::StoredSets found;
-  std::size_t bytes = 0;
-  for (const SetId id : request.ids()) {
-    Rows rows = database_.query(select_set, id);
-    if (!rows.next()) continue;
-    bytes += rows.bytes(1).size();
-    if (bytes > reply_bytes && !found.sets().empty()) break;
-    protocol::StoredSet& set = *found.add_sets();
-    *set.mutable_info() = decode<protocol::SetInfo>(rows.bytes(0));
-    *set.mutable_submission() = decode<protocol::Submission>(rows.bytes(1));
-  }
-  return found;
-}
-
-protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
-  const bool forwards = request.oldest_first();
-  const protocol::RangeSet selected{request.selection()};
-  // One set has an index to itself. For several, the bounds spare us decoding most of the others' rows.
-  const auto [lowest, highest] = selected.bounds();
-  const char* sql = nullptr;
-  if (lowest == highest) {
-    sql = forwards
-              ? "SELECT id, set_id, first, past_last FROM history WHERE set_id = ?1 AND id > ?3 ORDER BY id"
-              : "SELECT id, set_id, first, past_last FROM history WHERE set_id = ?1 AND id < ?3 ORDER BY id "
-                "DESC";
-  } else {
-    sql = forwards ? "SELECT id, set_id, first, past_last FROM history WHERE +set_id BETWEEN ?1 AND ?2 AND "
-                     "id > ?3 ORDER BY id"
-                   : "SELECT id, set_id, first, past_last FROM history WHERE +set_id BETWEEN ?1 AND ?2 AND "
-                     "id < ?3 ORDER BY id DESC";
-  }
-
-  protocol::JobPage page;
-  const std::int64_t from = request.has_cursor() ? column(request.cursor()) : forwards ? 0 : largest;
-  for (Rows rows = database_.query(sql, lowest, highest, from); rows.next();) {
-    const auto number = [&](int at) { return static_cast<std::uint32_t>(rows.integer(at)); };
-    auto parts = selected.overlap({number(1), number(2), number(3)});
-    if (parts.empty()) continue;
-    if (!forwards) std::ranges::reverse(parts);
-    Rows row = database_.query("SELECT stretch FROM history WHERE id = ?", rows.integer(0));
-    row.next();
-    const auto stretch = decode<Stretch>(row.bytes(0));
-    for (const protocol::Range& part : parts) *page.add_stretches() = protocol::clip(stretch, part);
-    if (page.stretches_size() >= page_rows) {
-      page.set_cursor(rows.integer(0));
-      break;
-    }
-  }
-  return page;
-}
-
-std::vector<Recalled> Store::recall(const protocol::Selection& selection,
-                                    std::span<const protocol::Phase> phases) {
-  std::set<SetId> ids;
-  for (const protocol::JobRange& range : selection.ranges()) ids.insert(range.set());
-  std::vector<Recalled> recalled;
-  for (const SetId id : ids) {
-    Rows set = database_.query(select_set, id);
-    if (!set.next()) continue;
-    recalled.push_back({decode_set(set)});
-    for (const protocol::Phase phase : phases) {
-      for (Rows rows =
-               database_.query("SELECT id, stretch FROM history WHERE set_id = ? AND phase = ?", id, phase);
-           rows.next();) {
-        recalled.back().rows.push_back(
-            {static_cast<std::uint64_t>(rows.integer(0)), decode<Stretch>(rows.bytes(1))});
-      }
-    }
-  }
-  return recalled;
-}
-
-std::vector<Recalled> Store::outcomes(std::span<const SetId> sets) {
-  protocol::Selection selection;
-  for (const SetId id : sets) selection.add_ranges()->set_set(id);
-  return recall(selection, std::array{protocol::FAILED, protocol::CANCELLED});
-}
-
-protocol::LogOrder Store::outbox() {
-  protocol::LogOrder order;
-  for (Rows rows = database_.query("SELECT entry FROM outbox ORDER BY sequence"); rows.next();) {
-    *order.add_entries() = decode<protocol::LogEntry>(rows.bytes(0));
-  }
-  for (Rows rows =
-           database_.query("SELECT DISTINCT path, synced_bytes FROM outbox LEFT JOIN logs USING(path)");
-       rows.next();) {
-    protocol::LogMark& mark = *order.add_doubtful();
-    mark.set_path(std::string{rows.bytes(0)});
-    mark.set_offset(rows.integer(1));
-  }
-  return order;
+  if (changes.drains) db.run("UPDATE pool SET drains = ?", changes.drains->SerializeAsString());
 }
 
 }  // namespace roost::store

@@ -13,6 +13,12 @@ namespace roost::store {
 /// Raised with each change of the tables, or of a stored message's meaning, together with a migration.
 inline constexpr std::int64_t format_version = 1;
 
+/// Some of one user's entries that may not have reached their logs, with a doubtful mark for each log.
+struct OutboxPage {
+  protocol::LogOrder order;
+  bool is_last = true;
+};
+
 /// The pool's state on disk. Every call blocks, and one thread at a time may use it.
 class Store {
  public:
@@ -21,12 +27,21 @@ class Store {
 
   /// The machine that last ran the pool; empty for a new store.
   std::string host();
-  void set_host(const std::string& host);
+  /// That machine's runs, and its drain, become this one's.
+  void move_to(const std::string& host);
 
   Recovered recover();
 
-  /// Returns when the changes are on disk. After a failure the store is as it was, and must be opened anew.
+  /// Returns when the changes are on disk. After a failure, DiskFull or any other, the store is as it was.
   void commit(const Changes& changes);
+  /// Throws DiskFull unless the disk has room for some commits.
+  void check_room() const;
+
+  /// While the finished sets have more jobs than this, each commit forgets a little of the oldest. Spared are
+  /// the one that finished last, and those that a set in the queue depends on. 0 is no limit.
+  void limit_history(std::uint64_t most_jobs);
+  /// Whether a commit would have such work to do, even with no changes.
+  bool is_forgetting() const { return is_forgetting_; }
 
   protocol::Sets list_sets(const protocol::ListSets& request);
   protocol::StoredSets get_submissions(const protocol::GetSubmissions& request);
@@ -38,11 +53,21 @@ class Store {
   /// Those of the sets that exist, each with its jobs that failed or were cancelled.
   std::vector<Recalled> outcomes(std::span<const SetId> sets);
 
-  /// All that may not have reached the logs yet.
-  protocol::LogOrder outbox();
+  std::vector<std::string> outbox_users();
+  /// The user's entries after that sequence number, in order, until they come to `enough_bytes`.
+  OutboxPage outbox(const std::string& user, std::uint64_t after, std::size_t enough_bytes);
 
  private:
+  void write(const Changes& changes);
+  void write_outbox(const Changes& changes);
+  /// Returns whether there may be more.
+  bool forget_some();
+  bool has_too_much_history();
+
+  std::string path_;
   Database database_;
+  std::uint64_t most_history_jobs_ = 0;
+  bool is_forgetting_ = false;
 };
 
 }  // namespace roost::store

@@ -40,21 +40,32 @@ bool peer_has_gone(int socket) {
   return ::poll(&watched, 1, 0) > 0;
 }
 
-/// Returns false at the end of the socket.
-bool take_orders(int socket, os::FrameReader& frames, LogWriter& writer) {
-  if (!frames.fill(socket)) return false;
-  protocol::LogOrder order;
-  while (const auto frame = frames.next()) {
-    if (!order.MergeFromString(*frame)) throw std::runtime_error{"the daemon sent a malformed order"};
+/// The daemon's orders. What an earlier worker may have written comes in pieces, which are held until an
+/// order with no doubts ends them: how far that worker got shows only against all of a log's entries.
+class Orders {
+ public:
+  /// Returns false at the end of the socket.
+  bool take(int socket, LogWriter& writer) {
+    if (!frames_.fill(socket)) return false;
+    bool is_whole = false;
+    while (const auto frame = frames_.next()) {
+      const int doubts = gathered_.doubtful_size();
+      if (!gathered_.MergeFromString(*frame)) throw std::runtime_error{"the daemon sent a malformed order"};
+      is_whole = gathered_.doubtful_size() == doubts;
+    }
+    if (is_whole) writer.accept(std::exchange(gathered_, {}));
+    return true;
   }
-  writer.accept(std::move(order));
-  return true;
-}
+
+ private:
+  os::FrameReader frames_{os::largest_possible_frame};
+  protocol::LogOrder gathered_;
+};
 
 /// If the daemon has gone, the next one finds out from the logs themselves.
-void send_report(int socket, LogWriter& writer) {
-  const std::string report = writer.take_report().SerializeAsString();
-  if (!report.empty()) std::ignore = os::send_frame(socket, report);
+void send_reports(int socket, LogWriter& writer) {
+  for (const protocol::LogReport& report : writer.take_reports())
+    std::ignore = os::send_frame(socket, report.SerializeAsString());
 }
 
 }  // namespace
@@ -66,20 +77,20 @@ void serve_logs(int socket, const std::string& lock_path, Delays delays) {
 
   Threads threads{most_threads};
   LogWriter writer{threads, delays};
-  os::FrameReader frames{os::largest_possible_frame};
+  Orders orders;
   for (bool open = true; open;) {
     const auto next = writer.start_due();
-    send_report(socket, writer);
+    send_reports(socket, writer);
     if (writer.empty()) ::malloc_trim(0);  // Gives back what a burst of many logs took.
     const Readable readable = wait_for(socket, threads, next);
     if (readable.threads) threads.run_sequels();
-    if (readable.socket) open = take_orders(socket, frames, writer);
+    if (readable.socket) open = orders.take(socket, writer);
   }
 
   writer.hurry();
   while (true) {
     writer.start_due();
-    send_report(socket, writer);
+    send_reports(socket, writer);
     if (!threads.busy() || !wait_for(-1, threads, Clock::now() + patience).threads) return;
     threads.run_sequels();
   }

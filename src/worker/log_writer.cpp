@@ -142,7 +142,7 @@ void LogWriter::on_synced(const Marks& marks) {
   for (const auto& [path, mark] : marks) {
     const auto found = logs_.find(path);
     if (found == logs_.end() || mark.sequence <= found->second.synced.sequence) continue;
-    protocol::LogMark& reported = *report_.add_synced();
+    protocol::LogMark& reported = *report().add_synced();
     reported.set_path(path);
     reported.set_sequence(mark.sequence);
     reported.set_offset(mark.offset);
@@ -177,16 +177,24 @@ void LogWriter::retry_later(const std::string& path, Log& log) {
     retries_.emplace_back(Clock::now() + delays_.retry, path);
 }
 
+protocol::LogReport& LogWriter::report() {
+  constexpr int most_items = 200;  // Each may hold a path of PATH_MAX bytes.
+  const auto is_full = [](const protocol::LogReport& last) {
+    return last.handled_size() + last.synced_size() + last.problems_size() >= most_items;
+  };
+  return reports_.empty() || is_full(reports_.back()) ? reports_.emplace_back() : reports_.back();
+}
+
 void LogWriter::report_handled(Log& log, std::uint64_t sequence) {
   for (const Entry& entry : after(log.unsynced, log.handled)) {
     if (entry->sequence() > sequence) break;
-    report_.add_handled(log.handled = entry->sequence());
+    report().add_handled(log.handled = entry->sequence());
   }
 }
 
 void LogWriter::complain(Log& log, const std::system_error& error) {
   if (std::exchange(log.complained, true)) return;
-  report_.add_problems(
+  report().add_problems(
       fmt::format("event log: {}; {}", error.what(),
                   is_passing(error) ? "its records wait for another try" : "its records are dropped"));
 }

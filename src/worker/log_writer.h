@@ -45,8 +45,8 @@ class LogWriter {
   /// From now on syncs are not put off, and a log that has failed gets one more try.
   void hurry();
 
-  /// What has happened since the last call.
-  protocol::LogReport take_report() { return std::exchange(report_, {}); }
+  /// What has happened since the last call, in reports that are small enough for the daemon to take.
+  std::vector<protocol::LogReport> take_reports() { return std::exchange(reports_, {}); }
 
   bool empty() const { return logs_.empty(); }
 
@@ -81,6 +81,7 @@ class LogWriter {
   void on_synced(const Marks& marks);
   void on_sync_failed(const Marks& marks, const std::system_error& error);
   void retry_later(const std::string& path, Log& log);
+  protocol::LogReport& report();
   void report_handled(Log& log, std::uint64_t sequence);
   void complain(Log& log, const std::system_error& error);
 
@@ -90,7 +91,7 @@ class LogWriter {
   std::map<std::string, Log> logs_;  // Only those with unsynced entries.
   std::map<VolumeId, Volume> volumes_;
   std::deque<std::pair<Clock::time_point, std::string>> retries_;
-  protocol::LogReport report_;
+  std::vector<protocol::LogReport> reports_;
 };
 
 }  // namespace roost::worker

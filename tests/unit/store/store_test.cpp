@@ -3,11 +3,13 @@
 #include <gmock/gmock.h>
 
 #include "os/file.h"
+#include "store/columns.h"
 #include "temporary_folder.h"
 
 namespace roost::store {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -45,8 +47,11 @@ TEST_F(Storing, ACommitThatFailsLeavesNoPartOfItself) {
   Store{path}.commit(new_set(1));
   Changes clash = new_set(2);
   clash.submissions.push_back(new_set(1).submissions.front());
-  EXPECT_THROW(Store{path}.commit(clash), std::runtime_error);
-  EXPECT_EQ(Store{path}.recover().counters.next_set, 2);
+  Store store{path};
+  EXPECT_THROW(store.commit(clash), std::runtime_error);
+  EXPECT_EQ(store.recover().counters.next_set, 2);
+  store.commit(new_set(2));
+  EXPECT_EQ(store.recover().counters.next_set, 3);
 }
 
 TEST_F(Storing, ALaterFormatIsRefusedUntouched) {
@@ -79,23 +84,163 @@ TEST_F(Storing, TheHistoryComesInPagesWithNoJobMissedOrDoubled) {
   EXPECT_EQ(expected, 0);
 }
 
-TEST_F(Storing, AMarkDropsEntriesAndSaysWhereDoubtBegins) {
-  Store store{path};
-  Changes changes;
-  for (const int sequence : {1, 2}) {
-    changes.log_entries.emplace_back().set_sequence(sequence);
-    changes.log_entries.back().set_path("/log");
-  }
-  protocol::LogMark& mark = changes.log_marks.emplace_back();
-  mark.set_path("/log");
-  mark.set_sequence(1);
-  mark.set_offset(77);
-  store.commit(changes);
+protocol::LogEntry entry(const std::string& user, std::uint64_t sequence, SetId set = 1) {
+  protocol::LogEntry made;
+  made.set_user(user);
+  made.set_sequence(sequence);
+  made.set_path("/log");
+  made.add_events()->set_set(set);
+  return made;
+}
 
-  const protocol::LogOrder outbox = store.outbox();
-  ASSERT_EQ(outbox.entries_size(), 1);
-  EXPECT_EQ(outbox.entries(0).sequence(), 2);
-  EXPECT_EQ(outbox.doubtful(0).offset(), 77);
+protocol::LogMark mark(const std::string& user, std::uint64_t sequence, std::uint64_t offset) {
+  protocol::LogMark made;
+  made.set_user(user);
+  made.set_path("/log");
+  made.set_sequence(sequence);
+  made.set_offset(offset);
+  return made;
+}
+
+TEST_F(Storing, AMarkDropsItsUsersEntriesAndSaysWhereDoubtBegins) {
+  Store store{path};
+  store.commit({.log_entries = {entry("bob", 1), entry("ann", 2), entry("ann", 3)},
+                .log_marks = {mark("ann", 2, 77)}});
+  EXPECT_THAT(store.outbox_users(), ElementsAre("ann", "bob"));
+
+  const protocol::LogOrder anns = store.outbox("ann", 0, SIZE_MAX).order,
+                           bobs = store.outbox("bob", 0, SIZE_MAX).order;
+  ASSERT_EQ(anns.entries_size(), 1);
+  EXPECT_EQ(anns.entries(0).sequence(), 3);
+  EXPECT_EQ(anns.doubtful(0).offset(), 77);
+  EXPECT_EQ(bobs.entries_size(), 1);
+  EXPECT_EQ(bobs.doubtful(0).offset(), 0);
+}
+
+TEST_F(Storing, TheOutboxComesInPages) {
+  Store store{path};
+  store.commit({.log_entries = {entry("ann", 1), entry("ann", 2)}});
+  for (const std::uint64_t after : {0, 1}) {
+    const OutboxPage page = store.outbox("ann", after, 1);
+    ASSERT_EQ(page.order.entries_size(), 1);
+    EXPECT_EQ(page.order.entries(0).sequence(), after + 1);
+    EXPECT_EQ(page.is_last, after == 1);
+  }
+}
+
+TEST_F(Storing, ARenamedHostKeepsItsRunsAndItsDrain) {
+  Changes changes = new_set(1);
+  changes.queued[0].mutable_record()->set_phase(protocol::RUNNING);
+  changes.queued[0].mutable_record()->mutable_run()->set_node("old");
+  changes.drains.emplace().add_drains()->set_node("old");
+  Store{path}.move_to("old");
+  Store{path}.commit(changes);
+  Store{path}.move_to("new");
+
+  const Recovered recovered = Store{path}.recover();
+  EXPECT_EQ(Store{path}.host(), "new");
+  EXPECT_EQ(recovered.queue.at(0).record().run().node(), "new");
+  EXPECT_EQ(recovered.drains.drains(0).node(), "new");
+}
+
+struct Forgetting : Storing {
+  /// Each job has a row of its own.
+  void finish(SetId id, std::uint32_t jobs, const std::string& owner = "ann") {
+    Changes changes = new_set(id);
+    changes.queued.clear();
+    changes.sets[0].set_owner(owner);
+    changes.sets[0].set_job_count(jobs);
+    changes.sets[0].set_finished_at(++clock);
+    for (std::uint32_t proc = 0; proc < jobs; ++proc) changes.finished.push_back(stretch(id, proc, 1));
+    changes.log_entries.push_back(entry(owner, id, id));
+    changes.log_marks.push_back(mark(owner, id, 1));
+    changes.log_entries[0].set_path(std::to_string(id));
+    changes.log_marks[0].set_path(std::to_string(id));
+    store->commit(changes);
+  }
+
+  std::vector<SetId> remembered(const std::string& owner = "") {
+    protocol::ListSets request;
+    request.set_finished(true);
+    request.set_owner(owner);
+    const protocol::Sets found = store->list_sets(request);
+    std::vector<SetId> ids;
+    ids.reserve(found.sets_size());
+    for (const protocol::SetInfo& set : found.sets()) ids.push_back(set.id());
+    return ids;
+  }
+
+  /// Closes the store.
+  std::int64_t count(const char* sql) {
+    store.reset();
+    Database database{path};
+    return single_integer(database, sql);
+  }
+
+  std::optional<Store> store{std::in_place, path};
+  std::int64_t clock = 0;
+};
+
+TEST_F(Forgetting, SetsGoInTheOrderOfTheirEndsButTheLatestStays) {
+  store->limit_history(5);
+  for (const SetId id : {2, 1, 3}) finish(id, 2, id == 1 ? "bob" : "ann");
+  EXPECT_THAT(remembered(), ElementsAre(1, 3));
+  EXPECT_THAT(remembered("bob"), ElementsAre(1));
+  finish(4, 9);
+  EXPECT_THAT(remembered(), ElementsAre(4));
+  EXPECT_EQ(store->recover().counters.next_set, 5);
+  EXPECT_EQ(count("SELECT count(*) FROM logs"), 1);
+  EXPECT_EQ(count("SELECT count(*) FROM submissions"), 1);
+}
+
+TEST_F(Forgetting, ASetStaysWhileOneInTheQueueNeedsIt) {
+  store->limit_history(1);
+  finish(1, 1);
+  Changes dependent = new_set(2);
+  dependent.needs = {{2, 1}};
+  store->commit(dependent);
+  finish(3, 1);
+  finish(4, 1);
+  EXPECT_THAT(remembered(), ElementsAre(1, 4));
+
+  dependent.sets[0].set_job_count(1);
+  dependent.sets[0].set_finished_at(++clock);
+  store->commit({.sets = dependent.sets});
+  EXPECT_THAT(remembered(), ElementsAre(2));
+}
+
+TEST_F(Forgetting, ARetriedSetNoLongerCountsAsFinished) {
+  store->limit_history(4);
+  finish(1, 1);
+  finish(2, 3);
+  Changes retry{.sets = new_set(2).sets};
+  retry.sets[0].set_job_count(3);
+  store->commit(retry);
+  finish(3, 3);
+  EXPECT_THAT(remembered(), ElementsAre(1, 3));
+}
+
+TEST_F(Forgetting, ALargeSetVanishesAtOnceAndItsRowsGoInStepsThatSurviveARestart) {
+  finish(1, 3500);
+  finish(2, 1);
+  store->limit_history(10);
+  store->commit({});
+  store.emplace(path);
+  ASSERT_TRUE(store->is_forgetting());
+  EXPECT_THAT(remembered(), ElementsAre(2));
+  EXPECT_EQ(store->list_history({}).stretches_size(), 1);
+  while (store->is_forgetting()) store->commit({});
+  EXPECT_EQ(count("SELECT count(*) FROM history"), 1);
+}
+
+TEST_F(Forgetting, TheFileStopsGrowing) {
+  const auto pages_after = [&](SetId first, SetId end) {
+    store.emplace(path).limit_history(1000);
+    for (SetId id = first; id < end; ++id) finish(id, 200);
+    return count("PRAGMA page_count");
+  };
+  const std::int64_t settled = pages_after(1, 20);
+  EXPECT_LE(pages_after(20, 80), settled + settled / 4);
 }
 
 }  // namespace

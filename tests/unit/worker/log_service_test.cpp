@@ -67,6 +67,13 @@ class LogService : public testing::Test {
     ASSERT_TRUE(os::send_frame(ours.fd(), order.SerializeAsString()));
   }
 
+  protocol::LogOrder doubted(std::uint32_t sequence) const {
+    protocol::LogOrder order;
+    *order.add_entries() = submission(sequence, log);
+    order.add_doubtful()->set_path(log);
+    return order;
+  }
+
   bool receive() {
     const auto frame = frames.receive(ours.fd());
     return frame && heard.MergeFromString(*frame);
@@ -120,14 +127,31 @@ TEST_F(LogService, KeepsTheOrderOfEntries) {
 
 TEST_F(LogService, WritesOnlyWhatItsPredecessorDidNot) {
   folder.write("log", records(1) + records(2).substr(0, 20));
-  protocol::LogOrder order;
-  for (const std::uint32_t sequence : {1, 2, 3}) *order.add_entries() = submission(sequence, log);
-  order.add_doubtful()->set_path(log);
   start(soon);
-  send(order);
+  for (const std::uint32_t sequence : {1, 2, 3}) send(doubted(sequence));
+  send(protocol::LogOrder{});
   await_synced(3);
   EXPECT_EQ(os::read_file(log), records(1) + records(2) + records(3));
   EXPECT_THAT(heard.handled(), ElementsAre(1, 2, 3));
+}
+
+TEST_F(LogService, LeavesDoubtfulEntriesAloneUnlessAllOfThemCome) {
+  folder.write("log", records(1) + records(2));
+  start(soon);
+  send(doubted(1));
+  stop();
+  EXPECT_EQ(heard.synced_size(), 0);  // A mark at the log's end would have the second written again.
+}
+
+TEST_F(LogService, CutsLongNewsIntoSmallReports) {
+  protocol::LogOrder order;
+  for (std::uint32_t sequence = 1; sequence <= 1000; ++sequence)
+    *order.add_entries() = submission(sequence, log);
+  start(never);
+  send(order);
+  ASSERT_TRUE(receive());
+  EXPECT_LT(heard.handled_size(), 1000);
+  await_handled(1000);
 }
 
 TEST_F(LogService, DropsTheOrdersOfADaemonThatDiedBeforeItsTurn) {

@@ -1,0 +1,147 @@
+// What clients ask of the store. Each reply is bounded.
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <set>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "os/frames.h"
+#include "protocol/ranges.h"
+#include "store/columns.h"
+#include "store/store.h"
+
+namespace roost::store {
+namespace {
+
+using protocol::Stretch;
+
+constexpr std::int64_t page_rows = 2000;
+constexpr std::size_t reply_bytes = std::size_t{8} << 20;
+constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
+
+constexpr const char* select_set =
+    "SELECT info, submission FROM sets JOIN submissions USING(id) WHERE id = ?";
+
+/// For what cannot be left to a later page.
+void check_size(std::size_t bytes) {
+  if (bytes <= os::largest_frame) return;
+  throw std::length_error{
+      fmt::format("the answer would be over the limit of {} MiB, so ask for less", os::largest_frame >> 20)};
+}
+
+}  // namespace
+
+protocol::Sets Store::list_sets(const protocol::ListSets& request) {
+  protocol::Sets found;
+  std::size_t bytes = 0;
+  const auto collect = [&](Rows rows) {
+    while (rows.next()) {
+      check_size(bytes += rows.bytes(0).size());
+      *found.add_sets() = decode<protocol::SetInfo>(rows.bytes(0));
+    }
+  };
+  const std::string& owner = request.owner();
+  const std::int64_t limit = request.limit() == 0 ? largest : request.limit();
+  if (!request.ids().empty()) {
+    for (const SetId id : std::set<SetId>{request.ids().begin(), request.ids().end()}) {
+      collect(database_.query("SELECT info FROM sets WHERE id = ?", id));
+    }
+  } else if (request.finished()) {
+    collect(database_.query(
+        owner.empty()
+            ? "SELECT info FROM sets WHERE finished_at != 0 ORDER BY id DESC LIMIT ?2"
+            : "SELECT info FROM sets WHERE finished_at != 0 AND owner = ?1 ORDER BY id DESC LIMIT ?2",
+        owner, limit));
+    std::reverse(found.mutable_sets()->pointer_begin(), found.mutable_sets()->pointer_end());
+  } else {
+    collect(database_.query("SELECT info FROM sets WHERE finished_at = 0 AND ?1 IN (x'', owner) ORDER BY id",
+                            owner));
+  }
+  return found;
+}
+
+protocol::StoredSets Store::get_submissions(const protocol::GetSubmissions& request) {
+  protocol::StoredSets found;
+  std::size_t bytes = 0;
+  for (const SetId id : request.ids()) {
+    Rows rows = database_.query(select_set, id);
+    if (!rows.next()) continue;
+    bytes += rows.bytes(1).size();
+    if (bytes > reply_bytes && !found.sets().empty()) break;
+    protocol::StoredSet& set = *found.add_sets();
+    *set.mutable_info() = decode<protocol::SetInfo>(rows.bytes(0));
+    *set.mutable_submission() = decode<protocol::Submission>(rows.bytes(1));
+  }
+  return found;
+}
+
+protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
+  const bool forwards = request.oldest_first();
+  const protocol::RangeSet selected{request.selection()};
+  // One set has an index to itself. For several, the bounds spare us decoding most of the others' rows.
+  const auto [lowest, highest] = selected.bounds();
+  const char* sql = nullptr;
+  if (lowest == highest) {
+    sql = forwards
+              ? "SELECT id, set_id, first, past_last FROM history WHERE set_id = ?1 AND id > ?3 ORDER BY id"
+              : "SELECT id, set_id, first, past_last FROM history WHERE set_id = ?1 AND id < ?3 ORDER BY id "
+                "DESC";
+  } else {
+    sql = forwards ? "SELECT id, set_id, first, past_last FROM history WHERE +set_id BETWEEN ?1 AND ?2 AND "
+                     "id > ?3 ORDER BY id"
+                   : "SELECT id, set_id, first, past_last FROM history WHERE +set_id BETWEEN ?1 AND ?2 AND "
+                     "id < ?3 ORDER BY id DESC";
+  }
+
+  protocol::JobPage page;
+  std::size_t bytes = 0;
+  const std::int64_t forgotten = single_integer(database_, "SELECT forgetting FROM pool");
+  const std::int64_t from = request.has_cursor() ? column(request.cursor()) : forwards ? 0 : largest;
+  for (Rows rows = database_.query(sql, lowest, highest, from); rows.next();) {
+    const auto number = [&](int at) { return static_cast<std::uint32_t>(rows.integer(at)); };
+    auto parts = selected.overlap({number(1), number(2), number(3)});
+    if (parts.empty() || rows.integer(1) == forgotten) continue;
+    if (!forwards) std::ranges::reverse(parts);
+    Rows row = database_.query("SELECT stretch FROM history WHERE id = ?", rows.integer(0));
+    row.next();
+    check_size(bytes += parts.size() * row.bytes(0).size());
+    const auto stretch = decode<Stretch>(row.bytes(0));
+    for (const protocol::Range& part : parts) *page.add_stretches() = protocol::clip(stretch, part);
+    if (page.stretches_size() >= page_rows || bytes >= reply_bytes) {
+      page.set_cursor(rows.integer(0));
+      break;
+    }
+  }
+  return page;
+}
+
+std::vector<Recalled> Store::recall(const protocol::Selection& selection,
+                                    std::span<const protocol::Phase> phases) {
+  std::set<SetId> ids;
+  for (const protocol::JobRange& range : selection.ranges()) ids.insert(range.set());
+  std::vector<Recalled> recalled;
+  for (const SetId id : ids) {
+    Rows set = database_.query(select_set, id);
+    if (!set.next()) continue;
+    recalled.push_back({decode_set(set)});
+    for (const protocol::Phase phase : phases) {
+      for (Rows rows =
+               database_.query("SELECT id, stretch FROM history WHERE set_id = ? AND phase = ?", id, phase);
+           rows.next();) {
+        recalled.back().rows.push_back(
+            {static_cast<std::uint64_t>(rows.integer(0)), decode<Stretch>(rows.bytes(1))});
+      }
+    }
+  }
+  return recalled;
+}
+
+std::vector<Recalled> Store::outcomes(std::span<const SetId> sets) {
+  protocol::Selection selection;
+  for (const SetId id : sets) selection.add_ranges()->set_set(id);
+  return recall(selection, std::array{protocol::FAILED, protocol::CANCELLED});
+}
+
+}  // namespace roost::store

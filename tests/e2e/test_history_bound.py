@@ -1,0 +1,36 @@
+"""MAX_HISTORY_JOBS."""
+
+from conftest import until
+
+
+def finish(pool, jobs):
+    number = pool.submit(f"executable = /bin/true\nqueue {jobs}\n")
+    pool.run("roost", "wait", number)
+
+
+def remembered(pool):
+    return sorted(set(map(int, pool.history("ClusterId"))))
+
+
+def test_the_oldest_sets_are_forgotten_and_their_numbers_are_not_given_again(pool):
+    for _ in range(4):
+        finish(pool, 2)
+    pool.configure("MAX_HISTORY_JOBS = 5\n")
+    pool.run("roost", "reconfigure")
+    until(lambda: remembered(pool) == [3, 4])
+    pool.run("roost", "stop")
+    finish(pool, 6)
+    assert remembered(pool) == [5]
+
+
+def test_a_set_that_a_held_job_depends_on_is_kept_for_it(pool):
+    pool.configure("MAX_HISTORY_JOBS = 1\n")
+    finish(pool, 1)
+    pool.submit('executable = /bin/true\n+RoostAfter = "1"\nhold = true\nqueue\n')
+    finish(pool, 1)
+    finish(pool, 1)
+    assert remembered(pool) == [1, 4]
+    pool.run("roost", "stop")
+    pool.run("condor_release", 2)
+    pool.run("roost", "wait", 2)
+    assert pool.history("ClusterId", "ExitCode") == ["2 0"]
