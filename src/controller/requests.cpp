@@ -7,6 +7,7 @@
 #include "controller/controller.h"
 #include "controller/needs.h"
 #include "controller/privacy.h"
+#include "model/troubles.h"
 #include "model/version.h"
 #include "text/printable.h"
 
@@ -72,6 +73,8 @@ protocol::PoolInfo Controller::describe(const Asker& asker) const {
   for (const auto& [name, node] : nodes_.all()) {
     protocol::PoolInfo::NodeStatus& status = *(listed[name] = pool.add_nodes());
     *status.mutable_node() = node.description;
+    if (!node.is_connected && options_.is_shared)
+      status.mutable_node()->set_trouble(std::string{keeper_is_away});
     if (const protocol::Drain* drain = nodes_.drain_of(name)) *status.mutable_drain() = *drain;
   }
   for (const JobId id : live_runs_.jobs()) {
