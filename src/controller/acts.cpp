@@ -20,7 +20,7 @@ using protocol::Range;
 constexpr std::size_t longest_reason = 4000;
 constexpr std::size_t most_edit_bytes = 256 << 10;
 /// What one round of a retry queues. A long row counts as a portion, since its jobs are sure to share a log.
-constexpr std::uint32_t retries_per_round = 4000, longest_portion = 1000;
+constexpr std::uint32_t retries_per_round = 4000, longest_portion = 200;
 
 void check_size(const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits) {
   if (bytes_of(edits) > most_edit_bytes)

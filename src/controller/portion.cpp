@@ -20,7 +20,7 @@ std::uint32_t portion_of(const ads::JobAds& ads, const protocol::Stretch& jobs) 
                                 std::string{ads::after_any_end}};
   for (const std::string& attribute : read) classad::evaluate(attribute, {.my = &first});  // For its price.
   const std::uint64_t alike = ads.alike(jobs, jobs.first(), first, std::move(read));
-  const std::uint64_t affordable = steps_per_slice / (tally.steps() + 1);
+  const std::uint64_t affordable = steps_per_slice / 2 / (tally.steps() + 1);
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(std::max(alike, affordable), jobs.count()));
 }
 

@@ -9,8 +9,8 @@
 
 namespace roost::controller {
 
-/// What the controller does of one kind of work before it looks up: about a hundredth of a second.
-inline constexpr std::uint64_t steps_per_slice = 250'000;
+/// What the controller does of one kind of work before it looks up: a few milliseconds.
+inline constexpr std::uint64_t steps_per_slice = 100'000;
 
 /// Work that may be long, in a queue for each user. Each slice is shared equally among those who have any, so
 /// how long one user waits does not depend on how much another has asked for.

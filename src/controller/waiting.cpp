@@ -10,7 +10,7 @@
 namespace roost::controller {
 namespace {
 
-constexpr int most_slices_of_grace = 25;
+constexpr int most_slices_of_grace = 50;
 /// For its booking, its log and its order.
 constexpr std::uint64_t ads_per_start = 3;
 

@@ -123,7 +123,7 @@ TEST_F(Fairness, AMillionAlikeJobsAreNoMoreWorkThanAFew) {
   EXPECT_LT(finish(), 4);
   begin(act_on(Act::CANCEL, 1));
   EXPECT_LT(finish(), 4);
-  EXPECT_LT(pool.most_steps_at_once, steps_per_slice / 10);
+  EXPECT_LT(pool.most_steps_at_once, steps_per_slice / 4);
 }
 
 TEST_F(Fairness, AJobStartsWhileAnotherUsersAreSortedWhichStillStartByPriority) {
@@ -191,7 +191,7 @@ TEST_F(Fairness, JobsWhoseExpressionsTakeTooLongAreHeldAndCanBeMended) {
   }
   const SetId ranked = pool.submit(1, {{"rank", endless}});
   EXPECT_EQ(pool.phase({ranked, 0}), protocol::HELD);
-  EXPECT_LT(pool.most_steps_at_once, 2 * steps_per_slice);
+  EXPECT_LT(pool.most_steps_at_once, 4 * scheduler::steps_per_question);
 
   pool.edit({1}, "Requirements", "true");
   pool.act(Act::RELEASE, {1});
@@ -247,21 +247,21 @@ TEST_F(Fairness, OneUsersLongPatrolDoesNotPutOffAnothersPolicy) {
 }
 
 TEST_F(Fairness, ALongCancelLetsOthersInAndStartsNoneOfItsOwn) {
-  pool.submit(6000, {{"log", "/logs/$(Process)"}, {"request_cpus", "3"}});
+  pool.submit(3000, {{"log", "/logs/$(Process)"}, {"request_cpus", "3"}});
   pool.most_steps_at_once = 0;
   const Caller alice = begin(act_on(Act::CANCEL, 1));
   pool.interrupt({1, 0}, launch::RunState::ORDERED);
   EXPECT_TRUE(serves_bob());
   EXPECT_FALSE(pool.replies.contains(alice));
   finish();
-  EXPECT_EQ(pool.replies.at(alice).acted().results(0).changed(), 6000);
+  EXPECT_EQ(pool.replies.at(alice).acted().results(0).changed(), 3000);
   EXPECT_THAT(pool.running(), ElementsAre(JobId{2, 0}));
-  EXPECT_EQ(pool.events({1, 5999}), "000 009");
+  EXPECT_EQ(pool.events({1, 2999}), "000 009");
   EXPECT_LT(pool.most_steps_at_once, 3 * steps_per_slice);
 }
 
 TEST_F(Fairness, ALongRetryQueuesEachJobOnce) {
-  pool.submit(9000, {{"log", "/logs/$(Process)"}, {"request_cpus", "9"}});
+  pool.submit(5000, {{"log", "/logs/$(Process)"}, {"request_cpus", "9"}});
   pool.act(Act::CANCEL, {1});
   protocol::Request retry = act_on(Act::RETRY, 1);
   retry.mutable_act()->add_only_phases(protocol::CANCELLED);
@@ -269,9 +269,9 @@ TEST_F(Fairness, ALongRetryQueuesEachJobOnce) {
   pool.turn();
   EXPECT_FALSE(pool.replies.contains(alice));
   finish();
-  EXPECT_EQ(pool.replies.at(alice).acted().results(0).changed(), 9000);
+  EXPECT_EQ(pool.replies.at(alice).acted().results(0).changed(), 5000);
   EXPECT_EQ(pool.replies.at(alice).acted().results(0).in_wrong_phase(), 0);
-  EXPECT_EQ(pool.events({1, 8999}), "000 009 000");
+  EXPECT_EQ(pool.events({1, 4999}), "000 009 000");
 }
 
 TEST_F(Fairness, AWatchOfManyRangesIsNotCountedAgainAtEachTurn) {
