@@ -37,4 +37,5 @@ def pytest_runtest_makereport(item):
     """The guest is gone by the time that anybody reads a failure, so its journal goes with the report."""
     report = (yield).get_result()
     if report.failed and "booted" in item.fixturenames:
-        report.sections.append(("journal", system("journalctl", "--no-pager", "--lines=60", status=None)))
+        journal = system("journalctl", "--no-pager", "--unit=roost*", "--lines=40", status=None)
+        report.sections.append(("journal", journal))

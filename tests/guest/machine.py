@@ -62,12 +62,16 @@ class Guest:
         """Makes this a machine like any other. Nothing that is written in a guest reaches the host."""
         Path("/usr/sbin/policy-rc.d").unlink(missing_ok=True)
         # dpkg would take a long time over other packages' lists of files, and over their triggers.
-        records = Path("/var/lib/dpkg/info")
-        lists = [name for name in os.listdir(records) if name.endswith(".list")]
+        records = Path("/var/lib/dpkg")
+        status = (records / "status").read_bytes()
+        lists = [name for name in os.listdir(records / "info") if name.endswith(".list")]
         system("mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", records)
-        (records / "format").write_text("1\n")
+        (records / "status").write_bytes(status)
+        for folder in ("info", "updates"):
+            (records / folder).mkdir()
+        (records / "info/format").write_text("1\n")
         for name in lists:
-            (records / name).touch()
+            (records / "info" / name).touch()
         for name in ("alice", "bob"):
             system("useradd", "--create-home", "--key", "HOME_MODE=0700", name)
 

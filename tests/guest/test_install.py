@@ -30,7 +30,7 @@ def test_once_it_is_installed_everyone_can_submit(bare_guest):
 
     for user in (guest.alice, guest.bob):
         assert user.run("roost", "run", "--wait", "--", "id", "-un").stdout == f"{user.name}\n"
-        assert not Path(user.env["HOME"], ".local/state/roost").exists()
+    assert system("pgrep", "--exact", "roostd").split() == [guest.show("roost", "MainPID")]
     until(lambda: " roostd[" in guest.journal("roost.service"))
 
 
@@ -47,6 +47,7 @@ def test_two_users_run_the_example_sweep(guest):
     assert sorted(guest.root.history("Owner")) == ["alice"] * 16 + ["bob"] * 16
 
 
+@pytest.mark.long
 @pytest.mark.any_cgroup
 def test_removal_ends_jobs_and_keeps_the_queue_until_purge(guest):
     guest.configure("HasScratch = true\n")

@@ -45,6 +45,7 @@ def test_jobs_outlive_a_restart_of_each_daemon_and_an_upgrade(guest, tmp_path):
     assert guest.alice.run("roost", "run", "--wait", "--", "id", "-un").stdout == "alice\n"
 
 
+@pytest.mark.long
 def test_a_stopped_pool_says_so_and_its_jobs_carry_on(guest):
     job, pid = start_job(guest.alice)
     guest.systemctl("stop", "roost")
