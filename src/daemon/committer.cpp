@@ -36,14 +36,28 @@ protocol::JobPage history_for(const controller::Asker& asker, store::Store& stor
   return page;
 }
 
+/// One set of another user's has the retry refused, so then no history is read.
+std::vector<store::Recalled> recall_for(const controller::Asker& asker, store::Store& store,
+                                        const protocol::Selection& selection) {
+  if (selection.ranges().empty()) return {};
+  protocol::ListSets listed;
+  for (const protocol::JobRange& range : selection.ranges()) listed.add_ids(range.set());
+  const protocol::Sets sets = store.list_sets(listed);
+  for (const protocol::SetInfo& set : sets.sets()) {
+    if (asker.speaks_for(set.owner())) continue;
+    protocol::Selection foreign;
+    foreign.add_ranges()->set_set(set.id());
+    return store.recall(foreign, {});
+  }
+  return store.recall(selection, std::array{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED});
+}
+
 void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch) {
   const protocol::Request& request = lookup.request;
   protocol::Reply reply;
   try {
-    if (request.has_act()) {
-      constexpr std::array finished{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED};
-      return batch.recalls.push_back({lookup, store.recall(request.act().selection(), finished)});
-    }
+    if (request.has_act())
+      return batch.recalls.push_back({lookup, recall_for(lookup.asker, store, request.act().selection())});
     if (request.has_list_sets()) *reply.mutable_sets() = store.list_sets(request.list_sets());
     if (request.has_get_submissions())
       *reply.mutable_stored_sets() = submissions_for(lookup.asker, store, request.get_submissions());

@@ -16,11 +16,20 @@ std::string render_all(const std::vector<macro::Diagnostic>& warnings) {
 
 Configured configure(const Home& home, Time up_since) {
   const agent::Machine machine = agent::detect();
-  const auto [settings, warnings] = config::load_settings(home.config_file(), machine.detected);
-  protocol::Node node = agent::describe_node(settings, machine, home, up_since);
-  node.mutable_enforcement()->set_cgroup(
-      settings.cgroup);  // The one to ask for, until the keeper has reported.
-  return {layout::policy_of(settings), std::move(node), render_all(warnings)};
+  const config::LoadedSettings loaded = config::load_settings(home.config_file(), machine.detected);
+  const auto describe = [settings = loaded.settings, machine, home, up_since] {
+    protocol::Node node = agent::describe_node(settings, machine, home, up_since);
+    node.mutable_enforcement()->set_cgroup(
+        settings.cgroup);  // The one to ask for, until the keeper has reported.
+    return node;
+  };
+  Configured configured{layout::policy_of(loaded.settings), describe(), render_all(loaded.warnings)};
+  if (loaded.settings.disk_kib) return configured;
+  for (const protocol::Resource& resource : configured.node.resources()) {
+    if (resource.name() == "Disk") configured.free_disk_kib = resource.amount();
+  }
+  configured.describe_again = describe;
+  return configured;
 }
 
 std::string check_settings(const Home& home) {

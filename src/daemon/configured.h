@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <string>
 
 #include "config/home.h"
@@ -15,6 +17,10 @@ struct Configured {
   protocol::Node node;
   /// Ready to print.
   std::string warnings;
+  /// Unless DISK is set: the free space that the node was given, and how to describe it with what is free
+  /// now.
+  std::int64_t free_disk_kib = 0;
+  std::function<protocol::Node()> describe_again;
 };
 
 /// Throws, with a message that is ready to print, if the file is broken.

@@ -51,12 +51,14 @@ Daemon::Daemon(Parts parts)
                 .on_hang_up = [this](Caller caller) { controller_->on_hang_up(caller); }}},
       keeper_{loop_,
               home_,
-              std::move(parts.configured.node),
+              parts.configured.node,
               parts.journal,
               [this](const auto& report) { take_report(report); },
               [this] { controller_->on_disconnect(keeper_.node().name(), current_time()); }},
+      scratch_{loop_, [this](protocol::Node node) { adopt(std::move(node)); }},
       committer_{loop_, parts.store, options_.host, [this](Batch& batch) { act_on(batch); }} {
   start_controller(std::move(parts.stock));
+  scratch_.watch(parts.configured);
   if (home_.is_shared()) keeper_patience_.set(current_time() + patience_with_keeper);
 }
 
@@ -80,6 +82,7 @@ void Daemon::replace_controller(Stock stock) {
     return report_failure(options_.trouble +
                           ", so changes are refused and no job starts until there is room");
   note("the store's disk has room again");
+  scratch_.look();
   keeper_.start_over();
 }
 
@@ -107,20 +110,25 @@ void Daemon::take_request(Caller caller, const controller::Asker& asker, protoco
 
 std::string Daemon::reconfigure() {
   Configured fresh = configure(home_, from_millis(keeper_.node().up_since()));
-  fresh.node.set_name(
-      options_.host);  // A host's new name waits for the next start, which moves its runs too.
-  keeper_.set_node(std::move(fresh.node));
+  scratch_.watch(fresh);
   options_.policy = std::move(fresh.policy);
-  controller_->reconfigure(options_.policy, keeper_.node(), current_time());
+  adopt(std::move(fresh.node));
   note("read roost.conf again");
   if (!fresh.warnings.empty()) warn(fresh.warnings);
   is_untidy_ = true;
-  plan_turn();
   return std::move(fresh.warnings);
+}
+
+void Daemon::adopt(protocol::Node node) {
+  node.set_name(options_.host);  // A host's new name waits for the next start, which moves its runs too.
+  keeper_.set_node(std::move(node));
+  controller_->reconfigure(options_.policy, keeper_.node(), current_time());
+  plan_turn();
 }
 
 void Daemon::take_report(const protocol::AgentReport& report) {
   if (!is_frozen()) controller_->on_report(report, current_time());
+  if (is_frozen() && report.has_node()) controller_->expect_node(report.node());
   if (report.has_node()) logs_.try_again();
   plan_turn();
   open_doors();  // Only now do we know what became of the runs while no daemon was here.

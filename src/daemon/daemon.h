@@ -10,6 +10,7 @@
 #include "daemon/keeper_link.h"
 #include "daemon/log_links.h"
 #include "daemon/loop.h"
+#include "daemon/scratch_watch.h"
 #include "store/store.h"
 
 namespace roost::daemon {
@@ -45,6 +46,7 @@ class Daemon {
   bool is_frozen() const { return !options_.trouble.empty(); }
   void start_controller(Stock stock);
   void replace_controller(Stock stock);
+  void adopt(protocol::Node node);
   void open_doors();
   void take_request(controller::Caller caller, const controller::Asker& asker, protocol::Request request);
   void take_report(const protocol::AgentReport& report);
@@ -63,6 +65,7 @@ class Daemon {
   LogLinks logs_;
   Clients clients_;
   KeeperLink keeper_;
+  ScratchWatch scratch_;
   Committer committer_;
   bool turn_is_planned_ = false, is_stopping_ = false, stops_for_good_ = false;
   /// The history may be over its limit.
