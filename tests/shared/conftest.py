@@ -65,6 +65,8 @@ class Machine:
                                        cwd=self.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.holder.stdout.readline() == b"ready\n"
         self.namespace = os.readlink(f"/proc/{self.holder.pid}/ns/mnt")
+        # While this is open, no other namespace can be given that number and be taken for ours.
+        self.namespace_file = os.open(f"/proc/{self.holder.pid}/ns/mnt", os.O_RDONLY)
         self.env = {
             "PATH": f"{self.folder}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
             "ASAN_OPTIONS": f'log_path="{self.folder}/sanitizer/asan"',
@@ -152,6 +154,7 @@ class Machine:
 
     def close(self):
         until(lambda: not self.kill_all())
+        os.close(self.namespace_file)
         for process in [self.holder, *self.started]:
             process.wait()
         # Workers have no environment, so their reports go to the journal.

@@ -49,6 +49,9 @@ def test_a_hangup_reads_the_settings_and_broken_ones_end_only_a_start(machine):
 
 def test_a_restart_under_a_new_host_name_needs_no_command(machine):
     alice = machine.alice
+    # A lost run's processes are known by their scratch folder, whose usual path other tests' jobs have too.
+    machine.roost.dir.chmod(0o755)
+    machine.configure(f"EXECUTE = {machine.roost.dir}")
     alice.submit_script("echo run >> runs; await go")
     until(lambda: alice.read("runs"))
     machine.stop()
