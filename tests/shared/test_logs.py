@@ -49,6 +49,10 @@ def test_a_stopped_worker_stalls_only_its_user_and_not_the_daemons_end(machine):
 
 def test_a_backlog_of_many_pages_is_written_once_whichever_worker_gets_to_it(machine):
     bob, jobs = machine.bob, 40
+
+    def queued():
+        return len(machine.root.run("condor_q", "-allusers", "-af", "ProcId").stdout.split())
+
     bob.submit(f"executable = /bin/true\nlog = job.log\nhold = true\nqueue {jobs}\n")
     for ending in (signal.SIGCONT, signal.SIGKILL):
         worker, = machine.processes("roost-worker", bob)
@@ -56,9 +60,9 @@ def test_a_backlog_of_many_pages_is_written_once_whichever_worker_gets_to_it(mac
         notes = "x" * 30000
         bob.write("wordy.sub", f"executable = /bin/true\nlog = job.log\nhold = true\n"
                                f"submit_event_notes = $(Process){notes}\nqueue {jobs}\n")
-        expected = len(machine.root.run("condor_q", "-allusers", "-af", "ProcId").stdout.split()) + 4 * jobs
+        expected = queued() + 4 * jobs
         submits = [bob.start("condor_submit", "wordy.sub") for _ in range(4)]
-        until(lambda: len(machine.root.run("condor_q", "-allusers", "-af", "ProcId").stdout.split()) == expected)
+        until(lambda: queued() == expected)
         os.kill(worker, ending)
         assert [submit.wait() for submit in submits] == [0] * 4
         assert bob.read("job.log").count("Job submitted") == expected
