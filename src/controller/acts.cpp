@@ -19,8 +19,10 @@ using protocol::Range;
 // A record is copied to each job that starts, so what a request may add to it is bounded.
 constexpr std::size_t longest_reason = 4000;
 constexpr std::size_t most_edit_bytes = 256 << 10;
-/// What one round of a retry queues. A long row counts as a portion, since its jobs are sure to share a log.
-constexpr std::uint32_t retries_per_round = 4000, longest_portion = 200;
+/// What one round of a retry queues. The store reads every row that is left for each, so they must be few.
+constexpr std::size_t retries_per_round = 1000, most_rounds = 30;
+/// A longer row counts as no more, since its jobs are sure to share a log.
+constexpr std::uint32_t longest_portion = 200;
 
 void check_size(const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits) {
   if (bytes_of(edits) > most_edit_bytes)
@@ -211,7 +213,8 @@ bool Controller::retry_some(const Lookup& retry, std::span<const store::Recalled
   for (const auto& [owner, load] : loads_of(wanted, queue_)) require_room_for(owner, load);
 
   auto next = wanted.begin();
-  for (std::uint32_t jobs = 0; next != wanted.end() && jobs < retries_per_round; ++next) {
+  retrying.per_round = std::max({retrying.per_round, retries_per_round, wanted.size() / most_rounds});
+  for (std::size_t jobs = 0; next != wanted.end() && jobs < retrying.per_round; ++next) {
     queue_.recall(*next->set, *next->row, next->parts);
     jobs += std::min(next->row->stretch.count(), longest_portion);
   }

@@ -42,6 +42,7 @@ struct Errand {
 struct Retrying {
   protocol::Acted acted;
   JobId next;
+  std::size_t per_round = 0;
 };
 
 struct Explaining {
