@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -21,6 +22,11 @@ std::string read_proc(pid_t pid, std::string_view name) {
   } catch (const std::system_error&) {
     return {};
   }
+}
+
+std::filesystem::path mount_namespace_of(pid_t pid) {
+  std::error_code gone;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/ns/mnt", pid), gone);
 }
 
 }  // namespace
@@ -86,7 +92,9 @@ std::vector<pid_t> processes_with_environment(std::string_view entry, uid_t user
     const auto pid = text::to_number<pid_t>(name);
     struct stat status{};
     if (!pid || ::stat(("/proc/" + name).c_str(), &status) != 0 || status.st_uid != user) continue;
-    if (('\0' + read_proc(*pid, "environ")).find(wanted) != std::string::npos) found.push_back(*pid);
+    if (('\0' + read_proc(*pid, "environ")).find(wanted) == std::string::npos) continue;
+    // In a container, the same path is another folder.
+    if (mount_namespace_of(*pid) == mount_namespace_of(::getpid())) found.push_back(*pid);
   }
   return found;
 }
