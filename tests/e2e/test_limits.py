@@ -129,7 +129,8 @@ while not os.path.exists("go"):
 def test_a_job_over_its_scratch_space_is_held(pool):
     pool.submit_script("echo $TMPDIR > where; head -c 3M /dev/urandom > $TMPDIR/big; await never",
                        "request_disk = 1M\nqueue")
-    assert re.fullmatch(r"34 104 The job ran out of scratch disk: its limit was 1024 KiB, and it used \d+ KiB. "
+    assert re.fullmatch(r"34 104 The job ran out of scratch disk: its limit was 1024 KiB, "
+                        r"and it used \d+ KiB. "
                         r"Try request_disk = 16M", hold(pool))
     assert not os.path.exists(pool.read("where").strip())
 

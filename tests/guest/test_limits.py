@@ -1,4 +1,4 @@
-"""Limits under a real kernel. The machine is story 1's: two NUMA nodes of six cores, each with two threads."""
+"""Limits under a real kernel. The machine is story 1's: two NUMA nodes of six cores of two threads."""
 
 import re
 from pathlib import Path
@@ -96,7 +96,8 @@ def test_a_job_that_runs_out_of_memory_is_held_though_its_script_would_exit_0(gu
 def test_page_cache_counts_neither_against_a_job_nor_in_its_peak(guest):
     alice = guest.alice
     # The guest's own writes stay in memory, so the cache is filled by reading the host's files.
-    alice.submit_script("cat /usr/lib/gcc/*/*/cc1* /usr/lib/gcc/*/*/lto1 | wc -c > size", "request_memory = 30\nqueue")
+    alice.submit_script("cat /usr/lib/gcc/*/*/cc1* /usr/lib/gcc/*/*/lto1 | wc -c > size",
+                        "request_memory = 30\nqueue")
     until(lambda: re.search("005|012", alice.events("1.0")))
     assert int(alice.read("size")) > 60 << 20
     code, peak = alice.history("ExitCode", "MemoryUsage")[0].split()
@@ -140,7 +141,8 @@ def test_suspend_freezes_the_whole_job_and_removal_ends_it_all(guest):
 
 def test_the_cgroup_ends_a_job_whose_supervisor_and_keeper_have_died(guest):
     alice = guest.alice
-    alice.submit_script(f"[ -e pids ] && exit; (setsid env -i sleep 1000 & echo $! > stray); echo $PPID > pids; {STAY}")
+    alice.submit_script("[ -e pids ] && exit; (setsid env -i sleep 1000 & echo $! > stray); "
+                        f"echo $PPID > pids; {STAY}")
     supervisor = until(lambda: alice.read("pids")).strip()
     guest.systemctl("stop", "roost-keeper")
     system("kill", "-9", supervisor)

@@ -159,7 +159,8 @@ class Machine:
             process.wait()
         # Workers have no environment, so their reports go to the journal.
         reports = [report.read_text() for report in (self.folder / "sanitizer").iterdir()]
-        reports += [line for line in self.journal().splitlines() if "Sanitizer:" in line or "runtime error" in line]
+        reports += [line for line in self.journal().splitlines()
+                    if "Sanitizer:" in line or "runtime error" in line]
         print(self.journal())
         shutil.rmtree(self.folder)
         assert [report for report in reports if report and "Unable to get registers" not in report] == []

@@ -162,7 +162,8 @@ def test_links_in_scratch_gain_nothing(machine):
     bob.run("sh", "-c", f"cd /var/lib/roost/scratch/bob; rm -rf spare; ln -s {victim.dir} spare")
     bob.run("roost", "run", "--wait", "--", "true", status=None)
     assert not (bob.dir / "loot").exists()
-    assert [path.name for path in victim.dir.rglob("*")] == ["folder", "kept"] and kept.read_text() == "alice's"
+    assert [path.name for path in victim.dir.rglob("*")] == ["folder", "kept"]
+    assert kept.read_text() == "alice's"
 
 
 def test_a_home_that_root_cannot_enter_works(machine):
@@ -172,7 +173,8 @@ def test_a_home_that_root_cannot_enter_works(machine):
     alice = machine.alice
     machine.root.run(*squashed, "ls", alice.dir, status=2)
     alice.run("test", "!", "-e", "/var/lib/roost/scratch/alice")
-    machine.path("/var/lib/roost/scratch").chmod(0o777)  # The keeper's one use of them is to make her folder here.
+    # The keeper's one use of them is to make her folder here.
+    machine.path("/var/lib/roost/scratch").chmod(0o777)
     machine.root.start(*squashed, "roost-keeper", "--system", stderr=None)
     alice.write("in", "data")
     alice.submit_script("cat in > result; echo done",
