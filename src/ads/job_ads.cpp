@@ -79,6 +79,29 @@ void show_usage(Ad& ad, const JobRecord& record) {
   ad.set("MemoryUsage", (peak_kib + 1023) / 1024);
 }
 
+/// The cards that the latest run has kept busy, on average.
+classad::Expr gpu_load(const JobRecord& record) {
+  const launch::RunState& state = record.run().state();
+  const auto busy_ms = static_cast<double>(state.usage().gpu_ms());
+  if (busy_ms > 0 && state.exited_at() == 0 && protocol::has_live_run(record)) {
+    return classad::parse(
+        fmt::format("{:.3f} / max({{time() - {}, 1}})", busy_ms / 1000, seconds(state.executing_at())));
+  }
+  const std::int64_t end = state.exited_at() != 0 ? state.exited_at() : state.ended_at();
+  return classad::Expr{busy_ms /
+                       static_cast<double>(std::max<std::int64_t>(end - state.executing_at(), 1000))};
+}
+
+void show_gpu_usage(Ad& ad, const JobRecord& record) {
+  const std::int64_t peak_mib = std::max(record.total_usage().peak_gpu_memory_mib(),
+                                         record.run().state().usage().peak_gpu_memory_mib());
+  const std::int64_t busy_ms = record.run().state().usage().gpu_ms();
+  if (peak_mib == 0 && busy_ms == 0 && amount_of(record.run().booked(), "GPUs") == 0) return;
+  const classad::Expr load = gpu_load(record);
+  for (const char* name : {"GPUsUsage", "GPUsAverageUsage"}) ad.set(name, load);
+  ad.set("GPUsMemoryUsage", peak_mib);
+}
+
 void show_run(Ad& ad, const JobRecord& record) {
   const protocol::Run& run = record.run();
   const bool is_live = protocol::has_live_run(record);
@@ -99,6 +122,7 @@ void show_run(Ad& ad, const JobRecord& record) {
   }
   for (const protocol::Resource& resource : run.booked()) {
     ad.set(resource.name() + "Provisioned", resource.amount());
+    if (resource.part() > 0) ad.set(resource.name() + "Share", resource.part());
     if (!resource.ids().empty()) ad.set("Assigned" + resource.name(), text::join(resource.ids(), ","));
   }
 }
@@ -141,6 +165,7 @@ Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
   show_totals(ad, record);
   if (record.has_run()) {
     show_usage(ad, record);
+    show_gpu_usage(ad, record);
     show_run(ad, record);
   }
   return ad;

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/card_ads.h"
 #include "model/ids.h"
 #include "model/version.h"
 #include "text/strings.h"
@@ -39,6 +40,7 @@ Ad base_ad(const protocol::Node& node, const protocol::Slot& slot) {
     ad.set(resource.name(), 0);
     ad.set("Total" + resource.name(), resource.amount());
     ad.set("TotalSlot" + resource.name(), amount_of(slot.resources(), resource.name()));
+    if (!resource.ids().empty()) ad.set("Detected" + resource.name(), text::join(resource.ids(), ", "));
   }
   ad.set("MachineResources", text::join(names, " "));
   for (const auto* attributes : {&node.attributes(), &slot.attributes()}) {
@@ -54,6 +56,12 @@ void show_state(Ad& slot, const char* state, const char* activity, std::int64_t 
   slot.set("Activity", activity);
   slot.set("EnteredCurrentState", since_millis / 1000);
   slot.set("EnteredCurrentActivity", since_millis / 1000);
+}
+
+void show_contents(Ad& slot, const protocol::Node& node, const Resources& resources) {
+  if (const protocol::Resource* gpus = find_resource(resources, "GPUs"))
+    describe_cards(slot, node, gpus->ids());
+  show_resources(slot, resources);
 }
 
 }  // namespace
@@ -74,10 +82,12 @@ void subtract(Resources& free, const Resources& booked) {
   for (protocol::Resource& resource : free) {
     const protocol::Resource* taken = find_resource(booked, resource.name());
     if (taken == nullptr) continue;
-    resource.set_amount(std::max<std::int64_t>(resource.amount() - taken->amount(), 0));
     auto& ids = *resource.mutable_ids();
     const auto is_taken = [&](const std::string& id) { return std::ranges::count(taken->ids(), id) > 0; };
-    ids.erase(std::remove_if(ids.begin(), ids.end(), is_taken), ids.end());
+    const auto gone = std::remove_if(ids.begin(), ids.end(), is_taken);
+    const std::int64_t amount = taken->part() > 0 ? ids.end() - gone : taken->amount();
+    ids.erase(gone, ids.end());
+    resource.set_amount(std::max<std::int64_t>(resource.amount() - amount, 0));
   }
 }
 
@@ -109,6 +119,8 @@ void show_resources(Ad& slot, const Resources& resources) {
     } else {
       slot.set("Assigned" + resource.name(), text::join(resource.ids(), ","));
     }
+    if (resource.name() == "GPUs" && (!resource.ids().empty() || slot.find("AvailableGPUs") != nullptr))
+      offer_cards(slot, resource.ids());
   }
 }
 
@@ -118,7 +130,7 @@ Ad idle_slot_ad(const protocol::Node& node, const protocol::Slot& slot) {
   ad.set("SlotType", slot.is_partitionable() ? "Partitionable" : "Static");
   if (slot.is_partitionable()) ad.set("PartitionableSlot", true);
   show_state(ad, "Unclaimed", "Idle", node.up_since());
-  show_resources(ad, slot.resources());
+  show_contents(ad, node, slot.resources());
   return ad;
 }
 
@@ -141,7 +153,7 @@ Ad claimed_slot_ad(const protocol::Node& node, const protocol::Stretch& job, std
     show_state(slot, "Claimed", record.phase() == protocol::SUSPENDED ? "Suspended" : "Busy",
                record.phase_since());
   }
-  show_resources(slot, record.run().booked());
+  show_contents(slot, node, record.run().booked());
   for (const protocol::Resource& resource : node.resources()) {
     slot.set("TotalSlot" + resource.name(), amount_of(record.run().booked(), resource.name()));
   }

@@ -9,6 +9,7 @@ enum class EventNumber : int {
   evicted = 4,
   terminated = 5,
   image_size = 6,
+  note = 8,
   aborted = 9,
   suspended = 10,
   unsuspended = 11,

@@ -59,8 +59,8 @@ std::string address(std::string_view host) {
 }
 
 /// A line of someone else's text, or nothing if there is none.
-std::string line(std::string_view words, std::string_view indent = "\t") {
-  constexpr std::size_t longest = 8000;  // Older readers take a line in one buffer of 8 KiB.
+/// Older readers take a line in one buffer of 8 KiB.
+std::string line(std::string_view words, std::string_view indent = "\t", std::size_t longest = 8000) {
   if (words.empty()) return {};
   std::string shown = text::printable(words);
   if (shown.size() > longest) {
@@ -156,6 +156,11 @@ std::string transfer(const Event& event) {
   }
 }
 
+std::string note(std::string_view words) {
+  constexpr std::size_t longest = 1023;  // HTCondor's reader refuses a record with more.
+  return line(words.empty() ? "Note" : words, "", longest);
+}
+
 struct Wording {
   EventNumber number;
   std::string lines;
@@ -178,6 +183,7 @@ Wording word(const Event& event) {
     case Event::kReleased: return {EventNumber::released, "Job was released.\n" + line(event.released())};
     case Event::kStartError: return {EventNumber::start_error, start_error(event.start_error())};
     case Event::kTransfer: return {EventNumber::transfer, transfer(event)};
+    case Event::kNote: return {EventNumber::note, note(event.note())};
     case Event::KIND_NOT_SET: break;
   }
   std::abort();

@@ -38,11 +38,10 @@ std::string available_units(const Resource& resource) {
   return fmt::format("{{ {} }}", text::join(units, ","));
 }
 
-/// How many cores the run kept busy on average.
-std::string cores_used(const Event::RunEnd& end) {
+/// How many cores or cards the run kept busy on average.
+std::string load(std::int64_t busy_ms, const Event::RunEnd& end) {
   if (end.execute_ms() < 1000) return {};
-  const std::int64_t hundredths =
-      (end.usage().user_cpu_ms() + end.usage().system_cpu_ms()) * 100 / end.execute_ms();
+  const std::int64_t hundredths = busy_ms * 100 / end.execute_ms();
   return fmt::format("{}.{:02}", hundredths / 100, hundredths % 100);
 }
 
@@ -54,7 +53,15 @@ ByName<Row> rows_of(const Event::RunEnd& end) {
     Row row{.booked = std::to_string(resource.amount())};
     if (!resource.ids().empty()) row.assigned = in_quotes(text::join(resource.ids(), ","));
     if (label == "Cpus") {
-      row.usage = cores_used(end);
+      row.usage = load(end.usage().user_cpu_ms() + end.usage().system_cpu_ms(), end);
+    } else if (label == "GPUs") {
+      if (resource.part() > 0)
+        row.booked =
+            fmt::format("{:.2f}", std::max(resource.part() * static_cast<double>(resource.amount()), 0.01));
+      // With no sign of use, it may be that no driver was there to ask.
+      const std::int64_t peak_mib = end.usage().peak_gpu_memory_mib();
+      if (peak_mib > 0 || end.usage().gpu_ms() > 0) row.usage = load(end.usage().gpu_ms(), end);
+      if (peak_mib > 0) rows.emplace("GPUsMemory (MB)", Row{std::to_string(peak_mib)});
     } else if (label == "Disk") {
       label += " (KB)";
       row.usage = std::to_string(end.usage().disk_kib());

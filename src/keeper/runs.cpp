@@ -82,6 +82,7 @@ void Runs::launch(const launch::Launch& launch) {
   run.state.set_run(launch.run());
   try {
     run.supervisor = crew_.assign(launch, RecordFile::create(path_of(launch.run())));
+    run.state.set_supervisor(run.supervisor);
   } catch (const std::exception& error) {
     RunState failed = run.state;
     failed.set_stage(RunState::ENDED);
@@ -113,6 +114,7 @@ void Runs::adopt(std::uint64_t id) {
   const RecordFile file = RecordFile::open(path_of(id));
   while (file.is_locked() && (run.supervisor = file.load().value_or(RunRecord{}).supervisor()) == 0)
     ::usleep(1000);
+  run.state.set_supervisor(run.supervisor);
 }
 
 void Runs::update() {
@@ -138,7 +140,8 @@ void Runs::update() {
 void Runs::check_adopted(Run& run) {
   const std::string path = path_of(run.state.run());
   if (::access(path.c_str(), F_OK) != 0 || !RecordFile::open(path).is_locked()) return collect(run);
-  const RunState state = load_if_there(path).state();
+  RunState state = load_if_there(path).state();
+  state.set_supervisor(run.supervisor);
   const bool is_news =
       state.run() == run.state.run() && state.SerializeAsString() != run.state.SerializeAsString();
   if (is_news && state.stage() != RunState::ENDED) report(run, state);
@@ -192,7 +195,8 @@ bool Runs::kill_strays() const {
 void Runs::report(Run& run, const RunState& state) {
   run.state = state;
   if (state.stage() == RunState::ENDED) run.standing = Run::ended;
-  *news_.add_runs() = state;
+  run.state.set_supervisor(run.standing == Run::ended ? 0 : run.supervisor);
+  *news_.add_runs() = run.state;
 }
 
 std::optional<std::chrono::milliseconds> Runs::poll_interval() const {
