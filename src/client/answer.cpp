@@ -22,7 +22,8 @@ std::string edit_phrase(const protocol::Attribute& edit) {
   constexpr std::string_view request = "Request";
   const std::string& name = edit.name();
   const std::int64_t number = text::to_number<std::int64_t>(edit.expression()).value_or(0);
-  const auto amount = static_cast<double>(number);
+  const double amount = text::to_number<double>(edit.expression()).value_or(0);
+  if (name == "RequireGPUs") return "drop its demands on the GPUs";
   if (name == "Requirements") return "drop the requirements that fail";
   if (name == "DeferralTime") return "drop its deferral_time";
   if (name == "MaxJobsPerMachine") return fmt::format("allow {} on a machine", named_amount("Jobs", amount));
@@ -53,6 +54,12 @@ std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
   switch (obstacle.kind()) {
     case Obstacle::DRAINING:
       return {fmt::format("When the maintenance is over, {} can end the drain", someone), "roost resume"};
+    case Obstacle::OUTSIDE_USE:
+      return {"To see what runs outside the queue",
+              obstacle.subject() == "Cpus" || obstacle.subject() == "Memory" ? "roost status" : "roost gpus"};
+    case Obstacle::BEING_LEFT: return {"To see what is on the cards", "roost gpus"};
+    case Obstacle::UNFIT_CARDS: return {"To see what cards there are", "roost gpus"};
+    case Obstacle::GPU_TROUBLE:
     case Obstacle::TROUBLE: return {"It starts by itself when that has passed. For more", "roost doctor"};
     case Obstacle::NO_NODES: return {"For the command that mends that", "roost doctor"};
     case Obstacle::WANTED_BY_OTHERS:
@@ -62,6 +69,8 @@ std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
                           start_setting(why, pool), someone),
               "roost reconfigure"};
     case Obstacle::CAP:
+      if (obstacle.cap().kind() == protocol::Cap::LEARNING)
+        return {"To see what its jobs have used so far", fmt::format("roost report {}", why.set())};
       if (obstacle.cap().kind() != protocol::Cap::CONCURRENCY) return {};
       return {fmt::format("If there is more of {} to go round, {} can raise {}_LIMIT in roost.conf, and run",
                           obstacle.cap().name(), someone, text::upper(obstacle.cap().name())),
@@ -76,7 +85,7 @@ Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool,
     : sentence{reason_sentence(why, pool, now)} {
   const Obstacle::Kind kind = why.obstacle().kind();
   was_remedy_sought = kind != Obstacle::NONE && kind != Obstacle::DEPENDENCY && kind != Obstacle::EARLIER_RUN;
-  if (why.expected_start() != 0 && kind != Obstacle::DEFERRED) {
+  if (has_forecast(why) && kind != Obstacle::DEFERRED) {
     caveat = why.is_guess()
                  ? "The time is a guess: there is little to tell how long the jobs in its way will run."
                  : "The time is an estimate, from jobs' time limits and how long earlier ones took.";

@@ -185,6 +185,16 @@ protocol::Reply Pool::call(const protocol::Request& request) {
 protocol::PoolInfo Pool::describe() {
   protocol::Request request;
   request.set_describe_pool(true);
+  return ask_for_pool(request);
+}
+
+protocol::PoolInfo Pool::look() {
+  protocol::Request request;
+  request.set_look_at_pool(true);
+  return ask_for_pool(request);
+}
+
+protocol::PoolInfo Pool::ask_for_pool(const protocol::Request& request) {
   protocol::PoolInfo info = call(request).pool();
   if (!caller_ && info.is_shared()) caller_ = {info.user(), info.user_is_administrator()};
   return info;

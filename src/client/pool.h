@@ -44,6 +44,8 @@ class Pool {
   protocol::Reply call(const protocol::Request& request);
 
   protocol::PoolInfo describe();
+  /// As describe(), after a fresh look at the cards and at what runs outside the queue. That takes a moment.
+  protocol::PoolInfo look();
   const Caller& caller();
   protocol::Sets list_sets(const protocol::ListSets& request);
   /// The sets in the queue. No owner is everyone.
@@ -68,6 +70,7 @@ class Pool {
   void revive();
 
  private:
+  protocol::PoolInfo ask_for_pool(const protocol::Request& request);
   void connect();
   void await_system_pool();
   void match_our_limits();

@@ -17,11 +17,24 @@ using protocol::Obstacle;
 
 constexpr std::string_view request_prefix = "Request";
 
+/// The gpus_ commands leave their values in attributes, to which RequireGPUs refers.
+std::string card_culprit(const Obstacle& obstacle) {
+  for (const char* attribute :
+       {"GPUsMinMemory", "GPUsMinCapability", "GPUsMaxCapability", "GPUsMinRuntime"}) {
+    const auto spelling = submit::find_command(attribute);
+    if (spelling && obstacle.subject().find(attribute) != std::string::npos)
+      return std::string{spelling->command->name};
+  }
+  return "require_gpus";
+}
+
 /// The command that most likely brought the obstacle about.
 std::string culprit(const Obstacle& obstacle, const classad::Ad& job) {
   if (obstacle.kind() == Obstacle::OUTSIDE_QUEUE) return "batch_queue";
   if (obstacle.kind() == Obstacle::START || obstacle.kind() == Obstacle::REQUIREMENTS) return "requirements";
   const std::string& resource = obstacle.has_cap() ? obstacle.cap().resource() : obstacle.subject();
+  if (resource == "MemoryPerGPU") return "request_gpu_memory";
+  if (obstacle.kind() == Obstacle::UNFIT_CARDS) return card_culprit(obstacle);
   if (resource.empty()) return "concurrency_limits";
   if (resource == "Time")
     return job.find("AllowedJobDuration") != nullptr ? "allowed_job_duration" : "allowed_execute_duration";
@@ -105,7 +118,9 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
                                 "ask for less, or name another queue"});
   } else {
     const bool may_be_a_slip = obstacle.kind() == Obstacle::REQUIREMENTS;
-    const auto fix = may_be_a_slip ? misspelling_fix(job, *destination_.pool) : std::nullopt;
+    auto fix = may_be_a_slip ? misspelling_fix(job, *destination_.pool) : std::nullopt;
+    if (obstacle.kind() == Obstacle::UNFIT_CARDS || obstacle.subject() == "MemoryPerGPU")
+      fix = "ask for less; `roost gpus` lists the cards";
     report_(Weight::warning,
             {culprit(obstacle, job), "no machine can run this job, so it will wait: " + reason,
              fix.value_or("ask for less, or declare more in roost.conf and run `roost reconfigure`")});
@@ -127,7 +142,8 @@ bool PoolChecks::asks_anew(JobId id, const classad::Ad& job) {
   if (requests_.size() == most_requests) return false;
   std::string key = std::to_string(id.set);
   for (const auto& [name, expr] : job.own_attributes()) {
-    if (name.starts_with(request_prefix) || name.starts_with("Allowed") || name == "BatchQueue")
+    if (name.starts_with(request_prefix) || name.starts_with("Allowed") || name == "BatchQueue" ||
+        name == "RequireGPUs" || name.starts_with("GPUsM"))
       key.append(name).append(classad::unparse(expr));
   }
   const classad::Expr& requirements = *job.find("Requirements");

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ctime>
 
 #include <fmt/core.h>
 
+#include "client/cards.h"
+#include "client/outsiders.h"
 #include "model/ids.h"
 #include "model/troubles.h"
 #include "text/printable.h"
@@ -23,18 +26,22 @@ using protocol::PoolInfo;
 
 constexpr int most_holders_named = 2;
 
+bool is_in_mib(std::string_view resource) { return resource == "Memory" || resource == "MemoryPerGPU"; }
+
 std::string bare_amount(std::string_view resource, double amount) {
   const auto whole = static_cast<std::int64_t>(amount);
   if (amount == 0) return "none";
-  if (resource == "Memory") return text::format_size(whole, text::SizeUnit::mib);
+  if (is_in_mib(resource)) return text::format_size(whole, text::SizeUnit::mib);
   if (resource == "Disk") return text::format_size(whole, text::SizeUnit::kib);
   if (resource == "Time") return text::format_duration(std::chrono::seconds{whole});
-  return fmt::format("{:.15g}", amount);
+  // A third of a card need not be given to the last digit.
+  return fmt::format("{:.15g}", resource == "GPUs" ? std::round(amount * 1000) / 1000 : amount);
 }
 
 std::string noun(std::string_view resource) {
   if (resource == "Cpus") return "CPUs";
   if (resource == "Time") return "run time";
+  if (resource == "MemoryPerGPU") return "GPU memory";
   return resource == "Memory" || resource == "Disk" ? text::lower(resource) : std::string{resource};
 }
 
@@ -45,8 +52,17 @@ std::string available(const Obstacle& obstacle) {
   const std::string& resource = obstacle.subject();
   std::string rounded = bare_amount(resource, obstacle.available());
   if (rounded != bare_amount(resource, obstacle.wanted())) return rounded;
-  const std::string_view unit = resource == "Memory" ? "M" : resource == "Disk" ? "K" : "s";
+  const std::string_view unit = is_in_mib(resource)  ? "M"
+                                : resource == "Disk" ? "K"
+                                : resource == "Time" ? "s"
+                                                     : "";
   return fmt::format("{:.15g}{}", obstacle.available(), unit);
+}
+
+/// Follows what is available, where that is not the sum over the cards.
+std::string_view on_one_card(const Obstacle& obstacle) {
+  const bool is_share = obstacle.subject() == "GPUs" && obstacle.wanted() < 1;
+  return obstacle.available() > 0 && (is_share || obstacle.subject() == "MemoryPerGPU") ? " on one card" : "";
 }
 
 /// Where the obstacle's amounts were counted.
@@ -78,6 +94,8 @@ std::string cap_phrase(const Cap& cap) {
     case Cap::USER_IN_QUEUE: return fmt::format("the queue {} allows each user {} at once", cap.name(), most);
     case Cap::SLOTLESS:
       return fmt::format("MAX_LOCAL_JOBS allows {}{} at once", cap.name().empty() ? "" : "each user ", most);
+    case Cap::LEARNING:
+      return fmt::format("with request_memory = auto, a new program runs {} at a time", most);
     default: return fmt::format("the concurrency limit {} is {:.15g}", cap.name(), cap.limit());
   }
 }
@@ -99,6 +117,28 @@ std::string dependency_phrase(const Obstacle& obstacle) {
                      is_set ? "has" : "have", named_amount("Jobs", obstacle.wanted()));
 }
 
+/// "alice's python (pid 4242) uses 5.9 CPUs"
+std::string outsiders_phrase(const Explanation& why, const PoolInfo& pool, int most_named) {
+  std::vector<std::string> parts;
+  for (const protocol::Outsider& outsider : why.outsiders()) {
+    if (std::ssize(parts) == most_named) break;
+    const std::string use = outsider_use(outsider, why.obstacle().subject(), node_named(pool, why.node()));
+    parts.push_back(fmt::format("{} uses {}", outsider_name(outsider), use.empty() ? "some" : use));
+  }
+  if (parts.empty()) return "other processes use the rest";
+  if (const int others = why.outsiders_size() - most_named; others > 0)
+    parts.push_back(fmt::format("and there {} {} more", others == 1 ? "is" : "are", others));
+  return text::join(parts, ", ");
+}
+
+/// "only 1 card meets Capability >= 8"
+std::string unfit_cards(const Obstacle& obstacle) {
+  const auto fit = static_cast<std::size_t>(obstacle.available());
+  const std::string cards = fit == 0 ? "no card" : "only " + text::counted(fit, "card");
+  if (obstacle.subject() == "MemoryPerGPU") return fmt::format("{} with that much memory", cards);
+  return fmt::format("{} that {} {}", cards, fit > 1 ? "meet" : "meets", obstacle.subject());
+}
+
 std::string in_brackets(std::string_view remark) {
   return remark.empty() ? "" : fmt::format(" ({})", remark);
 }
@@ -117,14 +157,24 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
       return fmt::format("it needs {0}, and CORES_KEPT_PER_GPU leaves a job without a GPU {2} on {1}",
                          wanted(obstacle), place(why, pool), available(obstacle));
     case Obstacle::IN_USE:
-      return fmt::format("it needs {}, and {} has {} free", wanted(obstacle), place(why, pool),
-                         available(obstacle));
+      return fmt::format("it needs {}, and {} has {} free{}", wanted(obstacle), place(why, pool),
+                         available(obstacle), on_one_card(obstacle));
+    case Obstacle::BEING_LEFT: return "the processes of a job that has ended are still on its GPU";
+    case Obstacle::OUTSIDE_USE:
+      return fmt::format("it needs {}, and {} has {} free{} while, outside the queue, {}", wanted(obstacle),
+                         place(why, pool), available(obstacle), on_one_card(obstacle),
+                         outsiders_phrase(why, pool, most_holders_named));
+    case Obstacle::GPU_TROUBLE:
+      return fmt::format("{} starts no GPU job for now: {}", place(why, pool), subject);
+    case Obstacle::UNFIT_CARDS:
+      return fmt::format("it needs {}, and {} has {}", named_amount("GPUs", std::max(obstacle.wanted(), 1.0)),
+                         place(why, pool), unfit_cards(obstacle));
     case Obstacle::START: return fmt::format("{} turns it down, by its START setting", place(why, pool));
     case Obstacle::REQUIREMENTS:
       return fmt::format("{} does not meet its requirement {}", place(why, pool), subject);
     case Obstacle::TOO_LITTLE:
-      return fmt::format("it asks for {}, and {} has {}", wanted(obstacle), place(why, pool),
-                         available(obstacle));
+      return fmt::format("it asks for {}, and {} has {}{}", wanted(obstacle), place(why, pool),
+                         available(obstacle), on_one_card(obstacle));
     case Obstacle::NO_AMOUNT: return fmt::format("its Request{} is not an amount", subject);
     case Obstacle::OUTSIDE_QUEUE: return fmt::format("its queue, {}, has no machine", subject);
     case Obstacle::CAP: return cap_obstacle(why);
@@ -171,9 +221,9 @@ std::string holders_phrase(const Explanation& why) {
   if (const int others = why.holders_size() - most_holders_named; others > 0)
     parts.push_back(fmt::format("jobs of {} {}", text::counted(others, "other user"), verb(false, rest)));
   const bool follows_limit = obstacle.kind() == Obstacle::CAP && !why.has_rival();
-  return (resource == "Jobs" ? ", and "
-          : follows_limit    ? ", of which "
-                             : " while ") +
+  return (resource == "Jobs" || obstacle.kind() == Obstacle::OUTSIDE_USE ? ", and "
+          : follows_limit                                                ? ", of which "
+                                                                         : " while ") +
          text::join(parts, ", ");
 }
 
@@ -193,11 +243,30 @@ std::string when(Time start, Time now) {
                      clock.data());
 }
 
-std::string outlook(const Explanation& why, Time now) {
+/// Nobody can tell when an outsider will end, but one that only computes delays a job for a limited time.
+std::string outside_outlook(const Explanation& why, Time now) {
+  if (why.outsiders_ignored_at() == 0) return "it can start once that use ends";
+  const Time ignored_at = from_millis(why.outsiders_ignored_at());
+  if (ignored_at <= now)
+    return "it has waited long enough to start despite that, once no other job runs there";
+  return "that stops delaying it " + when(ignored_at, now);
+}
+
+/// What has to happen first, where that is not the end of running jobs. Otherwise it is empty.
+std::string condition(const Explanation& why, Time now) {
   const Obstacle::Kind kind = why.obstacle().kind();
   if (kind == Obstacle::DEPENDENCY || kind == Obstacle::EARLIER_RUN) return "it joins the line after that";
   if (kind == Obstacle::DRAINING) return "it can start after `roost resume`";
-  if (kind == Obstacle::TROUBLE) return "it can start once that has passed";
+  if (kind == Obstacle::TROUBLE || kind == Obstacle::GPU_TROUBLE) return "it can start once that has passed";
+  if (kind == Obstacle::BEING_LEFT) return "it can start once they have left";
+  if (kind == Obstacle::OUTSIDE_USE) return outside_outlook(why, now);
+  if (kind == Obstacle::CAP && why.obstacle().cap().kind() == Cap::LEARNING)
+    return "more can start once one has ended or has run for 30s";
+  return "";
+}
+
+std::string outlook(const Explanation& why, Time now) {
+  if (std::string first = condition(why, now); !first.empty()) return first;
   if (why.expected_start() == 0) return "there is no telling when it will start";
   const std::string turn = why.has_reservation()     ? "has the reservation, and "
                            : why.starts_before() > 0 ? fmt::format("has {} ahead of it, and ",
@@ -211,7 +280,9 @@ std::string outlook(const Explanation& why, Time now) {
 
 std::string named_amount(std::string_view resource, double amount) {
   const auto count = static_cast<std::size_t>(amount);
-  if (resource == "Cpus") return text::counted(count, "CPU");
+  if (resource == "Cpus") return fmt::format("{:.15g} CPU{}", amount, amount == 1 ? "" : "s");
+  if (resource == "GPUs" && amount != std::floor(amount))
+    return bare_amount(resource, amount) + (amount < 1 ? " of a GPU" : " GPUs");
   if (resource == "GPUs") return text::counted(count, "GPU");
   if (resource == "Jobs") return text::counted(count, "job");
   return fmt::format("{} of {}", bare_amount(resource, amount), noun(resource));
@@ -226,8 +297,13 @@ std::string brief_reason(const Explanation& why, const PoolInfo& pool) {
   const Obstacle& obstacle = why.obstacle();
   switch (obstacle.kind()) {
     case Obstacle::IN_USE:
-      return text::printable(fmt::format("needs {}, {} free{}", wanted(obstacle), available(obstacle),
+      return text::printable(fmt::format("needs {}, {} free{}{}", wanted(obstacle), available(obstacle),
+                                         on_one_card(obstacle),
                                          why.has_reservation() ? "; has the reservation" : ""));
+    case Obstacle::OUTSIDE_USE:
+      return text::printable(
+          fmt::format("needs {}; outside the queue, {}", wanted(obstacle), outsiders_phrase(why, pool, 1)));
+    case Obstacle::GPU_TROUBLE: return text::printable("GPU starts are paused: " + obstacle.subject());
     case Obstacle::RESERVED: return text::printable("the free room is reserved for " + rival(why));
     case Obstacle::DEFERRED:
       return fmt::format("its start time is {} away",
@@ -246,6 +322,8 @@ std::string reason_sentence(const Explanation& why, const PoolInfo& pool, Time n
                                      holders_phrase(why), outlook(why, now)));
 }
 
+bool has_forecast(const Explanation& why) { return why.expected_start() != 0 && condition(why, {}).empty(); }
+
 std::string tally_phrase(const Explanation::Tally& tally) {
   const Obstacle& obstacle = tally.obstacle();
   const std::string& subject = obstacle.subject();
@@ -260,6 +338,10 @@ std::string tally_phrase(const Explanation::Tally& tally) {
       case Obstacle::JOBS_PER_MACHINE: return "at the set's max_jobs_per_machine";
       case Obstacle::KEPT_FOR_GPUS: return lack(noun(subject) + " kept for idle GPUs");
       case Obstacle::IN_USE: return lack("not enough free " + noun(subject));
+      case Obstacle::BEING_LEFT: return "an ended job's processes are still on the GPU";
+      case Obstacle::OUTSIDE_USE: return lack(noun(subject) + " in use outside the queue");
+      case Obstacle::GPU_TROUBLE: return "GPU starts are paused: " + subject;
+      case Obstacle::UNFIT_CARDS: return unfit_cards(obstacle);
       case Obstacle::START: return "START turns the job down";
       case Obstacle::REQUIREMENTS: return "not true: " + subject;
       case Obstacle::TOO_LITTLE: return lack(fmt::format("not enough {} even when idle", noun(subject)));

@@ -20,10 +20,13 @@ std::string brief_reason(const protocol::Explanation& why, const protocol::PoolI
 /// What is short, who holds it, and when the job should start. It needs an explanation in full.
 std::string reason_sentence(const protocol::Explanation& why, const protocol::PoolInfo& pool, Time now);
 
+/// Whether the sentence gives `expected_start`. It does not for what passes when nobody can tell.
+bool has_forecast(const protocol::Explanation& why);
+
 /// Why some nodes refuse, to follow their number: "not in the queue gpu".
 std::string tally_phrase(const protocol::Explanation::Tally& tally);
 
-/// "4 CPUs", "1.5G of memory", "2 of Licences"
+/// "4 CPUs", "1.5G of memory", "0.5 of a GPU", "2 of Licences"
 std::string named_amount(std::string_view resource, double amount);
 
 }  // namespace roost::client

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "protocol/job.pb.h"
+#include "protocol/sighting.pb.h"
+
+// The words for processes outside the queue. They hold other people's text, so make them printable.
+namespace roost::client {
+
+/// "alice's python (pid 4242)"
+std::string outsider_name(const protocol::Outsider& outsider);
+
+/// What it has of one resource: "5.9 CPUs", "12G of memory", "8G on GPU 0". Empty if it has none.
+std::string outsider_use(const protocol::Outsider& outsider, std::string_view resource,
+                         const protocol::Node& node);
+
+/// A measured number of cores, to a tenth: "1 CPU", "5.9 CPUs".
+std::string measured_cpus(double cores);
+
+}  // namespace roost::client
