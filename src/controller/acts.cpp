@@ -7,6 +7,7 @@
 #include "controller/commands.h"
 #include "controller/controller.h"
 #include "controller/limits.h"
+#include "controller/more_memory.h"
 #include "protocol/phases.h"
 #include "text/printable.h"
 
@@ -165,6 +166,7 @@ bool Controller::carry_out(const Asker& asker, const Act& request, Change& chang
     case Act::CONTINUE: return resume(change);
     case Act::EDIT:
       edit(change, request.edits());
+      heed_stated_memory(change, request, *queue_.ads(change.jobs.set()));
       check_size(change.record().edits());
       require_room_for(queue_.owner_of(change.jobs.set()), {.bytes = bytes_of(change.record().edits())});
       if (protocol::has_live_run(change.record())) renew_time_limits(change);

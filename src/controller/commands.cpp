@@ -108,15 +108,17 @@ bool retry(Change& change) {
 }
 
 void edit(Change& change, const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits) {
+  for (const protocol::Attribute& attribute : edits) edit(change, attribute);
+}
+
+void edit(Change& change, const protocol::Attribute& attribute) {
   auto& overlay = *change.record().mutable_edits();
   if (protocol::has_live_run(change.record()) && !change.run().has_edits_at_start())
     *change.run().mutable_edits_at_start()->mutable_attributes() = overlay;
-  for (const protocol::Attribute& attribute : edits) {
-    const auto earlier = std::find_if(overlay.begin(), overlay.end(), [&](const protocol::Attribute& other) {
-      return text::equal_ignoring_case(other.name(), attribute.name());
-    });
-    (earlier == overlay.end() ? *overlay.Add() : *earlier) = attribute;
-  }
+  const auto earlier = std::find_if(overlay.begin(), overlay.end(), [&](const protocol::Attribute& other) {
+    return text::equal_ignoring_case(other.name(), attribute.name());
+  });
+  (earlier == overlay.end() ? *overlay.Add() : *earlier) = attribute;
 }
 
 }  // namespace roost::controller

@@ -30,5 +30,6 @@ bool resume(Change& change);
 bool dismiss(Change& change);
 bool retry(Change& change);
 void edit(Change& change, const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits);
+void edit(Change& change, const protocol::Attribute& attribute);
 
 }  // namespace roost::controller

@@ -68,8 +68,16 @@ std::optional<Time> Controller::advance(Time now) {
     const ApplyToPortion apply = [this](Change change) { return apply_to_portion(std::move(change)); };
     patrol_.walk(queue_, apply, now);
     waiting_.sort_some(apply, now);
+    if (lesson_due_ && *lesson_due_ <= now) learn_from_long_runs(now);
+    make_room_for_outgrown(now);
     if (!waiting_.holds_up_everyone()) schedule(now);
     next = waiting_.being_sorted().empty() ? sooner(patrol_.due(), scheduler_.next_pass()) : now;
+    if (live_runs_.empty()) {
+      lesson_due_.reset();
+    } else if (!lesson_due_) {
+      lesson_due_ = now + scheduler::telling_time;
+    }
+    next = sooner(next, lesson_due_);
   }
   if (!errands_.empty() || (!questions_.empty() && !is_winding_down_)) next = now;
   if (memory_due_ && *memory_due_ <= now) {
@@ -106,8 +114,10 @@ void Controller::apply(Change change) {
   for (const launch::Control& control : change.controls) order(jobs.record().run().node(), control);
   scheduler_.remove_waiting(protocol::first_job(jobs), jobs.count());
   waiting_.note(jobs);
-  if (live_runs_.update(jobs))
+  if (live_runs_.update(jobs)) {
+    learn_from_end(jobs, change.now);
     scheduler_.end(protocol::first_job(jobs), change.now, ran_its_course(jobs.record().run().state()));
+  }
   patrol_.note_change(queue_.owner_of(jobs.set()), jobs.set(), change.now);
   watches_.note_change(range);
   queue_.replace(std::move(change.jobs), change.now);

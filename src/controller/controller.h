@@ -65,6 +65,9 @@ class Controller {
   /// Does a bounded amount of work, and returns when there will be more.
   std::optional<Time> advance(Time now);
 
+  /// Whether any job runs or waits to.
+  bool has_work() const { return !live_runs_.empty() || scheduler_.has_waiting(); }
+
   /// When the effects should be taken, if there are any. Those that nobody waits for can share a later
   /// commit.
   std::optional<Time> effects_due() const { return effects_due_; }
@@ -116,6 +119,13 @@ class Controller {
   launch::Limits limits_for(const classad::Ad& job, const protocol::Stretch& running) const;
   void order_start(const protocol::Stretch& job, Time now);
 
+  // measurements.cpp
+  void take_sighting(const std::string& name, const protocol::Sighting& sighting, Time now);
+  void learn_from_end(const protocol::Stretch& job, Time now);
+  void learn_from(JobId id, const protocol::Run& run, bool is_whole, Time now);
+  void learn_from_long_runs(Time now);
+  void make_room_for_outgrown(Time now);
+
   // controller.cpp
   void apply(Change change);
   std::uint32_t apply_to_portion(Change change);
@@ -142,6 +152,9 @@ class Controller {
   Waiting waiting_;
   /// When what the scheduler has learned is next stored.
   std::optional<Time> memory_due_;
+  std::optional<Time> lesson_due_;
+  /// Running jobs that have passed a booking which was our guess, until it is raised or they have ended.
+  std::set<JobId> outgrown_;
   bool is_winding_down_ = false;
 
   Effects effects_;

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "controller/controller.h"
+#include "controller/outside.h"
 #include "protocol/phases.h"
 
 namespace roost::controller {
@@ -46,6 +47,8 @@ bool Controller::go_on(Explaining& question, Time now) {
     *explanation->mutable_obstacle() = nodes_.hindrance().value_or(explanation->obstacle());
     explanation->clear_never();
   }
+  if (explanation && explanation->obstacle().kind() == Obstacle::OUTSIDE_USE)
+    name_outsiders(nodes_.all().at(explanation->node()).sighting, *explanation);
   *found.add_jobs() = explanation ? std::move(*explanation) : explain_absence(*jobs);
   return true;
 }

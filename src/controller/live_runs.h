@@ -19,6 +19,7 @@ class LiveRuns {
   /// Notes the job's run while it is live, and forgets it after. Returns whether it has just ended.
   bool update(const protocol::Stretch& job);
 
+  bool empty() const { return runs_.empty(); }
   std::optional<JobId> job_of(RunId run) const;
   std::vector<JobId> jobs() const;
   /// The lowest M that no slotN_M of the node has.

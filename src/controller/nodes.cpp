@@ -6,6 +6,12 @@ Nodes::Nodes(const protocol::Drains& drains) {
   for (const protocol::Drain& each : drains.drains()) drain(each);
 }
 
+void Nodes::meet(const protocol::Node& node) {
+  Known& known = known_[node.name()];
+  known.description = node;
+  known.is_connected = true;
+}
+
 Nodes::Known* Nodes::find(const std::string& name) {
   const auto found = known_.find(name);
   return found == known_.end() ? nullptr : &found->second;

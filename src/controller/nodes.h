@@ -16,11 +16,14 @@ class Nodes {
   struct Known {
     protocol::Node description;
     bool is_connected = true;
+    protocol::Sighting sighting;
+    /// When a run last ended on each. Only a later sighting shows that its processes have left.
+    std::map<std::string, std::int64_t> cards_left_at;
   };
 
   explicit Nodes(const protocol::Drains& drains);
 
-  void meet(const protocol::Node& node) { known_[node.name()] = {node}; }
+  void meet(const protocol::Node& node);
   /// Null if it has not reported.
   Known* find(const std::string& name);
   /// Blank if it has not reported.

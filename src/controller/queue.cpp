@@ -200,8 +200,8 @@ void Queue::recall(const store::Set& set, const store::Recalled::Row& row, std::
   if (rest.first < rest.end) finished_.push_back(protocol::clip(row.stretch, rest));
 }
 
-void Queue::note_usage(JobId id, const launch::Usage& usage) {
-  *stretches_.at(id).mutable_record()->mutable_run()->mutable_state()->mutable_usage() = usage;
+void Queue::note_run(JobId id, const protocol::Run& run) {
+  *stretches_.at(id).mutable_record()->mutable_run() = run;
 }
 
 void Queue::take_changes(store::Changes& changes) {

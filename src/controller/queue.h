@@ -56,8 +56,8 @@ class Queue {
   void replace(protocol::Stretch jobs, Time now);
   /// Takes these parts of a row back out of the history. The caller must then `replace` them.
   void recall(const store::Set& set, const store::Recalled::Row& row, std::span<const protocol::Range> parts);
-  /// For a running job's usage, which is worth no commit of its own.
-  void note_usage(JobId id, const launch::Usage& usage);
+  /// For what a running job has used, which is worth no commit of its own.
+  void note_run(JobId id, const protocol::Run& run);
 
   bool has_recalled() const { return !recalled_rows_.empty(); }
   void take_changes(store::Changes& changes);

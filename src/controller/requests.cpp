@@ -6,6 +6,7 @@
 
 #include "controller/controller.h"
 #include "controller/needs.h"
+#include "controller/outside.h"
 #include "controller/privacy.h"
 #include "model/troubles.h"
 #include "model/version.h"
@@ -48,6 +49,7 @@ void Controller::on_request(Caller caller, const Asker& asker, Request request, 
       case Request::kExplain:
         return questions_.of(asker.name).push_back({caller, std::move(*request.mutable_explain())});
       case Request::kWatch: return watches_.add(caller, request.watch(), now);
+      case Request::kLookAtPool:
       case Request::kDescribePool: *reply.mutable_pool() = describe(asker); break;
       case Request::kListJobs: *reply.mutable_jobs() = list_queue(asker, request.list_jobs()); break;
       case Request::kAct:
@@ -73,6 +75,7 @@ protocol::PoolInfo Controller::describe(const Asker& asker) const {
   for (const auto& [name, node] : nodes_.all()) {
     protocol::PoolInfo::NodeStatus& status = *(listed[name] = pool.add_nodes());
     *status.mutable_node() = node.description;
+    describe_outside(node, asker, status);
     if (!node.is_connected && options_.is_shared)
       status.mutable_node()->set_trouble(std::string{keeper_is_away});
     if (const protocol::Drain* drain = nodes_.drain_of(name)) *status.mutable_drain() = *drain;

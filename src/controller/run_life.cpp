@@ -18,6 +18,7 @@ using protocol::Event;
 
 /// A job that takes its supervisor or the machine down with it must not do so for ever.
 constexpr std::uint32_t most_lost_in_a_row = 5;
+constexpr Duration long_run = std::chrono::minutes{10};
 constexpr Duration growth_is_news_after = std::chrono::minutes{1};
 
 bool has_grown(const protocol::Run& run, const RunState& state, Time now) {
@@ -62,11 +63,17 @@ void add_to_totals(protocol::JobRecord& record) {
   total.set_bytes_read(total.bytes_read() + usage.bytes_read());
   total.set_bytes_written(total.bytes_written() + usage.bytes_written());
   total.set_peak_memory_kib(std::max(total.peak_memory_kib(), usage.peak_memory_kib()));
+  total.set_peak_threads(std::max(total.peak_threads(), usage.peak_threads()));
+  total.set_gpu_ms(total.gpu_ms() + usage.gpu_ms());
+  total.set_peak_gpu_memory_mib(std::max(total.peak_gpu_memory_mib(), usage.peak_gpu_memory_mib()));
   total.set_disk_kib(std::max(total.disk_kib(), usage.disk_kib()));
   record.set_wall_ms(record.wall_ms() +
                      std::max<std::int64_t>(state.ended_at() - record.run().started_at(), 0));
   const bool is_lost = state.interruption() == RunState::LOST || state.interruption() == RunState::SHUTDOWN;
-  record.set_lost_in_a_row(is_lost ? record.lost_in_a_row() + 1 : 0);
+  // A clean reboot is not the job's doing, and a long job may meet many.
+  const bool was_long = state.ended_at() - record.run().started_at() > long_run.count();
+  const bool is_blameless = state.interruption() == RunState::SHUTDOWN && was_long;
+  record.set_lost_in_a_row(is_lost && !is_blameless ? record.lost_in_a_row() + 1 : 0);
   const bool fell_short = state.has_failure() && state.failure().step() < Failure::EXECUTE;
   if (state.executing_at() != 0 && !fell_short) record.set_has_opened_output(true);
 }
@@ -125,7 +132,8 @@ void requeue_after_loss(Change& change) {
 /// The run was stopped on an order of ours, which has already set the phase.
 void log_deferred_events(Change& change) {
   for (Event& deferred : *change.run().mutable_after_stop()) {
-    if (deferred.has_evicted()) *deferred.mutable_evicted() = describe_end(change.record());
+    if (deferred.has_evicted())
+      *deferred.mutable_evicted() = describe_end(change.record(), deferred.evicted().reason());
     change.log(change.now).MergeFrom(deferred);
   }
   if (change.phase() == protocol::CANCELLING) change.enter(protocol::CANCELLED);
@@ -135,7 +143,7 @@ void settle_exit(Change& change, const Judge& judge) {
   protocol::JobRecord& record = change.record();
   record.set_completions(record.completions() + 1);
   *record.mutable_exit() = record.run().state().exit();
-  const ExitVerdict verdict = judge(record);
+  const ExitVerdict verdict = judge.exit(record);
   Event::RunEnd end = describe_end(record);
   *end.mutable_exit() = record.exit();
 
@@ -154,6 +162,17 @@ void settle_exit(Change& change, const Judge& judge) {
   }
 }
 
+void settle_overrun(Change& change, protocol::Hold why, const Judge& judge) {
+  const bool lacked_memory = why.subcode() == static_cast<int>(HoldSubcode::memory);
+  if (lacked_memory) log_size(change);
+  if (const auto more = lacked_memory ? judge.lack_of_memory(change.record()) : std::nullopt) {
+    edit(change, more->edit);
+    *change.log(change.now).mutable_evicted() = describe_end(change.record(), more->reason);
+    return change.enter(protocol::WAITING);
+  }
+  hold(change, std::move(why));
+}
+
 void settle(Change& change, const protocol::Node& node, const Judge& judge) {
   const protocol::Run& run = change.run();
   const RunState& state = run.state();
@@ -165,8 +184,7 @@ void settle(Change& change, const protocol::Node& node, const Judge& judge) {
   } else if (run.has_stop_order()) {
     log_deferred_events(change);
   } else if (auto overrun = hold_for_overrun(run, node)) {
-    if (overrun->subcode() == static_cast<int>(HoldSubcode::memory)) log_size(change);
-    hold(change, std::move(*overrun));
+    settle_overrun(change, std::move(*overrun), judge);
   } else if (state.failure().error_number() == ENOSPC && state.failure().step() <= Failure::STAGE_IN &&
              !node.trouble().empty()) {
     *change.log(change.now).mutable_evicted() = describe_end(change.record(), node.trouble());

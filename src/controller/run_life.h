@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "controller/change.h"
+#include "controller/more_memory.h"
 
 // What a job's record and log make of a run, from its start to its end.
 namespace roost::controller {
@@ -16,8 +17,11 @@ struct ExitVerdict {
   bool stays_in_queue = false;
 };
 
-/// Is shown the record with the exit in it.
-using Judge = std::function<ExitVerdict(const protocol::JobRecord&)>;
+/// Each is shown the record with the run's end in it.
+struct Judge {
+  std::function<ExitVerdict(const protocol::JobRecord&)> exit;
+  std::function<std::optional<MoreMemory>(const protocol::JobRecord&)> lack_of_memory;
+};
 
 void start_run(Change& change, protocol::Run run);
 

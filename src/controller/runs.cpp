@@ -7,7 +7,9 @@
 #include "ads/streams.h"
 #include "controller/confinement.h"
 #include "controller/controller.h"
+#include "controller/gpu_use.h"
 #include "controller/limits.h"
+#include "controller/outside.h"
 #include "controller/policy.h"
 #include "controller/run_life.h"
 #include "controller/start_order.h"
@@ -18,7 +20,10 @@ using launch::Control;
 using launch::RunState;
 
 void Controller::on_report(const protocol::AgentReport& report, Time now) {
-  if (report.has_node()) return meet_node(report, now);
+  if (report.has_node()) meet_node(report, now);
+  if (report.has_sighting())
+    take_sighting(report.has_node() ? report.node().name() : report.from(), report.sighting(), now);
+  if (report.has_node()) return;
   if (Nodes::Known* known = report.has_trouble() ? nodes_.find(report.from()) : nullptr) {
     known->description.set_trouble(report.trouble());
     renew_scheduler(now);
@@ -62,6 +67,7 @@ void Controller::renew_scheduler(const protocol::SchedulerMemory& remembered, Ti
 
 void Controller::fill_scheduler(Time now) {
   for (const JobId id : live_runs_.jobs()) tell_scheduler_of_run(queue_.job(id), now);
+  for (const auto& [name, node] : nodes_.all()) scheduler_.note_outside(name, outside_of(node));
   waiting_.start_over();
 }
 
@@ -109,11 +115,28 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
   }
   Change change{queue_.job(*id), now};
   if (state.stage() < change.run().state().stage()) return;
-  if (!is_milestone(change.run(), state, now)) return queue_.note_usage(*id, state.usage());
-  advance_run(change, state, nodes_.description_of(node), [&](const protocol::JobRecord& record) {
-    return judge_exit(queue_.ads(id->set)->ad(id->proc, record), now);
-  });
-  apply(std::move(change));
+  const RunState whole = with_gpu_use(state, change.run().state().usage());
+  const bool is_news = is_milestone(change.run(), whole, now);
+  if (is_news) {
+    const auto ad = [&](const protocol::JobRecord& record) {
+      return queue_.ads(id->set)->ad(id->proc, record);
+    };
+    const protocol::Node& described = nodes_.description_of(node);
+    advance_run(change, whole, described,
+                {.exit = [&](const protocol::JobRecord& record) { return judge_exit(ad(record), now); },
+                 .lack_of_memory =
+                     [&](const protocol::JobRecord& record) {
+                       // The scheduler does not know a drained node.
+                       const std::int64_t most = scheduler_.site().find_node(node)
+                                                     ? scheduler_.most_memory_for(*id)
+                                                     : ads::amount_of(described.resources(), "Memory");
+                       return more_memory_for(ad(record), record.run(), most);
+                     }});
+  } else {
+    *change.run().mutable_state()->mutable_usage() = whole.usage();
+  }
+  if (has_outgrown_booking(change.run())) outgrown_.insert(*id);
+  is_news ? apply(std::move(change)) : queue_.note_run(*id, change.run());
 }
 
 void Controller::start(const scheduler::Placement& placement, Time now) {
@@ -136,6 +159,7 @@ void Controller::start(const scheduler::Placement& placement, Time now) {
     if (slot.is_partitionable()) run.set_child(live_runs_.free_child(node.name(), slot.id()));
     run.set_transfers_files(ads::transfers_files(job));
     *run.mutable_booked() = scheduler_.booking_of(id);
+    for (const std::int64_t share : scheduler_.card_shares_mib(id)) run.mutable_gpus()->add_shares_mib(share);
   }
   start_run(change, std::move(run));
   *change.run().mutable_limits() = limits_for(job, change.jobs);

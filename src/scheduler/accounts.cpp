@@ -28,7 +28,9 @@ Accounts::Accounts(std::shared_ptr<const Site> site, const protocol::SchedulerMe
     account.as_of = from_millis(stored.usage_as_of());
     for (const auto& sample : stored.samples())
       account.run_times.add(sample.likeness(), Duration{sample.run_ms()});
+    for (const protocol::Profile& profile : stored.profiles()) account.profiles.add(profile);
     account.record = stored;
+    account.record.clear_profiles();
     account.record.clear_samples();
     account.record.clear_held();
   }
@@ -55,10 +57,13 @@ void Accounts::charge(const Run& run, int sign, Time now) {
   account.as_of = std::max(account.as_of, now);
   if (account.record.first_used_at() == 0) account.record.set_first_used_at(to_millis(now));
   account.record.set_last_used_at(to_millis(account.as_of));
-  add(account.held, run.booked, sign);
+  add(account.held, run.booked.amounts, sign);
+  const double cards =
+      run.needs->card_wish.shares() ? run.needs->cards : static_cast<double>(run.booked.amounts[gpus]);
+  account.cards = account.held[gpus] == 0 ? 0 : account.cards + sign * cards;
   account.running += sign;
   if (run.needs->is_slotless) account.running_without_slot += sign;
-  account.holding = site_->dominant_share(account.held);
+  account.holding = site_->dominant_share(account.held, account.cards);
 }
 
 void Accounts::note_run_time(const Run& run, Duration time) {
@@ -87,6 +92,7 @@ protocol::Account Accounts::describe(AccountId id, Time now) const {
   described.set_core_hours(core_hours(account, now));
   if (account.running > 0) described.set_last_used_at(to_millis(now));
   described.mutable_samples()->Add(account.run_times.samples().begin(), account.run_times.samples().end());
+  described.mutable_profiles()->Add(account.profiles.all().begin(), account.profiles.all().end());
   described.set_weight(account.weight);
   described.set_holding(account.holding);
   described.set_running(account.running);
@@ -94,7 +100,7 @@ protocol::Account Accounts::describe(AccountId id, Time now) const {
     if (account.held[resource] == 0) continue;
     protocol::Resource& held = *described.add_held();
     held.set_name(site_->resources()[resource]);
-    held.set_amount(account.held[resource]);
+    held.set_amount(resource == gpus ? std::max(std::llround(account.cards), 1LL) : account.held[resource]);
   }
   return described;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "scheduler/ledger.h"
+#include "scheduler/profiles.h"
 #include "scheduler/run_times.h"
 
 namespace roost::scheduler {
@@ -16,6 +17,8 @@ struct Account {
   bool is_nice = false;
   double weight = 1;
   Amounts held;
+  /// As Needs::cards counts.
+  double cards = 0;
   std::size_t running = 0, running_without_slot = 0;
   /// The dominant share that `held` is.
   double holding = 0;
@@ -23,6 +26,7 @@ struct Account {
   double usage = 0;
   Time as_of;
   RunTimes run_times;
+  Profiles profiles;
   /// The fields that are only kept and shown.
   protocol::Account record;
 };
@@ -39,6 +43,10 @@ class Accounts {
   /// `sign` is 1 when the run starts, and -1 when it ends.
   void charge(const Run& run, int sign, Time now);
   void note_run_time(const Run& run, Duration time);
+  /// Returns whether it is news to the account's waiting jobs.
+  bool note_use(AccountId id, const protocol::Profile& measured) {
+    return accounts_[id].profiles.add(measured);
+  }
 
   double usage(AccountId id, Time now) const;
   /// Whoever has less goes first. It counts the present as much as the past, so that a user who has had a lot

@@ -17,7 +17,8 @@ constexpr std::uint64_t jobs_worth_keeping_ranks_for = 8;
 }  // namespace
 
 Offer Scheduler::offer(std::size_t slot, Time now) const {
-  return {*site_, slot, ledger_.slot(slot).free, ledger_.node(site_->slots()[slot].node).free, now};
+  const Ledger::Node& node = ledger_.node(site_->slots()[slot].node);
+  return {*site_, slot, ledger_.slot(slot).free, node.free, now, node.cards, &node.outside};
 }
 
 double Scheduler::room_under(const Claim& claim, JobId job) const {
@@ -62,7 +63,8 @@ std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job,
     const bool is_gone_in_time =
         !needs.is_nice &&
         reservation_->leaves_time_for(estimate_for(group, accounts_), *site_, ledger_, offer.now);
-    if (!is_gone_in_time && !reservation_->leaves_room_for(*site_, booking(needs, offer), offer.now)) {
+    if (!is_gone_in_time &&
+        !reservation_->leaves_room_for(*site_, ledger_, booking(needs, offer), offer.now)) {
       return Refusal{needs.is_nice ? Obstacle::WANTED_BY_OTHERS : Obstacle::RESERVED};
     }
   }

@@ -20,7 +20,7 @@ class Claims {
   void add(Cap::Kind kind, const std::string& name, const std::string& resource, double amount,
            double limit) {
     if (!(amount > 0)) return;
-    const bool is_own = kind == Cap::USER || kind == Cap::USER_IN_QUEUE;
+    const bool is_own = kind == Cap::USER || kind == Cap::USER_IN_QUEUE || kind == Cap::LEARNING;
     const std::string key = fmt::format("{}\n{}\n{}\n{}", Cap::Kind_Name(kind), name, resource,
                                         is_own ? needs_.origin.owner : "");
     if (const auto same = std::ranges::find(claims_, key, &Claim::key); same != claims_.end()) {
@@ -38,7 +38,9 @@ class Claims {
     for (const protocol::Resource& cap : caps) {
       const auto limit = static_cast<double>(cap.amount());
       if (const auto resource = site_.find_resource(cap.name())) {
-        add(kind, name, site_.resources()[*resource], static_cast<double>(needs_.request[*resource]), limit);
+        const double amount =
+            *resource == gpus ? needs_.cards : static_cast<double>(needs_.request[*resource]);
+        add(kind, name, site_.resources()[*resource], amount, limit);
       } else if (cap.name() == "Jobs" && !needs_.is_slotless) {
         add(kind, name, cap.name(), 1, limit);
       }
@@ -90,6 +92,9 @@ std::vector<Claim> read_claims(const Needs& needs, const Site& site) {
   if (const auto most = ads::integer_of(needs.ad, "JobMaterializeLimit"); most > 0) {
     claims.add(Cap::SET, std::to_string(needs.origin.set), "Jobs", 1, static_cast<double>(*most));
   }
+  if (needs.most_probes > 0)
+    claims.add(Cap::LEARNING, fmt::format("{:x}", needs.likeness.program()), "Jobs", 1,
+               static_cast<double>(needs.most_probes));
   if (needs.is_slotless) {
     const std::uint32_t most = site.policy().max_slotless_jobs();
     // The user's comes first, or a job that it turns away would keep the pool's from everyone else.

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "classad/effort.h"
+#include "scheduler/cards.h"
 #include "scheduler/forecast.h"
 #include "text/strings.h"
 
@@ -19,12 +20,24 @@ double shortfall(const Refusal& refusal) {
                             : 1;
 }
 
+/// In the refusal's own terms.
+double amount_held(const Run& run, const Refusal& refusal, const Site& site) {
+  if (refusal.resource != gpus || run.booked.cards.empty())
+    return static_cast<double>(run.booked.amounts[refusal.resource]);
+  double held = 0;
+  for (const auto& [card, part] : run.booked.cards) {
+    const std::int64_t mib = site.node_of(run.slot.value()).cards[card].description.memory_mib();
+    held += static_cast<double>(part * (refusal.unit == Refusal::mib_of_a_card ? mib : 1)) / whole_card;
+  }
+  return refusal.unit == Refusal::mib_of_a_card ? std::round(held) : held;
+}
+
 /// Names the first clause that is not true. One that asks for a resource which no node has is put as a lack
 /// of that.
 void blame_clause(const Needs& needs, const Offer& offer, Obstacle& obstacle) {
   constexpr std::string_view prefix = "Request";
   const classad::Allowance allowance{steps_per_question};
-  const classad::Ad slot = offer.ad();
+  const classad::Ad slot = offer.ad(needs);
   const classad::Context context{&needs.ad, &slot, to_seconds(offer.now)};
   for (const classad::Expr& clause : classad::conjuncts(*needs.ad.find("Requirements"))) {
     if (classad::is_true(clause, context)) continue;
@@ -52,7 +65,7 @@ std::optional<protocol::Explanation> Scheduler::explain(JobId job, bool in_full,
 
 protocol::Explanation Scheduler::explain_newcomer(Origin origin, const classad::Ad& job, Time now) {
   Group group{std::make_shared<Needs>(
-      read_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), *site_, now))};
+      informed_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), now))};
   group.account = accounts_.of(group.needs->origin.owner, group.needs->is_nice);
   return Explainer{*this, group, {}, now}.explain(false);
 }
@@ -139,11 +152,15 @@ std::optional<Refusal> Explainer::deepest_refusal(std::size_t slot) const {
   if (const auto ever = match(needs_, Offer::idle(site_, slot, now_))) return ever;
   if (scheduler_.is_at_machine_cap(needs_, slot))
     return Refusal{Obstacle::JOBS_PER_MACHINE, 0, 1, *needs_.per_machine};
+  // No job's end would help then.
+  const std::string& trouble = scheduler_.ledger_.node(site_.slots()[slot].node).outside.gpu_trouble;
+  if (needs_.request[gpus] > 0 && !trouble.empty()) return Refusal{Obstacle::GPU_TROUBLE, gpus};
   if (now->kind != Obstacle::IN_USE || needs_.request_varies) return now;
   // Of several that are short, tell of the one that lacks most, and of a GPU before a core.
   Refusal scarcest = *now;
   const Amounts& free = scheduler_.ledger_.slot(slot).free;
   for (std::size_t resource = now->resource + 1; resource < free.size(); ++resource) {
+    if (resource == gpus && needs_.card_wish.shares()) continue;
     const Refusal other{Obstacle::IN_USE, resource, needs_.request[resource], free[resource]};
     const bool is_tie_for_units = resource >= gpus && shortfall(other) == shortfall(scarcest);
     if (other.wanted > other.available && (shortfall(other) > shortfall(scarcest) || is_tie_for_units))
@@ -176,6 +193,10 @@ bool Explainer::explain_slots(bool in_full) {
   *found_.mutable_obstacle() = describe(nearest);
   found_.set_node(site_.nodes()[node].description.name());
   if (nearest.refusal.kind == Obstacle::RESERVED) name_rival(scheduler_.reservation_->terms().job);
+  if (nearest.refusal.kind == Obstacle::OUTSIDE_USE && nearest.refusal.resource == cpus &&
+      !group_.waiting.empty() && !needs_.has_outwaited_outsiders) {
+    found_.set_outsiders_ignored_at(to_millis(scheduler_.outsiders_ignored_at(group_)));
+  }
   if (!in_full) return true;
 
   const Obstacle::Kind kind = nearest.refusal.kind;
@@ -184,7 +205,7 @@ bool Explainer::explain_slots(bool in_full) {
     if (kind == Obstacle::JOBS_PER_MACHINE) return run.job.set == job_.set ? 1.0 : 0.0;
     const bool is_in_the_way =
         (kind == Obstacle::IN_USE && run.slot == nearest.slot) || kind == Obstacle::KEPT_FOR_GPUS;
-    return is_in_the_way ? static_cast<double>(run.booked[nearest.refusal.resource]) : 0.0;
+    return is_in_the_way ? amount_held(run, nearest.refusal, site_) : 0.0;
   });
   std::set<std::size_t> counted;
   for (const Miss& miss : misses_) {
@@ -207,9 +228,17 @@ Obstacle Explainer::describe(const Miss& miss) const {
   const Refusal& refusal = miss.refusal;
   Obstacle obstacle;
   obstacle.set_kind(refusal.kind);
-  obstacle.set_wanted(static_cast<double>(refusal.wanted));
-  obstacle.set_available(static_cast<double>(refusal.available));
-  if (refusal.kind == Obstacle::REQUIREMENTS) {
+  const double one = refusal.unit == Refusal::part_of_a_card ? whole_card : 1;
+  obstacle.set_wanted(static_cast<double>(refusal.wanted) / one);
+  obstacle.set_available(static_cast<double>(refusal.available) / one);
+  if (refusal.unit == Refusal::mib_of_a_card) {
+    obstacle.set_subject(std::string{memory_per_gpu});
+  } else if (refusal.kind == Obstacle::UNFIT_CARDS) {
+    const classad::Allowance allowance{steps_per_question};
+    obstacle.set_subject(unmet_demand(needs_, Offer::idle(site_, miss.slot, now_)));
+  } else if (refusal.kind == Obstacle::GPU_TROUBLE) {
+    obstacle.set_subject(scheduler_.ledger_.node(site_.slots()[miss.slot].node).outside.gpu_trouble);
+  } else if (refusal.kind == Obstacle::REQUIREMENTS) {
     const Offer idle = Offer::idle(site_, miss.slot, now_);
     blame_clause(needs_, match(needs_, idle) ? idle : scheduler_.offer(miss.slot, now_), obstacle);
   } else if (refusal.kind == Obstacle::OUTSIDE_QUEUE) {
@@ -232,10 +261,10 @@ void Explainer::name_rival(JobId rival) {
 }
 
 template <typename Amount>
-void Explainer::list_holders(const Amount& amount_held) {
+void Explainer::list_holders(const Amount& amount_of) {
   std::map<std::string, std::pair<protocol::Explanation::Holder, double>> holders;
   for (const auto& [id, run] : scheduler_.ledger_.runs()) {
-    const double amount = amount_held(run);
+    const double amount = amount_of(run);
     if (amount <= 0) continue;
     auto& [holder, most] = holders[run.needs->origin.owner];
     holder.set_owner(run.needs->origin.owner);

@@ -31,7 +31,7 @@ class Explainer {
   protocol::Obstacle describe(const Miss& miss) const;
   void name_rival(JobId rival);
   template <typename Amount>
-  void list_holders(const Amount& amount_held);
+  void list_holders(const Amount& amount_of);
 
   // remedy.cpp
   void find_remedy();

@@ -12,7 +12,8 @@ constexpr double crumb = 1e-9;
 
 Ledger::Ledger(std::shared_ptr<const Site> site) : site_{std::move(site)} {
   const Amounts nothing(site_->resources().size());
-  for (const Site::Node& node : site_->nodes()) nodes_.push_back({node.total});
+  for (const Site::Node& node : site_->nodes())
+    nodes_.push_back({node.total, std::vector<Part>(node.cards.size())});
   for (const Site::Slot& slot : site_->slots()) slots_.push_back({nothing, slot.total});
   for (std::size_t slot = 0; slot < slots_.size(); ++slot) update_free(slot);
 }
@@ -44,6 +45,15 @@ void Ledger::put_off(JobId job, Time ends_by) {
   touch(run.slot.value());
 }
 
+bool Ledger::set_outside(std::size_t node, Outside outside) {
+  if (nodes_[node].outside == outside) return false;
+  outside_cpus_ += outside.cpus - nodes_[node].outside.cpus;
+  nodes_[node].outside = std::move(outside);
+  const Site::Node& layout = site_->nodes()[node];
+  for (std::size_t slot = layout.first_slot; slot < layout.end_slot; ++slot) touch(slot);
+  return true;
+}
+
 void Ledger::expect_end(const Run& run) {
   if (!run.slot) return;
   const Ending ending{run.ends_by, run.job};
@@ -67,8 +77,7 @@ void Ledger::count(const Run& run, int sign) {
   if (of_this_size == 0) runs_by_size_.erase(run.needs->size);
 
   Node& node = nodes_[site_->slots()[*run.slot].node];
-  add(slots_[*run.slot].unbooked, run.booked, -sign);
-  add(node.free, run.booked, -sign);
+  Room::take(run.booked, sign, slots_[*run.slot].unbooked, node.free, node.cards);
   for (const auto& unit : run.units) {
     if (sign > 0) node.held_units.insert(unit);
     if (sign < 0) node.held_units.erase(unit);
@@ -99,6 +108,11 @@ void Ledger::update_free(std::size_t slot) {
     state.free[resource] =
         std::clamp<std::int64_t>(node.free[resource], 0, std::ranges::count_if(named.ids(), is_free));
   }
+  if (!layout.cards.empty()) {
+    const auto is_free = [&](std::size_t card) { return node.cards[card] == 0; };
+    state.free[gpus] =
+        std::clamp<std::int64_t>(node.free[gpus], 0, std::ranges::count_if(layout.cards, is_free));
+  }
   if (!layout.description.is_partitionable() && state.free != layout.total) std::ranges::fill(state.free, 0);
   if (state.free[cpus] > 0) open_slots_.emplace(state.free[cpus], slot);
   touch(slot);
@@ -111,7 +125,7 @@ std::vector<std::pair<std::size_t, std::string>> Ledger::pick_units(std::size_t 
   for (const protocol::Resource& named : layout.description.resources()) {
     if (named.ids().empty()) continue;
     const std::size_t resource = site_->find_resource(named.name()).value();
-    std::int64_t left = amounts[resource];
+    std::int64_t left = resource == gpus ? 0 : amounts[resource];
     for (const std::string& id : named.ids()) {
       if (left == 0 || nodes_[layout.node].held_units.contains({resource, id})) continue;
       units.emplace_back(resource, id);

@@ -21,8 +21,8 @@ struct Run {
   AccountId account = 0;
   /// Absent if it books nothing, or its node is not in the site.
   std::optional<std::size_t> slot;
-  Amounts booked;
-  /// The named units among those: a resource's index, and an id.
+  Booking booked;
+  /// The named units among those, other than cards: a resource's index, and an id.
   std::vector<std::pair<std::size_t, std::string>> units;
   Time started, ends_by;
   /// As it looked at the start.
@@ -49,6 +49,8 @@ class Ledger {
   };
   struct Node {
     Amounts free;
+    std::vector<Part> cards;
+    Outside outside;
     std::set<std::pair<std::size_t, std::string>> held_units;
     /// Over the runs that have a character.
     Character character_sum{};
@@ -62,6 +64,9 @@ class Ledger {
   /// A run on a slot that should have ended by now, or null.
   const Run* overrun(Time now) const;
   void put_off(JobId job, Time ends_by);
+  /// Returns whether it differs from before.
+  bool set_outside(std::size_t node, Outside outside);
+  bool has_outside_cpus() const { return outside_cpus_ > 0; }
 
   const std::map<JobId, Run>& runs() const { return runs_; }
   const Slot& slot(std::size_t index) const { return slots_[index]; }
@@ -98,6 +103,7 @@ class Ledger {
   OpenSlots open_slots_;
   std::map<std::string, double> claimed_;
   std::map<double, std::size_t> runs_by_size_;
+  std::int64_t outside_cpus_ = 0;
   std::uint64_t version_ = 0;
   std::vector<std::size_t> latest_changes_;
 };

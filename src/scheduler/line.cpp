@@ -38,19 +38,35 @@ GroupId Line::open(const std::string& signature, Group group) {
   }
   const GroupId id = unused_ids_.back();
   unused_ids_.pop_back();
-  if (!group.needs->is_slotless) sizes_.insert(group.needs->size);
-  lane_of(group).widths.insert(width_of(*group.needs));
+  count_needs(group);
   weights_[group.needs->origin.owner] += weight_of_group(signature);
   groups_[id] = {signature, std::move(group)};
   ids_.emplace(signature, id);
   return id;
 }
 
-void Line::close(GroupId id) {
-  const auto& [signature, group] = groups_[id];
+void Line::count_needs(const Group& group) {
+  if (!group.needs->is_slotless) sizes_.insert(group.needs->size);
+  lane_of(group).widths.insert(width_of(*group.needs));
+}
+
+void Line::uncount_needs(const Group& group) {
   if (!group.needs->is_slotless) sizes_.erase(sizes_.find(group.needs->size));
   std::multiset<std::int64_t>& widths = lane_of(group).widths;
   widths.erase(widths.find(width_of(*group.needs)));
+}
+
+void Line::revise(GroupId id, std::shared_ptr<const Needs> needs) {
+  Group& group = groups_[id].group;
+  uncount_needs(group);
+  group.needs = std::move(needs);
+  group.findings = {};
+  count_needs(group);
+}
+
+void Line::close(GroupId id) {
+  const auto& [signature, group] = groups_[id];
+  uncount_needs(group);
   weights_[group.needs->origin.owner] -= weight_of_group(signature);
   ids_.erase(signature);
   groups_[id] = {};

@@ -79,6 +79,8 @@ class Line {
   /// It must be given jobs at once.
   GroupId open(const std::string& signature, Group group);
   void add(GroupId id, Turn first, Group::Jobs jobs);
+  /// Gives the group other needs of the same signature, and forgets what was found for the old ones.
+  void revise(GroupId id, std::shared_ptr<const Needs> needs);
   /// Takes out whichever of these jobs are in the line, and returns whether any was.
   bool remove(JobId first, std::uint32_t count);
   /// Takes out a job of this group that has started.
@@ -119,6 +121,8 @@ class Line {
 
   std::map<JobId, Entry>::const_iterator entry_of(JobId job) const;
   Lane& lane_of(const Group& group);
+  void count_needs(const Group& group);
+  void uncount_needs(const Group& group);
   void close(GroupId id);
   template <typename Change>
   void change_group(GroupId id, const Change& change);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "classad/effort.h"
+#include "scheduler/cards.h"
 
 namespace roost::scheduler {
 namespace {
@@ -22,16 +23,31 @@ std::optional<Refusal> leave_room_for_gpus(const Amounts& taken, const Offer& of
   return std::nullopt;
 }
 
-std::optional<Refusal> fit(const Amounts& request, const Offer& offer) {
+std::optional<Refusal> leave_room_for_outsiders(const Needs& needs, const Amounts& taken,
+                                                const Offer& offer) {
+  if (offer.outside == nullptr) return std::nullopt;
+  const bool is_alone = offer.node_free[cpus] == offer.site.node_of(offer.slot).total[cpus];
+  const std::int64_t their_cpus = is_alone && needs.has_outwaited_outsiders ? 0 : offer.outside->cpus;
+  for (const auto& [resource, theirs] : {std::pair{memory, offer.outside->memory_mib}, {cpus, their_cpus}}) {
+    const std::int64_t left = std::max<std::int64_t>(offer.node_free[resource] - theirs, 0);
+    if (theirs > 0 && taken[resource] > left)
+      return Refusal{Obstacle::OUTSIDE_USE, resource, taken[resource], left};
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> fit(const Needs& needs, const Amounts& request, const Offer& offer) {
   const Site::Slot& slot = offer.site.slots()[offer.slot];
+  const bool may_join_others = needs.card_wish.shares() && request[gpus] <= std::ssize(slot.cards);
   for (std::size_t resource = 0; resource < request.size(); ++resource) {
-    if (request[resource] <= offer.free[resource]) continue;
+    if (request[resource] <= offer.free[resource] || (resource == gpus && may_join_others)) continue;
     for (std::size_t other = resource; other < request.size(); ++other) {
       if (request[other] > slot.total[other])
         return Refusal{Obstacle::TOO_LITTLE, other, request[other], slot.total[other]};
     }
     return Refusal{Obstacle::IN_USE, resource, request[resource], offer.free[resource]};
   }
+  if (auto refusal = leave_room_for_outsiders(needs, request, offer)) return refusal;
   if (request[gpus] > 0) return std::nullopt;
   return leave_room_for_gpus(slot.description.is_partitionable() ? request : slot.total, offer);
 }
@@ -69,11 +85,15 @@ class Question {
 
 }  // namespace
 
-classad::Ad Offer::ad() const {
+classad::Ad Offer::ad(const Needs& needs) const {
   const Site::Slot& layout = site.slots()[slot];
   classad::Ad ad{layout.ad};
   for (std::size_t resource = 0; resource < free.size(); ++resource) {
     if (free[resource] != layout.total[resource]) ad.set(site.resources()[resource], free[resource]);
+  }
+  if (needs.card_wish.shares() && !layout.cards.empty()) {
+    const auto has_room = [&](std::size_t card) { return booked_of(card) < whole_card; };
+    ad.set("GPUs", std::int64_t{std::ranges::count_if(layout.cards, has_room)});
   }
   return ad;
 }
@@ -82,19 +102,24 @@ std::optional<Refusal> match_amounts(const Needs& needs, const Offer& offer) {
   if (needs.queue != nullptr && !needs.queue->has_node[offer.site.slots()[offer.slot].node]) {
     return Refusal{Obstacle::OUTSIDE_QUEUE};
   }
-  return needs.request_varies ? std::nullopt : fit(needs.request, offer);
+  return needs.request_varies ? std::nullopt : fit(needs, needs.request, offer);
 }
 
 std::optional<Refusal> match(const Needs& needs, const Offer& offer) {
   if (auto refusal = match_amounts(needs, offer)) return refusal;
   const Question question{needs};
-  const classad::Ad slot = offer.ad();
+  const classad::Ad slot = offer.ad(needs);
+  std::int64_t cards = needs.request[gpus];
   if (needs.request_varies) {
     const Amounts request = request_from(needs, offer, slot);
     if (const auto bad = std::ranges::find(request, -1); bad != request.end()) {
       return Refusal{Obstacle::NO_AMOUNT, static_cast<std::size_t>(bad - request.begin())};
     }
-    if (auto refusal = fit(request, offer)) return refusal;
+    if (auto refusal = fit(needs, request, offer)) return refusal;
+    cards = request[gpus];
+  }
+  if (cards > 0 && !offer.site.slots()[offer.slot].cards.empty()) {
+    if (auto refusal = choose_cards(needs, cards, offer).refusal) return refusal;
   }
   const std::int64_t now = to_seconds(offer.now);
   const classad::Expr* requirements = needs.ad.find("Requirements");
@@ -105,17 +130,22 @@ std::optional<Refusal> match(const Needs& needs, const Offer& offer) {
   return std::nullopt;
 }
 
-Amounts booking(const Needs& needs, const Offer& offer) {
+Booking booking(const Needs& needs, const Offer& offer) {
   const Site::Slot& slot = offer.site.slots()[offer.slot];
-  if (!slot.description.is_partitionable()) return slot.total;
-  if (!needs.request_varies) return needs.request;
+  if (!slot.description.is_partitionable()) {
+    Booking all{slot.total};
+    for (const std::size_t card : slot.cards) all.cards.push_back({card, whole_card});
+    return all;
+  }
   const classad::Allowance as_in_the_match{steps_per_question};
-  return request_from(needs, offer, offer.ad());
+  Booking taken{needs.request_varies ? request_from(needs, offer, offer.ad(needs)) : needs.request};
+  if (taken.amounts[gpus] > 0) taken.cards = choose_cards(needs, taken.amounts[gpus], offer).cards;
+  return taken;
 }
 
 Ranks ranks(const Needs& needs, const Offer& offer) {
   const Question question{needs};
-  const classad::Ad slot = offer.ad();
+  const classad::Ad slot = offer.ad(needs);
   const std::int64_t now = to_seconds(offer.now);
   const auto pools = [&](const std::optional<classad::Expr>& rank) {
     return rank ? number(classad::evaluate(*rank, {&slot, &needs.ad, now})) : 0;

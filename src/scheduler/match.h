@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "scheduler/needs.h"
 
@@ -11,9 +12,11 @@
 namespace roost::scheduler {
 
 struct Refusal {
+  enum Unit { of_the_resource, part_of_a_card, mib_of_a_card };
   protocol::Obstacle::Kind kind;
   std::size_t resource = 0;
   std::int64_t wanted = 0, available = 0;
+  Unit unit = of_the_resource;
 };
 
 /// A slot with this much free: as it is now, or as it would be.
@@ -24,11 +27,18 @@ struct Offer {
   /// On the whole node.
   const Amounts& node_free;
   Time now;
+  /// What is booked of each of the node's cards, if anything is.
+  std::span<const Part> cards = {};
+  const Outside* outside = nullptr;
+  /// By then, ended jobs will have left their cards.
+  bool is_in_the_future = false;
 
   static Offer idle(const Site& site, std::size_t slot, Time now) {
     return {site, slot, site.slots()[slot].total, site.node_of(slot).total, now};
   }
-  classad::Ad ad() const;
+  Part booked_of(std::size_t card) const { return cards.empty() ? 0 : cards[card]; }
+  /// As this job sees it: one that shares counts every card that is not full.
+  classad::Ad ad(const Needs& needs) const;
 };
 
 /// The part of `match` that evaluates no expression, and so costs next to nothing. It lets a request that
@@ -37,7 +47,7 @@ std::optional<Refusal> match_amounts(const Needs& needs, const Offer& offer);
 std::optional<Refusal> match(const Needs& needs, const Offer& offer);
 
 /// What the job takes of an offer that it matches.
-Amounts booking(const Needs& needs, const Offer& offer);
+Booking booking(const Needs& needs, const Offer& offer);
 
 /// The pool's rank before the job's, the job's, and the pool's after. Higher is better.
 using Ranks = std::array<double, 3>;

@@ -19,7 +19,7 @@ using protocol::Obstacle;
 constexpr double largest_amount = 1e15;
 /// In seconds; low enough that milliseconds do not overflow.
 constexpr std::int64_t far_future = 100'000'000'000;
-constexpr std::array intensities = {"CpuIntensity", "GpuIntensity", "IOIntensity"};
+constexpr std::array intensity_names = {"CpuIntensity", "GpuIntensity", "IOIntensity"};
 /// Those that bind a job to its own set, and so to a group of that set's.
 constexpr std::array per_set = {"JobMaterializeLimit", "MaxJobsPerMachine"};
 
@@ -74,7 +74,25 @@ void read_request(Needs& needs, const Site& site, Time now) {
     needs.request.push_back(amount.value_or(0));
     needs.request_varies |= varies;
   }
-  needs.size = site.dominant_share(needs.request);
+}
+
+void read_card_wish(Needs& needs, const Site& site) {
+  const auto number = [&](const char* name) {
+    return std::min(classad::evaluate(name, {.my = &needs.ad}).as_real().value_or(0), largest_amount);
+  };
+  needs.cards = static_cast<double>(needs.request[gpus]);
+  if (needs.request[gpus] == 0) return;
+  double fraction = 0;
+  if (const double stated = number("RequestGPUs"); stated > 0 && stated < 1) {
+    needs.card_wish.part = std::max(static_cast<Part>(stated * whole_card), Part{1});
+    fraction = stated;
+  }
+  if (const double mib = number("RequestMemoryPerGPU"); mib > 0) {
+    needs.card_wish.memory_mib = static_cast<std::int64_t>(std::ceil(mib));
+    const double largest = std::max(static_cast<double>(site.largest_card_mib()), mib);
+    fraction = std::max(fraction, mib / largest);
+  }
+  if (needs.card_wish.shares()) needs.cards *= fraction;
 }
 
 std::int64_t stated_limit_ms(const classad::Ad& job) {
@@ -113,16 +131,20 @@ void apply_queue_limits(Needs& needs, const Site& site) {
 std::optional<Character> character_of(const classad::Ad& job) {
   Character character{};
   for (std::size_t axis = 0; axis < character.size(); ++axis) {
-    const double stated = classad::evaluate(intensities.at(axis), {.my = &job}).as_real().value_or(0);
+    const double stated = classad::evaluate(intensity_names.at(axis), {.my = &job}).as_real().value_or(0);
     character.at(axis) = stated > 0 ? std::min(stated, largest_amount) : 0;
   }
-  const double length = std::hypot(character[0], character[1], character[2]);
-  if (length == 0) return std::nullopt;
-  for (double& part : character) part /= length;
-  return character;
+  return direction_of(character);
 }
 
 }  // namespace
+
+std::optional<Character> direction_of(Character intensities) {
+  const double length = std::hypot(intensities[0], intensities[1], intensities[2]);
+  if (length == 0) return std::nullopt;
+  for (double& part : intensities) part /= length;
+  return intensities;
+}
 
 std::int64_t time_limit_ms(const classad::Ad& job, const Site::Queue* queue) {
   const std::int64_t stated = stated_limit_ms(job);
@@ -150,8 +172,12 @@ ads::Dependencies attributes_read(const classad::Ad& job, const Site& site) {
                                       "BatchQueue",
                                       "ConcurrencyLimits",
                                       "AllowedJobDuration",
-                                      "AllowedExecuteDuration"};
-  attributes.insert(attributes.end(), intensities.begin(), intensities.end());
+                                      "AllowedExecuteDuration",
+                                      "RequireGPUs",
+                                      "RequestMemoryPerGPU",
+                                      "AutoMemory",
+                                      "AutoMemoryMinimum"};
+  attributes.insert(attributes.end(), intensity_names.begin(), intensity_names.end());
   attributes.insert(attributes.end(), per_set.begin(), per_set.end());
   attributes.insert(attributes.end(), site.job_attributes().begin(), site.job_attributes().end());
   for (const std::string& resource : site.resources()) attributes.push_back("Request" + resource);
@@ -194,8 +220,17 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
     needs.not_before = from_millis(std::clamp<std::int64_t>(*start, 0, far_future) * 1000);
   }
   needs.character = character_of(job);
+  needs.has_stated_character = needs.character.has_value();
+  needs.learns_memory = ads::integer_of(job, "AutoMemory").value_or(0) != 0;
+  if (needs.learns_memory) {
+    needs.least_memory_mib = std::clamp<std::int64_t>(ads::integer_of(job, "AutoMemoryMinimum").value_or(1),
+                                                      1, static_cast<std::int64_t>(largest_amount));
+    needs.ad.set("RequestMemory", needs.least_memory_mib);
+  }
   read_queue(needs, site);
   read_request(needs, site, now);
+  read_card_wish(needs, site);
+  needs.size = site.dominant_share(needs.request, needs.cards);
 
   needs.likeness.set_set(needs.origin.has_siblings ? needs.origin.set : 0);
   needs.likeness.set_program(stable_hash(needs.origin.program));

@@ -11,7 +11,7 @@
 #include "model/ids.h"
 #include "model/time.h"
 #include "protocol/explanation.pb.h"
-#include "scheduler/site.h"
+#include "scheduler/room.h"
 
 namespace roost::scheduler {
 
@@ -38,6 +38,15 @@ struct Claim {
 
 /// How much a job leans on the processors, the GPUs and the disks: a vector of length 1.
 using Character = std::array<double, 3>;
+/// Nothing if all of the intensities are 0.
+std::optional<Character> direction_of(Character intensities);
+
+/// How much a job wants of each of its cards: the larger of these, or with neither, all.
+struct CardWish {
+  Part part = 0;
+  std::int64_t memory_mib = 0;
+  bool shares() const { return part > 0 || memory_mib > 0; }
+};
 
 /// All that scheduling reads of a job. Jobs that agree on it share one.
 struct Needs {
@@ -46,6 +55,9 @@ struct Needs {
   Amounts request;
   /// If so, `request` is only what it would be on the first slot.
   bool request_varies = false;
+  CardWish card_wish;
+  /// What its GPUs count as towards caps and fair shares.
+  double cards = 0;
   /// Its dominant share of the pool.
   double size = 0;
   bool is_slotless = false, is_nice = false, is_ranked = false, reads_clock = false;
@@ -54,6 +66,14 @@ struct Needs {
   std::optional<std::int64_t> per_machine;
   std::optional<Time> not_before;
   std::optional<Character> character;
+  bool has_stated_character = false;
+  /// request_memory = auto. It then gets at least this much, which is what a run of its own has shown.
+  bool learns_memory = false;
+  std::int64_t least_memory_mib = 0;
+  /// How many jobs of its program may run while nothing is known of that. 0 is any number.
+  std::int64_t most_probes = 0;
+  /// Outside use of cores no longer keeps it from a node that it can have alone.
+  bool has_outwaited_outsiders = false;
   protocol::Likeness likeness;
   /// Why it can start nowhere, if its own text is the cause.
   std::optional<protocol::Obstacle> flaw;

@@ -99,6 +99,7 @@ void Scheduler::report_if_too_costly(const Group& group) {
 
 /// Returns whether the job started.
 bool Scheduler::give_turn(GroupId id, JobId job, Time now, std::vector<Placement>& placements) {
+  outwait_outsiders(id, now);
   const Group& group = line_[id];
   const Needs& needs = *group.needs;
   if (needs.flaw || needs.is_too_costly || site_->nodes().empty()) return false;
@@ -129,10 +130,10 @@ void Scheduler::start(GroupId id, JobId job, std::optional<std::size_t> slot, Ti
                       std::vector<Placement>& placements) {
   const Group& group = line_[id];
   Run run{job, group.needs, group.account, slot,
-          slot ? booking(*group.needs, offer(*slot, now)) : group.needs->request};
-  if (slot) run.units = ledger_.pick_units(*slot, run.booked);
+          slot ? booking(*group.needs, offer(*slot, now)) : Booking{group.needs->request}};
+  if (slot) run.units = ledger_.pick_units(*slot, run.booked.amounts);
   run.started = now;
-  has_changed_ |= run.booked[gpus] > 0 && site_->policy().cores_kept_per_gpu() > 0;
+  has_changed_ |= run.booked.amounts[gpus] > 0 && site_->policy().cores_kept_per_gpu() > 0;
   placements.push_back({job, slot});
   book(std::move(run), now);
   line_.start(id, job, now);
@@ -151,6 +152,7 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
   const auto id = line_.group_of(job);
   if (!id) return drop_reservation();
   const Group& group = line_[*id];
+  outwait_outsiders(*id, now);
   reservation_->renew(group.needs);  // The job may have been edited.
   const bool still_qualifies = !group.needs->is_nice && !group.needs->is_slotless &&
                                !group.needs->is_too_costly && !(group.needs->not_before > now) &&

@@ -20,7 +20,7 @@ void set(std::vector<classad::Attribute>& edits, const std::string& name, classa
 }
 
 classad::Expr without_false_clauses(const Needs& needs, const Offer& offer) {
-  const classad::Ad slot = offer.ad();
+  const classad::Ad slot = offer.ad(needs);
   const classad::Allowance allowance{steps_per_question};
   std::vector<std::string> kept;
   for (const classad::Expr& clause : classad::conjuncts(*needs.ad.find("Requirements"))) {
@@ -41,9 +41,11 @@ std::int64_t round_limit(Duration window) {
 Group Explainer::edited(const Edits& edits) const {
   classad::Ad job = needs_.ad;
   for (const auto& [name, expr] : edits) job.set(name, expr);
-  return {.needs = std::make_shared<Needs>(
-              read_needs(needs_.origin, job, attributes_read(job, site_), site_, now_)),
-          .account = group_.account};
+  auto needs =
+      std::make_shared<Needs>(read_needs(needs_.origin, job, attributes_read(job, site_), site_, now_));
+  scheduler_.accounts_[group_.account].profiles.inform(*needs, site_);
+  needs->has_outwaited_outsiders = needs_.has_outwaited_outsiders;
+  return {.needs = std::move(needs), .account = group_.account};
 }
 
 /// Adds an edit that removes this refusal, if there is one.
@@ -51,11 +53,20 @@ bool Explainer::mend(const Refusal& refusal, const Needs& needs, std::size_t slo
                      Edits& edits) const {
   const auto lower = [&](std::size_t resource, std::int64_t amount) {
     // Nothing runs without a core or memory, and a job that wants a GPU has no use for a slot without.
-    if (amount > 0) set(edits, "Request" + site_.resources()[resource], classad::Expr{amount});
-    return amount > 0;
+    // What has been learned is what it needs.
+    if (amount <= 0 || (resource == memory && needs.learns_memory)) return false;
+    if (refusal.unit == Refusal::mib_of_a_card) {
+      set(edits, "RequestMemoryPerGPU", classad::Expr{amount});
+    } else if (refusal.unit == Refusal::part_of_a_card) {
+      set(edits, "RequestGPUs", classad::Expr{classad::Value{static_cast<double>(amount) / whole_card}});
+    } else {
+      set(edits, "Request" + site_.resources()[resource], classad::Expr{amount});
+    }
+    return true;
   };
   switch (refusal.kind) {
     case Obstacle::IN_USE:
+    case Obstacle::OUTSIDE_USE:
     case Obstacle::TOO_LITTLE:
     case Obstacle::KEPT_FOR_GPUS: return lower(refusal.resource, refusal.available);
     case Obstacle::REQUIREMENTS:

@@ -6,24 +6,24 @@
 namespace roost::scheduler {
 namespace {
 
+/// Outsiders are taken to stay.
+Offer future_offer(const Site& site, const Ledger& ledger, std::size_t slot, const Room& room, Time now) {
+  return {
+      site, slot, room.in_slot, room.on_node, now, room.cards, &ledger.node(site.slots()[slot].node).outside,
+      true};
+}
+
 /// A slot as its runs end, one after another.
 class Timeline {
  public:
   Timeline(const Site& site, const Ledger& ledger, std::size_t slot, Time now)
-      : site_{site},
-        ledger_{ledger},
-        slot_{slot},
-        now_{now},
-        free_{ledger.slot(slot).unbooked},
-        node_free_{ledger.node(site.slots()[slot].node).free} {}
-
-  const Amounts& free() const { return free_; }
-  const Amounts& node_free() const { return node_free_; }
-
-  void end(const Run& run) {
-    add(free_, run.booked);
-    add(node_free_, run.booked);
+      : site_{site}, ledger_{ledger}, slot_{slot}, now_{now} {
+    const Ledger::Node& node = ledger.node(site.slots()[slot].node);
+    room_ = {ledger.slot(slot).unbooked, node.free, node.cards};
   }
+
+  const Room& room() const { return room_; }
+  void end(const Run& run) { room_.take(run.booked, -1); }
 
   /// Ends the runs that `will_end` picks until the job fits, and returns when that is.
   template <typename Pick>
@@ -50,15 +50,15 @@ class Timeline {
  private:
   bool takes(const Needs& needs) const {
     const Site::Slot& layout = site_.slots()[slot_];
-    return (layout.description.is_partitionable() || free_ == layout.total) &&
-           !match(needs, {site_, slot_, free_, node_free_, now_});
+    return (layout.description.is_partitionable() || room_.in_slot == layout.total) &&
+           !match(needs, future_offer(site_, ledger_, slot_, room_, now_));
   }
 
   const Site& site_;
   const Ledger& ledger_;
   std::size_t slot_;
   Time now_;
-  Amounts free_, node_free_;
+  Room room_;
 };
 
 /// When the job could start if each run took its likely time, or having outlasted that, as long again as it
@@ -112,18 +112,18 @@ bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at
       timeline.clear_for(needs, Time::max(), [&](const Run& run) { return run.started <= deadline_; });
   if (!start) return false;
   start_ = *start;
-  free_at_start_ = timeline.free();
-  node_free_at_start_ = timeline.node_free();
+  room_at_start_ = timeline.room();
   return true;
 }
 
-bool Reservation::leaves_room_for(const Site& site, const Amounts& taken, Time now) const {
-  if (!terms_.needs->request_varies && free_at_start_[cpus] - taken[cpus] < terms_.needs->request[cpus])
+bool Reservation::leaves_room_for(const Site& site, const Ledger& ledger, const Booking& taken,
+                                  Time now) const {
+  if (!terms_.needs->request_varies &&
+      free_at_start()[cpus] - taken.amounts[cpus] < terms_.needs->request[cpus])
     return false;
-  Amounts free = free_at_start_, node_free = node_free_at_start_;
-  add(free, taken, -1);
-  add(node_free, taken, -1);
-  return !match(*terms_.needs, {site, terms_.slot, free, node_free, now});
+  Room room = room_at_start_;
+  room.take(taken);
+  return !match(*terms_.needs, future_offer(site, ledger, terms_.slot, room, now));
 }
 
 bool Reservation::leaves_time_for(const Estimate& estimate, const Site& site, const Ledger& ledger,

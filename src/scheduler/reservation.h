@@ -37,11 +37,11 @@ class Reservation {
   bool update(const Site& site, const Ledger& ledger, Time overdue_at, Time now);
 
   /// Whether the job could still start on time beside one that takes this much.
-  bool leaves_room_for(const Site& site, const Amounts& taken, Time now) const;
+  bool leaves_room_for(const Site& site, const Ledger& ledger, const Booking& taken, Time now) const;
   bool leaves_time_for(const Estimate& estimate, const Site& site, const Ledger& ledger, Time now) const;
   /// The longest limit with which a job is let in whatever it takes.
   Duration window(Time now) const { return std::min(start_, deadline_) - now; }
-  const Amounts& free_at_start() const { return free_at_start_; }
+  const Amounts& free_at_start() const { return room_at_start_.in_slot; }
 
  private:
   Terms terms_;
@@ -50,7 +50,7 @@ class Reservation {
   Time start_, deadline_;
   /// Worked out when it is first needed.
   mutable std::optional<Time> likely_start_;
-  Amounts free_at_start_, node_free_at_start_;
+  Room room_at_start_;
 };
 
 /// When the slot's runs should have made room for the job, if that is before `bound`.

@@ -1,11 +1,31 @@
 #include "scheduler/scheduler.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "ads/values.h"
+#include "scheduler/cards.h"
 #include "scheduler/claims.h"
 
 namespace roost::scheduler {
+namespace {
+
+/// One that the node no longer has is left out, and only counted.
+std::vector<CardPart> cards_of(const protocol::Run& run, const Site::Node& node) {
+  const protocol::Resource* booked = ads::find_resource(run.booked(), "GPUs");
+  std::vector<CardPart> cards;
+  for (int at = 0; booked != nullptr && at < booked->ids_size(); ++at) {
+    const auto card = node.find_card(booked->ids(at));
+    if (!card) continue;
+    CardWish wish{.part = std::llround(booked->part() * whole_card)};
+    if (booked->ids_size() > 1 && at < run.gpus().shares_mib_size())
+      wish = {.memory_mib = run.gpus().shares_mib(at)};
+    cards.push_back({*card, std::min(part_of(wish, node.cards[*card].description), whole_card)});
+  }
+  return cards;
+}
+
+}  // namespace
 
 Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
                      const protocol::SchedulerMemory& remembered, const Circumstances& circumstances)
@@ -33,6 +53,13 @@ std::optional<JobId> Scheduler::reserved_job() const {
   return reservation_ ? std::optional{reservation_->terms().job} : std::nullopt;
 }
 
+Needs Scheduler::informed_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read,
+                                Time now) {
+  Needs needs = read_needs(std::move(origin), job, read, *site_, now);
+  accounts_[accounts_.of(needs.origin.owner, needs.is_nice)].profiles.inform(needs, *site_);
+  return needs;
+}
+
 bool Scheduler::add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Time now) {
   const ads::Dependencies read = scheduler::attributes_read(job, *site_);
   Origin origin = jobs.origin;
@@ -46,7 +73,7 @@ bool Scheduler::add_waiting(const WaitingJobs& jobs, const classad::Ad& job, Tim
   }
   if (is_too_costly) return false;
   if (!id) {
-    auto needs = std::make_shared<const Needs>(read_needs(std::move(origin), job, read, *site_, now));
+    auto needs = std::make_shared<const Needs>(informed_needs(std::move(origin), job, read, now));
     if (needs->is_too_costly) return false;
     const AccountId account = accounts_.of(needs->origin.owner, needs->is_nice);
     id = line_.open(key,
@@ -63,27 +90,30 @@ void Scheduler::remove_waiting(JobId first, std::uint32_t count) {
 
 void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, const protocol::Run& run,
                             Time now) {
-  Needs needs = read_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), *site_, now);
+  Needs needs = informed_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), now);
   Run known{.job = id,
             .account = accounts_.of(needs.origin.owner, needs.is_nice),
-            .booked = site_->amounts(run.booked()),
+            .booked = {site_->amounts(run.booked())},
             .started = from_millis(run.started_at())};
   if (const auto node = site_->find_node(run.node()); node && run.slot() != 0) {
     // If a new layout has no such slot, the run still takes from its node.
     known.slot = site_->find_slot(*node, run.slot()).value_or(site_->nodes()[*node].first_slot);
+    known.booked.cards = cards_of(run, site_->nodes()[*node]);
   }
   for (const protocol::Resource& booked : run.booked()) {
     const auto resource = site_->find_resource(booked.name());
     for (const std::string& unit : booked.ids()) {
-      if (resource) known.units.emplace_back(*resource, unit);
+      if (resource && resource != gpus) known.units.emplace_back(*resource, unit);
     }
   }
   // What the run has counts, whatever the job's expressions give now.
   const bool is_slotless = run.slot() == 0;
-  if (needs.is_slotless != is_slotless || (run.child() != 0 && needs.request != known.booked)) {
+  if (needs.is_slotless != is_slotless || (run.child() != 0 && needs.request != known.booked.amounts)) {
+    if (needs.request[gpus] != known.booked.amounts[gpus])
+      needs.cards = static_cast<double>(known.booked.amounts[gpus]);
     needs.is_slotless = is_slotless;
-    needs.request = known.booked;
-    needs.size = site_->dominant_share(needs.request);
+    needs.request = known.booked.amounts;
+    needs.size = site_->dominant_share(needs.request, needs.cards);
     needs.claims = read_claims(needs, *site_);
   }
   known.needs = std::make_shared<const Needs>(std::move(needs));
@@ -133,16 +163,33 @@ void Scheduler::end(JobId job, Time now, bool ran_its_course) {
 ads::Resources Scheduler::booking_of(JobId job) const {
   const Run& run = ledger_.runs().at(job);
   ads::Resources booking;
-  for (std::size_t resource = 0; resource < run.booked.size(); ++resource) {
-    if (run.booked[resource] == 0) continue;
+  for (std::size_t resource = 0; resource < run.booked.amounts.size(); ++resource) {
+    if (run.booked.amounts[resource] == 0) continue;
     protocol::Resource& booked = *booking.Add();
     booked.set_name(site_->resources()[resource]);
-    booked.set_amount(run.booked[resource]);
+    booked.set_amount(run.booked.amounts[resource]);
     for (const auto& [of, id] : run.units) {
       if (of == resource) booked.add_ids(id);
     }
+    if (resource != gpus) continue;
+    for (const auto& [card, part] : run.booked.cards) {
+      booked.add_ids(site_->node_of(run.slot.value()).cards[card].description.id());
+      if (part < whole_card) booked.set_part(std::max(booked.part(), static_cast<double>(part) / whole_card));
+    }
   }
   return booking;
+}
+
+std::vector<std::int64_t> Scheduler::card_shares_mib(JobId job) const {
+  const Run& run = ledger_.runs().at(job);
+  std::vector<std::int64_t> shares;
+  if (std::ranges::all_of(run.booked.cards, [](const CardPart& each) { return each.part == whole_card; }))
+    return shares;
+  for (const auto& [card, part] : run.booked.cards) {
+    const std::int64_t all = site_->node_of(run.slot.value()).cards[card].description.memory_mib();
+    shares.push_back(all == 0 ? 0 : std::max(part * all / whole_card, run.needs->card_wish.memory_mib));
+  }
+  return shares;
 }
 
 protocol::SchedulerMemory Scheduler::remember(Time now) const {

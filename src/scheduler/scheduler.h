@@ -51,6 +51,7 @@ class Scheduler {
   std::vector<protocol::Range> take_too_costly() { return std::exchange(too_costly_, {}); }
   /// How much of the line is the user's, in groups of alike jobs.
   std::size_t weight_of(const std::string& owner) const { return line_.weight_of(owner); }
+  bool has_waiting() const { return line_.groups() > 0; }
   bool is_waiting(JobId job) const { return line_.group_of(job).has_value(); }
   std::optional<JobId> reserved_job() const;
   /// Takes out whichever of these jobs wait. A job that is back by the next pass keeps its reservation.
@@ -62,6 +63,15 @@ class Scheduler {
   /// Does nothing if the job is not running. `ran_its_course` says that its time is a guide to other jobs'.
   void end(JobId job, Time now, bool ran_its_course);
 
+  /// What a running job has used tells what its like will.
+  void note_use(JobId job, protocol::Profile measured);
+  /// Books at least this much for a running job, and returns the new amount. Nothing if there is no room.
+  std::optional<std::int64_t> raise_memory(JobId job, std::int64_t needed_mib, Time now);
+  /// The most that a running job could be given anywhere.
+  std::int64_t most_memory_for(JobId job) const;
+  /// It holds until the next word of that node.
+  void note_outside(std::string_view node, Outside outside);
+
   /// Starts all jobs that should start now. They count as running until `end`.
   std::vector<Placement> plan(Time now, const Restraints& restraints = {});
   /// Since the last plan.
@@ -70,6 +80,8 @@ class Scheduler {
   std::optional<Time> next_pass() const { return has_changed_ ? Time{} : look_again_; }
   /// What a running job has booked.
   ads::Resources booking_of(JobId job) const;
+  /// As GpuWatch has them. None unless it shares.
+  std::vector<std::int64_t> card_shares_mib(JobId job) const;
   /// The longest that a running job's queue allows. Zero is no limit.
   Duration queue_time_limit(JobId job) const;
 
@@ -115,7 +127,12 @@ class Scheduler {
   void drop_reservation();
   void revise_overruns(Time now);
 
+  // learning.cpp
+  void outwait_outsiders(GroupId id, Time now);
+  Time outsiders_ignored_at(const Group& group) const;
+
   // scheduler.cpp
+  Needs informed_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, Time now);
   void book(Run run, Time now);
   Estimate estimate(const Needs& needs, AccountId account) const;
   bool is_fair() const { return site_->policy().order() == protocol::Policy::FAIR_SHARE; }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ads/card_ads.h"
 #include "text/strings.h"
 
 namespace roost::scheduler {
@@ -17,7 +18,30 @@ bool takes_in(const protocol::Queue& queue, const std::string& node) {
          });
 }
 
+const google::protobuf::RepeatedPtrField<std::string>& card_ids(const ads::Resources& resources) {
+  const protocol::Resource* cards = ads::find_resource(resources, "GPUs");
+  return (cards == nullptr ? protocol::Resource::default_instance() : *cards).ids();
+}
+
+std::vector<Site::Card> cards_of(const protocol::Node& node) {
+  std::vector<Site::Card> cards;
+  for (const std::string& id : card_ids(node.resources())) {
+    const auto described = std::ranges::find(node.cards(), id, &protocol::Card::id);
+    protocol::Card card = described == node.cards().end() ? protocol::Card{} : *described;
+    card.set_id(id);
+    cards.push_back({card, std::make_shared<classad::Ad>(ads::card_ad(card))});
+  }
+  return cards;
+}
+
 }  // namespace
+
+std::optional<std::size_t> Site::Node::find_card(std::string_view id) const {
+  const auto found =
+      std::ranges::find_if(cards, [&](const Card& card) { return card.description.id() == id; });
+  if (found == cards.end()) return std::nullopt;
+  return found - cards.begin();
+}
 
 void add(Amounts& sum, const Amounts& amounts, std::int64_t times) {
   for (std::size_t resource = 0; resource < sum.size(); ++resource)
@@ -47,17 +71,25 @@ Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes, const Cir
 }
 
 void Site::add_node(protocol::Node description) {
-  const std::size_t first_slot = slots_.size();
+  Node node{
+      .total = amounts(description.resources()), .first_slot = slots_.size(), .cards = cards_of(description)};
   for (const protocol::Slot& slot : description.slots()) {
     auto ad = std::make_shared<classad::Ad>(ads::idle_slot_ad(description, slot));
     for (const classad::Attribute& attribute : ad->own_attributes()) {
       if (attribute.expr.literal() == nullptr) note_references(attribute.expr);
     }
     slots_.push_back({nodes_.size(), slot, amounts(slot.resources()), std::move(ad)});
+    for (const std::string& id : card_ids(slot.resources())) {
+      if (const auto card = node.find_card(id)) slots_.back().cards.push_back(*card);
+    }
   }
-  Amounts total = amounts(description.resources());
-  add(total_, total);
-  nodes_.push_back({std::move(description), std::move(total), first_slot, slots_.size()});
+  for (const Card& card : node.cards)
+    largest_card_mib_ = std::max(largest_card_mib_, card.description.memory_mib());
+  outsider_grace_ = std::max(outsider_grace_, Duration{description.outsider_grace_ms()});
+  add(total_, node.total);
+  node.end_slot = slots_.size();
+  node.description = std::move(description);
+  nodes_.push_back(std::move(node));
 }
 
 void Site::note_references(const classad::Expr& expr) {
@@ -106,9 +138,9 @@ Amounts Site::amounts(const ads::Resources& resources) const {
   return amounts;
 }
 
-double Site::dominant_share(const Amounts& amounts) const {
-  double largest = 0;
-  for (const std::size_t resource : {cpus, memory, gpus}) {
+double Site::dominant_share(const Amounts& amounts, double cards) const {
+  double largest = total_[gpus] > 0 ? cards / static_cast<double>(total_[gpus]) : 0;
+  for (const std::size_t resource : {cpus, memory}) {
     if (total_[resource] == 0) continue;
     largest =
         std::max(largest, static_cast<double>(amounts[resource]) / static_cast<double>(total_[resource]));

@@ -10,6 +10,7 @@
 
 #include "ads/slot_ads.h"
 #include "classad/ad.h"
+#include "model/time.h"
 #include "protocol/policy.pb.h"
 
 namespace roost::scheduler {
@@ -31,16 +32,26 @@ struct Circumstances {
 /// The nodes and the policy, in the form that matching reads. It never changes: a new node makes a new site.
 class Site {
  public:
+  struct Card {
+    protocol::Card description;
+    std::shared_ptr<const classad::Ad> ad;
+  };
   struct Node {
     protocol::Node description;
     Amounts total;
     std::size_t first_slot, end_slot;
+    /// None if its GPUs are only counted.
+    std::vector<Card> cards;
+
+    std::optional<std::size_t> find_card(std::string_view id) const;
   };
   struct Slot {
     std::size_t node;
     protocol::Slot description;
     Amounts total;
     std::shared_ptr<const classad::Ad> ad;
+    /// Their places among the node's.
+    std::vector<std::size_t> cards;
   };
   struct Queue {
     protocol::Queue description;
@@ -64,8 +75,13 @@ class Site {
   const std::vector<std::string>& resources() const { return resources_; }
   std::optional<std::size_t> find_resource(std::string_view name) const;
   Amounts amounts(const ads::Resources& resources) const;
-  /// The largest share of the pool's cores, memory or GPUs that these are.
-  double dominant_share(const Amounts& amounts) const;
+  const Amounts& total() const { return total_; }
+  /// The largest share of the pool's cores, memory or GPUs that these are. GPUs are given apart, since they
+  /// come in fractions.
+  double dominant_share(const Amounts& amounts, double cards) const;
+  /// 0 if no card's is known.
+  std::int64_t largest_card_mib() const { return largest_card_mib_; }
+  Duration outsider_grace() const { return outsider_grace_; }
 
   const std::optional<classad::Expr>& pre_job_rank() const { return pre_job_rank_; }
   const std::optional<classad::Expr>& post_job_rank() const { return post_job_rank_; }
@@ -87,6 +103,8 @@ class Site {
   std::optional<classad::Expr> pre_job_rank_, post_job_rank_;
   std::vector<std::string> job_attributes_;
   bool reads_clock_ = false;
+  std::int64_t largest_card_mib_ = 0;
+  Duration outsider_grace_{};
 };
 
 }  // namespace roost::scheduler

@@ -1,0 +1,80 @@
+// What the scheduler makes of measurements: of its runs, and of the machines around them.
+#include <algorithm>
+
+#include "scheduler/scheduler.h"
+
+namespace roost::scheduler {
+
+void Scheduler::note_use(JobId job, protocol::Profile measured) {
+  const auto found = ledger_.runs().find(job);
+  if (found == ledger_.runs().end()) return;
+  const Run& run = found->second;
+  measured.set_program(run.needs->likeness.program());
+  measured.set_set(job.set);
+  if (!accounts_.note_use(run.account, measured) || run.account >= line_.lanes().size()) return;
+
+  for (const auto& [turn, id] : line_.lanes()[run.account].groups) {
+    const Needs& before = *line_[id].needs;
+    if (before.likeness.program() != measured.program()) continue;
+    if (!before.learns_memory && site_->nodes().size() == 1) continue;
+    auto needs = std::make_shared<Needs>(before);
+    if (!accounts_[run.account].profiles.inform(*needs, *site_)) continue;
+    line_.revise(id, std::move(needs));
+    has_changed_ = true;
+  }
+}
+
+std::int64_t Scheduler::most_memory_for(JobId job) const {
+  return scheduler::most_memory_for(*ledger_.runs().at(job).needs, *site_);
+}
+
+std::optional<std::int64_t> Scheduler::raise_memory(JobId job, std::int64_t needed_mib, Time now) {
+  const Run& present = ledger_.runs().at(job);
+  if (!present.slot || !site_->slots()[*present.slot].description.is_partitionable()) return std::nullopt;
+  const Ledger::Node& node = ledger_.node(site_->slots()[*present.slot].node);
+  std::int64_t room =
+      std::min(ledger_.slot(*present.slot).free[memory], node.free[memory] - node.outside.memory_mib);
+  for (const Claim& claim : present.needs->claims) {
+    if (claim.cap.resource() == site_->resources()[memory])
+      room = std::min(room, static_cast<std::int64_t>(claim.cap.limit() - ledger_.claimed(claim.key)));
+  }
+  // With a quarter to spare if there is one, so that steady growth takes few steps.
+  const std::int64_t raised =
+      std::min({needed_mib + needed_mib / 4, present.booked.amounts[memory] + room, most_memory_for(job)});
+  if (raised < needed_mib) return std::nullopt;
+
+  Run run = ledger_.release(job).value();
+  accounts_.charge(run, -1, now);
+  auto needs = std::make_shared<Needs>(*run.needs);
+  request_memory(*needs, raised, *site_);
+  run.needs = std::move(needs);
+  run.booked.amounts[memory] = raised;
+  accounts_.charge(run, 1, now);
+  ledger_.book(std::move(run));
+  has_changed_ = true;
+  return raised;
+}
+
+void Scheduler::note_outside(std::string_view node, Outside outside) {
+  const auto at = site_->find_node(node);
+  if (at && ledger_.set_outside(*at, std::move(outside)) && line_.wants_slots()) has_changed_ = true;
+}
+
+void Scheduler::outwait_outsiders(GroupId id, Time now) {
+  const Group& group = line_[id];
+  if (group.needs->has_outwaited_outsiders || !ledger_.has_outside_cpus()) return;
+  if (const Time due = outsiders_ignored_at(group); due > now) {
+    look_again_ = sooner(look_again_, due);
+    return;
+  }
+  auto needs = std::make_shared<Needs>(*group.needs);
+  needs->has_outwaited_outsiders = true;
+  line_.revise(id, std::move(needs));
+}
+
+/// From the submit, and not from the set's last start, or each of its jobs would wait as long again.
+Time Scheduler::outsiders_ignored_at(const Group& group) const {
+  return group.waiting.begin()->second.since + site_->outsider_grace();
+}
+
+}  // namespace roost::scheduler

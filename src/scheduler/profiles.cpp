@@ -1,0 +1,157 @@
+#include "scheduler/profiles.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "scheduler/claims.h"
+
+namespace roost::scheduler {
+namespace {
+
+using protocol::Profile;
+
+constexpr std::ptrdiff_t sets_per_program = 4;
+constexpr std::size_t most_profiles = 128;
+constexpr double full_intensity = 100;
+/// About what a disk or a gigabit link carries.
+constexpr double bytes_per_ms_at_full_intensity = 100'000;
+/// A program that does less than this of everything is only waiting, and mixes with anything.
+constexpr double faintest_intensity = 5;
+/// The cosine of a change of character that is too small to place jobs again for.
+constexpr double much_the_same = 0.99;
+constexpr std::int64_t least_margin_mib = 8, least_blind_guess_mib = 128;
+
+std::optional<Character> character_of(const Profile& profile) {
+  const Character intensities{profile.cpu(), profile.gpu(), profile.io()};
+  return std::ranges::max(intensities) < faintest_intensity ? std::nullopt : direction_of(intensities);
+}
+
+bool are_alike(const std::optional<Character>& a, const std::optional<Character>& b) {
+  if (!a || !b) return !a && !b;
+  return (*a)[0] * (*b)[0] + (*a)[1] * (*b)[1] + (*a)[2] * (*b)[2] >= much_the_same;
+}
+
+/// The memory that goes with its cores. Booking that much costs no throughput.
+std::int64_t share_of_cores(const Needs& needs, const Site& site) {
+  std::int64_t least = most_memory_for(needs, site);
+  for (const Site::Slot& slot : site.slots()) {
+    if (slot.total[cpus] >= std::max<std::int64_t>(needs.request[cpus], 1))
+      least = std::min(least, slot.total[memory] * needs.request[cpus] / slot.total[cpus]);
+  }
+  return std::max(least, least_blind_guess_mib);
+}
+
+/// Returns whether that changed anything.
+bool guess_memory(Needs& needs, const Profile* known, const Site& site) {
+  const std::int64_t peak = known != nullptr ? known->peak_memory_mib() : 0;
+  std::int64_t guess = peak + std::max(peak / 8, least_margin_mib);
+  // A run that has not ended may yet grow.
+  if (known == nullptr || !known->is_settled())
+    guess = std::max(peak + peak / 2, share_of_cores(needs, site));
+  guess = std::max(std::min(guess, most_memory_for(needs, site)), needs.least_memory_mib);
+  // Until something is known, half of the memory is kept for them to grow into.
+  const std::int64_t most_probes =
+      known != nullptr
+          ? 0
+          : std::max<std::int64_t>(site.total()[memory] / 2 / std::max<std::int64_t>(guess, 1), 1);
+  if (guess == needs.request[memory] && most_probes == needs.most_probes) return false;
+  needs.most_probes = most_probes;
+  request_memory(needs, guess, site);
+  return true;
+}
+
+}  // namespace
+
+Profile measure(const launch::RunState& state, std::int64_t booked_cpus, Time now) {
+  const launch::Usage& usage = state.usage();
+  const std::int64_t end = state.exited_at() != 0 ? state.exited_at() : to_millis(now);
+  const auto ms = static_cast<double>(std::max<std::int64_t>(end - state.executing_at(), 1));
+  const auto intensity = [&](std::int64_t amount, double full_rate) {
+    return full_intensity * std::min(static_cast<double>(amount) / ms / full_rate, 1.0);
+  };
+  Profile profile;
+  profile.set_peak_memory_mib((usage.peak_memory_kib() + 1023) / 1024);
+  profile.set_cpu(intensity(usage.user_cpu_ms() + usage.system_cpu_ms(),
+                            static_cast<double>(std::max<std::int64_t>(booked_cpus, 1))));
+  profile.set_gpu(intensity(usage.gpu_ms(), 1));
+  profile.set_io(intensity(usage.bytes_read() + usage.bytes_written() + usage.bytes_in() + usage.bytes_out(),
+                           bytes_per_ms_at_full_intensity));
+  return profile;
+}
+
+bool Profiles::add(const Profile& measured) {
+  const auto is_of_program = [&](const Profile& other) { return other.program() == measured.program(); };
+  const auto own = std::ranges::find_if(
+      profiles_, [&](const Profile& other) { return is_of_program(other) && other.set() == measured.set(); });
+  if (own == profiles_.end()) {
+    if (std::ranges::count_if(profiles_, is_of_program) >= sets_per_program) {
+      profiles_.erase(std::ranges::find_if(profiles_, is_of_program));
+    } else if (profiles_.size() >= most_profiles) {
+      profiles_.erase(profiles_.begin());
+    }
+    profiles_.push_back(measured);
+    return true;
+  }
+
+  const Profile before = *own;
+  const auto blend = [](double old, double latest) { return (3 * old + latest) / 4; };
+  own->set_peak_memory_mib(std::max(before.peak_memory_mib(), measured.peak_memory_mib()));
+  own->set_is_settled(before.is_settled() || measured.is_settled());
+  own->set_cpu(blend(before.cpu(), measured.cpu()));
+  own->set_gpu(blend(before.gpu(), measured.gpu()));
+  own->set_io(blend(before.io(), measured.io()));
+  const bool is_news = own->peak_memory_mib() != before.peak_memory_mib() ||
+                       own->is_settled() != before.is_settled() ||
+                       !are_alike(character_of(*own), character_of(before));
+  std::rotate(own, own + 1, profiles_.end());  // What is in use is the last to be forgotten.
+  return is_news;
+}
+
+bool Profiles::inform(Needs& needs, const Site& site) const {
+  const bool learns_character = !needs.has_stated_character && site.nodes().size() > 1;
+  const bool learns_memory = needs.learns_memory && !needs.is_slotless && !site.slots().empty();
+  if (!learns_character && !learns_memory) return false;
+
+  // Siblings that have ended say all. Until then, so do the program's other sets.
+  std::optional<Profile> known;
+  for (const Profile& profile : profiles_) {
+    if (profile.program() != needs.likeness.program()) continue;
+    const Profile others = std::exchange(known, profile).value_or(Profile{});
+    if (profile.set() == needs.origin.set && profile.is_settled()) break;
+    known->set_peak_memory_mib(std::max(profile.peak_memory_mib(), others.peak_memory_mib()));
+    known->set_is_settled(profile.is_settled() || others.is_settled());
+  }
+
+  bool has_changed = learns_memory && guess_memory(needs, known ? &*known : nullptr, site);
+  if (learns_character && known && !are_alike(needs.character, character_of(*known))) {
+    needs.character = character_of(*known);
+    has_changed = true;
+  }
+  return has_changed;
+}
+
+std::int64_t most_memory_for(const Needs& needs, const Site& site) {
+  std::int64_t most = 0;
+  for (const Site::Slot& slot : site.slots()) {
+    const bool could_take_it = slot.total[cpus] >= needs.request[cpus] &&
+                               slot.total[gpus] >= needs.request[gpus] &&
+                               (needs.queue == nullptr || needs.queue->has_node[slot.node]);
+    if (could_take_it) most = std::max(most, slot.total[memory]);
+  }
+  for (const Claim& claim : needs.claims) {
+    if (claim.cap.resource() == site.resources()[memory])
+      most = std::min(most, static_cast<std::int64_t>(claim.cap.limit()));
+  }
+  if (needs.queue == nullptr) return most;
+  const protocol::Resource* limit = ads::find_resource(needs.queue->description.job_limits(), "Memory");
+  return limit == nullptr ? most : std::min(most, limit->amount());
+}
+
+void request_memory(Needs& needs, std::int64_t mib, const Site& site) {
+  needs.request[memory] = mib;
+  needs.ad.set("RequestMemory", mib);
+  needs.size = site.dominant_share(needs.request, needs.cards);
+  needs.claims = read_claims(needs, site);
+}
+
+}  // namespace roost::scheduler
