@@ -87,7 +87,8 @@ JobMaker::JobMaker(std::shared_ptr<const protocol::Submission> submission, SetId
 
   ParseCache first_job_cache;
   Draft draft{state.index, state.identity, 0, first_job_cache};
-  for (const auto rules : {program_rules(), transfer_rules(), resource_rules(), policy_rules()}) {
+  for (const auto rules :
+       {program_rules(), transfer_rules(), resource_rules(), memory_rules(), policy_rules()}) {
     for (const Rule& rule : rules) state.try_rule(draft, *shared, rule.attributes, rule.apply);
   }
   for (const Command& command : all_commands()) {

@@ -25,6 +25,23 @@ constexpr std::pair<std::string_view, std::string_view> known_slips[] = {
     {"request_disk_space", "request_disk"},
     {"request_diskspace", "request_disk"},
     {"requestmem", "request_memory"},
+    {"request_vram", "request_gpu_memory"},
+    {"request_gpu_ram", "request_gpu_memory"},
+    {"request_gpumem", "request_gpu_memory"},
+    {"request_gpu_memory_mb", "request_gpu_memory"},
+    {"request_memory_per_gpu", "request_gpu_memory"},
+    {"requestgpumem", "request_gpu_memory"},
+    {"gpus_min_memory", "gpus_minimum_memory"},
+    {"gpu_min_memory", "gpus_minimum_memory"},
+    {"gpus_minimum_mem", "gpus_minimum_memory"},
+    {"gpus_min_capability", "gpus_minimum_capability"},
+    {"gpu_min_capability", "gpus_minimum_capability"},
+    {"gpus_max_capability", "gpus_maximum_capability"},
+    {"retry_memory", "retry_request_memory"},
+    {"retry_request_mem", "retry_request_memory"},
+    {"request_memory_retry", "retry_request_memory"},
+    {"retry_request_memory_increment", "retry_request_memory_increase"},
+    {"retry_request_memory_maximum", "retry_request_memory_max"},
     {"max_retry", "max_retries"},
     {"should_transfer", "should_transfer_files"},
     {"when_to_transfer", "when_to_transfer_output"},
@@ -54,7 +71,7 @@ std::optional<std::size_t> slip_distance(std::string_view typed, std::string_vie
 }
 
 std::optional<std::string> resource_meant(std::string_view typed, std::span<const std::string> declared) {
-  std::vector<std::string_view> names{"cpus", "GPUs", "memory", "disk"};
+  std::vector<std::string_view> names{"cpus", "GPUs", "memory", "disk", "gpu_memory"};
   names.insert(names.end(), declared.begin(), declared.end());
   for (const std::string_view name : names) {
     if (typed.size() >= 3 && text::starts_with_ignoring_case(name, typed))

@@ -23,23 +23,45 @@ constexpr Resource cpus{"Cpus", "request_cpus", "RequestCpus", std::nullopt, 1};
 constexpr Resource memory{"Memory", "request_memory", "RequestMemory", SizeUnit::mib, 128};
 constexpr Resource disk{"Disk", "request_disk", "RequestDisk", SizeUnit::kib, 1024};
 constexpr Resource gpus{"GPUs", "request_GPUs", "RequestGPUs", std::nullopt, std::nullopt};
+constexpr Resource gpu_memory{"MemoryPerGPU", "request_gpu_memory", "RequestMemoryPerGPU", SizeUnit::mib,
+                              std::nullopt};
+
+std::optional<Expr> effective_request(Draft& job, const Resource& resource);
+
+std::optional<Expr> unstated(Draft& job, const Resource& resource) {
+  if (&resource == &gpus && effective_request(job, gpu_memory)) return Expr{1};
+  return resource.default_amount ? std::optional{Expr{*resource.default_amount}} : std::nullopt;
+}
+
+void refuse_odd_share(const Given& given) {
+  const std::vector<std::string_view> parts = text::split(given.text, "/, ");
+  const auto is_whole = [](std::string_view part) { return text::to_number<unsigned>(part).has_value(); };
+  // 1/2 would come to 0.
+  const bool is_ratio = parts.size() == 2 && std::ranges::all_of(parts, is_whole) &&
+                        text::to_number<unsigned>(parts[0]) < text::to_number<unsigned>(parts[1]);
+  if ((is_ratio && parts[0] != "0") || given.text.starts_with("0,") || given.text.ends_with('%'))
+    given.fail_to_be("a number", "write a share of a card as `0.5`");
+  if (text::is_letter(given.text.back()) && text::parse_size(given.text, SizeUnit::mib))
+    given.fail_to_be("a number",
+                     fmt::format("for a share of a card, write `request_gpu_memory = {}`", given.text));
+}
 
 /// Nothing if there is no request and no default. `undefined` counts as no request.
 std::optional<Expr> requested(Draft& job, const Resource& resource) {
-  const auto by_default = [&] {
-    return resource.default_amount ? std::optional{Expr{*resource.default_amount}} : std::nullopt;
-  };
   const std::optional<Given> given = job.value(resource.command);
-  if (!given) return by_default();
+  if (!given || (&resource == &memory && is_auto(*given))) return unstated(job, resource);
+  if (is_auto(*given)) given->fail_to_be("an amount", "only request_memory can be `auto`");
+  if (&resource == &gpus) refuse_odd_share(*given);
   const bool has_suffix = text::is_digit(given->text.front()) && text::is_letter(given->text.back()) &&
                           given->text.find_first_of("+-*/(?<>=") == std::string::npos;
   if (has_suffix && !resource.unit) given->fail_to_be("a number", "write the number alone");
   Expr amount = resource.unit ? job.size(*given, *resource.unit) : job.expression(*given);
   const classad::Value* value = amount.literal();
   if (value == nullptr) return amount;
-  if (value->is_undefined()) return by_default();
+  if (value->is_undefined()) return unstated(job, resource);
   if (value->is_string()) given->fail_to_be("an amount", "leave out the quotes");
   if (!(value->as_real().value_or(-1) >= 0)) given->fail_to_be("an amount of 0 or more");
+  if (&resource == &gpu_memory && value->as_real() == 0.0) return std::nullopt;
   return amount;
 }
 
@@ -90,31 +112,36 @@ std::int64_t cuda_version(const Given& given, std::int64_t minor_weight) {
   return *major >= 1000 ? *major : *major * std::int64_t{1000} + *minor * minor_weight;
 }
 
+/// Compilers write 7.5 as sm_75.
+Expr capability(Draft& job, const Given& given) {
+  constexpr double beyond_any = 20;
+  const bool has_prefix = text::starts_with_ignoring_case(given.text, "sm_");
+  const double number = text::to_number<double>(given.text.substr(has_prefix ? 3 : 0)).value_or(0);
+  if (has_prefix || number >= beyond_any) {
+    given.fail_to_be("a compute capability such as 7.5",
+                     number >= beyond_any ? fmt::format("did you mean `{:.1f}`?", number / 10) : "");
+  }
+  return job.expression(given);
+}
+
 struct GpuProperty {
   std::string_view command, attribute, property, comparison;
   Expr (*read)(Draft&, const Given&);
 };
 
 constexpr GpuProperty gpu_properties[] = {
-    {"gpus_minimum_capability", "GPUsMinCapability", "Capability",
-     ">=", [](Draft& job, const Given& given) { return job.expression(given); }},
-    {"gpus_maximum_capability", "GPUsMaxCapability", "Capability",
-     "<=", [](Draft& job, const Given& given) { return job.expression(given); }},
+    {"gpus_minimum_capability", "GPUsMinCapability", "Capability", ">=", capability},
+    {"gpus_maximum_capability", "GPUsMaxCapability", "Capability", "<=", capability},
     {"gpus_minimum_memory", "GPUsMinMemory", "GlobalMemoryMb",
      ">=", [](Draft& job, const Given& given) { return job.size(given, SizeUnit::mib); }},
     {"gpus_minimum_runtime", "GPUsMinRuntime", "MaxSupportedVersion",
      ">=", [](Draft&, const Given& given) { return Expr{cuda_version(given, 10)}; }},
 };
 
-bool constrains_gpus(Draft& job) {
-  return job.value("require_gpus") || std::ranges::any_of(gpu_properties, [&](const auto& each) {
-           return job.value(each.command).has_value();
-         });
-}
-
+/// The scheduler tests RequireGPUs against each card.
 void set_gpu_properties(Draft& job) {
   if (const auto version = job.value("cuda_version")) job.set("CUDAVersion", cuda_version(*version, 1));
-  if (!constrains_gpus(job) || !effective_request(job, gpus)) return;
+  if (!effective_request(job, gpus)) return;
   Clauses clauses{job.expression("require_gpus")};
   for (const auto& [command, attribute, property, comparison, read] : gpu_properties) {
     const std::optional<Given> given = job.value(command);
@@ -122,7 +149,7 @@ void set_gpu_properties(Draft& job) {
     job.set(attribute, read(job, *given));
     if (!clauses.mentions(property)) clauses.add(fmt::format("{} {} {}", property, comparison, attribute));
   }
-  job.set("RequireGPUs", job.parse(clauses.text()));
+  if (!clauses.text().empty()) job.set("RequireGPUs", job.parse(clauses.text()));
 }
 
 void add_custom_request(Clauses& clauses, std::string_view resource, const Expr& amount) {
@@ -171,35 +198,12 @@ void set_requirements(Draft& job) {
       clauses.add("(TARGET.Cpus >= RequestCpus)");
     }
     if (may_exceed(effective_request(job, gpus), 0) && !clauses.mentions("GPUs")) {
-      // Cards that are only declared have no properties to check.
-      clauses.add(constrains_gpus(job) ? "(TARGET.AvailableGPUs is undefined ? TARGET.GPUs >= RequestGPUs : "
-                                         "countMatches(MY.RequireGPUs, TARGET.AvailableGPUs) >= RequestGPUs)"
-                                       : "(TARGET.GPUs >= RequestGPUs)");
+      clauses.add("(TARGET.GPUs >= RequestGPUs)");
     }
     add_custom_requests(job, clauses);
     if (transfer_of(job) == Transfer::yes) clauses.add("(TARGET.HasFileTransfer)");
   }
   job.set("Requirements", clauses.text().empty() ? Expr{true} : job.parse(clauses.text()));
-}
-
-void set_memory_retries(Draft& job) {
-  if (const std::optional<Given> given = job.value("retry_request_memory")) {
-    std::vector<classad::Value> sizes;
-    for (const std::string_view size : text::split(given->text, ",")) {
-      const std::optional<std::int64_t> mib = text::parse_size(size, SizeUnit::mib);
-      if (!mib) given->fail_to_be("a list of sizes", "write it as `2G, 8G`");
-      sizes.emplace_back(*mib);
-    }
-    job.set("RetryRequestMemory", classad::Value{std::move(sizes)});
-  }
-  if (const std::optional<Given> given = job.value("retry_request_memory_increase")) {
-    const Expr step = job.size(*given, SizeUnit::mib);
-    job.set("NextRequestMemory",
-            step.literal() ? job.parse("RequestMemory + " + classad::unparse(step)) : step);
-  }
-  if (const std::optional<Given> given = job.value("retry_request_memory_max")) {
-    job.set("MaxRequestMemory", job.size(*given, SizeUnit::mib));
-  }
 }
 
 void set_concurrency_limits(Draft& job) {
@@ -220,16 +224,25 @@ constexpr Rule rules[] = {
     {memory.attribute, set_request<memory>},
     {disk.attribute, set_request<disk>},
     {gpus.attribute, set_request<gpus>},
+    {gpu_memory.attribute, set_request<gpu_memory>},
     {"RequireGPUs GPUsMinCapability GPUsMaxCapability GPUsMinMemory GPUsMinRuntime CUDAVersion",
      set_gpu_properties},
     {"Requirements", set_requirements},
-    {"RetryRequestMemory NextRequestMemory MaxRequestMemory", set_memory_retries},
     {"ConcurrencyLimits", set_concurrency_limits},
 };
 
 }  // namespace
 
 std::span<const Rule> resource_rules() { return rules; }
+
+classad::Ad first_requests(Draft& job) {
+  classad::Ad ad;
+  for (const Resource* resource : {&cpus, &memory, &disk, &gpus}) {
+    if (const std::optional<Expr> amount = effective_request(job, *resource))
+      ad.set(resource->attribute, *amount);
+  }
+  return ad;
+}
 
 std::string request_attribute(const Name& request) {
   return std::string{"Request"}.append(*custom_resource(request.spelling));

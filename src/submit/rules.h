@@ -22,6 +22,7 @@ struct Rule {
 std::span<const Rule> program_rules();
 std::span<const Rule> transfer_rules();
 std::span<const Rule> resource_rules();
+std::span<const Rule> memory_rules();
 std::span<const Rule> policy_rules();
 
 /// For a command whose type is not `ruled`.
@@ -36,6 +37,12 @@ std::string request_attribute(const Name& request);
 // What several rules need to know.
 
 Universe universe_of(Draft& job);
+
+bool is_auto(const Given& given);
+/// Whether it says `request_memory = auto`.
+bool learns_memory(Draft& job);
+/// RequestCpus and its like, as the job is submitted.
+classad::Ad first_requests(Draft& job);
 
 enum class Transfer { yes, no, if_needed };
 Transfer transfer_of(Draft& job);

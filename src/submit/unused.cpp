@@ -24,6 +24,7 @@ constexpr std::pair<std::string_view, std::string_view> everyday_names[] = {
     {"memory mem ram", "request_memory"},
     {"cpus cpu ncpus num_cpus cores threads", "request_cpus"},
     {"gpus gpu ngpus num_gpus", "request_gpus"},
+    {"gpu_memory gpu_mem gpumem vram", "request_gpu_memory"},
     {"disk scratch", "request_disk"},
     {"in infile input_file", "input"},
     {"out outfile output_file", "output"},
@@ -42,6 +43,17 @@ std::string unused_fix(const std::string& name) {
       return fmt::format("did you mean `{}`?", command);
   }
   return "for an attribute of the job, write " + macro::backquoted('+' + name);
+}
+
+/// For a command that only counts together with another, or that another overrules.
+std::string idle_command_fix(std::string_view command) {
+  if (command == "machine_count") return "it is for `universe = parallel`; `request_cpus` asks for cores";
+  if (command == "require_gpus" || command.starts_with("gpus_"))
+    return "they ask for no GPU: add `request_GPUs = 1`";
+  if (command == "retry_request_memory") return "`request_memory = auto` retries by itself";
+  if (command.starts_with("retry_request_memory"))
+    return "`retry_request_memory` and `request_memory = auto` overrule it";
+  return {};
 }
 
 bool is_used(const Reading& reading, const NameSet& read, std::string_view name) {
@@ -64,9 +76,8 @@ Diagnostic about_unused(const Definition& definition) {
   if (is_foreign_command(definition.name))
     return about(definition, Severity::warning, name + " has no effect in roost");
   if (const std::optional<Spelling> spelling = find_command(definition.name)) {
-    const bool is_for_parallel = spelling->command->name == "machine_count";
     return about(definition, Severity::warning, name + " has no effect on these jobs",
-                 is_for_parallel ? "it is for `universe = parallel`; `request_cpus` asks for cores" : "");
+                 idle_command_fix(spelling->command->name));
   }
   return about(definition, Severity::warning, name + " is not a command, and nothing uses it",
                unused_fix(definition.name));

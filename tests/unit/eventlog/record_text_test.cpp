@@ -156,6 +156,24 @@ TEST_F(Records, NoTextCanAddALine) {
   EXPECT_LT(text().size(), 8192U);
 }
 
+TEST_F(Records, ANoteIsOneLineThatHTCondorHasRoomFor) {
+  event.set_note("Raised");
+  EXPECT_EQ(text(), "008 (004.000.000) 2026-12-25 12:29:22 Raised\n...\n");
+  event.set_note("a\n...\n" + std::string(2000, 'x'));
+  EXPECT_EQ(body().find('\n'), 1023U);
+}
+
+TEST_F(Records, AShareOfACardIsShownWithItsUse) {
+  Event::RunEnd& end = *event.mutable_terminated();
+  book(end, "GPUs", 1, "GPU-aa");
+  end.mutable_booked(0)->set_part(0.5);
+  end.set_execute_ms(10'000);
+  end.mutable_usage()->set_gpu_ms(3'000);
+  end.mutable_usage()->set_peak_gpu_memory_mib(900);
+  EXPECT_THAT(text(), HasSubstr("GPUs                 :     0.30     0.50      0.50 \"GPU-aa\"\n"
+                                "\t   GPUsMemory (MB)      :      900"));
+}
+
 TEST(BeginsWith, AllowsForAnotherTimeZoneAndNothingElse) {
   const std::string record = "011 (004.000.000) 2026-12-25 23:29:22 Job was unsuspended.\n...\n";
   const std::pair<std::string, bool> cases[] = {

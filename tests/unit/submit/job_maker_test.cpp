@@ -77,6 +77,9 @@ TEST(JobMaker, JobsThatAreCalledAlikeAreAlike) {
                        "priority = $(v:0)",
                        "transfer_input_files = $(v)",
                        "retry_request_memory_max = 1$(Row)G",
+                       "retry_request_memory_increase = 1$(Step)",
+                       "request_memory = auto",
+                       "request_gpu_memory = $(Row)G",
                        "concurrency_limits = c$(Row)"};
   const Texts queues = {"queue", "queue 3", "queue 2 v in 1 2", "queue v in 3 4"};
   for (unsigned seed = 0; seed < 60; ++seed) {

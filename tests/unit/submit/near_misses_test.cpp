@@ -25,6 +25,14 @@ TEST(NearMisses, SlipsAreRefused) {
       {"request_ram", "request_memory"},
       {"requst_disk", "request_disk"},
       {"RequestGpu", "request_GPUs"},
+      {"request_gpu_mem", "request_gpu_memory"},
+      {"request_gpus_memory", "request_gpu_memory"},
+      {"request_GPUMemory", "request_gpu_memory"},
+      {"requst_gpu_memory", "request_gpu_memory"},
+      {"request_vram", "request_gpu_memory"},
+      {"require_gpu", "require_gpus"},
+      {"gpu_minimum_memory", "gpus_minimum_memory"},
+      {"retry_request_memroy", "retry_request_memory"},
       {"outptu", "output"},
       {"lgo", "log"},
       {"argument", "arguments"},
@@ -43,7 +51,7 @@ TEST(NearMisses, SlipsAreRefused) {
 TEST(NearMisses, OrdinaryNamesAreNot) {
   for (const std::string name :
        {"n", "fold", "name", "dir", "seed", "model", "batch_size", "output_dir", "log_dir", "input_file",
-        "arg", "end", "request_fpgas", "request_gpu_memory", "colour"}) {
+        "arg", "end", "request_fpgas", "request_gpu_memory", "gpu_memory", "colour"}) {
     EXPECT_EQ(fix_for(name + " = 1"), "") << name;
   }
 }

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "submit/commands.h"
+#include "submit/stated.h"
 #include "submit/submit_file.h"
 
 namespace roost::submit {
@@ -98,8 +99,55 @@ TEST(Rules, RequirementsAskForWhatIsRequested) {
   EXPECT_TRUE(fits("+RequestedBy = 2", "[]"));
   EXPECT_FALSE(fits("requirements = A || B\nrequest_cpus = 2", "[A = true; Cpus = 1]"));
   EXPECT_TRUE(fits("request_gpus = 1\ngpus_minimum_memory = 8G", "[GPUs = 1]"));
-  EXPECT_FALSE(fits("request_gpus = 1\ngpus_minimum_memory = 8G",
-                    "[GPUs = 1; AvailableGPUs = {[GlobalMemoryMb = 4096]}]"));
+  EXPECT_TRUE(fits("request_gpus = 0.5", "[GPUs = 1]"));
+  EXPECT_FALSE(fits("request_gpu_memory = 8G", "[GPUs = 0]"));
+}
+
+TEST(Rules, ACardIsSharedByFractionOrByMemory) {
+  expect(
+      {{"request_GPUs = 0.5\n+Percent = int(RequestGPUs * 100)", "Percent", "50"},
+       {"request_GPUs = 1", "RequireGPUs", "undefined"},
+       {"request_gpu_memory = 8G", "RequestMemoryPerGPU", "8192"},
+       {"request_gpu_memory = 8G", "RequestGPUs", "1"},
+       {"request_gpu_memory = 0", "RequestGPUs", "undefined"},
+       {"request_gpu_memory = 8G\nrequest_GPUs = 2", "RequestGPUs", "2"},
+       {"+RequestMemoryPerGPU = 100", "RequestGPUs", "1"},
+       {"request_gpu_memory = 1G\ngpus_minimum_capability = 8\n+Capability = 7.5", "RequireGPUs", "false"}});
+}
+
+TEST(Rules, AutoMemoryIsNoStatedAmount) {
+  expect({{"request_memory = Auto  # learn", "AutoMemory", "true"},
+          {"request_memory = auto", "RequestMemory", "128"},
+          {"request_memory = auto\n+RequestMemory = 5", "AutoMemory", "undefined"},
+          {"request_memory = auto\nretry_request_memory = 1G", "RetryRequestMemory", "undefined"}});
+  const SubmitFile file{"queue request_memory in AUTO 1G"};
+  EXPECT_FALSE(is_stated(file.maker(), 0, "request_memory"));
+  EXPECT_TRUE(is_stated(file.maker(), 1, "request_memory"));
+}
+
+TEST(Rules, MemoryRetriesClimbAsInHTCondor) {
+  const auto climb = [](const std::string& lines) {
+    classad::Ad job = SubmitFile{"request_memory = 1G\n" + lines + "\nqueue"}.maker().make(0);
+    std::vector<std::int64_t> requests{1024};
+    while (true) {
+      const classad::Value ladder = classad::evaluate("RetryRequestMemory", {.my = &job});
+      const auto is_more = [&](const classad::Value& rung) { return rung.as_integer() > requests.back(); };
+      const auto next = std::ranges::find_if(*ladder.as_list(), is_more);
+      if (next == ladder.as_list()->end() || requests.size() == 5) return requests;
+      job.set("RequestMemory", requests.emplace_back(next->as_integer().value_or(0)));
+    }
+  };
+  const std::string increase = "retry_request_memory_increase = ";
+  EXPECT_THAT(climb("retry_request_memory = 2 GB, 4096"), ElementsAre(1024, 2048, 4096));
+  EXPECT_THAT(climb("retry_request_memory = 2G, min({RequestMemory * 2, 5000})"),
+              ElementsAre(1024, 2048, 4096, 5000));
+  EXPECT_THAT(climb("retry_request_memory_max = 3G"), ElementsAre(1024, 3072));
+  EXPECT_THAT(climb(increase + "1G"), ElementsAre(1024, 2048));
+  EXPECT_THAT(climb(increase + "MY.RequestMemory * 3"), ElementsAre(1024, 3072));
+  EXPECT_THAT(climb(increase + "1G\nretry_request_memory_max = 2500"), ElementsAre(1024, 2048, 2500));
+  EXPECT_THAT(climb(increase + "RequestMemory * 4\nretry_request_memory_max = 16 GB"),
+              ElementsAre(1024, 4096, 16384));
+  EXPECT_THAT(climb(increase + "1G\nretry_request_memory = 8G"), ElementsAre(1024, 8192));
 }
 
 TEST(Rules, ASubmissionKeepsOnlyTheVariablesThatItsJobsAskFor) {
@@ -137,6 +185,14 @@ TEST(Rules, AFaultNamesTheLikelyFix) {
       {"request_cpus = 4 cores", "the number alone"},
       {"requirements = $(site) && true", "which make it ` && true`"},
       {"request_cpus = -1", "0 or more"},
+      {"request_GPUs = 1/2", "`0.5`"},
+      {"request_GPUs = 50%", "`0.5`"},
+      {"request_GPUs = 8G", "`request_gpu_memory = 8G`"},
+      {"request_gpu_memory = auto", "only request_memory"},
+      {"request_GPUs = 1\ngpus_minimum_capability = sm_86", "`8.6`"},
+      {"retry_request_memory = 4G, 2G", "larger than the one before"},
+      {"retry_request_memory = 2G 4G", "`2G, 8G`"},
+      {"retry_request_memory_increase = MemoryUsage * 2", "`RequestMemory * 2`"},
       {"transfer_input = a.txt, b.txt", "`transfer_input_files`"},
       {"arguments = \u201ca b\u201d", "curly quote"},
       {"arguments = --name \"a b\"", "group with single ones"},
