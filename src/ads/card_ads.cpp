@@ -44,6 +44,15 @@ Ad card_ad(const protocol::Card& card) {
   return ad;
 }
 
+std::vector<protocol::Card> booked_cards(const protocol::Run& run, const protocol::Node& node) {
+  const auto gpus = std::ranges::find(run.booked(), "GPUs", &protocol::Resource::name);
+  if (gpus == run.booked().end()) return {};
+  std::vector<protocol::Card> cards;
+  cards.reserve(gpus->ids_size());
+  for (const std::string& id : gpus->ids()) cards.push_back(card_of(node, id));
+  return cards;
+}
+
 void describe_cards(Ad& slot, const protocol::Node& node, const CardIds& ids) {
   if (ids.empty()) return;
   std::vector<Ad> cards;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ads/card_ads.h"
 #include "ads/slot_ads.h"
 #include "ads/values.h"
 #include "submit/stated.h"
@@ -28,6 +29,19 @@ std::vector<Cores> free_cores_by_numa_node(const protocol::Node& node, const std
   for (auto& [number, cores] : by_number) free.push_back(std::move(cores));
   std::ranges::stable_sort(free, std::greater{}, &Cores::size);
   return free;
+}
+
+void confine_to_cards(launch::Confinement& confinement, const protocol::Run& run,
+                      const protocol::Node& node) {
+  const auto is_real = [](const protocol::Card& card) { return !card.uuid().empty(); };
+  if (node.hardware().gpus() == 0 && std::ranges::none_of(node.cards(), is_real)) return;
+  const std::vector<protocol::Card> booked = ads::booked_cards(run, node);
+  if (!std::ranges::all_of(booked, is_real)) return;  // Any of the devices may be the one that was meant.
+  launch::Confinement::Cards& allowed = *confinement.mutable_cards();
+  for (const protocol::Card& card : booked) {
+    allowed.add_minors(card.minor());
+    allowed.mutable_mig_minors()->MergeFrom(card.mig_minors());
+  }
 }
 
 }  // namespace
@@ -80,13 +94,15 @@ launch::Confinement confinement_of(const ads::JobAds& ads, const protocol::Stret
   confinement.set_weight(static_cast<std::uint32_t>(weight));
   confinement.set_processes(
       static_cast<std::uint32_t>(std::min(node.processes_per_cpu() * weight, most_processes)));
-  confinement.set_memory_kib(limit("Memory") * 1024);
+  confinement.set_has_learned_memory(ads::integer_of(ad, "AutoMemory").value_or(0) != 0);
+  confinement.set_memory_kib(confinement.has_learned_memory() ? 0 : limit("Memory") * 1024);
   confinement.set_disk_kib(limit("Disk"));
   confinement.set_all_runs_memory_kib(node.all_runs_memory_mib() * 1024);
   const std::int64_t share_mib =
       node.all_runs_memory_mib() * weight / std::max(ads::amount_of(node.resources(), "Cpus"), weight);
   // Half, or a job that has booked every core could take all that there is.
   confinement.set_fair_memory_kib(std::max(ads::amount_of(run.booked(), "Memory"), share_mib / 2) * 1024);
+  confine_to_cards(confinement, run, node);
   return confinement;
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
 #include "ads/values.h"
+#include "controller/card_variables.h"
 #include "model/codes.h"
 #include "model/search_path.h"
 #include "submit/words.h"
@@ -15,8 +15,6 @@
 
 namespace roost::controller {
 namespace {
-
-using Variables = std::map<std::string, std::string, std::less<>>;
 
 constexpr std::array thread_counts = {"CUBACORES",
                                       "GOMAXPROCS",
@@ -32,9 +30,6 @@ constexpr std::array thread_counts = {"CUBACORES",
                                       "TF_NUM_THREADS"};
 constexpr std::array temporary_folders = {"TMPDIR", "TMP", "TEMP"};
 constexpr std::array cache_folders = {"APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR"};
-
-/// An ordinal that no card has. An empty list would mean every card to some libraries.
-constexpr const char* no_gpu = "10000";
 
 template <typename Entries>
 Variables read_entries(const Entries& entries) {
@@ -53,6 +48,7 @@ Variables without_parent_job(Variables submitters) {
   if (found == submitters.end()) return submitters;
   const std::string scratch = found->second;
   for (const char* name : thread_counts) submitters.erase(name);
+  forget_cards(submitters);
   std::erase_if(submitters, [&](const auto& variable) {
     return variable.first.starts_with("_CONDOR_") ||
            (!scratch.empty() && variable.second.starts_with(scratch));
@@ -75,7 +71,6 @@ Variables defaults(const protocol::Run& run, const std::string& owner) {
   }
   for (const char* name : temporary_folders) variables[name] = run.scratch() + "/tmp";
   for (const char* name : cache_folders) variables[name] = run.scratch();
-  variables["NVIDIA_VISIBLE_DEVICES"] = "none";
   return variables;
 }
 
@@ -85,15 +80,13 @@ Variables facts(const classad::Ad& job, const protocol::Run& run, const std::str
                       {"_CONDOR_SCRATCH_DIR", run.scratch()},
                       {"_CONDOR_JOB_IWD", directory},
                       {"_CONDOR_JOB_AD", run.scratch() + "/.job.ad"},
-                      {"_CONDOR_MACHINE_AD", run.scratch() + "/.machine.ad"},
-                      {"_CONDOR_AssignedGPUs", no_gpu}};
+                      {"_CONDOR_MACHINE_AD", run.scratch() + "/.machine.ad"}};
   if (const std::string slot = ads::slot_name(run); run.slot() != 0)
     variables["_CONDOR_SLOT"] = slot.substr(0, slot.find('@'));
   for (const protocol::Resource& resource : run.booked()) {
     if (!resource.ids().empty())
       variables["_CONDOR_Assigned" + resource.name()] = text::join(resource.ids(), ",");
   }
-  variables["CUDA_VISIBLE_DEVICES"] = variables["GPU_DEVICE_ORDINAL"] = variables["_CONDOR_AssignedGPUs"];
   if (ads::integer_of(job, "JobUniverse") == static_cast<std::int64_t>(Universe::parallel)) {
     variables.insert(
         {{"_CONDOR_PROCNO", "0"}, {"_CONDOR_NPROCS", "1"}, {"_CONDOR_REMOTE_SPOOL_DIR", run.scratch()}});
@@ -104,18 +97,20 @@ Variables facts(const classad::Ad& job, const protocol::Run& run, const std::str
 }  // namespace
 
 std::vector<std::string> job_environment(const classad::Ad& job, const protocol::Submission& submission,
-                                         const protocol::Run& run, const std::string& owner,
-                                         const std::string& directory) {
+                                         const protocol::Run& run, const protocol::Node& node,
+                                         const std::string& owner, const std::string& directory) {
   Variables inherited = without_parent_job(read_entries(submission.environment()));
   for (const char* name : temporary_folders)
     inherited.erase(name);  // As in HTCondor, getenv leaves these out.
 
   // Merging keeps what is there, so the strongest comes first.
   Variables variables = facts(job, run, directory);
+  variables.merge(card_names(run, node));
   variables.merge(own_variables(job));
   variables.merge(without_parent_job(read_entries(submission.command_line().environment())));
   variables.merge(inherited);
   variables.merge(defaults(run, owner));
+  restrain_frameworks(variables, run);
   if (variables.contains("PWD") && directory != submission.directory()) variables["PWD"] = directory;
 
   std::vector<std::string> entries;

@@ -64,7 +64,7 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
   program.set_path(program_path(ad, order.transfer()));
   program.set_directory(run.transfers_files() ? run.scratch() : ads::string_of(ad, "Iwd"));
   for (std::string& word : submit::job_arguments(ad)) program.add_arguments(std::move(word));
-  for (std::string& entry : job_environment(ad, submission, run, owner, program.directory())) {
+  for (std::string& entry : job_environment(ad, submission, run, node, owner, program.directory())) {
     program.add_environment(std::move(entry));
   }
   program.set_input(ads::stream_path(ad, "In"));

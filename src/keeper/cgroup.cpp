@@ -15,6 +15,7 @@
 #include <fmt/core.h>
 
 #include "keeper/complain.h"
+#include "keeper/device_filter.h"
 #include "os/error.h"
 #include "os/file.h"
 #include "text/strings.h"
@@ -157,6 +158,17 @@ void CgroupTree::set_up(const Cgroup& top) {
   int status = 0;
   os::uninterrupted([&] { return ::waitpid(probe, &status, 0); });
   if (status != 0) throw std::runtime_error{fmt::format("no process can be moved to '{}'", top.path())};
+  try_device_filter(runs);
+}
+
+void CgroupTree::try_device_filter(const Cgroup& runs) {
+  const Cgroup trial = runs.child("trial");
+  try {
+    filter_devices(trial, {});
+  } catch (const std::system_error& error) {
+    enforcement_.set_why_no_device_filter(::geteuid() == 0 ? error.what() : "only root may filter devices");
+  }
+  trial.remove();
 }
 
 bool CgroupTree::controls(std::string_view controller) const {
@@ -174,7 +186,7 @@ std::optional<Cgroup> CgroupTree::place_of(std::uint64_t run) const {
   return Cgroup{fmt::format("{}/run_{}", runs_->path(), run)};
 }
 
-std::optional<Cgroup> CgroupTree::confine(std::uint64_t run, const launch::Confinement& limits) const {
+std::optional<Cgroup> CgroupTree::confine(std::uint64_t run, const launch::Confinement& limits) const try {
   if (!runs_) return std::nullopt;
   const Cgroup own = runs_->child(fmt::format("run_{}", run));
   if (controls("cpuset") && !limits.cpus().empty()) {
@@ -191,7 +203,11 @@ std::optional<Cgroup> CgroupTree::confine(std::uint64_t run, const launch::Confi
     own.write("memory.oom.group", "1");
   }
   if (enforcement_.limits_swap()) own.write("memory.swap.max", "0");
+  if (limits.has_cards() && enforcement_.why_no_device_filter().empty()) filter_devices(own, limits.cards());
   return own;
+} catch (const std::exception&) {
+  if (const std::optional<Cgroup> unfinished = place_of(run)) unfinished->remove();
+  throw;
 }
 
 }  // namespace roost::keeper

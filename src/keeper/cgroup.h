@@ -56,11 +56,12 @@ class CgroupTree {
   pid_t fork_supervisor() const;
   /// Nothing if there is no tree.
   std::optional<Cgroup> place_of(std::uint64_t run) const;
-  /// Makes that cgroup, with the limits that our controllers can hold.
+  /// Makes that cgroup, with the limits that we can hold. It throws rather than leave one of those out.
   std::optional<Cgroup> confine(std::uint64_t run, const launch::Confinement& limits) const;
 
  private:
   void set_up(const Cgroup& top);
+  void try_device_filter(const Cgroup& runs);
 
   launch::Enforcement enforcement_;
   std::optional<Cgroup> supervisors_, runs_;

@@ -1,14 +1,21 @@
 #include "keeper/family.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <set>
 
+#include <fmt/core.h>
+
+#include "keeper/cgroup.h"
+#include "os/file.h"
 #include "os/processes.h"
+#include "text/strings.h"
 
 namespace roost::keeper {
 namespace {
@@ -21,9 +28,31 @@ std::int64_t millis(const timeval& time) { return time.tv_sec * 1000 + time.tv_u
 void raise_to(launch::Usage& usage, const launch::Usage& sample) {
   usage.set_user_cpu_ms(std::max(usage.user_cpu_ms(), sample.user_cpu_ms()));
   usage.set_system_cpu_ms(std::max(usage.system_cpu_ms(), sample.system_cpu_ms()));
-  usage.set_bytes_read(sample.bytes_read());
-  usage.set_bytes_written(sample.bytes_written());
+  usage.set_bytes_read(std::max(usage.bytes_read(), sample.bytes_read()));
+  usage.set_bytes_written(std::max(usage.bytes_written(), sample.bytes_written()));
+  usage.set_peak_threads(std::max({usage.peak_threads(), sample.peak_threads(), 1U}));
   usage.set_processes(sample.processes());
+}
+
+/// Empty if the process has gone or is not ours to read.
+std::string read_proc(const std::string& path) {
+  const os::File file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  std::string text;
+  std::array<char, 4096> buffer;
+  for (ssize_t count = 0; (count = ::read(file.fd(), buffer.data(), buffer.size())) > 0;)
+    text.append(buffer.data(), count);
+  return text;
+}
+
+/// Most processes have one thread, and then the threads need no listing.
+void add_children(std::vector<pid_t>& found, pid_t parent, std::int64_t threads) {
+  if (threads > 1) {
+    std::ranges::copy(os::children_of(parent), std::back_inserter(found));
+    return;
+  }
+  const std::string list = read_proc(fmt::format("/proc/{0}/task/{0}/children", parent));
+  for (const std::string_view word : text::split(list))
+    found.push_back(text::to_number<pid_t>(word).value_or(0));
 }
 
 }  // namespace
@@ -78,9 +107,13 @@ void Family::kill() {
 Family::Census Family::measure(launch::Usage& usage, pid_t helper) const {
   Census census;
   launch::Usage sample = reaped_;
-  for (const pid_t pid : os::descendants_of(::getpid())) {
+  std::vector<pid_t> waiting;
+  for (add_children(waiting, ::getpid(), 1); !waiting.empty();) {
+    const pid_t pid = waiting.back();
+    waiting.pop_back();
     const auto status = os::process_status(pid);
     if (!status || pid == helper) continue;
+    add_children(waiting, pid, status->threads);
     sample.set_user_cpu_ms(sample.user_cpu_ms() + status->user_cpu.count());
     sample.set_system_cpu_ms(sample.system_cpu_ms() + status->system_cpu.count());
     census.processes.push_back(pid);
@@ -88,8 +121,20 @@ Family::Census Family::measure(launch::Usage& usage, pid_t helper) const {
     census.resident_kib += status->resident_kib;
   }
   sample.set_processes(static_cast<std::uint32_t>(census.processes.size()));
+  sample.set_peak_threads(static_cast<std::uint32_t>(census.threads));
   raise_to(usage, sample);
   return census;
+}
+
+void Family::measure_io(launch::Usage& usage, const Census& census) const {
+  std::int64_t read = reaped_.bytes_read(), written = reaped_.bytes_written();
+  for (const pid_t pid : census.processes) {
+    const std::string counts = read_proc(fmt::format("/proc/{}/io", pid));
+    read += value_in(counts, "read_bytes:");
+    written += value_in(counts, "write_bytes:");
+  }
+  usage.set_bytes_read(std::max(usage.bytes_read(), read));
+  usage.set_bytes_written(std::max(usage.bytes_written(), written));
 }
 
 std::int64_t Family::measure_ended(launch::Usage& usage) const {

@@ -27,9 +27,10 @@ class Family {
     std::vector<pid_t> processes;
     std::int64_t threads = 0, resident_kib = 0;
   };
-  /// Brings the CPU times and the count of processes up to date.
+  /// Brings the CPU times and the counts of processes and threads up to date.
   Census measure(launch::Usage& usage, pid_t helper) const;
-  /// The same with the I/O, once `kill` has returned. Returns the largest resident size that any had, in KiB.
+  void measure_io(launch::Usage& usage, const Census& census) const;
+  /// Both of those, once `kill` has returned. Returns the largest resident size that any had, in KiB.
   std::int64_t measure_ended(launch::Usage& usage) const;
 
  private:

@@ -5,23 +5,42 @@
 #include "os/memory.h"
 
 namespace roost::keeper {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t slight = 64, marked = 16;
+
+bool passes(std::int64_t amount, std::int64_t peak, std::int64_t by_one_part_in) {
+  return amount > peak + peak / by_one_part_in;
+}
+
+}  // namespace
+
+bool MemoryGauge::is_due(bool may_share, std::int64_t resident, std::int64_t peak, std::int64_t limit) const {
+  constexpr int rest_per_walk = 200, rest_per_walk_when_close = 20;
+  const Clock::duration rested = Clock::now() - walked_at_;
+  const std::int64_t likely = resident - std::min(excess_kib_, least_resident_kib_);
+  if ((limit > 0 && likely > limit) || (is_awaited_ && passes(likely, peak, marked))) return true;
+  // Writing to pages that a fork shared changes no resident size.
+  const bool may_have_grown = may_share || resident != walked_resident_kib_;
+  if (may_have_grown && limit > 0 && resident > limit) return rested >= walk_took_ * rest_per_walk_when_close;
+  if (resident <= peak || rested < walk_took_ * rest_per_walk) return false;
+  // With no sign of growth, the rests lengthen.
+  return passes(likely, peak, slight) || rested >= std::min<Clock::duration>(walked_at_ - grew_at_, 1min);
+}
 
 std::optional<std::int64_t> MemoryGauge::read(std::span<const pid_t> processes, std::int64_t resident,
                                               std::int64_t peak, std::int64_t limit) {
-  constexpr int rest_per_walk = 200;
-  // Writing to pages that a fork shared changes no resident size, so a job that could be over is looked at
-  // sooner.
-  constexpr int rest_per_walk_when_close = 20;
-
-  const auto began = std::chrono::steady_clock::now();
-  const bool seems_over = limit > 0 && resident - excess_kib_ > limit;
-  if (!seems_over && (resident <= peak || began < next_walk_)) return std::nullopt;
-
+  least_resident_kib_ = std::min(least_resident_kib_, resident);
+  if (!is_due(processes.size() > 1, resident, peak, limit)) return std::nullopt;
+  walked_at_ = Clock::now();
+  walked_resident_kib_ = least_resident_kib_ = resident;
   std::int64_t own = 0;
   for (const pid_t pid : processes) own += os::own_memory_kib(pid);
   excess_kib_ = std::max<std::int64_t>(resident - own, 0);
-  const auto took = std::chrono::steady_clock::now() - began;
-  next_walk_ = began + took * (limit > 0 && resident > limit ? rest_per_walk_when_close : rest_per_walk);
+  walk_took_ = Clock::now() - walked_at_;
+  if (passes(own, peak, slight)) grew_at_ = walked_at_;
   return own;
 }
 

@@ -14,6 +14,9 @@ namespace roost::keeper {
 /// a walk of their page tables, so it is asked for only when it could matter.
 class MemoryGauge {
  public:
+  /// If `is_awaited`, someone acts on a new peak, and a marked rise is measured at once.
+  explicit MemoryGauge(bool is_awaited) : is_awaited_{is_awaited} {}
+
   /// The true figure, in KiB like the rest, if it may be past `limit` (0 is none), or now and then if it may
   /// be past `peak`.
   std::optional<std::int64_t> read(std::span<const pid_t> processes, std::int64_t resident, std::int64_t peak,
@@ -23,8 +26,16 @@ class MemoryGauge {
   std::int64_t excess_kib() const { return excess_kib_; }
 
  private:
-  std::int64_t excess_kib_ = 0;
-  std::chrono::steady_clock::time_point next_walk_;
+  using Clock = std::chrono::steady_clock;
+
+  bool is_due(bool may_share, std::int64_t resident, std::int64_t peak, std::int64_t limit) const;
+
+  bool is_awaited_;
+  std::int64_t excess_kib_ = 0, walked_resident_kib_ = 0;
+  /// Since the last walk. No more than this is left of its excess.
+  std::int64_t least_resident_kib_ = 0;
+  Clock::time_point walked_at_, grew_at_;
+  Clock::duration walk_took_{};
 };
 
 }  // namespace roost::keeper

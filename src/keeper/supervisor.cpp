@@ -54,6 +54,11 @@ std::int64_t number_in(const std::optional<std::string>& output) {
   return text::to_number<std::int64_t>(text::trim(output.value_or(""))).value_or(0);
 }
 
+/// All supervisors keep the same beat. Waking together, they find the caches warm, and let the CPU sleep.
+Clock::time_point next_beat(Clock::time_point now, Clock::duration period) {
+  return now + period - now.time_since_epoch() % period;
+}
+
 class Supervisor {
  public:
   Supervisor(const launch::Launch& launch, const RecordFile& file, const Signals& signals, int progress,
@@ -306,17 +311,22 @@ class Supervisor {
   void sample(Warden& warden, Clock::time_point now) {
     const Clock::duration pause =
         std::clamp((now - executing_since_) / 4, shortest_sampling, longest_sampling);
-    next_sample_ = now + std::min<Clock::duration>(pause, warden.patience());
+    next_sample_ = pause < warden.patience() ? now + pause : next_beat(now, warden.patience());
+    const bool is_report_due = now >= next_report_;
+    const std::int64_t old_peak = state().usage().peak_memory_kib();
     try {
-      const Warden::Overrun overrun = warden.inspect(family_, *state().mutable_usage());
+      const Warden::Overrun overrun = warden.inspect(family_, *state().mutable_usage(), is_report_due);
       if (overrun != RunState::NONE) stop(overrun);
       // Memory and processes can run out within the time to stop.
       if (overrun != RunState::NONE && overrun != RunState::DISK_LIMIT) kill_at_ = now;
     } catch (const std::exception& error) {
       complain(error);  // A measurement that fails, as for want of memory, is no reason to end a job.
     }
-    if (now < next_report_) return;
-    next_report_ = now + pause;
+    if (is_report_due)
+      next_report_ = now + pause - shortest_sampling / 2;  // A sample may come a little early.
+    const bool has_grown =
+        launch_.confinement().has_learned_memory() && state().usage().peak_memory_kib() > old_peak;
+    if (!is_report_due && !has_grown) return;
     if (state().SerializeAsString() != published_) publish();
   }
 

@@ -43,7 +43,8 @@ Warden::Warden(const launch::Launch& launch, const Host& host, const std::option
       limits_{launch.confinement()},
       host_{host},
       owner_{owner},
-      cgroup_{host.cgroups.confine(launch.run(), limits_)} {
+      cgroup_{host.cgroups.confine(launch.run(), limits_)},
+      memory_{limits_.has_learned_memory()} {
   if (limits_.cpus().empty() || std::ranges::max(limits_.cpus()) >= CPU_SETSIZE) return;
   cpu_set_t& cpus = cpus_.emplace();
   for (const std::uint32_t cpu : limits_.cpus()) CPU_SET(cpu, &cpus);
@@ -67,20 +68,27 @@ void Warden::enter() const noexcept {
 }
 
 std::chrono::milliseconds Warden::patience() const {
-  if (polls("memory")) return limits_.memory_kib() > 0 ? 500ms : 1s;
-  return limits_.disk_kib() > 0 ? 1s : 5s;
+  return polls("memory") || limits_.has_learned_memory() || limits_.disk_kib() > 0 ? 1s : 5s;
 }
 
-Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage) {
-  const Family::Census census = family.measure(usage, helper());
-  if (cgroup_) read_cgroup(usage);
-  if (polls("cpuset")) pin_again(census.processes);
-  if (const Overrun overrun = polls("memory") ? poll_memory(census, usage) : RunState::NONE) return overrun;
-  if (polls("pids") && limits_.processes() > 0 && census.threads > limits_.processes())
-    return RunState::PROCESS_LIMIT;
+Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage, bool is_thorough) {
+  const bool needs_census = is_thorough || polls("memory") || polls("cpuset") || polls("pids");
+  const Overrun overrun = needs_census ? inspect_processes(family, usage, is_thorough) : RunState::NONE;
+  if (cgroup_ && needs_census) read_cgroup_cpu(usage);
+  if (!polls("memory")) read_cgroup_memory(usage);
+  if (overrun != RunState::NONE) return overrun;
   if (limits_.disk_kib() == 0 || launch_.folders().empty()) return RunState::NONE;
   usage.set_disk_kib(std::max(usage.disk_kib(), disk_.read(launch_.folders(0), owner_).value_or(0)));
   return usage.disk_kib() > limits_.disk_kib() ? RunState::DISK_LIMIT : RunState::NONE;
+}
+
+Warden::Overrun Warden::inspect_processes(const Family& family, launch::Usage& usage, bool is_thorough) {
+  const Family::Census census = family.measure(usage, helper());
+  if (is_thorough) family.measure_io(usage, census);
+  if (polls("cpuset")) pin_again(census.processes);
+  if (const Overrun overrun = polls("memory") ? poll_memory(census, usage) : RunState::NONE) return overrun;
+  const bool has_too_many = polls("pids") && limits_.processes() > 0 && census.threads > limits_.processes();
+  return has_too_many ? RunState::PROCESS_LIMIT : RunState::NONE;
 }
 
 Warden::Overrun Warden::poll_memory(const Family::Census& census, launch::Usage& usage) {
@@ -110,13 +118,14 @@ void Warden::pin_again(std::span<const pid_t> processes) const {
   }
 }
 
-std::int64_t Warden::read_cgroup(launch::Usage& usage) const {
-  const Cgroup& cgroup = cgroup_.value();
-  const std::string cpu = cgroup.read("cpu.stat");
+void Warden::read_cgroup_cpu(launch::Usage& usage) const {
+  const std::string cpu = cgroup_.value().read("cpu.stat");
   usage.set_user_cpu_ms(value_in(cpu, "user_usec") / 1000);
   usage.set_system_cpu_ms(value_in(cpu, "system_usec") / 1000);
-  if (polls("memory")) return 0;
-  const std::string memory = cgroup.read("memory.stat");
+}
+
+std::int64_t Warden::read_cgroup_memory(launch::Usage& usage) const {
+  const std::string memory = cgroup_.value().read("memory.stat");
   raise_peak(usage, (value_in(memory, "anon") + value_in(memory, "shmem")) / 1024);
   return (value_in(memory, "file") - value_in(memory, "shmem")) / 1024;
 }
@@ -124,11 +133,12 @@ std::int64_t Warden::read_cgroup(launch::Usage& usage) const {
 Warden::Overrun Warden::conclude(const Family& family, launch::Usage& usage) const {
   // The largest process catches a spike between two inspections, but its figure takes in mapped files.
   std::int64_t spike_kib = family.measure_ended(usage) - memory_.excess_kib();
-  const std::int64_t cache_kib = cgroup_ ? read_cgroup(usage) : 0;
+  if (cgroup_) read_cgroup_cpu(usage);
   if (!cgroup_ || polls("memory")) {
     raise_peak(usage, spike_kib);
     return RunState::NONE;
   }
+  const std::int64_t cache_kib = read_cgroup_memory(usage);
   if (cgroup_->has("memory.peak")) {
     const std::int64_t peak =
         text::to_number<std::int64_t>(text::trim(cgroup_->read("memory.peak"))).value_or(0);

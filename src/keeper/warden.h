@@ -34,8 +34,8 @@ class Warden {
   /// The longest that `inspect` may be put off.
   std::chrono::milliseconds patience() const;
   /// Both bring the usage up to date, and return the limit that the program has passed, or NONE. The second
-  /// is for when its last process has gone.
-  Overrun inspect(const Family& family, launch::Usage& usage);
+  /// is for when its last process has gone. Unless it `is_thorough`, only what has a limit is measured.
+  Overrun inspect(const Family& family, launch::Usage& usage, bool is_thorough);
   Overrun conclude(const Family& family, launch::Usage& usage) const;
 
   /// Returns false if it has no means to.
@@ -45,10 +45,12 @@ class Warden {
 
  private:
   bool polls(std::string_view controller) const { return !host_.cgroups.controls(controller); }
+  Overrun inspect_processes(const Family& family, launch::Usage& usage, bool is_thorough);
   Overrun poll_memory(const Family::Census& census, launch::Usage& usage);
   void pin_again(std::span<const pid_t> processes) const;
+  void read_cgroup_cpu(launch::Usage& usage) const;
   /// Returns the page cache that is charged to the cgroup, in KiB.
-  std::int64_t read_cgroup(launch::Usage& usage) const;
+  std::int64_t read_cgroup_memory(launch::Usage& usage) const;
 
   const launch::Launch& launch_;
   const launch::Confinement& limits_;

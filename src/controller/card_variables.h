@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "protocol/job.pb.h"
+
+namespace roost::controller {
+
+using Variables = std::map<std::string, std::string, std::less<>>;
+
+/// Those that lead programs to the cards that the run has booked, and to no others.
+Variables card_names(const protocol::Run& run, const protocol::Node& node);
+
+/// Keeps TensorFlow and JAX from taking a card's memory before they need it, unless the variables already
+/// say otherwise.
+void restrain_frameworks(Variables& variables, const protocol::Run& run);
+
+/// Takes out what suited only the cards of the job from which this one was submitted.
+void forget_cards(Variables& variables);
+
+}  // namespace roost::controller
