@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/roster.h"
 #include "classad/expr.h"
 #include "layout/layout.h"
 #include "os/error.h"
@@ -104,12 +105,12 @@ std::int64_t memory_for_all_runs(std::int64_t total_mib, std::int64_t reserved_m
 
 }  // namespace
 
-Machine detect() {
-  Machine machine{hardware::detect_cores()};
+Machine detect(std::vector<hardware::Core> cores, std::vector<protocol::Card> cards) {
+  Machine machine{std::move(cores), std::move(cards)};
   std::int64_t threads = 0;
   for (const hardware::Core& core : machine.cores) threads += std::ssize(core.cpus);
-  machine.detected = {std::ssize(machine.cores), threads, hardware::detect_memory_mib(),
-                      hardware::detect_gpus()};
+  machine.detected = {std::ssize(machine.cores), threads, hardware::detect_memory_mib()};
+  for (const protocol::Card& card : machine.cards) machine.detected.gpu_ids.push_back(card.uuid());
   return machine;
 }
 
@@ -123,6 +124,9 @@ protocol::Node describe_node(config::Settings settings, const Machine& machine, 
   node.set_load_average(load_average());
   node.set_all_runs_memory_mib(
       memory_for_all_runs(machine.detected.memory_mib, settings.reserved_memory_mib));
+  node.clear_cards();
+  for (protocol::Card& card : cards_named(settings.gpu_ids, machine.cards))
+    *node.add_cards() = std::move(card);
   add_hardware(node, machine);
   add_cores(node, settings, machine.cores);
   // The administrator's come last, and so win.

@@ -13,9 +13,10 @@ namespace roost::agent {
 
 struct Machine {
   std::vector<hardware::Core> cores;
+  std::vector<protocol::Card> cards;
   config::Detected detected;
 };
-Machine detect();
+Machine detect(std::vector<hardware::Core> cores, std::vector<protocol::Card> cards);
 
 /// This machine: as the settings declare it, and otherwise as it is. Makes the folder for scratch folders.
 protocol::Node describe_node(config::Settings settings, const Machine& machine, const Home& home, Time now);

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "agent/reminders.h"
 #include "config/home.h"
 #include "os/file.h"
 
@@ -12,5 +13,8 @@ namespace roost::agent {
 /// says why. A personal pool's worker writes its errors to `journal`.
 os::File start_log_worker(const Home& home, const std::string& scratch_root, const std::string& user,
                           int journal);
+
+/// Likewise starts one that carries the reminder out. A personal pool reminds only its own user.
+void remind(const Home& home, const std::string& scratch_root, const Reminder& reminder, int journal);
 
 }  // namespace roost::agent

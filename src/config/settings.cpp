@@ -21,6 +21,7 @@ namespace {
 using macro::backquoted;
 using namespace std::chrono_literals;
 
+constexpr std::int64_t highest_niceness = 19;
 constexpr std::int64_t most_gpus = 10'000;
 constexpr std::int64_t most_cpus = 1'000'000;
 constexpr std::int64_t most_of_anything = 1'000'000'000;
@@ -175,6 +176,21 @@ constexpr Setting settings_table[] = {
     {"MachineMaxVacateTime", "KILLING_TIMEOUT", "time", "10",
      "How long a job that is removed or held gets to stop before it is killed.",
      [](Settings& s, const SettingValue& v) { s.vacate_time = v.duration(); }},
+    {"GPU_IDLE_TIME", "", "time", "15m",
+     "How long a job's GPU may sit idle before its owner is told. 0 is never.",
+     [](Settings& s, const SettingValue& v) { s.gpu_idle_time = v.duration(); }},
+    {"OUTSIDER_GRACE", "", "time", "10m",
+     "How long a process [outside the queue](outsiders.md) may hold a core or a GPU before it is listed.",
+     [](Settings& s, const SettingValue& v) { s.outsiders.grace = v.duration(); }},
+    {"COUNT_OUTSIDERS", "", "boolean", "true",
+     "Whether jobs leave such processes their cores and memory. Use of a GPU always counts.",
+     [](Settings& s, const SettingValue& v) { s.outsiders.counts = v.boolean(); }},
+    {"TELL_OUTSIDERS", "", "boolean", "false",
+     "Whether a process that is listed gets a line on its terminal.",
+     [](Settings& s, const SettingValue& v) { s.outsiders.tells = v.boolean(); }},
+    {"RENICE_OUTSIDERS", "", "count", "0",
+     "The niceness, up to 19, that a process is given once it is listed. 0 leaves it alone.",
+     [](Settings& s, const SettingValue& v) { s.outsiders.niceness = v.count(highest_niceness); }},
     {"MAX_LOCAL_JOBS", "", "count", "200", "Jobs of the local and scheduler universes that may run at once.",
      [](Settings& s, const SettingValue& v) { s.max_slotless_jobs = v.count(most_of_anything); }},
     {"MAX_JOBS_PER_OWNER", "", "count", "10000000",

@@ -58,7 +58,15 @@ struct Queue {
   /// 0 is none.
   std::chrono::seconds time_limit{};
   /// By submit command.
-  std::map<std::string, std::int64_t> defaults;
+  std::map<std::string, std::string> defaults;
+};
+
+/// For processes outside the queue.
+struct OutsiderRules {
+  std::chrono::seconds grace{};
+  bool counts = false, tells = false;
+  /// 0 leaves them as they are.
+  std::int64_t niceness = 0;
 };
 
 /// What roost.conf says. The table in settings.cpp describes each field and gives its default.
@@ -81,6 +89,9 @@ struct Settings {
   std::string start, pre_job_rank, post_job_rank;
   /// As declared, or else as detected. Cards always have names, since each job must be told its own.
   std::vector<std::string> gpu_ids;
+  /// 0 is never.
+  std::chrono::seconds gpu_idle_time{};
+  OutsiderRules outsiders;
   /// Slot 1 first.
   std::vector<Slot> slots;
 

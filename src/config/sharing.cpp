@@ -115,8 +115,11 @@ std::vector<Key> queue_keys(Queue& queue, const std::vector<std::string>& resour
       {"nodes", [&](const SettingValue& v) { queue.nodes = read_nodes(v); }},
       {"max_time", [&](const SettingValue& v) { queue.time_limit = v.duration(1s); }},
       {"default_time",
-       [&](const SettingValue& v) { queue.defaults["allowed_execute_duration"] = v.duration(1s).count(); }},
-      {"default_priority", [&](const SettingValue& v) { queue.defaults["priority"] = read_priority(v); }},
+       [&](const SettingValue& v) {
+         queue.defaults["allowed_execute_duration"] = std::to_string(v.duration(1s).count());
+       }},
+      {"default_priority",
+       [&](const SettingValue& v) { queue.defaults["priority"] = std::to_string(read_priority(v)); }},
       cap_key("total_", "Jobs", queue.caps),
       cap_key("user_", "Jobs", queue.user_caps)};
   for (const std::string& resource : resources) {
@@ -124,7 +127,10 @@ std::vector<Key> queue_keys(Queue& queue, const std::vector<std::string>& resour
     keys.push_back(cap_key("total_", resource, queue.caps));
     keys.push_back(cap_key("user_", resource, queue.user_caps));
     keys.push_back({"default_" + text::lower(resource), [&](const SettingValue& v) {
-                      queue.defaults["request_" + text::lower(resource)] = v.amount(resource);
+                      const bool is_auto =
+                          resource == "Memory" && text::equal_ignoring_case(v.text(), "auto");
+                      queue.defaults["request_" + text::lower(resource)] =
+                          is_auto ? "auto" : std::to_string(v.amount(resource));
                     }});
   }
   return keys;
@@ -133,7 +139,9 @@ std::vector<Key> queue_keys(Queue& queue, const std::vector<std::string>& resour
 /// Or no job that left it out could run.
 void check_defaults(const Queue& queue, const SettingValue& value) {
   const auto check = [&](const std::string& what, const std::string& command, std::int64_t most) {
-    if (!queue.defaults.contains(command) || queue.defaults.at(command) <= most) return;
+    if (!queue.defaults.contains(command) ||
+        text::to_number<std::int64_t>(queue.defaults.at(command)).value_or(0) <= most)
+      return;
     for (const auto& [key, text] : value.fields()) {
       if (text::lower(key) == "default_" + what)
         value.fail(text, fmt::format("default_{0} is more than max_{0}", what));

@@ -13,19 +13,24 @@ constexpr std::size_t page_bytes = std::size_t{1} << 20;
 protocol::StoredSets submissions_for(const controller::Asker& asker, store::Store& store,
                                      const protocol::GetSubmissions& request) {
   protocol::StoredSets found = store.get_submissions(request);
-  for (protocol::StoredSet& set : *found.mutable_sets()) {
-    if (!asker.speaks_for(set.info().owner())) controller::hide_environment(*set.mutable_submission());
-  }
+  controller::hide_environments(found, asker);
   return found;
+}
+
+/// For stretches or ranges.
+protocol::Sets sets_of(store::Store& store, const auto& jobs) {
+  std::set<SetId> ids;
+  for (const auto& some : jobs) ids.insert(some.set());
+  protocol::ListSets listed;
+  listed.mutable_ids()->Add(ids.begin(), ids.end());
+  return store.list_sets(listed);
 }
 
 protocol::JobPage history_for(const controller::Asker& asker, store::Store& store,
                               const protocol::ListJobs& request) {
   protocol::JobPage page = store.list_history(request);
   if (asker.is_administrator || page.stretches().empty()) return page;
-  protocol::ListSets listed;
-  for (const protocol::Stretch& jobs : page.stretches()) listed.add_ids(jobs.set());
-  const protocol::Sets sets = store.list_sets(listed);
+  const protocol::Sets sets = sets_of(store, page.stretches());
   std::set<SetId> own;
   for (const protocol::SetInfo& set : sets.sets()) {
     if (asker.speaks_for(set.owner())) own.insert(set.id());
@@ -40,9 +45,7 @@ protocol::JobPage history_for(const controller::Asker& asker, store::Store& stor
 std::vector<store::Recalled> recall_for(const controller::Asker& asker, store::Store& store,
                                         const protocol::Selection& selection) {
   if (selection.ranges().empty()) return {};
-  protocol::ListSets listed;
-  for (const protocol::JobRange& range : selection.ranges()) listed.add_ids(range.set());
-  const protocol::Sets sets = store.list_sets(listed);
+  const protocol::Sets sets = sets_of(store, selection.ranges());
   for (const protocol::SetInfo& set : sets.sets()) {
     if (asker.speaks_for(set.owner())) continue;
     protocol::Selection foreign;
@@ -69,17 +72,41 @@ void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch
   batch.effects.answers.push_back({lookup.caller, std::move(reply)});
 }
 
-void write(store::Store& store, Batch& batch) try {
-  store.limit_history(batch.most_history_jobs);
-  store.commit(batch.effects.changes);
-  batch.tidies = store.is_forgetting();
+Stock stock_of(store::Store& store, std::string trouble) {
+  return {store.recover(), std::move(trouble), store.has_ballast()};
+}
+
+/// Why the store cannot be written, or else nothing. If it can, it is this host's from now on.
+std::string claim(store::Store& store, const std::string& host) try {
+  store.check_room();
+  store.move_to(host);
+  return {};
 } catch (const store::DiskFull& full) {
-  batch.stock = {store.recover(), full.what()};
+  return full.what();
+}
+
+void look_for_room(store::Store& store, const std::string& host, Batch& batch) {
+  const bool had_ballast = store.has_ballast();
+  std::string trouble = claim(store, host);
+  if (trouble.empty() || store.has_ballast() != had_ballast) batch.stock = stock_of(store, std::move(trouble));
+}
+
+void write(store::Store& store, const std::string& host, Batch& batch) try {
+  if (batch.may_write) {
+    store.limit_history(batch.most_history_jobs);
+    store.commit(batch.effects.changes);
+    batch.tidies = store.is_forgetting();
+  } else if (batch.effects.changes.size() != 0) {
+    store.commit_on_full_disk(batch.effects.changes);
+  } else if (batch.looks_for_room) {
+    look_for_room(store, host, batch);
+  }
+} catch (const store::DiskFull& full) {
+  batch.stock = stock_of(store, full.what());
 }
 
 void write_and_read(store::Store& store, const std::string& host, Batch& batch) try {
-  if (batch.may_write) write(store, batch);
-  if (batch.looks_for_room && claim(store, host).empty()) batch.stock = {store.recover()};
+  write(store, host, batch);
   if (batch.stock) return;
   for (auto& [user, after, page] : batch.pages) page = store.outbox(user, after, page_bytes);
   batch.outcomes = store.outcomes(batch.effects.outcomes_wanted);
@@ -90,13 +117,7 @@ void write_and_read(store::Store& store, const std::string& host, Batch& batch) 
 
 }  // namespace
 
-std::string claim(store::Store& store, const std::string& host) try {
-  store.check_room();
-  store.move_to(host);
-  return {};
-} catch (const store::DiskFull& full) {
-  return full.what();
-}
+Stock take_stock(store::Store& store, const std::string& host) { return stock_of(store, claim(store, host)); }
 
 Committer::Committer(Loop& loop, store::Store& store, std::string host, std::function<void(Batch&)> on_done)
     : loop_{loop}, store_{store}, host_{std::move(host)}, on_done_{std::move(on_done)}, thread_{[this] {

@@ -20,10 +20,11 @@ struct Stock {
   store::Recovered recovered;
   /// Why nothing can be written, if it cannot.
   std::string trouble;
+  bool has_ballast = false;
 };
 
-/// Why the store cannot be written, or else nothing. If it can, it is this host's from now on.
-std::string claim(store::Store& store, const std::string& host);
+/// If the store can be written, it is this host's from now on.
+Stock take_stock(store::Store& store, const std::string& host);
 
 /// One turn's effects, on their way through the store.
 struct Batch {
@@ -41,7 +42,7 @@ struct Batch {
   /// The connection to the keeper that the orders are meant for.
   std::uint64_t keeper_connection = 0;
   std::uint64_t most_history_jobs = 0;
-  /// While the disk is full, a batch only reads, or sees whether there is room again.
+  /// While the disk is full, a batch only reads, draws on the ballast, or sees whether there is room again.
   bool may_write = true, looks_for_room = false;
   /// It goes to the store even if it has nothing for it, so that old history is forgotten.
   bool tidies = false;

@@ -1,6 +1,7 @@
 #include "daemon/configured.h"
 
-#include "agent/node.h"
+#include "agent/roster.h"
+#include "daemon/watch_link.h"
 #include "layout/layout.h"
 
 namespace roost::daemon {
@@ -14,8 +15,7 @@ std::string render_all(const std::vector<macro::Diagnostic>& warnings) {
 
 }  // namespace
 
-Configured configure(const Home& home, Time up_since) {
-  const agent::Machine machine = agent::detect();
+Configured configure(const Home& home, const agent::Machine& machine, Time up_since) {
   const config::LoadedSettings loaded = config::load_settings(home.config_file(), machine.detected);
   const auto describe = [settings = loaded.settings, machine, home, up_since] {
     protocol::Node node = agent::describe_node(settings, machine, home, up_since);
@@ -23,7 +23,8 @@ Configured configure(const Home& home, Time up_since) {
         settings.cgroup);  // The one to ask for, until the keeper has reported.
     return node;
   };
-  Configured configured{layout::policy_of(loaded.settings), describe(), render_all(loaded.warnings)};
+  Configured configured{layout::policy_of(loaded.settings), describe(), loaded.settings.outsiders,
+                        render_all(loaded.warnings)};
   if (loaded.settings.disk_kib) return configured;
   for (const protocol::Resource& resource : configured.node.resources()) {
     if (resource.name() == "Disk") configured.free_disk_kib = resource.amount();
@@ -33,7 +34,10 @@ Configured configure(const Home& home, Time up_since) {
 }
 
 std::string check_settings(const Home& home) {
-  return render_all(config::load_settings(home.config_file(), agent::detect().detected).warnings);
+  os::File watcher = start_watcher(home, -1);
+  const agent::Machine machine =
+      agent::detect(hardware::detect_cores(), agent::Roster{await_inventory(watcher)}.cards());
+  return render_all(config::load_settings(home.config_file(), machine.detected).warnings);
 }
 
 }  // namespace roost::daemon

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "agent/node.h"
 #include "config/home.h"
 #include "model/time.h"
 #include "protocol/job.pb.h"
@@ -15,6 +16,7 @@ namespace roost::daemon {
 struct Configured {
   protocol::Policy policy;
   protocol::Node node;
+  config::OutsiderRules outsiders;
   /// Ready to print.
   std::string warnings;
   /// Unless DISK is set: the free space that the node was given, and how to describe it with what is free
@@ -24,7 +26,7 @@ struct Configured {
 };
 
 /// Throws, with a message that is ready to print, if the file is broken.
-Configured configure(const Home& home, Time up_since);
+Configured configure(const Home& home, const agent::Machine& machine, Time up_since);
 
 /// The warnings that configure() would give, and throws as it does. Changes nothing.
 std::string check_settings(const Home& home);

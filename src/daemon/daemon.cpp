@@ -48,7 +48,11 @@ Daemon::Daemon(Parts parts)
                logs_,
                {.on_work = [this] { plan_turn(); },
                 .on_request = std::bind_front(&Daemon::take_request, this),
-                .on_hang_up = [this](Caller caller) { controller_->on_hang_up(caller); }}},
+                .on_hang_up =
+                    [this](Caller caller) {
+                      deferred_.erase(caller);
+                      controller_->on_hang_up(caller);
+                    }}},
       keeper_{loop_,
               home_,
               parts.configured.node,
@@ -56,6 +60,14 @@ Daemon::Daemon(Parts parts)
               [this](const auto& report) { take_report(report); },
               [this] { controller_->on_disconnect(keeper_.node().name(), current_time()); }},
       scratch_{loop_, [this](protocol::Node node) { adopt(std::move(node)); }},
+      lookout_{{.loop = loop_,
+                .home = home_,
+                .journal = parts.journal,
+                .watcher = std::move(parts.watcher),
+                .roster = std::move(parts.roster),
+                .on_sighting = std::bind_front(&Daemon::take_sighting, this),
+                .on_new_cards = [this] { adopt_cards(); }},
+               parts.configured},
       committer_{loop_, parts.store, options_.host, [this](Batch& batch) { act_on(batch); }} {
   start_controller(std::move(parts.stock));
   scratch_.watch(parts.configured);
@@ -65,6 +77,7 @@ Daemon::Daemon(Parts parts)
 void Daemon::start_controller(Stock stock) {
   const Time now = current_time();
   options_.trouble = std::move(stock.trouble);
+  options_.has_ballast = stock.has_ballast;
   controller_.emplace(options_, std::move(stock.recovered), now);
   controller_->expect_node(keeper_.node());
   if (is_stopping_) controller_->wind_down(now);
@@ -77,6 +90,7 @@ void Daemon::start_controller(Stock stock) {
 
 void Daemon::replace_controller(Stock stock) {
   start_controller(std::move(stock));
+  deferred_.clear();
   clients_.ask_again();
   if (is_frozen())
     return report_failure(options_.trouble +
@@ -95,7 +109,22 @@ void Daemon::open_doors() {
 }
 
 void Daemon::take_request(Caller caller, const controller::Asker& asker, protocol::Request request) {
+  const std::optional<Duration> patience = lookout_.patience_for(request);
+  if (!patience) return serve_request(caller, asker, std::move(request));
+  deferred_[caller] = {asker, std::move(request)};
+  lookout_.after_look(
+      [this, caller] {
+        auto waited = deferred_.extract(caller);
+        if (waited && !is_stopping_)
+          serve_request(caller, waited.mapped().first, std::move(waited.mapped().second));
+        plan_turn();
+      },
+      *patience);
+}
+
+void Daemon::serve_request(Caller caller, const controller::Asker& asker, protocol::Request request) {
   const Time now = current_time();
+  if (request.has_look_at_pool()) request.set_describe_pool(true);
   if (request.has_describe_pool()) controller_->on_load(keeper_.node().name(), agent::load_average());
   if (!request.has_reconfigure()) return controller_->on_request(caller, asker, std::move(request), now);
   protocol::Reply reply;
@@ -108,8 +137,19 @@ void Daemon::take_request(Caller caller, const controller::Asker& asker, protoco
   clients_.answer({caller, std::move(reply)}, now);
 }
 
-std::string Daemon::reconfigure() {
-  Configured fresh = configure(home_, from_millis(keeper_.node().up_since()));
+std::string Daemon::reconfigure() { return configure_for(lookout_.roster().afresh()); }
+
+void Daemon::adopt_cards() try {
+  note("the machine's cards have changed");
+  configure_for(lookout_.roster());
+} catch (const std::exception& error) {
+  report_failure(error.what());
+}
+
+std::string Daemon::configure_for(agent::Roster roster) {
+  Configured fresh = configure(home_, agent::detect(hardware::detect_cores(), roster.cards()),
+                               from_millis(keeper_.node().up_since()));
+  lookout_.configure(fresh, std::move(roster));
   scratch_.watch(fresh);
   options_.policy = std::move(fresh.policy);
   adopt(std::move(fresh.node));
@@ -129,9 +169,26 @@ void Daemon::adopt(protocol::Node node) {
 void Daemon::take_report(const protocol::AgentReport& report) {
   if (!is_frozen()) controller_->on_report(report, current_time());
   if (is_frozen() && report.has_node()) controller_->expect_node(report.node());
-  if (report.has_node()) logs_.try_again();
+  lookout_.note_runs(report, keeper_.pid());
+  if (report.has_node()) {
+    logs_.try_again();
+    awaits_look_ = true;
+    lookout_.after_look([this] {
+      awaits_look_ = false;
+      plan_turn();
+    });
+  }
   plan_turn();
   open_doors();  // Only now do we know what became of the runs while no daemon was here.
+}
+
+void Daemon::take_sighting(const protocol::Sighting& sighting) {
+  if (is_frozen() || is_stopping_) return;
+  protocol::AgentReport report;
+  report.set_from(keeper_.node().name());
+  *report.mutable_sighting() = sighting;
+  controller_->on_report(report, current_time());
+  plan_turn();
 }
 
 /// Events that are ready together share one turn, and so one commit.
@@ -144,9 +201,11 @@ void Daemon::plan_turn() {
 }
 
 void Daemon::turn() {
+  if (awaits_look_ && !is_stopping_) return;
   clients_.serve();
   const Time now = current_time();
   std::optional<Time> next = controller_->advance(now);
+  lookout_.set_busy(controller_->has_work());
   if (!committer_.is_busy()) {
     clients_.end_orphans();
     const std::optional<Time> due = controller_->effects_due();
@@ -201,6 +260,7 @@ void Daemon::act_on(Batch& batch) {
     for (protocol::AgentOrder& order : effects.orders) keeper_.send(std::move(order));
   }
   if (effects.changes.size() >= large_batch) loop_.post([] { ::malloc_trim(0); });
+  for (const std::string& line : effects.journal_lines) note(line);
   is_untidy_ |= batch.tidies;
   logs_.take(batch, now);
   for (controller::Answer& answer : effects.answers) clients_.answer(std::move(answer), now);

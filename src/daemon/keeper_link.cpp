@@ -55,6 +55,7 @@ void KeeperLink::connect() {
     return retry_.set(current_time() +
                       pause_per_failure * std::min(++failures_in_a_row_, most_failures_in_a_row * 2));
   }
+  if (home_.is_shared()) pid_ = os::peer_process(socket.fd());
   channel_.emplace(
       loop_, socket ? std::move(socket) : start_keeper(),
       [this](const std::string& frame) { return take_report(frame); }, [this] { reconnect(); });

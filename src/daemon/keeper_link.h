@@ -28,6 +28,8 @@ class KeeperLink {
   /// Goes up with each report that lists every run. The controller then gives again whatever orders still
   /// hold.
   std::uint64_t connection() const { return connection_; }
+  /// Only in the system pool. A personal pool's keeper is known by its lock.
+  pid_t pid() const { return pid_; }
   void send(protocol::AgentOrder order);
   /// Has the keeper list every run again.
   void start_over();
@@ -50,6 +52,7 @@ class KeeperLink {
   std::string keeper_program_, worker_program_, cgroup_;
 
   std::optional<Channel> channel_;
+  pid_t pid_ = 0;
   bool is_greeted_ = false;
   std::uint64_t connection_ = 0;
   int failures_in_a_row_ = 0;

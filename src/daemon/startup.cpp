@@ -52,11 +52,6 @@ void refuse_other_host(store::Store& store, const Home& home, const std::string&
                   home.path(), earlier, host)};
 }
 
-Stock take_stock(store::Store& store, const std::string& host) {
-  std::string trouble = claim(store, host);
-  return {store.recover(), std::move(trouble)};
-}
-
 void obey(Daemon& daemon, const Home& home, int signal) try {
   if (signal != SIGHUP) return daemon.stop(signal != SIGUSR1);
   if (home.is_shared()) daemon.reconfigure();
@@ -77,14 +72,18 @@ void serve(const Home& home, StartupOptions options) {
   if (!lock) return;
   home.prepare_local();
 
-  Configured configured = configure(home, current_time());
+  const os::File journal = home.is_shared() ? os::File{} : open_journal(home.daemon_log());
+  const int journal_fd = journal ? journal.fd() : STDERR_FILENO;
+  os::File watcher = start_watcher(home, journal_fd);
+  std::vector<hardware::Core> cores = hardware::detect_cores();  // While it finds the cards.
+  agent::Roster roster{await_inventory(watcher)};
+  Configured configured = configure(home, agent::detect(std::move(cores), roster.cards()), current_time());
   const std::string warnings = configured.warnings, host = configured.node.name();
   if (!home.is_shared()) std::fputs(warnings.c_str(), stderr);
 
   store::Store store{home.store()};
   if (!options.take_over && !home.is_shared()) refuse_other_host(store, home, host);
 
-  const os::File journal = home.is_shared() ? os::File{} : open_journal(home.daemon_log());
   Loop loop;
   std::optional<Daemon> daemon;
   std::optional<DeletionWatch> socket_watch;
@@ -98,7 +97,7 @@ void serve(const Home& home, StartupOptions options) {
     if (home.is_shared()) os::notify_ready();
   };
   daemon.emplace(Daemon::Parts{loop, home, store, take_stock(store, host), std::move(configured),
-                               journal ? journal.fd() : STDERR_FILENO, on_ready});
+                               std::move(watcher), std::move(roster), journal_fd, on_ready});
   loop.on_signals({SIGTERM, SIGINT, SIGUSR1, SIGHUP}, [&](int signal) { obey(*daemon, home, signal); });
   const DeletionWatch home_watch{loop, home.daemon_lock(), [&] { daemon->stop(true); }};
   loop.run();

@@ -52,21 +52,23 @@ bool is_disk_full(const std::string& folder) {
          (status.f_files > 0 && status.f_favail < least_files);
 }
 
-std::vector<std::string> detect_gpus(const std::string& folder) {
-  constexpr std::string_view label = "GPU UUID:";
+std::vector<Gpu> detect_gpus(const std::string& folder) {
   std::vector<std::string> addresses = os::list_folder(folder);
   std::ranges::sort(addresses);
-  std::vector<std::string> uuids;
+  std::vector<Gpu> gpus;
   for (const std::string& address : addresses) {
     const std::string information = os::read_file(fmt::format("{}/{}/information", folder, address));
+    Gpu gpu;
     for (const std::string_view line : text::split(information, "\n")) {
-      // The driver shows question marks for a card that it has not initialised.
-      if (line.starts_with(label) && line.find('?') == std::string_view::npos) {
-        uuids.emplace_back(text::trim(line.substr(label.size())));
-      }
+      const std::string_view value = text::trim(line.substr(line.find(':') + 1));
+      if (line.starts_with("GPU UUID:")) gpu.uuid = value;
+      if (line.starts_with("Model:")) gpu.model = value;
+      if (line.starts_with("Device Minor:")) gpu.minor = text::to_number<std::uint32_t>(value).value_or(0);
     }
+    // The driver shows question marks for a card that it has not initialised.
+    if (!gpu.uuid.empty() && gpu.uuid.find('?') == std::string::npos) gpus.push_back(std::move(gpu));
   }
-  return uuids;
+  return gpus;
 }
 
 }  // namespace roost::hardware

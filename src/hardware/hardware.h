@@ -19,7 +19,12 @@ std::int64_t free_disk_kib(const std::string& folder);
 /// Whether it lacks the room to start even a small job.
 bool is_disk_full(const std::string& folder);
 
-/// The UUIDs of NVIDIA cards, in the order of their bus addresses, as the driver lists them in this folder.
-std::vector<std::string> detect_gpus(const std::string& folder = "/proc/driver/nvidia/gpus");
+struct Gpu {
+  std::string uuid, model;
+  std::uint32_t minor = 0;
+};
+
+/// NVIDIA's cards, in the order of their bus addresses, as the driver lists them in this folder.
+std::vector<Gpu> detect_gpus(const std::string& folder = "/proc/driver/nvidia/gpus");
 
 }  // namespace roost::hardware

@@ -60,7 +60,7 @@ protocol::Queue queue_of(const config::Queue& declared) {
   for (const auto& [command, value] : declared.defaults) {
     protocol::Macro& macro = *queue.add_defaults();
     macro.set_name(command);
-    macro.set_text(std::to_string(value));
+    macro.set_text(value);
     macro.set_is_default(true);
   }
   return queue;
@@ -99,6 +99,9 @@ protocol::Node node_of(const config::Settings& settings, std::string name) {
   node.set_reserved_cores(settings.reserved_cores);
   node.set_reserved_memory_mib(settings.reserved_memory_mib);
   node.set_processes_per_cpu(static_cast<std::uint32_t>(settings.processes_per_cpu));
+  node.set_outsider_grace_ms(Duration{settings.outsiders.grace}.count());
+  node.set_gpu_idle_ms(Duration{settings.gpu_idle_time}.count());
+  for (const std::string& id : settings.gpu_ids) node.add_cards()->set_id(id);
   const std::int64_t disk = settings.disk_kib.value_or(ample_disk_kib);
   *node.mutable_resources() = with_disk(config::machine_resources(settings), disk);
   add_attributes(*node.mutable_attributes(), settings.machine_attributes);

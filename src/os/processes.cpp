@@ -45,6 +45,7 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
   };
   return ProcessStatus{.is_zombie = fields.front() == "Z",
                        .parent = static_cast<pid_t>(field(4)),
+                       .terminal = static_cast<std::uint32_t>(field(7)),
                        .start_ticks = static_cast<std::uint64_t>(field(22)),
                        .user_cpu = millis(field(14) + field(16)),
                        .system_cpu = millis(field(15) + field(17)),

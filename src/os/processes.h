@@ -15,6 +15,8 @@ namespace roost::os {
 struct ProcessStatus {
   bool is_zombie = false;
   pid_t parent = 0;
+  /// Its controlling one, or 0.
+  dev_t terminal = 0;
   /// With the pid and the boot id, this names one process for ever.
   std::uint64_t start_ticks = 0;
   /// Its own, and that of the children that it has waited for.

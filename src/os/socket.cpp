@@ -42,6 +42,13 @@ struct FileMessage {
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
 
+ucred peer_of(int socket) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  check(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size), "SO_PEERCRED");
+  return credentials;
+}
+
 }  // namespace
 
 File listen_at(const std::string& path) {
@@ -83,11 +90,7 @@ File receive_file(int socket) {
   return File{fd};
 }
 
-uid_t peer_user(int socket) {
-  ucred credentials{};
-  socklen_t size = sizeof credentials;
-  check(::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &size), "SO_PEERCRED");
-  return credentials.uid;
-}
+uid_t peer_user(int socket) { return peer_of(socket).uid; }
+pid_t peer_process(int socket) { return peer_of(socket).pid; }
 
 }  // namespace roost::os

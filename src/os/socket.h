@@ -26,5 +26,7 @@ File receive_file(int socket);
 
 /// The account at the other end, as the kernel vouches for it.
 uid_t peer_user(int socket);
+/// Likewise the process that listened or connected. 0 if it is out of our sight.
+pid_t peer_process(int socket);
 
 }  // namespace roost::os

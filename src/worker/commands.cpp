@@ -15,6 +15,7 @@
 #include "text/strings.h"
 #include "transfer/staging.h"
 #include "worker/log_service.h"
+#include "worker/reminder.h"
 
 namespace roost::worker {
 namespace {
@@ -56,6 +57,14 @@ int stage(const std::string& plan_path, std::optional<transfer::Ending> ending) 
   }
 }
 
+int pass_on_reminder(pid_t pid, std::uint64_t start_ticks, int niceness) try {
+  remind(pid, start_ticks, niceness, os::read_all(STDIN_FILENO));
+  return 0;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "roost-worker: {}\n", text::printable(error.what()));
+  return 1;
+}
+
 }  // namespace
 
 int run_command(std::span<const std::string> arguments) {
@@ -68,11 +77,17 @@ int run_command(std::span<const std::string> arguments) {
   if (arguments.size() == 3 && arguments[0] == "stage-out") {
     if (const auto ending = parse_ending(arguments[2])) return stage(arguments[1], ending);
   }
+  if (arguments.size() == 4 && arguments[0] == "remind") {
+    const auto pid = text::to_number<pid_t>(arguments[1]), niceness = text::to_number<int>(arguments[3]);
+    const auto start_ticks = text::to_number<std::uint64_t>(arguments[2]);
+    if (pid && start_ticks && niceness) return pass_on_reminder(*pid, *start_ticks, *niceness);
+  }
   std::fputs(
       "roost-worker handles users' files for roostd, which starts it.\n"
       "Usage: roost-worker logs LOCKFILE\n"
       "       roost-worker stage-in PLANFILE\n"
-      "       roost-worker stage-out PLANFILE exit=N|signal=N|stopped\n",
+      "       roost-worker stage-out PLANFILE exit=N|signal=N|stopped\n"
+      "       roost-worker remind PID START_TICKS NICENESS\n",
       stderr);
   return EINVAL;
 }

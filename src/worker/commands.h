@@ -10,6 +10,8 @@ namespace roost::worker {
 ///     logs LOCKFILE                                 writes event logs for the daemon on descriptor 0
 ///     stage-in PLANFILE                             fills a run's scratch folder
 ///     stage-out PLANFILE exit=N|signal=N|stopped    brings the run's files back
+///     remind PID START_TICKS NICENESS               renices a process, and passes descriptor 0 to its
+///     terminal
 ///
 /// Staging prints the bytes that it moved, or prints why it failed and returns the errno.
 int run_command(std::span<const std::string> arguments);

@@ -11,7 +11,8 @@ TEST(Hardware, CardsComeInTheOrderOfTheirBusAddresses) {
   const TemporaryFolder driver;
   driver.write("0000:65:00.0/information", "Model: \t\t Big\nGPU UUID: \t GPU-bbbb\nDevice Minor: \t 0\n");
   driver.write("0000:17:00.0/information", "Model: \t\t Big\nGPU UUID: \t GPU-aaaa\nDevice Minor: \t 1\n");
-  EXPECT_THAT(detect_gpus(driver.path()), testing::ElementsAre("GPU-aaaa", "GPU-bbbb"));
+  EXPECT_THAT(detect_gpus(driver.path()), testing::ElementsAre(testing::FieldsAre("GPU-aaaa", "Big", 1),
+                                                               testing::FieldsAre("GPU-bbbb", "Big", 0)));
   EXPECT_THAT(detect_gpus(driver / "absent"), testing::IsEmpty());
 }
 
