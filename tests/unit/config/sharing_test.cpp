@@ -40,8 +40,8 @@ TEST(Sharing, AQueueIsALineOrTwo) {
   EXPECT_THAT(queue.job_limits, ElementsAre(Resource{"Memory", 65536}));
   EXPECT_THAT(queue.caps, ElementsAre(Resource{"Jobs", 4}));
   EXPECT_THAT(queue.user_caps, ElementsAre(Resource{"seats", 1}));
-  EXPECT_THAT(queue.defaults, ElementsAre(Pair("allowed_execute_duration", 600), Pair("priority", -5),
-                                          Pair("request_memory", 2048)));
+  EXPECT_THAT(queue.defaults, ElementsAre(Pair("allowed_execute_duration", "600"), Pair("priority", "-5"),
+                                          Pair("request_memory", "2048")));
 }
 
 TEST(Sharing, ConcurrencyLimitsGoByNameThenGroupThenDefault) {
