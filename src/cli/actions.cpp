@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/jobs.h"
 #include "cli/json.h"
+#include "cli/requests.h"
 #include "cli/users.h"
 #include "cli/wording.h"
 #include "text/strings.h"
@@ -52,24 +53,38 @@ Selection chosen_jobs(client::Pool& pool, const Arguments& arguments, const Acti
 
 std::int64_t most_of(const protocol::PoolInfo& pool, std::string_view resource) {
   std::int64_t most = 0;
-  for (const auto& status : pool.nodes())
+  for (const auto& status : pool.nodes()) {
     most = std::max(most, ads::amount_of(status.node().resources(), resource));
+    if (resource != "MemoryPerGPU") continue;
+    for (const protocol::Card& card : status.node().cards()) most = std::max(most, card.memory_mib());
+  }
   return most;
 }
 
-/// For `release --memory` and `--disk`. It changes only the jobs that are then released.
+/// For `release --memory` and its kin. It changes only the jobs that are then released.
 void set_requests(client::Pool& pool, const Arguments& arguments, Act request) {
-  for (const auto& [resource, unit] :
-       {std::pair{"Memory", text::SizeUnit::mib}, {"Disk", text::SizeUnit::kib}}) {
-    const auto amount = arguments.size(resource_name(resource), unit);
+  const auto edit = [&](std::string name, std::string expression) {
+    protocol::Attribute& attribute = *request.add_edits();
+    attribute.set_name(std::move(name));
+    attribute.set_expression(std::move(expression));
+  };
+  for (const auto& [resource, unit] : {std::pair{"Memory", text::SizeUnit::mib},
+                                       {"Disk", text::SizeUnit::kib},
+                                       {"MemoryPerGPU", text::SizeUnit::mib}}) {
+    const std::string flag = text::replace_all(resource_name(resource), "_", "-");
+    if (flag == "memory" && asks_for_auto_memory(arguments)) {
+      edit("AutoMemory", "true");
+      continue;
+    }
+    const auto amount = arguments.size(flag, unit);
     if (!amount) continue;
     if (const std::int64_t most = most_of(pool.describe(), resource); most > 0 && *amount > most) {
-      throw std::runtime_error{fmt::format("no machine has that much {}; the most is {}",
-                                           resource_name(resource), format_amount(resource, most))};
+      const bool is_of_card = flag == "gpu-memory";
+      throw std::runtime_error{fmt::format("no {} has that much {}; the most is {}",
+                                           is_of_card ? "card" : "machine", is_of_card ? "memory" : flag,
+                                           format_amount(resource, most))};
     }
-    protocol::Attribute& edit = *request.add_edits();
-    edit.set_name(fmt::format("Request{}", resource));
-    edit.set_expression(std::to_string(*amount));
+    edit(fmt::format("Request{}", resource), std::to_string(*amount));
   }
   if (request.edits().empty()) return;
   request.set_verb(Act::EDIT);
@@ -153,8 +168,9 @@ constexpr Flag cancel_flags[] = {all_flag,
                                  json_flag};
 constexpr Flag hold_flags[] = {all_flag, whose_flag, everyones_flag, waiting_flag, reason_flag, json_flag};
 constexpr Flag release_flags[] = {
-    {"memory", "SIZE", "Change their request for memory first", 'm', "ram"},
+    {"memory", "SIZE", "Change their request for memory first; it may be auto", 'm', "ram"},
     {"disk", "SIZE", "Change their request for scratch space first", 0, "scratch"},
+    {"gpu-memory", "SIZE", "Change their share of a GPU first", 0, "vram gpu-mem gpumem"},
     all_flag,
     whose_flag,
     everyones_flag,

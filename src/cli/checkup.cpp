@@ -1,6 +1,7 @@
 #include "cli/checkup.h"
 
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@
 #include "model/troubles.h"
 #include "model/version.h"
 #include "os/error.h"
+#include "os/file.h"
 #include "os/identity.h"
 #include "os/socket.h"
 #include "os/spawn.h"
@@ -95,6 +97,7 @@ Check check_daemon(const Home& home, std::optional<protocol::PoolInfo>& info) tr
     return {"daemon", fault,
             fmt::format("it is of release {}, and this command of {}", described.version(), version()),
             restart(home)};
+  info = pool.look();
   return {"daemon", ok, fmt::format("release {}, process {}", described.version(), described.pid())};
 } catch (const std::exception& error) {
   return {"daemon", fault, error.what(),
@@ -119,13 +122,6 @@ Check own_hardware() {
   has.set_threads(detected.threads);
   has.set_memory_mib(detected.memory_mib);
   return hardware_of(os::host_name(), has);
-}
-
-Check gpus_of(const protocol::Node& node) {
-  const protocol::Resource* gpus = ads::find_resource(node.resources(), "GPUs");
-  const std::string detected = plural(node.hardware().gpus(), "GPU") + " detected";
-  if (gpus == nullptr || gpus->amount() == 0) return {"gpus", ok, detected};
-  return {"gpus", ok, fmt::format("{}; jobs can have {}", detected, text::join(gpus->ids(), ", "))};
 }
 
 Check check_capacity(const Home& home, const protocol::Node& node) {
@@ -181,12 +177,14 @@ Check no_keeper(const Home& home) {
 void check_machine(const Home& home, const Machine& machine, Checkup& found) {
   const protocol::Node& node = machine.node();
   found.detected.insert(found.detected.end(),
-                        {hardware_of(node.name(), node.hardware()), gpus_of(node), check_capacity(home, node),
-                         check_disk("scratch", node.scratch_root())});
+                        {hardware_of(node.name(), node.hardware()), check_cards(node),
+                         check_capacity(home, node), check_disk("scratch", node.scratch_root())});
   std::ranges::move(check_limits(home, node), std::back_inserter(found.limits));
   if (!node.trouble().empty())
     found.health.push_back(node.trouble() == keeper_is_away ? no_keeper(home)
                                                             : trouble("node", node.trouble()));
+  if (const std::string& trouble = machine.sighting().gpu_trouble(); !trouble.empty())
+    found.health.push_back(check_gpu_trouble(trouble));
   if (machine.has_drain())
     found.health.push_back(
         {"drain", fault, client::drain_phrase(machine) + ", and starts no job", "roost resume"});
@@ -213,6 +211,16 @@ void check_accounts(const Home& home, const protocol::PoolInfo& pool, std::vecto
                      pool.user()),
          edit_settings(home, "set ALLOW_SYSTEM_ACCOUNTS = " + pool.user())});
   }
+}
+
+void check_proc(const Home& home, std::vector<Check>& health) {
+  constexpr const char* mounts = "/proc/self/mounts";
+  if (::access(mounts, R_OK) != 0) return;
+  struct stat folder{};
+  const uid_t daemon =
+      home.is_shared() && ::stat(home.path().c_str(), &folder) == 0 ? folder.st_uid : ::geteuid();
+  if (auto check = check_hidden_processes(os::read_file(mounts), home, os::find_account(daemon)))
+    health.push_back(std::move(*check));
 }
 
 void check_search_path(std::vector<Check>& health) {
@@ -263,6 +271,7 @@ Checkup check_up(const Home& home) {
                               "roost queue  # says why"});
     }
   }
+  check_proc(home, found.health);
   check_search_path(found.health);
   return found;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "client/pool.h"
+#include "os/identity.h"
 
 // What `roost doctor` finds out.
 namespace roost::cli {
@@ -32,6 +33,12 @@ Checkup check_up(const Home& home);
 
 /// How each thing that roost promises is enforced on the node.
 std::vector<Check> check_limits(const Home& home, const protocol::Node& node);
+
+Check check_cards(const protocol::Node& node);
+Check check_gpu_trouble(std::string_view trouble);
+/// Nothing unless /proc hides others' processes from the daemon's account. `mounts` is as /proc/mounts.
+std::optional<Check> check_hidden_processes(std::string_view mounts, const Home& home,
+                                            const std::optional<os::Account>& daemon);
 
 /// The fix that is an edit of roost.conf.
 std::string edit_settings(const Home& home, std::string_view change);

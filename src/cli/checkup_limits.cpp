@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "cli/checkup.h"
+#include "client/cards.h"
 #include "os/file.h"
 #include "text/strings.h"
 
@@ -37,7 +38,10 @@ class Limits {
       : home_{home}, node_{node}, cgroup_{node.enforcement().cgroup()} {}
 
   std::vector<Check> all() const {
-    return {cgroup(), cores(), memory(), swap(), processes(), scratch(), freezing(), people(), users()};
+    std::vector<Check> checks{cgroup(),  cores(),    memory(), swap(), processes(),
+                              scratch(), freezing(), people(), users()};
+    if (!node_.cards().empty()) checks.push_back(cards());
+    return checks;
   }
 
  private:
@@ -131,6 +135,22 @@ class Limits {
 
   static Check scratch() {
     return {"scratch", ok, "a job that states request_disk is stopped if it uses more", "", "polling"};
+  }
+
+  Check cards() const {
+    if (std::ranges::none_of(node_.cards(), client::is_real))
+      return weaker("gpus", "none",
+                    "the cards are only declared, so CUDA_VISIBLE_DEVICES alone keeps a job to its own");
+    const std::string& why = node_.enforcement().why_no_device_filter();
+    if (!cgroup_.empty() && why.empty())
+      return by_kernel("gpus", "a device filter hides the cards that a job has not booked");
+    const std::string finding = "there is no device filter, so use of the wrong card is only reported";
+    if (cgroup_.empty()) return weaker("gpus", "none", finding);
+    return {"gpus", shortfall(), fmt::format("{}: {}", finding, why),
+            home_.is_shared() ? "sudo systemctl restart roost-keeper  # on a kernel with CONFIG_CGROUP_BPF, "
+                                "and outside a container"
+                              : "sudo apt install ./roost_*.deb  # the system pool",
+            "none"};
   }
 
   Check freezing() const {

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include "cli/items.h"
+#include "cli/requests.h"
 #include "cli/selection.h"
 #include "macro/expand.h"
 #include "model/search_path.h"
@@ -58,11 +59,24 @@ void add_resource(CommandSet& set, std::string_view request) {
   if (equals == std::string_view::npos || name.empty() || !std::ranges::all_of(name, is_in_name) || !amount) {
     throw bad_value("resource", request, "a name and a whole number, as in licences=2");
   }
-  for (const std::string_view own : {"cpus", "memory", "disk", "gpus"}) {
+  for (const std::string_view own : {"cpus", "memory", "disk", "gpus", "gpu_memory"}) {
     if (text::equal_ignoring_case(name, own))
-      throw std::runtime_error{fmt::format("ask for {0} with --{0}", own)};
+      throw std::runtime_error{fmt::format("ask for {} with --{}", own, text::replace_all(own, "_", "-"))};
   }
   set.commands.push_back({fmt::format("request_{}", name), std::to_string(*amount)});
+}
+
+std::string gpu_request(std::string_view typed) {
+  const double share = text::to_number<double>(typed).value_or(0);
+  if (share > 0 && share < 1) return fmt::format("{}", share);
+  if (const auto cards = text::to_number<std::int32_t>(typed.substr(typed.starts_with('+') ? 1 : 0));
+      cards >= 0)
+    return std::to_string(*cards);
+  const bool is_size =
+      !typed.empty() && text::is_letter(typed.back()) && text::parse_size(typed, text::SizeUnit::mib);
+  throw bad_value("gpus", typed,
+                  is_size ? "a number (a size goes to --gpu-memory)"
+                          : "a whole number, or a share of one card such as 0.5");
 }
 
 void set_requests(CommandSet& set, const Arguments& arguments) {
@@ -70,9 +84,20 @@ void set_requests(CommandSet& set, const Arguments& arguments) {
     if (number) set.commands.push_back({name, std::to_string(*number)});
   };
   add("request_cpus", arguments.number("cpus", 1));
-  add("request_memory", arguments.size("memory", text::SizeUnit::mib));
+  if (asks_for_auto_memory(arguments)) {
+    set.commands.push_back({"request_memory", "auto"});
+  } else {
+    add("request_memory", arguments.size("memory", text::SizeUnit::mib));
+  }
   add("request_disk", arguments.size("disk", text::SizeUnit::kib));
-  add("request_gpus", arguments.number("gpus", 0));
+  if (const auto gpus = arguments.value("gpus")) {
+    std::string amount = gpu_request(*gpus);
+    if (arguments.has("gpu-memory") && (amount == "0" || !text::to_number<int>(amount)))
+      throw bad_value("gpus", *gpus,
+                      "a whole number of cards, 1 or more, when --gpu-memory gives the share of each");
+    set.commands.push_back({"request_gpus", std::move(amount)});
+  }
+  add("request_gpu_memory", arguments.size("gpu-memory", text::SizeUnit::mib));
   add("priority", arguments.number("priority", std::numeric_limits<std::int32_t>::min()));
   add("max_retries", arguments.number("retries", 0));
   if (const auto time = arguments.duration("time"))

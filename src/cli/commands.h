@@ -9,7 +9,7 @@ namespace roost::cli {
 
 extern const Command run_command, submit_command;
 extern const Command queue_command, why_command, status_command, show_command, logs_command, wait_command,
-    history_command;
+    history_command, report_command, gpus_command;
 extern const Command cancel_command, hold_command, release_command, retry_command;
 extern const Command simulate_command;
 extern const Command doctor_command, drain_command, resume_command, reconfigure_command, stop_command,
@@ -30,11 +30,13 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&logs_command},
     {&wait_command},
     {&history_command},
+    {&report_command},
     {&cancel_command, "Change them"},
     {&hold_command},
     {&release_command},
     {&retry_command},
     {&status_command, "The pool"},
+    {&gpus_command},
     {&doctor_command},
     {&drain_command},
     {&resume_command},

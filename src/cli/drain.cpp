@@ -23,7 +23,7 @@ using Machine = protocol::PoolInfo::NodeStatus;
 
 constexpr std::uint32_t look_again_ms = 1000;
 
-/// When its time limit stops the job, if it has one.
+/// When the job is gone at the latest, if it has a time limit. That includes the time it gets to stop.
 std::optional<Time> deadline_of(const protocol::JobRecord& record) {
   const protocol::Run& run = record.run();
   std::optional<Time> deadline;
@@ -35,6 +35,7 @@ std::optional<Time> deadline_of(const protocol::JobRecord& record) {
         start + Duration{run.limits().execute_ms() + (record.suspensions() > 0 ? record.suspended_ms() : 0)};
     deadline = std::min(end, deadline.value_or(end));
   }
+  if (deadline) *deadline += Duration{run.limits().grace_ms()};
   return deadline;
 }
 

@@ -4,9 +4,11 @@
 
 #include <csignal>
 #include <system_error>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "cli/card_state.h"
 #include "cli/relay.h"
 #include "cli/unawaited.h"
 #include "cli/wording.h"
@@ -101,6 +103,8 @@ int Foreground::attend(Job job) {
   relay.follow([&] {
     answer_signals();
     explain_delay(relay.job());
+    if (has_gpu_warning(relay.job().record) && !std::exchange(has_warned_, true))
+      note(fmt::format("job {}: {}", to_string(relay.job().id), jobs_.warning(relay.job().record)));
   });
 
   const auto& [id, set, record, ad] = relay.job();

@@ -31,7 +31,7 @@ class Foreground {
   Jobs jobs_;
   Selection selection_;
   int signals_answered_ = 0;
-  bool has_explained_ = false;
+  bool has_explained_ = false, has_warned_ = false;
 };
 
 }  // namespace roost::cli

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "ads/prerequisites.h"
+#include "cli/card_state.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
 #include "client/reasons.h"
@@ -121,6 +122,10 @@ std::map<JobId, protocol::Explanation> Jobs::explain(const protocol::Selection& 
 
 std::string Jobs::reason(const protocol::Explanation& why) { return client::brief_reason(why, pool_info()); }
 
+std::string Jobs::warning(const JobRecord& record) {
+  return has_gpu_warning(record) ? gpu_warning(record, pool_info()) : "";
+}
+
 std::uint32_t Jobs::alike(const Job& job, const Stretch& stretch) {
   if (!site_) site_ = std::make_shared<scheduler::Site>(pool_info().policy(), client::nodes_of(pool_info()));
   std::vector<std::string> attributes = scheduler::attributes_read(job.ad, *site_).attributes;
@@ -136,6 +141,10 @@ const protocol::PoolInfo& Jobs::pool_info() {
 SetReasons::SetReasons(Jobs& jobs, const client::Scope& scope) : jobs_{jobs} {
   client::for_each_stretch(jobs.pool(), client::Listing::queue, scope, [&](const Stretch& some) {
     const protocol::Phase phase = some.record().phase();
+    if (phase == protocol::RUNNING && has_gpu_warning(some.record()) && !warnings_.contains(some.set())) {
+      warnings_[some.set()] =
+          fmt::format("job {}: {}", to_string(protocol::first_job(some)), jobs.warning(some.record()));
+    }
     if (phase != protocol::WAITING && phase != protocol::HELD) return true;
     Stretch& example = examples_.try_emplace(some.set(), some).first->second;
     if (phase == protocol::HELD && example.record().phase() != protocol::HELD) example = some;

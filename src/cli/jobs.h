@@ -33,6 +33,8 @@ class Jobs {
 
   Job make(JobId id, const protocol::JobRecord& record);
   const protocol::SetInfo& info(SetId id) { return set(id).info; }
+  /// Whether the set came from `roost run`, and not from a file.
+  bool is_command_line(SetId id) { return set(id).ads->submission().has_command_line(); }
   /// As it is now.
   Job fetch(JobId id);
 
@@ -47,10 +49,14 @@ class Jobs {
   /// In brief and in one request, for the first waiting job of each range.
   std::map<JobId, protocol::Explanation> explain(const protocol::Selection& jobs);
   std::string reason(const protocol::Explanation& why);
+  /// See gpu_warning().
+  std::string warning(const protocol::JobRecord& record);
   /// How many jobs of the stretch, from this one on, ask the same of a machine, and so have the same reason.
   std::uint32_t alike(const Job& job, const protocol::Stretch& stretch);
   /// The pool, as it was when first asked for.
   const protocol::PoolInfo& pool_info();
+  /// The same after a fresh look at the machines.
+  const protocol::PoolInfo& look() { return pool_info_.emplace(pool_.look()); }
 
  private:
   struct Set {
@@ -73,11 +79,14 @@ class SetReasons {
   SetReasons(Jobs& jobs, const client::Scope& scope);
 
   std::string of(const protocol::SetInfo& set);
+  /// Of the first running job that has one.
+  std::string warning(const protocol::SetInfo& set) { return warnings_[set.id()]; }
 
  private:
   Jobs& jobs_;
   std::map<SetId, protocol::Stretch> examples_;
   std::map<JobId, protocol::Explanation> explanations_;
+  std::map<SetId, std::string> warnings_;
 };
 
 }  // namespace roost::cli

@@ -4,8 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "ads/values.h"
-#include "cli/wording.h"
+#include "cli/requests.h"
 #include "term/width.h"
 #include "text/printable.h"
 
@@ -54,8 +53,10 @@ term::Cell name_cell(std::string_view name) {
 }
 
 term::Cell request_cell(const classad::Ad& job, const std::string& resource) {
-  const std::int64_t amount = ads::integer_of(job, "Request" + resource).value_or(0);
-  return {amount == 0 ? "" : format_amount(resource, amount)};
+  std::string amount = format_request(job, resource);
+  const std::string share = resource == "GPUs" ? format_request(job, "gpu_memory") : "";
+  if (share.empty() || amount.empty()) return {std::move(amount)};
+  return {amount == "1" ? share : fmt::format("{}x{}", amount, share)};
 }
 
 }  // namespace roost::cli

@@ -48,6 +48,7 @@ class Listing {
 term::Cell count_cell(std::uint64_t count, term::Style style = term::Style::plain);
 /// Cut if it is very long, since a column is as wide as its widest cell, whoever's that is.
 term::Cell name_cell(std::string_view name);
+/// A share of a card by memory is given as its size.
 term::Cell request_cell(const classad::Ad& job, const std::string& resource);
 
 }  // namespace roost::cli

@@ -8,20 +8,39 @@
 
 namespace roost::cli {
 
+namespace {
+
+struct Words {
+  std::string_view flag, noun;
+};
+
+Words words_for(Overrun::Of of) {
+  if (of == Overrun::Of::memory) return {"memory", "memory"};
+  return of == Overrun::Of::disk ? Words{"disk", "scratch space"} : Words{"gpu-memory", "GPU memory"};
+}
+
+std::optional<Overrun::Of> what_ran_out(const protocol::Hold& hold) {
+  if (HoldCode{hold.code()} != HoldCode::out_of_resources) return std::nullopt;
+  if (hold.reason().find("GPU memory") != std::string::npos) return Overrun::Of::gpu_memory;
+  if (HoldSubcode{hold.subcode()} == HoldSubcode::memory) return Overrun::Of::memory;
+  if (HoldSubcode{hold.subcode()} == HoldSubcode::disk) return Overrun::Of::disk;
+  return std::nullopt;
+}
+
+}  // namespace
+
 std::string Overrun::command(JobId id) const {
-  return fmt::format("roost release --{} {} {}", is_memory ? "memory" : "disk", next_request, to_string(id));
+  return fmt::format("roost release --{} {} {}", words_for(of).flag, next_request, to_string(id));
 }
 
 /// The hold's reason reads "The job ran out of memory: FACTS. Try request_memory = 200M", or tells of the
 /// machine.
 std::optional<Overrun> overrun_of(const protocol::JobRecord& record) {
   const protocol::Hold& hold = record.hold();
-  if (record.phase() != protocol::HELD || HoldCode{hold.code()} != HoldCode::out_of_resources)
-    return std::nullopt;
-  const HoldSubcode subcode{hold.subcode()};
-  if (subcode != HoldSubcode::memory && subcode != HoldSubcode::disk) return std::nullopt;
+  const std::optional<Overrun::Of> of = record.phase() == protocol::HELD ? what_ran_out(hold) : std::nullopt;
+  if (!of) return std::nullopt;
 
-  Overrun overrun{.is_memory = subcode == HoldSubcode::memory};
+  Overrun overrun{.of = *of};
   std::string_view facts = hold.reason();
   if (const std::size_t advice = facts.rfind(". Try request_"); advice != std::string_view::npos) {
     const std::string_view amount = facts.substr(facts.rfind(' ') + 1);
@@ -30,8 +49,8 @@ std::optional<Overrun> overrun_of(const protocol::JobRecord& record) {
   }
   if (const std::size_t colon = facts.find(": "); colon != std::string_view::npos)
     facts.remove_prefix(colon + 2);
-  overrun.reason = fmt::format("out of {}: {}{}", overrun.is_memory ? "memory" : "scratch space",
-                               text::lower(facts.substr(0, 1)), facts.substr(facts.empty() ? 0 : 1));
+  overrun.reason = fmt::format("out of {}: {}{}", words_for(*of).noun, text::lower(facts.substr(0, 1)),
+                               facts.substr(facts.empty() ? 0 : 1));
   return overrun;
 }
 

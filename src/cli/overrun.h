@@ -8,9 +8,11 @@
 
 namespace roost::cli {
 
-/// A job that is held because it ran out of memory or scratch space.
+/// A job that is held because it ran out of memory, scratch space or its share of a card.
 struct Overrun {
-  bool is_memory = false;
+  enum class Of { memory, disk, gpu_memory };
+
+  Of of = Of::memory;
   /// "out of memory: its limit was 100 MiB, and its peak 100 MiB"
   std::string reason;
   /// The request that the pool suggests, such as "200M". Empty if more would not help, or there is no more.

@@ -20,7 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::time_t seconds_between_prunings = 86'400;
-constexpr int sets_per_call = 10'000;
+/// A busy pool may forget a set before its owner has read the results.
+constexpr std::time_t seconds_kept = 30 * seconds_between_prunings;
 
 /// It goes by the deepest part that exists, so that root under sudo makes nothing in the caller's home.
 bool may_be_made(fs::path path) {
@@ -29,6 +30,11 @@ bool may_be_made(fs::path path) {
     if (!path.has_relative_path()) return false;
   }
   return status.st_uid == ::geteuid() && ::access(path.c_str(), W_OK) == 0;
+}
+
+bool is_younger(const std::string& path, std::time_t seconds) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < seconds;
 }
 
 std::map<SetId, std::vector<std::string>> output_by_set(const std::string& folder) {
@@ -68,24 +74,24 @@ void make_output_folder(const Home& home) { Home::make_private_folder(make_own_f
 void prune_output(client::Pool& pool) try {
   const std::string folder = output_folder(pool.home());
   const std::string stamp = own_folder(pool.home()) + "/output-pruned";
-  struct stat status{};
-  if (::stat(stamp.c_str(), &status) == 0 && std::time(nullptr) - status.st_mtime < seconds_between_prunings)
-    return;
+  if (is_younger(stamp, seconds_between_prunings)) return;
   os::write_file(stamp, "\n");
 
   auto files = output_by_set(folder);
   // After a purge the ids start again, and a job may be about to write under one of these.
   if (!files.empty()) files.erase(files.lower_bound(pool.describe().next_set()), files.end());
-  for (auto next = files.begin(); next != files.end();) {
-    protocol::ListSets request;
-    for (; next != files.end() && request.ids_size() < sets_per_call; ++next) request.add_ids(next->first);
-    const protocol::Sets known = pool.list_sets(request);
-    for (const protocol::SetInfo& set : known.sets()) {
-      if (pool.caller().owns(set)) files.erase(set.id());
-    }
+  if (files.empty()) return;
+  protocol::ListSets request;
+  for (const auto& [set, names] : files) request.add_ids(set);
+  const protocol::Sets known = pool.list_sets(request);
+  for (const protocol::SetInfo& set : known.sets()) {
+    if (pool.caller().owns(set)) files.erase(set.id());
   }
   for (const auto& [set, names] : files) {
-    for (const std::string& name : names) ::unlink(fmt::format("{}/{}", folder, name).c_str());
+    for (const std::string& name : names) {
+      const std::string path = fmt::format("{}/{}", folder, name);
+      if (!is_younger(path, seconds_kept)) ::unlink(path.c_str());
+    }
   }
 } catch (const std::system_error&) {
   return;  // It is tried again tomorrow, and is no reason to refuse a job.

@@ -18,7 +18,7 @@ std::string make_own_folder(const Home& home);
 std::string output_folder(const Home& home);
 void make_output_folder(const Home& home);
 
-/// Removes the output of the sets that the pool has forgotten, once a day at most.
+/// Removes output that is 30 days old, of sets that the pool has forgotten. It looks once a day at most.
 void prune_output(client::Pool& pool);
 
 }  // namespace roost::cli

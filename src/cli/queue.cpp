@@ -30,6 +30,11 @@ std::string footer(const protocol::Counts& counts, const term::Display& display)
   return fmt::format("{}: {}", text::counted(total(counts), "job"), describe(counts, display));
 }
 
+term::Cell remark(const std::string& reason, const std::string& warning, bool is_held) {
+  return {fmt::format("{}{}{}", warning, warning.empty() || reason.empty() ? "" : "; ", reason),
+          is_held || !warning.empty() ? Style::yellow : Style::dim};
+}
+
 using Sets = std::vector<protocol::SetInfo>;
 
 Sets sets_of(client::Pool& pool, const std::vector<std::string>& owners) {
@@ -78,9 +83,9 @@ void list_sets(Jobs& jobs, const Arguments& arguments, const std::vector<std::st
   for (const protocol::SetInfo& set : sets) {
     const protocol::Counts& counts = set.counts();
     if (!listing.admit()) break;
-    const std::string reason = reasons.of(set);
+    const std::string reason = reasons.of(set), warning = reasons.warning(set);
     if (listing.is_json()) {
-      listing.add(set_json(set, reason));
+      listing.add(set_json(set, reason, warning));
       continue;
     }
     listing.add({{set_id(set)},
@@ -95,13 +100,13 @@ void list_sets(Jobs& jobs, const Arguments& arguments, const std::vector<std::st
                      std::chrono::floor<std::chrono::seconds>(now - from_millis(set.submitted_at())))},
                  name_cell(set.name()),
                  {set.command()}},
-                {reason, counts.held() > 0 ? Style::yellow : Style::dim});
+                remark(reason, warning, counts.held() > 0));
   }
   listing.finish(if_empty(arguments), footer(sum_of(sets), listing.display()));
 }
 
 /// The row stands for `count` jobs from this one on.
-void add_job_row(Listing& listing, const Job& job, std::uint32_t count, std::string reason,
+void add_job_row(Listing& listing, const Job& job, std::uint32_t count, term::Cell its_remark,
                  bool shows_owner) {
   const protocol::JobRecord& record = job.record;
   listing.add({{range_id({job.id.set, job.id.proc, job.id.proc + count})},
@@ -113,7 +118,7 @@ void add_job_row(Listing& listing, const Job& job, std::uint32_t count, std::str
                request_cell(job.ad, "Memory"),
                request_cell(job.ad, "GPUs"),
                {short_command_line(job.ad)}},
-              {std::move(reason), record.phase() == protocol::HELD ? Style::yellow : Style::dim});
+              std::move(its_remark));
 }
 
 /// Gathers jobs that are alike, so that one request asks why many of them wait.
@@ -164,15 +169,17 @@ class JobRows {
       if (!allowances_.admit(set)) return;
       is_full_ = !listing_.admit();
       if (is_full_) return;
-      std::string reason = record.phase() == protocol::WAITING
-                               ? jobs_.reason(why)
-                               : reason_and_remedy({id.set, id.proc + done}, record);
+      const std::string warning = jobs_.warning(record);
+      const std::string reason = record.phase() == protocol::WAITING
+                                     ? jobs_.reason(why)
+                                     : reason_and_remedy({id.set, id.proc + done}, record);
       why.clear_has_reservation();
       const Job job = done == 0 ? alike.first : jobs_.make({id.set, id.proc + done}, record);
       if (listing_.is_json()) {
-        listing_.add(job_json(job, reason));
+        listing_.add(job_json(job, reason, warning));
       } else {
-        add_job_row(listing_, job, step, std::move(reason), shows_owners_);
+        add_job_row(listing_, job, step, remark(reason, warning, record.phase() == protocol::HELD),
+                    shows_owners_);
       }
     }
   }

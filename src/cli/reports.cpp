@@ -1,12 +1,11 @@
 #include "cli/reports.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "ads/values.h"
 #include "cli/overrun.h"
 #include "cli/relay.h"
+#include "cli/requests.h"
 #include "cli/wording.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
@@ -21,7 +20,7 @@ double seconds(std::int64_t millis) { return static_cast<double>(millis) / 1000;
 
 Json requests_json(const classad::Ad& job) {
   Json::Members members;
-  for (const auto& [name, amount] : requests_of(job)) members.emplace_back(name, base_amount(name, amount));
+  for (const auto& [name, amount] : requests_of(job)) members.emplace_back(name, amount_json(name, amount));
   return Json::object(members);
 }
 
@@ -35,35 +34,31 @@ Json assigned_json(const protocol::Run& run) {
   return Json::object(members);
 }
 
+Json booked_json(const protocol::Run& run) {
+  Json::Members members;
+  for (const protocol::Resource& resource : run.booked()) {
+    const double amount =
+        static_cast<double>(resource.amount()) * (resource.part() > 0 ? resource.part() : 1);
+    members.emplace_back(resource_name(resource.name()), amount_json(resource.name(), amount));
+  }
+  if (const auto& shares = run.gpus().shares_mib(); !shares.empty() && shares[0] > 0)
+    members.emplace_back("gpu_memory", base_amount("Memory", shares[0]));
+  return Json::object(members);
+}
+
 Json usage_json(const protocol::JobRecord& record) {
   if (!record.has_run()) return {};
   const launch::Usage& usage = record.run().state().usage();
   return Json::object({{"cpu_seconds", seconds(usage.user_cpu_ms() + usage.system_cpu_ms())},
                        {"peak_memory", usage.peak_memory_kib() * 1024},
                        {"bytes_read", usage.bytes_read()},
-                       {"bytes_written", usage.bytes_written()}});
+                       {"bytes_written", usage.bytes_written()},
+                       {"peak_threads", usage.peak_threads()},
+                       {"gpu_seconds", seconds(usage.gpu_ms())},
+                       {"peak_gpu_memory", base_amount("Memory", usage.peak_gpu_memory_mib())}});
 }
 
 }  // namespace
-
-std::vector<std::pair<std::string, std::int64_t>> requests_of(const classad::Ad& job) {
-  constexpr std::string_view prefix = "Request";
-  std::vector<std::string> names = {"cpus", "memory", "disk", "gpus"};
-  for (const classad::Ad* ad = &job; ad != nullptr; ad = ad->parent().get()) {
-    for (const auto& [attribute, expression] : ad->own_attributes()) {
-      if (!text::starts_with_ignoring_case(attribute, prefix)) continue;
-      std::string name = resource_name(attribute.substr(prefix.size()));
-      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
-    }
-  }
-
-  std::vector<std::pair<std::string, std::int64_t>> requests;
-  for (const std::string& name : names) {
-    if (const auto amount = ads::integer_of(job, std::string{prefix} + name))
-      requests.emplace_back(name, *amount);
-  }
-  return requests;
-}
 
 Json counts_json(const protocol::Counts& counts) {
   Json::Members members;
@@ -72,7 +67,7 @@ Json counts_json(const protocol::Counts& counts) {
   return Json::object(members);
 }
 
-Json set_json(const protocol::SetInfo& set, std::string_view reason) {
+Json set_json(const protocol::SetInfo& set, std::string_view reason, std::string_view warning) {
   return Json::object({
       {"id", set_id(set)},
       {"set", set.id()},
@@ -80,6 +75,7 @@ Json set_json(const protocol::SetInfo& set, std::string_view reason) {
       {"owner", set.owner()},
       {"state", state_name(overall_phase(set.counts()))},
       {"reason", Json::unless_empty(reason)},
+      {"warning", Json::unless_empty(warning)},
       {"command", set.command()},
       {"job_count", set.job_count()},
       {"counts", counts_json(set.counts())},
@@ -88,7 +84,7 @@ Json set_json(const protocol::SetInfo& set, std::string_view reason) {
   });
 }
 
-Json job_json(const Job& job, std::string_view reason) {
+Json job_json(const Job& job, std::string_view reason, std::string_view warning) {
   const auto& [id, set, record, ad] = job;
   const bool has_exited = record.phase() == protocol::SUCCEEDED || record.phase() == protocol::FAILED;
   const auto& cores = record.run().confinement().cpus();
@@ -103,7 +99,8 @@ Json job_json(const Job& job, std::string_view reason) {
       {"owner", set.owner()},
       {"state", state_name(record.phase())},
       {"reason", Json::unless_empty(reason)},
-      {"out_of_memory", Json::boolean(overrun && overrun->is_memory)},
+      {"warning", Json::unless_empty(warning)},
+      {"out_of_memory", Json::boolean(overrun && overrun->of == Overrun::Of::memory)},
       {"exit_code", has_exited && record.exit().has_code() ? Json{record.exit().code()} : Json{}},
       {"signal", has_exited && record.exit().has_signal() ? Json{record.exit().signal()} : Json{}},
       {"command", command_line(ad)},
@@ -113,8 +110,10 @@ Json job_json(const Job& job, std::string_view reason) {
       {"error", Json::unless_empty(stream_path(job, Stream::error))},
       {"priority", ads::integer_of(ad, "JobPrio").value_or(0)},
       {"requests", requests_json(ad)},
+      {"auto_memory", Json::boolean(has_auto_memory(ad))},
       {"time_limit_seconds", ads::integer_of(ad, "AllowedExecuteDuration")},
       {"machine", Json::unless_empty(record.run().node())},
+      {"booked", booked_json(record.run())},
       {"assigned", assigned_json(record.run())},
       {"cores", Json::array({cores.begin(), cores.end()})},
       {"starts", record.starts()},

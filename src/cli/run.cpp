@@ -62,8 +62,12 @@ int run(const Arguments& arguments) {
 
 constexpr Flag flags[] = {
     {"cpus", "N", "Cores for each job (default 1)", 'c', "cores threads ncpus cpus-per-task"},
-    {"memory", "SIZE", "Memory for each job, such as 512M or 4G", 'm', "ram mem-per-cpu"},
-    {"gpus", "N", "GPUs for each job, which finds them in CUDA_VISIBLE_DEVICES", 'g', "gres ngpus"},
+    {"memory", "SIZE", "Memory for each job, such as 512M or 4G; or auto, for roost to learn it", 'm',
+     "ram mem-per-cpu"},
+    {"gpus", "N", "GPUs for each job, which finds them in CUDA_VISIBLE_DEVICES; 0.5 is half of one", 'g',
+     "gres ngpus"},
+    {"gpu-memory", "SIZE", "Share a GPU, and have this much of its memory", 0,
+     "vram gpu-mem gpumem mem-per-gpu"},
     {"disk", "SIZE", "Scratch space for each job", 0, "scratch tmp"},
     {"resource", "NAME=N", "One of the pool's own resources; may be repeated", 0, "licenses"},
     {"time", "TIME", "Stop a job that runs for longer than this, such as 90s, 45m or 2h", 't',
@@ -95,6 +99,8 @@ constexpr Example examples[] = {
     {"roost run --cpus 8 --memory 16G --time 2h -- make -j8", "Queue a command"},
     {"roost run --gpus 1 --wait -- python train.py > result.txt",
      "Wait for a GPU, then run as if it were typed here"},
+    {"roost run --gpu-memory 8G --memory auto --range 1..20 -- ./fit {}",
+     "Share the cards, and let roost learn the memory"},
     {"roost run --each data/*.csv --output {}.txt -- ./analyse {}", "A job for each file"},
     {"id=$(roost run --range 1..100 -- ./simulate --seed {}) && roost wait $id", "A sweep, in a script"},
     {"roost run --after $id -- ./plot results/", "Start once all of that sweep has succeeded"},

@@ -5,12 +5,15 @@
 #include <fmt/core.h>
 
 #include "ads/prerequisites.h"
+#include "ads/slot_ads.h"
 #include "ads/values.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/relay.h"
 #include "cli/reports.h"
+#include "cli/requests.h"
 #include "cli/wording.h"
+#include "client/cards.h"
 #include "protocol/phases.h"
 #include "text/printable.h"
 #include "text/quantities.h"
@@ -51,7 +54,7 @@ class Facts {
 std::string requests(const classad::Ad& job) {
   std::vector<std::string> parts;
   for (const auto& [name, amount] : requests_of(job)) {
-    if (amount != 0) parts.push_back(fmt::format("{} {}", name, format_amount(name, amount)));
+    if (amount != 0) parts.push_back(fmt::format("{} {}", name, format_request(job, name)));
   }
   if (const auto limit = ads::integer_of(job, "AllowedExecuteDuration")) {
     parts.push_back("time " + text::format_duration(std::chrono::seconds{*limit}));
@@ -73,9 +76,40 @@ std::string place(const protocol::Run& run) {
 
 std::string usage(const launch::Usage& used) {
   if (used.peak_memory_kib() == 0) return "";
-  return fmt::format("{} of CPU time, {} of memory at most",
-                     format_elapsed(Duration{used.user_cpu_ms() + used.system_cpu_ms()}),
-                     text::format_size(used.peak_memory_kib(), text::SizeUnit::kib));
+  return fmt::format(
+      "{} of CPU time, {} of memory at most{}",
+      format_elapsed(Duration{used.user_cpu_ms() + used.system_cpu_ms()}),
+      text::format_size(used.peak_memory_kib(), text::SizeUnit::kib),
+      used.peak_threads() == 0 ? "" : ", up to " + text::counted(used.peak_threads(), "thread"));
+}
+
+/// "0 (NVIDIA A100), 8G of it"
+std::string cards(const protocol::Run& run, const protocol::Node& node) {
+  const protocol::Resource* booked = ads::find_resource(run.booked(), "GPUs");
+  std::vector<std::string> parts;
+  for (int index = 0; booked != nullptr && index < booked->ids_size(); ++index) {
+    const protocol::Card* card = client::find_card(node, booked->ids(index));
+    const bool has_model = card != nullptr && !card->model().empty();
+    if (!has_model && booked->part() == 0) continue;
+    std::string& part = parts.emplace_back(client::card_label(node, booked->ids(index)));
+    if (has_model) part += fmt::format(" ({})", card->model());
+    if (booked->part() == 0) continue;
+    const std::int64_t mib = index < run.gpus().shares_mib_size() ? run.gpus().shares_mib(index) : 0;
+    part += ", a share of " + (mib > 0 ? format_amount("Memory", mib) : format_fraction(booked->part()));
+  }
+  return text::join(parts, "; ");
+}
+
+std::string gpu_usage(const launch::Usage& used) {
+  if (used.gpu_ms() == 0 && used.peak_gpu_memory_mib() == 0) return "";
+  return fmt::format("{} of GPU time, {} of GPU memory at most", format_elapsed(Duration{used.gpu_ms()}),
+                     format_amount("Memory", used.peak_gpu_memory_mib()));
+}
+
+std::string learned_booking(const Job& job) {
+  const std::int64_t mib = ads::amount_of(job.record.run().booked(), "Memory");
+  if (mib == 0 || !has_auto_memory(job.ad)) return "";
+  return format_amount("Memory", mib) + " of memory, by what roost has seen of the program";
 }
 
 std::string traffic(const launch::Usage& used) {
@@ -104,11 +138,13 @@ void add_scheduling(Facts& facts, const classad::Ad& job) {
   facts.add("After any", ads::string_of(job, ads::after_any_end));
 }
 
-void show_job(term::Output& out, const client::Caller& caller, const Job& job, std::string_view reason) {
+void show_job(term::Output& out, Jobs& jobs, const Job& job) {
+  const client::Caller& caller = jobs.pool().caller();
   const auto& [id, set, record, ad] = job;
   Facts facts{out};
   facts.title("Job " + to_string(id), record.phase());
-  facts.add("Reason", reason);
+  facts.add("Reason", jobs.reason(job));
+  facts.add("Warning", jobs.warning(record));
   if (!caller.owns(set)) facts.add("Owner", set.owner());
   facts.add("Name", ads::string_of(ad, "JobBatchName"));
   facts.add("Command", command_line(ad));
@@ -120,9 +156,13 @@ void show_job(term::Output& out, const client::Caller& caller, const Job& job, s
     facts.add_time("Started", record.run().started_at());
     facts.add("Machine", place(record.run()));
     facts.add("Cores", cores(record.run().confinement()));
+    if (ads::amount_of(record.run().booked(), "GPUs") > 0)
+      facts.add("GPU", cards(record.run(), client::node_named(jobs.pool_info(), record.run().node())));
+    facts.add("Booked", learned_booking(job));
     facts.add("Run time", format_elapsed(run_time(record, current_time())) +
                               (record.starts() > 1 ? fmt::format(" over {} starts", record.starts()) : ""));
     facts.add("Used", usage(record.run().state().usage()));
+    facts.add("GPU use", gpu_usage(record.run().state().usage()));
     facts.add("I/O", traffic(record.run().state().usage()));
   }
   if (protocol::is_finished(record.phase())) facts.add_time("Finished", record.phase_since());
@@ -134,12 +174,13 @@ void show_job(term::Output& out, const client::Caller& caller, const Job& job, s
   facts.add("Event log", ads::path_of(ad, "UserLog"));
 }
 
-void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, std::string_view reason) {
+void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, SetReasons& reasons) {
   const Job first = jobs.fetch({set.id(), 0});
   Facts facts{out};
   facts.title("Set " + set_id(set), overall_phase(set.counts()));
   facts.add("Jobs", fmt::format("{}: {}", set.job_count(), describe(set.counts())));
-  facts.add("Reason", reason);
+  facts.add("Reason", reasons.of(set));
+  facts.add("Warning", reasons.warning(set));
   if (!jobs.pool().caller().owns(set)) facts.add("Owner", set.owner());
   facts.add("Name", set.name());
   facts.add("First job", command_line(first.ad));
@@ -169,16 +210,16 @@ int show(const Arguments& arguments) {
   if (selection.job_count() == 1) {
     const Job job = jobs.fetch({set.id(), selection.ranges().front().first});
     if (arguments.has("json")) {
-      out.line(job_json(job, jobs.reason(job)).text());
+      out.line(job_json(job, jobs.reason(job), jobs.warning(job.record)).text());
     } else {
-      show_job(out, pool.caller(), job, jobs.reason(job));
+      show_job(out, jobs, job);
     }
   } else {
-    const std::string reason = SetReasons{jobs, selection.message()}.of(set);
+    SetReasons reasons{jobs, selection.message()};
     if (arguments.has("json")) {
-      out.line(set_json(set, reason).text());
+      out.line(set_json(set, reasons.of(set), reasons.warning(set)).text());
     } else {
-      show_set(out, jobs, set, reason);
+      show_set(out, jobs, set, reasons);
     }
   }
   out.flush();

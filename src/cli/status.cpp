@@ -1,11 +1,16 @@
 #include <unistd.h>
 
+#include <cmath>
+
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
 #include "cli/arguments.h"
+#include "cli/card_state.h"
 #include "cli/commands.h"
+#include "cli/outside.h"
 #include "cli/reports.h"
+#include "cli/requests.h"
 #include "cli/wording.h"
 #include "client/standstill.h"
 #include "term/progress.h"
@@ -22,14 +27,31 @@ using term::Style;
 
 constexpr std::size_t bar_cells = 20;
 
-std::int64_t booked(const Machine& machine, const Resource& resource) {
-  std::int64_t amount = 0;
+/// A card counts as free only if a job can have all of it.
+struct Balance {
+  double booked = 0;
+  std::int64_t outside = 0, free = 0;
+};
+
+Balance balance_of(const Machine& machine, const Resource& resource) {
+  Balance balance;
+  if (resource.name() == "GPUs") {
+    for (const CardState& card : cards_of(machine)) {
+      balance.booked += card.booked();
+      balance.outside += card.booked() == 0 && card.obstacle() == "taken" ? 1 : 0;
+      balance.free += card.is_free() ? 1 : 0;
+    }
+    return balance;
+  }
+  std::int64_t booked = 0;
   for (const protocol::Stretch& job : machine.runs())
-    amount += ads::amount_of(job.record().run().booked(), resource.name());
-  return amount;
+    booked += ads::amount_of(job.record().run().booked(), resource.name());
+  const std::int64_t outside = ads::amount_of(machine.outside(), resource.name());
+  return {static_cast<double>(booked), outside,
+          std::max<std::int64_t>(resource.amount() - booked - outside, 0)};
 }
 
-/// The job that holds a named unit, such as a GPU; empty if it is free.
+/// The first job that holds a named unit, such as a GPU; empty if none does.
 std::string holder(const Machine& machine, const Resource& resource, const std::string& unit) {
   for (const protocol::Stretch& job : machine.runs()) {
     const Resource* held = ads::find_resource(job.record().run().booked(), resource.name());
@@ -37,6 +59,32 @@ std::string holder(const Machine& machine, const Resource& resource, const std::
       return to_string(protocol::first_job(job));
   }
   return "";
+}
+
+/// "job 12.0 (0.5) + job 12.1 (0.25)"
+std::string holders_of(const CardState& card) {
+  std::vector<std::string> parts;
+  for (const auto& [job, part, booked_mib, seen] : card.jobs) {
+    if (part == 0) continue;
+    parts.push_back(fmt::format("job {}{}", to_string(protocol::first_job(*job)),
+                                part < 1 ? fmt::format(" ({})", format_fraction(part)) : ""));
+  }
+  if (!parts.empty()) return text::join(parts, " + ");
+  return card.is_free() ? "free" : std::string{card.obstacle()};
+}
+
+std::string units_of(const Machine& machine, const Resource& resource) {
+  std::vector<std::string> units;
+  if (resource.name() == "GPUs") {
+    for (const CardState& card : cards_of(machine))
+      units.push_back(fmt::format("{}: {}", card.label, holders_of(card)));
+  } else {
+    for (const std::string& unit : resource.ids()) {
+      const std::string job = holder(machine, resource, unit);
+      units.push_back(fmt::format("{}: {}", unit, job.empty() ? "free" : "job " + job));
+    }
+  }
+  return text::join(units, ", ");
 }
 
 /// The jobs that run in a slot, and what they leave of it.
@@ -85,19 +133,18 @@ Json drain_json(const Machine& machine) {
 Json machine_json(const Machine& machine) {
   Json::Members resources;
   for (const Resource& resource : machine.node().resources()) {
-    const std::int64_t used = booked(machine, resource);
+    const Balance balance = balance_of(machine, resource);
     const auto amount = [&](std::int64_t count) { return base_amount(resource.name(), count); };
     std::vector<Json> units;
     for (const std::string& unit : resource.ids()) {
       units.push_back(
           Json::object({{"id", unit}, {"job", Json::unless_empty(holder(machine, resource, unit))}}));
     }
-    resources.emplace_back(
-        resource_name(resource.name()),
-        Json::object({{"total", amount(resource.amount())},
-                      {"booked", amount(used)},
-                      {"free", amount(std::max<std::int64_t>(resource.amount() - used, 0))},
-                      {"units", Json::array(units)}}));
+    resources.emplace_back(resource_name(resource.name()),
+                           Json::object({{"total", amount(resource.amount())},
+                                         {"booked", amount_json(resource.name(), balance.booked)},
+                                         {"free", amount(balance.free)},
+                                         {"units", Json::array(units)}}));
   }
   std::vector<Json> slots;
   for (const protocol::Slot& slot : machine.node().slots()) slots.push_back(slot_json(slot, machine));
@@ -106,6 +153,8 @@ Json machine_json(const Machine& machine) {
        {"load_average", machine.node().load_average()},
        {"drain", drain_json(machine)},
        {"trouble", Json::unless_empty(machine.node().trouble())},
+       {"gpu_trouble", Json::unless_empty(machine.sighting().gpu_trouble())},
+       {"outside", outside_json(machine)},
        {"reserved", Json::object({{"cores", machine.node().reserved_cores()},
                                   {"memory", base_amount("Memory", machine.node().reserved_memory_mib())}})},
        {"resources", Json::object(resources)},
@@ -171,36 +220,36 @@ void print_machine(term::Output& out, const Machine& machine) {
   term::Table table{out,
                     {{"RESOURCE"},
                      {"BOOKED", Align::right},
+                     {"OUTSIDE", Align::right, term::Need::if_used},
                      {"FREE", Align::right},
                      {"TOTAL", Align::right},
                      {"", Align::left, term::Need::if_room},
                      {""}}};
   for (const Resource& resource : machine.node().resources()) {
     if (resource.amount() == 0) continue;
-    const std::int64_t used = booked(machine, resource);
-    const std::int64_t free = std::max<std::int64_t>(resource.amount() - used, 0);
-    std::vector<std::string> units;
-    for (const std::string& unit : resource.ids()) {
-      const std::string job = holder(machine, resource, unit);
-      units.push_back(fmt::format("{}: {}", unit, job.empty() ? "free" : "job " + job));
-    }
-    const Style fullness = free == 0 ? Style::yellow : used > 0 ? Style::cyan : Style::dim;
+    const auto [booked, outside, free] = balance_of(machine, resource);
+    const auto amount = [&](std::int64_t count) { return format_amount(resource.name(), count); };
+    const Style fullness = free == 0 ? Style::yellow : booked > 0 ? Style::cyan : Style::dim;
     table.add({{resource_name(resource.name())},
-               {format_amount(resource.name(), used)},
-               {format_amount(resource.name(), free), free == 0 ? Style::yellow : Style::green},
-               {format_amount(resource.name(), resource.amount())},
-               {term::bar({}, used, resource.amount(), bar_cells), fullness},
-               {text::join(units, ", ")}});
+               {resource.name() == "GPUs" ? format_fraction(booked) : amount(std::llround(booked))},
+               {outside == 0 ? "" : amount(outside), Style::yellow},
+               {amount(free), free == 0 ? Style::yellow : Style::green},
+               {amount(resource.amount())},
+               {term::bar({}, resource.amount() - free, resource.amount(), bar_cells), fullness},
+               {units_of(machine, resource)}});
   }
   table.finish();
   print_reserves(out, machine.node());
   out.line();
   print_slots(out, machine);
+  print_outside(out, machine);
+  if (const std::string sentence = client::gpu_standstill(machine); !sentence.empty())
+    print_wrapped(out, sentence, Style::yellow);
 }
 
 int status(const Arguments& arguments) {
   client::Pool pool;
-  const protocol::PoolInfo info = pool.describe();
+  const protocol::PoolInfo info = pool.look();
   term::Output out{STDOUT_FILENO};
   if (arguments.has("json")) {
     out.line(pool_json(info, pool.home()).text());
@@ -234,7 +283,11 @@ constexpr Command status_command{
     .name = "status",
     .elsewhere = "nodes machines free sinfo pbsnodes qhost",
     .summary = "Show the cores, memory and GPUs that are booked and free",
-    .description = "A job books what it asked for, whether or not it uses it.",
+    .description =
+        "A job books what it asked for, whether or not it uses it. What processes outside the queue use is "
+        "not free either.\n"
+        "A process that has held a core or a GPU for longer than OUTSIDER_GRACE is listed. Its owner also "
+        "sees the `roost run` line to use next time.",
     .flags = flags,
     .examples = examples,
     .run = status,

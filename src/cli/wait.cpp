@@ -8,12 +8,15 @@
 #include <fmt/core.h>
 
 #include "classad/evaluate.h"
+#include "cli/advice.h"
 #include "cli/arguments.h"
+#include "cli/card_state.h"
 #include "cli/commands.h"
 #include "cli/foreground.h"
 #include "cli/reports.h"
 #include "cli/unawaited.h"
 #include "cli/wording.h"
+#include "client/cards.h"
 #include "client/jobs.h"
 #include "model/codes.h"
 #include "protocol/phases.h"
@@ -93,7 +96,7 @@ class Waiter {
   void look_for_obstacles(const Counts& left) {
     next_look_ = elapsed() + std::min(elapsed(), longest_between_looks);
     why_waiting_.clear();
-    if (left.running() > 0) return;
+    if (left.running() > 0) return look_at_cards();
     Jobs jobs{pool_};
     SetId last_set = 0;
     protocol::Selection waiting;
@@ -115,8 +118,29 @@ class Waiter {
         say_once(fmt::format("job {} {}", to_string(id), jobs.reason(why)));
       } else if (is_standstill(why.obstacle())) {
         say_once("no job starts for now: " + jobs.reason(why));
+      } else if (why.obstacle().kind() == protocol::Obstacle::GPU_TROUBLE) {
+        say_once(jobs.reason(why));
       } else if (why_waiting_.empty()) {
         why_waiting_ = jobs.reason(why);
+      }
+    }
+  }
+
+  /// Tells of one job of a set for each kind of warning, since its siblings will do as it does.
+  void look_at_cards() {
+    if (!may_have_cards_) return;
+    const protocol::PoolInfo info = pool_.describe();
+    may_have_cards_ = client::has_real_cards(info);
+    const protocol::RangeSet ours{selection_.message()};
+    for (const protocol::PoolInfo::NodeStatus& machine : info.nodes()) {
+      for (const protocol::Stretch& job : machine.runs()) {
+        if (!has_gpu_warning(job.record()) || ours.overlap(protocol::range_of(job)).empty()) continue;
+        const protocol::GpuWatch& watch = job.record().run().gpus();
+        const bool tells_idle = watch.is_idle() && idle_sets_.insert(job.set()).second;
+        const bool tells_wrong = !watch.wrong_card().empty() && straying_sets_.insert(job.set()).second;
+        if (tells_idle || tells_wrong)
+          say_once(fmt::format("job {}: {}", to_string(protocol::first_job(job)),
+                               gpu_warning(job.record(), info)));
       }
     }
   }
@@ -160,6 +184,8 @@ class Waiter {
   Duration next_look_ = first_look;
   std::set<std::string> said_;
   std::string why_waiting_;
+  bool may_have_cards_ = true;
+  std::set<SetId> idle_sets_, straying_sets_;
 
   term::ProgressBar bar_;
   std::optional<std::pair<std::uint64_t, Duration>> first_drawn_;
@@ -190,6 +216,24 @@ void report(Jobs& jobs, const Selection& selection, const Counts& counts, bool t
   if (counts.failed() == 0) return;
   hint(fmt::format("To see why: roost logs --failed {}", ids));
   hint(fmt::format("To try again: roost retry {}", ids));
+}
+
+/// One line, for the latest of the caller's last few sets that asked for far too much.
+void tell_of_excess(Jobs& jobs, const Selection& selection) {
+  constexpr int most_sets = 5;
+  constexpr std::uint32_t sample = 256;
+  const std::vector<protocol::Range> ranges = selection.ranges();
+  for (auto range = ranges.rbegin(); range != ranges.rend() && range - ranges.rbegin() < most_sets; ++range) {
+    const protocol::SetInfo& set = selection.sets().at(range->set);
+    if (!jobs.pool().caller().owns(set) || range->end - range->first < set.job_count()) continue;
+    // The first jobs clear most sets, which saves reading the rest.
+    const Selection whole = Selection::of({&set, 1});
+    std::string excess = excess_of(Survey::of(jobs, whole, sample));
+    if (!excess.empty() && set.job_count() > sample) excess = excess_of(Survey::of(jobs, whole));
+    if (excess.empty()) continue;
+    return note(fmt::format("hint: {0} {1} {2}; `roost report {1}` says what to ask for",
+                            set.job_count() == 1 ? "job" : "set", set_id(set), excess));
+  }
 }
 
 void print_result(const Selection& selection, const Json& counts, bool succeeded, bool timed_out) {
@@ -241,6 +285,7 @@ int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOp
     note("there are no jobs to wait for");
   } else {
     report(jobs, selection, counts, timed_out);
+    if (!timed_out) tell_of_excess(jobs, selection);
   }
   for (const auto& [set, first, end] : selection.ranges()) {
     if (!timed_out && first == 0 && end >= selection.sets().at(set).job_count())
@@ -259,7 +304,8 @@ constexpr Command wait_command{
         "for, "
         "finished or not. Ctrl-C leaves the jobs running.\n"
         "The exit status is 0 only if every job succeeded. When only held jobs are left, and no "
-        "periodic_release will let them go, it lists them and exits with 1.",
+        "periodic_release will let them go, it lists them and exits with 1.\n"
+        "It ends with a hint if a set asked for far more than it used.",
     .flags = flags,
     .examples = examples,
     .run = wait,

@@ -7,8 +7,10 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/outside.h"
 #include "cli/overrun.h"
 #include "cli/reports.h"
+#include "cli/requests.h"
 #include "cli/wording.h"
 #include "client/answer.h"
 #include "text/printable.h"
@@ -54,7 +56,7 @@ JobId telling_job(Jobs& jobs, const Selection& selection) {
   return found;
 }
 
-Finding from_record(const Job& job) {
+Finding from_record(const Job& job, const std::string& warning) {
   const protocol::JobRecord& record = job.record;
   const std::string id = to_string(job.id), reason = recorded_reason(record);
   const std::string time = format_elapsed(run_time(record, current_time()));
@@ -68,7 +70,8 @@ Finding from_record(const Job& job) {
   switch (record.phase()) {
     case protocol::WAITING: say("is about to start"); break;
     case protocol::RUNNING:
-      say(fmt::format("is running on {}, and has run for {}", record.run().node(), time));
+      say(fmt::format("is running on {}, and has run for {}{}", record.run().node(), time,
+                      warning.empty() ? "" : "; " + warning));
       break;
     case protocol::SUSPENDED:
       say("is suspended on " + record.run().node(), "To let it go on", "condor_continue");
@@ -92,7 +95,8 @@ Finding examine(Jobs& jobs, const Selection& selection, int links_left = most_li
   const JobId id = telling_job(jobs, selection);
   const protocol::Explanations reply = jobs.pool().explain(to_message({id.set, id.proc, id.proc + 1}), true);
   if (reply.jobs().empty()) {
-    Finding found = from_record(jobs.fetch(id));
+    const Job job = jobs.fetch(id);
+    Finding found = from_record(job, jobs.warning(job.record));
     if (!jobs.pool().caller().speaks_for(selection.sets().at(id.set))) found.command.clear();
     return found;
   }
@@ -125,10 +129,11 @@ Json obstacle_json(const Obstacle& obstacle) {
   if (obstacle.kind() == Obstacle::NONE) return {};
   const bool is_cap = obstacle.kind() == Obstacle::CAP;
   const std::string& resource = is_cap ? obstacle.cap().resource() : obstacle.subject();
+  // Of unfit cards, the amounts are numbers of cards whatever the subject.
+  const std::string_view unit =
+      obstacle.kind() == Obstacle::UNFIT_CARDS ? std::string_view{"GPUs"} : resource;
   const auto amount = [&](double number) {
-    if (obstacle.wanted() == 0) return Json{};
-    const auto whole = static_cast<std::int64_t>(number);
-    return static_cast<double>(whole) == number ? Json{base_amount(resource, whole)} : Json{number};
+    return obstacle.wanted() == 0 ? Json{} : amount_json(unit, number);
   };
   return Json::object({{"kind", text::lower(Obstacle::Kind_Name(obstacle.kind()))},
                        {"subject", Json::unless_empty(resource.empty() ? obstacle.cap().name() : resource)},
@@ -140,7 +145,8 @@ Json finding_json(const Finding& found, const protocol::Counts& counts) {
   const Explanation& why = found.why;
   const std::string& resource =
       why.obstacle().has_cap() ? why.obstacle().cap().resource() : why.obstacle().subject();
-  std::vector<Json> holders, nodes;
+  std::vector<Json> holders, outsiders, nodes;
+  for (const protocol::Outsider& process : why.outsiders()) outsiders.push_back(outsider_json(process));
   for (const Explanation::Holder& holder : why.holders()) {
     holders.push_back(
         Json::object({{"owner", holder.owner()},
@@ -171,6 +177,8 @@ Json finding_json(const Finding& found, const protocol::Counts& counts) {
        {"never", Json::boolean(why.never())},
        {"has_reservation", Json::boolean(why.has_reservation())},
        {"holders", Json::array(holders)},
+       {"outsiders", Json::array(outsiders)},
+       {"outsiders_ignored_at", Json::time(why.outsiders_ignored_at())},
        {"jobs_ahead", why.starts_before()},
        {"expected_start", Json::time(why.expected_start())},
        {"is_guess", Json::boolean(why.is_guess())},
@@ -199,6 +207,7 @@ int why(const Arguments& arguments) {
   if (selection.empty()) throw no_jobs_yet(pool);
 
   Jobs jobs{pool};
+  if (jobs.count(selection).waiting() > 0) jobs.look();
   const Finding found = examine(jobs, selection);
   const protocol::Counts counts = jobs.count(selection);
   term::Output out{STDOUT_FILENO};
@@ -231,7 +240,8 @@ constexpr Command why_command{
     .summary = "Say why a job waits, when it should start, and what would start it now",
     .operands = "[ID]",
     .description =
-        "The first line says what is short, who holds it, and when the job should start if nothing else is "
+        "The first line says what is short, which job or outside process holds it, and when the job should "
+        "start if nothing else is "
         "submitted. Below it come the nodes by their reasons, and the smallest change that starts the job "
         "now.\n"
         "For a set, it answers for the first job that waits; if none does, for the first that is held, runs "

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ctime>
 #include <limits>
 #include <optional>
@@ -16,6 +17,7 @@
 #include "model/codes.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
+#include "term/width.h"
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -49,6 +51,7 @@ State state(Phase phase) {
 
 std::optional<text::SizeUnit> unit_of(std::string_view resource) {
   if (text::equal_ignoring_case(resource, "Memory")) return text::SizeUnit::mib;
+  if (resource == "MemoryPerGPU" || resource == "gpu_memory") return text::SizeUnit::mib;
   if (text::equal_ignoring_case(resource, "Disk")) return text::SizeUnit::kib;
   return std::nullopt;
 }
@@ -154,17 +157,29 @@ std::string short_command_line(const classad::Ad& job) {
   return with_arguments(program.substr(program.rfind('/') + 1), job);
 }
 
-std::string resource_name(std::string_view resource) { return text::lower(resource); }
+std::string resource_name(std::string_view resource) {
+  return text::equal_ignoring_case(resource, "MemoryPerGPU") ? "gpu_memory" : text::lower(resource);
+}
 
 std::string format_amount(std::string_view resource, std::int64_t amount) {
   const auto unit = unit_of(resource);
   return unit ? text::format_size(amount, *unit) : std::to_string(amount);
 }
 
+std::string format_fraction(double amount) {
+  return fmt::format("{:.15g}", std::round(amount * 1000) / 1000);
+}
+
 std::int64_t base_amount(std::string_view resource, std::int64_t amount) {
   const auto factor = static_cast<std::int64_t>(unit_of(resource).value_or(text::SizeUnit::byte));
   const std::int64_t largest = std::numeric_limits<std::int64_t>::max() / factor;
   return std::clamp(amount, -largest, largest) * factor;
+}
+
+void print_wrapped(term::Output& out, std::string_view sentence, Style style) {
+  const auto columns = out.display().columns;
+  if (!columns) return out.line(sentence);
+  for (const std::string& line : term::wrap(sentence, *columns)) out.line(out.paint(style, line));
 }
 
 void note(std::string_view message) {

@@ -54,12 +54,17 @@ std::string command_line(const classad::Ad& job);
 /// The same without the program's folder, which would crowd a table.
 std::string short_command_line(const classad::Ad& job);
 
-/// How people type a resource: "cpus", "gpus".
+/// How people type a resource: "cpus", "gpus", "gpu_memory".
 std::string resource_name(std::string_view resource);
 /// "4", or for memory and disk, "1.5G".
 std::string format_amount(std::string_view resource, std::int64_t amount);
+/// "2", "0.5", "0.333"
+std::string format_fraction(double amount);
 /// Bytes for memory and disk; otherwise the amount itself.
 std::int64_t base_amount(std::string_view resource, std::int64_t amount);
+
+/// On a terminal, it breaks the sentence between words. The sentence must be printable.
+void print_wrapped(term::Output& out, std::string_view sentence, term::Style style = term::Style::plain);
 
 /// A line for the user on standard error.
 void note(std::string_view message);

@@ -4,6 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "submit/commands.h"
+#include "text/strings.h"
+
 namespace roost::client {
 
 using protocol::Card;
@@ -29,6 +32,18 @@ std::string card_label(const protocol::Node& node, std::string_view id) {
     if (is_slice(other) && other.index() == card->index()) ++earlier;
   }
   return fmt::format("{}:{}", card->index(), earlier);
+}
+
+std::optional<std::string_view> command_behind(std::string_view demand) {
+  const std::string_view attribute = demand.substr(demand.rfind(' ') + 1);
+  const auto spelling = attribute.starts_with("GPUsM") ? submit::find_command(attribute) : std::nullopt;
+  return spelling ? std::optional{spelling->command->name} : std::nullopt;
+}
+
+std::optional<std::int64_t> memory_demanded(std::string_view demand) {
+  constexpr std::string_view start = "GlobalMemoryMb >= ";
+  return demand.starts_with(start) ? text::to_number<std::int64_t>(demand.substr(start.size()))
+                                   : std::nullopt;
 }
 
 const protocol::Node& node_named(const protocol::PoolInfo& pool, std::string_view name) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,11 @@ const protocol::Card* find_card(const protocol::Node& node, std::string_view id)
 /// What people call a card, since nobody reads a UUID: its number in nvidia-smi, "1:0" for the first slice of
 /// card 1, or the name under which it was declared. For a card that is gone, it is the id.
 std::string card_label(const protocol::Node& node, std::string_view id);
+
+/// For a demand on the cards such as "Capability >= GPUsMinCapability": the submit command that made it.
+std::optional<std::string_view> command_behind(std::string_view demand);
+/// For one such as "GlobalMemoryMb >= 8192": the MiB.
+std::optional<std::int64_t> memory_demanded(std::string_view demand);
 
 /// One with nothing in it if the pool has none of this name.
 const protocol::Node& node_named(const protocol::PoolInfo& pool, std::string_view name);

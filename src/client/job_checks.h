@@ -22,6 +22,8 @@ struct Destination {
   std::string owner;
   /// Of a set that the pool has had, and 0 for any other. Absent in a rehearsal.
   std::function<std::uint32_t(SetId)> job_count;
+  /// Called for some job that asks for a GPU, if any does. Absent in a rehearsal.
+  std::function<void()> on_gpu_request;
 };
 
 /// Makes every job of the reading, and holds it against the file system and the pool. Throws macro::Error at

@@ -160,6 +160,12 @@ void Pitfalls::check_requests(const Job& job) {
       if (amount == 0 || reading_.referred_to.contains(name)) return;
       warn_once({name, fmt::format("`{}` has no effect, because this universe books nothing", name),
                  "remove it, or write `universe = vanilla`"});
+    } else if (attribute == "RequestGPUs" && amount != std::ceil(amount)) {
+      if (amount < 1) return;
+      warn_once(
+          {name,
+           fmt::format("only one card can be shared by a fraction, so this takes {}", std::ceil(amount)),
+           "give a whole number, and `request_gpu_memory` for a share of each card"});
     } else if (amount != std::ceil(amount) && attribute != "RequestMemory" && attribute != "RequestDisk") {
       warn_once({name, fmt::format("only whole units are booked, so this takes {}", std::ceil(amount)),
                  "give a whole number"});

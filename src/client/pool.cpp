@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
+#include <set>
 #include <thread>
 #include <tuple>
 #include <utility>
@@ -19,6 +20,7 @@
 #include "os/processes.h"
 #include "os/socket.h"
 #include "os/spawn.h"
+#include "protocol/pages.h"
 #include "text/strings.h"
 
 namespace roost::client {
@@ -99,6 +101,37 @@ void check_listener(const os::File& socket, const Home& home) {
                                        home.daemon_socket(), listener, home.path())};
 }
 
+protocol::Sets page_of_sets(Pool& pool, const protocol::ListSets& page) {
+  protocol::Request request;
+  *request.mutable_list_sets() = page;
+  return std::move(*pool.call(request).mutable_sets());
+}
+
+protocol::Sets named_sets(Pool& pool, const std::set<std::uint32_t>& ids) {
+  protocol::Sets all;
+  for (auto next = ids.begin(); next != ids.end();) {
+    protocol::ListSets page;
+    while (next != ids.end() && page.ids_size() < protocol::sets_per_page) page.add_ids(*next++);
+    all.MergeFrom(page_of_sets(pool, page));
+  }
+  return all;
+}
+
+protocol::Sets finished_sets(Pool& pool, protocol::ListSets page) {
+  protocol::Sets all;
+  auto& sets = *all.mutable_sets();
+  while (true) {
+    protocol::Sets found = page_of_sets(pool, page);
+    for (int i = found.sets_size(); i-- > 0;) sets.Add()->Swap(found.mutable_sets(i));
+    if (found.sets_size() < protocol::sets_per_page || page.limit() == protocol::sets_per_page) break;
+    if (page.limit() != 0) page.set_limit(page.limit() - protocol::sets_per_page);
+    page.clear_ids();
+    page.add_ids(sets.rbegin()->id());
+  }
+  std::reverse(sets.pointer_begin(), sets.pointer_end());
+  return all;
+}
+
 }  // namespace
 
 PoolStopped::PoolStopped(const Home& home)
@@ -173,13 +206,23 @@ std::optional<protocol::Reply> Pool::exchange(const std::string& request) {
 protocol::Reply Pool::call(const protocol::Request& request) {
   if (request.has_submit() && !home_.is_shared()) match_our_limits();
   const std::string frame = request.SerializeAsString();
-  for (int attempt = 0; attempt < most_attempts; ++attempt) {
-    if (!socket_) connect();
-    if (!socket_) continue;
-    if (auto reply = exchange(frame)) return std::move(*reply);
+  bool was_cut_off = false;
+  try {
+    for (int attempt = 0; attempt < most_attempts; ++attempt) {
+      if (!socket_) connect();
+      if (!socket_) continue;
+      if (auto reply = exchange(frame)) return std::move(*reply);
+      was_cut_off = true;
+    }
+    throw std::runtime_error{fmt::format("the daemon keeps dying. Its log is {}",
+                                         home_.is_shared() ? "in `journalctl -u roost`" : home_.daemon_log())};
+  } catch (const std::runtime_error& error) {
+    if (!was_cut_off || !request.has_submit()) throw;
+    throw std::runtime_error{
+        fmt::format("{}\nThe submit was sent and its answer was lost, so the jobs may have been queued. Look in "
+                    "`roost queue` and `roost history` before you submit them again.",
+                    error.what())};
   }
-  throw std::runtime_error{fmt::format("the daemon keeps dying. Its log is {}",
-                                       home_.is_shared() ? "in `journalctl -u roost`" : home_.daemon_log())};
 }
 
 protocol::PoolInfo Pool::describe() {
@@ -206,9 +249,8 @@ const Caller& Pool::caller() {
 }
 
 protocol::Sets Pool::list_sets(const protocol::ListSets& request) {
-  protocol::Request outer;
-  *outer.mutable_list_sets() = request;
-  return call(outer).sets();
+  if (!request.ids().empty()) return named_sets(*this, {request.ids().begin(), request.ids().end()});
+  return request.finished() ? finished_sets(*this, request) : page_of_sets(*this, request);
 }
 
 protocol::Sets Pool::queued_sets(const std::string& owner) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "client/cards.h"
 #include "client/jobs.h"
 #include "client/reasons.h"
 #include "scheduler/scheduler.h"
@@ -17,15 +18,10 @@ using protocol::Obstacle;
 
 constexpr std::string_view request_prefix = "Request";
 
-/// The gpus_ commands leave their values in attributes, to which RequireGPUs refers.
-std::string card_culprit(const Obstacle& obstacle) {
-  for (const char* attribute :
-       {"GPUsMinMemory", "GPUsMinCapability", "GPUsMaxCapability", "GPUsMinRuntime"}) {
-    const auto spelling = submit::find_command(attribute);
-    if (spelling && obstacle.subject().find(attribute) != std::string::npos)
-      return std::string{spelling->command->name};
-  }
-  return "require_gpus";
+std::string card_culprit(const Obstacle& obstacle, const classad::Ad& job) {
+  if (const auto command = command_behind(obstacle.subject())) return std::string{*command};
+  const bool is_share = memory_demanded(obstacle.subject()) && job.find("RequestMemoryPerGPU") != nullptr;
+  return is_share ? "request_gpu_memory" : "require_gpus";
 }
 
 /// The command that most likely brought the obstacle about.
@@ -33,13 +29,17 @@ std::string culprit(const Obstacle& obstacle, const classad::Ad& job) {
   if (obstacle.kind() == Obstacle::OUTSIDE_QUEUE) return "batch_queue";
   if (obstacle.kind() == Obstacle::START || obstacle.kind() == Obstacle::REQUIREMENTS) return "requirements";
   const std::string& resource = obstacle.has_cap() ? obstacle.cap().resource() : obstacle.subject();
-  if (resource == "MemoryPerGPU") return "request_gpu_memory";
-  if (obstacle.kind() == Obstacle::UNFIT_CARDS) return card_culprit(obstacle);
+  if (obstacle.kind() == Obstacle::UNFIT_CARDS) return card_culprit(obstacle, job);
   if (resource.empty()) return "concurrency_limits";
   if (resource == "Time")
     return job.find("AllowedJobDuration") != nullptr ? "allowed_job_duration" : "allowed_execute_duration";
   const auto spelling = submit::find_command("request_" + resource);
   return spelling ? std::string{spelling->command->name} : "request_" + resource;
+}
+
+bool may_want_gpus(const classad::Ad& job) {
+  const classad::Expr* request = job.find("RequestGPUs");
+  return request != nullptr && (request->literal() == nullptr || request->literal()->as_real() > 0);
 }
 
 /// For requirements that name an attribute which neither the job nor the machine has.
@@ -101,6 +101,7 @@ std::uint32_t PoolChecks::job_count(SetId set) {
 
 void PoolChecks::check_request(JobId id, const classad::Ad& job) {
   if (!scheduler_ || !asks_anew(id, job)) return;
+  if (may_want_gpus(job)) destination_.on_gpu_request();
   if (destination_.pool->policy().queues().empty() && job.find("BatchQueue") != nullptr) {
     report_(Weight::warning, {"batch_queue", "this pool has no queues, so the job's queue has no effect",
                               "define the queue in roost.conf, or name none"});
@@ -119,8 +120,7 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
   } else {
     const bool may_be_a_slip = obstacle.kind() == Obstacle::REQUIREMENTS;
     auto fix = may_be_a_slip ? misspelling_fix(job, *destination_.pool) : std::nullopt;
-    if (obstacle.kind() == Obstacle::UNFIT_CARDS || obstacle.subject() == "MemoryPerGPU")
-      fix = "ask for less; `roost gpus` lists the cards";
+    if (obstacle.kind() == Obstacle::UNFIT_CARDS) fix = "ask for less; `roost gpus` lists the cards";
     report_(Weight::warning,
             {culprit(obstacle, job), "no machine can run this job, so it will wait: " + reason,
              fix.value_or("ask for less, or declare more in roost.conf and run `roost reconfigure`")});

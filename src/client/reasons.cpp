@@ -135,8 +135,13 @@ std::string outsiders_phrase(const Explanation& why, const PoolInfo& pool, int m
 std::string unfit_cards(const Obstacle& obstacle) {
   const auto fit = static_cast<std::size_t>(obstacle.available());
   const std::string cards = fit == 0 ? "no card" : "only " + text::counted(fit, "card");
-  if (obstacle.subject() == "MemoryPerGPU") return fmt::format("{} with that much memory", cards);
-  return fmt::format("{} that {} {}", cards, fit > 1 ? "meet" : "meets", obstacle.subject());
+  const std::string& demand = obstacle.subject();
+  if (demand.empty()) return cards;
+  if (const auto mib = memory_demanded(demand))
+    return fmt::format("{} with {}", cards, named_amount("Memory", static_cast<double>(*mib)));
+  const auto command = command_behind(demand);
+  return fmt::format("{} that {} {}", cards, fit > 1 ? "meet" : "meets",
+                     command ? fmt::format("its {}", *command) : demand);
 }
 
 std::string in_brackets(std::string_view remark) {

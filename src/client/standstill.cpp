@@ -33,6 +33,13 @@ std::vector<std::string> standstills(const protocol::PoolInfo& pool) {
   return sentences;
 }
 
+std::string gpu_standstill(const protocol::PoolInfo::NodeStatus& status) {
+  const std::string& trouble = status.sighting().gpu_trouble();
+  if (trouble.empty()) return "";
+  return text::printable(fmt::format("GPU starts are paused on {}: {}. They resume by themselves.",
+                                     status.node().name(), trouble));
+}
+
 bool starts_jobs(const protocol::PoolInfo& pool) {
   return pool.trouble().empty() && std::ranges::any_of(pool.nodes(), [](const auto& status) {
            return !status.has_drain() && status.node().trouble().empty();

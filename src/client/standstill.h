@@ -14,6 +14,9 @@ std::string drain_phrase(const protocol::PoolInfo::NodeStatus& status);
 /// A sentence for the pool's trouble, and for each node that is drained or in trouble.
 std::vector<std::string> standstills(const protocol::PoolInfo& pool);
 
+/// The sentence for a node that starts no GPU job, and otherwise nothing.
+std::string gpu_standstill(const protocol::PoolInfo::NodeStatus& status);
+
 /// Whether any node starts jobs now.
 bool starts_jobs(const protocol::PoolInfo& pool);
 

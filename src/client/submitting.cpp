@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "client/cards.h"
 #include "client/job_checks.h"
 #include "client/queue_defaults.h"
 #include "client/standstill.h"
@@ -43,7 +44,7 @@ std::string fresh_key() {
 }
 
 std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, const submit::Checks& checks) {
-  const protocol::PoolInfo info = pool.describe();
+  protocol::PoolInfo info = pool.describe();
   Destination destination{.pool = &info, .first_set = info.next_set(), .owner = info.user()};
   for (const protocol::PoolInfo::NodeStatus& status : info.nodes()) {
     for (const protocol::Resource& resource : status.node().resources())
@@ -55,9 +56,13 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
     const protocol::Sets found = pool.list_sets(request);
     return found.sets().empty() ? 0 : found.sets(0).job_count();
   };
+  bool wants_gpus = false;
+  destination.on_gpu_request = [&] { wants_gpus = true; };
   apply_queue_defaults(reading, destination);
   check(reading, checks, destination);
   if (reading.sets.empty()) return {};
+  // Or a job could start on a card that somebody has taken by hand since the last look.
+  if (wants_gpus && has_real_cards(info)) info = pool.look();
 
   protocol::Request request;
   protocol::Submit& order = *request.mutable_submit();
@@ -69,6 +74,10 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
 
   if (!starts_jobs(info)) {
     for (const std::string& sentence : standstills(info)) fmt::print(stderr, "note: {}\n", sentence);
+  }
+  for (const protocol::PoolInfo::NodeStatus& status : info.nodes()) {
+    if (const std::string sentence = gpu_standstill(status); wants_gpus && !sentence.empty())
+      fmt::print(stderr, "note: {}\n", sentence);
   }
 
   std::vector<Submitted> submitted;

@@ -36,4 +36,14 @@ std::string shell_word(std::string_view word) {
   return fmt::format("'{}'", replace_all(word, "'", "'\\''"));
 }
 
+std::string printable_shell_word(std::string_view word) {
+  if (printable(word) == word) return shell_word(word);
+  std::string quoted = "$'";
+  for (const char c : word) {
+    const bool is_plain = c >= ' ' && c <= '~' && c != '\\' && c != '\'' && c != '!';
+    quoted += is_plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return quoted + '\'';
+}
+
 }  // namespace roost::text

@@ -49,7 +49,7 @@ def test_refused(pool, lines, said):
     ("request_gpus = 1\nuniverse = local", "has no effect"),
     ("request_cpus = 2\nuniverse = local", "has no effect"),
     ("request_cpus = 1.5", "this takes 2"),
-    ("request_gpus = 0.5", "this takes 1"),
+    ("request_gpus = 1.5", "this takes 2"),
     ("environment = A=1 # c", "starts no comment"),
     ("batch_name = x # c", "starts no comment"),
     ("n = 2 # c\narguments = $(n) x", "starts no comment"),

@@ -12,7 +12,7 @@ import pytest
 from conftest import ROOT, until
 
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
-COMMANDS = """run submit queue why show logs wait history cancel hold release retry status doctor
+COMMANDS = """run submit queue why show logs wait history report cancel hold release retry status gpus doctor
               drain resume reconfigure simulate stop help""".split()
 
 
