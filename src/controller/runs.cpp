@@ -9,6 +9,7 @@
 #include "controller/controller.h"
 #include "controller/gpu_use.h"
 #include "controller/limits.h"
+#include "controller/origin.h"
 #include "controller/outside.h"
 #include "controller/policy.h"
 #include "controller/run_life.h"

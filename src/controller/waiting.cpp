@@ -2,10 +2,11 @@
 
 #include <array>
 
+#include "ads/values.h"
 #include "controller/commands.h"
+#include "controller/origin.h"
 #include "controller/policy.h"
 #include "protocol/phases.h"
-#include "text/strings.h"
 
 namespace roost::controller {
 namespace {
@@ -20,19 +21,6 @@ bool may_start(const protocol::JobRecord& record) {
 }
 
 }  // namespace
-
-scheduler::Origin origin_of(const protocol::SetInfo& set) {
-  // The first argument that is no flag counts too, since `python` or `sh -c` says little. Numbers are taken
-  // for a sweep's.
-  std::string program;
-  for (const std::string_view word : text::split(set.command(), " ")) {
-    const bool is_last = !program.empty() && !word.starts_with('-');
-    program.append(word).push_back(' ');
-    if (is_last) break;
-  }
-  std::erase_if(program, text::is_digit);
-  return {set.owner(), set.id(), set.job_count() > 1, std::move(program)};
-}
 
 void Waiting::start_over() {
   unsorted_ = {};
@@ -92,6 +80,13 @@ std::uint32_t Waiting::sort_first_of(const protocol::Range& range, const ApplyTo
   std::vector<std::string> read = scheduler_.attributes_read(job).attributes;
   read.insert(read.end(), {std::string{ads::after_success}, std::string{ads::after_any_end}});
   jobs->set_count(ads->alike(*jobs, jobs->first(), job, std::move(read)));
+  if (job.find(ads::submit_error) != nullptr) {
+    const std::uint32_t proc = jobs->first();
+    Change change{std::move(*jobs), now};
+    hold(change, make_hold(HoldCode::cannot_execute,
+                           "The job cannot be made: " + ads::string_of(job, ads::submit_error)));
+    return proc + apply(std::move(change));
+  }
 
   const auto [failure, must_wait] =
       dependents_.check(protocol::range_of(*jobs), ads::prerequisites_of(job), queue_);

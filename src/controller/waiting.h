@@ -53,6 +53,4 @@ class Waiting {
   int slices_of_grace_ = 0;
 };
 
-scheduler::Origin origin_of(const protocol::SetInfo& set);
-
 }  // namespace roost::controller

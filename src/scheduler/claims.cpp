@@ -93,7 +93,7 @@ std::vector<Claim> read_claims(const Needs& needs, const Site& site) {
     claims.add(Cap::SET, std::to_string(needs.origin.set), "Jobs", 1, static_cast<double>(*most));
   }
   if (needs.most_probes > 0)
-    claims.add(Cap::LEARNING, fmt::format("{:x}", needs.likeness.program()), "Jobs", 1,
+    claims.add(Cap::LEARNING, fmt::format("{:x}", needs.code_hash), "Jobs", 1,
                static_cast<double>(needs.most_probes));
   if (needs.is_slotless) {
     const std::uint32_t most = site.policy().max_slotless_jobs();

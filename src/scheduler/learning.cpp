@@ -9,13 +9,19 @@ void Scheduler::note_use(JobId job, protocol::Profile measured) {
   const auto found = ledger_.runs().find(job);
   if (found == ledger_.runs().end()) return;
   const Run& run = found->second;
-  measured.set_program(run.needs->likeness.program());
+  measured.set_program(run.needs->code_hash);
   measured.set_set(job.set);
-  if (!accounts_.note_use(run.account, measured) || run.account >= line_.lanes().size()) return;
+  const bool is_news = accounts_.note_use(run.account, measured);
+  if (!run.needs->has_stated_character && site_->nodes().size() > 1) {
+    auto needs = std::make_shared<Needs>(*run.needs);
+    needs->character = character_of(measured);
+    ledger_.revise(job, std::move(needs));
+  }
+  if (!is_news || run.account >= line_.lanes().size()) return;
 
   for (const auto& [turn, id] : line_.lanes()[run.account].groups) {
     const Needs& before = *line_[id].needs;
-    if (before.likeness.program() != measured.program()) continue;
+    if (before.code_hash != measured.program()) continue;
     if (!before.learns_memory && site_->nodes().size() == 1) continue;
     auto needs = std::make_shared<Needs>(before);
     if (!accounts_[run.account].profiles.inform(*needs, *site_)) continue;

@@ -45,6 +45,13 @@ void Ledger::put_off(JobId job, Time ends_by) {
   touch(run.slot.value());
 }
 
+void Ledger::revise(JobId job, std::shared_ptr<const Needs> needs) {
+  Run& run = runs_.at(job);
+  count(run, -1);
+  run.needs = std::move(needs);
+  count(run, 1);
+}
+
 bool Ledger::set_outside(std::size_t node, Outside outside) {
   if (nodes_[node].outside == outside) return false;
   outside_cpus_ += outside.cpus - nodes_[node].outside.cpus;

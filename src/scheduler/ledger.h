@@ -64,6 +64,8 @@ class Ledger {
   /// A run on a slot that should have ended by now, or null.
   const Run* overrun(Time now) const;
   void put_off(JobId job, Time ends_by);
+  /// For what does not change its booking.
+  void revise(JobId job, std::shared_ptr<const Needs> needs);
   /// Returns whether it differs from before.
   bool set_outside(std::size_t node, Outside outside);
   bool has_outside_cpus() const { return outside_cpus_ > 0; }

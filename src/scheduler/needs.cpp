@@ -128,7 +128,7 @@ void apply_queue_limits(Needs& needs, const Site& site) {
   }
 }
 
-std::optional<Character> character_of(const classad::Ad& job) {
+std::optional<Character> stated_character(const classad::Ad& job) {
   Character character{};
   for (std::size_t axis = 0; axis < character.size(); ++axis) {
     const double stated = classad::evaluate(intensity_names.at(axis), {.my = &job}).as_real().value_or(0);
@@ -190,7 +190,7 @@ std::string signature(JobId id, const Origin& origin, const classad::Ad& job, co
       std::ranges::any_of(per_set, [&](const char* name) { return job.find(name) != nullptr; });
   std::string text =
       fmt::format("{}\n{}\n{:x}\n", origin.owner, origin.has_siblings || is_bound ? origin.set : 0,
-                  stable_hash(origin.program));
+                  stable_hash(origin.program + origin.code));
   for (const std::string& name : read.attributes) {
     if (const classad::Expr* expr = job.find(name))
       text.append(name).append("=").append(unparse(*expr)).append(";");
@@ -219,7 +219,7 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
           classad::evaluate("DeferralTime", {.my = &job, .now = to_seconds(now)}).as_integer()) {
     needs.not_before = from_millis(std::clamp<std::int64_t>(*start, 0, far_future) * 1000);
   }
-  needs.character = character_of(job);
+  needs.character = stated_character(job);
   needs.has_stated_character = needs.character.has_value();
   needs.learns_memory = ads::integer_of(job, "AutoMemory").value_or(0) != 0;
   if (needs.learns_memory) {
@@ -234,6 +234,7 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
 
   needs.likeness.set_set(needs.origin.has_siblings ? needs.origin.set : 0);
   needs.likeness.set_program(stable_hash(needs.origin.program));
+  needs.code_hash = stable_hash(needs.origin.code);
   needs.likeness.set_limit_ms(stated_limit_ms(job));
   needs.likeness.set_cpus(needs.request[cpus]);
   if (needs.queue != nullptr) apply_queue_limits(needs, site);

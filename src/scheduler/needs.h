@@ -26,6 +26,8 @@ struct Origin {
   bool has_siblings = false;
   /// Jobs that are likely to take alike times have the same text here.
   std::string program;
+  /// And those that run the same code on whatever input, here.
+  std::string code;
 };
 
 /// A job's part of something that is capped.
@@ -75,6 +77,8 @@ struct Needs {
   /// Outside use of cores no longer keeps it from a node that it can have alone.
   bool has_outwaited_outsiders = false;
   protocol::Likeness likeness;
+  /// Of the origin's code, as a Profile has it.
+  std::uint64_t code_hash = 0;
   /// Why it can start nowhere, if its own text is the cause.
   std::optional<protocol::Obstacle> flaw;
   /// Some question has taken it more than steps_per_question. From then on it matches nothing.

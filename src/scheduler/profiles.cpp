@@ -21,11 +21,6 @@ constexpr double faintest_intensity = 5;
 constexpr double much_the_same = 0.99;
 constexpr std::int64_t least_margin_mib = 8, least_blind_guess_mib = 128;
 
-std::optional<Character> character_of(const Profile& profile) {
-  const Character intensities{profile.cpu(), profile.gpu(), profile.io()};
-  return std::ranges::max(intensities) < faintest_intensity ? std::nullopt : direction_of(intensities);
-}
-
 bool are_alike(const std::optional<Character>& a, const std::optional<Character>& b) {
   if (!a || !b) return !a && !b;
   return (*a)[0] * (*b)[0] + (*a)[1] * (*b)[1] + (*a)[2] * (*b)[2] >= much_the_same;
@@ -79,6 +74,11 @@ Profile measure(const launch::RunState& state, std::int64_t booked_cpus, Time no
   return profile;
 }
 
+std::optional<Character> character_of(const Profile& profile) {
+  const Character intensities{profile.cpu(), profile.gpu(), profile.io()};
+  return std::ranges::max(intensities) < faintest_intensity ? std::nullopt : direction_of(intensities);
+}
+
 bool Profiles::add(const Profile& measured) {
   const auto is_of_program = [&](const Profile& other) { return other.program() == measured.program(); };
   const auto own = std::ranges::find_if(
@@ -115,7 +115,7 @@ bool Profiles::inform(Needs& needs, const Site& site) const {
   // Siblings that have ended say all. Until then, so do the program's other sets.
   std::optional<Profile> known;
   for (const Profile& profile : profiles_) {
-    if (profile.program() != needs.likeness.program()) continue;
+    if (profile.program() != needs.code_hash) continue;
     const Profile others = std::exchange(known, profile).value_or(Profile{});
     if (profile.set() == needs.origin.set && profile.is_settled()) break;
     known->set_peak_memory_mib(std::max(profile.peak_memory_mib(), others.peak_memory_mib()));

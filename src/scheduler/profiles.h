@@ -15,6 +15,9 @@ inline constexpr Duration telling_time = std::chrono::seconds{30};
 /// What a run has used so far. It has no program or set yet.
 protocol::Profile measure(const launch::RunState& state, std::int64_t booked_cpus, Time now);
 
+/// Nothing for a program that only waits.
+std::optional<Character> character_of(const protocol::Profile& profile);
+
 /// What one user's latest sets have used, by program.
 class Profiles {
  public:

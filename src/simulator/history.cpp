@@ -6,7 +6,7 @@
 
 #include "ads/prerequisites.h"
 #include "client/jobs.h"
-#include "controller/waiting.h"
+#include "controller/origin.h"
 #include "scheduler/scheduler.h"
 
 namespace roost::simulator {

@@ -256,6 +256,21 @@ void SimulatedPool::interrupt(JobId job, RunState::Interruption why) {
   end(live_run(job));
 }
 
+void SimulatedPool::use(JobId job, const launch::Usage& usage) {
+  *live_run(job).state.mutable_usage() = usage;
+  report(live_run(job));
+  settle();
+}
+
+void SimulatedPool::sight(const std::string& node, protocol::Sighting sighting) {
+  protocol::AgentReport news;
+  news.set_from(node);
+  sighting.set_at(to_millis(now));
+  *news.mutable_sighting() = std::move(sighting);
+  controller_->on_report(news, now);
+  settle();
+}
+
 void SimulatedPool::fail(JobId job, launch::Failure::Step step, int error_number) {
   live_run(job).state.mutable_failure()->set_step(step);
   live_run(job).state.mutable_failure()->set_error_number(error_number);
@@ -277,7 +292,8 @@ std::string SimulatedPool::events(JobId job) {
       {Event::kSubmitted, "000"},  {Event::kExecuting, "001"},   {Event::kEvicted, "004"},
       {Event::kTerminated, "005"}, {Event::kImageSize, "006"},   {Event::kAborted, "009"},
       {Event::kSuspended, "010"},  {Event::kUnsuspended, "011"}, {Event::kHeld, "012"},
-      {Event::kReleased, "013"},   {Event::kStartError, "021"},  {Event::kTransfer, "040"}};
+      {Event::kReleased, "013"},   {Event::kStartError, "021"},  {Event::kTransfer, "040"},
+      {Event::kNote, "008"}};
   std::vector<const char*> logged;
   protocol::LogOrder outbox;
   for (const std::string& owner : store_.outbox_users())

@@ -52,7 +52,11 @@ class SimulatedPool {
   /// These speak for the job's latest run.
   void exit(JobId job, int code);
   void interrupt(JobId job, launch::RunState::Interruption why);
+  void use(JobId job, const launch::Usage& usage);
   void fail(JobId job, launch::Failure::Step step, int error_number);
+
+  /// The node reports this, as of now.
+  void sight(const std::string& node, protocol::Sighting sighting);
 
   /// Loses whatever is not committed, and starts a new controller.
   void crash();
