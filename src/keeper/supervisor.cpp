@@ -36,7 +36,7 @@ constexpr std::uint32_t record_version = 1;
 constexpr Clock::time_point never = Clock::time_point::max();
 /// The first sample also tells the keeper that the program runs. For a shorter one, the news of its end does.
 constexpr Clock::duration first_sampling = 10ms;
-constexpr Clock::duration shortest_sampling = 250ms, longest_sampling = 5s;
+constexpr Clock::duration shortest_sampling = 250ms, longest_sampling = 10s;
 constexpr std::size_t longest_message = 2000;  // Keeps a record within one page.
 
 launch::Exit exit_from(int wait_status) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -83,19 +84,24 @@ Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage, bool
 }
 
 Warden::Overrun Warden::inspect_processes(const Family& family, launch::Usage& usage, bool is_thorough) {
-  const Family::Census census = family.measure(usage, helper());
+  const Family::Census* known = is_thorough ? nullptr : lookout_.glance();
+  const Family::Census& census =
+      known != nullptr ? *known : lookout_.remember(family.measure(usage, helper()));
   if (is_thorough) family.measure_io(usage, census);
   if (polls("cpuset")) pin_again(census.processes);
-  if (const Overrun overrun = polls("memory") ? poll_memory(census, usage) : RunState::NONE) return overrun;
+  if (const Overrun overrun = polls("memory") ? poll_memory(census, usage, known == nullptr) : RunState::NONE)
+    return overrun;
   const bool has_too_many = polls("pids") && limits_.processes() > 0 && census.threads > limits_.processes();
   return has_too_many ? RunState::PROCESS_LIMIT : RunState::NONE;
 }
 
-Warden::Overrun Warden::poll_memory(const Family::Census& census, launch::Usage& usage) {
+Warden::Overrun Warden::poll_memory(const Family::Census& census, launch::Usage& usage, bool is_new) {
   std::int64_t limit = limits_.memory_kib();
   if (limit == 0 && limits_.fair_memory_kib() > 0 && census.resident_kib > limits_.fair_memory_kib()) {
-    for (const pid_t pid : census.processes)
-      set_oom_score(fmt::format("/proc/{}/oom_score_adj", pid).c_str(), first_to_go);
+    if (!std::exchange(has_passed_its_share_, true) || is_new) {
+      for (const pid_t pid : census.processes)
+        set_oom_score(fmt::format("/proc/{}/oom_score_adj", pid).c_str(), first_to_go);
+    }
     if (os::memory_is_short()) limit = limits_.fair_memory_kib();
   }
   const std::int64_t own =

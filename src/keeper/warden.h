@@ -10,6 +10,7 @@
 #include "keeper/disk_gauge.h"
 #include "keeper/family.h"
 #include "keeper/host.h"
+#include "keeper/lookout.h"
 #include "keeper/memory_gauge.h"
 
 namespace roost::keeper {
@@ -46,7 +47,7 @@ class Warden {
  private:
   bool polls(std::string_view controller) const { return !host_.cgroups.controls(controller); }
   Overrun inspect_processes(const Family& family, launch::Usage& usage, bool is_thorough);
-  Overrun poll_memory(const Family::Census& census, launch::Usage& usage);
+  Overrun poll_memory(const Family::Census& census, launch::Usage& usage, bool is_new);
   void pin_again(std::span<const pid_t> processes) const;
   void read_cgroup_cpu(launch::Usage& usage) const;
   /// Returns the page cache that is charged to the cgroup, in KiB.
@@ -58,8 +59,10 @@ class Warden {
   const std::optional<Owner>& owner_;
   std::optional<Cgroup> cgroup_;
   std::optional<cpu_set_t> cpus_;
+  Lookout lookout_;
   MemoryGauge memory_;
   DiskGauge disk_;
+  bool has_passed_its_share_ = false;
 };
 
 }  // namespace roost::keeper
