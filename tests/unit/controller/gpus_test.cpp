@@ -220,5 +220,58 @@ TEST_F(Gpus, UseOfACardThatWasNotBookedIsReportedOnce) {
   EXPECT_EQ(pool.events(job), "000 001 008");
 }
 
+TEST_F(Gpus, UnderRandomWorkAndCrashesNoCardOrMemoryIsOverbookedAndAllJobsFinish) {
+  const auto check = [&] {
+    std::map<std::string, double> parts;
+    std::int64_t memory = 0;
+    for (const JobId job : pool.running()) {
+      const protocol::Run run = pool.record(job).run();
+      memory += ads::amount_of(run.booked(), "Memory");
+      const std::vector<std::string> cards = cards_of(job);
+      for (int at = 0; at < std::ssize(cards); ++at) {
+        const double size = cards[at] == "card0" ? 8192 : 24576;
+        parts[cards[at]] +=
+            run.gpus().shares_mib().empty() ? 1 : static_cast<double>(run.gpus().shares_mib(at)) / size;
+      }
+    }
+    ASSERT_LE(memory, 8192);
+    for (const auto& [card, part] : parts) ASSERT_LE(part, 1.001) << card;
+  };
+  const std::vector<SimulatedPool::Lines> wishes{{},
+                                                 {{"request_gpus", "1"}},
+                                                 {{"request_gpus", "2"}},
+                                                 {{"request_gpus", "0.3"}},
+                                                 {{"request_gpu_memory", "10G"}},
+                                                 {{"request_gpus", "2"}, {"request_gpu_memory", "3G"}}};
+  for (const std::uint64_t seed : test::seeds(2)) {
+    SCOPED_TRACE(seed);
+    test::Dice dice{seed};
+    std::vector<JobId> jobs;
+    for (int step = 0; step < 80 || !pool.running().empty(); ++step) {
+      if (step < 80 && dice.one_in(3)) {
+        SimulatedPool::Lines lines = dice.pick(wishes);
+        lines.push_back({"request_memory", dice.one_in(3) ? "700" : "auto"});
+        jobs.push_back(submit(lines));
+      }
+      if (dice.one_in(15)) pool.crash();
+      seen.mutable_cards(1)->set_is_taken(step < 70 && dice.one_in(4));
+      if (const std::vector<JobId> running = pool.running(); !running.empty()) {
+        const JobId job = dice.pick(running);
+        launch::Usage usage;
+        usage.set_peak_memory_kib(std::int64_t{dice.between(100, 100 + step * 20 % 2500)} * 1024);
+        pool.use(job, usage);
+        if (pool.record(job).run().has_stop_order()) {
+          pool.interrupt(job, launch::RunState::ORDERED);
+        } else if (dice.one_in(3)) {
+          pool.exit(job, 0);
+        }
+      }
+      look(20s);
+      ASSERT_NO_FATAL_FAILURE(check());
+    }
+    for (const JobId job : jobs) EXPECT_EQ(pool.phase(job), protocol::SUCCEEDED) << to_string(job);
+  }
+}
+
 }  // namespace
 }  // namespace roost::controller
