@@ -20,7 +20,7 @@ std::string line_for(const protocol::Outsider& outsider) {
   std::string flags, command;
   if (const long cpus = std::lround(outsider.cores()); cpus > 1) flags += fmt::format(" --cpus {}", cpus);
   if (!outsider.cards().empty()) flags += fmt::format(" --gpus {}", outsider.cards_size());
-  for (const std::string& word : outsider.arguments()) command += ' ' + text::shell_word(word);
+  for (const std::string& word : outsider.arguments()) command += ' ' + text::printable_shell_word(word);
   if (command.empty() || command.size() > longest_command) command = " COMMAND";
   return text::printable(fmt::format(
       "roost: your {} (pid {}) has long held a {} outside the queue. Next time: roost run{} --{}",

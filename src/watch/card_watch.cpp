@@ -47,7 +47,7 @@ CardWatch::Guest CardWatch::identify(const Scene& scene, pid_t pid) const {
     if (guest.kind == job) guest.kind = leaver;  // The driver takes a while to clear up after a process.
   } else {
     // It is of another container, or has ended before we could see whose it was.
-    guest.came_as_a_run_ended |= guest.absent_at <= last_end && last_end <= guest.seen_at + longest_look;
+    guest.came_as_a_run_ended |= guest.absent_at < last_end && last_end <= guest.seen_at + longest_look;
     const bool is_doubtful = guest.came_as_a_run_ended ? at < guest.seen_at + longest_doubt
                                                        : known == guests_.end() && !scene.look.runs().empty();
     guest.kind = is_doubtful ? leaver : outsider;

@@ -1,0 +1,77 @@
+"""Processes outside the queue. The machine has others beside those that these tests start."""
+
+import json
+import os
+
+import pytest
+from conftest import until
+
+SPIN = "while :; do :; done"
+HOARD = "import sys; hoard = b'x' * (400 << 20); print(flush=True); sys.stdin.read()"
+
+
+@pytest.fixture
+def outside(pool):
+    """Starts a process, and ends it after the test."""
+    pool.configure("NUM_CPUS = 4\nOUTSIDER_GRACE = 1\n")
+    yield pool.start
+    for process in pool.started:
+        process.kill()
+        process.wait()
+
+
+def machine(pool):
+    return json.loads(pool.run("roost", "status", "--json").stdout)["machines"][0]
+
+
+def seen(pool):
+    return until(lambda: machine(pool)["outside"])
+
+
+def listed(pool):
+    return {process["pid"]: process for process in seen(pool)["processes"] if process["is_past_grace"]}
+
+
+def test_story_1f_status_names_who_breaks_the_rule_and_no_job(pool, outside):
+    pool.submit_script(f"echo $$ >pid; {SPIN}")
+    job = int(until(lambda: pool.read("pid")))
+    spinner, sleeper = outside("sh", "-c", SPIN), outside("sleep", "1000")
+    found = until(lambda: (found := listed(pool)).get(spinner.pid) and found)
+    assert found[spinner.pid]["program"] == "sh"
+    assert found[spinner.pid]["next_time"].endswith(f"-- sh -c '{SPIN}'")
+    assert job not in found and sleeper.pid not in found
+    assert spinner.poll() is None and os.getpriority(os.PRIO_PROCESS, spinner.pid) == os.nice(0)
+
+    spinner.kill()
+    spinner.wait()
+    until(lambda: spinner.pid not in listed(pool))
+
+
+def test_short_lived_children_count_as_their_parent(pool, outside):
+    loop = outside("sh", "-c", "while :; do sh -c 'i=0; while [ $i -lt 3000 ]; do i=$((i+1)); done'; done")
+    until(lambda: any(process["pid"] == loop.pid and process["cpus"] >= 0.05
+                      for process in seen(pool)["processes"]))
+
+
+def test_outside_memory_keeps_a_job_waiting_unless_the_setting_says_not_to_count_it(pool, outside):
+    pool.configure("OUTSIDER_GRACE = 1\n")
+    total = machine(pool)["resources"]["memory"]["total"] >> 20
+    hoarder = outside("/usr/bin/python3", "-c", HOARD, stdin=-1)
+    hoarder.stdout.readline()
+    until(lambda: seen(pool)["cost"]["memory"] >= 400 << 20)
+    job = pool.submit_script("true", f"request_memory = {total - 100}\nqueue")
+    until(lambda: "outside the queue" in " ".join(pool.run("roost", "why", job).stdout.split()))
+
+    pool.configure("OUTSIDER_GRACE = 1\nCOUNT_OUTSIDERS = false\n")
+    pool.run("roost", "reconfigure")
+    pool.wait()
+    assert (seen(pool)["cpus"], seen(pool)["memory"]) == (0, 0)
+
+
+def test_outside_cpu_use_only_delays_a_job_that_needs_the_whole_machine(pool, outside):
+    pool.configure("OUTSIDER_GRACE = 1\n")
+    cores = machine(pool)["resources"]["cpus"]["total"]
+    spinner = outside("sh", "-c", SPIN)
+    until(lambda: spinner.pid in listed(pool))
+    pool.run("roost", "run", "--cpus", cores, "--wait", "--", "true")
+    assert spinner.poll() is None
