@@ -141,10 +141,8 @@ const protocol::PoolInfo& Jobs::pool_info() {
 SetReasons::SetReasons(Jobs& jobs, const client::Scope& scope) : jobs_{jobs} {
   client::for_each_stretch(jobs.pool(), client::Listing::queue, scope, [&](const Stretch& some) {
     const protocol::Phase phase = some.record().phase();
-    if (phase == protocol::RUNNING && has_gpu_warning(some.record()) && !warnings_.contains(some.set())) {
-      warnings_[some.set()] =
-          fmt::format("job {}: {}", to_string(protocol::first_job(some)), jobs.warning(some.record()));
-    }
+    if (phase == protocol::RUNNING && has_gpu_warning(some.record()))
+      warned_of_.try_emplace(some.set(), some);
     if (phase != protocol::WAITING && phase != protocol::HELD) return true;
     Stretch& example = examples_.try_emplace(some.set(), some).first->second;
     if (phase == protocol::HELD && example.record().phase() != protocol::HELD) example = some;
@@ -166,6 +164,14 @@ std::string SetReasons::of(const protocol::SetInfo& set) {
   std::string reason = why == explanations_.end() ? reason_and_remedy(id, record) : jobs_.reason(why->second);
   if (reason.empty() || record.phase() == overall_phase(set.counts())) return reason;
   return fmt::format("{} is {}: {}", to_string(id), state_name(record.phase()), reason);
+}
+
+std::string SetReasons::warning(const protocol::SetInfo& set) {
+  const auto job = warned_of_.find(set.id());
+  if (job == warned_of_.end()) return "";
+  std::string warning = jobs_.warning(job->second.record());
+  if (set.job_count() == 1) return warning;
+  return fmt::format("job {}: {}", to_string(protocol::first_job(job->second)), warning);
 }
 
 }  // namespace roost::cli

@@ -80,13 +80,12 @@ class SetReasons {
 
   std::string of(const protocol::SetInfo& set);
   /// Of the first running job that has one.
-  std::string warning(const protocol::SetInfo& set) { return warnings_[set.id()]; }
+  std::string warning(const protocol::SetInfo& set);
 
  private:
   Jobs& jobs_;
-  std::map<SetId, protocol::Stretch> examples_;
+  std::map<SetId, protocol::Stretch> examples_, warned_of_;
   std::map<JobId, protocol::Explanation> explanations_;
-  std::map<SetId, std::string> warnings_;
 };
 
 }  // namespace roost::cli

@@ -55,10 +55,10 @@ void print_outside(term::Output& out, const Machine& machine) {
   const std::string cost = cost_of(machine);
   const bool lists_some = std::ranges::any_of(seen.outsiders(), &Outsider::is_past_grace);
   if (cost.empty() && !lists_some && seen.outside_cores() < quiet) return;
-  print_wrapped(
-      out, fmt::format("Processes outside the queue use {} and {} of memory, which costs jobs {}.",
-                       client::measured_cpus(seen.outside_cores()),
-                       format_amount("Memory", seen.outside_memory_mib()), cost.empty() ? "neither" : cost));
+  print_wrapped(out, fmt::format("Processes outside the queue use {} and {} of memory, which costs jobs {}.",
+                                 client::measured_cpus(seen.outside_cores()),
+                                 format_amount("Memory", seen.outside_memory_mib()),
+                                 cost.empty() ? "no CPU or memory" : cost));
   if (lists_some) {
     print_wrapped(out,
                   fmt::format("These have held a core or a GPU for over {}, and belong in the queue:",

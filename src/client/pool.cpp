@@ -214,14 +214,15 @@ protocol::Reply Pool::call(const protocol::Request& request) {
       if (auto reply = exchange(frame)) return std::move(*reply);
       was_cut_off = true;
     }
-    throw std::runtime_error{fmt::format("the daemon keeps dying. Its log is {}",
-                                         home_.is_shared() ? "in `journalctl -u roost`" : home_.daemon_log())};
+    throw std::runtime_error{
+        fmt::format("the daemon keeps dying. Its log is {}",
+                    home_.is_shared() ? "in `journalctl -u roost`" : home_.daemon_log())};
   } catch (const std::runtime_error& error) {
     if (!was_cut_off || !request.has_submit()) throw;
-    throw std::runtime_error{
-        fmt::format("{}\nThe submit was sent and its answer was lost, so the jobs may have been queued. Look in "
-                    "`roost queue` and `roost history` before you submit them again.",
-                    error.what())};
+    throw std::runtime_error{fmt::format(
+        "{}\nThe submit was sent and its answer was lost, so the jobs may have been queued. Look in "
+        "`roost queue` and `roost history` before you submit them again.",
+        error.what())};
   }
 }
 

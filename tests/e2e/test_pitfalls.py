@@ -63,7 +63,7 @@ def test_refused(pool, lines, said):
     ("err = a", "did you mean `error`?"),
 ])
 def test_warned_of(pool, lines, said):
-    pool.configure("NUM_CPUS = 4\nMACHINE_RESOURCE_GPUs = 1\n")
+    pool.configure("NUM_CPUS = 4\nMACHINE_RESOURCE_GPUs = 2\n")
     message = submit(pool, f"{HELD}{lines}\nqueue 2\n")
     assert message.startswith("job.sub:3: warning") and said in message
     assert message.count("warning:") == 1

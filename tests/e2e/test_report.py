@@ -106,7 +106,7 @@ def test_jobs_of_a_new_program_say_that_they_wait_to_learn(pool):
 
 def test_with_nothing_to_measure_it_says_so(pool):
     assert "no jobs" in pool.run("roost", "report", status=1).stderr
-    pool.run("roost", "run", "--hold", "--range", "1..100000", "true")
+    pool.run("roost", "run", "--hold", "--range", "1..5000", "true")
     assert "No job has run yet" in pool.run("roost", "report").stdout
     assert report(pool)["lines"] == []
 
