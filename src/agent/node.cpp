@@ -16,6 +16,7 @@
 #include "os/error.h"
 #include "os/file.h"
 #include "os/identity.h"
+#include "os/memory.h"
 #include "text/strings.h"
 
 namespace roost::agent {
@@ -82,13 +83,20 @@ void add_hardware(protocol::Node& node, const Machine& machine) {
   hardware.set_gpus(std::ssize(machine.detected.gpu_ids));
 }
 
-/// The reserved ones are the first, where the kernel does most of its own work.
-void add_cores(protocol::Node& node, const config::Settings& settings,
-               const std::vector<hardware::Core>& cores) {
-  for (std::size_t at = settings.reserved_cores; at < cores.size(); ++at) {
-    for (const std::uint32_t cpu : cores[at].cpus) {
-      if (cpu == cores[at].cpus.front() || settings.count_hyperthreads)
-        node.add_cores()->set_numa_node(cores[at].numa_node);
+/// The reserved ones are the first, where the kernel does most of its own work. Personal pools each begin at
+/// another, or several on one machine would all pin their jobs to the same few.
+void add_cores(protocol::Node& node, const config::Settings& settings, std::vector<hardware::Core> cores,
+               const Home& home) {
+  cores.erase(cores.begin(),
+              cores.begin() + std::min<std::ptrdiff_t>(settings.reserved_cores, std::ssize(cores)));
+  if (!home.is_shared() && !cores.empty()) {
+    const std::size_t first = std::hash<std::string>{}(home.path()) % cores.size();
+    std::ranges::rotate(cores, cores.begin() + static_cast<std::ptrdiff_t>(first));
+  }
+  for (const hardware::Core& core : cores) {
+    for (const std::uint32_t cpu : core.cpus) {
+      if (cpu == core.cpus.front() || settings.count_hyperthreads)
+        node.add_cores()->set_numa_node(core.numa_node);
       node.mutable_cores()->rbegin()->add_cpus(cpu);
     }
   }
@@ -109,7 +117,7 @@ Machine detect(std::vector<hardware::Core> cores, std::vector<protocol::Card> ca
   Machine machine{std::move(cores), std::move(cards)};
   std::int64_t threads = 0;
   for (const hardware::Core& core : machine.cores) threads += std::ssize(core.cpus);
-  machine.detected = {std::ssize(machine.cores), threads, hardware::detect_memory_mib()};
+  machine.detected = {std::ssize(machine.cores), threads, os::total_memory_mib()};
   for (const protocol::Card& card : machine.cards) machine.detected.gpu_ids.push_back(card.uuid());
   return machine;
 }
@@ -128,7 +136,7 @@ protocol::Node describe_node(config::Settings settings, const Machine& machine, 
   for (protocol::Card& card : cards_named(settings.gpu_ids, machine.cards))
     *node.add_cards() = std::move(card);
   add_hardware(node, machine);
-  add_cores(node, settings, machine.cores);
+  add_cores(node, settings, machine.cores, home);
   // The administrator's come last, and so win.
   const auto declared = std::move(*node.mutable_attributes());
   node.clear_attributes();

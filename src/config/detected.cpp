@@ -7,6 +7,7 @@
 #include <string>
 
 #include "os/file.h"
+#include "os/memory.h"
 
 namespace roost::config {
 
@@ -21,7 +22,7 @@ Detected detect_from_sysfs() {
   const std::int64_t threads = ::sysconf(_SC_NPROCESSORS_ONLN);
   return {.cores = cores.empty() ? threads : std::ssize(cores),
           .threads = threads,
-          .memory_mib = (::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE)) >> 20};
+          .memory_mib = os::total_memory_mib()};
 }
 
 }  // namespace roost::config

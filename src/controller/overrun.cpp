@@ -34,7 +34,8 @@ std::string advice(std::string_view command, std::int64_t limit_mib, std::int64_
 protocol::Hold out_of_memory(const protocol::Run& run, const protocol::Node& node) {
   const std::int64_t limit = in_mib(run.confinement().memory_kib());
   const std::int64_t peak = in_mib(run.state().usage().peak_memory_kib());
-  const std::int64_t most = ads::amount_of(node.resources(), "Memory");
+  std::int64_t most = ads::amount_of(node.resources(), "Memory");
+  if (node.all_runs_memory_mib() > 0) most = std::min(most, node.all_runs_memory_mib());
   std::string reason;
   if (run.state().interruption() == RunState::MEMORY_LIMIT) {
     reason = fmt::format("The job ran out of memory: its limit was {} MiB, and its peak {} MiB. {}", limit,

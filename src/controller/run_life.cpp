@@ -162,6 +162,11 @@ void settle_exit(Change& change, const Judge& judge) {
   }
 }
 
+bool is_the_nodes_fault(const Failure& failure) {
+  return (failure.error_number() == ENOSPC && failure.step() <= Failure::STAGE_IN) ||
+         (failure.error_number() == EAGAIN && failure.step() == Failure::PREPARE);
+}
+
 void settle_overrun(Change& change, protocol::Hold why, const Judge& judge) {
   const bool lacked_memory = why.subcode() == static_cast<int>(HoldSubcode::memory);
   if (lacked_memory) log_size(change);
@@ -185,8 +190,7 @@ void settle(Change& change, const protocol::Node& node, const Judge& judge) {
     log_deferred_events(change);
   } else if (auto overrun = hold_for_overrun(run, node)) {
     settle_overrun(change, std::move(*overrun), judge);
-  } else if (state.failure().error_number() == ENOSPC && state.failure().step() <= Failure::STAGE_IN &&
-             !node.trouble().empty()) {
+  } else if (is_the_nodes_fault(state.failure()) && !node.trouble().empty()) {
     *change.log(change.now).mutable_evicted() = describe_end(change.record(), node.trouble());
     change.enter(protocol::WAITING);
   } else if (state.interruption() == RunState::NONE) {

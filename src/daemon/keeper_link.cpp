@@ -22,6 +22,7 @@ namespace {
 constexpr int most_failures_in_a_row = 10;
 constexpr Duration pause_per_failure{20};
 constexpr Duration pause_on_full_disk = std::chrono::seconds{2};
+constexpr Duration pause_on_passing_failure = std::chrono::seconds{10};
 
 }  // namespace
 
@@ -51,6 +52,7 @@ void KeeperLink::set_node(protocol::Node node) {
 void KeeperLink::connect() {
   os::File socket = os::connect_to(home_.keeper_socket());
   if (!socket && home_.is_shared()) {
+    channel_.reset();  // What an old one has left to read must not be taken for a greeting.
     if (failures_in_a_row_ == most_failures_in_a_row) warn("roost-keeper is not running, so no job starts");
     return retry_.set(current_time() +
                       pause_per_failure * std::min(++failures_in_a_row_, most_failures_in_a_row * 2));
@@ -79,6 +81,7 @@ bool KeeperLink::take_report(const std::string& frame) {
   report.set_from(node_.name());
   report.mutable_runs()->Swap(heard.mutable_runs());
   note_full_disk(report);
+  note_passing_failure(report);
   if (!std::exchange(is_greeted_, true)) {
     *node_.mutable_enforcement() = heard.enforcement();
     *report.mutable_node() = node_;
@@ -107,10 +110,22 @@ void KeeperLink::note_full_disk(protocol::AgentReport& report) {
   disk_check_.set(current_time() + pause_on_full_disk);
 }
 
+/// Otherwise each job would fail in its turn, and the whole queue be held within seconds.
+void KeeperLink::note_passing_failure(protocol::AgentReport& report) {
+  const auto failed = std::ranges::find_if(report.runs(), [](const launch::RunState& state) {
+    return state.failure().error_number() == EAGAIN && state.failure().step() == launch::Failure::PREPARE;
+  });
+  if (!node_.trouble().empty() || failed == report.runs().end()) return;
+  node_.set_trouble(fmt::format("a job could not be started ({})", failed->failure().message()));
+  warn(node_.trouble() + ", so starts pause");
+  report.set_trouble(node_.trouble());
+  disk_check_.set(current_time() + pause_on_passing_failure);
+}
+
 void KeeperLink::look_at_disk() {
   if (hardware::is_disk_full(node_.scratch_root()) || hardware::is_disk_full(home_.path()))
     return disk_check_.set(current_time() + pause_on_full_disk);
-  note("the disk has room again");
+  note("jobs start again");
   node_.clear_trouble();
   if (!is_greeted_) return;
   protocol::AgentReport report;

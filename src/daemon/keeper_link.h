@@ -41,6 +41,7 @@ class KeeperLink {
   bool take_report(const std::string& frame);
   void reconnect();
   void note_full_disk(protocol::AgentReport& report);
+  void note_passing_failure(protocol::AgentReport& report);
   void look_at_disk();
 
   Loop& loop_;

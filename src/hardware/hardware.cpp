@@ -2,7 +2,6 @@
 
 #include <hwloc.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
@@ -32,10 +31,6 @@ std::vector<Core> detect_cores() {
       core.cpus.push_back(cpu);
   }
   return cores;
-}
-
-std::int64_t detect_memory_mib() {
-  return std::int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE) >> 20;
 }
 
 std::int64_t free_disk_kib(const std::string& folder) {

@@ -14,7 +14,6 @@ struct Core {
 
 /// The physical cores that this process's cpuset allows, neighbours together.
 std::vector<Core> detect_cores();
-std::int64_t detect_memory_mib();
 std::int64_t free_disk_kib(const std::string& folder);
 /// Whether it lacks the room to start even a small job.
 bool is_disk_full(const std::string& folder);

@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <stdexcept>
+#include <system_error>
 
 #include <fmt/core.h>
 
@@ -55,6 +56,14 @@ void give_folder(const std::filesystem::path& path, const os::Account& account, 
     os::check(::fchown(folder.fd(), account.uid, account.gid), "chown", path.native());
 }
 
+/// A directory service that is away is the machine's trouble and not the job's, and EAGAIN tells the agent
+/// so.
+std::optional<os::Account> look_up(const std::string& name) try {
+  return os::find_account(name);
+} catch (const std::system_error&) {
+  throw std::system_error{EAGAIN, std::generic_category(), "read the user database"};
+}
+
 void must(bool has_worked, const char* step) noexcept {
   if (has_worked) return;
   std::fprintf(stderr, "roost-keeper: could not give up privilege: %s failed\n", step);
@@ -79,7 +88,7 @@ Owner Owner::from_text(std::string_view text) {
 
 Owner admit_owner(const launch::User& user, uid_t daemon) {
   const std::string name = text::printable(user.name());
-  const std::optional<os::Account> account = os::find_account(user.name());
+  const std::optional<os::Account> account = look_up(user.name());
   if (!account) throw std::runtime_error{fmt::format("this machine has no account '{}'", name)};
   if (os::is_system_account(account->uid) &&
       std::ranges::count(plain_setting("ALLOW_SYSTEM_ACCOUNTS"), user.name()) == 0) {

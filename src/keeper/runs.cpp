@@ -12,6 +12,7 @@
 #include "keeper/folders.h"
 #include "keeper/supervisor.h"
 #include "os/processes.h"
+#include "os/spawn.h"
 #include "os/tree.h"
 #include "text/strings.h"
 
@@ -54,8 +55,19 @@ bool kill_remains(const RunRecord& record) {
     const Cgroup cgroup{record.cgroup()};
     cgroup.kill();
     if (!cgroup.remove()) return true;
+    // Reading environments can hang on a user's mount, and only stagers run outside the cgroup.
+    if (record.state().stage() == RunState::EXECUTING) return false;
   }
   return kill_trees(survivors(record));
+}
+
+/// A daemon that we started for a job's command becomes our child, as do its helpers.
+bool is_of_the_daemon(pid_t pid) {
+  const std::vector<std::string> words = os::command_line_of(pid);
+  const auto is = [&](const char* program) {
+    return !words.empty() && words[0] == os::sibling_program(program);
+  };
+  return is("roostd") || is("roost-watch") || (is("roost-worker") && words.size() > 1 && words[1] == "logs");
 }
 
 RunRecord load_if_there(const std::string& path) {
@@ -122,6 +134,8 @@ void Runs::update() {
     const auto entry = runs_.find(state->run());
     if (entry == runs_.end() || entry->second.standing != Run::child) continue;
     if (state->stage() == RunState::ENDED) crew_.note_idle(entry->second.supervisor);
+    // A forced removal may have cut the supervisor's own clearing up short.
+    if (state->stage() == RunState::ENDED && host_.daemon) clear_up(load_if_there(path_of(state->run())));
     report(entry->second, *state);
   }
 
@@ -187,7 +201,8 @@ void Runs::clear_up(const RunRecord& record) {
 /// We are a subreaper, so a child that is not of the crew came from a supervisor that died.
 bool Runs::kill_strays() const {
   std::vector<pid_t> strays = os::children_of(::getpid());
-  std::erase_if(strays, [&](pid_t pid) { return crew_.has(pid); });
+  std::erase_if(strays,
+                [&](pid_t pid) { return crew_.has(pid) || (!host_.daemon && is_of_the_daemon(pid)); });
   kill_trees(strays);
   return !strays.empty();
 }

@@ -24,9 +24,9 @@ using launch::RunState;
 /// What lets people who are logged in outweigh jobs when no cgroup does.
 constexpr int niceness_among_people = 10;
 
-// When the kernel must kill, it takes a job that stated no request before one that is within its own, and any
-// job before people's processes.
-constexpr std::string_view first_to_go = "1000", next_to_go = "300";
+// When the kernel must kill, it takes a job that stated no request and has more than its share, then one that
+// stated none, then one that is within its own, and only then people's processes.
+constexpr std::string_view first_to_go = "1000", next_to_go = "900", last_to_go = "100";
 
 void set_oom_score(const char* path, std::string_view score) noexcept {
   const os::File file{::open(path, O_WRONLY | O_CLOEXEC)};
@@ -61,7 +61,7 @@ void Warden::enter() const noexcept {
   // With a cpuset too: some kernels leave a process that starts in one with its parent's mask.
   if (cpus_) ::sched_setaffinity(0, sizeof *cpus_, &*cpus_);
   if (can_share_memory()) return;
-  set_oom_score("/proc/self/oom_score_adj", limits_.memory_kib() == 0 ? first_to_go : next_to_go);
+  set_oom_score("/proc/self/oom_score_adj", limits_.memory_kib() == 0 ? next_to_go : last_to_go);
   if (!owner_) return;
   if (host_.cgroups.enforcement().controllers().empty())
     ::setpriority(PRIO_PROCESS, 0, niceness_among_people);
@@ -69,7 +69,8 @@ void Warden::enter() const noexcept {
 }
 
 std::chrono::milliseconds Warden::patience() const {
-  return polls("memory") || limits_.has_learned_memory() || limits_.disk_kib() > 0 ? 1s : 5s;
+  return polls("memory") || polls("cpuset") || limits_.has_learned_memory() || limits_.disk_kib() > 0 ? 1s
+                                                                                                      : 5s;
 }
 
 Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage, bool is_thorough) {
@@ -88,22 +89,24 @@ Warden::Overrun Warden::inspect_processes(const Family& family, launch::Usage& u
   const Family::Census& census =
       known != nullptr ? *known : lookout_.remember(family.measure(usage, helper()));
   if (is_thorough) family.measure_io(usage, census);
-  if (polls("cpuset")) pin_again(census.processes);
-  if (const Overrun overrun = polls("memory") ? poll_memory(census, usage, known == nullptr) : RunState::NONE)
-    return overrun;
+  if (polls("cpuset")) pin_again(census, is_thorough);
+  if (is_past_its_share(census) && (!std::exchange(has_passed_its_share_, true) || known == nullptr)) {
+    for (const pid_t pid : census.processes)
+      set_oom_score(fmt::format("/proc/{}/oom_score_adj", pid).c_str(), first_to_go);
+  }
+  if (const Overrun overrun = polls("memory") ? poll_memory(census, usage) : RunState::NONE) return overrun;
   const bool has_too_many = polls("pids") && limits_.processes() > 0 && census.threads > limits_.processes();
   return has_too_many ? RunState::PROCESS_LIMIT : RunState::NONE;
 }
 
-Warden::Overrun Warden::poll_memory(const Family::Census& census, launch::Usage& usage, bool is_new) {
-  std::int64_t limit = limits_.memory_kib();
-  if (limit == 0 && limits_.fair_memory_kib() > 0 && census.resident_kib > limits_.fair_memory_kib()) {
-    if (!std::exchange(has_passed_its_share_, true) || is_new) {
-      for (const pid_t pid : census.processes)
-        set_oom_score(fmt::format("/proc/{}/oom_score_adj", pid).c_str(), first_to_go);
-    }
-    if (os::memory_is_short()) limit = limits_.fair_memory_kib();
-  }
+bool Warden::is_past_its_share(const Family::Census& census) const {
+  return limits_.memory_kib() == 0 && limits_.fair_memory_kib() > 0 &&
+         census.resident_kib > limits_.fair_memory_kib();
+}
+
+Warden::Overrun Warden::poll_memory(const Family::Census& census, launch::Usage& usage) {
+  const std::int64_t limit =
+      is_past_its_share(census) && os::memory_is_short() ? limits_.fair_memory_kib() : limits_.memory_kib();
   const std::int64_t own =
       memory_.read(census.processes, census.resident_kib, usage.peak_memory_kib(), limit).value_or(0);
   raise_peak(usage, own);
@@ -112,15 +115,22 @@ Warden::Overrun Warden::poll_memory(const Family::Census& census, launch::Usage&
 }
 
 /// An affinity mask is only a start: Open MPI, for one, sets its own.
-void Warden::pin_again(std::span<const pid_t> processes) const {
+void Warden::pin_again(const Family::Census& census, bool is_thorough) const {
   if (!cpus_) return;
-  for (const pid_t pid : processes) {
+  const cpu_set_t& own = *cpus_;
+  const auto has_strayed = [&](pid_t thread) {
     cpu_set_t present, allowed;
-    if (::sched_getaffinity(pid, sizeof present, &present) != 0) continue;
-    CPU_AND(&allowed, &present, &*cpus_);
-    if (CPU_EQUAL(&allowed, &present)) continue;
-    for (const std::string& thread : os::list_folder(fmt::format("/proc/{}/task", pid)))
-      ::sched_setaffinity(text::to_number<pid_t>(thread).value_or(pid), sizeof *cpus_, &*cpus_);
+    if (::sched_getaffinity(thread, sizeof present, &present) != 0) return false;
+    CPU_AND(&allowed, &present, &own);
+    return !CPU_EQUAL(&allowed, &present);
+  };
+  const bool looks_at_threads = is_thorough && census.threads > std::ssize(census.processes);
+  for (const pid_t pid : census.processes) {
+    if (!looks_at_threads && !has_strayed(pid)) continue;
+    for (const std::string& name : os::list_folder(fmt::format("/proc/{}/task", pid))) {
+      const pid_t thread = text::to_number<pid_t>(name).value_or(pid);
+      if (has_strayed(thread)) ::sched_setaffinity(thread, sizeof own, &own);
+    }
   }
 }
 

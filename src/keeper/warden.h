@@ -5,7 +5,6 @@
 
 #include <chrono>
 #include <optional>
-#include <span>
 
 #include "keeper/disk_gauge.h"
 #include "keeper/family.h"
@@ -47,8 +46,9 @@ class Warden {
  private:
   bool polls(std::string_view controller) const { return !host_.cgroups.controls(controller); }
   Overrun inspect_processes(const Family& family, launch::Usage& usage, bool is_thorough);
-  Overrun poll_memory(const Family::Census& census, launch::Usage& usage, bool is_new);
-  void pin_again(std::span<const pid_t> processes) const;
+  bool is_past_its_share(const Family::Census& census) const;
+  Overrun poll_memory(const Family::Census& census, launch::Usage& usage);
+  void pin_again(const Family::Census& census, bool is_thorough) const;
   void read_cgroup_cpu(launch::Usage& usage) const;
   /// Returns the page cache that is charged to the cgroup, in KiB.
   std::int64_t read_cgroup_memory(launch::Usage& usage) const;

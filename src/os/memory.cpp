@@ -1,5 +1,8 @@
 #include "os/memory.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <system_error>
@@ -26,6 +29,13 @@ bool maps_shared_memory(std::string_view heading) {
                              [&](const char* name) { return heading.find(name) != std::string_view::npos; });
 }
 
+/// As between a vfork and its exec.
+bool borrows_parents_memory(pid_t pid) {
+  constexpr int kcmp_vm = 1;
+  const auto status = process_status(pid);
+  return status && ::syscall(SYS_kcmp, pid, status->parent, kcmp_vm, 0, 0) == 0;
+}
+
 }  // namespace
 
 std::int64_t own_memory_in_smaps(std::string_view smaps) {
@@ -46,11 +56,41 @@ std::int64_t own_memory_in_smaps(std::string_view smaps) {
 }
 
 std::int64_t own_memory_kib(pid_t pid) {
+  if (borrows_parents_memory(pid)) return 0;
   try {
     return own_memory_in_smaps(read_file(fmt::format("/proc/{}/smaps", pid)));
   } catch (const std::system_error&) {
     return process_status(pid).value_or(ProcessStatus{}).resident_kib;
   }
+}
+
+std::optional<std::int64_t> memory_limit_bytes(std::string_view memberships, const std::string& mount) {
+  std::optional<std::int64_t> lowest;
+  for (const std::string_view line : text::split(memberships, "\n")) {
+    const bool is_v2 = line.starts_with("0::");
+    if (!is_v2 && line.find(":memory:") == std::string_view::npos) continue;
+    // A container may have its own cgroup mounted as the root, so the walk goes past folders that are
+    // missing.
+    for (std::string_view path = line.substr(line.find('/'));; path = path.substr(0, path.rfind('/'))) {
+      const std::string file = is_v2 ? fmt::format("{}{}/memory.max", mount, path)
+                                     : fmt::format("{}/memory{}/memory.limit_in_bytes", mount, path);
+      const auto limit = ::access(file.c_str(), R_OK) == 0
+                             ? text::to_number<std::int64_t>(text::trim(read_file(file)))
+                             : std::nullopt;
+      if (limit && (!lowest || *limit < *lowest)) lowest = limit;
+      if (path.empty()) break;
+    }
+  }
+  return lowest;
+}
+
+std::int64_t total_memory_mib() {
+  constexpr const char* memberships = "/proc/self/cgroup";
+  const std::int64_t physical = std::int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE);
+  if (::access(memberships, R_OK) != 0) return physical >> 20;
+  return std::min(physical,
+                  memory_limit_bytes(read_file(memberships), "/sys/fs/cgroup").value_or(physical)) >>
+         20;
 }
 
 bool memory_is_short() {

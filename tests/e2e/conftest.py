@@ -33,6 +33,11 @@ def process_state(pid):
         return None if state in "ZX" else state
 
 
+def blind_to_other_tests(settings):
+    """Whatever else runs on this machine is outside use, which only the tests of that want to count."""
+    return settings if "OUTSIDER" in settings else f"{settings}\n\nCOUNT_OUTSIDERS = false\n"
+
+
 class Pool:
     def __init__(self, folder):
         self.home, self.dir, self.reports = folder / "home", folder / "work", folder / "sanitizer"
@@ -50,7 +55,7 @@ class Pool:
 
     def configure(self, text):
         """Takes effect when the daemon next starts, or is told to reconfigure."""
-        (self.home / "roost.conf").write_text(text)
+        (self.home / "roost.conf").write_text(blind_to_other_tests(text))
 
     def write(self, name, content):
         """Writes a file in the working folder. One that starts with #! is made executable."""

@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import threading
 import time
 from collections import Counter
@@ -105,3 +106,16 @@ def test_every_acknowledged_job_runs_once_wherever_the_kills_fall(pool, victims,
         # A keeper that dies between a run's record and its fork leaves a run that never was: an 004 alone.
         events = pool.events(job) if victims == ["roostd"] else pool.events(job).replace("000 004", "000")
         assert events == "000 001 006 005", job
+
+
+def test_the_death_of_a_supervisor_spares_a_daemon_that_its_job_has_started(pool):
+    pool.submit_script("[ -e pid ] && exit; touch began; await ask; condor_q; echo $PPID > pid; await never",
+                       "getenv = true\nqueue")
+    until((pool.dir / "began").exists)
+    pool.kill("roostd")
+    pool.write("ask", "")
+    supervisor = int(until(lambda: pool.read("pid")))
+    daemons = pool.processes("roostd")
+    os.kill(supervisor, signal.SIGKILL)
+    until(lambda: "005" in pool.events("1.0"))
+    assert pool.processes("roostd") == daemons

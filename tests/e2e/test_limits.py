@@ -38,13 +38,16 @@ def test_jobs_get_cores_of_their_own_also_after_a_restart(pool, cores):
     assert not first & rest and len(rest) >= cores - 1
 
 
-def test_a_job_that_widens_its_mask_is_put_back(pool, cores):
-    pool.write("wander.py", """#!/usr/bin/python3
-import os
-own = os.sched_getaffinity(0)
-os.sched_setaffinity(0, range(os.cpu_count()))
-while os.sched_getaffinity(0) != own:
-    pass
+@pytest.mark.parametrize("how", ["wander()", "threading.Thread(target=wander).start()"])
+def test_a_process_or_a_thread_that_widens_its_mask_is_put_back(pool, cores, how):
+    pool.write("wander.py", f"""#!/usr/bin/python3
+import os, threading
+def wander():
+    own = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, range(os.cpu_count()))
+    while os.sched_getaffinity(0) != own:
+        pass
+{how}
 """)
     pool.run("roost", "run", "--wait", "--", "./wander.py")
 
@@ -124,6 +127,22 @@ while not os.path.exists("go"):
     assert "012" not in pool.events("1.0")
     pool.wait()
     assert 40 <= int(pool.history("MemoryUsage")[0]) <= 120
+
+
+def test_a_child_that_has_yet_to_exec_does_not_count_its_parents_memory_again(pool):
+    os.mkfifo(pool.dir / "slow")
+    pool.write("spawn.py", """#!/usr/bin/python3
+import os
+held = b"x" * (100 << 20)
+os.system("sh -c 'while :; do :; done' &")
+os.posix_spawn("/bin/true", ["true"], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0, "slow", os.O_RDONLY, 0)])
+""")
+    pool.submit("executable = spawn.py\nrequest_memory = 150\nlog = job.log\nqueue")
+    until(lambda: float(pool.queue("RemoteUserCpu")[0]) >= 1 or "012" in pool.events("1.0"))
+    assert "012" not in pool.events("1.0")
+    pool.write("slow", "")
+    pool.wait()
+    assert int(pool.history("MemoryUsage")[0]) < 150
 
 
 def test_a_job_over_its_scratch_space_is_held(pool):

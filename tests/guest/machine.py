@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from conftest import PATIENCE, Pool, until
+from conftest import PATIENCE, Pool, blind_to_other_tests, until
 
 DIST = Path(os.environ.get("ROOST_DIST", "dist"))
 SETTINGS = Path("/etc/roost/roost.conf")
@@ -94,7 +94,7 @@ class Guest:
 
     def configure(self, text):
         """Replaces roost.conf, and has the running pool read it."""
-        SETTINGS.write_text(text)
+        SETTINGS.write_text(blind_to_other_tests(text))
         return self.root.run("roost", "reconfigure")
 
     def systemctl(self, *words, status=0):
@@ -114,11 +114,11 @@ class Guest:
         until(lambda: self.show("roost.slice", "ActiveState") == "inactive")
 
     def reset(self):
-        """Leaves a running pool that has no settings and has never had a job."""
+        """Leaves a running pool that has the default size and has never had a job."""
         if not (DATA / "system-pool").exists():
             self.install()
         self.stop_everything()
-        SETTINGS.write_text("")
+        SETTINGS.write_text(blind_to_other_tests(""))
         for folder in [DATA / "state", *DATA.glob("scratch/*"), Path("/var/lib/roost-keeper")]:
             if folder.exists():
                 shutil.rmtree(folder)

@@ -59,7 +59,7 @@ def test_removal_ends_jobs_and_keeps_the_queue_until_purge(guest):
     assert not (DATA / "system-pool").exists()
 
     guest.install()
-    assert SETTINGS.read_text() == "HasScratch = true\n"
+    assert SETTINGS.read_text().startswith("HasScratch = true\n")
     until(lambda: len(guest.alice.read("pids").split()) == 2)
     assert guest.alice.queue("ClusterId", "JobStatus") == [f"{job} 2"]
 

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import BIN, PATIENCE, Pool, process_state, until
+from conftest import BIN, PATIENCE, Pool, blind_to_other_tests, process_state, until
 
 SET_UP = """
     mount -t overlay -o lowerdir=/etc,upperdir=etc,workdir=etc-work overlay /etc
@@ -103,7 +103,8 @@ class Machine:
 
     def configure(self, text):
         """On top of 4 CPUs and 8 GiB. A running daemon reads it at once."""
-        self.path("/etc/roost/roost.conf").write_text(f"NUM_CPUS = 4\nMEMORY = 8192\n{text}\n")
+        settings = blind_to_other_tests(f"NUM_CPUS = 4\nMEMORY = 8192\n{text}\n")
+        self.path("/etc/roost/roost.conf").write_text(settings)
         if "roostd" in self.daemons:
             self.root.run("roost", "reconfigure")
 

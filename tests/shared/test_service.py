@@ -124,3 +124,18 @@ def test_a_finished_jobs_environment_is_for_those_who_speak_for_its_owner(machin
     for user, secrets in ((alice, 2), (machine.admin, 2), (machine.bob, 0)):
         ads = user.run("condor_history", "-long", 1).stdout
         assert ads.count("\nProcId = ") == 2 and len(set(re.findall(r"TOKEN=\w+", ads))) == secrets
+
+
+def test_a_user_database_that_fails_pauses_starts_and_holds_no_job(machine):
+    alice = machine.alice
+    alice.submit_script("echo $1 >> runs; await go", "arguments = $(Process)\nrequest_cpus = 4\nqueue 3")
+    until(lambda: alice.read("runs"))
+    passwd = machine.path("/etc/passwd")
+    away = passwd.rename(passwd.with_name("passwd.away"))
+    passwd.mkdir()
+    alice.write("go", "")
+    until(lambda: "so starts pause" in machine.journal())
+    passwd.rmdir()
+    away.rename(passwd)
+    alice.wait()
+    assert sorted(alice.read("runs").split()) == list("012") and "\n012 " not in alice.read("job.log")

@@ -8,6 +8,7 @@
 #include <gmock/gmock.h>
 
 #include "os/frames.h"
+#include "os/memory.h"
 #include "os/processes.h"
 #include "os/socket.h"
 #include "os/tree.h"
@@ -15,6 +16,16 @@
 
 namespace roost::os {
 namespace {
+
+TEST(MemoryLimit, IsTheLowestOnTheWayUpInEitherKindOfCgroup) {
+  const TemporaryFolder mount;
+  mount.write("job/memory.max", "3000\n");
+  mount.write("job/step/memory.max", "max\n");
+  mount.write("memory/memory.limit_in_bytes", "5000\n");
+  EXPECT_EQ(memory_limit_bytes("0::/job/step\n", mount.path()), 3000);
+  EXPECT_EQ(memory_limit_bytes("0::/other\n", mount.path()), std::nullopt);
+  EXPECT_EQ(memory_limit_bytes("5:cpu:/job\n4:memory:/docker/abc\n0::/\n", mount.path()), 5000);
+}
 
 TEST(Frames, SurviveArrivingAByteAtATime) {
   auto [ours, theirs] = socket_pair(SOCK_STREAM);
