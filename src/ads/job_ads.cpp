@@ -1,6 +1,7 @@
 #include "ads/job_ads.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include <fmt/core.h>
 
@@ -130,14 +131,23 @@ void show_run(Ad& ad, const JobRecord& record) {
 }  // namespace
 
 JobAds::JobAds(const protocol::SetInfo& set, std::shared_ptr<const protocol::Submission> submission)
-    : set_{set},
-      submission_{std::move(submission)},
-      maker_{submission_, {set.id(), set.owner(), from_millis(set.submitted_at())}} {}
+    : set_{set}, submission_{std::move(submission)} {
+  try {
+    maker_.emplace(submission_, submit::SetIdentity{set.id(), set.owner(), from_millis(set.submitted_at())});
+  } catch (const std::exception& error) {
+    fault_ = error.what();
+  }
+}
+
+const submit::JobMaker& JobAds::maker() const {
+  if (!maker_) throw std::runtime_error{fault_};
+  return *maker_;
+}
 
 /// One job that cannot be made must not keep anyone from listing or removing the rest.
 Ad JobAds::submitted_ad(std::uint32_t proc) const {
   try {
-    return maker_.make(proc);
+    return maker().make(proc);
   } catch (const std::exception& error) {
     Ad ad;
     ad.set("ClusterId", std::int64_t{set_.id()});
@@ -153,7 +163,11 @@ Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
   Ad ad = submitted_ad(proc);
   for (const protocol::Attribute& edit : record.edits()) {
     classad::count_steps(edit.name().size() + edit.expression().size());
-    ad.set(edit.name(), classad::parse(edit.expression()));
+    try {
+      ad.set(edit.name(), classad::parse(edit.expression()));
+    } catch (const std::exception& error) {
+      ad.set(submit_error, fmt::format("its edit of {} cannot be read: {}", edit.name(), error.what()));
+    }
   }
   ad.set("User", fmt::format("{}@{}", set_.owner(), set_.host()));
   ad.set("GlobalJobId",
@@ -174,13 +188,14 @@ Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
 std::uint32_t JobAds::alike(const protocol::Stretch& stretch, std::uint32_t proc, const Ad& job,
                             std::vector<std::string> attributes) const {
   const std::uint32_t left = stretch.first() + stretch.count() - proc;
-  if (left == 1 || job.find(submit_error) != nullptr) return 1;
+  if (left == 1 || !maker_) return left;
+  if (job.find(submit_error) != nullptr) return 1;
   const Dependencies read = dependencies(job, std::move(attributes));
   const auto names_the_job = [](const std::string& name) {
     return text::equal_ignoring_case(name, "GlobalJobId");
   };
   if (read.is_open_ended || std::ranges::any_of(read.attributes, names_the_job)) return 1;
-  return std::min(left, maker_.alike(proc, read.attributes));
+  return std::min(left, maker().alike(proc, read.attributes));
 }
 
 bool is_read_only(std::string_view attribute) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,9 +19,12 @@ inline constexpr std::string_view submit_error = "RoostSubmitError";
 /// The ClassAds of one set's jobs: what the submission says, under what has happened since.
 class JobAds {
  public:
+  /// A submission that makes no jobs, as another user's copy may not, gives ads with submit_error.
   JobAds(const protocol::SetInfo& set, std::shared_ptr<const protocol::Submission> submission);
 
-  const submit::JobMaker& maker() const { return maker_; }
+  const std::string& owner() const { return set_.owner(); }
+  /// Throws std::runtime_error, with the reason, for such a submission.
+  const submit::JobMaker& maker() const;
   const protocol::Submission& submission() const { return *submission_; }
 
   classad::Ad ad(std::uint32_t proc, const protocol::JobRecord& record) const;
@@ -35,7 +39,9 @@ class JobAds {
 
   protocol::SetInfo set_;
   std::shared_ptr<const protocol::Submission> submission_;
-  submit::JobMaker maker_;
+  std::optional<submit::JobMaker> maker_;
+  /// Why there is no maker.
+  std::string fault_;
 };
 
 /// Whether the attribute says who a job is or what has happened to it, so that no edit may set it.

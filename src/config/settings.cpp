@@ -197,7 +197,7 @@ constexpr Setting settings_table[] = {
      "Jobs that one user may have in the queue. 0 is no limit.",
      [](Settings& s, const SettingValue& v) { s.max_jobs_per_owner = v.count(most_of_anything); }},
     {"MAX_HISTORY_JOBS", "", "count", "1000000",
-     "Finished jobs to remember. Past this, the oldest finished sets are forgotten. 0 is no limit.",
+     "Finished jobs to remember. Past this, whoever has most loses their oldest sets. 0 is no limit.",
      [](Settings& s, const SettingValue& v) { s.max_history_jobs = v.count(most_of_anything); }},
     {"ADMIN_GROUP", "", "name", "roost-admin",
      "The group whose members may change anyone's jobs in the system pool, and drain it.",

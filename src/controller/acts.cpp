@@ -95,7 +95,7 @@ std::map<std::string, Load> loads_of(std::span<const Wanted> wanted, const Queue
   for (const auto& [set, row, parts] : wanted) {
     Load& load = loads[set->info.owner()];
     for (const Range& part : parts) load.jobs += part.end - part.first;
-    load.bytes += parts.size() * bytes_of(row->stretch.record().edits());
+    load.bytes += parts.size() * bytes_of(row->stretch.record());
     if (std::exchange(previous, set) == set || queue.find_set(set->info.id()) != nullptr) continue;
     ++load.sets;
     load.bytes += set->submission->ByteSizeLong();
@@ -138,7 +138,10 @@ bool Controller::go_on(const Asker& asker, Acting& acting, Time now) {
   if (!asker.speaks_for(queue_.owner_of(rest.set))) {
     result.set_not_permitted(result.not_permitted() + count);
   } else if (is_wanted(acting.request, change.phase()) && carry_out(asker, acting.request, change)) {
-    count = apply_to_portion(std::move(change));
+    // A retry has made sure of its room, and must queue all that it has recalled.
+    count = apply_to_portion(std::move(change), acting.request.verb() != Act::RETRY);
+    if (const std::string& owner = queue_.owner_of(rest.set); owner != asker.name)
+      acting.deeds.add(owner, {rest.set, rest.first, rest.first + count});
     result.set_changed(result.changed() + count);
   } else {
     result.set_in_wrong_phase(result.in_wrong_phase() + count);
@@ -157,8 +160,6 @@ bool Controller::carry_out(const Asker& asker, const Act& request, Change& chang
     case Act::CANCEL: return cancel(change, reason, {.signal = signal("RemoveKillSig")});
     case Act::KILL: return cancel(change, reason, {.at_once = true});
     case Act::HOLD:
-      // Each stretch that this splits off has a copy of the edits.
-      require_room_for(queue_.owner_of(change.jobs.set()), {.bytes = bytes_of(change.record().edits())});
       return hold(change, make_hold(HoldCode::user_request, reason, request.hold_subcode()),
                   {.signal = signal("HoldKillSig")});
     case Act::RELEASE: return release(change, reason);
@@ -168,7 +169,6 @@ bool Controller::carry_out(const Asker& asker, const Act& request, Change& chang
       edit(change, request.edits());
       heed_stated_memory(change, request, *queue_.ads(change.jobs.set()));
       check_size(change.record().edits());
-      require_room_for(queue_.owner_of(change.jobs.set()), {.bytes = bytes_of(change.record().edits())});
       if (protocol::has_live_run(change.record())) renew_time_limits(change);
       break;
     case Act::RETRY:
@@ -183,7 +183,9 @@ bool Controller::carry_out(const Asker& asker, const Act& request, Change& chang
 /// They are all that an edit changes of a run.
 void Controller::renew_time_limits(Change& change) {
   const classad::Ad job = queue_.ads(change.jobs.set())->ad(change.jobs.first(), change.record());
-  *change.run().mutable_limits() = limits_for(job, change.jobs);
+  const launch::Limits limits = limits_for(job, change.jobs);
+  change.run().mutable_limits()->set_run_ms(limits.run_ms());
+  change.run().mutable_limits()->set_execute_ms(limits.execute_ms());
   scheduler_.note_limit(protocol::first_job(change.jobs), job);
   order_time_limits(change);
 }
@@ -225,6 +227,7 @@ bool Controller::retry_some(const Lookup& retry, std::span<const store::Recalled
   if (from != JobId{}) acting.acted = std::move(retrying.acted);
   while (go_on(retry.asker, acting, now)) {
   }
+  record_deeds(retry.asker, acting);
   retrying.acted = std::move(acting.acted);
   return retrying.next != no_more;
 }

@@ -14,6 +14,7 @@
 #include "controller/portion.h"
 #include "controller/refusal.h"
 #include "controller/rota.h"
+#include "controller/shorten.h"
 #include "submit/limits.h"
 #include "submit/set_index.h"
 #include "submit/words.h"
@@ -25,13 +26,8 @@ namespace {
 constexpr std::size_t longest_summary = 300;
 /// They all enter the queue at once.
 constexpr std::size_t most_stretches = 200'000;
-
-std::string summary(std::string text) {
-  if (text.size() <= longest_summary) return text;
-  std::size_t length = longest_summary;
-  while (length > 0 && (text[length] & 0xc0) == 0x80) --length;  // Not within a UTF-8 character.
-  return text.substr(0, length) + "...";
-}
+/// So do their log records. This leaves over a hundred bytes for each job of the largest submit.
+constexpr std::size_t most_log_bytes = 256 << 20;
 
 std::string command_line(const classad::Ad& job) {
   const std::string program = ads::string_of(job, "Cmd");
@@ -96,8 +92,8 @@ void Admission::open_set() {
 
   auto ads = std::make_shared<const ads::JobAds>(set.info, set.submission);
   const classad::Ad job = ads->maker().make(0);
-  set.info.set_name(summary(ads::string_of(job, "JobBatchName")));
-  set.info.set_command(summary(command_line(job)));
+  set.info.set_name(shorten(ads::string_of(job, "JobBatchName"), longest_summary));
+  set.info.set_command(shorten(command_line(job), longest_summary));
   protocol::Stretch all;
   all.set_count(set.info.job_count());
   if (!sets_.empty()) sets_.back().ads.reset();
@@ -112,6 +108,12 @@ void Admission::add_jobs() {
   change.jobs.set_count(portion_of(*admitted.ads, change.jobs));
   change.log(now).mutable_submitted();
   outbox_.add(admitted.set.info, *admitted.ads, change.jobs, change.events, first_.host());
+  if (outbox_.text_bytes() > most_log_bytes) {
+    throw Refusal{
+        fmt::format("the logs' names and the submit_event_notes of one submit may take {} MiB in all. Submit "
+                    "it in parts.",
+                    most_log_bytes >> 20)};
+  }
   note_needs(*admitted.ads, change.jobs, changes_);
   next_job_ += change.jobs.count();
 

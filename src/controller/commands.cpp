@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controller/shorten.h"
 #include "protocol/phases.h"
 #include "text/strings.h"
 
@@ -29,7 +30,7 @@ protocol::Hold make_hold(HoldCode code, std::string reason, int subcode) {
   protocol::Hold hold;
   hold.set_code(static_cast<int>(code));
   hold.set_subcode(subcode);
-  hold.set_reason(std::move(reason));
+  hold.set_reason(shorten(std::move(reason)));
   return hold;
 }
 

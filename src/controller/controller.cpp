@@ -60,12 +60,16 @@ void Controller::expect_node(const protocol::Node& node) {
 }
 
 std::optional<Time> Controller::advance(Time now) {
+  if (queue_.is_far_ahead()) {
+    effects_due_ = now;
+    return std::nullopt;
+  }
   errands_.serve([&](const std::string&, std::deque<Errand>& own) { return go_on_with_first(own, now); });
   std::optional<Time> next;
   if (!options_.trouble.empty()) {
     answer_questions({}, now);
   } else if (!is_winding_down_) {
-    const ApplyToPortion apply = [this](Change change) { return apply_to_portion(std::move(change)); };
+    const ApplyToPortion apply = [this](Change change) { return apply_or_skip(std::move(change)); };
     patrol_.walk(queue_, apply, now);
     waiting_.sort_some(apply, now);
     if (lesson_due_ && *lesson_due_ <= now) learn_from_long_runs(now);
@@ -123,14 +127,6 @@ void Controller::apply(Change change) {
   queue_.replace(std::move(change.jobs), change.now);
   waiting_.look_again_at(dependents_.note_change(range, phase, queue_));
   effects_due_ = sooner(effects_due_, change.now + unhurried);
-}
-
-std::uint32_t Controller::apply_to_portion(Change change) {
-  if (!change.events.empty() || has_edited_needs(change.record()))
-    change.jobs.set_count(portion_of(*queue_.ads(change.jobs.set()), change.jobs));
-  const std::uint32_t count = change.jobs.count();
-  apply(std::move(change));
-  return count;
 }
 
 void Controller::order(const std::string& node, const launch::Control& control) {

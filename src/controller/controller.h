@@ -33,6 +33,8 @@ struct Options {
   /// Why the store takes no changes, if it takes none. The controller is frozen then: it only answers
   /// queries, and must be given no reports.
   std::string trouble;
+  /// Whether it can still commit the changes that may end such trouble: a cancel, a hold or a drain.
+  bool has_ballast = false;
 };
 
 /// The pool as a state machine: events go in, and effects come out. It reads no clock and does no I/O.
@@ -85,7 +87,7 @@ class Controller {
   protocol::SchedulerMemory account(const Asker& asker, const protocol::Accounting& request, Time now);
   protocol::Stretch as_seen_by(const Asker& asker, protocol::Stretch jobs) const;
   protocol::Reply& answer(Caller caller);
-  void require_writable() const;
+  void require_writable(bool is_relief = false) const;
 
   // acts.cpp
   Acting plan_act(const Asker& asker, protocol::Act request) const;
@@ -101,6 +103,10 @@ class Controller {
   void give_back_ids(const Errand& errand);
   std::set<std::string> unsettled_owners() const;
   void require_room_for(const std::string& owner, const Load& added) const;
+  /// These two return how many jobs they have dealt with.
+  std::uint32_t apply_to_portion(Change change, bool needs_room);
+  std::uint32_t apply_or_skip(Change change);
+  void record_deeds(const Asker& asker, const Acting& acting);
 
   // explanations.cpp
   bool go_on(Explaining& question, Time now);
@@ -128,7 +134,6 @@ class Controller {
 
   // controller.cpp
   void apply(Change change);
-  std::uint32_t apply_to_portion(Change change);
   void schedule(Time now);
   void order(const std::string& node, const launch::Control& control);
 

@@ -46,6 +46,8 @@ struct Effects {
   std::vector<SetId> outcomes_wanted;
   std::vector<Answer> answers;
   std::vector<protocol::AgentOrder> orders;
+  /// What administrators have done.
+  std::vector<std::string> journal_lines;
 };
 
 }  // namespace roost::controller

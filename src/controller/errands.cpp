@@ -1,5 +1,7 @@
 // Doing submits and acts a slice at a time. Nearly all are done in their first.
 #include "controller/controller.h"
+#include "controller/needs.h"
+#include "protocol/phases.h"
 
 namespace roost::controller {
 
@@ -25,8 +27,14 @@ bool Controller::go_on_with_first(std::deque<Errand>& errands, Time now) {
     answer(caller).set_error(refusal.what());
     give_back_ids(errands.front());
   }
+  if (const auto* acting = std::get_if<Acting>(&work)) record_deeds(asker, *acting);
   errands.pop_front();
   return true;
+}
+
+void Controller::record_deeds(const Asker& asker, const Acting& acting) {
+  std::ranges::move(acting.deeds.lines(asker.name, acting.request),
+                    std::back_inserter(effects_.journal_lines));
 }
 
 /// Unless a later submit has taken the next ones.
@@ -61,6 +69,28 @@ std::set<std::string> Controller::unsettled_owners() const {
 
 void Controller::require_room_for(const std::string& owner, const Load& added) const {
   require_room(owner, queue_.load_of(owner), added, options_.policy.max_jobs_per_owner(), options_.bounds);
+}
+
+std::uint32_t Controller::apply_to_portion(Change change, bool needs_room) {
+  protocol::Stretch& jobs = change.jobs;
+  if (!change.events.empty() || has_edited_needs(jobs.record()))
+    jobs.set_count(portion_of(*queue_.ads(jobs.set()), jobs));
+  // A running job can always be stopped. There are few of those.
+  if (needs_room && !protocol::has_live_run(jobs.record()))
+    require_room_for(queue_.owner_of(jobs.set()), {.bytes = queue_.growth_by(jobs)});
+  const std::uint32_t count = jobs.count();
+  apply(std::move(change));
+  return count;
+}
+
+/// For what nobody has asked for, and so cannot be refused. A policy is tried again in the next round.
+std::uint32_t Controller::apply_or_skip(Change change) {
+  const std::uint32_t count = change.jobs.count();
+  try {
+    return apply_to_portion(std::move(change), true);
+  } catch (const Refusal&) {
+    return count;
+  }
 }
 
 }  // namespace roost::controller

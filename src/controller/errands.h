@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "controller/admission.h"
+#include "controller/deeds.h"
 #include "controller/effects.h"
 #include "protocol/ranges.h"
 
@@ -28,6 +29,7 @@ struct Acting {
   protocol::Act request;
   std::deque<Part> left;
   protocol::Acted acted;
+  Deeds deeds;
   bool is_begun = false;
 };
 

@@ -11,6 +11,9 @@ namespace {
 
 /// Three years, which an order to a supervisor has room for.
 constexpr std::int64_t longest_seconds = 100'000'000;
+/// A job may ask for this long to stop, HTCondor's default MachineMaxVacateTime, or for what the machine
+/// gives.
+constexpr std::int64_t longest_grace_ms = 600'000;
 
 std::optional<std::int64_t> milliseconds_in(const classad::Ad& job, std::string_view attribute) {
   const auto seconds = ads::integer_of(job, attribute);
@@ -29,8 +32,10 @@ launch::Limits limits_of(const classad::Ad& job, const protocol::Node& node) {
   launch::Limits limits;
   const int signal = signal_in(job, "KillSig");
   limits.set_stop_signal(signal != 0 ? signal : SIGTERM);
-  limits.set_grace_ms(milliseconds_in(job, "JobMaxVacateTime")
-                          .value_or(milliseconds_in(job, "KillSigTimeout").value_or(node.vacate_ms())));
+  const std::int64_t grace_ms =
+      milliseconds_in(job, "JobMaxVacateTime")
+          .value_or(milliseconds_in(job, "KillSigTimeout").value_or(node.vacate_ms()));
+  limits.set_grace_ms(std::min(grace_ms, std::max(node.vacate_ms(), longest_grace_ms)));
   limits.set_run_ms(milliseconds_in(job, "AllowedJobDuration").value_or(0));
   limits.set_execute_ms(milliseconds_in(job, "AllowedExecuteDuration").value_or(0));
   return limits;

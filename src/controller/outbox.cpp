@@ -3,10 +3,16 @@
 #include <climits>
 
 #include "ads/values.h"
+#include "controller/shorten.h"
 #include "protocol/ranges.h"
 #include "protocol/submission.pb.h"
 
 namespace roost::controller {
+namespace {
+
+constexpr std::size_t longest_note = 1000;
+
+}  // namespace
 
 protocol::LogEntry& Outbox::entry_for(const std::string& user, const std::string& path, std::uint32_t umask) {
   const auto [position, is_new] = position_of_log_.try_emplace({user, path}, entries_.size());
@@ -15,6 +21,7 @@ protocol::LogEntry& Outbox::entry_for(const std::string& user, const std::string
   entry.set_sequence(next_sequence_++);
   entry.set_user(user);
   entry.set_path(path);
+  text_bytes_ += path.size();
   entry.set_umask(umask);
   return entry;
 }
@@ -44,8 +51,10 @@ std::vector<std::uint64_t> Outbox::add(const protocol::SetInfo& set, const ads::
       event.set_count(count);
       event.set_host(host);
       if (!event.has_submitted()) continue;
-      event.mutable_submitted()->set_notes(ads::string_of(job, "SubmitEventNotes"));
-      event.mutable_submitted()->set_user_notes(ads::string_of(job, "SubmitEventUserNotes"));
+      protocol::Event::Submitted& submitted = *event.mutable_submitted();
+      submitted.set_notes(shorten(ads::string_of(job, "SubmitEventNotes"), longest_note));
+      submitted.set_user_notes(shorten(ads::string_of(job, "SubmitEventUserNotes"), longest_note));
+      text_bytes_ += submitted.notes().size() + submitted.user_notes().size();
     }
   }
   return used;

@@ -26,12 +26,15 @@ class Outbox {
   std::vector<std::uint64_t> append(std::vector<protocol::LogEntry> entries);
 
   std::uint64_t next_sequence() const { return next_sequence_; }
+  /// Of all the paths and notes that were ever added.
+  std::size_t text_bytes() const { return text_bytes_; }
   std::vector<protocol::LogEntry> take();
 
  private:
   protocol::LogEntry& entry_for(const std::string& user, const std::string& path, std::uint32_t umask);
 
   std::uint64_t next_sequence_;
+  std::size_t text_bytes_ = 0;
   std::vector<protocol::LogEntry> entries_;
   std::map<std::pair<std::string, std::string>, std::size_t> position_of_log_;
 };

@@ -10,6 +10,7 @@
 #include "classad/evaluate.h"
 #include "controller/commands.h"
 #include "controller/limits.h"
+#include "controller/shorten.h"
 #include "protocol/phases.h"
 #include "scheduler/needs.h"
 
@@ -19,9 +20,11 @@ namespace {
 constexpr std::array triggers = {"PeriodicHold",   "PeriodicRelease", "PeriodicRemove",
                                  "PeriodicVacate", "TimerRemove",     "LeaveJobInQueue"};
 
+constexpr std::size_t longest_quote = longest_remark - 100;
+
 std::string fired(const classad::Ad& job, std::string_view attribute) {
   return fmt::format("The job attribute {} expression '{}' evaluated to TRUE", attribute,
-                     classad::unparse(*job.find(attribute), classad::Syntax::old));
+                     shorten(classad::unparse(*job.find(attribute), classad::Syntax::old), longest_quote));
 }
 
 protocol::Hold policy_hold(const std::string& attribute, const classad::Context& context) {

@@ -1,69 +1,19 @@
 #include "controller/privacy.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 #include <string_view>
 #include <vector>
 
-#include "macro/reference.h"
-#include "submit/commands.h"
-#include "text/strings.h"
+#include "classad/effort.h"
+#include "controller/public_names.h"
 
 namespace roost::controller {
 namespace {
 
-using Names = std::set<std::string, text::LessIgnoringCase>;
-
-bool is_environment(std::string_view name) {
-  name = submit::custom_attribute(name).value_or(name);
-  return text::equal_ignoring_case(name, "Environment") || text::equal_ignoring_case(name, "Env");
-}
-
-bool makes_an_attribute(std::string_view name) {
-  return submit::find_command(name) || submit::custom_attribute(name) || submit::custom_resource(name);
-}
-
-/// Each word within a `$(...)` or its like is taken for a name.
-void add_names_in(std::string_view text, std::vector<std::string_view>& names) {
-  for (macro::ReferenceScanner scanner{text}; const auto reference = scanner.next();) {
-    for (std::string_view rest = reference->body; !rest.empty();) {
-      const std::size_t length = macro::name_length(rest);
-      if (length > 0) names.push_back(rest.substr(0, length));
-      rest.remove_prefix(std::max<std::size_t>(length, 1));
-    }
-  }
-}
-
-/// The macros, columns and variables that some attribute other than the environment is made of. One whose
-/// name is computed is missed, and so hidden.
-Names public_names(const protocol::Submission& submission) {
-  std::multimap<std::string_view, std::string_view, text::LessIgnoringCase> texts;
-  std::vector<std::string_view> pending;
-  for (const protocol::Batch& batch : submission.batches()) {
-    for (const protocol::Macro& macro : batch.macros()) {
-      texts.emplace(macro.name(), macro.text());
-      if (makes_an_attribute(macro.name())) pending.emplace_back(macro.name());
-    }
-    std::ranges::copy_if(batch.variables(), std::back_inserter(pending), makes_an_attribute);
-  }
-  add_names_in(submission.command_line().program(), pending);
-  for (const std::string& argument : submission.command_line().arguments()) add_names_in(argument, pending);
-
-  Names found;
-  while (!pending.empty()) {
-    const std::string_view name = pending.back();
-    pending.pop_back();
-    if (is_environment(name) || !found.emplace(name).second) continue;
-    for (auto [text, end] = texts.equal_range(name); text != end; ++text) add_names_in(text->second, pending);
-  }
-  return found;
-}
-
-void blank_columns(protocol::Batch& batch, const Names& shown) {
+void blank_columns(protocol::Batch& batch, const PublicNames& shown) {
   std::vector<bool> is_shown;
   is_shown.reserve(batch.variables().size());
-  for (const std::string& variable : batch.variables()) is_shown.push_back(shown.contains(variable));
+  for (const std::string& variable : batch.variables()) is_shown.push_back(shown.macros.contains(variable));
   if (is_shown.empty()) return;
   std::string fields;
   std::size_t column = 0;
@@ -81,17 +31,28 @@ void erase_if(Entries& entries, Predicate is_unwanted) {
 
 }  // namespace
 
-void hide_environment(protocol::Submission& submission) {
-  const Names shown = public_names(submission);
+void hide_environment(protocol::Submission& submission, SetId set) {
+  const PublicNames shown = public_names(submission, set);
   submission.clear_environment();
   if (submission.has_command_line()) submission.mutable_command_line()->clear_environment();
-  erase_if(*submission.mutable_macro_environment(),
-           [&](std::string_view entry) { return !shown.contains(entry.substr(0, entry.find('='))); });
+  erase_if(*submission.mutable_macro_environment(), [&](const std::string& entry) {
+    return !shown.variables.contains(entry.substr(0, entry.find('=')));
+  });
   for (protocol::Batch& batch : *submission.mutable_batches()) {
     erase_if(*batch.mutable_macros(),
-             [&](const protocol::Macro& macro) { return !shown.contains(macro.name()); });
+             [&](const protocol::Macro& macro) { return !shown.macros.contains(macro.name()); });
     blank_columns(batch, shown);
   }
+}
+
+void hide_environments(protocol::StoredSets& reply, const Asker& asker) {
+  auto& sets = *reply.mutable_sets();
+  auto next = sets.begin();
+  for (const classad::Tally tally; next != sets.end() && tally.steps() < steps_for_computed_names; ++next) {
+    if (!asker.speaks_for(next->info().owner()))
+      hide_environment(*next->mutable_submission(), next->info().id());
+  }
+  sets.erase(next, sets.end());
 }
 
 void hide_environment(protocol::JobRecord& record) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "controller/effects.h"
 #include "protocol/job.pb.h"
 #include "protocol/submission.pb.h"
 
@@ -8,7 +9,9 @@
 namespace roost::controller {
 
 /// Takes out the environment, and blanks the macros and item columns that nothing public refers to.
-void hide_environment(protocol::Submission& submission);
+void hide_environment(protocol::Submission& submission, SetId set);
+/// For each set that is not the asker's to see. If that takes long, it drops the later sets instead.
+void hide_environments(protocol::StoredSets& reply, const Asker& asker);
 void hide_environment(protocol::JobRecord& record);
 
 }  // namespace roost::controller

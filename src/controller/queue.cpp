@@ -12,6 +12,7 @@ using protocol::Range;
 using protocol::Stretch;
 
 constexpr std::size_t sets_with_ads = 64;
+constexpr std::size_t most_changed_bytes = 16 << 20;
 
 }  // namespace
 
@@ -19,6 +20,11 @@ std::size_t bytes_of(const google::protobuf::RepeatedPtrField<protocol::Attribut
   std::size_t bytes = 0;
   for (const protocol::Attribute& edit : edits) bytes += edit.ByteSizeLong();
   return bytes;
+}
+
+std::size_t bytes_of(const protocol::JobRecord& record) {
+  return bytes_of(record.edits()) + record.hold().reason().size() + record.release_reason().size() +
+         record.remove_reason().size();
 }
 
 Queue::Queue(std::vector<store::Set> sets, std::vector<Stretch> stretches) {
@@ -131,7 +137,7 @@ std::optional<Stretch> Queue::first_in(const Range& range) const {
   if (range.first >= range.end || found == stretches_.end() || found->first >= JobId{range.set, range.end}) {
     return std::nullopt;
   }
-  classad::count_steps(bytes_of(found->second.record().edits()) / classad::bytes_per_step);
+  classad::count_steps(bytes_of(found->second.record()) / classad::bytes_per_step);
   return protocol::clip(found->second, range);
 }
 
@@ -145,11 +151,12 @@ std::vector<Range> Queue::everything() const {
 void Queue::weigh(const Stretch& jobs, std::int64_t sign) {
   Load& load = owners_.at(owner_of(jobs.set())).load;
   load.jobs += sign * jobs.count();
-  load.bytes += sign * bytes_of(jobs.record().edits());
+  load.bytes += sign * bytes_of(jobs.record());
 }
 
 void Queue::insert(Stretch jobs) {
   weigh(jobs, 1);
+  changed_bytes_ += bytes_of(jobs.record());
   const JobId first = protocol::first_job(jobs);
   changed_stretches_.insert(first);
   stretches_[first].Swap(&jobs);
@@ -179,12 +186,22 @@ void Queue::replace(Stretch jobs, Time now) {
   if (protocol::is_in_queue(jobs.record())) {
     insert(std::move(jobs));
   } else {
+    changed_bytes_ += bytes_of(jobs.record());
     finished_.push_back(std::move(jobs));
   }
 
   protocol::SetInfo& set = sets_.at(range.set).info;
   const bool is_over = protocol::unfinished(set.counts()) + set.counts().kept_in_queue() == 0;
   set.set_finished_at(is_over ? to_millis(now) : 0);
+}
+
+std::size_t Queue::growth_by(const Stretch& jobs) const {
+  const Stretch& old = at_or_after(protocol::first_job(jobs))->second;
+  const std::size_t before = bytes_of(old.record());
+  const std::size_t after = (old.first() < jobs.first() ? before : 0) +
+                            (protocol::is_in_queue(jobs.record()) ? bytes_of(jobs.record()) : 0) +
+                            (protocol::end_of(jobs) < protocol::end_of(old) ? before : 0);
+  return after - std::min(after, before);
 }
 
 void Queue::recall(const store::Set& set, const store::Recalled::Row& row, std::span<const Range> parts) {
@@ -204,7 +221,10 @@ void Queue::note_run(JobId id, const protocol::Run& run) {
   *stretches_.at(id).mutable_record()->mutable_run() = run;
 }
 
+bool Queue::is_far_ahead() const { return changed_bytes_ > most_changed_bytes; }
+
 void Queue::take_changes(store::Changes& changes) {
+  changed_bytes_ = 0;
   for (const JobId first : std::exchange(changed_stretches_, {})) {
     if (const auto jobs = stretches_.find(first); jobs != stretches_.end()) {
       changes.queued.push_back(jobs->second);

@@ -54,12 +54,16 @@ class Queue {
   /// Gives a new record to jobs that lie in one stretch. If they are done with the queue, they go to the
   /// history.
   void replace(protocol::Stretch jobs, Time now);
+  /// What that would add to the owner's bytes, since each part of a stretch has a copy of its record.
+  std::size_t growth_by(const protocol::Stretch& jobs) const;
   /// Takes these parts of a row back out of the history. The caller must then `replace` them.
   void recall(const store::Set& set, const store::Recalled::Row& row, std::span<const protocol::Range> parts);
   /// For what a running job has used, which is worth no commit of its own.
   void note_run(JobId id, const protocol::Run& run);
 
   bool has_recalled() const { return !recalled_rows_.empty(); }
+  /// Whether so much waits for the store that no more should be changed until it has been taken.
+  bool is_far_ahead() const;
   void take_changes(store::Changes& changes);
 
  private:
@@ -87,8 +91,11 @@ class Queue {
   std::set<JobId> changed_stretches_;
   std::vector<protocol::Stretch> finished_;
   std::vector<std::uint64_t> recalled_rows_;
+  std::size_t changed_bytes_ = 0;
 };
 
 std::size_t bytes_of(const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits);
+/// Of its edits and reasons, which are all that a user can make long.
+std::size_t bytes_of(const protocol::JobRecord& record);
 
 }  // namespace roost::controller

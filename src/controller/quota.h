@@ -8,7 +8,7 @@ namespace roost::controller {
 /// What one user has in the queue, or would add to it.
 struct Load {
   std::uint64_t jobs = 0, sets = 0;
-  /// Of submissions and edits.
+  /// Of submissions, edits and reasons.
   std::uint64_t bytes = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "controller/needs.h"
 #include "controller/outside.h"
 #include "controller/privacy.h"
+#include "controller/shorten.h"
 #include "model/troubles.h"
 #include "model/version.h"
 #include "text/printable.h"
@@ -30,6 +31,13 @@ JobId from_cursor(std::uint64_t cursor) {
   return {static_cast<SetId>(cursor >> 32), static_cast<std::uint32_t>(cursor)};
 }
 
+/// Whether it may help a full disk.
+bool is_relief(const Request& request) {
+  const Act::Verb verb = request.act().verb();
+  return request.has_set_drain() ||
+         (request.has_act() && (verb == Act::CANCEL || verb == Act::KILL || verb == Act::HOLD));
+}
+
 }  // namespace
 
 protocol::Reply& Controller::answer(Caller caller) {
@@ -42,7 +50,7 @@ void Controller::on_request(Caller caller, const Asker& asker, Request request, 
   protocol::Reply reply;
   try {
     if (request.has_act() || request.has_set_drain() || request.accounting().reset_usage())
-      require_writable();
+      require_writable(is_relief(request));
     if (needs_store) return effects_.lookups.push_back({caller, asker, std::move(request)});
     switch (request.kind_case()) {
       case Request::kSubmit: return submit(caller, asker, std::move(*request.mutable_submit()), now);
@@ -76,7 +84,8 @@ protocol::PoolInfo Controller::describe(const Asker& asker) const {
     protocol::PoolInfo::NodeStatus& status = *(listed[name] = pool.add_nodes());
     *status.mutable_node() = node.description;
     describe_outside(node, asker, status);
-    if (!node.is_connected && options_.is_shared)
+    // A frozen controller hears no reports, so it cannot tell.
+    if (!node.is_connected && options_.is_shared && options_.trouble.empty())
       status.mutable_node()->set_trouble(std::string{keeper_is_away});
     if (const protocol::Drain* drain = nodes_.drain_of(name)) *status.mutable_drain() = *drain;
   }
@@ -114,11 +123,13 @@ void Controller::require_administrator(const Asker& asker, std::string_view deed
       fmt::format("only root and the members of the group {} may {}", options_.policy.admin_group(), deed)};
 }
 
-void Controller::require_writable() const {
-  if (options_.trouble.empty()) return;
-  throw Refusal{options_.trouble +
-                ", so nothing can be submitted or changed. Running jobs carry on, and the pool resumes by "
-                "itself once there is room."};
+void Controller::require_writable(bool is_relief) const {
+  if (options_.trouble.empty() || (is_relief && options_.has_ballast)) return;
+  throw Refusal{
+      fmt::format("{}, so nothing can be submitted or changed{}. Running jobs carry on, and the pool resumes "
+                  "by itself once "
+                  "there is room.",
+                  options_.trouble, options_.has_ballast ? ", though jobs can be cancelled or held" : "")};
 }
 
 void Controller::set_drain(const Asker& asker, const protocol::SetDrain& request, Time now) {
@@ -137,6 +148,9 @@ void Controller::set_drain(const Asker& asker, const protocol::SetDrain& request
     if (!request.nodes().empty() && std::ranges::count(request.nodes(), name) == 0) continue;
     drain.set_node(name);
     request.drains() ? nodes_.drain(drain) : nodes_.resume(name);
+    effects_.journal_lines.push_back(
+        text::printable(fmt::format("{} {} {}{}{}", asker.name, request.drains() ? "drained" : "resumed",
+                                    name, request.reason().empty() ? "" : ": ", request.reason())));
   }
   effects_.changes.drains = nodes_.drains();
   renew_scheduler(now);
@@ -153,6 +167,9 @@ protocol::SchedulerMemory Controller::account(const Asker& asker, const protocol
     account.clear_core_hours();
     account.clear_first_used_at();
   }
+  effects_.journal_lines.push_back(
+      text::printable(fmt::format("{} reset the usage of {}", asker.name,
+                                  request.name().empty() ? "everyone" : shorten(request.name()))));
   renew_scheduler(remembered, now);
   memory_due_ = now;
   return remembered;
@@ -172,7 +189,7 @@ protocol::JobPage Controller::list_queue(const Asker& asker, const protocol::Lis
         page.set_cursor(to_cursor({part.set, part.first}));
         return false;
       }
-      edit_bytes += bytes_of(jobs.record().edits());
+      edit_bytes += bytes_of(jobs.record());
       *page.add_stretches() = as_seen_by(asker, protocol::clip(jobs, part));
     }
     return true;

@@ -42,7 +42,7 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
                                const protocol::Node& node) {
   const protocol::Run& run = job.record().run();
   const protocol::Submission& submission = ads.submission();
-  const std::string& owner = ads.maker().identity().owner;
+  const std::string& owner = ads.owner();
   classad::Ad ad = ads.ad(job.first(), job.record());
   if (ad.find(ads::submit_error) != nullptr) throw std::runtime_error{ads::string_of(ad, ads::submit_error)};
   const classad::Allowance allowance{submit::max_job_steps};

@@ -88,7 +88,8 @@ std::string claim(store::Store& store, const std::string& host) try {
 void look_for_room(store::Store& store, const std::string& host, Batch& batch) {
   const bool had_ballast = store.has_ballast();
   std::string trouble = claim(store, host);
-  if (trouble.empty() || store.has_ballast() != had_ballast) batch.stock = stock_of(store, std::move(trouble));
+  if (trouble.empty() || store.has_ballast() != had_ballast)
+    batch.stock = stock_of(store, std::move(trouble));
 }
 
 void write(store::Store& store, const std::string& host, Batch& batch) try {

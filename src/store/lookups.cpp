@@ -1,4 +1,4 @@
-// What clients ask of the store. Each reply is bounded.
+// What clients ask of the store. Each reply is bounded, and so is the work for it: commits wait meanwhile.
 #include <algorithm>
 #include <array>
 #include <limits>
@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "os/frames.h"
+#include "protocol/pages.h"
 #include "protocol/ranges.h"
 #include "store/columns.h"
 #include "store/store.h"
@@ -17,7 +18,7 @@ namespace {
 
 using protocol::Stretch;
 
-constexpr std::int64_t page_rows = 2000;
+constexpr std::int64_t page_rows = 2000, rows_scanned_per_page = 20'000;
 constexpr std::size_t reply_bytes = std::size_t{8} << 20;
 constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
 
@@ -29,6 +30,11 @@ void check_size(std::size_t bytes) {
   if (bytes <= os::largest_frame) return;
   throw std::length_error{
       fmt::format("the answer would be over the limit of {} MiB, so ask for less", os::largest_frame >> 20)};
+}
+
+void check_count(int sets) {
+  if (sets <= protocol::sets_per_page) return;
+  throw std::length_error{fmt::format("one request may look up {} sets at most", protocol::sets_per_page)};
 }
 
 }  // namespace
@@ -43,18 +49,20 @@ protocol::Sets Store::list_sets(const protocol::ListSets& request) {
     }
   };
   const std::string& owner = request.owner();
-  const std::int64_t limit = request.limit() == 0 ? largest : request.limit();
-  if (!request.ids().empty()) {
+  if (request.finished()) {
+    constexpr std::uint32_t page = protocol::sets_per_page;
+    collect(database_.query(
+        owner.empty() ? "SELECT info FROM sets WHERE finished_at != 0 AND id < ?2 ORDER BY id DESC LIMIT ?3"
+                      : "SELECT info FROM sets WHERE finished_at != 0 AND owner = ?1 AND id < ?2 "
+                        "ORDER BY id DESC LIMIT ?3",
+        owner, request.ids().empty() ? largest : request.ids(0),
+        request.limit() == 0 ? page : std::min(request.limit(), page)));
+    std::reverse(found.mutable_sets()->pointer_begin(), found.mutable_sets()->pointer_end());
+  } else if (!request.ids().empty()) {
+    check_count(request.ids_size());
     for (const SetId id : std::set<SetId>{request.ids().begin(), request.ids().end()}) {
       collect(database_.query("SELECT info FROM sets WHERE id = ?", id));
     }
-  } else if (request.finished()) {
-    collect(database_.query(
-        owner.empty()
-            ? "SELECT info FROM sets WHERE finished_at != 0 ORDER BY id DESC LIMIT ?2"
-            : "SELECT info FROM sets WHERE finished_at != 0 AND owner = ?1 ORDER BY id DESC LIMIT ?2",
-        owner, limit));
-    std::reverse(found.mutable_sets()->pointer_begin(), found.mutable_sets()->pointer_end());
   } else {
     collect(database_.query("SELECT info FROM sets WHERE finished_at = 0 AND ?1 IN (x'', owner) ORDER BY id",
                             owner));
@@ -63,6 +71,7 @@ protocol::Sets Store::list_sets(const protocol::ListSets& request) {
 }
 
 protocol::StoredSets Store::get_submissions(const protocol::GetSubmissions& request) {
+  check_count(request.ids_size());
   protocol::StoredSets found;
   std::size_t bytes = 0;
   for (const SetId id : request.ids()) {
@@ -80,7 +89,7 @@ protocol::StoredSets Store::get_submissions(const protocol::GetSubmissions& requ
 protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
   const bool forwards = request.oldest_first();
   const protocol::RangeSet selected{request.selection()};
-  // One set has an index to itself. For several, the bounds spare us decoding most of the others' rows.
+  // One set has an index to itself.
   const auto [lowest, highest] = selected.bounds();
   const char* sql = nullptr;
   if (lowest == highest) {
@@ -89,17 +98,17 @@ protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
               : "SELECT id, set_id, first, past_last FROM history WHERE set_id = ?1 AND id < ?3 ORDER BY id "
                 "DESC";
   } else {
-    sql = forwards ? "SELECT id, set_id, first, past_last FROM history WHERE +set_id BETWEEN ?1 AND ?2 AND "
-                     "id > ?3 ORDER BY id"
-                   : "SELECT id, set_id, first, past_last FROM history WHERE +set_id BETWEEN ?1 AND ?2 AND "
-                     "id < ?3 ORDER BY id DESC";
+    sql = forwards ? "SELECT id, set_id, first, past_last FROM history WHERE id > ?3 ORDER BY id"
+                   : "SELECT id, set_id, first, past_last FROM history WHERE id < ?3 ORDER BY id DESC";
   }
 
   protocol::JobPage page;
   std::size_t bytes = 0;
   const std::int64_t forgotten = single_integer(database_, "SELECT forgetting FROM pool");
   const std::int64_t from = request.has_cursor() ? column(request.cursor()) : forwards ? 0 : largest;
-  for (Rows rows = database_.query(sql, lowest, highest, from); rows.next();) {
+  std::int64_t scanned = 0;
+  for (Rows rows = database_.query(sql, lowest, highest, from); !page.has_cursor() && rows.next();) {
+    if (++scanned == rows_scanned_per_page) page.set_cursor(rows.integer(0));
     const auto number = [&](int at) { return static_cast<std::uint32_t>(rows.integer(at)); };
     auto parts = selected.overlap({number(1), number(2), number(3)});
     if (parts.empty() || rows.integer(1) == forgotten) continue;
@@ -109,10 +118,7 @@ protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
     check_size(bytes += parts.size() * row.bytes(0).size());
     const auto stretch = decode<Stretch>(row.bytes(0));
     for (const protocol::Range& part : parts) *page.add_stretches() = protocol::clip(stretch, part);
-    if (page.stretches_size() >= page_rows || bytes >= reply_bytes) {
-      page.set_cursor(rows.integer(0));
-      break;
-    }
+    if (page.stretches_size() >= page_rows || bytes >= reply_bytes) page.set_cursor(rows.integer(0));
   }
   return page;
 }

@@ -1,14 +1,11 @@
 #include "store/store.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
-#include "os/file.h"
 #include "protocol/phases.h"
 #include "protocol/ranges.h"
 #include "store/columns.h"
@@ -19,21 +16,22 @@ namespace {
 using protocol::Stretch;
 
 constexpr std::int64_t application_id = 0x726f6f73;  // "roos"
-constexpr off_t room_bytes = off_t{256} << 10;
 
-// Each BLOB but the names, keys and paths is a message of the protocol folder.
+// Each BLOB but the names, keys and paths is a message of the protocol folder. A set's `bytes` are those
+// of its submission and its rows of the history, and `histories` sums up each user's finished sets.
 constexpr const char* schema = R"sql(
   CREATE TABLE pool(host BLOB NOT NULL, next_set INTEGER NOT NULL, next_run INTEGER NOT NULL,
-                    next_log_entry INTEGER NOT NULL, finished_jobs INTEGER NOT NULL,
-                    forgetting INTEGER NOT NULL, drains BLOB NOT NULL);
-  INSERT INTO pool VALUES(x'', 1, 1, 1, 0, 0, x'');
+                    next_log_entry INTEGER NOT NULL, forgetting INTEGER NOT NULL, drains BLOB NOT NULL);
+  INSERT INTO pool VALUES(x'', 1, 1, 1, 0, x'');
   CREATE TABLE scheduler(memory BLOB NOT NULL);
   INSERT INTO scheduler VALUES(x'');
   CREATE TABLE submissions(id INTEGER PRIMARY KEY, key BLOB NOT NULL, submission BLOB NOT NULL);
-  CREATE TABLE sets(id INTEGER PRIMARY KEY, owner BLOB NOT NULL, jobs INTEGER NOT NULL,
+  CREATE TABLE sets(id INTEGER PRIMARY KEY, owner BLOB NOT NULL, jobs INTEGER NOT NULL, bytes INTEGER NOT NULL,
                     finished_at INTEGER NOT NULL, info BLOB NOT NULL);
   CREATE INDEX sets_by_end ON sets(finished_at);
   CREATE INDEX sets_by_owner ON sets(owner);
+  CREATE INDEX sets_by_owner_and_end ON sets(owner, finished_at) WHERE finished_at > 0;
+  CREATE TABLE histories(owner BLOB PRIMARY KEY, jobs INTEGER NOT NULL, bytes INTEGER NOT NULL) WITHOUT ROWID;
   CREATE TABLE needs(set_id INTEGER, needed INTEGER, PRIMARY KEY(set_id, needed)) WITHOUT ROWID;
   CREATE INDEX needs_by_needed ON needs(needed);
   CREATE TABLE queue(set_id INTEGER, first INTEGER, stretch BLOB NOT NULL, PRIMARY KEY(set_id, first))
@@ -49,26 +47,59 @@ constexpr const char* schema = R"sql(
   CREATE INDEX logs_by_set ON logs(set_id);
 )sql";
 
-void write_set(Database& db, const protocol::SetInfo& set) {
-  std::int64_t finished_before = 0;
+void add_to_history_of(Database& db, const std::string& owner, std::int64_t jobs, std::int64_t bytes) {
+  db.run(R"sql(INSERT INTO histories VALUES(?1, ?2, ?3)
+               ON CONFLICT(owner) DO UPDATE SET jobs = jobs + ?2, bytes = bytes + ?3)sql",
+         owner, jobs, bytes);
+}
+
+void write_set(Database& db, const protocol::SetInfo& set, std::int64_t more_bytes) {
+  std::int64_t finished_before = 0, bytes = 0;
   bool is_known = false;
-  for (Rows rows = db.query("SELECT finished_at FROM sets WHERE id = ?", set.id()); rows.next();
-       is_known = true)
+  for (Rows rows = db.query("SELECT finished_at, bytes FROM sets WHERE id = ?", set.id()); rows.next();
+       is_known = true) {
     finished_before = rows.integer(0);
+    bytes = rows.integer(1);
+  }
+  if (finished_before != 0) add_to_history_of(db, set.owner(), -column(set.job_count()), -bytes);
+  bytes += more_bytes;
+  if (set.finished_at() != 0) add_to_history_of(db, set.owner(), set.job_count(), bytes);
+
   const std::string info = set.SerializeAsString();
   // To set an indexed column, even to the value that it has, would write more pages in most commits.
   if (is_known && finished_before == set.finished_at())
-    return db.run("UPDATE sets SET info = ? WHERE id = ?", info, set.id());
-  db.run(
-      "INSERT INTO sets VALUES(?1, ?2, ?3, ?4, ?5) ON CONFLICT(id) DO UPDATE SET finished_at = ?4, info = ?5",
-      set.id(), set.owner(), set.job_count(), set.finished_at(), info);
-  const std::int64_t joins = (set.finished_at() != 0) - (finished_before != 0);
-  if (joins != 0) db.run("UPDATE pool SET finished_jobs = finished_jobs + ?", joins * set.job_count());
+    return db.run("UPDATE sets SET bytes = ?, info = ? WHERE id = ?", bytes, info, set.id());
+  db.run(R"sql(INSERT INTO sets VALUES(?1, ?2, ?3, ?4, ?5, ?6)
+               ON CONFLICT(id) DO UPDATE SET bytes = ?4, finished_at = ?5, info = ?6)sql",
+         set.id(), set.owner(), set.job_count(), bytes, set.finished_at(), info);
+}
+
+/// Submissions, history and sets.
+void write_sets(Database& db, const Changes& changes) {
+  std::map<std::int64_t, std::int64_t> more_bytes;
+  for (const auto& [key, submission] : changes.submissions) {
+    const std::string bytes = submission->SerializeAsString();
+    more_bytes[key.set] += std::ssize(bytes);
+    db.run("INSERT INTO submissions VALUES(?, ?, ?)", key.set, key.key, bytes);
+  }
+  for (const std::uint64_t row : changes.unfinished) {
+    for (Rows rows = db.query("SELECT set_id, length(stretch) FROM history WHERE id = ?", column(row));
+         rows.next();)
+      more_bytes[rows.integer(0)] -= rows.integer(1);
+    db.run("DELETE FROM history WHERE id = ?", column(row));
+  }
+  for (const Stretch& jobs : changes.finished) {
+    const std::string bytes = jobs.SerializeAsString();
+    more_bytes[jobs.set()] += std::ssize(bytes);
+    db.run("INSERT INTO history VALUES(NULL, ?, ?, ?, ?, ?)", jobs.set(), jobs.first(),
+           protocol::end_of(jobs), jobs.record().phase(), bytes);
+  }
+  for (const protocol::SetInfo& set : changes.sets) write_set(db, set, more_bytes[set.id()]);
 }
 
 }  // namespace
 
-Store::Store(const std::string& path) : path_{path}, database_{path} {
+Store::Store(const std::string& path) : path_{path}, database_{path}, ballast_{path} {
   // Under an exclusive lock the write-ahead log needs no shared memory, so it works on NFS.
   database_.script("PRAGMA locking_mode = EXCLUSIVE");
   const std::int64_t version = single_integer(database_, "PRAGMA user_version");
@@ -82,6 +113,7 @@ Store::Store(const std::string& path) : path_{path}, database_{path} {
                     "roost that wrote it.",
                     path, version, format_version)};
   }
+  if (is_new) database_.script("PRAGMA auto_vacuum = INCREMENTAL");  // The first write settles it.
   database_.script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
       "PRAGMA temp_store = MEMORY");
@@ -90,6 +122,7 @@ Store::Store(const std::string& path) : path_{path}, database_{path} {
                                  schema, application_id, format_version));
   }
   is_forgetting_ = single_integer(database_, "SELECT forgetting FROM pool") != 0;
+  is_shrinking_ = has_pages_to_spare();
 }
 
 std::string Store::host() {
@@ -145,23 +178,36 @@ Recovered Store::recover() {
 }
 
 void Store::check_room() const {
-  // Unlike the count of free blocks, this heeds quotas.
-  const std::string trial = path_ + "-room";
-  const os::File file{::open(trial.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
-  const int code = file ? ::posix_fallocate(file.fd(), 0, room_bytes) : errno;
-  ::unlink(trial.c_str());
-  if (code == ENOSPC || code == EDQUOT) throw DiskFull{path_};
+  if (!ballast_.refill()) throw DiskFull{path_};
 }
 
 void Store::commit(const Changes& changes) {
-  if (changes.size() == 0 && !is_forgetting_) return;
+  if (changes.size() == 0 && !is_forgetting_) {
+    if (is_shrinking_) give_back_some_pages();  // In a commit of its own, which nobody waits for.
+    return;
+  }
   const auto is_finished = [](const protocol::SetInfo& set) { return set.finished_at() != 0; };
-  bool forgets = is_forgetting_ || std::ranges::any_of(changes.sets, is_finished);
+  const bool may_forget = is_forgetting_ || std::ranges::any_of(changes.sets, is_finished);
+  bool has_more = false;
   database_.transact([&] {
     write(changes);
-    forgets = forgets && forget_some();
+    has_more = may_forget && forget_some();
+    if (may_forget) is_shrinking_ = has_pages_to_spare();
   });
-  is_forgetting_ = forgets;
+  is_forgetting_ = has_more;
+}
+
+void Store::commit_on_full_disk(const Changes& changes) {
+  // A little at a time, since whatever filled the disk may take what we leave.
+  for (off_t bytes = off_t{64} << 10;; bytes *= 2) {
+    try {
+      database_.transact([&] { write(changes); });
+      is_forgetting_ = true;
+      return;
+    } catch (const DiskFull&) {
+      if (!ballast_.shed(bytes)) throw;
+    }
+  }
 }
 
 void Store::write(const Changes& changes) {
@@ -170,10 +216,7 @@ void Store::write(const Changes& changes) {
     db.run("UPDATE pool SET next_set = ?, next_run = ?, next_log_entry = ?", counters->next_set,
            column(counters->next_run), column(counters->next_log_entry));
   }
-  for (const auto& [key, submission] : changes.submissions) {
-    db.run("INSERT INTO submissions VALUES(?, ?, ?)", key.set, key.key, submission->SerializeAsString());
-  }
-  for (const protocol::SetInfo& set : changes.sets) write_set(db, set);
+  write_sets(db, changes);
   for (const auto& [set, needed] : changes.needs)
     db.run("INSERT OR IGNORE INTO needs VALUES(?, ?)", set, needed);
   for (const JobId first : changes.dequeued) {
@@ -182,11 +225,6 @@ void Store::write(const Changes& changes) {
   for (const Stretch& jobs : changes.queued) {
     db.run("INSERT OR REPLACE INTO queue VALUES(?, ?, ?)", jobs.set(), jobs.first(),
            jobs.SerializeAsString());
-  }
-  for (const std::uint64_t row : changes.unfinished) db.run("DELETE FROM history WHERE id = ?", column(row));
-  for (const Stretch& jobs : changes.finished) {
-    db.run("INSERT INTO history VALUES(NULL, ?, ?, ?, ?, ?)", jobs.set(), jobs.first(),
-           protocol::end_of(jobs), jobs.record().phase(), jobs.SerializeAsString());
   }
   write_outbox(changes);
   if (const auto& memory = changes.scheduler_memory)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "protocol/client.pb.h"
+#include "store/ballast.h"
 #include "store/contents.h"
 #include "store/database.h"
 
@@ -34,14 +35,18 @@ class Store {
 
   /// Returns when the changes are on disk. After a failure, DiskFull or any other, the store is as it was.
   void commit(const Changes& changes);
-  /// Throws DiskFull unless the disk has room for some commits.
+  /// The same, but it gives up as much of the ballast as it needs. After DiskFull, none is left.
+  void commit_on_full_disk(const Changes& changes);
+  bool has_ballast() const { return !ballast_.is_empty(); }
+  /// Takes the ballast back. Throws DiskFull unless the disk then has room for some commits.
   void check_room() const;
 
-  /// While the finished sets have more jobs than this, each commit forgets a little of the oldest. Spared are
-  /// the one that finished last, and those that a set in the queue depends on. 0 is no limit.
+  /// While the finished sets have more jobs than this, or more bytes than go with so many, each commit
+  /// forgets a little: the oldest set of whoever has most. Spared are the one of each user's that finished
+  /// last, and those that a set in the queue depends on. 0 is no limit.
   void limit_history(std::uint64_t most_jobs);
-  /// Whether a commit would have such work to do, even with no changes.
-  bool is_forgetting() const { return is_forgetting_; }
+  /// Whether a commit with no changes would have such work to do, or space to give back.
+  bool is_forgetting() const { return is_forgetting_ || is_shrinking_; }
 
   protocol::Sets list_sets(const protocol::ListSets& request);
   protocol::StoredSets get_submissions(const protocol::GetSubmissions& request);
@@ -62,12 +67,14 @@ class Store {
   void write_outbox(const Changes& changes);
   /// Returns whether there may be more.
   bool forget_some();
-  bool has_too_much_history();
+  bool has_pages_to_spare();
+  void give_back_some_pages();
 
   std::string path_;
   Database database_;
-  std::uint64_t most_history_jobs_ = 0;
-  bool is_forgetting_ = false;
+  Ballast ballast_;
+  std::int64_t most_history_jobs_ = 0;
+  bool is_forgetting_ = false, is_shrinking_ = false;
 };
 
 }  // namespace roost::store

@@ -129,7 +129,7 @@ def test_show_gives_the_cores_that_the_job_had(pool):
     assert dict(lines)["Cores"].startswith(had[0]) and "written" in dict(lines)["I/O"]
 
 
-def test_the_output_of_forgotten_sets_is_removed_once_a_day(pool):
+def test_old_output_of_forgotten_sets_is_removed_once_a_day(pool):
     pool.configure("MAX_HISTORY_JOBS = 1\n")
     for _ in range(2):
         pool.run("roost", "run", "--wait", "echo")
@@ -137,9 +137,10 @@ def test_the_output_of_forgotten_sets_is_removed_once_a_day(pool):
     pool.run("roost", "run", "--hold", "echo")
     (pool.home / "output/notes.out").touch()
     assert (pool.home / "output/1.0.out").exists()
-    os.utime(pool.home / "output-pruned", (0, 0))
+    for old in ("output-pruned", "output/1.0.out", "output/2.0.out", "output/notes.out"):
+        os.utime(pool.home / old, (0, 0))
     pool.run("roost", "run", "--hold", "echo")
-    assert sorted(os.listdir(pool.home / "output")) == ["2.0.err", "2.0.out", "notes.out"]
+    assert sorted(os.listdir(pool.home / "output")) == ["1.0.err", "2.0.err", "2.0.out", "notes.out"]
 
 
 @pytest.mark.parametrize("settings, lines, advice", [

@@ -49,7 +49,7 @@ def mount(pool):
 @pytest.fixture
 def disk(pool, mount):
     disk = mount(pool.home)
-    (disk.path / "roost.conf").write_text("NUM_CPUS = 1\nMEMORY = 1024\n")
+    (disk.path / "roost.conf").write_text("NUM_CPUS = 1\nMEMORY = 1024\nCOUNT_OUTSIDERS = false\n")
     return disk
 
 
@@ -69,7 +69,7 @@ def test_changes_are_refused_queries_work_and_all_resumes_unaided(pool, disk):
     disk.fill()
     error, accepted = refused(pool)
     assert f"{pool.home}{FULL}" in error
-    for command in (["condor_rm", 1], ["roost", "doctor"], ["roost", "why", "1.1"], ["roost", "status"]):
+    for command in (["condor_release", 1], ["roost", "doctor"], ["roost", "why", "1.1"], ["roost", "status"]):
         said = pool.run(*command, status=None)
         assert FULL in said.stdout + said.stderr, command
 
@@ -83,6 +83,32 @@ def test_changes_are_refused_queries_work_and_all_resumes_unaided(pool, disk):
     assert len(pool.queue("ClusterId")) == accepted
     assert pool.submit("executable = /bin/true\nqueue\n") == accepted + 2
     assert pool.processes("roostd") == daemon
+
+
+def test_jobs_can_be_cancelled_and_held_and_the_machine_drained_and_that_lasts(pool, disk):
+    pool.submit_script("await go", "queue 3")
+    until(lambda: pool.events("1.0") == "000 001")
+    disk.fill()
+    assert "can be cancelled" in refused(pool)[0]
+    for command in (["condor_rm", "1.1"], ["condor_hold", "1.0"], ["roost", "drain"]):
+        disk.fill()
+        pool.run(*command)
+    until(lambda: not pool.processes("roost-run"))
+    pool.kill("roostd")
+    disk.empty()
+    assert pool.queue(1, "ProcId", "JobStatus") == ["0 5", "2 1"]
+    until(lambda: pool.events("1.0") == "000 001 004 012" and pool.events("1.1") == "000 009")
+    assert "Jobs start again" in pool.run("roost", "resume").stdout
+
+
+def test_a_cancel_that_is_too_large_for_the_ballast_is_refused(pool, disk):
+    pool.submit("executable = /bin/true\nhold = true\nqueue 40\n")
+    pool.run("condor_qedit", 1, "Note", f'"{"x" * 100_000}"')
+    disk.fill()
+    refused(pool)
+    assert FULL in pool.run("roost", "cancel", *(f"1.{proc}" for proc in range(0, 40, 2)), status=1).stderr
+    disk.empty()
+    until(lambda: pool.run("condor_rm", 1, status=None).returncode == 0)
 
 
 @pytest.mark.parametrize("is_killed", [False, True])

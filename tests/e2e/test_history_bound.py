@@ -34,3 +34,13 @@ def test_a_set_that_a_held_job_depends_on_is_kept_for_it(pool):
     pool.run("condor_release", 2)
     pool.run("roost", "wait", 2)
     assert pool.history("ClusterId", "ExitCode") == ["2 0"]
+
+
+def test_more_sets_than_a_page_holds_are_all_listed_and_found(pool):
+    two_sets = "executable = /bin/true\nqueue\nexecutable = /bin/false\nqueue\n"
+    for pairs in (5000, 1):
+        pool.submit("hold = true\n" + two_sets * pairs)
+    pool.run("condor_rm", "-all")
+    listed = pool.run("roost", "history", "--sets", "--all").stdout.splitlines()[1:]
+    assert sorted(line.split()[0] for line in listed) == sorted(f"{number}.0" for number in range(1, 10_003))
+    assert "no job" not in pool.run("roost", "cancel", *range(1, 10_003), status=None).stderr

@@ -48,7 +48,7 @@ def test_a_stopped_worker_stalls_only_its_user_and_not_the_daemons_end(machine):
 
 
 def test_a_backlog_of_many_pages_is_written_once_whichever_worker_gets_to_it(machine):
-    bob, jobs = machine.bob, 40
+    bob, jobs = machine.bob, 600
 
     def queued():
         return len(machine.root.run("condor_q", "-allusers", "-af", "ProcId").stdout.split())
@@ -57,7 +57,7 @@ def test_a_backlog_of_many_pages_is_written_once_whichever_worker_gets_to_it(mac
     for ending in (signal.SIGCONT, signal.SIGKILL):
         worker, = machine.processes("roost-worker", bob)
         os.kill(worker, signal.SIGSTOP)
-        notes = "x" * 30000
+        notes = "x" * 990
         bob.write("wordy.sub", f"executable = /bin/true\nlog = job.log\nhold = true\n"
                                f"submit_event_notes = $(Process){notes}\nqueue {jobs}\n")
         expected = queued() + 4 * jobs

@@ -323,6 +323,38 @@ TEST(Quota, JobsAreBoundedForEachUserRetriesIncludedAndAcrossARestart) {
   EXPECT_EQ(pool.submit(5), 3);
 }
 
+TEST(Quota, SplittingJobsThatHaveEditsTakesRoomButAWholeSetCanAlwaysBeCancelled) {
+  for (const Act::Verb verb : {Act::CANCEL, Act::KILL, Act::RELEASE}) {
+    SimulatedPool pool{{test::node("n1", 1)}, {}, {.bytes = 1 << 20}};
+    pool.submit(1000, {{"hold", "true"}, {"request_cpus", "9"}, own_logs[0]});
+    pool.edit({1}, "Note", '"' + std::string(100'000, 'x') + '"');
+    protocol::Request some = act_on(verb, 1);
+    some.mutable_act()->clear_selection();
+    for (std::uint32_t proc = 1; proc < 100; proc += 2) {
+      protocol::JobRange& range = *some.mutable_act()->mutable_selection()->add_ranges();
+      range.set_set(1);
+      range.set_first(proc);
+      range.set_count(1);
+    }
+    EXPECT_THAT(pool.call(some).error(), HasSubstr("1 MiB"));
+    EXPECT_GT(pool.act(Act::CANCEL, {1}), 980);
+    EXPECT_EQ(pool.phase({1, 999}), protocol::CANCELLED);
+  }
+}
+
+TEST(Quota, APolicysReasonIsCutAndItsHoldsWaitForRoom) {
+  SimulatedPool pool{{test::node("n1", 1)}, {}, {.bytes = 200 << 10}};
+  pool.submit(100, {{"request_cpus", "9"},
+                    {"periodic_hold", "true"},
+                    {"periodic_hold_reason", "strcat(\"" + std::string(50'000, 'x') + "\", ProcId)"}});
+  pool.pass(2s);
+  EXPECT_EQ(pool.record({1, 0}).hold().reason(), std::string(4096, 'x') + "...");
+  EXPECT_EQ(pool.phase({1, 99}), protocol::WAITING);
+  for (std::uint32_t proc = 0; proc < 99; ++proc) pool.act(Act::CANCEL, {1, proc});
+  pool.pass(20s);
+  EXPECT_EQ(pool.phase({1, 99}), protocol::HELD);
+}
+
 TEST(Quota, SoAreSetsAndBytesWhichComeBackAsJobsLeave) {
   SimulatedPool pool{{test::node("n1", 1)}, {}, {.sets = 3, .bytes = 1 << 20}};
   const Lines large{{"unused", std::string(450'000, 'x')}, {"hold", "true"}};

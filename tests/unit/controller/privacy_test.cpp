@@ -13,7 +13,7 @@ using testing::Not;
 
 protocol::Submission hidden(protocol::Submission submission) {
   EXPECT_THAT(submission.SerializeAsString(), HasSubstr("SECRET"));
-  hide_environment(submission);
+  hide_environment(submission, 1);
   EXPECT_THAT(submission.SerializeAsString(), Not(HasSubstr("SECRET")));
   return submission;
 }
@@ -55,6 +55,50 @@ TEST(Privacy, AColumnOfItemsIsBlankedAndTheOthersKeepTheirPlaces) {
   batch.add_variables("name");
   batch.set_fields("SECRET\0one\0SECRET\0two\0"s);
   EXPECT_EQ(attribute_of(hidden(submission), 1, "Out"), "/two");
+}
+
+TEST(Privacy, WhatIsReachedByAComputedNameIsShownAndNothingBesides) {
+  using namespace std::string_literals;
+  protocol::Submission submission = submit::to_submission({.program = "/bin/true",
+                                                           .commands = {{"out_a", "$(deep)"},
+                                                                        {"deep", "$ENV($(variable))"},
+                                                                        {"variable", "LAB"},
+                                                                        {"out_b", "two"},
+                                                                        {"out_key", "SECRET"},
+                                                                        {"in_an_item", "three"},
+                                                                        {"environment", "A=$(out_key)"},
+                                                                        {"output", "/$(out_$(which))"},
+                                                                        {"error", "/$(item)"}}});
+  submission.add_macro_environment("KEY=SECRET");
+  submission.add_macro_environment("LAB=one");
+  protocol::Batch& batch = *submission.mutable_batches(0);
+  batch.add_variables("which");
+  batch.add_variables("item");
+  batch.set_fields("a\0x\0b\0$(in_an_item)\0"s);
+  batch.set_literal_fields(false);
+  const protocol::Submission seen = hidden(submission);
+  EXPECT_EQ(attribute_of(seen, 0, "Out"), "/one");
+  EXPECT_EQ(attribute_of(seen, 1, "Out"), "/two");
+  EXPECT_EQ(attribute_of(seen, 1, "Err"), "/three");
+}
+
+TEST(Privacy, AMacroShowsNoVariableOfItsNameAndOneCalledEnvIsAMacroToo) {
+  protocol::Submission submission = submit::to_submission(
+      {.program = "/bin/true",
+       .commands = {{"token", "a"}, {"env", "b"}, {"output", "/$(token)/$(env)/$ENV(key)"}}});
+  for (const char* pair : {"TOKEN=SECRET", "token=SECRET", "KEY=SECRET", "key=c"})
+    submission.add_macro_environment(pair);
+  EXPECT_EQ(attribute_of(hidden(submission), 0, "Out"), "/a/b/c");
+}
+
+TEST(Privacy, AReplyStopsShortOnceItsComputedNamesHaveTakenLong) {
+  protocol::StoredSets reply;
+  for (int set = 0; set < 3; ++set) {
+    *reply.add_sets()->mutable_submission() = submit::to_submission(
+        {.program = "/bin/true", .commands = {{"output", "/$(out_$(Process))"}}, .count = 1'000'000});
+  }
+  hide_environments(reply, {"eve"});
+  EXPECT_EQ(reply.sets_size(), 1);
 }
 
 TEST(Privacy, AnEditedEnvironmentIsListedOnlyForThoseWhoSpeakForTheOwner) {

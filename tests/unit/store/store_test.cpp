@@ -1,8 +1,11 @@
 #include "store/store.h"
 
+#include <filesystem>
+
 #include <gmock/gmock.h>
 
 #include "os/file.h"
+#include "protocol/pages.h"
 #include "store/columns.h"
 #include "temporary_folder.h"
 
@@ -84,6 +87,37 @@ TEST_F(Storing, TheHistoryComesInPagesWithNoJobMissedOrDoubled) {
   EXPECT_EQ(expected, 0);
 }
 
+TEST_F(Storing, APageOfTheHistoryEndsEvenIfItHasFoundNothing) {
+  Store store{path};
+  Changes changes{.finished = {stretch(1, 0, 1), stretch(3, 0, 1)}};
+  for (std::uint32_t proc = 0; proc < 25'000; ++proc) changes.finished.push_back(stretch(2, proc, 1));
+  store.commit(changes);
+
+  protocol::ListJobs request;
+  for (const SetId id : {1, 3}) request.mutable_selection()->add_ranges()->set_set(id);
+  const protocol::JobPage first = store.list_history(request);
+  ASSERT_TRUE(first.stretches().empty() && first.has_cursor());
+  request.set_cursor(first.cursor());
+  EXPECT_EQ(store.list_history(request).stretches_size(), 2);
+}
+
+TEST_F(Storing, SetsComeInPagesToo) {
+  Store store{path};
+  Changes changes;
+  protocol::ListSets finished, named;
+  for (SetId id = 1; id <= protocol::sets_per_page + 2; ++id) {
+    changes.sets.emplace_back().set_id(id);
+    changes.sets.back().set_finished_at(1);
+    named.add_ids(id);
+  }
+  store.commit(changes);
+  EXPECT_THROW(store.list_sets(named), std::length_error);
+  finished.set_finished(true);
+  finished.add_ids(store.list_sets(finished).sets(0).id());
+  EXPECT_EQ(finished.ids(0), 3);
+  EXPECT_EQ(store.list_sets(finished).sets_size(), 2);
+}
+
 protocol::LogEntry entry(const std::string& user, std::uint64_t sequence, SetId set = 1) {
   protocol::LogEntry made;
   made.set_user(user);
@@ -145,8 +179,11 @@ TEST_F(Storing, ARenamedHostKeepsItsRunsAndItsDrain) {
 
 struct Forgetting : Storing {
   /// Each job has a row of its own.
-  void finish(SetId id, std::uint32_t jobs, const std::string& owner = "ann") {
+  void finish(SetId id, std::uint32_t jobs, const std::string& owner = "ann", std::size_t mib = 0) {
     Changes changes = new_set(id);
+    auto submission = std::make_shared<protocol::Submission>();
+    submission->add_environment(std::string(mib << 20, 'x'));
+    changes.submissions[0].submission = std::move(submission);
     changes.queued.clear();
     changes.sets[0].set_owner(owner);
     changes.sets[0].set_job_count(jobs);
@@ -183,14 +220,41 @@ struct Forgetting : Storing {
 
 TEST_F(Forgetting, SetsGoInTheOrderOfTheirEndsButTheLatestStays) {
   store->limit_history(5);
-  for (const SetId id : {2, 1, 3}) finish(id, 2, id == 1 ? "bob" : "ann");
+  for (const SetId id : {2, 1, 3}) finish(id, 2);
   EXPECT_THAT(remembered(), ElementsAre(1, 3));
-  EXPECT_THAT(remembered("bob"), ElementsAre(1));
   finish(4, 9);
   EXPECT_THAT(remembered(), ElementsAre(4));
   EXPECT_EQ(store->recover().counters.next_set, 5);
   EXPECT_EQ(count("SELECT count(*) FROM logs"), 1);
   EXPECT_EQ(count("SELECT count(*) FROM submissions"), 1);
+}
+
+TEST_F(Forgetting, WhoeverHasMostLosesMostAndNobodyPaysForAnothersFlood) {
+  store->limit_history(10);
+  for (const SetId id : {1, 2}) finish(id, 1, "ann");
+  for (const SetId id : {3, 4, 5}) finish(id, 3, "bob");
+  EXPECT_THAT(remembered(), ElementsAre(1, 2, 4, 5));
+  finish(6, 100, "bob");
+  finish(7, 1, "ann");
+  EXPECT_THAT(remembered("ann"), ElementsAre(1, 2, 7));
+  EXPECT_THAT(remembered("bob"), ElementsAre(6));
+  finish(8, 9, "ann");
+  EXPECT_THAT(remembered("ann"), ElementsAre(7, 8));
+}
+
+TEST_F(Forgetting, BytesAreBoundedTooAndTheDiskGetsThemBack) {
+  store->limit_history(100);
+  for (const SetId id : {1, 2}) finish(id, 10, "ann");
+  for (const SetId id : {3, 4, 5}) finish(id, 1, "bob", 12);
+  EXPECT_THAT(remembered(), ElementsAre(1, 2, 4, 5));
+
+  finish(6, 99, "bob");
+  while (store->is_forgetting()) store->commit({});
+  EXPECT_THAT(remembered(), ElementsAre(1, 2, 6));
+  EXPECT_LT(std::filesystem::file_size(path), 2 << 20);
+  EXPECT_EQ(
+      count("SELECT sum(bytes) FROM histories"),
+      count("SELECT sum(length(stretch)) + (SELECT sum(length(submission)) FROM submissions) FROM history"));
 }
 
 TEST_F(Forgetting, ASetStaysWhileOneInTheQueueNeedsIt) {
