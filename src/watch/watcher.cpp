@@ -16,8 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration longest_window = 20s;
-/// So counting takes a three-hundredth of a core at most.
-constexpr int rest_per_work = 300;
+/// So counting takes a four-hundredth of a core at most.
+constexpr int rest_per_work = 400;
 /// Beside those on a card or past the grace, this many are named for their cores, and for their memory.
 constexpr std::size_t most_named = 8;
 constexpr double notable_cores = 0.05;

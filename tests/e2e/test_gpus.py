@@ -94,7 +94,7 @@ def test_a_job_gets_the_card_that_fits_among_mixed_ones(pool, cards):
 
 def test_declared_cards_keep_their_ids_and_are_watched_where_they_are_real(pool, cards, outsider):
     first, second, _ = cards.add(), cards.add(), cards.add()
-    pool.configure(f"MACHINE_RESOURCE_GPUs = CUDA1, {first[:12]}, imagined\n")
+    pool.configure(f"NUM_CPUS = 4\nMACHINE_RESOURCE_GPUs = CUDA1, {first[:12]}, imagined\n")
     cards.put(outsider.pid, second, 9000)
     assert [(card["id"], card["uuid"], card["state"]) for card in machine(pool)["gpus"]] == [
         ("CUDA1", second, "taken"), (first[:12], first, "free"), ("imagined", None, "free")]
@@ -102,7 +102,7 @@ def test_declared_cards_keep_their_ids_and_are_watched_where_they_are_real(pool,
 
 def test_declared_cards_are_booked_though_there_is_no_driver(pool, cards):
     cards.break_driver()
-    pool.configure("MACHINE_RESOURCE_GPUs = left\n")
+    pool.configure("NUM_CPUS = 4\nMACHINE_RESOURCE_GPUs = left\n")
     submit(pool, "a")
     assert card_of(pool, "a") == "left"
 

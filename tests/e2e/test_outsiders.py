@@ -2,12 +2,13 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 from conftest import until
 
 SPIN = "while :; do :; done"
-HOARD = "import sys; hoard = b'x' * (400 << 20); print(flush=True); sys.stdin.read()"
+HOARD = "import sys; hoard = b'x' * ({} << 20); print(flush=True); sys.stdin.read()"
 
 
 @pytest.fixture
@@ -54,15 +55,15 @@ def test_short_lived_children_count_as_their_parent(pool, outside):
 
 
 def test_outside_memory_keeps_a_job_waiting_unless_the_setting_says_not_to_count_it(pool, outside):
-    pool.configure("OUTSIDER_GRACE = 1\n")
     total = machine(pool)["resources"]["memory"]["total"] >> 20
-    hoarder = outside("/usr/bin/python3", "-c", HOARD, stdin=-1)
+    slack = min(total // 20, 2048)
+    hoarder = outside("/usr/bin/python3", "-c", HOARD.format(slack + 400), stdin=subprocess.PIPE)
     hoarder.stdout.readline()
-    until(lambda: seen(pool)["cost"]["memory"] >= 400 << 20)
+    until(lambda: seen(pool)["cost"]["memory"] >= 200 << 20)
     job = pool.submit_script("true", f"request_memory = {total - 100}\nqueue")
     until(lambda: "outside the queue" in " ".join(pool.run("roost", "why", job).stdout.split()))
 
-    pool.configure("OUTSIDER_GRACE = 1\nCOUNT_OUTSIDERS = false\n")
+    pool.configure("COUNT_OUTSIDERS = false\n")
     pool.run("roost", "reconfigure")
     pool.wait()
     assert (seen(pool)["cpus"], seen(pool)["memory"]) == (0, 0)
