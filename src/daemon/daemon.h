@@ -20,8 +20,8 @@ namespace roost::daemon {
 /// Joins the controller to the world: decide, commit, then act.
 ///
 /// When a commit finds the disk full, the controller is ahead of the store, and nothing of that was promised.
-/// So it is replaced by a frozen one, which shows what the store has and refuses most changes. When there is room
-/// again that is replaced too, and the keeper, which keeps each outcome until it is committed, tells all
+/// So it is replaced by a frozen one, which shows what the store has and refuses most changes. When there is
+/// room again that is replaced too, and the keeper, which keeps each outcome until it is committed, tells all
 /// anew.
 class Daemon {
  public:

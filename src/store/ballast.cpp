@@ -15,14 +15,14 @@
 namespace roost::store {
 namespace {
 
-constexpr off_t piece_bytes = off_t{64} << 10, room_bytes = off_t{256} << 10;
+constexpr off_t most_bytes = off_t{4} << 20, piece_bytes = off_t{64} << 10, room_bytes = off_t{256} << 10;
 
 off_t full_size(const os::File& file) {
-  constexpr std::uint64_t most = 4 << 20, parts_of_a_small_disk = 32;
+  constexpr std::uint64_t parts_of_a_small_disk = 32;
   struct statvfs disk{};
-  if (::fstatvfs(file.fd(), &disk) != 0 || disk.f_blocks == 0) return most;
-  return static_cast<off_t>(
-      std::min(most, std::uint64_t{disk.f_blocks} * disk.f_frsize / parts_of_a_small_disk));
+  if (::fstatvfs(file.fd(), &disk) != 0 || disk.f_blocks == 0) return most_bytes;
+  return static_cast<off_t>(std::min<std::uint64_t>(
+      most_bytes, std::uint64_t{disk.f_blocks} * disk.f_frsize / parts_of_a_small_disk));
 }
 
 bool means_full(int code) { return code == ENOSPC || code == EDQUOT; }
@@ -38,8 +38,8 @@ bool Ballast::refill() const {
   const os::File file{::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
   if (!file) return !means_full(errno);
   // Unlike the count of free blocks, taking the room heeds quotas.
-  const off_t full = full_size(file);
-  off_t taken = std::min(size(), full);
+  off_t taken = std::min(size(), most_bytes);
+  const off_t full = std::max(taken, full_size(file));
   int code = 0;
   for (; taken < full + room_bytes; taken += piece_bytes) {
     code = ::posix_fallocate(file.fd(), taken, piece_bytes);

@@ -59,7 +59,8 @@ def test_a_job_gets_ten_minutes_to_stop_at_most_and_a_drain_counts_them(machine)
 
 
 def test_notes_in_a_log_are_cut(machine):
-    machine.alice.submit_script("true", f"submit_event_notes = {'x' * 20_000}$(Process)\nhold = true\nqueue 2")
+    notes = "x" * 20_000
+    machine.alice.submit_script("true", f"submit_event_notes = {notes}$(Process)\nhold = true\nqueue 2")
     assert machine.alice.read("job.log").count(f" {'x' * 1000}...\n") == 2
 
 

@@ -261,6 +261,7 @@ TEST_F(Forgetting, ASetStaysWhileOneInTheQueueNeedsIt) {
   store->limit_history(1);
   finish(1, 1);
   Changes dependent = new_set(2);
+  dependent.sets[0].set_owner("ann");
   dependent.needs = {{2, 1}};
   store->commit(dependent);
   finish(3, 1);
