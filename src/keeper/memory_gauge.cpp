@@ -25,9 +25,10 @@ bool MemoryGauge::is_due(bool may_share, std::int64_t resident, std::int64_t pea
   // Writing to pages that a fork shared changes no resident size.
   const bool may_have_grown = may_share || resident != walked_resident_kib_;
   if (may_have_grown && limit > 0 && resident > limit) return rested >= walk_took_ * rest_per_walk_when_close;
-  if (resident <= peak || rested < walk_took_ * rest_per_walk) return false;
+  if (!may_have_grown || resident <= peak || rested < walk_took_ * rest_per_walk) return false;
   // With no sign of growth, the rests lengthen.
-  return passes(likely, peak, slight) || rested >= std::min<Clock::duration>(walked_at_ - grew_at_, 1min);
+  const Clock::duration longest_rest = is_awaited_ ? 30s : 5min;
+  return passes(likely, peak, slight) || rested >= std::min(2 * (walked_at_ - grew_at_), longest_rest);
 }
 
 std::optional<std::int64_t> MemoryGauge::read(std::span<const pid_t> processes, std::int64_t resident,

@@ -168,6 +168,13 @@ def test_what_a_run_writes_is_recorded(pool):
     assert int(pool.history("BlockWriteBytes")[0]) >= 5 << 20
 
 
+def test_what_a_run_writes_shows_while_it_runs(pool):
+    if "tmpfs" in pool.run("stat", "--file-system", "--format=%T", ".").stdout:
+        pytest.skip("the temporary folder is in memory, where a write is no I/O")
+    pool.submit_script("dd if=/dev/zero of=written bs=1M count=5 conv=fsync; await never")
+    until(lambda: pool.queue(f"BlockWriteBytes >= {5 << 20}") == ["true"])
+
+
 def test_a_full_scratch_disk_pauses_starts_and_heals(pool):
     if os.geteuid() != 0 or subprocess.run(["unshare", "--mount", "true"]).returncode != 0:
         pytest.skip("a small disk takes root and a mount namespace")

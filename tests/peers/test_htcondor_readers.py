@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from cards import Cards
 from conftest import pool, until  # noqa: F401
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -76,6 +77,20 @@ def test_an_exit_is_read_with_its_resources_and_bytes(htcondor):
     assert values(ended, "TerminatedNormally ReturnValue SentBytes") == [True, 3, 5]
     assert values(ended, "RequestCpus Cpus Memory GPUs AssignedGPUs") == [2, 2, 100, 1, "CUDA0"]
     assert "1.0" in htcondor.run("condor_userlog", "job.log")
+
+
+def test_a_share_of_a_card_and_a_note_are_read(htcondor):
+    roost = htcondor.roost
+    cards = Cards(roost)
+    cards.add(), cards.add()
+    roost.submit_script(f"for card in {' '.join(cards.added)}; do ./on-card $$ 700 50 $card; done; await go",
+                        "request_gpus = 0.5\nqueue")
+    until(lambda: "008" in roost.events("1.0"))
+    roost.write("go", "")
+    htcondor.run("condor_wait", "job.log")
+    events = htcondor.events()
+    assert "not booked" in events["Generic"][0]["Info"]
+    assert values(events["JobTerminated"][0], "RequestGPUs GPUsMemoryUsage") == [0.5, 700]
 
 
 def test_retries_and_signals_are_read(htcondor):
