@@ -16,6 +16,7 @@ using Defaults = google::protobuf::RepeatedPtrField<protocol::Macro>;
 std::string purpose_of(std::string_view macro) {
   const auto spelling = submit::find_command(submit::custom_attribute(macro).value_or(macro));
   const std::string name = text::lower(spelling ? spelling->command->name : macro);
+  if (name == "request_gpu_memory") return "request_gpus";
   return name == "allowed_job_duration" ? "allowed_execute_duration" : name;
 }
 
