@@ -1,5 +1,8 @@
 """MAX_HISTORY_JOBS."""
 
+import contextlib
+import sqlite3
+
 from conftest import until
 
 
@@ -37,10 +40,14 @@ def test_a_set_that_a_held_job_depends_on_is_kept_for_it(pool):
 
 
 def test_more_sets_than_a_page_holds_are_all_listed_and_found(pool):
-    two_sets = "executable = /bin/true\nqueue\nexecutable = /bin/false\nqueue\n"
-    for pairs in (5000, 1):
-        pool.submit("hold = true\n" + two_sets * pairs)
-    pool.run("condor_rm", "-all")
+    finish(pool, 1)
+    pool.run("roost", "stop")
+    # Copies of that set, since to submit so many would take long. In a message, the last id counts.
+    with contextlib.closing(sqlite3.connect(pool.home / "state/queue.db")) as store, store:
+        owner, info = store.execute("SELECT owner, info FROM sets").fetchone()
+        for number in range(2, 10_003):
+            store.execute("INSERT INTO sets VALUES(?, ?, 1, 0, 1, ?)",
+                          [number, owner, info + bytes([8, number & 127 | 128, number >> 7])])
     listed = pool.run("roost", "history", "--sets", "--all").stdout.splitlines()[1:]
     assert sorted(line.split()[0] for line in listed) == sorted(f"{number}.0" for number in range(1, 10_003))
-    assert "no job" not in pool.run("roost", "cancel", *range(1, 10_003), status=None).stderr
+    assert "nothing to cancel" in pool.run("roost", "cancel", *range(1, 10_003), status=None).stderr
