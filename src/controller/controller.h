@@ -122,6 +122,7 @@ class Controller {
   void fill_scheduler(Time now);
   void tell_scheduler_of_run(const protocol::Stretch& job, Time now);
   void start(const scheduler::Placement& placement, Time now);
+  std::set<std::uint32_t> cpus_to_avoid(const protocol::Node& node, std::int64_t cores);
   launch::Limits limits_for(const classad::Ad& job, const protocol::Stretch& running) const;
   void order_start(const protocol::Stretch& job, Time now);
 

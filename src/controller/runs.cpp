@@ -165,10 +165,21 @@ void Controller::start(const scheduler::Placement& placement, Time now) {
   start_run(change, std::move(run));
   *change.run().mutable_limits() = limits_for(job, change.jobs);
   *change.run().mutable_confinement() =
-      confinement_of(*queue_.ads(id.set), change.jobs, job, node, live_runs_.pinned_cpus(node.name()));
+      confinement_of(*queue_.ads(id.set), change.jobs, job, node,
+                     cpus_to_avoid(node, ads::amount_of(change.run().booked(), "Cpus")));
   const protocol::Stretch started = change.jobs;
   apply(std::move(change));
   order_start(started, now);
+}
+
+/// Other runs', and if that leaves enough, those to which outsiders are pinned.
+std::set<std::uint32_t> Controller::cpus_to_avoid(const protocol::Node& node, std::int64_t cores) {
+  const std::set<std::uint32_t>& taken = live_runs_.pinned_cpus(node.name());
+  const auto& outsiders = nodes_.all().at(node.name()).sighting.pinned_cpus();
+  if (outsiders.empty()) return taken;
+  std::set<std::uint32_t> all = taken;
+  all.insert(outsiders.begin(), outsiders.end());
+  return choose_cores(node, cores, all).empty() ? taken : all;
 }
 
 launch::Limits Controller::limits_for(const classad::Ad& job, const protocol::Stretch& running) const {

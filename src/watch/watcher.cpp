@@ -1,9 +1,11 @@
 #include "watch/watcher.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <ctime>
+#include <set>
 
 #include "os/frames.h"
 #include "os/identity.h"
@@ -33,6 +35,22 @@ Forebears forebears_of(const Look& look) {
   return forebears;
 }
 
+/// Such as the jobs of another personal pool.
+std::set<std::uint32_t> pinned_cpus(const Census& census) {
+  constexpr double least_cores = 0.3;
+  std::set<std::uint32_t> pinned;
+  cpu_set_t ours, theirs;
+  if (::sched_getaffinity(0, sizeof ours, &ours) != 0) return pinned;
+  for (const auto& [pid, entry] : census.entries()) {
+    if (entry.is_ours || entry.cores < least_cores || ::sched_getaffinity(pid, sizeof theirs, &theirs) != 0)
+      continue;
+    for (std::uint32_t cpu = 0; cpu < CPU_SETSIZE && CPU_COUNT(&theirs) < CPU_COUNT(&ours); ++cpu) {
+      if (CPU_ISSET(cpu, &theirs)) pinned.insert(cpu);
+    }
+  }
+  return pinned;
+}
+
 }  // namespace
 
 Report Watcher::look(const Look& look, const Reading& reading, const Forebears& forebears, Duration now) {
@@ -48,6 +66,7 @@ Report Watcher::look(const Look& look, const Reading& reading, const Forebears& 
   count_processes(scene);
   sighting.set_outside_cores(census_.sustained().cores);
   sighting.set_outside_memory_mib(census_.sustained().memory_kib >> 10);
+  for (const std::uint32_t cpu : pinned_cpus(census_)) sighting.add_pinned_cpus(cpu);
   add_from_census(grace, suspects);
   for (auto& [pid, suspect] : suspects) name(scene, pid, std::move(suspect), report);
   return report;

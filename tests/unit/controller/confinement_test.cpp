@@ -46,6 +46,16 @@ TEST(ChooseCores, ItSpansSocketsOnlyWhenItMustAndGetsNothingIfTooFewAreFree) {
   EXPECT_THAT(choose(0, {}), IsEmpty());
 }
 
+TEST(Pinning, CoresToWhichAnOutsiderIsPinnedAreTakenLast) {
+  SimulatedPool pool{{two_by_six_by_two()}, {}};
+  protocol::Sighting sighting;
+  sighting.add_pinned_cpus(12);
+  pool.sight("n1", sighting);
+  const SetId set = pool.submit(12);
+  EXPECT_THAT(pool.record({set, 0}).run().confinement().cpus(), ElementsAre(1, 13));
+  EXPECT_THAT(pool.record({set, 11}).run().confinement().cpus(), ElementsAre(0, 12));
+}
+
 TEST(Pinning, RunsShareNoCpuAsTheyComeAndGoAndAcrossARestart) {
   SimulatedPool pool{{two_by_six_by_two()}, {}};
   test::Dice dice{1};
