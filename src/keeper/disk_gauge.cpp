@@ -9,9 +9,11 @@
 
 namespace roost::keeper {
 
-std::optional<std::int64_t> DiskGauge::read(const std::string& folder, const std::optional<Owner>& owner) {
+std::optional<std::int64_t> DiskGauge::read(const std::string& folder, const std::optional<Owner>& owner,
+                                            std::int64_t limit_kib) {
   constexpr int rest_per_walk = 50;
   constexpr Clock::duration shortest_rest = std::chrono::seconds{2}, longest_rest = std::chrono::minutes{5};
+  constexpr Clock::duration longest_rest_with_room = std::chrono::seconds{20};
 
   if (!walk_.pipe) {
     if (Clock::now() < next_walk_) return std::nullopt;
@@ -27,9 +29,14 @@ std::optional<std::int64_t> DiskGauge::read(const std::string& folder, const std
 
   const std::vector<std::string_view> words = text::split(output_);
   const Clock::duration took{words.size() == 2 ? text::to_number<Clock::rep>(words[1]).value_or(0) : 0};
-  next_walk_ =
-      Clock::now() + std::max(std::min(took, longest_rest / rest_per_walk) * rest_per_walk, shortest_rest);
-  return words.empty() ? std::nullopt : text::to_number<std::int64_t>(words[0]);
+  const auto kib = words.empty() ? std::nullopt : text::to_number<std::int64_t>(words[0]);
+  Clock::duration rest =
+      std::max(std::min(took, longest_rest / rest_per_walk) * rest_per_walk, shortest_rest);
+  // Even an empty folder costs a fork, so a job that has long kept well within its limit is asked less often.
+  if (kib.value_or(limit_kib) < limit_kib / 2)
+    rest = std::max(rest, std::min((Clock::now() - started_) / 8, longest_rest_with_room));
+  next_walk_ = Clock::now() + rest;
+  return kib;
 }
 
 }  // namespace roost::keeper

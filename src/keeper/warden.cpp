@@ -69,8 +69,8 @@ void Warden::enter() const noexcept {
 }
 
 std::chrono::milliseconds Warden::patience() const {
-  return polls("memory") || polls("cpuset") || limits_.has_learned_memory() || limits_.disk_kib() > 0 ? 1s
-                                                                                                      : 5s;
+  const bool awaits_disk = limits_.disk_kib() > 0 && !disk_.can_wait(6s);
+  return polls("memory") || polls("cpuset") || limits_.has_learned_memory() || awaits_disk ? 1s : 5s;
 }
 
 Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage, bool is_thorough) {
@@ -80,7 +80,8 @@ Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage, bool
   if (!polls("memory")) read_cgroup_memory(usage);
   if (overrun != RunState::NONE) return overrun;
   if (limits_.disk_kib() == 0 || launch_.folders().empty()) return RunState::NONE;
-  usage.set_disk_kib(std::max(usage.disk_kib(), disk_.read(launch_.folders(0), owner_).value_or(0)));
+  usage.set_disk_kib(
+      std::max(usage.disk_kib(), disk_.read(launch_.folders(0), owner_, limits_.disk_kib()).value_or(0)));
   return usage.disk_kib() > limits_.disk_kib() ? RunState::DISK_LIMIT : RunState::NONE;
 }
 

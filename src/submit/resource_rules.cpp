@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "submit/rules.h"
+#include "text/nearest.h"
 #include "text/strings.h"
 
 namespace roost::submit {
@@ -51,6 +52,9 @@ std::optional<Expr> requested(Draft& job, const Resource& resource) {
   const std::optional<Given> given = job.value(resource.command);
   if (!given || (&resource == &memory && is_auto(*given))) return unstated(job, resource);
   if (is_auto(*given)) given->fail_to_be("an amount", "only request_memory can be `auto`");
+  if (&resource == &memory &&
+      (text::edit_distance(text::lower(given->text), "auto") == 1 || given->text == "automatic"))
+    given->fail_to_be("an amount or `auto`", "did you mean `auto`?");
   if (&resource == &gpus) refuse_odd_share(*given);
   const bool has_suffix = text::is_digit(given->text.front()) && text::is_letter(given->text.back()) &&
                           given->text.find_first_of("+-*/(?<>=") == std::string::npos;

@@ -185,6 +185,7 @@ TEST(Rules, AFaultNamesTheLikelyFix) {
       {"request_cpus = 4 cores", "the number alone"},
       {"requirements = $(site) && true", "which make it ` && true`"},
       {"request_cpus = -1", "0 or more"},
+      {"request_memory = atuo", "did you mean `auto`?"},
       {"request_GPUs = 1/2", "`0.5`"},
       {"request_GPUs = 50%", "`0.5`"},
       {"request_GPUs = 8G", "`request_gpu_memory = 8G`"},
