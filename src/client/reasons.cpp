@@ -134,7 +134,7 @@ std::string outsiders_phrase(const Explanation& why, const PoolInfo& pool, int m
 /// "only 1 card meets Capability >= 8"
 std::string unfit_cards(const Obstacle& obstacle) {
   const auto fit = static_cast<std::size_t>(obstacle.available());
-  const std::string cards = fit == 0 ? "no card" : "only " + text::counted(fit, "card");
+  std::string cards = fit == 0 ? "no card" : "only " + text::counted(fit, "card");
   const std::string& demand = obstacle.subject();
   if (demand.empty()) return cards;
   if (const auto mib = memory_demanded(demand))

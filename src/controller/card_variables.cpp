@@ -41,6 +41,13 @@ const std::string& cuda_name(const Card& card, bool is_filtered) {
   return will_do || card.uuid().empty() ? card.id() : card.uuid();
 }
 
+/// A share takes in the CUDA context, which a framework's allocator does not count.
+double part_beside_context(const protocol::Run& run) {
+  constexpr double context_mib = 600, least = 0.5;
+  if (run.gpus().shares_mib().empty() || run.gpus().shares_mib(0) == 0) return 1;
+  return std::max(1 - context_mib / static_cast<double>(run.gpus().shares_mib(0)), least);
+}
+
 }  // namespace
 
 Variables card_names(const protocol::Run& run, const protocol::Node& node) {
@@ -75,7 +82,7 @@ void restrain_frameworks(Variables& variables, const protocol::Run& run) {
   // On a whole card too, or the peak that is recorded would say nothing of what the job needs.
   variables.insert({{"TF_FORCE_GPU_ALLOW_GROWTH", "true"}, {"XLA_PYTHON_CLIENT_PREALLOCATE", "false"}});
   if (gpus->part() > 0 && !variables.contains(newer_jax_share))
-    variables.emplace(jax_share, fmt::format("{:.4g}", gpus->part()));
+    variables.emplace(jax_share, fmt::format("{:.4g}", gpus->part() * part_beside_context(run)));
 }
 
 void forget_cards(Variables& variables) {

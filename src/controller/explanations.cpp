@@ -48,7 +48,7 @@ bool Controller::go_on(Explaining& question, Time now) {
     explanation->clear_never();
   }
   if (explanation && explanation->obstacle().kind() == Obstacle::OUTSIDE_USE)
-    name_outsiders(nodes_.all().at(explanation->node()).sighting, *explanation);
+    name_outsiders(nodes_.all().at(explanation->node()), *explanation);
   *found.add_jobs() = explanation ? std::move(*explanation) : explain_absence(*jobs);
   return true;
 }

@@ -17,6 +17,12 @@ void Controller::take_sighting(const std::string& name, const protocol::Sighting
   if (node == nullptr) return;
   const bool is_repeated = sighting.at() == node->sighting.at();
   node->sighting = sighting;
+  node->trespassers.clear();
+  for (const protocol::RunOnCards& seen : sighting.runs()) {
+    const auto id = live_runs_.job_of(RunId{seen.run()});
+    if (auto found = id ? as_trespasser(seen, queue_.job(*id), queue_.owner_of(id->set)) : std::nullopt)
+      node->trespassers.push_back(std::move(*found));
+  }
   scheduler_.note_outside(name, outside_of(*node));
   if (is_repeated || node->description.cards().empty()) return;
 
@@ -54,7 +60,7 @@ void Controller::learn_from_end(const protocol::Stretch& job, Time now) {
 void Controller::learn_from(JobId id, const protocol::Run& run, bool is_whole, Time now) {
   protocol::Profile measured = scheduler::measure(run.state(), ads::amount_of(run.booked(), "Cpus"), now);
   measured.set_is_settled(is_whole);
-  scheduler_.note_use(id, std::move(measured));
+  scheduler_.note_use(id, std::move(measured), now);
 }
 
 /// Jobs may run for days, and their siblings should not wait for an end to learn from.
@@ -97,8 +103,8 @@ void Controller::make_room_for_outgrown(Time now) {
   for (auto& [node, change] : youngest_without_room) {
     if (being_cleared.contains(node)) continue;
     const JobId id = protocol::first_job(change.jobs);
-    const std::int64_t most = scheduler_.most_memory_for(id);
-    stop_for_growth(change, more_memory_for({}, change.run(), most), most);
+    const std::int64_t most = scheduler_.most_memory_for(id, now);
+    stop_for_growth(change, more_memory_for({}, change.record(), most), most);
     apply(std::move(change));
   }
 }

@@ -25,9 +25,14 @@ protocol::Attribute attribute(const char* name, const classad::Value& value) {
 std::int64_t booked_mib(const protocol::Run& run) { return ads::amount_of(run.booked(), "Memory"); }
 
 /// A run that is stopped has not shown what it needs, so the step is a generous one.
-std::optional<MoreMemory> by_doubling(const protocol::Run& run, std::int64_t most_mib) {
+std::optional<MoreMemory> by_doubling(const protocol::JobRecord& record, std::int64_t most_mib) {
+  constexpr std::uint32_t most_starts_with_everything = 10;
+  const protocol::Run& run = record.run();
   const std::int64_t booked = booked_mib(run), peak = peak_memory_mib(run);
-  if (peak > most_mib || booked >= most_mib) return std::nullopt;
+  // One that had everything booked and used little of it was another's victim.
+  const bool is_hopeless =
+      booked >= most_mib && (peak > most_mib * 3 / 4 || record.starts() >= most_starts_with_everything);
+  if (peak > most_mib || is_hopeless) return std::nullopt;
   const std::int64_t next = std::min(std::max(2 * booked, peak + peak / 2), most_mib);
   const char* cause = run.state().stage() == launch::RunState::ENDED ? "The machine ran out of memory"
                                                                      : "There is no room to book more memory";
@@ -61,8 +66,8 @@ std::int64_t peak_memory_mib(const protocol::Run& run) {
 }
 
 bool has_outgrown_booking(const protocol::Run& run) {
-  return run.confinement().has_learned_memory() && run.slot() != 0 &&
-         peak_memory_mib(run) > booked_mib(run) && run.state().stage() == launch::RunState::EXECUTING;
+  return run.confinement().has_learned_memory() && peak_memory_mib(run) > booked_mib(run) &&
+         run.state().stage() == launch::RunState::EXECUTING;
 }
 
 void heed_stated_memory(Change& change, const protocol::Act& request, const ads::JobAds& ads) {
@@ -78,7 +83,9 @@ void heed_stated_memory(Change& change, const protocol::Act& request, const ads:
 
 void note_raise(Change& change, std::int64_t raised_mib) {
   auto& booked = *change.run().mutable_booked();
-  protocol::Resource& memory = *std::ranges::find(booked, "Memory", &protocol::Resource::name);
+  const auto found = std::ranges::find(booked, "Memory", &protocol::Resource::name);
+  protocol::Resource& memory = found != booked.end() ? *found : *booked.Add();
+  memory.set_name("Memory");
   change.log(change.now)
       .set_note(
           fmt::format("The job has reached {} MiB of memory, so its booking was raised from {} to {} MiB",
@@ -86,9 +93,10 @@ void note_raise(Change& change, std::int64_t raised_mib) {
   memory.set_amount(raised_mib);
 }
 
-std::optional<MoreMemory> more_memory_for(const classad::Ad& job, const protocol::Run& run,
+std::optional<MoreMemory> more_memory_for(const classad::Ad& job, const protocol::JobRecord& record,
                                           std::int64_t most_mib) {
-  return run.confinement().has_learned_memory() ? by_doubling(run, most_mib) : as_the_job_says(job, run);
+  return record.run().confinement().has_learned_memory() ? by_doubling(record, most_mib)
+                                                         : as_the_job_says(job, record.run());
 }
 
 void stop_for_growth(Change& change, const std::optional<MoreMemory>& more, std::int64_t most_mib) {

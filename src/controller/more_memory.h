@@ -30,7 +30,7 @@ void note_raise(Change& change, std::int64_t raised_mib);
 
 /// For a run that ran out of memory, or outgrew its booking where there is no room. `most_mib` is what the
 /// job could have anywhere. Nothing if it does not ask for more, or no more can be had.
-std::optional<MoreMemory> more_memory_for(const classad::Ad& job, const protocol::Run& run,
+std::optional<MoreMemory> more_memory_for(const classad::Ad& job, const protocol::JobRecord& record,
                                           std::int64_t most_mib);
 
 /// Stops a run that has outgrown its booking, for the job to run again with more or, failing that, to be

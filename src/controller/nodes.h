@@ -17,6 +17,8 @@ class Nodes {
     protocol::Node description;
     bool is_connected = true;
     protocol::Sighting sighting;
+    /// Jobs that the sighting shows on cards which they have not booked. To those cards, they are outsiders.
+    std::vector<protocol::Outsider> trespassers;
     /// When a run last ended on each. Only a later sighting shows that its processes have left.
     std::map<std::string, std::int64_t> cards_left_at;
   };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ads/slot_ads.h"
+#include "protocol/ranges.h"
 
 namespace roost::controller {
 namespace {
@@ -39,7 +40,15 @@ scheduler::Outside::Card outside_of(const protocol::Card& card, const Nodes::Kno
   const auto use = std::ranges::find(node.sighting.cards(), card.id(), &protocol::CardUse::card);
   if (use == node.sighting.cards().end()) return {.is_being_left = node.sighting.at() == 0};
   const bool is_unseen = left_at != node.cards_left_at.end() && node.sighting.at() < left_at->second;
-  return {use->is_taken(), use->is_taken() ? use->outside_mib() : 0, is_unseen || use->is_being_left()};
+  scheduler::Outside::Card outside{use->is_taken(), use->is_taken() ? use->outside_mib() : 0,
+                                   is_unseen || use->is_being_left()};
+  for (const protocol::Outsider& job : node.trespassers) {
+    const auto hold = std::ranges::find(job.cards(), card.id(), &protocol::CardHold::card);
+    if (hold == job.cards().end()) continue;
+    outside.is_taken = true;
+    outside.memory_mib += hold->memory_mib();
+  }
+  return outside;
 }
 
 }  // namespace
@@ -51,6 +60,21 @@ scheduler::Outside outside_of(const Nodes::Known& node) {
   outside.cards.reserve(node.description.cards().size());
   for (const protocol::Card& card : node.description.cards()) outside.cards.push_back(outside_of(card, node));
   return outside;
+}
+
+std::optional<protocol::Outsider> as_trespasser(const protocol::RunOnCards& seen,
+                                                const protocol::Stretch& job, const std::string& owner) {
+  const protocol::Resource* booked = ads::find_resource(job.record().run().booked(), "GPUs");
+  protocol::Outsider trespasser;
+  for (const protocol::CardHold& hold : seen.cards()) {
+    if (booked == nullptr || std::ranges::count(booked->ids(), hold.card()) == 0)
+      *trespasser.add_cards() = hold;
+  }
+  if (trespasser.cards().empty()) return std::nullopt;
+  trespasser.set_pid(job.record().run().state().supervisor());
+  trespasser.set_user(owner);
+  trespasser.set_program("job " + to_string(protocol::first_job(job)));
+  return trespasser;
 }
 
 void describe_outside(const Nodes::Known& node, const Asker& asker, protocol::PoolInfo::NodeStatus& status) {
@@ -66,20 +90,21 @@ void describe_outside(const Nodes::Known& node, const Asker& asker, protocol::Po
   }
 }
 
-void name_outsiders(const protocol::Sighting& sighting, protocol::Explanation& explanation) {
+void name_outsiders(const Nodes::Known& node, protocol::Explanation& explanation) {
   const std::string& resource = explanation.obstacle().subject();
   const auto amount = [&](const protocol::Outsider& outsider) {
     if (resource == "Cpus") return outsider.cores();
     if (resource == "Memory") return static_cast<double>(outsider.memory_mib());
     double on_taken_cards = 0;
     for (const protocol::CardHold& hold : outsider.cards()) {
-      const auto use = std::ranges::find(sighting.cards(), hold.card(), &protocol::CardUse::card);
-      if (use != sighting.cards().end() && use->is_taken())
+      const auto card = std::ranges::find(node.description.cards(), hold.card(), &protocol::Card::id);
+      if (card != node.description.cards().end() && outside_of(*card, node).is_taken)
         on_taken_cards += static_cast<double>(hold.memory_mib() + 1);  // The driver may not say.
     }
     return on_taken_cards;
   };
-  std::vector<protocol::Outsider> all{sighting.outsiders().begin(), sighting.outsiders().end()};
+  std::vector<protocol::Outsider> all = node.trespassers;
+  all.insert(all.end(), node.sighting.outsiders().begin(), node.sighting.outsiders().end());
   std::ranges::stable_sort(all, std::greater{}, amount);
   for (protocol::Outsider& outsider : all) {
     const bool is_trifle =

@@ -129,9 +129,9 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
                      [&](const protocol::JobRecord& record) {
                        // The scheduler does not know a drained node.
                        const std::int64_t most = scheduler_.site().find_node(node)
-                                                     ? scheduler_.most_memory_for(*id)
+                                                     ? scheduler_.most_memory_for(*id, now)
                                                      : ads::amount_of(described.resources(), "Memory");
-                       return more_memory_for(ad(record), record.run(), most);
+                       return more_memory_for(ad(record), record, most);
                      }});
   } else {
     *change.run().mutable_state()->mutable_usage() = whole.usage();

@@ -28,6 +28,21 @@ bool is_as_required(const Needs& needs, const Site::Card& card, Time now) {
          classad::is_true(*required, context_of(needs, card, now));
 }
 
+/// A process can use only one MIG slice, so a job that wants several cards gets slices only for want of
+/// others.
+std::vector<std::size_t> fitting_cards(const Needs& needs, std::int64_t count, const Offer& offer) {
+  const std::vector<Site::Card>& cards = offer.site.node_of(offer.slot).cards;
+  std::vector<std::size_t> fitting = offer.site.slots()[offer.slot].cards;
+  std::erase_if(fitting, [&](std::size_t at) {
+    return part_of(needs.card_wish, cards[at].description) > whole_card ||
+           !is_as_required(needs, cards[at], offer.now);
+  });
+  const auto is_slice = [&](std::size_t at) { return cards[at].description.uuid().starts_with("MIG-"); };
+  if (count > 1 && std::ssize(fitting) - std::ranges::count_if(fitting, is_slice) >= count)
+    std::erase_if(fitting, is_slice);
+  return fitting;
+}
+
 /// How many cards get past one of the tests, and the most that one which did not has left.
 struct Stage {
   std::int64_t passed = 0;
@@ -61,14 +76,12 @@ Part part_of(const CardWish& wish, const protocol::Card& card) {
 CardChoice choose_cards(const Needs& needs, std::int64_t count, const Offer& offer) {
   const Site::Node& node = offer.site.node_of(offer.slot);
   const Outside* outside = offer.outside;
-  std::int64_t fit = 0;
+  const std::vector<std::size_t> fitting = fitting_cards(needs, count, offer);
   Stage unbooked, untaken;
   CardChoice choice;
-  for (const std::size_t at : offer.site.slots()[offer.slot].cards) {
+  for (const std::size_t at : fitting) {
     const protocol::Card& card = node.cards[at].description;
     const Part part = part_of(needs.card_wish, card);
-    if (part > whole_card || !is_as_required(needs, node.cards[at], offer.now)) continue;
-    ++fit;
     const Part left = whole_card - offer.booked_of(at);
     if (!unbooked.admits(part, left, card)) continue;
     const Outside::Card others =
@@ -78,8 +91,8 @@ CardChoice choose_cards(const Needs& needs, std::int64_t count, const Offer& off
     if (!others.is_being_left || offer.is_in_the_future) choice.cards.push_back({at, part});
   }
 
-  if (fit < count) {
-    choice.refusal = {Obstacle::UNFIT_CARDS, gpus, count, fit};
+  if (std::ssize(fitting) < count) {
+    choice.refusal = {Obstacle::UNFIT_CARDS, gpus, count, std::ssize(fitting)};
   } else if (outside != nullptr && !outside->gpu_trouble.empty()) {
     choice.refusal = {Obstacle::GPU_TROUBLE, gpus};
   } else if (unbooked.passed < count) {

@@ -5,7 +5,7 @@
 
 namespace roost::scheduler {
 
-void Scheduler::note_use(JobId job, protocol::Profile measured) {
+void Scheduler::note_use(JobId job, protocol::Profile measured, Time now) {
   const auto found = ledger_.runs().find(job);
   if (found == ledger_.runs().end()) return;
   const Run& run = found->second;
@@ -24,14 +24,14 @@ void Scheduler::note_use(JobId job, protocol::Profile measured) {
     if (before.code_hash != measured.program()) continue;
     if (!before.learns_memory && site_->nodes().size() == 1) continue;
     auto needs = std::make_shared<Needs>(before);
-    if (!accounts_[run.account].profiles.inform(*needs, *site_)) continue;
+    if (!accounts_[run.account].profiles.inform(*needs, *site_, now)) continue;
     line_.revise(id, std::move(needs));
     has_changed_ = true;
   }
 }
 
-std::int64_t Scheduler::most_memory_for(JobId job) const {
-  return scheduler::most_memory_for(*ledger_.runs().at(job).needs, *site_);
+std::int64_t Scheduler::most_memory_for(JobId job, Time now) const {
+  return scheduler::most_memory_for(*ledger_.runs().at(job).needs, *site_, now);
 }
 
 std::optional<std::int64_t> Scheduler::raise_memory(JobId job, std::int64_t needed_mib, Time now) {
@@ -45,8 +45,8 @@ std::optional<std::int64_t> Scheduler::raise_memory(JobId job, std::int64_t need
       room = std::min(room, static_cast<std::int64_t>(claim.cap.limit() - ledger_.claimed(claim.key)));
   }
   // With a quarter to spare if there is one, so that steady growth takes few steps.
-  const std::int64_t raised =
-      std::min({needed_mib + needed_mib / 4, present.booked.amounts[memory] + room, most_memory_for(job)});
+  const std::int64_t raised = std::min(
+      {needed_mib + needed_mib / 4, present.booked.amounts[memory] + room, most_memory_for(job, now)});
   if (raised < needed_mib) return std::nullopt;
 
   Run run = ledger_.release(job).value();

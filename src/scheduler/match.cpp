@@ -27,13 +27,17 @@ std::optional<Refusal> leave_room_for_outsiders(const Needs& needs, const Amount
                                                 const Offer& offer) {
   if (offer.outside == nullptr) return std::nullopt;
   const bool is_alone = offer.node_free[cpus] == offer.site.node_of(offer.slot).total[cpus];
-  const std::int64_t their_cpus = is_alone && needs.has_outwaited_outsiders ? 0 : offer.outside->cpus;
-  for (const auto& [resource, theirs] : {std::pair{memory, offer.outside->memory_mib}, {cpus, their_cpus}}) {
+  const auto refusal = [&](std::size_t resource, std::int64_t wanted,
+                           std::int64_t theirs) -> std::optional<Refusal> {
     const std::int64_t left = std::max<std::int64_t>(offer.node_free[resource] - theirs, 0);
-    if (theirs > 0 && taken[resource] > left)
-      return Refusal{Obstacle::OUTSIDE_USE, resource, taken[resource], left};
-  }
-  return std::nullopt;
+    if (theirs == 0 || wanted <= left) return std::nullopt;
+    return Refusal{Obstacle::OUTSIDE_USE, resource, wanted, left};
+  };
+  // No job is to wait for ever on a guess of ours.
+  const std::int64_t memory_mib = is_alone && needs.learns_memory ? needs.proven_memory_mib : taken[memory];
+  if (auto lack = refusal(memory, memory_mib, offer.outside->memory_mib)) return lack;
+  return is_alone && needs.has_outwaited_outsiders ? std::nullopt
+                                                   : refusal(cpus, taken[cpus], offer.outside->cpus);
 }
 
 std::optional<Refusal> fit(const Needs& needs, const Amounts& request, const Offer& offer) {

@@ -69,9 +69,10 @@ struct Needs {
   std::optional<Time> not_before;
   std::optional<Character> character;
   bool has_stated_character = false;
-  /// request_memory = auto. It then gets at least this much, which is what a run of its own has shown.
+  /// request_memory = auto. Its request is then our guess, and no less than the first of these, which its own
+  /// last run led to. Only the second has been seen in use.
   bool learns_memory = false;
-  std::int64_t least_memory_mib = 0;
+  std::int64_t least_memory_mib = 0, proven_memory_mib = 0;
   /// How many jobs of its program may run while nothing is known of that. 0 is any number.
   std::int64_t most_probes = 0;
   /// Outside use of cores no longer keeps it from a node that it can have alone.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "scheduler/claims.h"
+#include "scheduler/match.h"
 
 namespace roost::scheduler {
 namespace {
@@ -28,7 +29,7 @@ bool are_alike(const std::optional<Character>& a, const std::optional<Character>
 
 /// The memory that goes with its cores. Booking that much costs no throughput.
 std::int64_t share_of_cores(const Needs& needs, const Site& site) {
-  std::int64_t least = most_memory_for(needs, site);
+  std::int64_t least = site.total()[memory];
   for (const Site::Slot& slot : site.slots()) {
     if (slot.total[cpus] >= std::max<std::int64_t>(needs.request[cpus], 1))
       least = std::min(least, slot.total[memory] * needs.request[cpus] / slot.total[cpus]);
@@ -37,19 +38,23 @@ std::int64_t share_of_cores(const Needs& needs, const Site& site) {
 }
 
 /// Returns whether that changed anything.
-bool guess_memory(Needs& needs, const Profile* known, const Site& site) {
+bool guess_memory(Needs& needs, const Profile* known, const Site& site, Time now) {
   const std::int64_t peak = known != nullptr ? known->peak_memory_mib() : 0;
   std::int64_t guess = peak + std::max(peak / 8, least_margin_mib);
   // A run that has not ended may yet grow.
   if (known == nullptr || !known->is_settled())
     guess = std::max(peak + peak / 2, share_of_cores(needs, site));
-  guess = std::max(std::min(guess, most_memory_for(needs, site)), needs.least_memory_mib);
+  guess = std::max<std::int64_t>(
+      std::min(std::max(guess, needs.least_memory_mib), most_memory_for(needs, site, now)), 1);
   // Until something is known, half of the memory is kept for them to grow into.
   const std::int64_t most_probes =
       known != nullptr
           ? 0
           : std::max<std::int64_t>(site.total()[memory] / 2 / std::max<std::int64_t>(guess, 1), 1);
-  if (guess == needs.request[memory] && most_probes == needs.most_probes) return false;
+  const std::int64_t proven = std::min(peak, guess);
+  if (guess == needs.request[memory] && most_probes == needs.most_probes && proven == needs.proven_memory_mib)
+    return false;
+  needs.proven_memory_mib = proven;
   needs.most_probes = most_probes;
   request_memory(needs, guess, site);
   return true;
@@ -107,7 +112,7 @@ bool Profiles::add(const Profile& measured) {
   return is_news;
 }
 
-bool Profiles::inform(Needs& needs, const Site& site) const {
+bool Profiles::inform(Needs& needs, const Site& site, Time now) const {
   const bool learns_character = !needs.has_stated_character && site.nodes().size() > 1;
   const bool learns_memory = needs.learns_memory && !needs.is_slotless && !site.slots().empty();
   if (!learns_character && !learns_memory) return false;
@@ -122,7 +127,7 @@ bool Profiles::inform(Needs& needs, const Site& site) const {
     known->set_is_settled(profile.is_settled() || others.is_settled());
   }
 
-  bool has_changed = learns_memory && guess_memory(needs, known ? &*known : nullptr, site);
+  bool has_changed = learns_memory && guess_memory(needs, known ? &*known : nullptr, site, now);
   if (learns_character && known && !are_alike(needs.character, character_of(*known))) {
     needs.character = character_of(*known);
     has_changed = true;
@@ -130,14 +135,21 @@ bool Profiles::inform(Needs& needs, const Site& site) const {
   return has_changed;
 }
 
-std::int64_t most_memory_for(const Needs& needs, const Site& site) {
-  std::int64_t most = 0;
-  for (const Site::Slot& slot : site.slots()) {
-    const bool could_take_it = slot.total[cpus] >= needs.request[cpus] &&
-                               slot.total[gpus] >= needs.request[gpus] &&
-                               (needs.queue == nullptr || needs.queue->has_node[slot.node]);
-    if (could_take_it) most = std::max(most, slot.total[memory]);
+std::int64_t most_memory_for(const Needs& needs, const Site& site, Time now) {
+  Needs trial = needs;
+  std::int64_t most = 0, largest = 0;
+  for (std::size_t slot = 0; slot < site.slots().size(); ++slot) {
+    const Offer idle = Offer::idle(site, slot, now);
+    std::int64_t amount = trial.request[memory] = idle.free[memory];
+    largest = std::max(largest, amount);
+    if (amount <= most) continue;
+    if (const auto kept = match_amounts(trial, idle); kept && kept->resource == memory)
+      amount = kept->available;
+    trial.request[memory] = amount;
+    trial.ad.set("RequestMemory", amount);
+    if (!match(trial, idle)) most = std::max(most, amount);
   }
+  if (most == 0) most = largest;  // Its requirements may be true at another time.
   for (const Claim& claim : needs.claims) {
     if (claim.cap.resource() == site.resources()[memory])
       most = std::min(most, static_cast<std::int64_t>(claim.cap.limit()));

@@ -25,7 +25,7 @@ class Profiles {
   bool add(const protocol::Profile& measured);
   /// Fills in what the job leaves to us: its memory if that is `auto`, and its character if it states none.
   /// Returns whether that changed anything.
-  bool inform(Needs& needs, const Site& site) const;
+  bool inform(Needs& needs, const Site& site, Time now) const;
 
   std::span<const protocol::Profile> all() const { return profiles_; }
 
@@ -34,7 +34,7 @@ class Profiles {
 };
 
 /// The most memory that the job could ever be given.
-std::int64_t most_memory_for(const Needs& needs, const Site& site);
+std::int64_t most_memory_for(const Needs& needs, const Site& site, Time now);
 
 /// Sets the request, and all that follows from it.
 void request_memory(Needs& needs, std::int64_t mib, const Site& site);

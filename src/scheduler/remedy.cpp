@@ -43,7 +43,7 @@ Group Explainer::edited(const Edits& edits) const {
   for (const auto& [name, expr] : edits) job.set(name, expr);
   auto needs =
       std::make_shared<Needs>(read_needs(needs_.origin, job, attributes_read(job, site_), site_, now_));
-  scheduler_.accounts_[group_.account].profiles.inform(*needs, site_);
+  scheduler_.accounts_[group_.account].profiles.inform(*needs, site_, now_);
   needs->has_outwaited_outsiders = needs_.has_outwaited_outsiders;
   return {.needs = std::move(needs), .account = group_.account};
 }

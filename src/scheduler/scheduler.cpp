@@ -56,7 +56,7 @@ std::optional<JobId> Scheduler::reserved_job() const {
 Needs Scheduler::informed_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read,
                                 Time now) {
   Needs needs = read_needs(std::move(origin), job, read, *site_, now);
-  accounts_[accounts_.of(needs.origin.owner, needs.is_nice)].profiles.inform(needs, *site_);
+  accounts_[accounts_.of(needs.origin.owner, needs.is_nice)].profiles.inform(needs, *site_, now);
   return needs;
 }
 

@@ -64,11 +64,11 @@ class Scheduler {
   void end(JobId job, Time now, bool ran_its_course);
 
   /// What a running job has used tells what its like will.
-  void note_use(JobId job, protocol::Profile measured);
+  void note_use(JobId job, protocol::Profile measured, Time now);
   /// Books at least this much for a running job, and returns the new amount. Nothing if there is no room.
   std::optional<std::int64_t> raise_memory(JobId job, std::int64_t needed_mib, Time now);
   /// The most that a running job could be given anywhere.
-  std::int64_t most_memory_for(JobId job) const;
+  std::int64_t most_memory_for(JobId job, Time now) const;
   /// It holds until the next word of that node.
   void note_outside(std::string_view node, Outside outside);
 

@@ -44,7 +44,7 @@ void must(Status status) {
 
 /// For what some cards and drivers cannot say, for which they have many statuses.
 bool has_answered(Status status) {
-  if (status == Status::gpu_is_lost) must(status);
+  if (status == Status::gpu_is_lost || status == Status::reset_required) must(status);
   return status == Status::success;
 }
 
@@ -143,7 +143,11 @@ protocol::Card describe(Device device) {
   if (int major = 0, minor = 0; has_answered(call(nvml::capability, device, &major, &minor)))
     card.set_capability((major * 10 + minor) / 10.0);
   if (int version = 0; has_answered(call(nvml::cuda_version, &version))) card.set_cuda_version(version);
-  if (unsigned minor = 0; has_answered(call(nvml::minor_number, device, &minor))) card.set_minor(minor);
+  unsigned minor = 0;
+  // With a wrong one, the device filter would open another card. Windows' driver has none to give.
+  if (const Status status = call(nvml::minor_number, device, &minor); status != Status::not_supported)
+    must(status);
+  card.set_minor(minor);
   return card;
 }
 

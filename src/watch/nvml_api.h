@@ -15,6 +15,7 @@ enum class Status : unsigned {
   driver_not_loaded = 9,
   function_not_found = 13,
   gpu_is_lost = 15,
+  reset_required = 16,
   version_mismatch = 18,
 };
 

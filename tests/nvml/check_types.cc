@@ -65,6 +65,7 @@ static_assert(Status::not_found == Status{NVML_ERROR_NOT_FOUND});
 static_assert(Status::insufficient_size == Status{NVML_ERROR_INSUFFICIENT_SIZE});
 static_assert(Status::driver_not_loaded == Status{NVML_ERROR_DRIVER_NOT_LOADED});
 static_assert(Status::function_not_found == Status{NVML_ERROR_FUNCTION_NOT_FOUND});
+static_assert(Status::reset_required == Status{NVML_ERROR_RESET_REQUIRED});
 static_assert(Status::gpu_is_lost == Status{NVML_ERROR_GPU_IS_LOST});
 static_assert(Status::version_mismatch == Status{NVML_ERROR_LIB_RM_VERSION_MISMATCH});
 static_assert(unknown_bytes == static_cast<Bytes>(NVML_VALUE_NOT_AVAILABLE));

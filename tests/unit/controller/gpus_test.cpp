@@ -116,6 +116,21 @@ TEST_F(Gpus, AStreamOfSharesDoesNotStarveAJobThatWantsWholeCards) {
   EXPECT_THAT(pool.running(), ElementsAre(whole));
 }
 
+TEST(Slices, GoToAJobThatWantsSeveralCardsOnlyForWantOfWholeOnes) {
+  protocol::Node node = test::node("n1", 8, 4);
+  for (const char* uuid : {"MIG-0", "MIG-1", "GPU-2", "GPU-3"}) {
+    protocol::Card& card = *node.add_cards();
+    card.set_id(std::string{"card"} + uuid[4]);
+    card.set_uuid(uuid);
+  }
+  SimulatedPool pool{{node}, {}};
+  pool.sight("n1", {});
+  const SetId pairs = pool.submit(2, {{"request_gpus", "2"}});
+  EXPECT_THAT(pool.running(), SizeIs(1));
+  const protocol::Run run = pool.record({pairs, 0}).run();
+  EXPECT_THAT(ads::find_resource(run.booked(), "GPUs")->ids(), ElementsAre("card2", "card3"));
+}
+
 TEST(DeclaredGpus, AreBookedByFractionAndWholeForAnAmountOfMemory) {
   SimulatedPool pool;
   pool.submit(1, {{"request_gpu_memory", "1G"}});
@@ -211,13 +226,14 @@ TEST_F(Gpus, TimeAndPeakAreRecordedAndAnIdleCardIsToldOnceForEachSpell) {
   EXPECT_EQ(pool.record(job).total_usage().peak_gpu_memory_mib(), 3000);
 }
 
-TEST_F(Gpus, UseOfACardThatWasNotBookedIsReportedOnce) {
+TEST_F(Gpus, UseOfACardThatWasNotBookedIsReportedOnceAndKeepsOthersOffIt) {
   const JobId job = submit({});
   put(job, "card1", 500, 1);
   look();
   look();
   EXPECT_EQ(pool.record(job).run().gpus().wrong_card(), "card1");
   EXPECT_EQ(pool.events(job), "000 001 008");
+  EXPECT_EQ(pool.why(submit({{"request_gpus", "2"}})).outsiders().at(0).program(), "job 1.0");
 }
 
 TEST_F(Gpus, UnderRandomWorkAndCrashesNoCardOrMemoryIsOverbookedAndAllJobsFinish) {

@@ -114,10 +114,38 @@ TEST_F(AutoMemory, AJobThatTheKernelKillsRunsAgainWithMoreUpToTheLargestNode) {
   std::vector<std::int64_t> bookings;
   while (pool.phase(job) == protocol::RUNNING) {
     bookings.push_back(booked(job));
+    pool.use(job, peak(bookings.back() * 9 / 10));
     pool.interrupt(job, RunState::MACHINE_OUT_OF_MEMORY);
   }
   EXPECT_THAT(bookings, ElementsAre(1000, 2000, 4000, 8000));
   EXPECT_EQ(pool.phase(job), protocol::HELD);
+}
+
+TEST_F(AutoMemory, AJobWithEverythingBookedThatWasAnothersVictimRunsAgain) {
+  const JobId job{pool.submit(1, {{"request_memory", "auto"}, {"request_cpus", "8"}}), 0};
+  pool.use(job, peak(10));
+  pool.interrupt(job, RunState::MACHINE_OUT_OF_MEMORY);
+  EXPECT_EQ(pool.record(job).starts(), 2);
+}
+
+TEST_F(AutoMemory, AGuessIsNoMoreThanTheSlotsThatSuitTheJobCanGive) {
+  teach(5000);
+  protocol::Policy policy;
+  policy.set_cores_kept_per_gpu(4);
+  pool.reconfigure(policy, test::node("n1", 8, 1, 8000));
+  EXPECT_EQ(booked({submit(1), 0}), 4000);
+
+  SimulatedPool mixed{{test::node("n1", 1, 0, 8000), test::node("n2", 1, 0, 200)}, {}};
+  const JobId pinned{mixed.submit(2, {{"request_memory", "auto"}, {"requirements", "Machine == \"n2\""}}), 0};
+  mixed.use(pinned, peak(195));
+  mixed.exit(pinned, 0);
+  EXPECT_THAT(mixed.running(), SizeIs(1));
+}
+
+TEST_F(AutoMemory, AJobThatIsAutoOnlyAtRandomDoesNoHarm) {
+  const SetId set = pool.submit(40, {{"request_memory", "0"}, {"+AutoMemory", "random(2)"}});
+  while (!pool.running().empty()) finish(pool.running().front(), 50);
+  EXPECT_EQ(pool.phase({set, 39}), protocol::SUCCEEDED);
 }
 
 TEST_F(AutoMemory, OnlyAJobThatNeedsMoreThanAnyNodeHasIsHeld) {

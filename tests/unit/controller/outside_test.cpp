@@ -68,6 +68,13 @@ TEST(OutsideUse, OfMemoryKeepsAJobOutForAsLongAsItLastsAndSmallerOnesGoAhead) {
   EXPECT_THAT(pool.running(), ElementsAre(large));
 }
 
+TEST(OutsideUse, OfMemoryDoesNotKeepOutAJobForWhichTheWholeMachineIsOnlyOurGuess) {
+  SimulatedPool pool = declaring(8, 8192);
+  pool.sight("n1", outside_use(0, 4096));
+  pool.submit(1, {{"request_cpus", "8"}, {"request_memory", "auto"}});
+  EXPECT_THAT(pool.running(), SizeIs(1));
+}
+
 TEST(OutsideUse, OfCoresDelaysASetThatNeedsTheWholeMachineOnceAndOnlyForTheGrace) {
   SimulatedPool pool = declaring(8, 8192);
   pool.sight("n1", outside_use(1, 0));
