@@ -34,6 +34,7 @@ struct Acting {
 };
 
 /// A user's errands are done in the order in which they came.
+// NOLINTNEXTLINE(bugprone-exception-escape): its implicit move assignment is not noexcept.
 struct Errand {
   Caller caller;
   Asker asker;

@@ -30,17 +30,17 @@ bool runs_another(std::string_view word) {
   return std::ranges::count(names, name.substr(0, name.find_last_not_of("0123456789.") + 1)) > 0;
 }
 
-/// The program, and through any interpreters and wrappers, what that is told to run.
+/// The program or, through any interpreters and wrappers, what that is told to run.
 std::string code_of(std::string_view command) {
-  std::string code;
+  std::string_view code;
   for (const std::string_view word : text::split(command, " '\"")) {
     const bool is_option =
         word.starts_with('-') || word.find('=') != std::string_view::npos || text::to_number<double>(word);
     if (!code.empty() && is_option) continue;
-    code.append(word).push_back(' ');
+    code = word.starts_with("./") ? word.substr(2) : word;
     if (!runs_another(word)) break;
   }
-  return code;
+  return std::string{code};
 }
 
 }  // namespace

@@ -209,13 +209,14 @@ void Daemon::turn() {
   if (!committer_.is_busy()) {
     clients_.end_orphans();
     const std::optional<Time> due = controller_->effects_due();
-    if ((due && (*due <= now || is_stopping_)) || logs_.want_pages() || (!is_stopping_ && has_chores(now))) {
+    const bool is_due =
+        (due && (*due <= now || is_stopping_)) || logs_.want_pages() || (!is_stopping_ && has_chores(now));
+    const bool have_workers_left = !is_due && is_stopping_ && logs_.wind_up();
+    if (is_due || (have_workers_left && logs_.have_marks() && !is_frozen())) {
       commit(now);
     } else if (!is_stopping_) {
       next = sooner(next, is_frozen() ? room_due_ : due);
-    } else if (const bool have_left = logs_.wind_up(); have_left && logs_.have_marks() && !is_frozen()) {
-      commit(now);
-    } else if (have_left) {
+    } else if (have_workers_left) {
       std::optional<protocol::Reply> farewell;
       if (stops_for_good_) farewell.emplace().set_stopping(true);
       clients_.say_farewell(farewell);

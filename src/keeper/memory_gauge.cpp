@@ -38,7 +38,11 @@ std::optional<std::int64_t> MemoryGauge::read(std::span<const pid_t> processes, 
   walked_at_ = Clock::now();
   walked_resident_kib_ = least_resident_kib_ = resident;
   std::int64_t own = 0;
-  for (const pid_t pid : processes) own += os::own_memory_kib(pid);
+  for (const pid_t pid : processes) {
+    const os::ProcessMemory memory = os::memory_of(pid);
+    own += memory.own_kib;
+    most_cached_kib_ = std::max(most_cached_kib_, memory.cached_kib);
+  }
   excess_kib_ = std::max<std::int64_t>(resident - own, 0);
   walk_took_ = Clock::now() - walked_at_;
   if (passes(own, peak, slight)) grew_at_ = walked_at_;

@@ -22,8 +22,8 @@ class MemoryGauge {
   std::optional<std::int64_t> read(std::span<const pid_t> processes, std::int64_t resident, std::int64_t peak,
                                    std::int64_t limit);
 
-  /// What the last true figure left out of the resident sizes.
-  std::int64_t excess_kib() const { return excess_kib_; }
+  /// The most that mapped files have been seen to add to one process's resident size.
+  std::int64_t most_cached_kib() const { return most_cached_kib_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -31,7 +31,8 @@ class MemoryGauge {
   bool is_due(bool may_share, std::int64_t resident, std::int64_t peak, std::int64_t limit) const;
 
   bool is_awaited_;
-  std::int64_t excess_kib_ = 0, walked_resident_kib_ = 0;
+  /// The first is what the last true figure left out of the resident sizes.
+  std::int64_t excess_kib_ = 0, walked_resident_kib_ = 0, most_cached_kib_ = 0;
   /// Since the last walk. No more than this is left of its excess.
   std::int64_t least_resident_kib_ = 0;
   Clock::time_point walked_at_, grew_at_;

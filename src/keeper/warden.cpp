@@ -149,7 +149,7 @@ std::int64_t Warden::read_cgroup_memory(launch::Usage& usage) const {
 
 Warden::Overrun Warden::conclude(const Family& family, launch::Usage& usage) const {
   // The largest process catches a spike between two inspections, but its figure takes in mapped files.
-  std::int64_t spike_kib = family.measure_ended(usage) - memory_.excess_kib();
+  std::int64_t spike_kib = family.measure_ended(usage) - memory_.most_cached_kib();
   if (cgroup_) read_cgroup_cpu(usage);
   if (!cgroup_ || polls("memory")) {
     raise_peak(usage, spike_kib);

@@ -36,10 +36,9 @@ bool borrows_parents_memory(pid_t pid) {
   return status && ::syscall(SYS_kcmp, pid, status->parent, kcmp_vm, 0, 0) == 0;
 }
 
-}  // namespace
-
-std::int64_t own_memory_in_smaps(std::string_view smaps) {
-  std::int64_t own = 0, resident = 0, proportional = 0;
+ProcessMemory memory_in_smaps(std::string_view smaps) {
+  ProcessMemory memory;
+  std::int64_t resident = 0, proportional = 0;
   bool is_shared_memory = false;
   for (const std::string_view line : text::split(smaps, "\n")) {
     // A mapping's first line begins with its address, and the rest with a capital.
@@ -47,20 +46,23 @@ std::int64_t own_memory_in_smaps(std::string_view smaps) {
     resident = kib_after("Rss:", line).value_or(resident);
     proportional = kib_after("Pss:", line).value_or(proportional);
     if (const auto anonymous = kib_after("Anonymous:", line); anonymous && resident > 0) {
-      const double part =
-          is_shared_memory ? 1 : static_cast<double>(*anonymous) / static_cast<double>(resident);
-      own += static_cast<std::int64_t>(part * static_cast<double>(proportional));
+      const std::int64_t uncached = is_shared_memory ? resident : *anonymous;
+      const double part = static_cast<double>(uncached) / static_cast<double>(resident);
+      memory.own_kib += static_cast<std::int64_t>(part * static_cast<double>(proportional));
+      memory.cached_kib += resident - uncached;
     }
   }
-  return own;
+  return memory;
 }
 
-std::int64_t own_memory_kib(pid_t pid) {
-  if (borrows_parents_memory(pid)) return 0;
+}  // namespace
+
+ProcessMemory memory_of(pid_t pid) {
+  if (borrows_parents_memory(pid)) return {};
   try {
-    return own_memory_in_smaps(read_file(fmt::format("/proc/{}/smaps", pid)));
+    return memory_in_smaps(read_file(fmt::format("/proc/{}/smaps", pid)));
   } catch (const std::system_error&) {
-    return process_status(pid).value_or(ProcessStatus{}).resident_kib;
+    return {process_status(pid).value_or(ProcessStatus{}).resident_kib};
   }
 }
 

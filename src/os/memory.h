@@ -9,11 +9,16 @@
 
 namespace roost::os {
 
-/// The resident memory that is no cache of a file, with each shared page split among its processes. It takes
-/// time in proportion to that. A process whose maps are not ours to read counts with its whole resident size.
-std::int64_t own_memory_kib(pid_t pid);
-/// The same, from the text of /proc/PID/smaps.
-std::int64_t own_memory_in_smaps(std::string_view smaps);
+struct ProcessMemory {
+  /// What is resident and no cache of a file, with each shared page split among its processes.
+  std::int64_t own_kib = 0;
+  /// The files that it has mapped, as far as they are resident.
+  std::int64_t cached_kib = 0;
+};
+
+/// It takes time in proportion to the memory. A process whose maps are not ours to read counts with its whole
+/// resident size.
+ProcessMemory memory_of(pid_t pid);
 
 /// The machine's, or less within a container or a batch allocation whose cgroup allows less.
 std::int64_t total_memory_mib();

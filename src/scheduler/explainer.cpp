@@ -84,6 +84,7 @@ protocol::Explanation Explainer::explain(bool in_full) {
   found_.set_never(!site_.nodes().empty() && !scheduler_.could_ever_run(group_, now_));
   found_.set_has_reservation(scheduler_.reservation_ && scheduler_.reservation_->terms().job == job_);
   const bool has_no_slot = !needs_.is_slotless && explain_slots(in_full);
+  if (has_no_slot && found_.obstacle().kind() == Obstacle::GPU_TROUBLE && !needs_.flaw) found_.clear_never();
   // What lasts is told first, and then what holds everywhere.
   const bool slots_never_will =
       has_no_slot && found_.never() && match(needs_, Offer::idle(site_, misses_.front().slot, now_));
@@ -145,16 +146,25 @@ void Explainer::explain_cap(const Claim& claim) {
   });
 }
 
+/// With a driver that has never worked, there is no telling what cards the node has.
+bool Explainer::is_waiting_for_driver(std::size_t slot) const {
+  return needs_.request[gpus] > 0 && site_.node_of(slot).cards.empty() &&
+         !scheduler_.ledger_.node(site_.slots()[slot].node).outside.gpu_trouble.empty();
+}
+
 /// That a slot is busy does not matter if it would refuse the job anyway.
 std::optional<Refusal> Explainer::deepest_refusal(std::size_t slot) const {
   const auto now = scheduler_.refusal_on(group_, job_, slot, now_);
   if (!now) return std::nullopt;
-  if (const auto ever = match(needs_, Offer::idle(site_, slot, now_))) return ever;
+  if (is_waiting_for_driver(slot)) return Refusal{Obstacle::GPU_TROUBLE, gpus};
+  Offer idle = Offer::idle(site_, slot, now_);
+  if (const auto ever = match(needs_, idle)) return ever;
   if (scheduler_.is_at_machine_cap(needs_, slot))
     return Refusal{Obstacle::JOBS_PER_MACHINE, 0, 1, *needs_.per_machine};
-  // No job's end would help then.
-  const std::string& trouble = scheduler_.ledger_.node(site_.slots()[slot].node).outside.gpu_trouble;
-  if (needs_.request[gpus] > 0 && !trouble.empty()) return Refusal{Obstacle::GPU_TROUBLE, gpus};
+  // Nor if outsiders would keep it out after every job had ended.
+  idle.outside = &scheduler_.ledger_.node(site_.slots()[slot].node).outside;
+  idle.is_in_the_future = true;
+  if (const auto lasting = match(needs_, idle)) return lasting;
   if (now->kind != Obstacle::IN_USE || needs_.request_varies) return now;
   // Of several that are short, tell of the one that lacks most, and of a GPU before a core.
   Refusal scarcest = *now;

@@ -27,6 +27,7 @@ class Explainer {
   bool explain_pool_wide();
   void explain_cap(const Claim& claim);
   bool explain_slots(bool in_full);
+  bool is_waiting_for_driver(std::size_t slot) const;
   std::optional<Refusal> deepest_refusal(std::size_t slot) const;
   protocol::Obstacle describe(const Miss& miss) const;
   void name_rival(JobId rival);

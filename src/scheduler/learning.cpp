@@ -80,7 +80,11 @@ void Scheduler::outwait_outsiders(GroupId id, Time now) {
 
 /// From the submit, and not from the set's last start, or each of its jobs would wait as long again.
 Time Scheduler::outsiders_ignored_at(const Group& group) const {
-  return group.waiting.begin()->second.since + site_->outsider_grace();
+  // One core more on a crowded machine harms nobody, and a queue that starts nothing seems broken.
+  constexpr Duration for_one_core = std::chrono::seconds{30};
+  const Duration grace = site_->outsider_grace();
+  return group.waiting.begin()->second.since +
+         (group.needs->request[cpus] > 1 ? grace : std::min(grace, for_one_core));
 }
 
 }  // namespace roost::scheduler

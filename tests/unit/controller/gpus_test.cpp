@@ -189,6 +189,22 @@ TEST_F(Gpus, Story1fACardThatIsUsedByHandGoesToNoJobButItsRestIsShared) {
   EXPECT_THAT(why.outsiders(0).arguments(), IsEmpty());
 }
 
+TEST_F(Gpus, AnOutsiderWhoWouldKeepAJobOutAnywayIsNamedBeforeOtherJobs) {
+  take_by_hand(1, 16384);
+  submit({{"request_gpus", "1"}});
+  EXPECT_EQ(pool.why(submit({{"request_gpus", "2"}})).outsiders().at(0).program(), "python");
+}
+
+TEST(BrokenDriver, IsTheReasonOnANodeWhoseCardsHaveNeverBeenSeen) {
+  SimulatedPool pool{{test::node("n1", 4)}, {}};
+  protocol::Sighting sighting;
+  sighting.set_gpu_trouble("the driver is not loaded");
+  pool.sight("n1", sighting);
+  const protocol::Explanation why = pool.why({pool.submit(1, {{"request_gpus", "1"}}), 0});
+  EXPECT_EQ(why.obstacle().subject(), "the driver is not loaded");
+  EXPECT_FALSE(why.never());
+}
+
 TEST_F(Gpus, TroublePausesOnlyGpuStartsAndPassesUnaided) {
   const JobId running = submit({{"request_gpus", "1"}});
   seen.set_gpu_trouble("the driver is gone");

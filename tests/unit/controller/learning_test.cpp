@@ -191,10 +191,9 @@ TEST_F(AutoMemory, RetryRequestMemoryGoesThroughItsSizesAndThenHolds) {
 }
 
 TEST(Origin, TheCodeIsTheProgramOrWhatAnInterpreterRunsWhateverTheInput) {
-  for (const auto& [command, code] :
-       {std::pair{"/w/fit a.csv", "/w/fit "},
-        {"/usr/bin/python3.11 -u train.py a.csv", "/usr/bin/python3.11 train.py "},
-        {"/bin/sh -c 'N=2 mpirun -np 4 ./md in'", "/bin/sh mpirun ./md "}}) {
+  for (const auto& [command, code] : {std::pair{"/w/fit a.csv", "/w/fit"},
+                                      {"/usr/bin/python3.11 -u train.py a.csv", "train.py"},
+                                      {"/bin/sh -c 'N=2 mpirun -np 4 ./md in'", "md"}}) {
     protocol::SetInfo set;
     set.set_command(command);
     EXPECT_EQ(origin_of(set).code, code);

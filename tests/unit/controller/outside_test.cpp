@@ -108,6 +108,9 @@ TEST(OutsideUse, OfEveryCoreLetsOneJobAtATimeThrough) {
   SimulatedPool pool = declaring(8, 8192);
   pool.sight("n1", outside_use(8, 0));
   pool.submit(5);
+  EXPECT_THAT(pool.running(), IsEmpty());
+  pool.pass(30s);
+  EXPECT_THAT(pool.running(), SizeIs(1));
   pool.pass(1h);
   EXPECT_THAT(pool.running(), SizeIs(1));
 }
