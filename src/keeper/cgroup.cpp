@@ -188,7 +188,7 @@ std::optional<Cgroup> CgroupTree::place_of(std::uint64_t run) const {
 
 std::optional<Cgroup> CgroupTree::confine(std::uint64_t run, const launch::Confinement& limits) const try {
   if (!runs_) return std::nullopt;
-  const Cgroup own = runs_->child(fmt::format("run_{}", run));
+  Cgroup own = runs_->child(fmt::format("run_{}", run));
   if (controls("cpuset") && !limits.cpus().empty()) {
     std::string list;
     for (const std::uint32_t cpu : limits.cpus()) list += fmt::format("{},", cpu);
