@@ -1,5 +1,6 @@
 #include "agent/reminders.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -17,8 +18,9 @@ bool is_first_time(std::map<pid_t, std::uint64_t>& done, pid_t pid, std::uint64_
 }
 
 std::string line_for(const protocol::Outsider& outsider) {
-  std::string flags, command;
-  if (const long cpus = std::lround(outsider.cores()); cpus > 1) flags += fmt::format(" --cpus {}", cpus);
+  constexpr double noise = 0.15;  // As in the line that `roost status` gives.
+  const double cpus = std::max(std::ceil(outsider.cores() - noise), 1.0);
+  std::string flags = fmt::format(" --cpus {:.0f} --memory auto", cpus), command;
   if (!outsider.cards().empty()) flags += fmt::format(" --gpus {}", outsider.cards_size());
   for (const std::string& word : outsider.arguments()) command += ' ' + text::printable_shell_word(word);
   if (command.empty() || command.size() > longest_command) command = " COMMAND";

@@ -65,15 +65,21 @@ std::vector<Card> Roster::cards() const {
   return cards;
 }
 
+std::vector<std::string> Roster::vanished() const {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < boards_.size() && latest_.state() == Inventory::WORKING; ++index) {
+    if (!has(latest_, boards_[index]))
+      names.push_back(fmt::format("GPU {} ({})", index, boards_[index].uuid()));
+  }
+  return names;
+}
+
 std::string Roster::trouble(const std::vector<Card>& offered) const {
   if (offered.empty()) return "";
   if (latest_.state() == Inventory::BROKEN) return latest_.fault();
   if (!has_library_worked_) return "";
   if (latest_.state() == Inventory::NO_LIBRARY) return "the NVIDIA driver's library has gone";
-  for (std::size_t index = 0; index < boards_.size(); ++index) {
-    if (!has(latest_, boards_[index]))
-      return fmt::format("GPU {} ({}) has vanished", index, boards_[index].uuid());
-  }
+  if (const std::vector<std::string> lost = vanished(); !lost.empty()) return lost.front() + " has vanished";
   const std::vector<Card> real = cards();
   const auto is_real = [&](const Card& card) {
     return std::ranges::count(real, card.uuid(), &Card::uuid) > 0;

@@ -24,6 +24,10 @@ class Roster {
   std::vector<protocol::Card> cards() const;
   /// The value for Sighting.gpu_trouble, where the node offers these cards.
   std::string trouble(const std::vector<protocol::Card>& offered) const;
+  /// Why the driver shows no cards, if it is broken.
+  const std::string& fault() const { return latest_.fault(); }
+  /// "GPU 1 (GPU-3a70...)" for each card that a working driver no longer shows.
+  std::vector<std::string> vanished() const;
 
  private:
   watch::Inventory latest_;

@@ -13,6 +13,7 @@
 #include "cli/requests.h"
 #include "cli/users.h"
 #include "cli/wording.h"
+#include "text/exact_size.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -82,7 +83,7 @@ void set_requests(client::Pool& pool, const Arguments& arguments, Act request) {
       const bool is_of_card = flag == "gpu-memory";
       throw std::runtime_error{fmt::format("no {} has that much {}; the most is {}",
                                            is_of_card ? "card" : "machine", is_of_card ? "memory" : flag,
-                                           format_amount(resource, most))};
+                                           text::exact_size(most, unit))};
     }
     edit(fmt::format("Request{}", resource), std::to_string(*amount));
   }

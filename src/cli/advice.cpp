@@ -8,6 +8,7 @@
 #include "cli/wording.h"
 #include "client/outsiders.h"
 #include "client/reasons.h"
+#include "text/exact_size.h"
 #include "text/quantities.h"
 #include "text/strings.h"
 
@@ -37,6 +38,7 @@ std::int64_t within(std::int64_t amount, double there_is, double used) {
 
 /// For a peak that is held to a limit.
 std::int64_t enough_for(const Measure& measure) {
+  if (static_cast<double>(measure.to_try) > measure.used.most()) return measure.to_try;
   return std::max(memory_for(measure.used.most()), round_size(after_a_stop * measure.stopped_at));
 }
 
@@ -97,9 +99,9 @@ class Adviser {
 
   void tell_of_stops(const Measure& measure, std::string_view what, std::string_view at) {
     if (measure.stopped == 0) return;
-    say(fmt::format(
-        "{} stopped for lack of {}, at {}. That is only a lower bound, so twice as much is a guess.",
-        jobs(measure.stopped, "was", "were"), what, at));
+    say(fmt::format("{} stopped for lack of {}, at {}. That is only a lower bound, so {} is a guess.",
+                    jobs(measure.stopped, "was", "were"), what, at,
+                    measure.to_try > 0 ? typed_size(enough_for(measure)) : "twice as much"));
   }
 
   void tell_of_jobs() {
@@ -113,6 +115,7 @@ class Adviser {
     if (survey_.too_short > 0)
       say(jobs(survey_.too_short, "was", "were") + " too short to measure the use of cores.");
     if (varies(survey_.cpus.asked) || varies(survey_.gpus.asked) ||
+        (survey_.gpu_memory_request > 0 && varies(survey_.gpu_memory.asked)) ||
         (varies(survey_.memory.asked) && !survey_.is_auto))
       say("The jobs did not all ask for the same. To see some of them alone, name them, as in 12.0-9.");
   }
@@ -135,7 +138,12 @@ class Adviser {
 
   void advise_on_memory() {
     const Measure& memory = survey_.memory;
-    if (survey_.is_auto) return ask("request_memory", "memory", "auto");
+    if (survey_.is_auto) {
+      if (memory.stopped > 0)
+        say(fmt::format("{} stopped for lack of memory, at {}. That is only a lower bound.",
+                        jobs(memory.stopped, "was", "were"), size(memory.stopped_at)));
+      return ask("request_memory", "memory", "auto");
+    }
     if (memory.used.empty() && memory.stopped == 0) return;
     const std::int64_t top = within(enough_for(memory), survey_.machine_memory, memory.used.most());
     const std::int64_t first = memory.used.empty() ? top : first_try(memory, top);
@@ -147,11 +155,12 @@ class Adviser {
     advice_.lines.push_back("request_memory = " + typed_size(first));
     advice_.lines.push_back("retry_request_memory = " + typed_size(top));
     advice_.flags.emplace_back("--memory auto");
-    say(fmt::format(
-        "{} far more memory than the rest. Let those run again with more, or use request_memory = "
-        "auto. If a job must not start twice, ask for {}.",
-        jobs(std::max(memory.used.count_above(static_cast<double>(first)), memory.stopped), "needs", "need"),
-        typed_size(top)));
+    const std::uint64_t hungry =
+        std::max(memory.used.count_above(static_cast<double>(first)), memory.stopped);
+    say(
+        fmt::format("{} far more memory than the rest. Let {} run again with more, or use request_memory = "
+                    "auto. If a job must not start twice, ask for {}.",
+                    jobs(hungry, "needs", "need"), hungry == 1 ? "it" : "those", typed_size(top)));
   }
 
   void advise_on_disk() {
@@ -164,13 +173,19 @@ class Adviser {
     ask("request_disk", "disk", typed_size(enough_for(disk)));
   }
 
+  void keep_gpu_memory() {
+    const double asked = std::max(survey_.gpu_memory_request, survey_.gpu_memory.asked.most());
+    if (survey_.gpu_memory_request > 0) ask("request_gpu_memory", "gpu-memory", typed_size(whole(asked)));
+  }
+
   void advise_on_gpus() {
     const Measure &gpus = survey_.gpus, &memory = survey_.gpu_memory;
     if (gpus.asked.empty()) return;
     if (memory.used.empty() && gpus.used.empty()) {
       say("The use of GPUs was not measured: the jobs were too short, or the cards are only declared.");
-      return ask("request_GPUs", "gpus",
-                 format_fraction(gpus.asked.most() < 1 ? gpus.asked.most() : std::ceil(gpus.asked.most())));
+      ask("request_GPUs", "gpus",
+          format_fraction(gpus.asked.most() < 1 ? gpus.asked.most() : std::ceil(gpus.asked.most())));
+      return keep_gpu_memory();
     }
     if (memory.used.most() == 0 && gpus.used.most() == 0) {
       say("No job was seen to use its GPU. If they should, check that the program finds the card.");
@@ -186,8 +201,11 @@ class Adviser {
       say("The GPU was hardly used. The jobs may be waiting for their data, or do as well without one.");
     }
     tell_of_stops(memory, "GPU memory", size(memory.stopped_at));
-    if (memory.used.most() == 0) return;
+    if (memory.used.most() == 0) return keep_gpu_memory();
     const std::int64_t share = enough_for(memory);
+    if (survey_.gpu_memory_request > 0)
+      return ask("request_gpu_memory", "gpu-memory",
+                 typed_size(within(share, survey_.card_memory, memory.used.most())));
     const double part = static_cast<double>(share) / std::max(survey_.card_memory, 1.0);
     // Two jobs that each keep a card busy gain nothing by sharing it.
     if (survey_.shares_gpus ? part < 1 : is_light && part <= 0.5) {
@@ -233,9 +251,7 @@ std::int64_t memory_for(double peak) {
   return round_size(std::max(peak * margin, peak + least_margin));
 }
 
-std::string typed_size(std::int64_t mib) {
-  return mib % 1024 == 0 ? fmt::format("{}G", mib / 1024) : fmt::format("{}M", mib);
-}
+std::string typed_size(std::int64_t mib) { return text::exact_size(mib, text::SizeUnit::mib); }
 
 Advice advise(const Survey& survey) { return Adviser{survey}.advise(); }
 

@@ -103,6 +103,10 @@ Cards cards_of(const Machine& machine) {
   for (const protocol::CardUse& use : sighting.cards()) {
     if (CardState* state = find(cards, use.card())) state->use = &use;
   }
+  if (sighting.gpu_trouble().ends_with("has vanished")) {
+    // The driver still tells of the others.
+    for (CardState& state : cards) state.is_gone |= client::is_real(state.card) && state.use == nullptr;
+  }
   for (const protocol::RunOnCards& seen : sighting.runs()) add_run(cards, machine, seen);
   for (const protocol::Outsider& process : sighting.outsiders()) {
     for (const protocol::CardHold& hold : process.cards()) {

@@ -34,7 +34,7 @@ struct CardState {
 
   protocol::Card card;
   std::string label;
-  /// The machine no longer offers it, but a job still has it.
+  /// It has vanished, or the machine no longer offers it but a job still has it.
   bool is_gone = false;
   bool is_paused = false;
   /// Null unless the driver has told of it.

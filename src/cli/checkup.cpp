@@ -184,7 +184,7 @@ void check_machine(const Home& home, const Machine& machine, Checkup& found) {
     found.health.push_back(node.trouble() == keeper_is_away ? no_keeper(home)
                                                             : trouble("node", node.trouble()));
   if (const std::string& trouble = machine.sighting().gpu_trouble(); !trouble.empty())
-    found.health.push_back(check_gpu_trouble(trouble));
+    found.health.push_back(check_gpu_trouble(trouble, node));
   if (machine.has_drain())
     found.health.push_back(
         {"drain", fault, client::drain_phrase(machine) + ", and starts no job", "roost resume"});

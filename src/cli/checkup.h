@@ -35,7 +35,7 @@ Checkup check_up(const Home& home);
 std::vector<Check> check_limits(const Home& home, const protocol::Node& node);
 
 Check check_cards(const protocol::Node& node);
-Check check_gpu_trouble(std::string_view trouble);
+Check check_gpu_trouble(std::string_view trouble, const protocol::Node& node);
 /// Nothing unless /proc hides others' processes from the daemon's account. `mounts` is as /proc/mounts.
 std::optional<Check> check_hidden_processes(std::string_view mounts, const Home& home,
                                             const std::optional<os::Account>& daemon);

@@ -5,9 +5,9 @@
 
 #include "ads/slot_ads.h"
 #include "cli/checkup.h"
-#include "cli/wording.h"
 #include "client/cards.h"
 #include "os/identity.h"
+#include "text/exact_size.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -27,23 +27,26 @@ Check check_cards(const protocol::Node& node) {
   }
   finding += " through NVML; jobs can have:";
   for (const protocol::Card& card : node.cards()) {
-    const std::string what =
-        client::is_real(card)
-            ? fmt::format("{}, {}, capability {:.1f}, {}", card.model(),
-                          format_amount("Memory", card.memory_mib()), card.capability(), card.uuid())
-            : "only declared, by MACHINE_RESOURCE_GPUs";
+    const std::string what = client::is_real(card)
+                                 ? fmt::format("{}, {}, capability {:.1f}, {}", card.model(),
+                                               text::exact_size(card.memory_mib(), text::SizeUnit::mib),
+                                               card.capability(), card.uuid())
+                                 : "only declared, by MACHINE_RESOURCE_GPUs";
     finding += '\n' + text::printable(fmt::format("{}  {}", client::card_label(node, card.id()), what));
   }
   return {"gpus", Verdict::ok, finding};
 }
 
-Check check_gpu_trouble(std::string_view trouble) {
+Check check_gpu_trouble(std::string_view trouble, const protocol::Node& node) {
   const bool is_mismatch = text::lower(trouble).find("mismatch") != std::string::npos;
-  return {"gpus", Verdict::fault, fmt::format("no GPU job starts: {}", trouble),
-          is_mismatch
-              ? "roost drain --wait && sudo reboot  # the driver was upgraded while it was loaded"
-              : "nvidia-smi; sudo dmesg | grep NVRM  # once the driver has the cards again, GPU jobs start "
-                "by themselves"};
+  std::string fix = is_mismatch
+                        ? "roost drain --wait && sudo reboot  # the driver was upgraded while it was loaded"
+                        : "nvidia-smi; sudo dmesg | grep NVRM  # once the driver has the cards again, GPU "
+                          "jobs start by themselves";
+  if (trouble.ends_with("has vanished")) fix += "\nroost reconfigure  # or go on without that card";
+  if (node.cards().empty())
+    fix += "\n# If the machine has no card, put `MACHINE_RESOURCE_GPUs = 0` in roost.conf";
+  return {"gpus", Verdict::fault, fmt::format("no GPU job starts: {}", trouble), fix};
 }
 
 std::optional<Check> check_hidden_processes(std::string_view mounts, const Home& home,

@@ -29,8 +29,9 @@ Look look_of(const Check& check) {
   return looks.at(static_cast<std::size_t>(check.verdict));
 }
 
-std::string enforcement_phrase(std::string_view by) {
-  if (by.empty()) return "";
+std::string enforcement_phrase(const Check& check) {
+  const std::string_view by = check.enforced_by;
+  if (by.empty() || (by == "none" && check.verdict == Check::Verdict::ok)) return "";
   return by == "none" ? "not enforced: "
                       : fmt::format("enforced by {}{}: ", by == "kernel" ? "the " : "", by);
 }
@@ -45,7 +46,7 @@ void print(term::Output& out, std::string_view heading, const Checks& checks) {
   for (const Check& check : checks) {
     const auto [word, style] = look_of(check);
     out.line(fmt::format("  {}  {:9}  {}{}", out.paint(style, fmt::format("{:5}", word)), check.topic,
-                         enforcement_phrase(check.enforced_by), indented(check.finding)));
+                         enforcement_phrase(check), indented(check.finding)));
     if (!check.fix.empty())
       out.line(fmt::format("{}Fix: {}", indent, out.paint(Style::cyan, indented(check.fix))));
   }

@@ -125,6 +125,11 @@ Outlook await_last_job(client::Pool& pool, const Arguments& arguments, Outlook o
 
 int drain(const Arguments& arguments) {
   client::Pool pool;
+  if (!arguments.operands().empty() && !arguments.has("reason") &&
+      Outlook{pool.describe(), arguments}.names.empty()) {
+    throw arguments.misuse(fmt::format("the pool has no machine '{}'; to say why you drain it, use --reason",
+                                       text::printable(arguments.operands().front())));
+  }
   Outlook outlook = set_drain(pool, arguments, true);
   const bool is_json = arguments.has("json");
   if (!is_json) {

@@ -55,15 +55,20 @@ void print_outside(term::Output& out, const Machine& machine) {
   const std::string cost = cost_of(machine);
   const bool lists_some = std::ranges::any_of(seen.outsiders(), &Outsider::is_past_grace);
   if (cost.empty() && !lists_some && seen.outside_cores() < quiet) return;
-  print_wrapped(out, fmt::format("Processes outside the queue use {} and {} of memory, which costs jobs {}.",
-                                 client::measured_cpus(seen.outside_cores()),
-                                 format_amount("Memory", seen.outside_memory_mib()),
-                                 cost.empty() ? "no CPU or memory" : cost));
-  if (lists_some) {
+  // With COUNT_OUTSIDERS off, there are no sums.
+  const bool is_counted = seen.outside_cores() > 0 || seen.outside_memory_mib() > 0;
+  if (is_counted)
     print_wrapped(out,
-                  fmt::format("These have held a core or a GPU for over {}, and belong in the queue:",
-                              duration(Duration{machine.node().outsider_grace_ms()})),
-                  Style::yellow);
+                  fmt::format("Processes outside the queue use {} and {} of memory, which costs jobs {}.",
+                              client::measured_cpus(seen.outside_cores()),
+                              format_amount("Memory", seen.outside_memory_mib()),
+                              cost.empty() ? "no CPU or memory" : cost));
+  if (lists_some) {
+    print_wrapped(
+        out,
+        fmt::format("These {}have held a core or a GPU for over {}, and belong in the queue:",
+                    is_counted ? "" : "processes ", duration(Duration{machine.node().outsider_grace_ms()})),
+        Style::yellow);
   }
   for (const Outsider& process : seen.outsiders()) {
     if (process.is_past_grace()) print_process(out, process, machine.node());
@@ -103,8 +108,7 @@ Json outside_json(const Machine& machine) {
 
 std::string run_line(const Outsider& process) {
   if (process.arguments().empty()) return "";
-  std::string line = fmt::format("roost run --cpus {} --memory {}", cores_for(process.cores()),
-                                 typed_size(memory_for(static_cast<double>(process.memory_mib()))));
+  std::string line = fmt::format("roost run --cpus {} --memory auto", cores_for(process.cores()));
   if (!process.cards().empty()) line += fmt::format(" --gpus {}", process.cards_size());
   line += " --";
   for (const std::string& word : process.arguments())

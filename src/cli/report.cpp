@@ -90,6 +90,13 @@ void print_table(term::Output& out, const Survey& survey) {
   table.finish();
 }
 
+/// A bin does not hold its lower bound, which matters for whole numbers.
+std::string bin_label(double from, double to, Unit unit) {
+  const double first = unit == Unit::count ? from + 1 : from;
+  return first == to ? fmt::format("{:>6}{:9}", format(to, unit), "")
+                     : fmt::format("{:>6} - {:<6}", format(first, unit), format(to, unit));
+}
+
 /// Where jobs are much alike, the table has said all. Memory is what people come for, so it always has one.
 void print_histogram(term::Output& out, const Survey& survey, const Row& row) {
   const Distribution& used = (survey.*row.measure).used;
@@ -99,18 +106,19 @@ void print_histogram(term::Output& out, const Survey& survey, const Row& row) {
   const std::size_t cells = std::clamp<std::size_t>(out.display().columns.value_or(80), 34, 60) - 30;
   out.line('\n' + out.paint(Style::bold, fmt::format("{}, by jobs", row.title)));
   for (const auto& [from, to, count] : bins) {
-    out.line(fmt::format("  {:>6} - {:<6} {} {}", format(from, row.unit), format(to, row.unit),
+    out.line(fmt::format("  {} {} {}", bin_label(from, to, row.unit),
                          term::bar(out.display(), static_cast<std::int64_t>(count),
                                    static_cast<std::int64_t>(used.count()), cells),
                          count));
   }
 }
 
-void print_advice(term::Output& out, const Advice& advice, bool is_from_run) {
+void print_advice(term::Output& out, const Advice& advice, bool is_provisional, bool is_from_run) {
   if (!advice.notes.empty()) out.line();
   for (const std::string& sentence : advice.notes) print_wrapped(out, sentence);
   if (advice.lines.empty()) return;
-  out.line('\n' + out.paint(Style::bold, "Next time, in a submit file:"));
+  out.line('\n' + out.paint(Style::bold, is_provisional ? "Provisional, as no job has finished:"
+                                                        : "Next time, in a submit file:"));
   for (const std::string& line : advice.lines) out.line(line);
   if (!is_from_run) return;
   out.line('\n' + out.paint(Style::bold, "Or with `roost run`:"));
@@ -153,6 +161,7 @@ Json report_json(const Selection& selection, const protocol::Counts& counts, con
                        {"auto_memory", Json::boolean(survey.is_auto)},
                        {"resources", Json::object(resources)},
                        {"notes", array(advice.notes)},
+                       {"is_provisional", Json::boolean(survey.ended == 0)},
                        {"lines", array(advice.lines)},
                        {"flags", array(advice.flags)}});
 }
@@ -182,7 +191,7 @@ int report(const Arguments& arguments) {
       print_table(out, survey);
       for (const Row& row : rows) print_histogram(out, survey, row);
     }
-    print_advice(out, advice, jobs.is_command_line(selection.sets().rbegin()->first));
+    print_advice(out, advice, survey.ended == 0, jobs.is_command_line(selection.sets().rbegin()->first));
   }
   out.flush();
   return 0;

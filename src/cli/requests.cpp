@@ -46,7 +46,10 @@ std::vector<std::pair<std::string, double>> requests_of(const classad::Ad& job) 
 bool has_auto_memory(const classad::Ad& job) { return classad::is_true("AutoMemory", {.my = &job}); }
 
 bool asks_for_auto_memory(const Arguments& arguments) {
-  return text::equal_ignoring_case(arguments.value("memory").value_or(""), "auto");
+  const auto typed = arguments.value("memory");
+  if (!typed || text::parse_size(*typed, text::SizeUnit::mib)) return false;
+  if (text::equal_ignoring_case(*typed, "auto")) return true;
+  throw bad_value("memory", *typed, "`auto` or a size such as 512M or 4G");
 }
 
 std::string format_request(const classad::Ad& job, std::string_view resource) {

@@ -109,7 +109,7 @@ std::string gpu_usage(const launch::Usage& used) {
 std::string learned_booking(const Job& job) {
   const std::int64_t mib = ads::amount_of(job.record.run().booked(), "Memory");
   if (mib == 0 || !has_auto_memory(job.ad)) return "";
-  return format_amount("Memory", mib) + " of memory, by what roost has seen of the program";
+  return format_amount("Memory", mib) + " of memory, which roost adjusts as it learns what the program needs";
 }
 
 std::string traffic(const launch::Usage& used) {

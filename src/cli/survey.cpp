@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "ads/values.h"
 #include "cli/overrun.h"
 #include "cli/requests.h"
 #include "client/cards.h"
 #include "protocol/phases.h"
+#include "text/quantities.h"
 
 namespace roost::cli {
 namespace {
@@ -35,25 +37,38 @@ void note_stop(Measure& measure, double used, double limit) {
   measure.stopped_at = std::max({measure.stopped_at, used, limit});
 }
 
-void add_memory(Survey& survey, const protocol::Run& run, const ads::Resources& booked) {
+/// Returns whether the job is held for lack of this.
+bool note_hold(Measure& measure, const JobRecord& record, Overrun::Of of) {
+  const std::optional<Overrun> overrun = overrun_of(record);
+  if (!overrun || overrun->of != of) return false;
+  measure.to_try =
+      std::max(measure.to_try, text::parse_size(overrun->next_request, text::SizeUnit::mib).value_or(0));
+  return true;
+}
+
+void add_memory(Survey& survey, const JobRecord& record, const ads::Resources& booked) {
+  const protocol::Run& run = record.run();
   const double peak = real(run.state().usage().peak_memory_kib()) / 1024;
   const double limit = real(run.confinement().memory_kib()) / 1024;
   survey.memory.asked.add(real(ads::amount_of(booked, "Memory")));
   survey.memory.is_stated |= limit > 0;
   if (peak > 0) survey.memory.used.add(peak);
   const RunState::Interruption why = run.state().interruption();
-  if (why == RunState::MEMORY_LIMIT || why == RunState::MACHINE_OUT_OF_MEMORY)
+  if (note_hold(survey.memory, record, Overrun::Of::memory) || why == RunState::MEMORY_LIMIT ||
+      why == RunState::MACHINE_OUT_OF_MEMORY)
     note_stop(survey.memory, peak, limit);
 }
 
-void add_disk(Measure& disk, const protocol::Run& run, const ads::Resources& booked) {
+void add_disk(Measure& disk, const JobRecord& record, const ads::Resources& booked) {
+  const protocol::Run& run = record.run();
   const double peak = real(run.state().usage().disk_kib()) / 1024;
   const double limit = real(run.confinement().disk_kib()) / 1024;
   disk.asked.add(real(ads::amount_of(booked, "Disk")) / 1024);
   disk.is_stated |= limit > 0;
   // With no limit to keep, the folder is measured only when it is cleared.
   if (limit > 0 || run.state().stage() == RunState::ENDED) disk.used.add(peak);
-  if (run.state().interruption() == RunState::DISK_LIMIT) note_stop(disk, peak, limit);
+  if (note_hold(disk, record, Overrun::Of::disk) || run.state().interruption() == RunState::DISK_LIMIT)
+    note_stop(disk, peak, limit);
 }
 
 void add_time(Survey& survey, const protocol::Run& run, double seconds) {
@@ -72,7 +87,9 @@ void add_gpus(Survey& survey, const JobRecord& record, const protocol::Node& nod
   const protocol::Resource* booked = ads::find_resource(run.booked(), "GPUs");
   if (booked == nullptr || booked->ids().empty()) return;
   survey.gpus.is_stated = true;
-  survey.gpus.asked.add(real(booked->amount()) * (booked->part() > 0 ? booked->part() : 1));
+  // What part of a card a size comes to depends on the card.
+  const bool is_fraction = booked->part() > 0 && survey.gpu_memory_request == 0;
+  survey.gpus.asked.add(real(booked->amount()) * (is_fraction ? booked->part() : 1));
   survey.shares_gpus |= booked->part() > 0;
 
   const protocol::Card* found = client::find_card(node, booked->ids(0));
@@ -90,7 +107,7 @@ void add_gpus(Survey& survey, const JobRecord& record, const protocol::Node& nod
   const bool has_load = (was_watched || peak > 0) && !client::is_slice(card) && booked->part() == 0;
   if (seconds > 0 && (usage.gpu_ms() > 0 || has_load))
     survey.gpus.used.add(std::min(real(usage.gpu_ms()) / 1000 / seconds, real(booked->amount())));
-  if (const auto overrun = overrun_of(record); overrun && overrun->of == Overrun::Of::gpu_memory)
+  if (note_hold(survey.gpu_memory, record, Overrun::Of::gpu_memory))
     note_stop(survey.gpu_memory, peak, share);
 }
 
@@ -131,8 +148,8 @@ void Survey::add(const JobRecord& record, const ads::Resources& booked, const pr
   } else if (usage.peak_memory_kib() > 0) {  // Otherwise no figures have come yet.
     cpus.used.add(real(usage.user_cpu_ms() + usage.system_cpu_ms()) / 1000 / seconds);
   }
-  add_memory(*this, run, booked);
-  add_disk(disk, run, booked);
+  add_memory(*this, record, booked);
+  add_disk(disk, record, booked);
   add_time(*this, run, seconds);
   add_gpus(*this, record, node, seconds);
   machine_memory = std::max(machine_memory, real(ads::amount_of(node.resources(), "Memory")));
@@ -143,8 +160,12 @@ Survey Survey::of(Jobs& jobs, const Selection& selection, std::uint64_t most) {
   const Time now = current_time();
   SetId last_set = 0;
   jobs.for_each(selection, [&](JobId id, const JobRecord& record) {
-    if (std::exchange(last_set, id.set) != id.set)
-      survey.is_auto |= has_auto_memory(jobs.make(id, record).ad);
+    if (std::exchange(last_set, id.set) != id.set) {
+      const Job first = jobs.make(id, record);
+      survey.is_auto |= has_auto_memory(first.ad);
+      survey.gpu_memory_request = std::max(
+          survey.gpu_memory_request, real(ads::integer_of(first.ad, "RequestMemoryPerGPU").value_or(0)));
+    }
     const protocol::Run& run = record.run();
     const protocol::Node& node = client::node_named(jobs.pool_info(), run.node());
     // Making a job's ad takes longer than all the rest, and only a static slot calls for it.

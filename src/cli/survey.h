@@ -17,6 +17,8 @@ struct Measure {
   /// Jobs that were stopped for passing their limit, and the most that any had reached. They need more.
   std::uint64_t stopped = 0;
   double stopped_at = 0;
+  /// The most that their hold reasons say to try. 0 if none says.
+  std::int64_t to_try = 0;
 };
 
 /// What the latest runs of some jobs asked for and used. Sizes are in MiB, and times in seconds.
@@ -38,6 +40,8 @@ struct Survey {
   std::uint64_t too_short = 0;
 
   bool is_auto = false, shares_gpus = false;
+  /// Their request_gpu_memory. 0 if they have none.
+  double gpu_memory_request = 0;
   /// Whether the time limit is allowed_job_duration, which takes in the transfers.
   bool limits_whole_run = false;
   /// Of the largest machine that they ran on, and of the smallest card. 0 is unknown.

@@ -81,6 +81,10 @@ Finding from_record(const Job& job, const std::string& warning) {
       if (const auto overrun = overrun_of(record); overrun && !overrun->next_request.empty()) {
         found.advice = "To give it more, and release it";
         found.command = overrun->command(job.id);
+      } else if (overrun && reason.find("the most that it can have") != std::string::npos) {
+        found.advice =
+            "It would be held again unless it needs less, or the pool has more. To see what it used";
+        found.command = "roost report " + id;
       }
       break;
     case protocol::CANCELLING: say("is being cancelled", "To kill it at once", "roost cancel --force"); break;

@@ -1,6 +1,7 @@
 #include "client/answer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 #include <utility>
 
@@ -9,6 +10,7 @@
 #include "ads/slot_ads.h"
 #include "client/reasons.h"
 #include "model/ids.h"
+#include "text/exact_size.h"
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -17,6 +19,14 @@ namespace roost::client {
 namespace {
 
 using protocol::Obstacle;
+
+/// A share of a card is rounded down to what a person would type.
+protocol::Attribute as_typed(protocol::Attribute edit) {
+  const double thousandths = std::floor(text::to_number<double>(edit.expression()).value_or(0) * 1000 + 1e-6);
+  if (edit.name() == "RequestGPUs" && thousandths > 0)
+    edit.set_expression(fmt::format("{:.15g}", thousandths / 1000));
+  return edit;
+}
 
 std::string edit_phrase(const protocol::Attribute& edit) {
   constexpr std::string_view request = "Request";
@@ -31,6 +41,12 @@ std::string edit_phrase(const protocol::Attribute& edit) {
     return fmt::format("give it a time limit of {} (it is stopped if it runs longer)",
                        text::format_duration(std::chrono::seconds{number}));
   }
+  const auto ask_for_size = [&](text::SizeUnit unit, std::string_view what) {
+    return fmt::format("ask for {} of {}", text::exact_size(number, unit), what);
+  };
+  if (name == "RequestMemory") return ask_for_size(text::SizeUnit::mib, "memory");
+  if (name == "RequestMemoryPerGPU") return ask_for_size(text::SizeUnit::mib, "GPU memory");
+  if (name == "RequestDisk") return ask_for_size(text::SizeUnit::kib, "disk");
   if (name.starts_with(request)) return "ask for " + named_amount(name.substr(request.size()), amount);
   return fmt::format("set {} to {}", name, edit.expression());
 }
@@ -103,7 +119,8 @@ Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool,
     return;
   }
   std::vector<std::string> phrases, words{"condor_qedit", to_string({why.set(), why.proc()})};
-  for (const protocol::Attribute& edit : why.remedy()) {
+  for (const protocol::Attribute& exact : why.remedy()) {
+    const protocol::Attribute edit = as_typed(exact);
     phrases.push_back(edit_phrase(edit));
     words.insert(words.end(), {text::shell_word(edit.name()), text::shell_word(edit.expression())});
   }
@@ -118,8 +135,12 @@ std::vector<std::string> Answer::details() const {
   std::size_t width = 0;
   for (const Nodes& some : nodes) width = std::max(width, text::counted(some.count, "node").size());
   for (const auto& [count, reason, example] : nodes) {
-    lines.push_back(fmt::format("  {:{}}  {} ({}{})", text::counted(count, "node"), width, reason,
-                                count > 1 ? "such as " : "", example));
+    if (nodes.size() == 1 && count == 1) {
+      lines.push_back(fmt::format("  On {}: {}", example, reason));
+    } else {
+      lines.push_back(fmt::format("  {:{}}  {} ({}{})", text::counted(count, "node"), width, reason,
+                                  count > 1 ? "such as " : "", example));
+    }
   }
   if (!failing_clause.empty())
     lines.insert(lines.end(), {"", "The clause of its requirements that fails:", "  " + failing_clause});

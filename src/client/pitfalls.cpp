@@ -178,6 +178,14 @@ void Pitfalls::check_requests(const Job& job) {
   for (const submit::Name* name : job.draft.index().custom_resources()) {
     check(job.draft.value(*name), submit::request_attribute(*name));
   }
+  constexpr double less_than_a_context = 100;
+  const std::optional<Given> share = job.draft.value("request_gpu_memory");
+  const double mib = share ? text::to_number<double>(share->text).value_or(0) : 0;
+  if (share && mib > 0 && mib < less_than_a_context) {
+    warn_once({std::string{share->name},
+               fmt::format("this is {} MiB, in which no CUDA program fits", share->text),
+               fmt::format("did you mean `{}G`?", share->text)});
+  }
 }
 
 void Pitfalls::check_comments(const Job& job) {

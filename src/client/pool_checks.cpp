@@ -1,13 +1,18 @@
 #include "client/pool_checks.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "ads/values.h"
+#include "classad/evaluate.h"
 #include "client/cards.h"
 #include "client/jobs.h"
 #include "client/reasons.h"
 #include "scheduler/scheduler.h"
 #include "submit/commands.h"
+#include "text/exact_size.h"
 #include "text/nearest.h"
 #include "text/strings.h"
 
@@ -61,6 +66,61 @@ std::optional<std::string> misspelling_fix(const classad::Ad& job, const protoco
   return std::nullopt;
 }
 
+/// For demands that no card meets.
+std::string card_fix(const classad::Ad& job) {
+  static constexpr std::string_view properties[] = {
+      "Id",         "DeviceName",    "DeviceUuid",         "GlobalMemoryMb",
+      "Capability", "DriverVersion", "MaxSupportedVersion"};
+  const classad::Expr* demands = job.find("RequireGPUs");
+  const classad::References references =
+      demands != nullptr ? classad::references(*demands) : classad::References{};
+  for (const classad::Reference& reference : references.attributes) {
+    const std::string& name = reference.name;
+    const auto is_it = [&](std::string_view property) { return text::equal_ignoring_case(property, name); };
+    if (job.find(name) != nullptr || std::ranges::any_of(properties, is_it)) continue;
+    if (const auto meant = text::nearest(name, properties))
+      return fmt::format("a card has no `{}`; did you mean `{}`?", name, *meant);
+    return fmt::format("a card has no `{0}`; for a model, write `regexp(\"{0}\", DeviceName)`", name);
+  }
+  return "ask for less; `roost gpus` lists the cards";
+}
+
+/// The job then waits for the driver, of which the submit tells in a note.
+bool lacks_cards_for_now(const Obstacle& obstacle, const protocol::PoolInfo& pool) {
+  return obstacle.kind() == Obstacle::TOO_LITTLE && obstacle.subject() == "GPUs" &&
+         std::ranges::any_of(pool.nodes(), [](const protocol::PoolInfo::NodeStatus& status) {
+           return status.node().cards().empty() && !status.sighting().gpu_trouble().empty();
+         });
+}
+
+/// Of the sizes that a job is to try after running out of memory: one that will do it no good.
+std::optional<submit::Fault> useless_retry(const classad::Ad& job, const protocol::PoolInfo& pool) {
+  const classad::Value sizes = classad::evaluate("RetryRequestMemory", {.my = &job});
+  if (sizes.as_list() == nullptr) return std::nullopt;
+  const std::int64_t first = ads::integer_of(job, "RequestMemory").value_or(0);
+  std::int64_t most = 0;
+  for (const protocol::PoolInfo::NodeStatus& status : pool.nodes())
+    most = std::max(most, ads::amount_of(status.node().resources(), "Memory"));
+  const auto exact = [](std::int64_t mib) { return text::exact_size(mib, text::SizeUnit::mib); };
+  const char* command =
+      job.find("MaxRequestMemory") != nullptr ? "retry_request_memory_max" : "retry_request_memory";
+  for (const classad::Value& size : *sizes.as_list()) {
+    const std::optional<std::int64_t> mib = size.as_integer();
+    if (mib && *mib <= first) {
+      return submit::Fault{command,
+                           fmt::format("{} is never tried, as it is not above the request_memory of {}",
+                                       exact(*mib), exact(first)),
+                           "give larger sizes; a bare number is in MiB"};
+    }
+    if (mib && *mib > most) {
+      return submit::Fault{
+          command, fmt::format("no machine has {}, so a job that comes to need it will wait", exact(*mib)),
+          "ask for at most " + exact(most)};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 PoolChecks::PoolChecks(const Destination& destination, Report report)
@@ -108,7 +168,8 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
   }
   const protocol::Explanation why =
       scheduler_->explain_newcomer({destination_.owner, id.set}, job, current_time());
-  if (!why.never()) return;
+  if (const auto fault = useless_retry(job, *destination_.pool)) report_(Weight::warning, *fault);
+  if (!why.never() || lacks_cards_for_now(why.obstacle(), *destination_.pool)) return;
   const Obstacle& obstacle = why.obstacle();
   if (obstacle.kind() == Obstacle::NO_SUCH_QUEUE) return report_no_such_queue(obstacle.subject());
   const std::string reason = obstacle_phrase(why, *destination_.pool);
@@ -120,7 +181,7 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
   } else {
     const bool may_be_a_slip = obstacle.kind() == Obstacle::REQUIREMENTS;
     auto fix = may_be_a_slip ? misspelling_fix(job, *destination_.pool) : std::nullopt;
-    if (obstacle.kind() == Obstacle::UNFIT_CARDS) fix = "ask for less; `roost gpus` lists the cards";
+    if (obstacle.kind() == Obstacle::UNFIT_CARDS) fix = card_fix(job);
     report_(Weight::warning,
             {culprit(obstacle, job), "no machine can run this job, so it will wait: " + reason,
              fix.value_or("ask for less, or declare more in roost.conf and run `roost reconfigure`")});
@@ -143,7 +204,7 @@ bool PoolChecks::asks_anew(JobId id, const classad::Ad& job) {
   std::string key = std::to_string(id.set);
   for (const auto& [name, expr] : job.own_attributes()) {
     if (name.starts_with(request_prefix) || name.starts_with("Allowed") || name == "BatchQueue" ||
-        name == "RequireGPUs" || name.starts_with("GPUsM"))
+        name == "RequireGPUs" || name == "RetryRequestMemory" || name.starts_with("GPUsM"))
       key.append(name).append(classad::unparse(expr));
   }
   const classad::Expr& requirements = *job.find("Requirements");

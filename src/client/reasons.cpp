@@ -11,6 +11,7 @@
 #include "client/outsiders.h"
 #include "model/ids.h"
 #include "model/troubles.h"
+#include "text/exact_size.h"
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -45,7 +46,19 @@ std::string noun(std::string_view resource) {
   return resource == "Memory" || resource == "Disk" ? text::lower(resource) : std::string{resource};
 }
 
-std::string wanted(const Obstacle& obstacle) { return named_amount(obstacle.subject(), obstacle.wanted()); }
+/// Exact where a rounded size would read like that which is available.
+std::string bare_wanted(const Obstacle& obstacle) {
+  const std::string& resource = obstacle.subject();
+  std::string rounded = bare_amount(resource, obstacle.wanted());
+  if (!is_in_mib(resource) || rounded != bare_amount(resource, obstacle.available())) return rounded;
+  return fmt::format("{:.15g}M", obstacle.wanted());
+}
+
+std::string wanted(const Obstacle& obstacle) {
+  const std::string& resource = obstacle.subject();
+  return is_in_mib(resource) ? fmt::format("{} of {}", bare_wanted(obstacle), noun(resource))
+                             : named_amount(resource, obstacle.wanted());
+}
 
 /// A size is exact where rounding would make it look like enough.
 std::string available(const Obstacle& obstacle) {
@@ -138,7 +151,7 @@ std::string unfit_cards(const Obstacle& obstacle) {
   const std::string& demand = obstacle.subject();
   if (demand.empty()) return cards;
   if (const auto mib = memory_demanded(demand))
-    return fmt::format("{} with {}", cards, named_amount("Memory", static_cast<double>(*mib)));
+    return fmt::format("{} with {} of memory", cards, text::exact_size(*mib, text::SizeUnit::mib));
   const auto command = command_behind(demand);
   return fmt::format("{} that {} {}", cards, fit > 1 ? "meet" : "meets",
                      command ? fmt::format("its {}", *command) : demand);
@@ -146,6 +159,14 @@ std::string unfit_cards(const Obstacle& obstacle) {
 
 std::string in_brackets(std::string_view remark) {
   return remark.empty() ? "" : fmt::format(" ({})", remark);
+}
+
+/// A card has a little less memory than its name says, which a rounded size hides.
+std::string largest_card(const Obstacle& obstacle, const protocol::Node& node) {
+  std::int64_t mib = 0;
+  for (const protocol::Card& card : node.cards()) mib = std::max(mib, card.memory_mib());
+  if (mib == 0 || obstacle.available() > 0 || !obstacle.subject().starts_with("GlobalMemoryMb >")) return "";
+  return "the largest has " + text::exact_size(mib, text::SizeUnit::mib);
 }
 
 std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
@@ -172,8 +193,10 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
     case Obstacle::GPU_TROUBLE:
       return fmt::format("{} starts no GPU job for now: {}", place(why, pool), subject);
     case Obstacle::UNFIT_CARDS:
-      return fmt::format("it needs {}, and {} has {}", named_amount("GPUs", std::max(obstacle.wanted(), 1.0)),
-                         place(why, pool), unfit_cards(obstacle));
+      return fmt::format("it needs {}, and {} has {}{}",
+                         named_amount("GPUs", std::max(obstacle.wanted(), 1.0)), place(why, pool),
+                         unfit_cards(obstacle),
+                         in_brackets(largest_card(obstacle, node_named(pool, why.node()))));
     case Obstacle::START: return fmt::format("{} turns it down, by its START setting", place(why, pool));
     case Obstacle::REQUIREMENTS:
       return fmt::format("{} does not meet its requirement {}", place(why, pool), subject);
@@ -333,8 +356,8 @@ std::string tally_phrase(const Explanation::Tally& tally) {
   const Obstacle& obstacle = tally.obstacle();
   const std::string& subject = obstacle.subject();
   const auto lack = [&](std::string_view what) {
-    return fmt::format("{}: the job needs {}, and {} {}", what, bare_amount(subject, obstacle.wanted()),
-                       tally.nodes() > 1 ? "the best has" : "it has", available(obstacle));
+    return fmt::format("{}: the job needs {}, and {} {}", what, bare_wanted(obstacle),
+                       tally.nodes() > 1 ? "the best has" : "can have", available(obstacle));
   };
   const auto phrase = [&]() -> std::string {
     switch (obstacle.kind()) {

@@ -36,8 +36,10 @@ std::vector<std::string> standstills(const protocol::PoolInfo& pool) {
 std::string gpu_standstill(const protocol::PoolInfo::NodeStatus& status) {
   const std::string& trouble = status.sighting().gpu_trouble();
   if (trouble.empty()) return "";
-  return text::printable(fmt::format("GPU starts are paused on {}: {}. They resume by themselves.",
-                                     status.node().name(), trouble));
+  const std::string_view way_out =
+      trouble.ends_with("has vanished") ? " if it returns; `roost reconfigure` goes on without it" : "";
+  return text::printable(fmt::format("GPU starts are paused on {}: {}. They resume by themselves{}.",
+                                     status.node().name(), trouble, way_out));
 }
 
 bool starts_jobs(const protocol::PoolInfo& pool) {

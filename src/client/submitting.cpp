@@ -2,13 +2,18 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "ads/slot_ads.h"
 #include "client/cards.h"
 #include "client/job_checks.h"
+#include "client/jobs.h"
 #include "client/queue_defaults.h"
+#include "client/reasons.h"
 #include "client/standstill.h"
 #include "config/configuration.h"
 #include "os/error.h"
@@ -43,6 +48,42 @@ std::string fresh_key() {
   return key;
 }
 
+using Machine = protocol::PoolInfo::NodeStatus;
+
+/// Some memory is always in use, and asking after it would slow every submit.
+bool has_much_outside_use(const Machine& machine, bool wants_gpus) {
+  constexpr std::int64_t parts = 10;
+  const auto is_used = [](const protocol::CardUse& use) { return use.is_taken() || use.outside_mib() > 0; };
+  return ads::amount_of(machine.outside(), "Cpus") > 0 ||
+         ads::amount_of(machine.outside(), "Memory") * parts >
+             ads::amount_of(machine.node().resources(), "Memory") ||
+         (wants_gpus && std::ranges::any_of(machine.sighting().cards(), is_used));
+}
+
+void tell_of_outside_use(Pool& pool, const protocol::PoolInfo& info, SetId set) try {
+  protocol::Selection first;
+  add_job(first, {set, 0});
+  const auto blames_outsiders = [](const protocol::Explanations& reply) {
+    return !reply.jobs().empty() && reply.jobs(0).obstacle().kind() == protocol::Obstacle::OUTSIDE_USE;
+  };
+  if (!blames_outsiders(pool.explain(first, false))) return;
+  if (const protocol::Explanations full = pool.explain(first, true); blames_outsiders(full))
+    fmt::print(stderr, "note: {}\n", reason_sentence(full.jobs(0), info, current_time()));
+} catch (const std::runtime_error&) {
+  return;  // The jobs are queued, so the submit must not seem to have failed.
+}
+
+/// A pool that has only just started has yet to learn that it lacks cards because the driver is broken.
+void await_first_sighting(Pool& pool, protocol::PoolInfo& info) {
+  for (Machine& machine : *info.mutable_nodes()) {
+    if (machine.has_sighting() || !machine.node().cards().empty()) continue;
+    const protocol::PoolInfo fresh = pool.look();
+    for (const Machine& seen : fresh.nodes()) {
+      if (seen.node().name() == machine.node().name()) *machine.mutable_sighting() = seen.sighting();
+    }
+  }
+}
+
 std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, const submit::Checks& checks) {
   protocol::PoolInfo info = pool.describe();
   Destination destination{.pool = &info, .first_set = info.next_set(), .owner = info.user()};
@@ -57,7 +98,9 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
     return found.sets().empty() ? 0 : found.sets(0).job_count();
   };
   bool wants_gpus = false;
-  destination.on_gpu_request = [&] { wants_gpus = true; };
+  destination.on_gpu_request = [&] {
+    if (!std::exchange(wants_gpus, true)) await_first_sighting(pool, info);
+  };
   apply_queue_defaults(reading, destination);
   check(reading, checks, destination);
   if (reading.sets.empty()) return {};
@@ -79,6 +122,9 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
     if (const std::string sentence = gpu_standstill(status); wants_gpus && !sentence.empty())
       fmt::print(stderr, "note: {}\n", sentence);
   }
+  if (std::ranges::any_of(info.nodes(),
+                          [&](const Machine& each) { return has_much_outside_use(each, wants_gpus); }))
+    tell_of_outside_use(pool, info, reply.sets().sets(0).id());
 
   std::vector<Submitted> submitted;
   submitted.reserve(reading.sets.size());

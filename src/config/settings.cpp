@@ -52,6 +52,24 @@ std::vector<std::string> resource_ids(const SettingValue& value) {
 
 bool is_gpus(const Resource& resource) { return text::equal_ignoring_case(resource.name, "GPUs"); }
 
+void declare_gpus(Settings& settings, const Resource& gpus, const SettingValue& value) {
+  const std::size_t detected = std::exchange(settings.gpu_ids, gpus.ids).size();
+  while (std::ssize(settings.gpu_ids) < gpus.count)
+    settings.gpu_ids.push_back(std::to_string(settings.gpu_ids.size()));
+  if (detected == 0) return;
+  const std::string cards = text::counted(detected, "GPU");
+  if (value.text() == "0") {
+    value.warn(value.text(), fmt::format("this is a count, so jobs get none of the machine's {}", cards),
+               "for card 0 alone, write `CUDA0`");
+  }
+  for (std::string_view id : settings.gpu_ids) {
+    if (text::starts_with_ignoring_case(id, "CUDA")) id.remove_prefix(4);
+    if (text::to_number<std::size_t>(id).value_or(0) < detected) continue;
+    return value.warn(value.text(), fmt::format("there is no card {}, as the driver shows {}", id, cards),
+                      "count from 0, as nvidia-smi does, or remove this line to offer all");
+  }
+}
+
 void add_resource(Settings& settings, const SettingValue& value) {
   static constexpr std::pair<std::string_view, std::string_view> standard[] = {
       {"cpus", "NUM_CPUS"}, {"memory", "MEMORY"}, {"disk", "DISK"}};
@@ -75,11 +93,7 @@ void add_resource(Settings& settings, const SettingValue& value) {
     resource.ids = resource_ids(value);
     resource.count = std::ssize(resource.ids);
   }
-  if (is_gpus(resource)) {
-    settings.gpu_ids = resource.ids;
-    while (std::ssize(settings.gpu_ids) < resource.count)
-      settings.gpu_ids.push_back(std::to_string(settings.gpu_ids.size()));
-  }
+  if (is_gpus(resource)) declare_gpus(settings, resource, value);
   settings.resources.push_back(std::move(resource));
 }
 

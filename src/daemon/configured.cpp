@@ -1,8 +1,11 @@
 #include "daemon/configured.h"
 
+#include <algorithm>
+
 #include "agent/roster.h"
 #include "daemon/watch_link.h"
 #include "layout/layout.h"
+#include "text/strings.h"
 
 namespace roost::daemon {
 namespace {
@@ -25,6 +28,9 @@ Configured configure(const Home& home, const agent::Machine& machine, Time up_si
   };
   Configured configured{layout::policy_of(loaded.settings), describe(), loaded.settings.outsiders,
                         render_all(loaded.warnings)};
+  configured.declares_cards = std::ranges::any_of(
+      loaded.settings.resources,
+      [](const config::Resource& each) { return text::equal_ignoring_case(each.name, "GPUs"); });
   if (loaded.settings.disk_kib) return configured;
   for (const protocol::Resource& resource : configured.node.resources()) {
     if (resource.name() == "Disk") configured.free_disk_kib = resource.amount();

@@ -23,6 +23,8 @@ struct Configured {
   /// now.
   std::int64_t free_disk_kib = 0;
   std::function<protocol::Node()> describe_again;
+  /// If not, the node offers whatever cards the driver shows.
+  bool declares_cards = false;
 };
 
 /// Throws, with a message that is ready to print, if the file is broken.

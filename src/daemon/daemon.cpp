@@ -137,7 +137,16 @@ void Daemon::serve_request(Caller caller, const controller::Asker& asker, protoc
   clients_.answer({caller, std::move(reply)}, now);
 }
 
-std::string Daemon::reconfigure() { return configure_for(lookout_.roster().afresh()); }
+std::string Daemon::reconfigure() {
+  const std::vector<std::string> vanished = lookout_.roster().vanished();
+  std::string warnings = configure_for(lookout_.roster().afresh());
+  for (const std::string& card : vanished) {
+    const std::string sentence = "dropped " + card + ", which had vanished";
+    warn(sentence);
+    warnings.append("warning: ").append(sentence).append("\n");
+  }
+  return warnings;
+}
 
 void Daemon::adopt_cards() try {
   note("the machine's cards have changed");

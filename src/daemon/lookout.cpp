@@ -45,7 +45,12 @@ Lookout::Lookout(Parts parts, const Configured& configured)
 }
 
 void Lookout::configure(const Configured& configured, agent::Roster roster) {
+  // Trouble that is given up on has not passed, and the log should not say so.
+  const bool drops_cards = roster.vanished().size() < roster_.vanished().size();
+  if (drops_cards || (configured.declares_cards && !declares_cards_)) noted_trouble_.clear();
   roster_ = std::move(roster);
+  declares_cards_ = configured.declares_cards;
+  threads_ = static_cast<double>(configured.node.hardware().threads());
   rules_ = configured.outsiders;
   scratch_root_ = configured.node.scratch_root();
   order_.set_grace_ms(Duration{rules_.grace}.count());
@@ -143,7 +148,7 @@ void Lookout::take_report(watch::Report report) {
   if (roster_.take(report.inventory())) on_new_cards_();
   if (!has_watcher_) {
     if (current_time() > from_millis(latest_.at()) + longest_belief) latest_.Clear();
-    announce(roster_.trouble(cards_));
+    announce(gpu_trouble());
     release([](const Waiter&) { return true; });
   } else if (report.has_sighting() && !is_outdated_) {
     take_sighting(std::move(report));
@@ -167,14 +172,21 @@ void Lookout::take_sighting(watch::Report report) {
     }
   }
   latest_ = std::move(*report.mutable_sighting());
+  // Processes are averaged over different spans, so their sum can pass what there is.
+  latest_.set_outside_cores(std::min(latest_.outside_cores(), threads_));
   if (!rules_.counts) {
     latest_.clear_outside_cores();
     latest_.clear_outside_memory_mib();
   }
-  std::string trouble = roster_.trouble(cards_);
+  std::string trouble = gpu_trouble();
   if (std::exchange(noted_trouble_, trouble) != trouble)
     trouble.empty() ? note("the cards are in order again") : warn(trouble + ", so no GPU job starts");
   announce(std::move(trouble));
+}
+
+/// A driver that has been broken from the start hides the very cards that it keeps from jobs.
+std::string Lookout::gpu_trouble() const {
+  return cards_.empty() && !declares_cards_ && has_watcher_ ? roster_.fault() : roster_.trouble(cards_);
 }
 
 void Lookout::announce(std::string trouble) {

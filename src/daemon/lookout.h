@@ -59,6 +59,7 @@ class Lookout {
   void look();
   void take_report(watch::Report report);
   void take_sighting(watch::Report report);
+  std::string gpu_trouble() const;
   void announce(std::string trouble);
   void pause_gpu_starts();
   std::optional<Time> first_deadline() const;
@@ -74,6 +75,8 @@ class Lookout {
   std::string scratch_root_;
   /// The real ones that the node offers.
   std::vector<protocol::Card> cards_;
+  bool declares_cards_ = false;
+  double threads_ = 0;
   agent::Reminders reminders_;
 
   /// What the next will say.

@@ -150,3 +150,8 @@ def test_why_gives_advice_where_no_edit_helps(pool, settings, lines, advice):
     pool.configure(settings + "\n")
     pool.submit_script("true", f"{lines}\nqueue")
     assert advice in pool.run("roost", "why").stdout
+
+
+def test_a_reason_typed_without_its_flag_drains_nothing(pool):
+    assert "--reason" in pool.run("roost", "drain", "new", "kernel", status=1).stderr
+    pool.run("roost", "run", "--wait", "true")

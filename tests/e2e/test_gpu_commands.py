@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from cards import Cards
+from cards import DRIVER_NOT_LOADED, VERSION_MISMATCH, Cards
 from conftest import until
 from test_roost_commands import Terminal
 
@@ -75,6 +75,7 @@ def test_declared_cards_are_listed_with_their_shares(pool):
     ("--gpu-memory 8", "a unit too"),
     ("--gpus 0.5 --gpu-memory 8G", "a whole number of cards"),
     ("--resource gpu_memory=5", "with --gpu-memory"),
+    ("--memory atuo", "`auto` or a size"),
 ])
 def test_a_request_that_makes_no_sense_is_refused(pool, flags, said):
     assert said in pool.run("roost", "run", *flags.split(), "true", status=1).stderr
@@ -126,7 +127,8 @@ def test_status_gives_the_owner_a_line_that_runs_the_same_words(pool, cards, out
     cards.put(outsider.pid, cards.add(), memory=8192, load=90)
     listed = until(lambda: re.search(rf"sh \(pid {outsider.pid}\), for .*8G on GPU 0\n +Next time: (.*)",
                                      roost(pool, "status")))
-    assert listed[1].startswith("roost run --cpus 1 --memory 32M --gpus 1 -- ") and "\x1b" not in listed[1]
+    assert listed[1].startswith("roost run --cpus 1 --memory auto --gpus 1 -- ") and "\x1b" not in listed[1]
+    assert "use 0 CPUs" not in listed.string
     pool.run("bash", "-c", listed[1])
     assert facts(pool, "show")["argv"][1:] == outsider.args[1:]
 
@@ -159,6 +161,72 @@ def test_trouble_with_the_driver_is_told_everywhere(pool, cards):
     check = facts(pool, "doctor", status=1)["health"]["gpus"]
     assert trouble in check["finding"] and "reboot" in check["fix"]
     assert pool.run("roost", "run", "true").stderr == ""
+
+
+@pytest.mark.parametrize("status", [DRIVER_NOT_LOADED, VERSION_MISMATCH])
+def test_a_driver_that_is_broken_from_the_start_is_a_fault_unless_no_cards_are_declared(pool, cards, status):
+    cards.add()
+    cards.break_driver(status)
+    said = pool.run("roost", "run", "--gpus", "1", "true").stderr
+    assert "the NVIDIA driver fails" in said and "ask for less" not in said
+    assert "the NVIDIA driver fails" in roost(pool, "gpus")
+    assert "MACHINE_RESOURCE_GPUs = 0" in facts(pool, "doctor", status=1)["health"]["gpus"]["fix"]
+
+    pool.configure(SIZE + "MACHINE_RESOURCE_GPUs = 0\n")
+    roost(pool, "reconfigure")
+    until(lambda: "has no GPUs" in roost(pool, "gpus"))
+
+
+def test_a_card_that_never_returns_can_be_dropped(pool, cards):
+    both = [cards.add(), cards.add()]
+    roost(pool, "run", "--gpus", "2", "sleep", "600")
+    until(lambda: [card["state"] for card in gpus(pool)] == ["booked", "booked"])
+    cards.vanish(both[1])
+    until(lambda: [card["state"] for card in gpus(pool)] == ["booked", "gone"])
+    assert "roost reconfigure" in facts(pool, "doctor", status=1)["health"]["gpus"]["fix"]
+    assert f"dropped GPU 1 ({both[1]})" in pool.run("roost", "reconfigure").stderr
+    until(lambda: facts(pool, "gpus")["machines"][0]["gpu_trouble"] is None)
+
+
+@pytest.mark.parametrize("declared, said", [("0", "jobs get none"), ("0, 2", "there is no card 2")])
+def test_a_declaration_that_misses_the_real_cards_draws_a_warning(pool, cards, declared, said):
+    cards.add()
+    cards.add()
+    pool.configure(SIZE + f"MACHINE_RESOURCE_GPUs = {declared}\n")
+    assert said in pool.run("roost", "reconfigure").stderr
+
+
+def test_sizes_that_would_read_alike_are_exact(pool, cards):
+    cards.add(memory=24564)
+    roost(pool, "run", "--gpu-memory", "8G", "--range", "601..603", "sleep")
+    until(lambda: len(gpus(pool)[0]["jobs"]) == 2)
+    text = roost(pool, "why", "1.2")
+    assert "it needs 8192M of GPU memory" in text and "ask for 8180M of GPU memory" in text
+    assert roost(pool, "why", roost(pool, "run", "--gpus", "0.5", "true").strip()).endswith("GPUs 0.333\n")
+    assert "the largest has 24564M" in pool.run("roost", "run", "--gpu-memory", "24G", "true").stderr
+
+
+def test_a_report_keeps_a_request_in_memory_as_one(pool, cards):
+    cards.add(memory=10240)
+    cards.add(memory=20480)
+    roost(pool, "run", "--gpu-memory", "8G", "--range", "601..603", "sleep")
+    until(lambda: len(pool.queue("JobStatus")) == pool.queue("JobStatus").count("2"))
+    found = until(lambda: (found := facts(pool, "report"))["resources"]["time"]["measured"] == 3 and found)
+    assert found["flags"][-2:] == ["--gpus 1", "--gpu-memory 8G"] and found["is_provisional"]
+    assert not any("did not all ask" in note for note in found["notes"])
+
+
+@pytest.mark.parametrize("lines, said", [
+    ("request_gpu_memory = 8", "did you mean `8G`?"),
+    ("request_GPUs = 1\nrequire_gpus = Capabilty > 8", "did you mean `Capability`?"),
+    ("request_GPUs = 1\nrequire_gpus = A100", 'regexp("A100", DeviceName)'),
+    ("request_memory = 2G\nretry_request_memory = 1G, 4G", "1G is never tried"),
+    ("retry_request_memory = 1G, 500T", "no machine has 500T"),
+])
+def test_a_likely_slip_draws_a_warning(pool, cards, lines, said):
+    cards.add()
+    pool.write("job.sub", f"executable = /bin/true\n{lines}\nqueue\n")
+    assert said in pool.run("roost", "submit", "job.sub").stderr
 
 
 def test_the_owner_hears_of_an_idle_card_and_of_the_wrong_one(pool, cards):

@@ -69,6 +69,19 @@ def test_outside_memory_keeps_a_job_waiting_unless_the_setting_says_not_to_count
     assert (seen(pool)["cpus"], seen(pool)["memory"]) == (0, 0)
 
 
+def test_a_submit_says_when_outside_use_keeps_its_job_waiting(pool, outside):
+    pool.configure("OUTSIDER_GRACE = 3600\n")
+    cores = machine(pool)["resources"]["cpus"]["total"]
+    pool.run("roost", "run", "sleep", "600")  # A busy pool is looked at often.
+    for _ in range(2):
+        outside("sh", "-c", SPIN)
+    until(lambda: seen(pool)["cost"]["cpus"] > 0)
+    assert seen(pool)["cpus"] <= os.cpu_count()
+    pool.run("roost", "cancel", "1")
+    said = until(lambda: pool.run("roost", "run", "--cpus", cores, "true").stderr)
+    assert said.startswith("note: ") and "that stops delaying it in" in said and said.count("\n") == 1
+
+
 def test_outside_cpu_use_only_delays_a_job_that_needs_the_whole_machine(pool, outside):
     pool.configure("OUTSIDER_GRACE = 1\n")
     cores = machine(pool)["resources"]["cpus"]["total"]

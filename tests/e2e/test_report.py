@@ -79,11 +79,22 @@ def test_a_job_that_ran_out_of_memory_gives_a_lower_bound_and_can_go_on_with_aut
     assert "hint" not in pool.run("roost", "wait", status=1).stderr
     text = pool.run("roost", "report").stdout
     assert re.search(r"^memory +32M .* or more$", text, re.M) and "only a lower bound" in text
+    to_try = re.search(r"--memory (\d+)M", pool.run("roost", "why").stdout)[1]
+    assert "Provisional" in text and f"request_memory = {to_try}M" in text
 
     pool.write("go", "")
     pool.run("roost", "release", "--memory", "auto", "1")
     pool.run("roost", "wait", "1")
     assert "request_memory = auto" in report(pool)["lines"]
+
+
+def test_an_auto_job_that_passed_the_whole_pool_is_not_simply_released(pool):
+    pool.configure("MEMORY = 150\n")
+    pool.write("eat", EAT)
+    pool.run("roost", "run", "--memory", "auto", "./eat", 200, "go")
+    pool.run("roost", "wait", status=1)
+    assert re.search(r"^memory +auto .* or more$", pool.run("roost", "report").stdout, re.M)
+    assert "roost release" not in pool.run("roost", "why").stdout
 
 
 def test_an_auto_job_shows_its_booking(pool):

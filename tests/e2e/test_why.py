@@ -31,7 +31,7 @@ def test_the_first_line_says_what_is_short_who_holds_it_and_when(pool):
     assert re.fullmatch(
         rf"Job 2\.0 is waiting: it needs 4 CPUs, and the machine has 1 free while {USER}'s job 1\.0 holds 3; "
         r"it has the reservation, and should start in about (2\d|30)m \(at \d\d:\d\d\)\.", lines[0])
-    assert any(re.match(r"  1 node  not enough free CPUs: .* needs 4, and it has 1", line) for line in lines)
+    assert any(re.match(r"  On .*: not enough free CPUs: .* 4, and can have 1", line) for line in lines)
     assert lines[-2:] == ["To start it now, ask for 1 CPU:", "  condor_qedit 2.0 RequestCpus 1"]
 
     found = why(pool, "2")

@@ -22,7 +22,7 @@ TEST(Reminders, EachProcessIsToldOnceInHarmlessWords) {
   EXPECT_THAT(reminders.due(report, {}), IsEmpty());
   EXPECT_EQ(reminders.due(report, {.tells = true}).at(0).line,
             "roost: your a\\x1b[2J (pid 42) has long held a core outside the queue. "
-            "Next time: roost run --cpus 4 -- ./a 'two words'");
+            "Next time: roost run --cpus 4 --memory auto -- ./a 'two words'");
   EXPECT_THAT(reminders.due(report, {.tells = true}), IsEmpty());
   EXPECT_EQ(reminders.due(report, {.tells = true, .niceness = 10}).at(0).line, "");
 

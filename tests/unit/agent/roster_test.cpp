@@ -38,6 +38,7 @@ TEST(Roster, AVanishedCardKeepsItsPlaceUntilItIsGivenUp) {
   EXPECT_THAT(names(roster.cards()), ElementsAre("0 GPU-a", "1 GPU-b"));
   EXPECT_EQ(roster.trouble(roster.cards()), "GPU 0 (GPU-a) has vanished");
   EXPECT_EQ(roster.trouble({}), "");
+  EXPECT_THAT(roster.vanished(), ElementsAre("GPU 0 (GPU-a)"));
 
   const Roster afresh = roster.afresh();
   EXPECT_THAT(names(afresh.cards()), ElementsAre("0 GPU-b"));

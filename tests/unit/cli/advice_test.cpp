@@ -218,7 +218,7 @@ TEST(RunLine, AsksForWhatTheProcessUsesAndQuotesItsArguments) {
   EXPECT_EQ(run_line(process), "");
   for (const char* word : {"python", "a b", "$(x)", "\x1b[2J'\n"}) process.add_arguments(word);
   EXPECT_EQ(run_line(process),
-            R"(roost run --cpus 4 --memory 4G --gpus 1 -- python 'a b' '$(x)' $'\033[2J\047\012')");
+            R"(roost run --cpus 4 --memory auto --gpus 1 -- python 'a b' '$(x)' $'\033[2J\047\012')");
 }
 
 }  // namespace
