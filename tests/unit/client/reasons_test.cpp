@@ -60,7 +60,7 @@ TEST(Reasons, SharesAreOfOneCard) {
   EXPECT_EQ(brief_reason(blocked(Obstacle::IN_USE, "GPUs", 0.5, 1.0 / 3), {}),
             "needs 0.5 of a GPU, 0.333 free on one card");
   EXPECT_EQ(brief_reason(blocked(Obstacle::IN_USE, "MemoryPerGPU", 8192, 8191), {}),
-            "needs 8G of GPU memory, 8191M free on one card");
+            "needs 8192M of GPU memory, 8191M free on one card");
 }
 
 }  // namespace
