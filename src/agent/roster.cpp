@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "hardware/hardware.h"
+#include "model/troubles.h"
 #include "text/strings.h"
 
 namespace roost::agent {
@@ -79,7 +80,8 @@ std::string Roster::trouble(const std::vector<Card>& offered) const {
   if (latest_.state() == Inventory::BROKEN) return latest_.fault();
   if (!has_library_worked_) return "";
   if (latest_.state() == Inventory::NO_LIBRARY) return "the NVIDIA driver's library has gone";
-  if (const std::vector<std::string> lost = vanished(); !lost.empty()) return lost.front() + " has vanished";
+  if (const std::vector<std::string> lost = vanished(); !lost.empty())
+    return fmt::format("{} {}", lost.front(), card_has_vanished);
   const std::vector<Card> real = cards();
   const auto is_real = [&](const Card& card) {
     return std::ranges::count(real, card.uuid(), &Card::uuid) > 0;

@@ -13,7 +13,7 @@
 #include "cli/requests.h"
 #include "cli/users.h"
 #include "cli/wording.h"
-#include "text/exact_size.h"
+#include "text/quantities.h"
 #include "text/strings.h"
 
 namespace roost::cli {

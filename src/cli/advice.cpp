@@ -8,7 +8,6 @@
 #include "cli/wording.h"
 #include "client/outsiders.h"
 #include "client/reasons.h"
-#include "text/exact_size.h"
 #include "text/quantities.h"
 #include "text/strings.h"
 

@@ -7,6 +7,7 @@
 #include "ads/slot_ads.h"
 #include "client/cards.h"
 #include "model/time.h"
+#include "model/troubles.h"
 #include "protocol/phases.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -103,7 +104,7 @@ Cards cards_of(const Machine& machine) {
   for (const protocol::CardUse& use : sighting.cards()) {
     if (CardState* state = find(cards, use.card())) state->use = &use;
   }
-  if (sighting.gpu_trouble().ends_with("has vanished")) {
+  if (sighting.gpu_trouble().ends_with(card_has_vanished)) {
     // The driver still tells of the others.
     for (CardState& state : cards) state.is_gone |= client::is_real(state.card) && state.use == nullptr;
   }

@@ -6,9 +6,10 @@
 #include "ads/slot_ads.h"
 #include "cli/checkup.h"
 #include "client/cards.h"
+#include "model/troubles.h"
 #include "os/identity.h"
-#include "text/exact_size.h"
 #include "text/printable.h"
+#include "text/quantities.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -43,7 +44,7 @@ Check check_gpu_trouble(std::string_view trouble, const protocol::Node& node) {
                         ? "roost drain --wait && sudo reboot  # the driver was upgraded while it was loaded"
                         : "nvidia-smi; sudo dmesg | grep NVRM  # once the driver has the cards again, GPU "
                           "jobs start by themselves";
-  if (trouble.ends_with("has vanished")) fix += "\nroost reconfigure  # or go on without that card";
+  if (trouble.ends_with(card_has_vanished)) fix += "\nroost reconfigure  # or go on without that card";
   if (node.cards().empty())
     fix += "\n# If the machine has no card, put `MACHINE_RESOURCE_GPUs = 0` in roost.conf";
   return {"gpus", Verdict::fault, fmt::format("no GPU job starts: {}", trouble), fix};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "model/codes.h"
+#include "model/troubles.h"
 #include "text/quantities.h"
 #include "text/strings.h"
 
@@ -21,7 +22,7 @@ Words words_for(Overrun::Of of) {
 
 std::optional<Overrun::Of> what_ran_out(const protocol::Hold& hold) {
   if (HoldCode{hold.code()} != HoldCode::out_of_resources) return std::nullopt;
-  if (hold.reason().find("GPU memory") != std::string::npos) return Overrun::Of::gpu_memory;
+  if (hold.reason().find(share_of_gpu_memory) != std::string::npos) return Overrun::Of::gpu_memory;
   if (HoldSubcode{hold.subcode()} == HoldSubcode::memory) return Overrun::Of::memory;
   if (HoldSubcode{hold.subcode()} == HoldSubcode::disk) return Overrun::Of::disk;
   return std::nullopt;

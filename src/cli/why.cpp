@@ -13,6 +13,7 @@
 #include "cli/requests.h"
 #include "cli/wording.h"
 #include "client/answer.h"
+#include "model/troubles.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -81,7 +82,7 @@ Finding from_record(const Job& job, const std::string& warning) {
       if (const auto overrun = overrun_of(record); overrun && !overrun->next_request.empty()) {
         found.advice = "To give it more, and release it";
         found.command = overrun->command(job.id);
-      } else if (overrun && reason.find("the most that it can have") != std::string::npos) {
+      } else if (overrun && reason.find(most_memory_in_pool) != std::string::npos) {
         found.advice =
             "It would be held again unless it needs less, or the pool has more. To see what it used";
         found.command = "roost report " + id;

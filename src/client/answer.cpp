@@ -10,7 +10,6 @@
 #include "ads/slot_ads.h"
 #include "client/reasons.h"
 #include "model/ids.h"
-#include "text/exact_size.h"
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"

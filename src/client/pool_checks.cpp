@@ -12,8 +12,8 @@
 #include "client/reasons.h"
 #include "scheduler/scheduler.h"
 #include "submit/commands.h"
-#include "text/exact_size.h"
 #include "text/nearest.h"
+#include "text/quantities.h"
 #include "text/strings.h"
 
 namespace roost::client {

@@ -11,7 +11,6 @@
 #include "client/outsiders.h"
 #include "model/ids.h"
 #include "model/troubles.h"
-#include "text/exact_size.h"
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "model/troubles.h"
 #include "text/printable.h"
 
 namespace roost::client {
@@ -37,7 +38,7 @@ std::string gpu_standstill(const protocol::PoolInfo::NodeStatus& status) {
   const std::string& trouble = status.sighting().gpu_trouble();
   if (trouble.empty()) return "";
   const std::string_view way_out =
-      trouble.ends_with("has vanished") ? " if it returns; `roost reconfigure` goes on without it" : "";
+      trouble.ends_with(card_has_vanished) ? " if it returns; `roost reconfigure` goes on without it" : "";
   return text::printable(fmt::format("GPU starts are paused on {}: {}. They resume by themselves{}.",
                                      status.node().name(), trouble, way_out));
 }

@@ -7,6 +7,7 @@
 
 #include "ads/slot_ads.h"
 #include "controller/commands.h"
+#include "model/troubles.h"
 #include "text/quantities.h"
 
 namespace roost::controller {
@@ -49,11 +50,10 @@ std::optional<double> work_on(const protocol::Card& card, const CardHold* hold, 
 
 protocol::Hold over_its_share(std::int64_t share_mib, std::int64_t used_mib, const protocol::Card& card) {
   const std::int64_t next_mib = std::min(used_mib + used_mib / 4, card.memory_mib());
-  return make_hold(
-      HoldCode::out_of_resources,
-      fmt::format("The job passed its share of GPU memory: its limit was {} MiB, and it used {} MiB. "
-                  "Try request_gpu_memory = {}M",
-                  share_mib, used_mib, next_mib));
+  return make_hold(HoldCode::out_of_resources,
+                   fmt::format("The job passed its {}: its limit was {} MiB, and it used {} MiB. "
+                               "Try request_gpu_memory = {}M",
+                               share_of_gpu_memory, share_mib, used_mib, next_mib));
 }
 
 /// Returns whether that has changed.

@@ -9,6 +9,7 @@
 #include "ads/values.h"
 #include "classad/effort.h"
 #include "controller/commands.h"
+#include "model/troubles.h"
 #include "scheduler/needs.h"
 #include "text/strings.h"
 
@@ -102,9 +103,8 @@ std::optional<MoreMemory> more_memory_for(const classad::Ad& job, const protocol
 void stop_for_growth(Change& change, const std::optional<MoreMemory>& more, std::int64_t most_mib) {
   if (!more) {
     hold(change, make_hold(HoldCode::out_of_resources,
-                           fmt::format("The job ran out of memory: it reached {} MiB, and the most that it "
-                                       "can have in this pool is {} MiB",
-                                       peak_memory_mib(change.run()), most_mib),
+                           fmt::format("The job ran out of memory: it reached {} MiB, and {} is {} MiB",
+                                       peak_memory_mib(change.run()), most_memory_in_pool, most_mib),
                            static_cast<int>(HoldSubcode::memory)));
     return;
   }

@@ -1,6 +1,7 @@
 #include "scheduler/claims.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -99,7 +100,7 @@ std::vector<Claim> read_claims(const Needs& needs, const Site& site) {
     const std::uint32_t most = site.policy().max_slotless_jobs();
     // The user's comes first, or a job that it turns away would keep the pool's from everyone else.
     if (site.is_shared() && most > 1)
-      claims.add(Cap::SLOTLESS, needs.origin.owner, "Jobs", 1, most - (most / 2));
+      claims.add(Cap::SLOTLESS, needs.origin.owner, "Jobs", 1, std::ceil(most / 2.0));
     claims.add(Cap::SLOTLESS, {}, "Jobs", 1, most);
   }
   claims.add_all(Cap::USER, needs.origin.owner, share_of(needs.origin.owner, site.policy()).caps());

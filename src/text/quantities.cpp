@@ -89,6 +89,12 @@ std::string format_size(std::int64_t count, SizeUnit unit) {
   return fmt::format("{:.{}f}{}", amount, whole ? 0 : 1, size_suffixes[power]);
 }
 
+std::string exact_size(std::int64_t count, SizeUnit unit) {
+  const char* suffix = unit == SizeUnit::mib ? "MGT" : unit == SizeUnit::kib ? "KMGT" : "BKMGT";
+  for (; count != 0 && count % 1024 == 0 && suffix[1] != '\0'; ++suffix) count /= 1024;
+  return std::to_string(count) + *suffix;
+}
+
 std::optional<std::chrono::seconds> parse_duration(std::string_view text) {
   text = trim(text);
   const auto total = text.find(':') == std::string_view::npos ? suffixed_seconds(text) : clock_seconds(text);

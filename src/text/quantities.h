@@ -17,6 +17,9 @@ std::optional<std::int64_t> parse_size(std::string_view text, SizeUnit unit);
 /// "512M", "9.8G": short enough for a table.
 std::string format_size(std::int64_t count, SizeUnit unit);
 
+/// "8180M", "8G": for a size that is to be typed, or that format_size() would make look like another.
+std::string exact_size(std::int64_t count, SizeUnit unit);
+
 /// Reads "90" (seconds), "45m", "1.5h", "1d12h" or "1:30:00".
 std::optional<std::chrono::seconds> parse_duration(std::string_view text);
 
