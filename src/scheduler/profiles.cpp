@@ -98,16 +98,17 @@ bool Profiles::add(const Profile& measured) {
     return true;
   }
 
-  const Profile before = *own;
   const auto blend = [](double old, double latest) { return (3 * old + latest) / 4; };
-  own->set_peak_memory_mib(std::max(before.peak_memory_mib(), measured.peak_memory_mib()));
-  own->set_is_settled(before.is_settled() || measured.is_settled());
-  own->set_cpu(blend(before.cpu(), measured.cpu()));
-  own->set_gpu(blend(before.gpu(), measured.gpu()));
-  own->set_io(blend(before.io(), measured.io()));
-  const bool is_news = own->peak_memory_mib() != before.peak_memory_mib() ||
-                       own->is_settled() != before.is_settled() ||
-                       !are_alike(character_of(*own), character_of(before));
+  Profile merged = measured;
+  merged.set_peak_memory_mib(std::max(own->peak_memory_mib(), measured.peak_memory_mib()));
+  merged.set_is_settled(own->is_settled() || measured.is_settled());
+  merged.set_cpu(blend(own->cpu(), measured.cpu()));
+  merged.set_gpu(blend(own->gpu(), measured.gpu()));
+  merged.set_io(blend(own->io(), measured.io()));
+  const bool is_news = merged.peak_memory_mib() != own->peak_memory_mib() ||
+                       merged.is_settled() != own->is_settled() ||
+                       !are_alike(character_of(merged), character_of(*own));
+  *own = std::move(merged);
   std::rotate(own, own + 1, profiles_.end());  // What is in use is the last to be forgotten.
   return is_news;
 }
