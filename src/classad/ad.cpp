@@ -77,10 +77,23 @@ const Expr* Ad::find(std::string_view name, std::uint32_t name_hash) const {
 }
 
 std::vector<Attribute> Ad::attributes() const {
-  Ad flat;
-  flat.update(*this);
-  std::ranges::sort(flat.attributes_, text::LessIgnoringCase{}, &Attribute::name);
-  return std::move(flat.attributes_);
+  std::vector<const Attribute*> all;
+  for (const Ad* ad = this; ad; ad = ad->parent_.get()) {
+    for (const Attribute& attribute : ad->attributes_) all.push_back(&attribute);
+  }
+  std::ranges::stable_sort(all, text::LessIgnoringCase{}, &Attribute::name);
+
+  // Of those with one name, the nearest ad's gives the value, and the farthest's the spelling.
+  std::vector<Attribute> flat;
+  flat.reserve(all.size());
+  for (const Attribute* attribute : all) {
+    if (!flat.empty() && text::equal_ignoring_case(flat.back().name, attribute->name)) {
+      flat.back().name = attribute->name;
+    } else {
+      flat.push_back(*attribute);
+    }
+  }
+  return flat;
 }
 
 }  // namespace roost::classad

@@ -211,7 +211,10 @@ std::vector<Ad> parse_long_form(std::string_view text) {
 std::string to_long_form(const Ad& ad, Projection only) {
   std::string lines;
   for (const auto& [name, expr] : projected(ad, only)) {
-    lines += fmt::format("{} = {}\n", name_literal(name), one_line(unparse(expr, Syntax::old)));
+    lines.append(name_literal(name))
+        .append(" = ")
+        .append(one_line(unparse(expr, Syntax::old)))
+        .push_back('\n');
   }
   return lines;
 }

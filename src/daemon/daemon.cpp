@@ -267,6 +267,10 @@ void Daemon::act_on(Batch& batch) {
   const Time now = current_time();
   controller::Effects& effects = batch.effects;
   if (batch.keeper_connection == keeper_.connection()) {
+    // No start should wait for the keeper to delete a record.
+    std::ranges::stable_partition(effects.orders, [](const protocol::AgentOrder& order) {
+      return order.control().verb() != launch::Control::FORGET;
+    });
     for (protocol::AgentOrder& order : effects.orders) keeper_.send(std::move(order));
   }
   if (effects.changes.size() >= large_batch) loop_.post([] { ::malloc_trim(0); });

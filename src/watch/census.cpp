@@ -102,7 +102,8 @@ void Census::count(const ProcessTable& table, const Forebears& forebears, Durati
     const bool is_crowded = process.is_runnable && !history_.empty() && held >= crowded_core;
     entry.on_core.extend(from, now, held >= held_core || is_crowded, window);
 
-    possible_cores += std::max(process.threads > 1 ? entry.cores : 0, process.is_runnable ? 1.0 : 0);
+    possible_cores +=
+        std::max(process.threads > 1 ? ratio(own, now - from) : 0, process.is_runnable ? 1.0 : 0);
     if (is_after_gap && now - process.start < window) continue;
     use.cores += is_after_gap ? entry.cores : ratio(own + inherited, now - std::min(from, last));
     use.memory_kib += entry.belongings.memory_kib;
