@@ -61,7 +61,7 @@ def test_the_owner_is_told_and_the_process_reniced_but_not_a_system_accounts(mac
         assert select.select([ours], [], [], PATIENCE)[0]
         shown += os.read(ours, 4096)
     assert f"your python3 (pid {process.pid})".encode() in shown
-    assert b"roost run -- /usr/bin/python3 spin.py" in shown
+    assert b"roost run --cpus 1 --memory auto -- /usr/bin/python3 spin.py" in shown
     assert niceness(process) == {19} and process.poll() is None
     assert niceness(service) == {os.nice(0)}
     os.close(ours)
