@@ -24,11 +24,15 @@ std::vector<Attribute> projected(const Ad& ad, Projection only) {
   return attributes;
 }
 
-std::string name_literal(const std::string& name) { return unparse(make_expr(Name{name})); }
+std::string name_literal(const std::string& name) {
+  return is_plain_name(name) ? name : unparse(make_expr(Name{name}));
+}
 
 /// The old syntax has no escapes, yet a string must not forge a line or drive a terminal. Tabs do neither.
-std::string one_line(std::string_view text) {
+std::string one_line(std::string whole) {
+  if (std::ranges::all_of(whole, [](char c) { return c >= ' ' && c <= '~'; })) return whole;
   std::string line;
+  std::string_view text = whole;
   for (std::size_t tab; (tab = text.find('\t')) != std::string_view::npos; text.remove_prefix(tab + 1)) {
     line.append(text::printable(text.substr(0, tab))).append("\t");
   }

@@ -44,21 +44,27 @@ bool Channel::read() {
 }
 
 void Channel::send(const google::protobuf::MessageLite& message) {
-  const bool is_flushing = !unsent_.empty();
+  send_later(message);
+  flush();
+}
+
+void Channel::send_later(const google::protobuf::MessageLite& message) {
   unsent_ += os::make_frame(message.SerializeAsString());
-  if (!is_flushing) flush();
 }
 
 void Channel::finish() {
   is_finishing_ = true;
-  if (unsent_.empty()) flush();
+  flush();
 }
 
 void Channel::flush() {
+  if (awaits_room_) return;
   while (sent_ < unsent_.size()) {
     const ssize_t count = ::send(socket_.fd(), unsent_.data() + sent_, unsent_.size() - sent_, MSG_NOSIGNAL);
     if (count < 0 && errno == EAGAIN) {
+      awaits_room_ = true;
       return socket_.when_writable([this] {
+        awaits_room_ = false;
         flush();
         if (unsent_.empty()) guard_.on_drained();
       });

@@ -37,6 +37,9 @@ class Channel {
   void guard(Guard guard) { guard_ = std::move(guard); }
 
   void send(const google::protobuf::MessageLite& message);
+  /// It goes with the next message that is sent, or at the next flush.
+  void send_later(const google::protobuf::MessageLite& message);
+  void flush();
   /// Tells the other side, once all is sent, that no more will come.
   void finish();
 
@@ -47,7 +50,6 @@ class Channel {
  private:
   bool read();
   void await_frames();
-  void flush();
 
   Descriptor socket_;
   OnFrame on_frame_;
@@ -55,7 +57,7 @@ class Channel {
   Guard guard_;
   std::string unread_, unsent_;
   std::size_t sent_ = 0;
-  bool is_finishing_ = false;
+  bool awaits_room_ = false, is_finishing_ = false;
 };
 
 }  // namespace roost::daemon

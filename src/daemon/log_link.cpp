@@ -32,7 +32,8 @@ LogLink::LogLink(const Surroundings& surroundings, std::string user, bool has_le
       user_{std::move(user)},
       is_behind_{has_leftovers},
       rest_{surroundings.loop, [this] { try_again(); }},
-      idle_{surroundings.loop, [this] { dismiss(); }} {}
+      idle_{surroundings.loop, [this] { dismiss(); }},
+      gatherer_{surroundings.loop, [this] { send_gathered(); }} {}
 
 bool LogLink::has_room() const { return worker_ && !is_leaving_ && worker_->bytes_out() < most_unsent_bytes; }
 
@@ -45,7 +46,24 @@ void LogLink::take_entries(const protocol::LogOrder& order, Time now) {
   last_entry_ = order.entries().rbegin()->sequence();
   last_entry_at_ = now;
   is_behind_ |= !has_room();
-  if (!is_behind_) hand_over(order, now);
+  if (is_behind_) return;
+  hand_over(order, now);
+  // The second test is for a clock that was set back.
+  const bool is_gathering = now < gathered_until_ && gathered_until_ <= now + surroundings_.gathering;
+  is_gathering ? gatherer_.set(gathered_until_) : send_gathered();
+}
+
+void LogLink::send_gathered() {
+  gathered_until_ = current_time() + surroundings_.gathering;
+  hurry();
+}
+
+void LogLink::hurry() {
+  gatherer_.set(std::nullopt);
+  if (!worker_) return;
+  const bool was_full = !has_room();
+  worker_->flush();
+  if (was_full && has_room()) surroundings_.on_news();
 }
 
 void LogLink::take_page(std::uint64_t after, store::OutboxPage page, Time now) {
@@ -55,7 +73,8 @@ void LogLink::take_page(std::uint64_t after, store::OutboxPage page, Time now) {
   if (!worker_) return;
   if (!is_in_doubt_) page.order.clear_doubtful();
   hand_over(page.order, now);
-  if (page.is_last && std::exchange(is_in_doubt_, false)) worker_->send(protocol::LogOrder{});
+  if (page.is_last && std::exchange(is_in_doubt_, false)) worker_->send_later(protocol::LogOrder{});
+  hurry();
 }
 
 void LogLink::start_worker() try {
@@ -82,7 +101,7 @@ void LogLink::hand_over(const protocol::LogOrder& order, Time now) {
   }
   last_entry_ = std::max(last_entry_, last_sent_);
   last_entry_at_ = std::max(last_entry_at_, now);
-  worker_->send(order);
+  worker_->send_later(order);
 }
 
 bool LogLink::has_unsent(std::uint64_t entry) const { return is_behind_ && entry > last_sent_; }

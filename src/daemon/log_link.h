@@ -26,6 +26,8 @@ class LogLink {
     /// Called when anything here changes by itself.
     Callback on_news;
     Duration long_idle = std::chrono::minutes{2};
+    /// Entries that nobody waits for wake the worker, and whoever follows the log, at most this often.
+    Duration gathering{10};
   };
   /// With `has_leftovers`, the outbox may hold entries of an earlier daemon's.
   LogLink(const Surroundings& surroundings, std::string user, bool has_leftovers);
@@ -36,6 +38,8 @@ class LogLink {
   /// For a batch that is committed: first its own entries, and then the page if it brought one.
   void take_entries(const protocol::LogOrder& order, Time now);
   void take_page(std::uint64_t after, store::OutboxPage page, Time now);
+  /// Sends what has been gathered, for an answer that may wait for it.
+  void hurry();
 
   /// What the outbox can drop, by path. They stay until the store has heard of them.
   const std::map<std::string, protocol::LogMark>& marks() const { return marks_; }
@@ -58,6 +62,7 @@ class LogLink {
   bool has_unsent(std::uint64_t entry) const;
   void start_worker();
   void hand_over(const protocol::LogOrder& order, Time now);
+  void send_gathered();
   bool take_report(const std::string& frame);
   void pass_on(const std::string& problem);
   void dismiss();
@@ -73,7 +78,8 @@ class LogLink {
   bool is_in_doubt_ = false;
   bool is_resting_ = false, is_leaving_ = false, is_winding_up_ = false;
   int failures_in_a_row_ = 0;
-  Timer rest_, idle_;
+  Timer rest_, idle_, gatherer_;
+  Time gathered_until_;
 
   std::uint64_t last_entry_ = 0, last_sent_ = 0;
   Time last_entry_at_;

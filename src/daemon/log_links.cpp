@@ -61,6 +61,8 @@ void LogLinks::take(Batch& batch, Time now) {
   for (protocol::LogEntry& entry : changes.log_entries) orders[entry.user()].add_entries()->Swap(&entry);
   for (const auto& [user, order] : orders) link_for(user).take_entries(order, now);
   for (auto& [user, after, page] : batch.pages) link_for(user).take_page(after, std::move(page), now);
+  if (batch.effects.answers.empty()) return;
+  for (auto& [user, link] : links_) link.hurry();
 }
 
 void LogLinks::try_again() {

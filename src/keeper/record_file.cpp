@@ -4,6 +4,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <cstdio>
+
 #include "os/error.h"
 #include "os/frames.h"
 #include "os/lock.h"
@@ -16,16 +18,24 @@ RecordFile RecordFile::create(const std::string& path) {
   return RecordFile{std::move(file)};
 }
 
+std::optional<RecordFile> RecordFile::reuse(const std::string& spare, const std::string& path) {
+  os::File file{::open(spare.c_str(), O_RDWR | O_CLOEXEC)};
+  if (file && ::flock(file.fd(), LOCK_EX | LOCK_NB) == 0 && std::rename(spare.c_str(), path.c_str()) == 0)
+    return RecordFile{std::move(file)};
+  ::unlink(spare.c_str());
+  return std::nullopt;
+}
+
 RecordFile RecordFile::open(const std::string& path) { return RecordFile{os::File{path, O_RDWR}}; }
 
 bool RecordFile::is_locked() const { return os::is_flocked(file_); }
 
-std::optional<launch::RunRecord> RecordFile::load() const {
+std::optional<launch::RunRecord> RecordFile::load(std::uint64_t run) const {
   os::check(::lseek(fd(), 0, SEEK_SET), "seek in a run's record");
   const std::string bytes = os::read_all(fd());
   launch::RunRecord record;
   const auto payload = os::first_frame(bytes);
-  if (!payload || !record.ParseFromString(std::string{*payload}) || record.version() == 0)
+  if (!payload || !record.ParseFromString(std::string{*payload}) || record.state().run() != run)
     return std::nullopt;
   return record;
 }
@@ -35,7 +45,5 @@ void RecordFile::save(const launch::RunRecord& record) const {
   os::check(::lseek(fd(), 0, SEEK_SET), "seek in a run's record");
   os::write_all(fd(), os::make_frame(record.SerializeAsString()), "a run's record");
 }
-
-void RecordFile::sync() const { os::check(::fdatasync(fd()), "sync a run's record"); }
 
 }  // namespace roost::keeper

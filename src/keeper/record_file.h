@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -15,6 +16,8 @@ class RecordFile {
   explicit RecordFile(os::File file) : file_{std::move(file)} {}
   /// Makes and locks a new record. The lock goes wherever the descriptor is passed.
   static RecordFile create(const std::string& path);
+  /// Likewise, by renaming the record of a forgotten run. Nothing if that is gone or still in use.
+  static std::optional<RecordFile> reuse(const std::string& spare, const std::string& path);
   static RecordFile open(const std::string& path);
 
   int fd() const { return file_.fd(); }
@@ -22,10 +25,10 @@ class RecordFile {
   /// Whether a supervisor holds it.
   bool is_locked() const;
 
-  /// Nothing if the record is empty, or if we caught its supervisor in the middle of a write.
-  std::optional<launch::RunRecord> load() const;
+  /// Nothing if it has yet to be written for this run, or if we caught its supervisor in the middle of a
+  /// write.
+  std::optional<launch::RunRecord> load(std::uint64_t run) const;
   void save(const launch::RunRecord& record) const;
-  void sync() const;
 
  private:
   os::File file_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -13,6 +14,7 @@
 #include "keeper/supervisor.h"
 #include "os/processes.h"
 #include "os/spawn.h"
+#include "os/sync.h"
 #include "os/tree.h"
 #include "text/strings.h"
 
@@ -70,11 +72,6 @@ bool is_of_the_daemon(pid_t pid) {
   return is("roostd") || is("roost-watch") || (is("roost-worker") && words.size() > 1 && words[1] == "logs");
 }
 
-RunRecord load_if_there(const std::string& path) {
-  if (::access(path.c_str(), F_OK) != 0) return {};
-  return RecordFile::open(path).load().value_or(RunRecord{});
-}
-
 }  // namespace
 
 Runs::Runs(std::string folder, const Host& host, Crew& crew)
@@ -87,13 +84,34 @@ Runs::Runs(std::string folder, const Host& host, Crew& crew)
 
 std::string Runs::path_of(std::uint64_t id) const { return fmt::format("{}/{}", folder_, id); }
 
+RunRecord Runs::record_of(std::uint64_t id) const {
+  const std::string path = path_of(id);
+  if (::access(path.c_str(), F_OK) != 0) return {};
+  return RecordFile::open(path).load(id).value_or(RunRecord{});
+}
+
+RecordFile Runs::new_record(std::uint64_t id) {
+  if (spares_.erase(id) > 0) ::unlink(path_of(id).c_str());  // A new store counts its runs from 1 again.
+  if (!spares_.empty()) {
+    auto reused = RecordFile::reuse(path_of(spares_.extract(spares_.begin()).value()), path_of(id));
+    if (reused) return std::move(*reused);
+  }
+  return RecordFile::create(path_of(id));
+}
+
+void Runs::forget(std::uint64_t id) {
+  runs_.erase(id);
+  spares_.insert(id);
+  while (spares_.size() > runs_.size()) ::unlink(path_of(spares_.extract(spares_.begin()).value()).c_str());
+}
+
 void Runs::launch(const launch::Launch& launch) {
   const auto [entry, is_new] = runs_.try_emplace(launch.run());
   if (!is_new) return;
   Run& run = entry->second;
   run.state.set_run(launch.run());
   try {
-    run.supervisor = crew_.assign(launch, RecordFile::create(path_of(launch.run())));
+    run.supervisor = crew_.assign(launch, new_record(launch.run()));
     run.state.set_supervisor(run.supervisor);
   } catch (const std::exception& error) {
     RunState failed = run.state;
@@ -113,8 +131,7 @@ void Runs::control(const launch::Control& order) {
   if (order.verb() != launch::Control::FORGET) {
     if (run.standing == Run::child || run.standing == Run::adopted) Signals::send(run.supervisor, order);
   } else if (run.standing == Run::ended) {
-    ::unlink(path_of(order.run()).c_str());
-    runs_.erase(entry);
+    forget(order.run());
   }
 }
 
@@ -124,7 +141,7 @@ void Runs::adopt(std::uint64_t id) {
   run.state.set_run(id);
   // A supervisor that got its run an instant before its keeper died has yet to write its pid.
   const RecordFile file = RecordFile::open(path_of(id));
-  while (file.is_locked() && (run.supervisor = file.load().value_or(RunRecord{}).supervisor()) == 0)
+  while (file.is_locked() && (run.supervisor = file.load(id).value_or(RunRecord{}).supervisor()) == 0)
     ::usleep(1000);
   run.state.set_supervisor(run.supervisor);
 }
@@ -135,7 +152,7 @@ void Runs::update() {
     if (entry == runs_.end() || entry->second.standing != Run::child) continue;
     if (state->stage() == RunState::ENDED) crew_.note_idle(entry->second.supervisor);
     // A forced removal may have cut the supervisor's own clearing up short.
-    if (state->stage() == RunState::ENDED && host_.daemon) clear_up(load_if_there(path_of(state->run())));
+    if (state->stage() == RunState::ENDED && host_.daemon) clear_up(record_of(state->run()));
     report(entry->second, *state);
   }
 
@@ -154,7 +171,7 @@ void Runs::update() {
 void Runs::check_adopted(Run& run) {
   const std::string path = path_of(run.state.run());
   if (::access(path.c_str(), F_OK) != 0 || !RecordFile::open(path).is_locked()) return collect(run);
-  RunState state = load_if_there(path).state();
+  RunState state = record_of(run.state.run()).state();
   state.set_supervisor(run.supervisor);
   const bool is_news =
       state.run() == run.state.run() && state.SerializeAsString() != run.state.SerializeAsString();
@@ -163,7 +180,7 @@ void Runs::check_adopted(Run& run) {
 
 /// The supervisor has gone.
 void Runs::collect(Run& run) {
-  const RunRecord record = load_if_there(path_of(run.state.run()));
+  const RunRecord record = record_of(run.state.run());
   if (record.state().stage() != RunState::ENDED) {
     run.standing = Run::orphaned;
     return;
@@ -174,7 +191,7 @@ void Runs::collect(Run& run) {
 
 /// The supervisor died early. The run ends, with its outcome unknown, once no process of it is left.
 void Runs::bury(Run& run) {
-  const RunRecord record = load_if_there(path_of(run.state.run()));
+  const RunRecord record = record_of(run.state.run());
   const bool strays_were_alive = kill_strays();
   if ((record.boot_id() == host_.boot_id && kill_remains(record)) || strays_were_alive) return;
   clear_up(record);
@@ -237,7 +254,7 @@ launch::Report Runs::everything() const {
 void Runs::sync_ended() {
   for (auto& [id, run] : runs_) {
     if (run.standing == Run::ended && !std::exchange(run.is_synced, true))
-      RecordFile::open(path_of(id)).sync();
+      os::sync_paths(std::array{path_of(id), folder_});
   }
 }
 

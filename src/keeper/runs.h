@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "keeper/crew.h"
@@ -48,6 +49,9 @@ class Runs {
   };
 
   std::string path_of(std::uint64_t id) const;
+  launch::RunRecord record_of(std::uint64_t id) const;
+  RecordFile new_record(std::uint64_t id);
+  void forget(std::uint64_t id);
   void adopt(std::uint64_t id);
   void check_adopted(Run& run);
   void collect(Run& run);
@@ -60,6 +64,9 @@ class Runs {
   const Host& host_;
   Crew& crew_;
   std::map<std::uint64_t, Run> runs_;
+  /// Forgotten runs whose files wait for new ones: on ext4, to make and delete a file costs a fourth of a
+  /// short job.
+  std::set<std::uint64_t> spares_;
   launch::Report news_;
 };
 

@@ -47,6 +47,21 @@ def test_a_job_whose_supervisor_dies_is_ended_before_it_runs_again(pool, victims
     assert pool.events("1.0") == "000 001 004 001 006 005"
 
 
+def test_a_reused_record_does_not_pass_for_the_outcome_of_its_new_run(pool):
+    pool.submit_script("[ $1 = 1 ] && exit 7; echo $$ >> runs; await go", "arguments = $(Process)\nqueue 2")
+    job = int(until(lambda: pool.read("runs")))
+    until(lambda: "005" in pool.events("1.1"))
+    records = pool.home / "state/runs"
+    pool.kill(*DAEMONS, "roost-run")
+    os.kill(job, signal.SIGKILL)
+    # As after a power cut that kept a rename, and lost what was written since.
+    (records / "2").replace(records / "1")
+    pool.write("go", "")
+    pool.wait()
+    assert sorted(pool.history("ProcId", "ExitCode", "NumJobStarts")) == ["0 0 2", "1 7 1"]
+    until(lambda: not os.listdir(records))
+
+
 def test_a_daemon_that_a_job_needs_is_not_one_of_that_jobs_processes(pool):
     pool.submit_script(
         "touch started; await go; condor_q && touch asked; await end", "getenv = true\nqueue")

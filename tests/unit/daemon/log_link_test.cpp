@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <array>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -50,7 +51,7 @@ struct Linking : testing::Test {
 
   Loop loop;
   os::File worker;
-  std::function<bool()> is_done;
+  std::function<bool()> is_done = [] { return false; };
   LogLink::Surroundings surroundings{loop,
                                      [this](const std::string&) {
                                        auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
@@ -95,6 +96,22 @@ TEST_F(Linking, WhatAStoppedWorkerDoesNotTakeIsLeftInTheStore) {
   const std::jthread reader{[&] { os::read_all(worker.fd()); }};
   run_until([&] { return link.wants_page(false); });
   link.abandon();
+}
+
+TEST_F(Linking, AStreamOfEntriesIsGatheredUntilSomebodyWaitsForIt) {
+  const auto has_heard = [&] {
+    std::array<char, 65536> bytes;
+    return ::recv(worker.fd(), bytes.data(), bytes.size(), MSG_DONTWAIT) > 0;
+  };
+  surroundings.gathering = 1h;
+  start();
+  ASSERT_TRUE(has_heard());
+  link.take_entries(entries(2, 2), current_time());
+  EXPECT_TRUE(has_heard());
+  link.take_entries(entries(3, 3), current_time());
+  EXPECT_FALSE(has_heard());
+  link.hurry();
+  EXPECT_TRUE(has_heard());
 }
 
 TEST_F(Linking, AnIdleWorkerIsToldToLeaveAndThenTheOutboxIsLookedAt) {
