@@ -124,7 +124,7 @@ SyntaxError stray_character(std::string_view source, std::size_t offset) {
   while (length < rest.size() && (static_cast<unsigned char>(rest[length]) & 0xc0) == 0x80) ++length;
   std::string hint = quoting_hint(word_around(source, offset));
   if (rest.starts_with('#')) hint = "put the comment on a line of its own";
-  if (rest.starts_with('$')) hint = "this macro was not expanded; an attribute is named without $";
+  if (rest.starts_with('$')) hint = "write a macro as $(name), and an attribute without $";
   if (rest.starts_with("\\\"")) hint = "remove the backslash before the quote";
   return {fmt::format("'{}' cannot stand in an expression", shown(rest.substr(0, length))), offset, hint};
 }

@@ -45,7 +45,8 @@ Value compare_each(const Call& call) {
   for (const Value& item : *call[1].as_list()) {
     const Value outcome = apply(*op, item, call[2]);
     if (outcome.is_error()) return Value::error();
-    if (outcome.as_bool().value_or(false) == deciding) return deciding;
+    if (outcome.is_undefined()) return false;  // HTCondor looks no further, in anyCompare() too.
+    if (outcome.as_bool() == deciding) return deciding;
   }
   return !deciding;
 }

@@ -31,7 +31,9 @@ Value join_pieces(const Value& separator, std::span<const Value> pieces, Budget&
     if (piece.is_error()) return piece;
     if (piece.is_undefined()) continue;
     budget.spend_bytes(between.size());
-    (joined ? joined->append(between) : joined.emplace()) += coerce_to_string(piece, budget);
+    // As in HTCondor, empty pieces at the start draw no separator.
+    (joined && !joined->empty() ? joined->append(between) : joined.emplace()) +=
+        coerce_to_string(piece, budget);
   }
   if (joined) return std::move(*joined);
   return pieces.empty() && !separator.is_undefined() ? Value{""} : Value{};

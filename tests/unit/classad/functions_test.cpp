@@ -42,6 +42,7 @@ TEST(Functions, SearchAndSumLists) {
   expect_values({{R"(member("A", {1, "a"}))", "true"},
                  {R"(identicalMember("A", {"a"}))", "false"},
                  {R"(anyCompare("<", {5, 1}, 2))", "true"},
+                 {R"(anyCompare("<", {x, 1}, 2))", "false"},
                  {R"(allCompare("<", {5, 1}, 2))", "false"},
                  {"sum({1, x, 2})", "3"},
                  {"avg({1, x, 2})", "1.5"},
@@ -52,6 +53,7 @@ TEST(Functions, SearchAndSumLists) {
 TEST(Functions, JoinAndCutStrings) {
   expect_values({{R"(strcat("n", -1, true))", R"("n-1true")"},
                  {R"(join("-", {1, x, "b"}))", R"("1-b")"},
+                 {R"(join("-", "", "a", "", "b"))", R"("a--b")"},
                  {R"(substr("abcdef", -3, -1))", R"("de")"},
                  {R"(split(" a, b,,c"))", R"({ "a","b","","c" })"},
                  {R"(splitSlotName("node"))", R"({ "","node" })"},
