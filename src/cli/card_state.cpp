@@ -91,7 +91,9 @@ std::string_view CardState::obstacle() const {
   if (is_gone) return "gone";
   if (is_paused) return "paused";
   if (use == nullptr) return "";
-  return use->is_taken() ? "taken" : use->is_being_left() ? "being left" : "";
+  // A job that has strayed onto it keeps others off as an outsider does.
+  if (use->is_taken() || std::ranges::count(jobs, 0.0, &Job::part) > 0) return "taken";
+  return use->is_being_left() ? "being left" : "";
 }
 
 Cards cards_of(const Machine& machine) {

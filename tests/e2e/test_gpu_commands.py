@@ -235,6 +235,7 @@ def test_the_owner_hears_of_an_idle_card_and_of_the_wrong_one(pool, cards):
     job = run_on_card(pool, f"1000 50 {cards.add()}", "--gpus", "1")
     until(lambda: [each["is_idle"] for each in gpus(pool)[0]["jobs"]] == [True] and gpus(pool)[1]["jobs"])
     assert gpus(pool)[1]["jobs"][0]["is_on_wrong_card"]
+    assert gpus(pool)[1]["state"] == "taken" and "1: taken" in roost(pool, "status")
     words = "it used the wrong card, GPU 1, which it has not booked, and its GPU has been idle for"
     for command in (["queue"], ["queue", job], ["show", job], ["why", job], ["gpus"]):
         assert words in roost(pool, *command)
