@@ -4,6 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/json.h"
 #include "cli/relay.h"
 #include "cli/wording.h"
 #include "os/file.h"
@@ -44,6 +45,21 @@ class Printer {
       end_line();
       hint(state_of(relay.job()) + (last_written_ ? "" : " It has written nothing."));
     }
+  }
+
+  /// A stream that the job does not keep, or that was not asked for, is null.
+  Json to_json(Job job) {
+    Relay relay{jobs_, std::move(job)};
+    const auto gather = [&](Stream stream, std::optional<std::string>& text) {
+      if (!stream_path(relay.job(), stream).empty()) text.emplace();
+      relay.connect(stream, [&text](std::string_view bytes) { text->append(bytes); }, last_lines_);
+    };
+    std::optional<std::string> output, error;
+    if (!arguments_.has("stderr")) gather(Stream::output, output);
+    if (!arguments_.has("stdout")) gather(Stream::error, error);
+    if (arguments_.has("follow")) relay.follow();
+    relay.drain();
+    return Json::object({{"id", to_string(relay.job().id)}, {"stdout", output}, {"stderr", error}});
   }
 
   bool has_files() const { return has_files_; }
@@ -106,15 +122,23 @@ int logs(const Arguments& arguments) {
   const bool only_failed = arguments.has("failed");
   const bool only_started = are_many && !arguments.has("follow");
   Printer printer{jobs, arguments, are_many};
+  term::Output out{STDOUT_FILENO};
+  JsonList list{out};
+  const bool is_json = arguments.has("json");
   bool found_any = false;
   jobs.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
     if ((only_failed && record.phase() != protocol::FAILED) || (only_started && !record.has_run()))
       return true;
     found_any = true;
-    printer.print(jobs.make(id, record));
+    is_json ? list.add(printer.to_json(jobs.make(id, record))) : printer.print(jobs.make(id, record));
     return true;
   });
 
+  if (is_json) {
+    list.finish();
+    out.flush();
+    return 0;
+  }
   if (!found_any)
     note(fmt::format("no job of {} has {}", selection.ids(), only_failed ? "failed" : "started"));
   if (!found_any || printer.has_files()) return 0;
@@ -130,6 +154,7 @@ constexpr Flag flags[] = {
     {"failed", "", "Only the jobs that failed"},
     {"stdout", "", "Only standard output", 0, "output out"},
     {"stderr", "", "Only standard error, on standard output", 0, "error err"},
+    json_flag,
 };
 
 constexpr Example examples[] = {

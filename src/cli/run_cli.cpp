@@ -1,5 +1,6 @@
 #include "cli/run_cli.h"
 
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -28,6 +29,11 @@ const Command& find_command(std::string_view name) {
 }
 
 int run(std::span<const std::string_view> arguments) {
+  if (arguments.size() > 1 && arguments[0] == "--json" && arguments[1] != "--json") {
+    std::vector<std::string_view> reordered{arguments.begin(), arguments.end()};
+    std::swap(reordered[0], reordered[1]);
+    return run(reordered);
+  }
   const std::string_view first = arguments.empty() ? "--help" : arguments.front();
   if (first == "--version" || first == "-V") {
     fmt::print("roost {}\n", version());

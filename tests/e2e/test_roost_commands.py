@@ -269,3 +269,18 @@ def test_every_json_member_is_in_the_manual(pool):
     manual = (ROOT / "docs/commands.md").read_text()
     for words in (["show", "1"], ["show", "1.0"], ["status"], ["wait"], ["stop"]):
         assert [name for name in report(pool, *words) if f"`{name}`" not in manual] == []
+
+
+def test_json_may_come_before_the_command(pool):
+    assert json.loads(roost(pool, "--json", "run", "--hold", "echo", "--json"))["command"] == "echo --json"
+    assert json.loads(roost(pool, "--json", "queue")) == report(pool, "queue")
+
+
+def test_logs_as_json_say_which_job_wrote_what(pool):
+    roost(pool, "run", "--each", "a", "b", "--", "sh", "-c", "echo 0; echo {}; echo {}! >&2")
+    assert report(pool, "logs", "--follow") == [{"id": "1.0", "stdout": "0\na\n", "stderr": "a!\n"},
+                                                {"id": "1.1", "stdout": "0\nb\n", "stderr": "b!\n"}]
+    assert report(pool, "logs", "--stdout", "-n1", "1.1") == [{"id": "1.1", "stdout": "b\n", "stderr": None}]
+    assert report(pool, "logs", "--failed") == []
+    pool.submit_script("echo lost")
+    assert report(pool, "logs", "2") == [{"id": "2.0", "stdout": None, "stderr": None}]
