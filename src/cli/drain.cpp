@@ -1,6 +1,5 @@
 // drain and resume.
 #include <algorithm>
-#include <cstdio>
 #include <optional>
 #include <vector>
 
@@ -12,6 +11,7 @@
 #include "cli/selection.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
+#include "term/output.h"
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -135,7 +135,7 @@ int drain(const Arguments& arguments) {
   if (!is_json) {
     fmt::print("Draining {}: no job starts until `roost resume`.\n{}\n", outlook.machines(),
                running_sentence(outlook));
-    std::fflush(stdout);
+    term::flush_stdout();
   }
   if (arguments.has("wait") && outlook.running > 0) {
     outlook = await_last_job(pool, arguments, std::move(outlook));

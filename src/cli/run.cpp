@@ -12,6 +12,7 @@
 #include "cli/scheduling_flags.h"
 #include "cli/wording.h"
 #include "client/submitting.h"
+#include "term/output.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -55,7 +56,7 @@ int run(const Arguments& arguments) {
   }
   const protocol::SetInfo queued = client::submit_set(pool, submit::to_submission(set));
   fmt::print("{}\n", arguments.has("json") ? set_json(queued).text() : set_id(queued));
-  std::fflush(stdout);
+  term::flush_stdout();
   hint_at_next_step(queued);
   return 0;
 }

@@ -3,11 +3,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "os/error.h"
 #include "os/file.h"
 
 namespace roost::term {
@@ -61,5 +63,9 @@ void Output::line(std::string_view text) {
 }
 
 void Output::flush() { os::write_all(fd_, std::exchange(buffer_, {})); }
+
+void flush_stdout() {
+  if (std::fflush(stdout) != 0) os::throw_errno("write to standard output");
+}
 
 }  // namespace roost::term

@@ -46,4 +46,8 @@ class Output {
   std::string buffer_;
 };
 
+/// Flushes the C library's standard output, and throws if that fails: the library then drops the text, so a
+/// later flush would succeed.
+void flush_stdout();
+
 }  // namespace roost::term

@@ -284,3 +284,13 @@ def test_logs_as_json_say_which_job_wrote_what(pool):
     assert report(pool, "logs", "--failed") == []
     pool.submit_script("echo lost")
     assert report(pool, "logs", "2") == [{"id": "2.0", "stdout": None, "stderr": None}]
+
+
+@pytest.mark.parametrize("command", [
+    "roost run true", "roost drain", "condor_tail 1", "condor_hold 2", "condor_config_val NUM_CPUS Nothing",
+    "condor_wait -status -wait 1 job.log"])
+def test_output_that_is_lost_is_an_error(pool, command):
+    roost(pool, "run", "--wait", "echo", "words")
+    pool.submit_script("await go")
+    with open("/dev/full", "w") as full:
+        assert "No space left" in pool.run(*command.split(), stdout=full, status=1).stderr

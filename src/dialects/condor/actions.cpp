@@ -8,6 +8,7 @@
 #include "dialects/condor/matches.h"
 #include "dialects/condor/pool_flags.h"
 #include "dialects/condor/table.h"
+#include "term/output.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -130,7 +131,7 @@ class Actor {
           succeeded_, not_found_, bad_status_, already_done_, denied_));
     }
     print_text(output_);
-    std::fflush(stdout);
+    term::flush_stdout();
     std::fputs(errors_.c_str(), stderr);
     return not_found_ + bad_status_ + denied_ > 0 ? 1 : 0;
   }

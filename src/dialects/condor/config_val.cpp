@@ -22,6 +22,7 @@
 #include "macro/templates.h"
 #include "os/file.h"
 #include "os/identity.h"
+#include "term/output.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -73,7 +74,7 @@ constexpr Usage usage{"condor_config_val",
 
 /// In its place among the lines of standard output.
 void print_aside(std::string_view line) {
-  std::fflush(stdout);
+  term::flush_stdout();
   fmt::print(stderr, "{}\n", line);
 }
 

@@ -13,6 +13,7 @@
 #include "dialects/condor/pool_flags.h"
 #include "dialects/condor/table.h"
 #include "protocol/phases.h"
+#include "term/output.h"
 
 namespace roost::condor {
 namespace {
@@ -87,7 +88,7 @@ void print_news(std::vector<GrowingFile>& files) {
   for (GrowingFile& file : files) {
     for (std::string bytes; !(bytes = file.read()).empty();) print_text(bytes);
   }
-  std::fflush(stdout);
+  term::flush_stdout();
 }
 
 }  // namespace

@@ -17,6 +17,7 @@
 #include "dialects/condor/growing_file.h"
 #include "dialects/condor/table.h"
 #include "eventlog/reader.h"
+#include "term/output.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -215,7 +216,7 @@ int wait_for_log(std::span<const std::string_view> arguments) {
       print_text("Time expired.\n");
       return 1;
     }
-    std::fflush(stdout);
+    term::flush_stdout();
     sleeper.sleep(std::min(left, longest_sleep));
   }
 }
