@@ -163,6 +163,16 @@ def test_analysis_says_why(busy):
     assert re.search(r" 0 +0  TARGET.Memory >= RequestMemory", out)
 
 
+def test_analysis_takes_htcondors_qualifiers(busy):
+    busy.submit("executable = /bin/true\nrequest_memory = 100G\nqueue")
+    for flags in ("-analyze:summary", "-better:sum,prio", "-analyze:summary -verbose -machine localhost"):
+        _, *lines = busy.run("condor_q", "1.1", "2.0", "3.0", *flags.split()).stdout.strip().splitlines()
+        assert [line[:8] for line in lines] == ["001.001:", "002.000:", "003.000:"]
+        assert "Hold reason" in lines[1] and "can never start" in lines[2]
+    for flags in ("-analyze:reverse", "-mconstraint true", "-slotads file"):
+        assert "not supported" in busy.run("condor_q", *flags.split(), status=1).stderr
+
+
 def test_a_million_jobs_are_summed_without_being_listed(pool):
     pool.submit("executable = /bin/true\nhold = true\nqueue 1000000")
     assert rows(pool.run("condor_q").stdout)[0][-3:] == ["1000000", "1000000", "1.0-999999"]

@@ -69,3 +69,18 @@ def test_the_version_reads_as_htcondors(pool):
     assert re.fullmatch(r"\$CondorVersion: 25\.\d+\.\d+ \d{4}-\d\d-\d\d BuildID: roost-\S+ \$", version)
     assert re.fullmatch(r"\$CondorPlatform: \w+-\w+ \$", platform)
     assert pool.run("condor_q", "-version").stdout.splitlines() == [version, platform]
+
+
+def test_the_sums_are_of_the_slots_that_a_limit_leaves(busy):
+    assert busy.run("condor_status", "-limit", "2").stdout.splitlines()[-1].split()[:2] == ["Total", "2"]
+
+
+def test_cards_without_one_name_leave_no_last_cell_empty(busy):
+    rows = busy.run("condor_status", "-gpus").stdout.split("\n\n")[1].splitlines()
+    assert [row.split()[-1] for row in rows] == ["*"] * 3
+
+
+def test_htcondors_other_flags_are_taken_or_refused_by_name(busy):
+    assert slots(busy, "-natural") == slots(busy)
+    for flag in ("-absent", "-broken", "-target", "-subsystem"):
+        assert f"{flag} is not supported" in busy.run("condor_status", flag, status=1).stderr

@@ -14,7 +14,8 @@
 namespace roost::condor {
 namespace {
 
-std::string verdict(JobId id, const classad::Ad& job, client::Pool& pool, const protocol::PoolInfo& info) {
+std::string verdict(JobId id, const classad::Ad& job, client::Pool& pool, const protocol::PoolInfo& info,
+                    bool is_brief) {
   const classad::Context context = context_of(job);
   switch (JobStatus{integer_of("JobStatus", context)}) {
     case JobStatus::running: return "Job is running.";
@@ -22,7 +23,8 @@ std::string verdict(JobId id, const classad::Ad& job, client::Pool& pool, const 
     case JobStatus::removed: return "Job is removed.";
     case JobStatus::completed: return "Job is completed.";
     case JobStatus::held:
-      return "Job is held.\n\nHold reason: " + text::printable(string_of("HoldReason", context));
+      return fmt::format("Job is held.{}Hold reason: {}", is_brief ? " " : "\n\n",
+                         text::printable(string_of("HoldReason", context)));
     case JobStatus::idle: break;
   }
   protocol::Selection selection;
@@ -30,6 +32,7 @@ std::string verdict(JobId id, const classad::Ad& job, client::Pool& pool, const 
   const protocol::Explanations found = pool.explain(selection, true);
   if (found.jobs().empty()) return "Job has just left the idle state.";
   const client::Answer answer{found.jobs(0), info, current_time()};
+  if (is_brief) return answer.sentence;
   std::string text =
       fmt::format("Job {}.\n\n{}", found.jobs(0).never() ? "can never run" : "is idle", answer.sentence);
   for (const std::string& line : answer.details()) text.append("\n").append(line);
@@ -71,17 +74,18 @@ std::string clause_table(const classad::Expr& requirements, const classad::Ad& j
 
 }  // namespace
 
-std::string analyse(const classad::Ad& job, client::Pool& pool, const protocol::PoolInfo& info,
-                    bool in_detail) {
+std::string analyse(const classad::Ad& job, client::Pool& pool, const protocol::PoolInfo& info, Depth depth) {
   const classad::Context context = context_of(job);
   const std::int64_t cluster = integer_of("ClusterId", context), proc = integer_of("ProcId", context);
   std::string text;
-  if (const classad::Expr* requirements = job.find("Requirements"); requirements && in_detail) {
+  if (const classad::Expr* requirements = job.find("Requirements"); requirements && depth == Depth::clauses) {
     text = fmt::format("The Requirements expression for job {}.{:03} reduces to these conditions:\n\n{}",
                        cluster, proc, clause_table(*requirements, job, info));
   }
   const JobId id{static_cast<SetId>(cluster), static_cast<std::uint32_t>(proc)};
-  return text + fmt::format("\n{:03}.{:03}:  {}\n\n", cluster, proc, verdict(id, job, pool, info));
+  const bool is_brief = depth == Depth::summary;
+  return text + fmt::format("{0}{1:03}.{2:03}:  {3}\n{0}", is_brief ? "" : "\n", cluster, proc,
+                            verdict(id, job, pool, info, is_brief));
 }
 
 }  // namespace roost::condor

@@ -7,9 +7,11 @@
 
 namespace roost::condor {
 
-/// What `condor_q -analyze` says of one job. `in_detail` adds the clauses of its Requirements, as
-/// -better-analyze does.
-std::string analyse(const classad::Ad& job, client::Pool& pool, const protocol::PoolInfo& info,
-                    bool in_detail);
+/// One line; the whole answer; or that and the clauses of the job's Requirements, as -better-analyze has
+/// them.
+enum class Depth { summary, answer, clauses };
+
+/// What `condor_q -analyze` says of one job.
+std::string analyse(const classad::Ad& job, client::Pool& pool, const protocol::PoolInfo& info, Depth depth);
 
 }  // namespace roost::condor

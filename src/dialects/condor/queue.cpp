@@ -19,6 +19,8 @@
 namespace roost::condor {
 namespace {
 
+constexpr std::string_view whole_pool = "-analyze gives the scheduler's own answer, for the pool as it is";
+
 constexpr auto flags =
     joined(std::to_array<Flag>({
                {"constraint", 1, "<expr>", "Only jobs for which it is true"},
@@ -35,14 +37,17 @@ constexpr auto flags =
                {"dag", 2, "", "With -nobatch, show DAG nodes' names"},
                {"cputime", 2, "", "With -nobatch, show CPU time instead of run time"},
                {"currentrun", 2, "", "With -nobatch, show the time of this run alone"},
-               {"analyze", 2, "", "Say why jobs are not running"},
+               {"analyze", 2, "", "Say why jobs are not running", "summary"},
                alias("analyse", 6, "analyze"),
-               {"better-analyze", 2, "", "The same, with each clause of their requirements"},
+               {"better-analyze", 2, "", "The same, with each clause of their requirements", "summary"},
                alias("better-analyse", 13, "better-analyze"),
                {"jobads", 1, "<file>", "Read jobs from the output of -long", "long|new"},
                {"userlog", 1, "<file>", "Read jobs from an event log"},
                {"global", 1},
                {"stream-results", 2},
+               {"machine", 2, "<host>"},
+               {"nouserprios", 3},
+               {"verbose", 4},
                unsupported("autocluster", 5, "roost has no autoclusters"),
                unsupported("factory", 4, "every job is listed as soon as it is submitted"),
                unsupported("jobset", 4, "use batch_name to group jobs"),
@@ -52,6 +57,10 @@ constexpr auto flags =
                unsupported("hold-codes", 5, "try -hold -af:j HoldReasonCode HoldReasonSubCode"),
                unsupported("unmatchable", 3, "try -analyze"),
                unsupported("reverse-analyze", 3, "try -better-analyze"),
+               unsupported("mconstraint", 2, whole_pool),
+               unsupported("slotads", 2, whole_pool),
+               unsupported("userprios", 5, whole_pool),
+               unsupported("schedd-constraint", 2, "roost has one queue"),
            }),
            output_flags, pool_flags);
 constexpr Usage usage{"condor_q", "[options] [<cluster>[.<proc>] | <user>]...", flags};
@@ -95,6 +104,23 @@ const View& view_of(const CommandLine& line) {
   return view == views.end() ? every_job : *view;
 }
 
+/// Nothing unless the line asks for an analysis.
+std::optional<Depth> depth_of(const CommandLine& line) {
+  const Argument* better = line.find("better-analyze");
+  const Argument* flag = better ? better : line.find("analyze");
+  if (!flag) return std::nullopt;
+  Depth depth = better ? Depth::clauses : Depth::answer;
+  for (const std::string_view word : text::split(flag->modifiers)) {
+    if (std::string_view{"summary"}.starts_with(word)) {
+      depth = Depth::summary;
+    } else if (!std::string_view{"priority"}.starts_with(word)) {  // The answer always takes that in.
+      throw UsageError{fmt::format("-{}:{} is not supported; it takes summary and priority", flag->flag,
+                                   text::printable(word))};
+    }
+  }
+  return depth;
+}
+
 Layout layout_of(const CommandLine& line, const View& view) {
   const char* owner = line.has("dag") ? "OWNER/NODENAME WIDTH -17 PRINTAS DAG_OWNER" : "OWNER WIDTH -14";
   const char* time = line.has("cputime")      ? R"(RemoteUserCpu AS "    CPU_TIME" PRINTAS RUNTIME)"
@@ -120,7 +146,7 @@ class Query {
     AdPrinter printer{line_, layout_of(line_, view_)};
     open_source();
     const bool is_customised = AdPrinter::is_customised(line_);
-    if (line_.has("analyze") || line_.has("better-analyze")) return print_analysis();
+    if (const auto depth = depth_of(line_)) return print_analysis(*depth);
     if (line_.has("totals")) return is_customised ? print_summary_ad(printer) : print_totals_alone();
     const bool is_batched = !line_.has("nobatch") && (line_.has("batch") || &view_ == &every_job);
     is_batched && !is_customised ? print_batches() : print_jobs(printer);
@@ -241,12 +267,12 @@ class Query {
     printer.finish();
   }
 
-  void print_analysis() {
+  void print_analysis(Depth depth) {
     if (!pool_) throw UsageError{"-analyze needs the pool's queue, not a file"};
     print_title();
     std::size_t left = limit_of(line_);
     for_each_job({.is_everything = true}, [&](const JobGroup& job) {
-      print_text(analyse(job.ad, *pool_, info_, line_.has("better-analyze")));
+      print_text(analyse(job.ad, *pool_, info_, depth));
       return --left > 0;
     });
   }
@@ -266,7 +292,7 @@ class Query {
 int list_queue(std::span<const std::string_view> arguments) {
   const auto line = CommandLine::parse(usage, arguments);
   if (!line) return 0;
-  require_local_pool(*line);
+  require_local_pool(*line, {"name", "pool", "machine"});
   Query{*line}.run();
   return 0;
 }

@@ -22,6 +22,7 @@ namespace {
 using classad::Ad;
 
 constexpr std::string_view one_daemon = "roost has one daemon; try -schedd";
+constexpr std::string_view only_slots = "roost has ads only for its slots, its queue and its users";
 constexpr std::string_view no_universe = "roost does not run that universe";
 
 constexpr auto flags = joined(std::to_array<Flag>({
@@ -41,6 +42,7 @@ constexpr auto flags = joined(std::to_array<Flag>({
                                   {"direct", 3, "<host>"},
                                   {"startd", 4},
                                   {"slot", 2},
+                                  {"natural", 3},
                                   unsupported("master", 1, one_daemon),
                                   unsupported("collector", 3, one_daemon),
                                   unsupported("negotiator", 2, one_daemon),
@@ -48,6 +50,22 @@ constexpr auto flags = joined(std::to_array<Flag>({
                                   unsupported("java", 2, no_universe),
                                   unsupported("vm", 2, no_universe),
                                   unsupported("grid", 2, no_universe),
+                                  unsupported("absent", 2, only_slots),
+                                  unsupported("annex-name", 7, only_slots),
+                                  unsupported("annex-slots", 7, only_slots),
+                                  unsupported("broken", 2, "try `roost doctor`"),
+                                  unsupported("ckptsrvr", 2, one_daemon),
+                                  unsupported("cod", 3, only_slots),
+                                  unsupported("data", 2, only_slots),
+                                  unsupported("defrag", 3, one_daemon),
+                                  unsupported("diagnose", 3, "roost sends no query ad"),
+                                  unsupported("generic", 2, only_slots),
+                                  unsupported("license", 3, only_slots),
+                                  unsupported("merge", 2, "compare the outputs of -long"),
+                                  unsupported("statistics", 5, one_daemon),
+                                  unsupported("storage", 3, only_slots),
+                                  unsupported("subsystem", 4, one_daemon),
+                                  unsupported("target", 2, "try condor_q -better-analyze"),
                               }),
                               output_flags, pool_flags);
 constexpr Usage usage{"condor_status", "[options] [<machine> | <slot>]...", flags};
@@ -158,7 +176,11 @@ int list_slots(std::span<const std::string_view> arguments) {
 
   const bool has_only_sums = line->has("totals") && !AdPrinter::is_customised(*line);
   if (!has_only_sums) {
-    for (const Ad& ad : line->has("compact") ? by_machine(ads) : ads) printer.add(ad);
+    if (line->has("compact")) {
+      for (const Ad& machine : by_machine(ads)) printer.add(machine);
+    } else {
+      std::erase_if(ads, [&](const Ad& ad) { return !printer.add(ad); });  // The sums are of what is shown.
+    }
     printer.finish();
   }
   if (!ads.empty() && (has_only_sums || printer.wants_summary())) print_text(sums_text(view, ads));

@@ -108,7 +108,7 @@ constexpr StatusView gpus{R"(SELECT
   RemoteUser          AS User WIDTH -10 FIT OR _
   GPUs                RIGHT
   GPUs_GlobalMemoryMb AS GPU-Memory RIGHT PRINTAS READABLE_MB
-  GPUs_DeviceName ?: "" AS GPU-Name FIT)",
+  GPUs_DeviceName ?: "*" AS GPU-Name FIT)",
                           "Activity", activity_sums};
 
 constexpr StatusView schedulers{R"(SELECT
