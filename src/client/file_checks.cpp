@@ -1,5 +1,6 @@
 #include "client/file_checks.h"
 
+#include <elf.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include <fmt/core.h>
 
@@ -67,9 +69,10 @@ std::string path_fix(std::string_view path, std::string otherwise) {
   return otherwise;
 }
 
-std::string missing_program_fix(const std::string& path, std::string_view folder) {
+std::string missing_program_fix(const std::string& path, std::string_view folder, bool stays) {
   const std::string name = path.substr(path.rfind('/') + 1);
-  if (const std::string beside = submit::full_path(folder, name); beside != path && exists(beside)) {
+  if (const std::string beside = submit::full_path(folder, name);
+      !stays && beside != path && exists(beside)) {
     return fmt::format("the path starts where you submit, not in initialdir: write `executable = {}`",
                        beside);
   }
@@ -81,7 +84,37 @@ std::string missing_program_fix(const std::string& path, std::string_view folder
   }
   if (name.find(' ') != npos)
     return path_fix(path, "put the program's arguments on a line `arguments = ...`");
-  return path_fix(path, "check the path; a relative one starts in the folder where you submit");
+  return path_fix(
+      path, stays ? "check the path; with `transfer_executable = false`, a relative one starts in initialdir"
+                  : "check the path; a relative one starts in the folder where you submit");
+}
+
+/// What a binary file that begins so is, unless it may be a program for this machine.
+std::string_view foreign_kind(std::string_view start) {
+  if (start.starts_with("MZ")) return "a program for Windows";
+  if (start.starts_with("\xcf\xfa\xed\xfe")) return "a program for macOS";
+  if (!start.starts_with(ELFMAG) || start.size() < sizeof(Elf32_Ehdr)) return "not a program for Linux";
+  Elf32_Ehdr header{};  // The fields that count here lie in the same place in a 64-bit header.
+  std::memcpy(&header, start.data(), sizeof header);
+#if defined(__x86_64__)
+  if (header.e_machine != EM_X86_64 && header.e_machine != EM_386)
+    return "a program for another kind of processor";
+#elif defined(__aarch64__)
+  if (header.e_machine != EM_AARCH64 && header.e_machine != EM_ARM)
+    return "a program for another kind of processor";
+#endif
+  return header.e_type == ET_REL ? "an object file that has not been linked" : "";
+}
+
+/// Whether it has been told to hand some files to an emulator or the like.
+bool kernel_has_other_formats() {
+  std::error_code ignored;
+  return std::ranges::any_of(std::filesystem::directory_iterator{"/proc/sys/fs/binfmt_misc", ignored},
+                             [](const std::filesystem::directory_entry& entry) {
+                               const std::string name = entry.path().filename();
+                               // Debian registers compiled Python on nearly every machine.
+                               return name != "register" && name != "status" && !name.starts_with("python");
+                             });
 }
 
 }  // namespace
@@ -115,7 +148,7 @@ void FileChecks::check_folder(const Job& job) {
   fail(Weight::always_fatal, "initialdir", fmt::format("the folder {} {}", folder, trouble(error)),
        error == ENOENT
            ? path_fix(folder, "make it first; a relative path starts in the folder where you submit")
-           : "");
+           : "name a folder that you may enter");
 }
 
 void FileChecks::check_program(const Job& job) {
@@ -131,16 +164,17 @@ void FileChecks::check_program(const Job& job) {
     const int error = errno;
     return fail(stays ? Weight::warning : Weight::always_fatal, "executable",
                 fmt::format("the program {} {}", path, trouble(error)),
-                missing_program_fix(path, job.folder));
+                missing_program_fix(path, job.folder, stays));
   }
   if (!S_ISREG(status.st_mode)) {
     return fail(
         Weight::fatal_now, "executable",
-        fmt::format("{} is {}", path, S_ISDIR(status.st_mode) ? "a folder, not a program" : "not a program"));
+        fmt::format("{} is {}", path, S_ISDIR(status.st_mode) ? "a folder, not a program" : "not a program"),
+        "name a script or a compiled program");
   }
   if (status.st_size == 0) {
     return fail(stays ? Weight::fatal_now : Weight::always_fatal, "executable",
-                fmt::format("the program {} is empty", path));
+                fmt::format("the program {} is empty", path), "save or build it again");
   }
   const bool is_readable = ::access(path.c_str(), R_OK) == 0;
   const bool is_usable = is_copied ? is_readable : ::access(path.c_str(), X_OK) == 0;
@@ -169,7 +203,13 @@ void FileChecks::check_script(const std::string& path) {
                 "save it as UTF-8 without a BOM");
   }
   if (!line.starts_with("#!")) {
-    if (start.find('\0') != npos) return;
+    if (start.find('\0') != npos) {
+      const std::string_view kind = foreign_kind(start);
+      if (kind.empty() || kernel_has_other_formats()) return;
+      return fail(
+          Weight::fatal_now, "executable", fmt::format("{} is {}", path, kind),
+          "build it on this machine; or name the program that reads it, and put this file in `arguments`");
+    }
     return fail(Weight::fatal_now, "executable", fmt::format("{} is a script with no #! line", path),
                 "make its first line `#!/bin/sh`, or whatever should run it");
   }

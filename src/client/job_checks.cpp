@@ -196,7 +196,8 @@ class Checker {
 
   void check_attributes(const Ad& ad) {
     for (const auto& [name, expr] : ad.own_attributes()) {
-      if (const classad::Value* value = expr.literal(); value == nullptr) {
+      const classad::Value* value = expr.literal();
+      if (value == nullptr || value->as_real().value_or(0) < 0) {
         check_expression(name, expr);
       } else if (value->is_string()) {
         check_text(name, *value->as_string());
@@ -215,13 +216,26 @@ class Checker {
              {macro, "there is no function " + macro::backquoted(function),
               nearest ? fmt::format("did you mean `{}`?", *nearest) : ""});
     }
-    const bool is_amount =
-        (name.starts_with(request_prefix) || name.starts_with("Allowed")) && submit::find_command(name);
-    if (is_amount && is_no_amount(name, expr)) {
+    const bool is_custom_request = submit::custom_resource(macro) && index_->find(macro) != nullptr &&
+                                   !reading_.referred_to.contains(macro);
+    const bool is_amount = (name.starts_with(request_prefix) || name.starts_with("Allowed")) &&
+                           (submit::find_command(name) || is_custom_request);
+    if (is_amount) check_amount(name, macro, expr);
+  }
+
+  void check_amount(const std::string& name, const std::string& macro, const classad::Expr& expr) {
+    const classad::References uses = classad::references(expr);
+    const bool is_constant = uses.attributes.empty() && !uses.is_open_ended;
+    if (is_constant && name.starts_with(request_prefix) &&
+        classad::evaluate(expr).as_real().value_or(0) < 0) {
+      report(Weight::fatal_now, {macro, fmt::format("{} comes to less than 0", name),
+                                 "give one amount; `2-4` is a subtraction, not a range"});
+    } else if (is_no_amount(name, expr)) {
       // A lone word is surely a slip. A longer expression may yet get a value from the machine.
-      report(classad::is_plain_name(classad::unparse(expr)) ? Weight::fatal_now : Weight::warning,
-             {macro, fmt::format("{} comes to no number for this job", name),
-              "give an amount; for the value of a macro, write `$(name)`"});
+      report(
+          is_constant || classad::is_plain_name(classad::unparse(expr)) ? Weight::fatal_now : Weight::warning,
+          {macro, fmt::format("{} comes to no number for this job", name),
+           "give an amount; for the value of a macro, write `$(name)`"});
     }
   }
 

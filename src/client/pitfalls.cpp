@@ -5,15 +5,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 #include <fmt/core.h>
 
 #include "ads/values.h"
 #include "classad/evaluate.h"
+#include "macro/lines.h"
 #include "model/search_path.h"
 #include "os/file.h"
 #include "submit/rules.h"
 #include "submit/words.h"
+#include "text/nearest.h"
 #include "text/strings.h"
 
 namespace roost::client {
@@ -104,7 +107,12 @@ void Pitfalls::check(const submit::JobMaker& maker, std::uint32_t proc, const cl
   if (++examined_ > most_examined && proc > 0) return;
   check_overwriting(job);
   check_requests(job);
-  if (!job.submission().has_command_line()) check_comments(job);
+  check_conditions(job);
+  if (!job.submission().has_command_line()) {
+    check_comments(job);
+    check_words(job);
+    check_getenv(job);
+  }
   check_env_line(job);
 }
 
@@ -178,6 +186,15 @@ void Pitfalls::check_requests(const Job& job) {
   for (const submit::Name* name : job.draft.index().custom_resources()) {
     check(job.draft.value(*name), submit::request_attribute(*name));
   }
+  for (const char* command : {"request_cpus", "request_memory", "request_disk"}) {
+    for (const submit::Name* name : job.draft.index().spellings_of(command)) {
+      const std::optional<macro::Macro> typed = job.draft.scope().meaning_of(*name);
+      const std::string_view text = typed ? macro::without_comment(typed->text) : "";
+      if (!text.starts_with("$(") || text.ends_with(":)") || job.draft.value(command)) continue;
+      warn_once({std::string{name->spelling}, "this comes to nothing, so the job gets the default",
+                 "define the macro, or give it a default as in `$(name:1)`"});
+    }
+  }
   constexpr double less_than_a_context = 100;
   const std::optional<Given> share = job.draft.value("request_gpu_memory");
   const double mib = share ? text::to_number<double>(share->text).value_or(0) : 0;
@@ -185,6 +202,75 @@ void Pitfalls::check_requests(const Job& job) {
     warn_once({std::string{share->name},
                fmt::format("this is {} MiB, in which no CUDA program fits", share->text),
                fmt::format("did you mean `{}G`?", share->text)});
+  }
+}
+
+void Pitfalls::check_conditions(const Job& job) {
+  // A job gains these as it runs, so its first ad does not have them all.
+  static constexpr std::string_view later[] = {
+      "JobStatus",       "EnteredCurrentStatus", "JobStartDate",      "JobCurrentStartDate", "CurrentTime",
+      "NumJobStarts",    "NumJobCompletions",    "ExitCode",          "ExitSignal",          "ExitBySignal",
+      "HoldReason",      "HoldReasonCode",       "HoldReasonSubCode", "MemoryUsage",         "DiskUsage",
+      "ResidentSetSize", "RemoteWallClockTime",  "RemoteUserCpu",     "RequestMemory",       "RequestDisk"};
+  for (const char* command :
+       {"rank", "periodic_hold", "periodic_release", "periodic_remove", "periodic_vacate", "on_exit_hold",
+        "on_exit_remove", "retry_until", "leave_in_queue"}) {
+    const std::optional<Given> given = job.draft.value(command);
+    if (!given) continue;
+    const classad::Expr expr = job.draft.expression(*given);
+    if (expr.literal() != nullptr && expr.literal()->is_string()) {
+      warn_once({std::string{given->name}, "in quotes this is only text, so it has no effect",
+                 "leave out the quotes"});
+    }
+    if (std::string_view{command} == "rank") continue;  // Its names are the machine's.
+    for (const classad::Reference& reference : classad::references(expr).attributes) {
+      const std::optional<std::string_view> meant = text::nearest(reference.name, later);
+      if (!meant || text::edit_distance(reference.name, *meant) != 1 ||
+          job.ad.find(reference.name) != nullptr)
+        continue;
+      warn_once({std::string{given->name}, fmt::format("the job has no attribute `{}`", reference.name),
+                 fmt::format("did you mean `{}`?", *meant)});
+    }
+  }
+}
+
+void Pitfalls::check_words(const Job& job) {
+  const std::optional<Given> given = job.draft.text("shell") ? std::nullopt : job.draft.text("arguments");
+  if (!given) return;
+  const std::string_view text = given->text;
+  const auto warn = [&](std::size_t offset, std::size_t length, std::string message, std::string fix) {
+    warn_once({std::string{given->name}, std::move(message), std::move(fix), Fault::Within::expansion,
+               given->indent + offset, length});
+  };
+  // Pasted from a document. Such a character is more likely data within quotes or within a word.
+  const std::optional<macro::Lookalike> odd = macro::find_lookalike(text);
+  if (odd && text.substr(0, odd->offset).find('\'') == npos) {
+    const bool starts_flag =
+        odd->plain == "-" &&
+        (odd->offset == 0 || text::is_blank(text[odd->offset - 1]) || text[odd->offset - 1] == '"');
+    if (starts_flag || odd->plain == " ") {
+      warn(odd->offset, odd->length,
+           fmt::format("this is {}, which the program will get as it is", odd->description),
+           fmt::format("type a plain `{}` in its place", odd->plain));
+    }
+  }
+  if (text.starts_with('"')) return;
+  static constexpr std::string_view operators[] = {">", ">>", "<", "2>", "2>&1", "&>", "|", "&&"};
+  for (const std::string_view word : text::split(text, text::blanks)) {
+    if (std::ranges::count(operators, word) == 0) continue;
+    return warn(static_cast<std::size_t>(word.data() - text.data()), word.size(),
+                fmt::format("no shell reads the arguments, so the program gets `{}` as one of them", word),
+                "use `input`, `output` and `error`, or give the whole line as `shell = ...`");
+  }
+}
+
+void Pitfalls::check_getenv(const Job& job) {
+  const std::optional<Given> given = job.draft.value("getenv");
+  if (!given || std::getenv(given->text.c_str()) != nullptr) return;
+  for (const std::string_view truth : {"true", "false"}) {
+    if (text::edit_distance(given->text.substr(0, 10), truth) != 1) continue;
+    warn_once({std::string{given->name}, "this is read as the name of a variable, which is not set",
+               fmt::format("did you mean `{}`?", truth)});
   }
 }
 

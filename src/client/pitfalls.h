@@ -26,6 +26,9 @@ class Pitfalls {
   void check_lengths(const Job& job);
   void check_overwriting(const Job& job);
   void check_requests(const Job& job);
+  void check_conditions(const Job& job);
+  void check_words(const Job& job);
+  void check_getenv(const Job& job);
   void check_comments(const Job& job);
   void check_env_line(const Job& job);
   void warn_once(const submit::Fault& fault);

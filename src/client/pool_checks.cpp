@@ -62,6 +62,11 @@ std::optional<std::string> misspelling_fix(const classad::Ad& job, const protoco
     if (job.find(reference.name) != nullptr || machine.find(reference.name) != nullptr) continue;
     if (const auto meant = text::nearest(reference.name, names))
       return fmt::format("there is no attribute `{}`; did you mean `{}`?", reference.name, *meant);
+    const bool is_bare = reference.scope == classad::Reference::Scope::none;
+    if (is_bare &&
+        classad::unparse(*job.find("Requirements")).find("== " + reference.name) != std::string::npos)
+      return fmt::format("there is no attribute `{}`; if it is text, put it in double quotes",
+                         reference.name);
   }
   return std::nullopt;
 }

@@ -46,6 +46,10 @@ std::vector<std::string> resource_ids(const SettingValue& value) {
   }
   if (ids.size() == 2 && text::to_number<int>(ids[0]) && std::ranges::all_of(ids[1], text::is_letter)) {
     value.warn(value.text(), "this is read as two ids", fmt::format("for a count, write `{}` alone", ids[0]));
+  } else if (ids.size() == 2 && text::to_number<int>(ids[0]) && ids[1].size() == 3 &&
+             value.text() == ids[0] + ',' + ids[1] && ids[0].size() < 3 && text::to_number<int>(ids[1])) {
+    value.warn(value.text(), "this is read as two ids",
+               fmt::format("for a count, write `{}{}`", ids[0], ids[1]));
   }
   return ids;
 }

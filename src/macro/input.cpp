@@ -92,13 +92,26 @@ pid_t spawn(const std::vector<std::string>& words, const os::File& output, const
               is_here ? "write " + backquoted("./" + words[0]) : ""};
 }
 
+std::string unreadable_fix(const std::string& path, std::error_code code) {
+  if (code == std::errc::is_a_directory) return "name a file in it";
+  if (code != std::errc::no_such_file_or_directory) return {};
+  if (path.starts_with('"') || path.starts_with('\'')) return "leave out the quotes";
+  if (path.starts_with('~')) return "write `$ENV(HOME)` for `~`";
+  if (path.find_first_of("*?") != std::string::npos) return "no shell expands `*` here: name one file";
+  if (path.find(' ') != std::string::npos)
+    return "name one file; to read a command's output, end the line with `|`";
+  return path.starts_with('/') ? "check the path"
+                               : "check the path; a relative one starts in the folder where you are";
+}
+
 }  // namespace
 
 SourcePtr load_file(const std::string& path, const Position& named_at) {
   try {
     return checked(path, os::read_file(path, max_file_bytes + 1), named_at);
   } catch (const std::system_error& error) {
-    throw Error{named_at, fmt::format("cannot read {}: {}", path, error.code().message())};
+    throw Error{named_at, fmt::format("cannot read {}: {}", path, error.code().message()),
+                named_at ? unreadable_fix(path, error.code()) : ""};
   }
 }
 
@@ -121,10 +134,13 @@ SourcePtr load_command_output(std::string_view command, const Position& named_at
   os::check(os::uninterrupted([&] { return ::waitpid(child, &status, 0); }), "wait for", command);
 
   if (status != 0 && !endless) {
+    const bool expects_shell =
+        !command.starts_with('"') && command.find_first_of("|<>;*\"'") != std::string_view::npos;
     throw Error{named_at,
                 WIFEXITED(status)
                     ? fmt::format("{} failed with exit status {}", backquoted(command), WEXITSTATUS(status))
-                    : fmt::format("{} was ended by signal {}", backquoted(command), WTERMSIG(status))};
+                    : fmt::format("{} was ended by signal {}", backquoted(command), WTERMSIG(status)),
+                expects_shell ? "no shell reads this line: put it in a script, and name that" : ""};
   }
   return checked("the output of " + backquoted(command), std::move(output), named_at);
 }

@@ -167,14 +167,15 @@ bool Draft::boolean(const Given& given) {
   if (!truth) truth = constant_of(given).as_bool();
   if (truth) return *truth;
   const std::string for_files = std::string{given.name} + "_files";
-  given.fail_to_be("true or false",
-                   find_command(for_files) ? fmt::format("did you mean `{}`?", for_files) : "");
+  given.fail_to_be("true or false", find_command(for_files) ? fmt::format("did you mean `{}`?", for_files)
+                                                            : "write `true` or `false`");
 }
 
 std::int64_t Draft::integer(const Given& given) {
   std::optional<std::int64_t> number = text::to_number<std::int64_t>(given.text);
   if (!number) number = constant_of(given).as_integer();
-  if (!number) given.fail_to_be("a whole number");
+  if (!number)
+    given.fail_to_be("a whole number", "give it in digits; for the value of a macro, write `$(name)`");
   return *number;
 }
 

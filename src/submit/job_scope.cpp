@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <tuple>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "macro/expand.h"
 #include "macro/lines.h"
 #include "protocol/submission.pb.h"
 #include "submit/limits.h"
+#include "submit/rules.h"
 #include "text/strings.h"
 
 namespace roost::submit {
@@ -92,7 +96,32 @@ std::uint64_t JobScope::random() {
   return bits;
 }
 
-std::string_view JobScope::working_directory() { return index_.submission().directory(); }
+std::string_view JobScope::working_directory() {
+  const std::string& submitted_in = index_.submission().directory();
+  const std::optional<Spelling> purpose = find_command(command_);
+  if (expands_folder_ || (purpose && purpose->command->name == "initialdir")) return submitted_in;
+
+  const auto outer = std::tuple{command_, draws_, std::exchange(drops_comments_, false)};
+  expands_folder_ = true;
+  folder_ = full_path(submitted_in, stated_folder());
+  expands_folder_ = false;
+  std::tie(command_, draws_, drops_comments_) = outer;
+  return folder_;
+}
+
+std::string JobScope::stated_folder() try {
+  for (const Name* name : index_.spellings_of("initialdir")) {
+    const std::optional<macro::Macro> macro = meaning_of(*name);
+    if (!macro) continue;
+    begin(name->spelling);
+    const std::string folder =
+        macro->literal ? std::string{macro->text} : macro::expand(macro->text, *this, name->spelling);
+    if (!text::trim(folder).empty()) return std::string{text::trim(folder)};
+  }
+  return {};
+} catch (const macro::ExpansionError&) {
+  return {};  // The rule for Iwd reports it, with its place.
+}
 
 std::int64_t JobScope::now() { return index_.submission().read_at(); }
 

@@ -20,6 +20,7 @@ class JobScope final : public macro::Scope {
   std::optional<macro::Macro> find(std::string_view name) override;
   std::optional<std::string_view> environment(std::string_view name) override;
   std::uint64_t random() override;
+  /// The job's initialdir, as in HTCondor. Within that command itself, the folder of the submit.
   std::string_view working_directory() override;
   std::int64_t now() override;
 
@@ -37,6 +38,7 @@ class JobScope final : public macro::Scope {
 
  private:
   std::optional<macro::Macro> built_in(std::string_view name);
+  std::string stated_folder();
   macro::Macro number(std::string& text, std::uint64_t value, std::uint32_t until);
   void hold_until(std::uint32_t proc) { holds_until_ = proc < holds_until_ ? proc : holds_until_; }
 
@@ -47,8 +49,8 @@ class JobScope final : public macro::Scope {
   std::string_view command_;
   std::uint64_t draws_ = 0;
   std::size_t references_ = 0;
-  bool drops_comments_ = false;
-  std::string cluster_text_, process_text_, step_text_, row_text_, id_text_;
+  bool drops_comments_ = false, expands_folder_ = false;
+  std::string cluster_text_, process_text_, step_text_, row_text_, id_text_, folder_;
 };
 
 }  // namespace roost::submit

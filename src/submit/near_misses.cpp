@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "macro/functions.h"
+#include "macro/reference.h"
 #include "submit/commands.h"
 #include "submit/surroundings.h"
 #include "text/nearest.h"
@@ -48,6 +50,8 @@ constexpr std::pair<std::string_view, std::string_view> known_slips[] = {
     {"when_to_transfer_files", "when_to_transfer_output"},
     {"when_to_transfer_output_files", "when_to_transfer_output"},
     {"transfer_inputs", "transfer_input_files"},
+    {"transferinput", "transfer_input_files"},
+    {"transferoutput", "transfer_output_files"},
     {"transfer_outputs", "transfer_output_files"},
     {"initial_directory", "initialdir"},
     {"initialdirectory", "initialdir"},
@@ -106,6 +110,43 @@ std::optional<std::string> command_meant(std::string_view typed, std::span<const
   return best;
 }
 
+/// For text from a `$` on that looks like a reference and is none: what was meant.
+std::optional<std::string> reference_meant(std::string_view typed) {
+  static constexpr std::string_view counters[] = {"Process", "ProcId", "Cluster", "ClusterId",
+                                                  "Item",    "Step",   "Row"};
+  if (typed.starts_with("$(") && macro::closing(typed, 1) != std::string_view::npos) return std::nullopt;
+  const bool is_bracketed = typed.starts_with("$(") || typed.starts_with("${");
+  typed.remove_prefix(is_bracketed ? 2 : 1);
+  const std::string_view word =
+      typed.substr(0, std::min(typed.find_first_of("./"), macro::name_length(typed)));
+  const std::string_view rest = typed.substr(word.size());
+  // Only in this spelling: `$STEP` and `$item` may well be a shell's.
+  if (std::ranges::count(counters, word) > 0) return fmt::format("`$({})`", word);
+  if (is_bracketed || !rest.starts_with('(')) return std::nullopt;
+  const std::string function = macro::is_function(word) ? std::string{word} : text::upper(word);
+  if (function != "ENV" && !macro::is_function(function)) return std::nullopt;
+  if (function == word && macro::closing(rest, 0) != std::string_view::npos) return std::nullopt;
+  return fmt::format("`${}(...)`", function);
+}
+
+void find_false_references(const Reading& reading, std::vector<macro::Diagnostic>& found) {
+  constexpr std::size_t most_dollars = 10'000, longest_reference = 1000;
+  std::size_t dollars = 0;
+  for (const macro::Definition& definition : reading.definitions) {
+    const std::string_view value = definition.value.text();
+    for (std::size_t at = 0; (at = macro::next_dollar(value, at)) != std::string_view::npos; ++at) {
+      if (++dollars > most_dollars || found.size() == most_references_compared) return;
+      const std::string_view typed = value.substr(at);
+      const std::optional<std::string> meant =
+          typed.size() > longest_reference ? std::nullopt : reference_meant(typed);
+      if (!meant) continue;
+      found.push_back({macro::Severity::warning, definition.value.position_at(at),
+                       "this is no reference to a macro, so it stays as it is", "write " + *meant});
+      break;
+    }
+  }
+}
+
 /// Visits each definition and then each queue variable.
 template <typename Visit>
 void for_each_key(const Reading& reading, const Visit& visit) {
@@ -152,6 +193,7 @@ void refuse_near_misses(const Reading& reading, const NameSet& read, std::span<c
 
 std::vector<macro::Diagnostic> find_mistyped_references(const Reading& reading) {
   std::vector<macro::Diagnostic> found;
+  find_false_references(reading, found);
   if (reading.references.empty() || reading.statements.empty()) return found;
   std::vector<std::string_view> names{"Process", "ProcId", "Cluster", "ClusterId", "JobId", "Step",
                                       "Row",     "Item",   "Node",    "ItemIndex", "DOLLAR"};

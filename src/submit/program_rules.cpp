@@ -129,9 +129,8 @@ void set_program(Draft& job) {
     return;
   }
   if (transferred) job.set("TransferExecutable", *transferred);
-  // HTCondor leaves this path relative, which means the same only if the job starts where it was submitted.
-  const bool stays_relative = transferred == false && !job.text("initialdir");
-  job.set("Cmd", stays_relative ? program->text : full_path(submission.directory(), program->text));
+  // As in HTCondor, a program that is not transferred is sought in the job's own folder.
+  job.set("Cmd", transferred == false ? program->text : full_path(submission.directory(), program->text));
 }
 
 void set_arguments(Draft& job) {

@@ -34,6 +34,13 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
   return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
+/// For a lone item that a shell would make many of.
+std::string_view shorthand_fix(std::string_view item) {
+  if (item.find('*') != npos) return "for the files that fit it, write `matching` in place of `in`";
+  const bool is_range = item.find("..") != npos && item.find_first_not_of("0123456789.{}") == npos;
+  return is_range && item != ".." ? "for a range, write `from seq 1 10 |`" : "";
+}
+
 class Gatherer {
  public:
   Gatherer(const macro::QueueStatement& statement, macro::Lines& rest, macro::Scope& scope,
@@ -69,6 +76,7 @@ class Gatherer {
 
   /// Returns how many rows it has.
   std::size_t fill_table() {
+    const std::size_t earlier_warnings = warnings_.size();
     for (const std::string_view variable : parts_.variables) batch_.add_variables(std::string{variable});
     const Items items = parts_.form == Form::from ? rows() : parts_.form == Form::in ? words() : matches();
     if (batch_.variables().empty()) batch_.add_variables("Item");
@@ -89,6 +97,7 @@ class Gatherer {
     }
     if (parts_.form == Form::from) {
       split_rows(chosen, columns);
+      if (source_ && warnings_.size() == earlier_warnings) warn_of_heading(chosen, columns);
     } else {
       for (const std::string_view item : chosen) batch_.mutable_fields()->append(item).append(columns, '\0');
     }
@@ -134,6 +143,34 @@ class Gatherer {
     } else if (parts_.slice.start.value_or(0) == 0) {
       warn_of_item(first_row, "this looks like a header, and it is queued as an item",
                    "skip it with `from [1:] FILE`");
+    }
+  }
+
+  /// A slice that skips a title may leave the header, and a header need not have the variables' names.
+  void warn_of_heading(const Items& rows, std::size_t columns) {
+    constexpr std::size_t most_examined = 100;
+    const std::size_t count = std::min(rows.size(), most_examined);
+    Items fields;
+    for (std::string_view rest = batch_.fields(); fields.size() < count * columns;) {
+      fields.push_back(rest.substr(0, rest.find('\0')));
+      rest.remove_prefix(fields.back().size() + 1);
+    }
+    const auto warn = [&](std::size_t row) {
+      warn_of_item(rows[row], "this looks like a header, and it is queued as an item",
+                   "delete the lines above the items, or skip N of them with `from [N:] FILE`");
+    };
+    for (std::size_t row = 0; row < count; ++row) {
+      if (std::ranges::equal(std::span{fields}.subspan(row * columns, columns), batch_.variables(),
+                             macro::NameEqual{}))
+        return warn(row);
+    }
+    for (std::size_t column = 0; is_sheet_ && count > 2 && column < columns; ++column) {
+      const auto is_number = [&](std::size_t row) {
+        return text::to_number<double>(fields[row * columns + column]).has_value();
+      };
+      std::size_t numbers = 0;
+      for (std::size_t row = 1; row < count; ++row) numbers += is_number(row) ? 1U : 0U;
+      if (numbers == count - 1 && !fields[column].empty() && !is_number(0)) return warn(0);
     }
   }
 
@@ -187,6 +224,11 @@ class Gatherer {
       warnings_.push_back({Severity::warning, place_of(parts_.items),
                            "`#` starts no comment in this list: it and the words after it are items",
                            "move the comment to a line of its own", parts_.items.size()});
+    } else if (const std::string_view fix = items.size() == 1 ? shorthand_fix(items.front()) : "";
+               !fix.empty()) {
+      warnings_.push_back({Severity::warning, place_of(parts_.items),
+                           macro::backquoted(items.front()) + " is one item, taken as it is",
+                           std::string{fix}, parts_.items.size()});
     }
     return items;
   }
@@ -223,8 +265,8 @@ class Gatherer {
         is_sheet_ && !rows.empty() && rows.front().size() == 5 && rows.front().starts_with("sep=");
     if (names_separator) rows.erase(rows.begin());  // Excel's hint, and no row.
     if (rows.empty()) return rows;
-    if (parts_.is_table && parts_.variables.empty()) {
-      take_variables_from(rows.front());
+    if (parts_.is_table) {
+      if (parts_.variables.empty()) take_variables_from(rows.front());
       rows.erase(rows.begin());
     } else if (source_) {
       check_header(rows.front());

@@ -85,7 +85,7 @@ void take_slice(std::string_view& text, QueueParts& parts) {
 /// Takes the word only if something follows it, so that a file may have its name.
 bool take_option(std::string_view& text, std::string_view word) {
   std::string_view rest = text;
-  if (!take_word(rest, word) || rest.empty() || !text::is_blank(text[word.size()])) return false;
+  if (!take_word(rest, word) || rest.empty() || text[word.size()] == '[') return false;
   text = rest;
   return true;
 }
@@ -165,7 +165,9 @@ std::uint64_t evaluate_count(std::string_view count) {
   }
   if (!number)
     throw QueueError{count, macro::backquoted(count) + " is not a number of jobs", count_fix(count)};
-  if (!(*number >= 0)) throw QueueError{count, "the number of jobs cannot be negative"};
+  if (!(*number >= 0))
+    throw QueueError{count, "the number of jobs cannot be negative",
+                     "give one count, as in `queue 10`; `$(Process)` numbers the jobs from 0"};
   return static_cast<std::uint64_t>(std::min<double>(*number, max_jobs + 1));
 }
 

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "macro/diagnostic.h"
+#include "macro/reference.h"
 #include "submit/rules.h"
 #include "text/nearest.h"
 #include "text/strings.h"
@@ -59,12 +61,16 @@ std::optional<Expr> requested(Draft& job, const Resource& resource) {
   const bool has_suffix = text::is_digit(given->text.front()) && text::is_letter(given->text.back()) &&
                           given->text.find_first_of("+-*/(?<>=") == std::string::npos;
   if (has_suffix && !resource.unit) given->fail_to_be("a number", "write the number alone");
+  if (given->text.find(',') != std::string::npos &&
+      given->text.find_first_not_of("0123456789,. ") == std::string::npos)
+    given->fail_to_be("a number", "write it without commas");
   Expr amount = resource.unit ? job.size(*given, *resource.unit) : job.expression(*given);
   const classad::Value* value = amount.literal();
   if (value == nullptr) return amount;
   if (value->is_undefined()) return unstated(job, resource);
   if (value->is_string()) given->fail_to_be("an amount", "leave out the quotes");
-  if (!(value->as_real().value_or(-1) >= 0)) given->fail_to_be("an amount of 0 or more");
+  if (!(value->as_real().value_or(-1) >= 0))
+    given->fail_to_be("an amount of 0 or more", "give a number, or leave the line out");
   if (&resource == &gpu_memory && value->as_real() == 0.0) return std::nullopt;
   return amount;
 }
@@ -219,6 +225,13 @@ void set_concurrency_limits(Draft& job) {
   if (!list) return;
   const std::string lower = text::lower(list->text);
   std::vector<std::string_view> limits = text::split(lower);
+  for (const std::string_view limit : limits) {
+    const std::string_view name = limit.substr(0, limit.find(':'));
+    if (macro::is_name(name)) continue;
+    list->fail_at(static_cast<std::size_t>(limit.data() - lower.data()), limit.size(),
+                  macro::backquoted(name) + " cannot be the name of a limit",
+                  "write the list without quotes, as in `matlab, database:3`");
+  }
   std::ranges::sort(limits);
   job.set("ConcurrencyLimits", text::join(limits, ","));
 }

@@ -100,7 +100,9 @@ void add_environment(const std::shared_ptr<protocol::Submission>& submission,
       const std::string_view pair = *variable;
       const std::size_t equals = pair.find('=');
       if (equals == 0 || equals == std::string_view::npos) continue;
-      if (all || named->contains(std::string{pair.substr(0, equals)}))
+      // A written ad has a line for each attribute, so it cannot hold a shell's exported function.
+      const bool fits = !spell_out || pair.find('\n') == std::string_view::npos;
+      if ((all && fits) || (named != nullptr && named->contains(std::string{pair.substr(0, equals)})))
         submission->add_macro_environment(*variable);
     }
   };

@@ -16,12 +16,17 @@ std::optional<Transfer> stated_transfer(Draft& job) {
   const std::optional<Given> given = job.value("should_transfer_files");
   if (!given) return std::nullopt;
   if (const auto truth = macro::parse_boolean(given->text)) return *truth ? Transfer::yes : Transfer::no;
+  // HTCondor still takes these older words.
+  if (text::equal_ignoring_case(given->text, "ALWAYS")) return Transfer::yes;
+  if (text::equal_ignoring_case(given->text, "NEVER")) return Transfer::no;
   return static_cast<Transfer>(given->one_of({"YES", "NO", "IF_NEEDED"}));
 }
 
 When when_of(const std::optional<Given>& given) {
-  // NEVER is from before should_transfer_files, and HTCondor still takes it to mean nothing.
+  // These words are from before should_transfer_files, and HTCondor still takes them.
   if (!given || text::equal_ignoring_case(given->text, "NEVER")) return When::on_exit;
+  if (text::equal_ignoring_case(given->text, "ONEXIT")) return When::on_exit;
+  if (text::equal_ignoring_case(given->text, "ALWAYS")) return When::on_exit_or_evict;
   return static_cast<When>(given->one_of({"ON_EXIT", "ON_EXIT_OR_EVICT", "ON_SUCCESS"}));
 }
 
@@ -38,6 +43,8 @@ void set_mode(Draft& job) {
   const std::optional<Given> given = job.value("when_to_transfer_output");
   const When when = when_of(given);
   if (given) refuse_without_transfer(job, *given);
+  if (const auto copied = job.value("transfer_executable"); copied && job.boolean(*copied))
+    refuse_without_transfer(job, *copied);
   if (when == When::on_exit_or_evict && transfer == Transfer::if_needed) {
     given->fail("ON_EXIT_OR_EVICT contradicts `should_transfer_files = IF_NEEDED`",
                 "write `should_transfer_files = YES`");

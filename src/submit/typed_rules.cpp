@@ -8,7 +8,12 @@ namespace {
 
 classad::Expr seconds(Draft& job, const Given& given) {
   const auto duration = text::parse_duration(given.text);
-  return duration ? classad::Expr{std::int64_t{duration->count()}} : job.expression(given);
+  if (duration) return classad::Expr{std::int64_t{duration->count()}};
+  // Schedulers disagree on what `1:30` and `2-12:00` mean.
+  const bool is_clock = given.text.find(':') != std::string::npos &&
+                        given.text.find_first_not_of("0123456789:-") == std::string::npos;
+  if (is_clock) given.fail_to_be("a time", "write it as `90m`, `1h30m` or `2d12h`");
+  return job.expression(given);
 }
 
 classad::Expr convert(Draft& job, const Given& given, Type type) {

@@ -21,17 +21,20 @@ constexpr std::size_t most_warnings = 20;
 
 /// What other batch systems, or plain English, call a command.
 constexpr std::pair<std::string_view, std::string_view> everyday_names[] = {
-    {"memory mem ram", "request_memory"},
-    {"cpus cpu ncpus num_cpus cores threads", "request_cpus"},
-    {"gpus gpu ngpus num_gpus", "request_gpus"},
+    {"memory mem ram req_memory require_memory required_memory memory_request", "request_memory"},
+    {"cpus cpu ncpus num_cpus cores threads req_cpus require_cpus required_cpus cpu_request", "request_cpus"},
+    {"gpus gpu ngpus num_gpus req_gpus required_gpus gpu_request", "request_gpus"},
     {"gpu_memory gpu_mem gpumem vram", "request_gpu_memory"},
-    {"disk scratch", "request_disk"},
+    {"disk scratch req_disk require_disk required_disk disk_request", "request_disk"},
     {"in infile input_file", "input"},
+    {"input_files transfer_files", "transfer_input_files"},
+    {"output_files", "transfer_output_files"},
+    {"get_environment copy_env", "getenv"},
     {"out outfile output_file", "output"},
     {"err errfile error_file", "error"},
     {"logfile log_file", "log"},
     {"exe exec program command", "executable"},
-    {"cwd workdir working_directory", "initialdir"},
+    {"cwd workdir working_dir working_directory initial_working_dir initdir", "initialdir"},
     {"name job_name jobname", "batch_name"},
     {"time walltime timeout time_limit", "allowed_execute_duration"},
     {"retries", "max_retries"},
@@ -54,6 +57,12 @@ std::string idle_command_fix(std::string_view command) {
   if (command.starts_with("retry_request_memory"))
     return "`retry_request_memory` and `request_memory = auto` overrule it";
   return {};
+}
+
+/// `+request_memory`. No attribute that a command sets has a `_`.
+bool is_command_with_plus(std::string_view name) {
+  const std::string_view attribute = custom_attribute(name).value_or("");
+  return attribute.find('_') != std::string_view::npos && find_command(attribute);
 }
 
 bool is_used(const Reading& reading, const NameSet& read, std::string_view name) {
@@ -106,6 +115,11 @@ std::vector<Diagnostic> find_unused(const Reading& reading, const NameSet& read)
       found.push_back(about(definition, Severity::warning,
                             "this comes after the last job is queued, so it has no effect",
                             "move it above `queue`"));
+    } else if (is_command_with_plus(definition.name) && reported.insert(definition.name).second) {
+      found.push_back(
+          about(definition, Severity::warning,
+                "this only sets an attribute of the job, and is not the command of that name",
+                "write " + macro::backquoted(fmt::format("{} = ...", *custom_attribute(definition.name)))));
     } else if (!is_used(reading, read, definition.name) && reported.insert(definition.name).second) {
       found.push_back(about_unused(definition));
     }

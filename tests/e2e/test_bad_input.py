@@ -1,5 +1,7 @@
 """A bad submit gets status 1, the place and the likely fix, and queues nothing. A doubtful one warns."""
 
+from pathlib import Path
+
 import pytest
 
 PROGRAM = "executable = job.sh\n"
@@ -39,6 +41,14 @@ def marked(message):
     ('requirements = OpSys = "LINUX"', '= "LINUX"', "=="),
     ("+Project = hello world", "world", '"hello world"'),
     ("request_memory = 4 gigs", "4 gigs", "1.5G"),
+    ("request_memory = 4,096", "4,096", "without commas"),
+    ("allowed_job_duration = 1:30", "1:30", "`1h30m`"),
+    ('concurrency_limits = "matlab"', '"matlab"', "without quotes"),
+    ("TransferInput = job.sh", "TransferInput = job.sh", "`transfer_input_files`"),
+    ("transfer_executable = true\nshould_transfer_files = NO", "true", "should_transfer_files = YES"),
+    ("include : absent", "absent", "check the path"),
+    ("queue from seq 3", "seq 3", "end the line with `|`"),
+    ("queue from false > x |", "false > x |", "no shell"),
     ("initialdir = absent", "absent", "make it first"),
     ("executable = sh", "sh", "/bin/sh"),
     ("executable = job.sh  # mine", "job.sh  # mine", "comment"),
@@ -116,6 +126,44 @@ def test_other_checks_of_files_only_warn_in_a_rehearsal_and_on_hold(pool, line, 
     assert pool.queue("JobStatus") == ["5"]
 
 
+@pytest.mark.parametrize("start, said", [
+    (b"MZ", "for Windows"),
+    (b"\xcf\xfa\xed\xfe", "for macOS"),
+    (b"PK\x03\x04", "not a program for Linux"),
+    (b"\x7fELF" + bytes(12) + b"\x02\x00\x02\x00", "another kind of processor"),
+])
+def test_a_binary_file_that_this_machine_cannot_run_is_refused(pool, start, said):
+    if any(not entry.name.startswith(("register", "status", "python"))
+           for entry in Path("/proc/sys/fs/binfmt_misc").glob("*")):
+        pytest.skip("this kernel hands foreign programs to emulators")
+    (pool.dir / "job.sh").write_bytes(start + bytes(100))
+    assert said in submit(pool, f"{PROGRAM}queue\n", status=1)
+
+
+def test_a_program_that_is_not_transferred_is_sought_in_initialdir(pool):
+    pool.write("run/job.sh", "#!/bin/sh\necho inner\n")
+    text = f"{PROGRAM}transfer_executable = false\ninitialdir = run\noutput = out\nlog = ../job.log\nqueue\n"
+    assert submit(pool, text) == ""
+    pool.wait()
+    assert pool.read("run/out") == "inner\n"
+
+
+def test_a_bracket_may_touch_the_kind_of_match(pool):
+    assert submit(pool, f"{PROGRAM}hold = true\narguments = $(Item)\nqueue matching files(*.sh)\n") == ""
+    assert pool.queue("Args") == ["job.sh"]
+
+
+def test_a_variable_of_several_lines_does_not_break_a_rehearsals_ads(pool):
+    pool.env["BASH_FUNC_module%%"] = "() {  true\n}"
+    rehearse(pool, f"{PROGRAM}getenv = true\nqueue\n")
+    assert all("=" in line for line in pool.read("ads").splitlines() if line)
+
+
+def test_a_count_with_a_thousands_comma_draws_a_warning(pool):
+    pool.configure("MACHINE_RESOURCE_tokens = 1,000\n")
+    assert "write `1000`" in pool.run("roost", "reconfigure").stderr
+
+
 def test_a_transferred_program_needs_no_x_bit_and_its_output_folder_is_made(pool):
     pool.write("job.sh", "#!/bin/sh\necho ran\n").chmod(0o644)
     text = f"{PROGRAM}should_transfer_files = YES\noutput = new/out\nlog = job.log\nqueue\n"
@@ -166,6 +214,10 @@ def test_a_declared_resource_and_an_own_macro_are_no_near_misses(pool):
     ("universe = vm\nvm_type = kvm\nvm_memory = 512", "vm universe"),
     ("universe = parallel\nmachine_count = 2", "parallel universe"),
     ("request_memory = $(gigabytes)G", "no number"),
+    ("request_cpus = 2-4", "less than 0"),
+    ("request_cpus = 1/0", "no number"),
+    ("request_licences = -1", "less than 0"),
+    ("request_licences = one", "no number"),
     ("cron_minute = 0", "cron_minute"),
     ("transfer_input_files = https://example.invalid/data", "URL"),
     ('requirements = regex("a", Machine)', "`regexp`"),

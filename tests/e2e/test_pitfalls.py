@@ -61,6 +61,20 @@ def test_refused(pool, lines, said):
     ("disk = 1G", "did you mean `request_disk`?"),
     ("out = a", "did you mean `output`?"),
     ("err = a", "did you mean `error`?"),
+    ("required_memory = 1G", "did you mean `request_memory`?"),
+    ("+request_gpus = 1", "write `request_gpus = ...`"),
+    ("request_memory = $(mem)", "gets the default"),
+    ("requirements = OpSys == LINUX", "put it in double quotes"),
+    ('periodic_remove = "JobStatus == 5"', "leave out the quotes"),
+    ("periodic_remove = JobStatsu == 5", "did you mean `JobStatus`?"),
+    ("getenv = ture", "did you mean `true`?"),
+    ("arguments = $Process", "write `$(Process)`"),
+    ("arguments = in.${Cluster}.txt", "write `$(Cluster)`"),
+    ("arguments = $(Process", "write `$(Process)`"),
+    ("arguments = $int(Process,%03d)", "write `$INT(...)`"),
+    ("arguments = in > out", "no shell reads the arguments"),
+    ("arguments = \u2013n 3", "typographic dash"),
+    ("arguments = -n\u00a03", "no-break space"),
 ])
 def test_warned_of(pool, lines, said):
     pool.configure("NUM_CPUS = 4\nMACHINE_RESOURCE_GPUs = 2\n")
@@ -75,12 +89,21 @@ def test_warned_of(pool, lines, said):
     "output = /dev/null\nlog = /dev/null",
     "environment = \"A='1 # c'\" # d",
     'batch_name = "run #3"',
+    "f = a/b.c\narguments = $Fnx(f) $BASENAME(f) $INT(Process,%03d) $ENV(HOME) $(DOLLAR)Process",
+    "arguments = \"-c 'echo $HOME ${STEP} $(date +%F) $$(Cpus) 1\u00a0m > out' 1\u20132\"",
+    "request_memory = $(mem:)\nrequest_gpus = $(gpus)\npriority = -1",
+    "periodic_hold = NumHolds < 2 && ExitSignal =?= 9 && LastJobStatus == 1",
     "request_cpus = 2.0\nrequest_memory = 1.5G",
     "arguments = " + "x" * 100_000 + " " + "y" * 100_000,
 ], ids=lambda value: value[:30])
 def test_no_false_alarm(pool, lines):
     text = f"{HELD}{lines}\nqueue 2\n"
     assert submit(pool, text) == submit(pool, text, "-dry-run", "-") == ""
+
+
+@pytest.mark.parametrize("item, fix", [("*.dat", "`matching`"), ("{1..10}", "seq 1 10")])
+def test_a_shells_shorthand_is_one_item(pool, item, fix):
+    assert fix in submit(pool, f"{HELD}arguments = $(Item)\nqueue in {item}\n")
 
 
 def test_env_must_find_the_interpreter_on_the_jobs_path(pool):

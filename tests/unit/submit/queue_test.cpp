@@ -94,6 +94,15 @@ TEST(ItemList, ASheetIsCutAtItsCells) {
   }
   EXPECT_THAT(rows("list.csv", "\"x,y\"\nplain,,\n", "a from").fields, ElementsAre("x,y|", "plain|"));
   EXPECT_THAT(rows("list", "b,a\n1 2,3\n", "from table").fields, ElementsAre("3|1 2"));
+  EXPECT_THAT(rows("list", "x,y\n1,2\n", "a, b from table").fields, ElementsAre("1|2"));
+}
+
+TEST(ItemList, AHeaderIsKnownBelowATitleAndByItsWords) {
+  const auto header = ElementsAre(HasSubstr("looks like a header"));
+  EXPECT_THAT(rows("list.csv", "Title,\na,b\nx,y\n", "a, b from [1:]").warnings, header);
+  EXPECT_THAT(rows("list.csv", "Sample,Rate\nx,1\ny,2.5\n").warnings, header);
+  EXPECT_THAT(rows("list.csv", "Sample,Rate\nx,1\ny,2.5\n", "a, b from [1:]").warnings, IsEmpty());
+  EXPECT_THAT(rows("list.txt", "x none\ny 1\nz 2\n").warnings, IsEmpty());
 }
 
 TEST(ItemList, WhatMayBeMisreadIsPointedOut) {

@@ -40,6 +40,20 @@ TEST(Rules, Defaults) {
           {"", "JobStatus", "1"}});
 }
 
+TEST(Rules, HTCondorsOlderWordsAreTaken) {
+  expect({{"should_transfer_files = ALWAYS", "ShouldTransferFiles", "YES"},
+          {"should_transfer_files = never", "ShouldTransferFiles", "NO"},
+          {"when_to_transfer_output = ALWAYS", "WhenToTransferOutput", "ON_EXIT_OR_EVICT"},
+          {"arguments2 = \"a 'b c'\"", "Arguments", "a 'b c'"}});
+}
+
+TEST(Rules, AFullPathStartsInTheJobsFolder) {
+  EXPECT_THAT(values("f = in\ninitialdir = /run$(Process)\narguments = $Ff(f)\nqueue 2", "Args"),
+              ElementsAre("/run0/in", "/run1/in"));
+  EXPECT_EQ(value("d = run\ninitialdir = $Ff(d)\narguments = $Ff(d)", "Args"),
+            value("initialdir = run", "Iwd") + "/run");
+}
+
 TEST(Rules, SizesAndTimes) {
   expect({{"request_memory = 2 GiB", "RequestMemory", "2048"},
           {"request_memory = 512K", "RequestMemory", "1"},
