@@ -36,6 +36,11 @@ std::string program_path(const classad::Ad& job, const protocol::TransferPlan& p
   return copied.empty() ? ads::path_of(job, "Cmd") : plan.scratch() + copied.substr(copied.rfind('/'));
 }
 
+std::string working_directory(const classad::Ad& job, const protocol::Run& run) {
+  if (std::string chosen = ads::path_of(job, "RemoteIwd"); !chosen.empty()) return chosen;
+  return run.transfers_files() ? run.scratch() : ads::string_of(job, "Iwd");
+}
+
 }  // namespace
 
 protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& job,
@@ -62,7 +67,7 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
 
   launch::Program& program = *order.mutable_program();
   program.set_path(program_path(ad, order.transfer()));
-  program.set_directory(run.transfers_files() ? run.scratch() : ads::string_of(ad, "Iwd"));
+  program.set_directory(working_directory(ad, run));
   for (std::string& word : submit::job_arguments(ad)) program.add_arguments(std::move(word));
   for (std::string& entry : job_environment(ad, submission, run, node, owner, program.directory())) {
     program.add_environment(std::move(entry));

@@ -30,7 +30,7 @@ constexpr auto commands = std::to_array<Command>({
     {"dagman_log", "DAGManNodesLog", ruled, unenforced},
     {.name = "machine_count", .aliases = "MachineCount node_count NodeCount"},
     {"skip_filechecks"},
-    {"remote_initialdir", "RemoteIwd", Type::text, unenforced},
+    {"remote_initialdir", "RemoteIwd", Type::text},
     {"coresize", "CoreSize", integer, full, "core_size"},
     {"stack_size", "StackSize", expression, unenforced},
     {"primary_unix_group", "PrimaryUnixGroup", Type::text, unenforced},

@@ -189,3 +189,10 @@ def test_suspension_stops_the_whole_job(pool):
     until(lambda: set(map(process_state, pids)) == {"T"})
     pool.run("condor_continue", 1)
     until(lambda: set(map(process_state, pids)) == {"S"})
+
+
+def test_remote_initialdir_moves_the_program_and_none_of_its_files(pool):
+    (pool.dir / "elsewhere").mkdir()
+    pool.submit_script("pwd -P", f"remote_initialdir = {pool.dir}/elsewhere\noutput = where\nqueue")
+    pool.wait()
+    assert pool.read("where") == f"{pool.dir.resolve()}/elsewhere\n"
