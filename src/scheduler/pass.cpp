@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 /// How often requirements that read the clock are tried again.
 constexpr Duration clock_interval = 10s;
 constexpr Duration least_extension = 1s;
+/// After a restart the nodes report one by one, and the reserved one may be the last.
+constexpr Duration patience_with_a_node = 5min;
 constexpr std::uint64_t steps_per_turn = 10;
 
 }  // namespace
@@ -47,6 +49,7 @@ void Scheduler::make_pass(Time now, std::vector<Placement>& placements) {
     });
   }
   revise_overruns(now);
+  await_reserved_node(now, placements);
   honour_reservation(now, placements);
   has_changed_ = false;
 
@@ -117,7 +120,8 @@ bool Scheduler::give_turn(GroupId id, JobId job, Time now, std::vector<Placement
     start(id, job, choice.slot, now, placements);
     return true;
   }
-  if (!reservation_ && !needs.is_nice && could_ever_run(group, now)) reserve(group, now);
+  if (!reservation_ && !unplaced_reservation_ && !needs.is_nice && could_ever_run(group, now))
+    reserve(group, job, now);
   // When a run outlasts its estimate, there is more time before the reserved job can start.
   if (choice.was_kept_out) {
     const auto& endings = ledger_.slot(reservation_->terms().slot).endings;
@@ -158,7 +162,22 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
                                !group.needs->is_too_costly && !(group.needs->not_before > now) &&
                                could_ever_run(group, now) && exceeded_cap(group, job) == nullptr;
   if (!still_qualifies || is_superseded(group, now)) return drop_reservation();
-  if (!give_turn(*id, job, now, placements)) update_reservation(now);
+  if (give_turn(*id, job, now, placements)) return;
+  update_reservation(now);
+  if (!reservation_) reserve(group, job, now);  // That slot will no longer do, but another may.
+}
+
+/// The job goes first meanwhile. If its slot is not coming back, it has the first claim on another.
+void Scheduler::await_reserved_node(Time now, std::vector<Placement>& placements) {
+  if (!unplaced_reservation_ || site_->nodes().empty()) return;
+  if (!node_awaited_until_) node_awaited_until_ = now + patience_with_a_node;
+  const JobId job = reserved_job().value();
+  const auto id = line_.group_of(job);
+  if (!id || line_[*id].needs->is_nice) return unplaced_reservation_.reset();
+  if (now >= *node_awaited_until_ || site_->find_node(unplaced_reservation_->node()))
+    unplaced_reservation_.reset();
+  if (give_turn(*id, job, now, placements)) unplaced_reservation_.reset();
+  if (unplaced_reservation_) look_again_ = sooner(look_again_, node_awaited_until_);
 }
 
 /// An owner can put a job ahead of their reserved one, if that has gathered nothing and is not the larger.
@@ -180,7 +199,7 @@ bool Scheduler::is_superseded(const Group& group, Time now) const {
   return false;
 }
 
-void Scheduler::reserve(const Group& group, Time now) {
+void Scheduler::reserve(const Group& group, JobId job, Time now) {
   std::optional<std::size_t> best;
   Time soonest = Time::max();
   for (std::size_t slot = 0; slot < site_->slots().size(); ++slot) {
@@ -190,7 +209,7 @@ void Scheduler::reserve(const Group& group, Time now) {
     soonest = *start;
   }
   if (!best) return;
-  reservation_.emplace(Reservation::Terms{group.first().job, group.needs, *best, now, now});
+  reservation_.emplace(Reservation::Terms{job, group.needs, *best, now, now});
   update_reservation(now);
 }
 

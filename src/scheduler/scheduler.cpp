@@ -32,7 +32,7 @@ Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
     : site_{std::make_shared<Site>(std::move(policy), std::move(nodes), circumstances)},
       ledger_{site_},
       accounts_{site_, remembered} {
-  const auto& reserved = unplaced_reservation_ = remembered.reservation();
+  const auto& reserved = remembered.reservation();
   const auto node = site_->find_node(reserved.node());
   if (const auto slot = node ? site_->find_slot(*node, reserved.slot()) : std::nullopt) {
     reservation_.emplace(Reservation::Terms{{reserved.set(), reserved.proc()},
@@ -40,6 +40,8 @@ Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
                                             *slot,
                                             from_millis(reserved.since()),
                                             from_millis(reserved.promised())});
+  } else if (reserved.set() != 0) {
+    unplaced_reservation_ = reserved;
   }
 }
 
@@ -50,6 +52,7 @@ ads::Dependencies Scheduler::attributes_read(const classad::Ad& job) const {
 }
 
 std::optional<JobId> Scheduler::reserved_job() const {
+  if (unplaced_reservation_) return JobId{unplaced_reservation_->set(), unplaced_reservation_->proc()};
   return reservation_ ? std::optional{reservation_->terms().job} : std::nullopt;
 }
 
@@ -200,7 +203,7 @@ protocol::SchedulerMemory Scheduler::remember(Time now) const {
     protocol::Account& account = *remembered.mutable_accounts(static_cast<int>(group.account));
     account.set_waiting(account.waiting() + group.size);
   });
-  if (site_->nodes().empty()) *remembered.mutable_reservation() = unplaced_reservation_;
+  if (unplaced_reservation_) *remembered.mutable_reservation() = *unplaced_reservation_;
   if (reservation_) {
     const Reservation::Terms& terms = reservation_->terms();
     auto& reserved = *remembered.mutable_reservation();

@@ -121,8 +121,9 @@ class Scheduler {
   void start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now,
              std::vector<Placement>& placements);
   void honour_reservation(Time now, std::vector<Placement>& placements);
+  void await_reserved_node(Time now, std::vector<Placement>& placements);
   bool is_superseded(const Group& group, Time now) const;
-  void reserve(const Group& group, Time now);
+  void reserve(const Group& group, JobId job, Time now);
   void update_reservation(Time now);
   void drop_reservation();
   void revise_overruns(Time now);
@@ -142,8 +143,9 @@ class Scheduler {
   Accounts accounts_;
   Line line_;
   std::optional<Reservation> reservation_;
-  /// As it was remembered, for a scheduler that has no nodes yet to pass on.
-  protocol::SchedulerMemory::Reservation unplaced_reservation_;
+  /// One that was remembered for a slot which this site lacks. While it stands, there is no other.
+  std::optional<protocol::SchedulerMemory::Reservation> unplaced_reservation_;
+  std::optional<Time> node_awaited_until_;
   /// Caps that turned a job away in the last pass, and that job. Nobody after it may take what it waits for.
   std::map<std::string, JobId> awaited_caps_;
 

@@ -277,6 +277,41 @@ TEST(Reservation, ItIsKeptUntilTheStartThroughNewcomersRestartsAndNewSettings) {
   EXPECT_EQ(lab.minutes_waited(wide), 240);
 }
 
+/// Both nodes are full, and the one to clear first is reserved. Without that, a newcomer would go next.
+struct ReservedNode : testing::Test {
+  Lab lab{{node("n1", 4), node("n2", 4)}};
+  JobId wide;
+
+  ReservedNode() {
+    lab.submit({.ad = "RequestCpus = 4; AllowedJobDuration = 7200", .runs_for = 2h});
+    lab.submit({.ad = "RequestCpus = 4; AllowedJobDuration = 36000", .runs_for = 10h});
+    wide = lab.submit({.ad = "RequestCpus = 4"});
+    lab.submit({.user = "ben", .count = 99, .runs_for = 99h});
+  }
+};
+
+TEST_F(ReservedNode, TheReservationWaitsForItWhenAnotherReportsFirst) {
+  lab.reconfigure({}, {});
+  lab.reconfigure({node("n2", 4)}, {});
+  lab.pass(1min);
+  lab.reconfigure({node("n1", 4), node("n2", 4)}, {});
+  EXPECT_EQ(lab.reserved(), wide);
+  lab.pass(2h);
+  EXPECT_EQ(lab.minutes_waited(wide), 120);
+}
+
+TEST_F(ReservedNode, TheJobIsGivenAnotherIfItStaysAway) {
+  lab.reconfigure({node("n2", 4)}, {});
+  lab.pass(10h);
+  EXPECT_EQ(lab.node_of(wide), "n2");
+}
+
+TEST_F(ReservedNode, TheJobIsGivenAnotherIfItShrinks) {
+  lab.reconfigure({node("n1", 2), node("n2", 4)}, {});
+  lab.pass(10h);
+  EXPECT_EQ(lab.node_of(wide), "n2");
+}
+
 TEST(Reservation, AJobThatCanNeverRunHoldsNobodyUp) {
   Lab lab{{node("n1", 4)}};
   for (const char* ad : {"RequestCpus = 5", "Requirements = HasTape", "RequestCpus = -1"})
