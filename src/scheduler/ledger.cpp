@@ -1,6 +1,7 @@
 #include "scheduler/ledger.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace roost::scheduler {
 namespace {
@@ -34,7 +35,7 @@ std::optional<Run> Ledger::release(JobId job) {
 }
 
 const Run* Ledger::overrun(Time now) const {
-  return !endings_.empty() && endings_.begin()->by <= now ? &runs_.at(endings_.begin()->job) : nullptr;
+  return !endings_.empty() && endings_.begin()->first <= now ? &runs_.at(endings_.begin()->second) : nullptr;
 }
 
 void Ledger::put_off(JobId job, Time ends_by) {
@@ -63,15 +64,20 @@ bool Ledger::set_outside(std::size_t node, Outside outside) {
 
 void Ledger::expect_end(const Run& run) {
   if (!run.slot) return;
-  const Ending ending{run.ends_by, run.job};
+  Ending ending{run.ends_by, run.job, run.started, run.started + run.likely_time};
+  const Amounts& amounts = run.booked.amounts;
+  if (std::ranges::all_of(std::span{amounts}.subspan(gpus), std::logical_not{}))
+    ending.plain_booking = {amounts[cpus], amounts[memory], amounts[disk]};
   std::vector<Ending>& own = slots_[*run.slot].endings;
-  own.insert(std::ranges::upper_bound(own, ending), ending);
-  endings_.insert(ending);
+  own.insert(std::ranges::upper_bound(own, ending.order(), {}, &Ending::order), ending);
+  endings_.insert(ending.order());
 }
 
 void Ledger::forget_end(const Run& run) {
-  if (run.slot && endings_.erase({run.ends_by, run.job}) > 0)
-    std::erase(slots_[*run.slot].endings, Ending{run.ends_by, run.job});
+  const std::pair order{run.ends_by, run.job};
+  if (!run.slot || endings_.erase(order) == 0) return;
+  std::vector<Ending>& own = slots_[*run.slot].endings;
+  own.erase(std::ranges::lower_bound(own, order, {}, &Ending::order));
 }
 
 void Ledger::count(const Run& run, int sign) {

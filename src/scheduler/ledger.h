@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -32,11 +33,16 @@ struct Run {
 /// What runs where, and so what is free.
 class Ledger {
  public:
-  /// A run, in the order of a slot's expected ends.
+  /// A run, in the order of a slot's expected ends. The reservation goes through these at every change, and
+  /// there can be thousands, so they repeat what it needs of the run.
   struct Ending {
     Time by;
     JobId job;
-    auto operator<=>(const Ending&) const = default;
+    Time started, likely;
+    /// Cores, memory and disk. Nothing if it has booked more than those.
+    std::optional<std::array<std::int64_t, gpus>> plain_booking;
+
+    std::pair<Time, JobId> order() const { return {by, job}; }
   };
   struct Slot {
     /// What a job can have now. That is nothing in a static slot that has a job.
@@ -99,7 +105,7 @@ class Ledger {
 
   std::shared_ptr<const Site> site_;
   std::map<JobId, Run> runs_;
-  std::set<Ending> endings_;
+  std::set<std::pair<Time, JobId>> endings_;
   std::vector<Slot> slots_;
   std::vector<Node> nodes_;
   OpenSlots open_slots_;

@@ -8,8 +8,11 @@ void Rations::begin_plan(const Restraints& restraints, std::size_t lanes, bool h
   restraints_ = &restraints;
   has_put_off_ = false;
   rations_.resize(lanes);
-  for (Ration& ration : rations_)
-    ration = {.bookmark = ration.bookmark, .is_stale = ration.bookmark && (ration.is_stale || has_changed)};
+  for (Ration& ration : rations_) {
+    ration.spent = 0;
+    ration.has_reached_bookmark = ration.has_skipped = false;
+    ration.is_stale = ration.bookmark && (ration.is_stale || has_changed);
+  }
 }
 
 const Line::Lane::Groups::value_type* Rations::next(const Line& line, const Line::Lane& lane,

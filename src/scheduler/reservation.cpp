@@ -1,10 +1,13 @@
 #include "scheduler/reservation.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace roost::scheduler {
 namespace {
+
+using Ending = Ledger::Ending;
 
 /// Outsiders are taken to stay.
 Offer future_offer(const Site& site, const Ledger& ledger, std::size_t slot, const Room& room, Time now) {
@@ -23,37 +26,46 @@ class Timeline {
   }
 
   const Room& room() const { return room_; }
-  void end(const Run& run) { room_.take(run.booked, -1); }
+
+  void end(const Ending& run) {
+    if (!run.plain_booking) return room_.take(ledger_.runs().at(run.job).booked, -1);
+    for (std::size_t resource = 0; const std::int64_t amount : *run.plain_booking) {
+      room_.in_slot[resource] += amount;
+      room_.on_node[resource++] += amount;
+    }
+  }
+
+  template <typename Pick>
+  void end_all(const Pick& will_end) {
+    for (const Ending& run : ledger_.slot(slot_).endings) {
+      if (will_end(run)) end(run);
+    }
+  }
 
   /// Ends the runs that `will_end` picks until the job fits, and returns when that is.
   template <typename Pick>
   std::optional<Time> clear_for(const Needs& needs, Time bound, const Pick& will_end) {
-    return clear_for(needs, ledger_.slot(slot_).endings, bound, will_end);
-  }
-
-  template <typename Pick>
-  std::optional<Time> clear_for(const Needs& needs, const std::vector<Ledger::Ending>& endings, Time bound,
-                                const Pick& will_end) {
+    const std::vector<Ending>& endings = ledger_.slot(slot_).endings;
     Time time = now_;
     for (auto next = endings.begin(); !takes(needs);) {
       if (next == endings.end() || next->by >= bound) return std::nullopt;
       for (const Time by = next->by; next != endings.end() && next->by == by; ++next) {
-        const Run& run = ledger_.runs().at(next->job);
-        if (!will_end(run)) continue;
-        end(run);
+        if (!will_end(*next)) continue;
+        end(*next);
         time = std::max(time, by);
       }
     }
     return time;
   }
 
- private:
   bool takes(const Needs& needs) const {
+    if (!needs.request_varies && room_.in_slot[cpus] < needs.request[cpus]) return false;
     const Site::Slot& layout = site_.slots()[slot_];
     return (layout.description.is_partitionable() || room_.in_slot == layout.total) &&
            !match(needs, future_offer(site_, ledger_, slot_, room_, now_));
   }
 
+ private:
   const Site& site_;
   const Ledger& ledger_;
   std::size_t slot_;
@@ -61,43 +73,32 @@ class Timeline {
   Room room_;
 };
 
-/// When the job could start if each run took its likely time, or having outlasted that, as long again as it
-/// has run.
-Time likely_start(const Needs& needs, const Site& site, const Ledger& ledger, std::size_t slot, Time now) {
-  std::vector<Ledger::Ending> endings = ledger.slot(slot).endings;
-  for (Ledger::Ending& ending : endings) {
-    const Run& run = ledger.runs().at(ending.job);
-    const Time likely = run.started + run.likely_time;
-    ending.by = std::min(ending.by, likely > now ? likely : now + (now - run.started));
-  }
-  std::ranges::sort(endings);
-  return Timeline{site, ledger, slot, now}
-      .clear_for(needs, endings, Time::max(), [](const Run&) { return true; })
-      .value_or(now);
+/// A run that has outlasted its likely time is taken to need as long again.
+Time likely_end(const Ending& run, Time now) {
+  return std::min(run.by, run.likely > now ? run.likely : now + (now - run.started));
 }
 
 }  // namespace
 
 std::optional<Time> earliest_start(const Needs& needs, const Site& site, const Ledger& ledger,
                                    std::size_t slot, Time now, Time bound) {
-  const std::vector<Ledger::Ending>& endings = ledger.slot(slot).endings;
+  const std::vector<Ending>& endings = ledger.slot(slot).endings;
   if (!endings.empty() && endings.front().by >= bound) return std::nullopt;
   if (match_amounts(needs, Offer::idle(site, slot, now))) return std::nullopt;
-  return Timeline{site, ledger, slot, now}.clear_for(needs, bound, [](const Run&) { return true; });
+  return Timeline{site, ledger, slot, now}.clear_for(needs, bound, [](const Ending&) { return true; });
 }
 
 bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at, Time now) {
   const Needs& needs = *terms_.needs;
-  likely_start_.reset();
+  likely_waits_until_ = now;
+  likely_started_by_ = Time::max();
   const std::tuple grounds{terms_.needs, ledger.slot(terms_.slot).version, overdue_at};
   if (std::exchange(grounds_, grounds) == grounds && start_ > now && !needs.reads_clock) return true;
 
-  const auto came_first = [&](const Run& run) { return run.started <= terms_.since; };
+  const auto came_first = [&](const Ending& run) { return run.started <= terms_.since; };
 
   Timeline without_latecomers{site, ledger, terms_.slot, now};
-  for (const Ledger::Ending& ending : ledger.slot(terms_.slot).endings) {
-    if (const Run& run = ledger.runs().at(ending.job); !came_first(run)) without_latecomers.end(run);
-  }
+  without_latecomers.end_all(std::not_fn(came_first));
   if (const auto cleared = without_latecomers.clear_for(needs, Time::max(), came_first); cleared > now) {
     terms_.promised = std::max(terms_.promised, *cleared);
   }
@@ -109,7 +110,7 @@ bool Reservation::update(const Site& site, const Ledger& ledger, Time overdue_at
   // Runs that started after the deadline were let in as leaving room for ever, and are held to that.
   Timeline timeline{site, ledger, terms_.slot, now};
   const auto start =
-      timeline.clear_for(needs, Time::max(), [&](const Run& run) { return run.started <= deadline_; });
+      timeline.clear_for(needs, Time::max(), [&](const Ending& run) { return run.started <= deadline_; });
   if (!start) return false;
   start_ = *start;
   room_at_start_ = timeline.room();
@@ -130,8 +131,13 @@ bool Reservation::leaves_time_for(const Estimate& estimate, const Site& site, co
                                   Time now) const {
   if (estimate.at_most <= window(now)) return true;
   if (now + estimate.at_most > deadline_) return false;
-  if (!likely_start_) likely_start_ = likely_start(*terms_.needs, site, ledger, terms_.slot, now);
-  return now + estimate.likely <= *likely_start_;
+  const Time gone = now + estimate.likely;
+  if (gone > likely_waits_until_ && gone < likely_started_by_) {
+    Timeline timeline{site, ledger, terms_.slot, now};
+    timeline.end_all([&](const Ending& run) { return likely_end(run, now) < gone; });
+    (timeline.takes(*terms_.needs) ? likely_started_by_ : likely_waits_until_) = gone;
+  }
+  return gone <= likely_waits_until_;
 }
 
 }  // namespace roost::scheduler

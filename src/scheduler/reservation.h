@@ -48,8 +48,8 @@ class Reservation {
   /// What the last update went by: the job, the slot's version, and when the job is overdue.
   std::tuple<std::shared_ptr<const Needs>, std::uint64_t, Time> grounds_;
   Time start_, deadline_;
-  /// Worked out when it is first needed.
-  mutable std::optional<Time> likely_start_;
+  /// Bounds on the job's likely start, which each question since the last update has narrowed.
+  mutable Time likely_waits_until_, likely_started_by_;
   Room room_at_start_;
 };
 
