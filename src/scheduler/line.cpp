@@ -123,8 +123,13 @@ bool Line::remove(JobId first, std::uint32_t count) {
 }
 
 void Line::start(GroupId id, JobId job, Time now) {
-  if (groups_[id].group.needs->origin.has_siblings)
-    change_group(id, [&](Group& group) { group.last_start = now; });
+  if (groups_[id].group.needs->origin.has_siblings) {
+    change_group(id, [&](Group& group) {
+      // What the pool could run at once asks no more of others than one wide job, and ages as that would.
+      const bool is_sweep = group.needs->size * static_cast<double>(group.size - 1) > 1;
+      group.last_start = is_sweep ? now : Time{};
+    });
+  }
   remove(job, 1);
 }
 

@@ -109,6 +109,25 @@ bool Turns::is_too_wide(AccountId lane) const {
   return widths.empty() || *widths.begin() > widest_gap;
 }
 
+/// Smaller jobs can keep one from ever finding room, and so can larger ones that are overdue and go first.
+/// Among jobs of one size, fair share is enough.
+bool Turns::may_be_starved(const Group& group) {
+  const double size = group.needs->size;
+  if (size > std::min(ledger_.smallest_run().value_or(1), line_.smallest())) return true;
+  // A sweep that was submitted job by job is old however fast it is being worked through.
+  if (!group.needs->origin.has_siblings && size * static_cast<double>(group.size) > 1) return false;
+  if (!largest_overdue_) {
+    largest_overdue_ = 0;
+    for (const auto& [since, id] : line_.longest_waiting()) {
+      if (since + patience >= now_) break;
+      const Group& other = line_[id];
+      if (!other.needs->is_nice && other.findings.could_ever_run != false)
+        largest_overdue_ = std::max(*largest_overdue_, other.needs->size);
+    }
+  }
+  return largest_overdue_ > size;
+}
+
 std::optional<GroupId> Turns::next_overdue(Duration after) {
   const auto& waiting = line_.longest_waiting();
   if (waiting.empty() || waiting.begin()->first + after >= now_) return std::nullopt;
@@ -119,10 +138,7 @@ std::optional<GroupId> Turns::next_overdue(Duration after) {
     if (!rations_.allows_going_out_of_turn(group)) continue;
     const bool owner_prefers_another =
         group.first().priority < line_.lanes()[group.account].groups.begin()->first.priority;
-    // Only smaller jobs can keep one from ever finding room. Among jobs of one size, fair share is enough.
-    const bool has_smaller_rivals =
-        group.needs->size > std::min(ledger_.smallest_run().value_or(1), line_.smallest());
-    if (group.needs->is_nice || owner_prefers_another || !has_smaller_rivals) continue;
+    if (group.needs->is_nice || owner_prefers_another || !may_be_starved(group)) continue;
     if (accounts_.usage(group.account, now_) < ample_usage) return next->second;
   }
   return std::nullopt;

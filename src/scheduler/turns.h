@@ -10,7 +10,7 @@
 
 namespace roost::scheduler {
 
-/// How long a job may be overtaken by smaller ones before it goes first.
+/// How long a job may be overtaken by ones of other sizes before it goes first.
 inline constexpr Duration patience = std::chrono::days{1};
 
 /// Whose turn it is, during one pass. A group comes up again only if its job started.
@@ -37,6 +37,7 @@ class Turns {
   double standing_of(AccountId lane) const { return is_fair_ ? accounts_.standing(lane, now_) : 0; }
   bool is_too_wide(AccountId lane) const;
   void resume(const Cursor& cursor);
+  bool may_be_starved(const Group& group);
   std::optional<GroupId> next_overdue(Duration after);
 
   const Line& line_;
@@ -50,6 +51,8 @@ class Turns {
   std::vector<Cursor> cursors_;
   std::optional<Cursor> current_;
   std::pair<Time, GroupId> last_overdue_{Time::min(), 0};
+  /// Worked out when it is first needed.
+  std::optional<double> largest_overdue_;
 };
 
 /// From the group's findings, if they are still good.

@@ -259,6 +259,29 @@ TEST(Reservation, AHeavyUsersWideJobStartsThoughLighterUsersNeverStop) {
   EXPECT_TRUE(lab.has_started(wide));
 }
 
+TEST(Reservation, TheFewJobsOfASetDoNotEachWaitADayAnew) {
+  Lab lab{{node("n1", 8)}};
+  lab.submit({.count = 8, .runs_for = 20h});
+  for (const int user : {1, 2, 3, 4, 5, 6, 7, 8}) {
+    lab.submit({.user = "user" + std::to_string(user), .count = 500, .runs_for = 50min + user * 7min});
+  }
+  const JobId first = lab.submit({.count = 2, .ad = "RequestCpus = 8", .runs_for = 3h});
+  lab.pass(120h);
+  ASSERT_TRUE(lab.has_started({first.set, 1}));
+  EXPECT_LE(lab.minutes_waited({first.set, 1}) - lab.minutes_waited(first), 6 * 60);
+}
+
+TEST(Reservation, OverdueWideJobsDoNotStarveAnOlderNarrowOne) {
+  Lab lab{{node("n1", 4)}};
+  lab.submit({.user = "ben", .ad = "RequestCpus = 4", .runs_for = 23h});
+  const JobId narrow = lab.submit({.user = "ben", .ad = "AllowedJobDuration = 36000"});
+  lab.edit(narrow, {{"DeferralTime", std::to_string(to_seconds(lab.now() + 30h))}});
+  for (int set = 0; set < 90; ++set)
+    lab.submit({.user = "user" + std::to_string(set % 5), .ad = "RequestCpus = 4", .runs_for = 2h});
+  lab.pass(48h);
+  EXPECT_TRUE(lab.has_started(narrow));
+}
+
 TEST(Reservation, ItIsKeptUntilTheStartThroughNewcomersRestartsAndNewSettings) {
   Lab lab{{node("n1", 4)}};
   stagger(lab, 4, 1h);
