@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -36,6 +37,7 @@ std::string edit_phrase(const protocol::Attribute& edit) {
   if (name == "Requirements") return "drop the requirements that fail";
   if (name == "DeferralTime") return "drop its deferral_time";
   if (name == "MaxJobsPerMachine") return fmt::format("allow {} on a machine", named_amount("Jobs", amount));
+  if (name == "JobMaterializeLimit") return fmt::format("allow {} at once", named_amount("Jobs", amount));
   if (name == "AllowedJobDuration" || name == "AllowedExecuteDuration") {
     return fmt::format("give it a time limit of {} (it is stopped if it runs longer)",
                        text::format_duration(std::chrono::seconds{number}));
@@ -50,14 +52,16 @@ std::string edit_phrase(const protocol::Attribute& edit) {
   return fmt::format("set {} to {}", name, edit.expression());
 }
 
+/// Empty if the node's slots differ in it.
 std::string start_setting(const protocol::Explanation& why, const protocol::PoolInfo& pool) {
+  std::set<std::string> settings;
   for (const protocol::PoolInfo::NodeStatus& status : pool.nodes()) {
     const protocol::Node& node = status.node();
-    if (node.name() != why.node() || node.slots_size() != 1) continue;
-    return " = " +
-           classad::unparse(*ads::idle_slot_ad(node, node.slots(0)).find("Start"), classad::Syntax::old);
+    if (node.name() != why.node()) continue;
+    for (const protocol::Slot& slot : node.slots())
+      settings.insert(classad::unparse(*ads::idle_slot_ad(node, slot).find("Start"), classad::Syntax::old));
   }
-  return "";
+  return settings.size() == 1 ? " = " + *settings.begin() : "";
 }
 
 /// For obstacles that no smaller request removes: the advice, and its command.

@@ -1,6 +1,7 @@
 // The smallest edit that would start a job now. Each is tried on the code that places jobs before it is
 // offered.
 #include <algorithm>
+#include <cmath>
 
 #include "classad/effort.h"
 #include "scheduler/explainer.h"
@@ -106,6 +107,11 @@ std::optional<Explainer::Edits> Explainer::edits_for(std::size_t slot, bool by_t
     } else if (needs.not_before > now_) {
       set(edits, "DeferralTime", classad::Expr{classad::Value{0}});
     } else if (const Claim* claim = scheduler_.exceeded_cap(group, job_)) {
+      if (claim->cap.kind() == protocol::Cap::SET) {
+        const std::int64_t running = std::llround(scheduler_.ledger_.claimed(claim->key));
+        set(edits, "JobMaterializeLimit", classad::Expr{running + 1});
+        continue;
+      }
       const auto room = static_cast<std::int64_t>(scheduler_.room_under(*claim, job_));
       if (room <= 0 || !site_.find_resource(claim->cap.resource())) return std::nullopt;
       set(edits, "Request" + claim->cap.resource(), classad::Expr{room});

@@ -81,6 +81,20 @@ def test_a_job_behind_the_reservation_is_told_the_time_limit_that_lets_it_in(poo
     await_start(pool, "3.0")
 
 
+def test_a_set_that_holds_itself_back_is_told_how_to_let_one_more_run(pool):
+    pool.submit_script("await go", "max_materialize = 1\nqueue 3")
+    await_start(pool, "1.0")
+    remedy = why(pool, "1")["remedy"]
+    assert remedy["change"] == "allow 2 jobs at once"
+    pool.run("sh", "-c", remedy["command"])
+    await_start(pool, "1.1")
+
+
+def test_start_is_quoted_for_a_machine_of_several_slots(pool):
+    pool.configure("NUM_CPUS = 4\nNUM_SLOTS = 2\nSTART = TARGET.IsWelcome\n")
+    assert "START = TARGET.IsWelcome" in why(pool, block(pool))["advice"]["change"]
+
+
 def test_a_missing_gpu_is_never_mended_by_asking_for_none(pool):
     found = why(pool, block(pool, "--gpus", 99))
     assert "it asks for 99 GPUs" in found["sentence"] and found["never"]
