@@ -126,6 +126,16 @@ std::optional<submit::Fault> useless_retry(const classad::Ad& job, const protoco
   return std::nullopt;
 }
 
+const char* usual_fix(const Obstacle& obstacle) {
+  switch (obstacle.kind()) {
+    case Obstacle::REQUIREMENTS:
+      return "change `requirements`; `condor_status -long` shows what machines have";
+    case Obstacle::START: return "`condor_status -af:r Name Start` shows which jobs each slot takes";
+    case Obstacle::OUTSIDE_QUEUE: return "name another queue";
+    default: return "ask for less, or declare more in roost.conf and run `roost reconfigure`";
+  }
+}
+
 }  // namespace
 
 PoolChecks::PoolChecks(const Destination& destination, Report report)
@@ -189,7 +199,7 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
     if (obstacle.kind() == Obstacle::UNFIT_CARDS) fix = card_fix(job);
     report_(Weight::warning,
             {culprit(obstacle, job), "no machine can run this job, so it will wait: " + reason,
-             fix.value_or("ask for less, or declare more in roost.conf and run `roost reconfigure`")});
+             fix.value_or(usual_fix(obstacle))});
   }
 }
 

@@ -133,3 +133,11 @@ def test_a_dependency_is_followed_to_the_job_that_is_stuck(pool):
     found = why(pool, block(pool, "--after", "2"))
     assert "job 2.0 has to finish first" in found["sentence"]
     assert [sentence[:15] for sentence in found["waits_for"]] == ["Job 2.0 is wait", "Job 1.0 is held"]
+
+
+def test_the_warning_at_submit_names_the_fix_that_fits_its_cause(pool):
+    def warning(lines):
+        return pool.run("condor_submit", "-", stdin=f"executable = /bin/true\n{lines}\nqueue\n").stderr
+
+    assert "ask for less" in warning("request_cpus = 64")
+    assert "change `requirements`" in warning('requirements = OpSys == "WINDOWS"')
