@@ -90,8 +90,8 @@ std::optional<Time> Controller::advance(Time now) {
     effects_due_ = now;
   }
   for (Answer& settled : watches_.settle(queue_, now)) effects_.answers.push_back(std::move(settled));
-  if (!effects_.answers.empty() || !effects_.lookups.empty() || !effects_.orders.empty() ||
-      dependents_.has_questions()) {
+  if (!effects_.answers.empty() || !effects_.lookups.empty() || !effects_.starts.empty() ||
+      !effects_.orders.empty() || dependents_.has_questions()) {
     effects_due_ = now;
   }
   return sooner(sooner(next, memory_due_), watches_.next_timeout());

@@ -74,6 +74,9 @@ class Controller {
   /// commit.
   std::optional<Time> effects_due() const { return effects_due_; }
   Effects take_effects();
+  /// This is the larger part of the work of a start, so it is left for while the effects are being committed.
+  /// A run that cannot be described fails, with the next effects.
+  std::vector<protocol::AgentOrder> orders_for(std::span<const Start> starts, Time now);
 
  private:
   // requests.cpp
@@ -124,7 +127,6 @@ class Controller {
   void start(const scheduler::Placement& placement, Time now);
   std::set<std::uint32_t> cpus_to_avoid(const protocol::Node& node, std::int64_t cores);
   launch::Limits limits_for(const classad::Ad& job, const protocol::Stretch& running) const;
-  void order_start(const protocol::Stretch& job, Time now);
 
   // measurements.cpp
   void take_sighting(const std::string& name, const protocol::Sighting& sighting, Time now);

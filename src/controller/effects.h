@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "protocol/agent.pb.h"
 #include "protocol/client.pb.h"
 #include "store/contents.h"
+
+namespace roost::ads {
+class JobAds;
+}
 
 namespace roost::controller {
 
@@ -38,6 +43,12 @@ struct Lookup {
   protocol::Request request;
 };
 
+/// A job whose latest run is to start.
+struct Start {
+  std::shared_ptr<const ads::JobAds> ads;
+  protocol::Stretch job;
+};
+
 /// What the controller has decided. Nothing else here may be acted on until the changes are on disk.
 struct Effects {
   store::Changes changes;
@@ -45,6 +56,8 @@ struct Effects {
   /// Sets that jobs depend on, whose history comes back through Controller::on_outcomes.
   std::vector<SetId> outcomes_wanted;
   std::vector<Answer> answers;
+  /// Controller::orders_for makes orders of them, which go before the others.
+  std::vector<Start> starts;
   std::vector<protocol::AgentOrder> orders;
   /// What administrators have done.
   std::vector<std::string> journal_lines;

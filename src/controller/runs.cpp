@@ -46,6 +46,7 @@ void Controller::meet_node(const protocol::AgentReport& report, Time now) {
   const std::string& name = report.node().name();
   nodes_.meet(report.node());
   renew_scheduler(now);
+  std::erase_if(effects_.starts, [&](const Start& start) { return start.job.record().run().node() == name; });
   std::erase_if(effects_.orders, [&](const protocol::AgentOrder& order) { return order.node() == name; });
 
   std::set<std::uint64_t> known;
@@ -94,7 +95,7 @@ void Controller::catch_up_with(JobId id, bool node_knows_it, Time now) {
     gone.set_ended_at(to_millis(now));
     return take_state(run.node(), gone, now);
   }
-  if (!node_knows_it) order_start(change.jobs, now);
+  if (!node_knows_it) effects_.starts.push_back({queue_.ads(id.set), change.jobs});
   if (run.has_stop_order()) order(run.node(), run.stop_order());
   if (change.phase() == protocol::SUSPENDED) {
     change.order(Control::SUSPEND);
@@ -167,9 +168,8 @@ void Controller::start(const scheduler::Placement& placement, Time now) {
   *change.run().mutable_confinement() =
       confinement_of(*queue_.ads(id.set), change.jobs, job, node,
                      cpus_to_avoid(node, ads::amount_of(change.run().booked(), "Cpus")));
-  const protocol::Stretch started = change.jobs;
+  effects_.starts.push_back({queue_.ads(id.set), change.jobs});
   apply(std::move(change));
-  order_start(started, now);
 }
 
 /// Other runs', and if that leaves enough, those to which outsiders are pinned.
@@ -189,20 +189,23 @@ launch::Limits Controller::limits_for(const classad::Ad& job, const protocol::St
   return limits;
 }
 
-void Controller::order_start(const protocol::Stretch& job, Time now) {
-  const std::string& node = job.record().run().node();
-  try {
-    protocol::StartRun start = start_order(*queue_.ads(job.set()), job, nodes_.description_of(node));
-    protocol::AgentOrder& order = effects_.orders.emplace_back();
-    order.set_node(node);
-    order.mutable_start()->Swap(&start);
-  } catch (const std::exception& error) {
-    RunState failed = job.record().run().state();
-    failed.set_stage(RunState::ENDED);
-    failed.set_ended_at(to_millis(now));
-    failed.mutable_failure()->set_message(error.what());
-    take_state(node, failed, now);
+std::vector<protocol::AgentOrder> Controller::orders_for(std::span<const Start> starts, Time now) {
+  std::vector<protocol::AgentOrder> orders;
+  for (const auto& [ads, job] : starts) {
+    const std::string& node = job.record().run().node();
+    try {
+      protocol::StartRun start = start_order(*ads, job, nodes_.description_of(node));
+      orders.emplace_back().set_node(node);
+      orders.back().mutable_start()->Swap(&start);
+    } catch (const std::exception& error) {
+      RunState failed = job.record().run().state();
+      failed.set_stage(RunState::ENDED);
+      failed.set_ended_at(to_millis(now));
+      failed.mutable_failure()->set_message(error.what());
+      take_state(node, failed, now);
+    }
   }
+  return orders;
 }
 
 }  // namespace roost::controller

@@ -134,17 +134,21 @@ Committer::~Committer() {
   thread_.join();
 }
 
-void Committer::commit(Batch batch) {
+void Committer::commit(Batch batch, const Callback& meanwhile) {
   const bool needs_store = batch.effects.changes.size() != 0 || !batch.effects.lookups.empty() ||
                            !batch.effects.outcomes_wanted.empty() || !batch.pages.empty() || batch.tidies ||
                            batch.looks_for_room;
-  if (!needs_store) return on_done_(batch);
+  if (!needs_store) {
+    meanwhile();
+    return on_done_(batch);
+  }
   is_busy_ = true;
   {
     const std::lock_guard lock{mutex_};
     next_ = std::make_shared<Batch>(std::move(batch));
   }
   wake_.notify_one();
+  meanwhile();
 }
 
 void Committer::serve() {

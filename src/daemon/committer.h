@@ -66,7 +66,8 @@ class Committer {
   ~Committer();
 
   bool is_busy() const { return is_busy_; }
-  void commit(Batch batch);
+  /// `meanwhile` runs on this thread while the disk works, and before `on_done`.
+  void commit(Batch batch, const Callback& meanwhile);
 
  private:
   void serve();

@@ -248,7 +248,8 @@ void Daemon::commit(Time now) {
               .tidies = !is_frozen() && std::exchange(is_untidy_, false)};
   if (batch.looks_for_room) room_due_ = now + glance;
   logs_.prepare(batch, batch.may_write);
-  committer_.commit(std::move(batch));
+  const std::vector<controller::Start> starts = std::exchange(batch.effects.starts, {});
+  committer_.commit(std::move(batch), [&] { start_orders_ = controller_->orders_for(starts, now); });
 }
 
 void Daemon::act_on(Batch& batch) {
@@ -267,10 +268,7 @@ void Daemon::act_on(Batch& batch) {
   const Time now = current_time();
   controller::Effects& effects = batch.effects;
   if (batch.keeper_connection == keeper_.connection()) {
-    // No start should wait for the keeper to delete a record.
-    std::ranges::stable_partition(effects.orders, [](const protocol::AgentOrder& order) {
-      return order.control().verb() != launch::Control::FORGET;
-    });
+    for (protocol::AgentOrder& order : start_orders_) keeper_.send(std::move(order));
     for (protocol::AgentOrder& order : effects.orders) keeper_.send(std::move(order));
   }
   if (effects.changes.size() >= large_batch) loop_.post([] { ::malloc_trim(0); });

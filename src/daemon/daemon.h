@@ -78,6 +78,8 @@ class Daemon {
   ScratchWatch scratch_;
   Lookout lookout_;
   Committer committer_;
+  /// Those of the batch that is being committed.
+  std::vector<protocol::AgentOrder> start_orders_;
   /// Requests that wait for a look at the machine.
   std::map<controller::Caller, std::pair<controller::Asker, protocol::Request>> deferred_;
   /// No job may start between meeting the keeper and seeing what else is on the machine.

@@ -116,6 +116,10 @@ void SimulatedPool::settle() {
 }
 
 void SimulatedPool::carry_out(const Effects& effects) {
+  const classad::Tally tally;
+  const std::vector<protocol::AgentOrder> starts = controller_->orders_for(effects.starts, now);
+  note_steps(tally);
+  for (const protocol::AgentOrder& order : starts) obey(order);
   for (const protocol::AgentOrder& order : effects.orders) obey(order);
   for (const Answer& answer : effects.answers) replies[answer.caller] = answer.reply;
   controller_->on_outcomes(effects.outcomes_wanted, store_.outcomes(effects.outcomes_wanted));
