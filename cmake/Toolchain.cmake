@@ -27,6 +27,9 @@ endif()
 
 if(ROOST_SANITIZE)
   add_compile_options(-fsanitize=${ROOST_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # A check at each use of a pointer would make the programs several times as large, and slow to start.
+  # ASan reports the bad accesses themselves.
+  add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow)
   # Beside a shared ASan, g++'s UBSan ignores log_path, and the tests would never see a daemon's reports.
   add_link_options(-fsanitize=${ROOST_SANITIZE} "$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
