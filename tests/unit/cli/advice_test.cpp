@@ -106,7 +106,8 @@ TEST(Advice, AsksForWhatWasUsedWithAMargin) {
 }
 
 TEST(Advice, TheMarginIsModestAndFitsTheMachine) {
-  for (double peak = 100; peak < 1e6; peak *= 1.1) {
+  for (int whole = 100; whole < 1'000'000; whole += whole / 10) {
+    const double peak = whole;
     EXPECT_GE(static_cast<double>(memory_for(peak)), 1.2 * peak);
     EXPECT_LE(static_cast<double>(memory_for(peak)), 1.5 * peak);
   }

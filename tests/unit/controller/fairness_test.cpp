@@ -17,13 +17,13 @@ using testing::SizeIs;
 using Lines = SimulatedPool::Lines;
 
 /// False, after more steps than any limit allows.
-const std::string endless = R"(regexp("(a+)+$", ")" + std::string(40, 'a') + R"(!"))";
+std::string endless() { return R"(regexp("(a+)+$", ")" + std::string(40, 'a') + R"(!"))"; }
 /// False, after about a third of what one question may take.
-const std::string dear = R"(regexp("(a+)+$", ")" + std::string(12, 'a') + R"(!"))";
+std::string dear() { return R"(regexp("(a+)+$", ")" + std::string(12, 'a') + R"(!"))"; }
 
-const Lines own_logs{{"log", "/logs/$(Process)"}};
+Lines own_logs() { return {{"log", "/logs/$(Process)"}}; }
 /// No two are alike, and none can start.
-const Lines unlike{{"requirements", "TARGET.Memory == -$(Process)"}};
+Lines unlike() { return {{"requirements", "TARGET.Memory == -$(Process)"}}; }
 
 protocol::Request act_on(Act::Verb verb, SetId set) {
   protocol::Request request;
@@ -75,7 +75,7 @@ TEST_F(Fairness, AJobStartsWhileAnotherUsersSubmitIsStillBeingAdmitted) {
 }
 
 TEST_F(Fairness, ASubmitThatIsCutOffLeavesNothingBehind) {
-  begin(SimulatedPool::submission(5000, own_logs));
+  begin(SimulatedPool::submission(5000, own_logs()));
   EXPECT_TRUE(serves_bob());
   pool.is_turned_by_hand = false;
   pool.crash();
@@ -84,7 +84,7 @@ TEST_F(Fairness, ASubmitThatIsCutOffLeavesNothingBehind) {
 }
 
 TEST_F(Fairness, ASubmitThatIsSentAgainWhileItIsBeingAdmittedIsQueuedOnce) {
-  const protocol::Request request = SimulatedPool::submission(2000, own_logs);
+  const protocol::Request request = SimulatedPool::submission(2000, own_logs());
   const Caller first = begin(request), second = pool.send(request);
   finish();
   EXPECT_EQ(pool.replies.at(first).sets().sets(0).id(), 1);
@@ -135,7 +135,7 @@ TEST_F(Fairness, AJobStartsWhileAnotherUsersAreSortedWhichStillStartByPriority) 
 }
 
 TEST_F(Fairness, AnotherUsersQuestionDoesNotWaitForTheSorting) {
-  begin(SimulatedPool::submission(3000, unlike));
+  begin(SimulatedPool::submission(3000, unlike()));
   protocol::Request request;
   protocol::JobRange& last = *request.mutable_explain()->mutable_selection()->add_ranges();
   last.set_set(1);
@@ -151,7 +151,7 @@ TEST_F(Fairness, AnotherUsersQuestionDoesNotWaitForTheSorting) {
 }
 
 TEST_F(Fairness, AReservationOutlastsTheSortingOfItsOwnersJobs) {
-  pool.submit(1500, unlike);
+  pool.submit(1500, unlike());
   pool.submit(3, {{"allowed_job_duration", "7200"}});
   const JobId wide{pool.submit(1, {{"request_cpus", "4"}}), 0};
   const JobId rival{pool.submit(1, {{"request_cpus", "4"}}), 0};
@@ -165,14 +165,14 @@ TEST_F(Fairness, AReservationOutlastsTheSortingOfItsOwnersJobs) {
   note.set_name("Note");
   note.set_expression("1");
   pool.send(edit);
-  pool.send(SimulatedPool::submission(1500, unlike));
+  pool.send(SimulatedPool::submission(1500, unlike()));
   finish();
   EXPECT_TRUE(pool.why(wide).has_reservation());
   EXPECT_FALSE(pool.why(rival).has_reservation());
 }
 
 TEST_F(Fairness, ManyDearRequirementsAreTriedOverSeveralPassesAndTheJobBehindThemStarts) {
-  pool.submit(200, {{"requirements", dear + " || TARGET.Memory == -$(Process)"}});
+  pool.submit(200, {{"requirements", dear() + " || TARGET.Memory == -$(Process)"}});
   const JobId last{pool.submit(1), 0};
   EXPECT_THAT(pool.running(), ElementsAre(last));
   EXPECT_EQ(pool.phase({1, 0}), protocol::WAITING);
@@ -186,10 +186,10 @@ TEST_F(Fairness, ManyDearRequirementsAreTriedOverSeveralPassesAndTheJobBehindThe
 
 TEST_F(Fairness, JobsWhoseExpressionsTakeTooLongAreHeldAndCanBeMended) {
   for (const char* command : {"requirements", "request_memory"}) {
-    const SetId set = pool.submit(3, {{command, "TARGET.Cpus > 0 && " + endless}});
+    const SetId set = pool.submit(3, {{command, "TARGET.Cpus > 0 && " + endless()}});
     EXPECT_THAT(pool.record({set, 2}).hold().reason(), HasSubstr("limit of 100000 steps")) << command;
   }
-  const SetId ranked = pool.submit(1, {{"rank", endless}});
+  const SetId ranked = pool.submit(1, {{"rank", endless()}});
   EXPECT_EQ(pool.phase({ranked, 0}), protocol::HELD);
   EXPECT_LT(pool.most_steps_at_once, 4 * scheduler::steps_per_question);
 
@@ -199,8 +199,8 @@ TEST_F(Fairness, JobsWhoseExpressionsTakeTooLongAreHeldAndCanBeMended) {
 }
 
 TEST_F(Fairness, SoAreThoseWhosePoliciesDo) {
-  pool.submit(1, {{"on_exit_remove", endless}});
-  pool.submit(1, {{"periodic_remove", endless}, {"periodic_release", "true"}});
+  pool.submit(1, {{"on_exit_remove", endless()}});
+  pool.submit(1, {{"periodic_remove", endless()}, {"periodic_release", "true"}});
   pool.exit({1, 0}, 0);
   EXPECT_THAT(pool.record({1, 0}).hold().reason(), HasSubstr("on_exit expressions"));
   pool.pass(2s);
@@ -214,7 +214,7 @@ TEST_F(Fairness, AndThoseWhoseSlotMacrosDo) {
   std::string macros;
   for (int count = 0; count < 100; ++count) macros += "$$([isError(Slow)])";
   protocol::Request request = SimulatedPool::submission(
-      1, {{"+Slow", endless}, {"+Text", '"' + macros + '"'}, {"executable", "/bin/true"}});
+      1, {{"+Slow", endless()}, {"+Text", '"' + macros + '"'}, {"executable", "/bin/true"}});
   request.mutable_submit()->mutable_submissions(0)->clear_command_line();
   pool.call(request);
   EXPECT_EQ(pool.phase({1, 0}), protocol::HELD);
@@ -225,18 +225,18 @@ TEST_F(Fairness, MacrosThatTakeTooLongTogetherAreRefusedAndUseNoId) {
   std::string value;
   for (int count = 0; count < 90; ++count) value += "$EVAL(slow)";
   const protocol::Reply reply =
-      pool.call(SimulatedPool::submission(1, {{"slow", endless}, {"batch_name", value}}));
+      pool.call(SimulatedPool::submission(1, {{"slow", endless()}, {"batch_name", value}}));
   EXPECT_THAT(reply.error(), HasSubstr("limit"));
   EXPECT_LT(pool.most_steps_at_once, 3'000'000);
 
-  Lines many{{"slow", dear}};
+  Lines many{{"slow", dear()}};
   for (int count = 0; count < 200; ++count) many.push_back({"+Note" + std::to_string(count), "$EVAL(slow)"});
   EXPECT_THAT(pool.call(SimulatedPool::submission(1, many)).error(), HasSubstr("steps"));
   EXPECT_EQ(pool.submit(1), 1);
 }
 
 TEST_F(Fairness, OneUsersLongPatrolDoesNotPutOffAnothersPolicy) {
-  pool.submit(100, {{"hold", "true"}, {"periodic_remove", dear + " || QDate < $(Process)"}});
+  pool.submit(100, {{"hold", "true"}, {"periodic_remove", dear() + " || QDate < $(Process)"}});
   pool.user = "bob";
   pool.submit(1, {{"hold", "true"}, {"periodic_remove", "time() > QDate"}});
   pool.is_turned_by_hand = true;
@@ -326,7 +326,7 @@ TEST(Quota, JobsAreBoundedForEachUserRetriesIncludedAndAcrossARestart) {
 TEST(Quota, SplittingJobsThatHaveEditsTakesRoomButAWholeSetCanAlwaysBeCancelled) {
   for (const Act::Verb verb : {Act::CANCEL, Act::KILL, Act::RELEASE}) {
     SimulatedPool pool{{test::node("n1", 1)}, {}, {.bytes = 1 << 20}};
-    pool.submit(1000, {{"hold", "true"}, {"request_cpus", "9"}, own_logs[0]});
+    pool.submit(1000, {{"hold", "true"}, {"request_cpus", "9"}, own_logs()[0]});
     pool.edit({1}, "Note", '"' + std::string(100'000, 'x') + '"');
     protocol::Request some = act_on(verb, 1);
     some.mutable_act()->clear_selection();

@@ -16,7 +16,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-const SimulatedPool::Lines local{{"universe", "local"}};
+SimulatedPool::Lines local() { return {{"universe", "local"}}; }
 
 protocol::Policy with_local_jobs(std::uint32_t most) {
   protocol::Policy policy;
@@ -161,15 +161,15 @@ TEST(Attributes, MaxIdleKeepsNoJobFromStarting) {
 
 TEST(LocalJobs, OneUserOfASharedPoolGetsHalfAndOfAPersonalPoolAll) {
   SimulatedPool shared{{test::node("n1", 1)}, with_local_jobs(4), {}, true};
-  shared.submit(9, local);
+  shared.submit(9, local());
   EXPECT_THAT(shared.running(), SizeIs(2));
   EXPECT_EQ(shared.why({1, 2}).obstacle().cap().limit(), 2);
   shared.user = "bob";
-  shared.submit(1, local);
+  shared.submit(1, local());
   EXPECT_THAT(shared.running(), SizeIs(3));
 
   SimulatedPool personal{{test::node("n1", 1)}, with_local_jobs(4)};
-  personal.submit(9, local);
+  personal.submit(9, local());
   EXPECT_THAT(personal.running(), SizeIs(4));
 }
 
@@ -180,7 +180,7 @@ TEST(LocalJobs, AFreedPlaceGoesToWhoeverHasFewestWhateverThePriorities) {
     pool.submit(9, {{"universe", "local"}, {"priority", "100"}});
   }
   pool.user = "cy";
-  const JobId late{pool.submit(1, local), 0};
+  const JobId late{pool.submit(1, local()), 0};
   pool.exit({1, 0}, 0);
   EXPECT_EQ(pool.phase(late), protocol::RUNNING);
 }
@@ -190,7 +190,7 @@ TEST(Drain, ItLastsAcrossARestartAndStartsNoJobEvenWithoutASlot) {
   pool.submit(1);
   pool.drain(true);
   pool.submit(1);
-  pool.submit(1, local);
+  pool.submit(1, local());
   pool.crash();
   EXPECT_THAT(pool.running(), ElementsAre(JobId{1, 0}));
   EXPECT_EQ(pool.why({2, 0}).obstacle().kind(), Obstacle::DRAINING);
