@@ -187,18 +187,20 @@ def test_a_mount_that_hangs_stalls_only_the_jobs_that_use_it(machine):
     if not os.path.exists("/dev/fuse"):
         pytest.skip("this kernel has no FUSE")
     alice, bob = machine.alice, machine.bob
-    (alice.dir / "nfs").mkdir(mode=0o777)
-    os.chown(alice.dir / "nfs", alice.uid, alice.uid)
-    alice.write("nfs/in", "")
-    ways = ["initialdir = nfs", "initialdir = .\ninput = nfs/in",
-            "input =\nshould_transfer_files = YES\ntransfer_input_files = nfs/in"]
-    alice.submit("executable = /bin/true\nlog = nfs/log\nhold = true\n" + "\nqueue\n".join(ways).replace(
-        "initialdir = nfs", f"initialdir = nfs\nlog = {alice.dir}/nfs/log") + "\nqueue")
-    # A FUSE mount whose server never answers.
-    hang = f"""exec 3<>/dev/fuse
-        mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0,allow_other hung {alice.dir}/nfs
-        echo mounted; exec sleep infinity"""
-    assert machine.root.start("sh", "-ec", hang).stdout.readline() == "mounted\n"
+    # A mount for each use: whoever hangs in a folder holds its lock, and the wait for that cannot be killed.
+    mounts = ["logs", "start", "stdin", "sent"]
+    for name in mounts:
+        alice.run("sh", "-c", f"mkdir {name}; touch {name}/in")
+    ways = ["initialdir = start", "initialdir = .\ninput = stdin/in",
+            "input =\nshould_transfer_files = YES\ntransfer_input_files = sent/in"]
+    alice.submit(f"executable = /bin/true\nlog = {alice.dir}/logs/log\nhold = true\n"
+                 + "".join(f"{way}\nqueue\n" for way in ways))
+    for name in mounts:
+        # A FUSE mount whose server never answers.
+        hang = f"""exec 3<>/dev/fuse
+            mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0,allow_other hung {alice.dir}/{name}
+            echo mounted; exec sleep infinity"""
+        assert machine.root.start("sh", "-ec", hang).stdout.readline() == "mounted\n"
     alice.run("condor_release", 1)
     until(lambda: alice.queue("JobStatus") == ["2"] * 3)
 
