@@ -40,9 +40,9 @@ launch::Launch to_launch(protocol::StartRun& start, const std::string& worker) {
 
 }  // namespace
 
-launch::Order to_keeper(protocol::AgentOrder order, const std::string& worker) {
+launch::Order to_keeper(protocol::AgentOrder order, const Places& places) {
   launch::Order translated;
-  if (order.has_start()) *translated.mutable_launch() = to_launch(*order.mutable_start(), worker);
+  if (order.has_start()) *translated.mutable_launch() = to_launch(*order.mutable_start(), places.worker);
   if (order.has_control()) *translated.mutable_control() = order.control();
   return translated;
 }

@@ -34,11 +34,24 @@ class Home {
   std::string keeper_lock() const { return state() + "/keeper.lock"; }
   std::string worker_lock() const { return state() + "/worker.lock"; }
 
+  /// Keys and certificates.
+  std::string link() const { return state() + "/link"; }
+  /// It is there if this is a node of another machine's pool.
+  std::string joined() const { return link() + "/joined"; }
+  std::string lease() const { return state() + "/lease"; }
+
   /// Scratch folders, and a personal pool's sockets. A link to a local disk if a personal pool's home is on a
   /// network file system.
   std::string local() const { return path_ + (is_shared() ? "/scratch" : "/local"); }
   std::string daemon_socket() const {
     return (is_shared() ? os::shared_install::daemon_folder : local()) + "/roostd.sock";
+  }
+  std::string calls_socket() const {
+    return (is_shared() ? os::shared_install::daemon_folder : local()) + "/calls.sock";
+  }
+  /// Between roostd and roost-link, for them alone.
+  std::string pipes_socket() const {
+    return (is_shared() ? os::shared_install::daemon_folder : local()) + "/pipes.sock";
   }
   std::string keeper_socket() const {
     return is_shared() ? os::shared_install::keeper_socket : local() + "/keeper.sock";

@@ -20,6 +20,7 @@
 #include "controller/rota.h"
 #include "controller/waiting.h"
 #include "controller/watches.h"
+#include "protocol/call.pb.h"
 #include "scheduler/scheduler.h"
 
 namespace roost::controller {
@@ -57,6 +58,16 @@ class Controller {
   /// Its runs may well go on, so they keep their bookings. It gets no new ones until it reports again.
   void on_disconnect(const std::string& node, Time now);
   void on_load(const std::string& node, double load_average);
+
+  /// Answered like a request, with the member.
+  void on_enrol(Caller caller, const protocol::Enrol& request, Time now);
+  /// Null if there is none of that name.
+  const protocol::Member* member(const std::string& name) const;
+  /// Renews the leases of the node's runs. The node must not hear of it sooner.
+  void on_contact(const std::string& node, const protocol::Contact& contact, Time now);
+  /// Throws Refusal unless that user, on that node, may make the call.
+  protocol::Brief brief_for(const Asker& asker, const protocol::Call& call) const;
+
   /// New settings, for the pool and for one of its nodes. Running jobs keep what they have.
   void reconfigure(protocol::Policy policy, protocol::Node node, Time now);
   /// Lists a node that has yet to report.

@@ -24,6 +24,8 @@ struct Asker {
   bool is_administrator = false;
   /// False for root and the system's accounts in a shared install, unless a setting names them.
   bool may_run_jobs = true;
+  /// The member that they ask from. Empty on the controller's own machine.
+  std::string node;
 
   /// Whether they may change that user's jobs, and see their environments.
   bool speaks_for(const std::string& owner) const { return is_administrator || name == owner; }
@@ -59,6 +61,8 @@ struct Effects {
   /// Controller::orders_for makes orders of them, which go before the others.
   std::vector<Start> starts;
   std::vector<protocol::AgentOrder> orders;
+  /// Members whose pipes must be closed: they have been removed, or declared dead.
+  std::vector<std::string> nodes_given_up;
   /// What administrators have done.
   std::vector<std::string> journal_lines;
 };

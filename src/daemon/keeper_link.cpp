@@ -145,7 +145,9 @@ void KeeperLink::reconnect() {
 }
 
 void KeeperLink::send(protocol::AgentOrder order) {
-  if (channel_ && is_greeted_) channel_->send(agent::to_keeper(std::move(order), worker_program_));
+  if (channel_ && is_greeted_)
+    channel_->send(
+        agent::to_keeper(std::move(order), {worker_program_, home_.lease(), home_.calls_socket()}));
 }
 
 /// The new connection comes before the old one ends, or an idle keeper would leave with what it knows.
