@@ -27,6 +27,7 @@ roost_find(pcre2 pcre2.h libpcre2-8.a)
 roost_find(protobuf google/protobuf/message_lite.h libprotobuf-lite.a)
 roost_find(spdlog spdlog/logger.h "")
 roost_find(sqlite sqlite3.h sqlite3)
+roost_find(xxhash xxhash.h libxxhash.a)
 roost_find(zlib zlib.h z)
 
 find_package(spdlog REQUIRED)

@@ -14,21 +14,22 @@ roost_library(keeper USES launch os text)
 roost_library(hardware USES os text LINKS lib::hwloc)
 roost_library(watch USES protocol model os text LINKS ${CMAKE_DL_LIBS})
 roost_library(call USES protocol os text)
-roost_library(transfer USES call protocol os text)
+roost_library(transfer USES call protocol os text LINKS lib::xxhash)
+roost_library(ranks USES call protocol os text)
 roost_library(eventlog USES protocol model os text)
 roost_library(submit USES protocol macro model launch classad os text)
 roost_library(store USES protocol model os text LINKS lib::sqlite)
 roost_library(ads USES submit protocol model launch classad text)
 roost_library(scheduler USES ads protocol model classad text)
-roost_library(worker USES eventlog transfer protocol os text LINKS Threads::Threads)
+roost_library(worker USES eventlog transfer ranks call protocol os text LINKS Threads::Threads)
 roost_library(agent USES watch layout hardware config protocol model launch classad os text)
 roost_library(controller USES scheduler ads store submit protocol macro model launch classad os text)
-roost_library(client USES scheduler ads submit config protocol macro model launch classad term os text)
+roost_library(client USES scheduler ads submit transfer call config protocol macro model launch classad term os text)
 roost_library(dialects/condor USES client ads submit eventlog config protocol macro model classad term os text)
 roost_library(cli USES client scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
-roost_library(daemon USES controller agent watch worker hardware store layout config protocol macro model launch os text
+roost_library(daemon USES controller agent watch worker call hardware store layout config protocol macro model launch os text
               LINKS lib::asio lib::spdlog Threads::Threads)
 
 # spdlog wants fmt configured in another way than the precompiled headers have it.
