@@ -47,7 +47,7 @@ class User(Pool):
         return path
 
     def start(self, *argv, cwd=None, **options):
-        enter = ["nsenter", f"--mount=/proc/{self.machine.holder.pid}/ns/mnt"]
+        enter = ["nsenter", f"--target={self.machine.holder.pid}", "--mount", "--net", "--uts"]
         become = ["setpriv", f"--reuid={self.uid}", f"--regid={self.uid}", "--init-groups"]
         return super().start(*enter, *become, "env", f"--chdir={cwd or self.dir}", *argv, **options)
 
@@ -55,14 +55,16 @@ class User(Pool):
 class Machine:
     """alice and bob are ordinary users, and alice is in the group lab. admin is in roost-admin."""
 
-    def __init__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="roost-machine-"))
+    def __init__(self, parent=None, within=(), first_uid=61000):
+        """`within` is a command that enters the namespaces in which to make it."""
+        self.folder = Path(tempfile.mkdtemp(prefix="roost-machine-", dir=parent))
         self.folder.chmod(0o755)
         for name in ("etc", "etc-work", "bin", "home", "sanitizer"):
             (self.folder / name).mkdir()
         (self.folder / "sanitizer").chmod(0o1777)
-        self.holder = subprocess.Popen(["unshare", "--mount", "sh", "-ec", SET_UP, "sh", BIN],
-                                       cwd=self.folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.holder = subprocess.Popen(
+            [*within, "unshare", "--mount", f"--wd={self.folder}", "sh", "-ec", SET_UP, "sh", BIN],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.holder.stdout.readline() == b"ready\n"
         self.namespace = os.readlink(f"/proc/{self.holder.pid}/ns/mnt")
         # While this is open, no other namespace can be given that number and be taken for ours.
@@ -72,7 +74,7 @@ class Machine:
             "ASAN_OPTIONS": f'log_path="{self.folder}/sanitizer/asan"',
             "UBSAN_OPTIONS": f'log_path="{self.folder}/sanitizer/ubsan":print_stacktrace=1',
         }
-        self.started, self.daemons, self.ids = [], {}, unused_ids(61000)
+        self.started, self.daemons, self.ids = [], {}, unused_ids(first_uid)
 
         self.path("/etc/nsswitch.conf").write_text("passwd: files\ngroup: files\n")
         self.path("/etc/passwd").write_text("")
