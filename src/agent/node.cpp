@@ -17,6 +17,7 @@
 #include "os/file.h"
 #include "os/identity.h"
 #include "os/memory.h"
+#include "os/spawn.h"
 #include "text/strings.h"
 
 namespace roost::agent {
@@ -125,7 +126,12 @@ Machine detect(std::vector<hardware::Core> cores, std::vector<protocol::Card> ca
 protocol::Node describe_node(config::Settings settings, const Machine& machine, const Home& home, Time now) {
   const std::string scratch_root = make_scratch_root(settings, home);
   if (!settings.disk_kib) settings.disk_kib = hardware::free_disk_kib(scratch_root);
-  protocol::Node node = layout::node_of(settings, os::host_name());
+  protocol::Node node =
+      layout::node_of(settings, settings.node_name.empty() ? os::host_name() : settings.node_name);
+  node.set_host_name(os::host_name());
+  if (!home.is_shared()) node.set_home(home.path());
+  node.set_programs(std::filesystem::path{os::sibling_program("roost-worker")}.parent_path());
+  node.set_calls_socket(home.calls_socket());
   node.set_arch(architecture());
   node.set_scratch_root(scratch_root);
   node.set_up_since(to_millis(now));

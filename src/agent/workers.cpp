@@ -45,6 +45,11 @@ os::File start_log_worker(const Home& home, const std::string& scratch_root, con
   return start_worker(home, scratch_root, user, {"logs", lock}, journal);
 }
 
+os::File start_answering_worker(const Home& home, const std::string& scratch_root, const std::string& user,
+                                int journal) {
+  return start_worker(home, scratch_root, user, {"answer"}, journal);
+}
+
 void remind(const Home& home, const std::string& scratch_root, const Reminder& reminder, int journal) {
   if (!home.is_shared() && reminder.user != os::current_account().name) return;
   // The line holds the process's arguments, so it must not be one of the worker's, which anyone can read.

@@ -14,6 +14,10 @@ namespace roost::agent {
 os::File start_log_worker(const Home& home, const std::string& scratch_root, const std::string& user,
                           int journal);
 
+/// Likewise starts one that answers a call. It waits for what call::pick_up reads.
+os::File start_answering_worker(const Home& home, const std::string& scratch_root, const std::string& user,
+                                int journal);
+
 /// Likewise starts one that carries the reminder out. A personal pool reminds only its own user.
 void remind(const Home& home, const std::string& scratch_root, const Reminder& reminder, int journal);
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <set>
+#include <stdexcept>
 
 #include <fmt/core.h>
 
 #include "classad/expr.h"
+#include "config/address.h"
 #include "config/attributes.h"
 #include "config/configuration.h"
 #include "config/families.h"
@@ -122,6 +124,23 @@ void allow_system_accounts(Settings& settings, const SettingValue& value) {
   for (const std::string_view name : value.list()) settings.allowed_system_accounts.emplace_back(name);
 }
 
+void read_listen(Settings& settings, const SettingValue& value) try {
+  const Address address = parse_address(value.text());
+  if (address.port == 0)
+    value.warn(value.text(), "with port 0 each start takes another, and nodes lose the controller",
+               "choose a port");
+  settings.listen = address.text();
+} catch (const std::invalid_argument& error) {
+  value.fail(
+      value.text(), fmt::format("LISTEN must be `host:port`, and {}", error.what()),
+      "write this machine's name or address as the nodes know it, and a free port: `$(FULL_HOSTNAME):7667`");
+}
+
+void read_node_name(Settings& settings, const SettingValue& value) {
+  if (const auto objection = objection_to_node_name(value.text())) value.fail(value.text(), *objection);
+  settings.node_name = value.text();
+}
+
 // To add a setting, give it a row here, a field in Settings, and the same row in docs/configuration.md.
 // Rows are read in order, and the slots are made when NUM_SLOTS is reached.
 constexpr Setting settings_table[] = {
@@ -165,32 +184,33 @@ constexpr Setting settings_table[] = {
     {"STARTD_EXPRS", "", "names", "", "The old name of `STARTD_ATTRS`. Both lists count."},
     {"NEGOTIATOR_PRE_JOB_RANK", "", "expression", "",
      "Ranks the slots for a job, which is `TARGET`, before its own `rank`. Higher is better.",
-     [](Settings& s, const SettingValue& v) { s.pre_job_rank = v.expression(); }},
+     [](Settings& s, const SettingValue& v) { s.pre_job_rank = v.expression(); }, Setting::of_pool},
     {"NEGOTIATOR_POST_JOB_RANK", "", "expression", "",
      "Likewise, among the slots that the job ranks the same.",
-     [](Settings& s, const SettingValue& v) { s.post_job_rank = v.expression(); }},
+     [](Settings& s, const SettingValue& v) { s.post_job_rank = v.expression(); }, Setting::of_pool},
     {"CORES_KEPT_PER_GPU", "", "count", "0",
      "Cores, with their share of memory, that jobs without GPUs must leave for each free GPU.",
-     [](Settings& s, const SettingValue& v) { s.cores_kept_per_gpu = v.count(most_cpus); }},
+     [](Settings& s, const SettingValue& v) { s.cores_kept_per_gpu = v.count(most_cpus); }, Setting::of_pool},
     {"PRIORITY_HALFLIFE", "", "time", "86400",
      "The time in which fair share forgets half of a user's past use.",
-     [](Settings& s, const SettingValue& v) { s.half_life = v.duration(1s); }},
-    {"SHARE", "", "fields", "", "The [weight and caps](#shares) of each user.", read_share},
-    {"SHARE_<user>", "", "fields", "", "Those of one user, where they differ.", read_share},
-    {"QUEUE_<name>", "", "fields", "", "A [queue](#queues), with its nodes, limits and defaults.",
-     read_queue},
+     [](Settings& s, const SettingValue& v) { s.half_life = v.duration(1s); }, Setting::of_pool},
+    {"SHARE", "", "fields", "", "The [weight and caps](#shares) of each user.", read_share, Setting::of_pool},
+    {"SHARE_<user>", "", "fields", "", "Those of one user, where they differ.", read_share, Setting::of_pool},
+    {"QUEUE_<name>", "", "fields", "", "A [queue](#queues), with its nodes, limits and defaults.", read_queue,
+     Setting::of_pool},
     {"DEFAULT_QUEUE", "", "name", "", "The queue of jobs that name none. If unset, they are in none.",
-     read_default_queue},
+     read_default_queue, Setting::of_pool},
     {"<name>_LIMIT", "", "number", "",
      "How much the jobs with `concurrency_limits = <name>` may [hold at once](#concurrency-limits).",
-     read_concurrency_limit},
+     read_concurrency_limit, Setting::of_pool},
     {"CONCURRENCY_LIMIT_DEFAULT_<group>", "", "number", "",
-     "The limit of each name `<group>.x` that has none of its own.", read_default_concurrency_limit},
+     "The limit of each name `<group>.x` that has none of its own.", read_default_concurrency_limit,
+     Setting::of_pool},
     {"CONCURRENCY_LIMIT_DEFAULT", "", "number", "", "The limit of each other name. If unset, there is none.",
-     read_default_concurrency_limit},
+     read_default_concurrency_limit, Setting::of_pool},
     {"PERIODIC_EXPR_INTERVAL", "", "time", "",
      "How often jobs' `periodic_` expressions are evaluated. If unset, roost chooses.",
-     [](Settings& s, const SettingValue& v) { s.periodic_interval = v.duration(1s); }},
+     [](Settings& s, const SettingValue& v) { s.periodic_interval = v.duration(1s); }, Setting::of_pool},
     {"MachineMaxVacateTime", "KILLING_TIMEOUT", "time", "10",
      "How long a job that is removed or held gets to stop before it is killed.",
      [](Settings& s, const SettingValue& v) { s.vacate_time = v.duration(); }},
@@ -210,13 +230,24 @@ constexpr Setting settings_table[] = {
      "The niceness, up to 19, that a process is given once it is listed. 0 leaves it alone.",
      [](Settings& s, const SettingValue& v) { s.outsiders.niceness = v.count(highest_niceness); }},
     {"MAX_LOCAL_JOBS", "", "count", "200", "Jobs of the local and scheduler universes that may run at once.",
-     [](Settings& s, const SettingValue& v) { s.max_slotless_jobs = v.count(most_of_anything); }},
+     [](Settings& s, const SettingValue& v) { s.max_slotless_jobs = v.count(most_of_anything); },
+     Setting::of_pool},
     {"MAX_JOBS_PER_OWNER", "", "count", "10000000",
      "Jobs that one user may have in the queue. 0 is no limit.",
-     [](Settings& s, const SettingValue& v) { s.max_jobs_per_owner = v.count(most_of_anything); }},
+     [](Settings& s, const SettingValue& v) { s.max_jobs_per_owner = v.count(most_of_anything); },
+     Setting::of_pool},
     {"MAX_HISTORY_JOBS", "", "count", "1000000",
      "Finished jobs to remember. Past this, whoever has most loses their oldest sets. 0 is no limit.",
-     [](Settings& s, const SettingValue& v) { s.max_history_jobs = v.count(most_of_anything); }},
+     [](Settings& s, const SettingValue& v) { s.max_history_jobs = v.count(most_of_anything); },
+     Setting::of_pool},
+    {"LISTEN", "", "host:port", "",
+     "Where the controller of a [cluster](cluster.md) listens for nodes. If unset, there is no TCP port.",
+     read_listen, Setting::of_pool},
+    {"NODE_NAME", "", "name", "", "What the pool calls this machine. If unset, its host name.",
+     read_node_name},
+    {"JOB_DEFAULT_LEASE_DURATION", "", "time", "24h",
+     "How long a job carries on while its node has no contact with the controller.",
+     [](Settings& s, const SettingValue& v) { s.lease = v.duration(1s); }, Setting::of_pool},
     {"ADMIN_GROUP", "", "name", "roost-admin",
      "The group whose members may change anyone's jobs in the system pool, and drain it.",
      [](Settings& s, const SettingValue& v) { s.admin_group = v.text(); }},
@@ -258,6 +289,20 @@ void read_rows(std::span<const Setting> rows, Settings& settings, Configuration&
   }
 }
 
+void warn_of_pool_settings(Configuration& configuration) {
+  for (const Setting& setting : settings_table) {
+    if (setting.scope != Setting::of_pool) continue;
+    for (const std::string& name : names_to_read(setting, configuration)) {
+      const macro::Definition* line = configuration.definition(name);
+      if (line == nullptr || configuration.is_referred_to(name)) continue;
+      if (configuration.warnings().size() >= max_warnings) return;
+      configuration.add_warning({macro::Severity::warning, line->position,
+                                 fmt::format("{} is for the whole pool, and has no effect on a node", name),
+                                 "set it in the controller's roost.conf", line->name.size()});
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Resource> machine_resources(const Settings& settings) {
@@ -287,7 +332,7 @@ std::vector<std::string_view> setting_names() {
   return names;
 }
 
-LoadedSettings load_settings(const std::string& path, const Detected& detected) {
+LoadedSettings load_settings(const std::string& path, const Detected& detected, Role role) {
   // roostd does the work of all these daemons of HTCondor's.
   Configuration configuration{path,
                               {.prefixes = {"STARTER", "NEGOTIATOR", "SCHEDD", "STARTD"},
@@ -302,6 +347,7 @@ LoadedSettings load_settings(const std::string& path, const Detected& detected) 
   settings.slots = divide_machine(settings, configuration);
   read_attributes(settings, configuration);
   read_rows({first_of_slots, std::end(settings_table)}, settings, configuration);
+  if (role == Role::member) warn_of_pool_settings(configuration);
   warn_of_unused(configuration);
   return {std::move(settings), configuration.warnings()};
 }

@@ -106,6 +106,12 @@ struct Settings {
   std::vector<Queue> queues;
   std::string default_queue;
 
+  /// `host:port`, or empty.
+  std::string listen;
+  /// Empty for the host's name.
+  std::string node_name;
+  std::chrono::seconds lease{};
+
   std::string admin_group;
   std::vector<std::string> allowed_system_accounts;
   std::int64_t max_jobs_per_owner = 0, max_history_jobs = 0;
@@ -121,8 +127,11 @@ struct LoadedSettings {
   std::vector<macro::Diagnostic> warnings;
 };
 
+/// A member is a node of another machine's pool.
+enum class Role { controller, member };
+
 /// The file may be absent. Throws macro::Error for a broken file or a value of the wrong type.
-LoadedSettings load_settings(const std::string& path, const Detected& detected);
+LoadedSettings load_settings(const std::string& path, const Detected& detected, Role role = Role::controller);
 
 class SettingValue;
 
@@ -138,6 +147,8 @@ struct Setting {
   std::string_view description;
   /// Null for one that steers the reading of the files, and for those of slots, which are read together.
   void (*store)(Settings&, const SettingValue&) = nullptr;
+  /// What is the pool's counts only on the controller.
+  enum Scope { of_machine, of_pool } scope = of_machine;
 };
 
 std::span<const Setting> all_settings();

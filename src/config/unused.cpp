@@ -31,7 +31,7 @@ struct Foreign {
 constexpr Foreign foreign_settings[] = {
     {"CONDOR_HOST COLLECTOR_* NETWORK_* BIND_ALL_INTERFACES *_PORT *LOWPORT *HIGHPORT CCB_* ENABLE_IPV[46] "
      "FLOCK_* PRIVATE_NETWORK_* DEFAULT_DOMAIN_NAME NO_DNS TCP_FORWARDING_HOST UPDATE_INTERVAL SHARED_PORT_*",
-     "the pool is this one machine, and opens no network port"},
+     "LISTEN opens the controller to nodes, and `roost join` tells each node where that is"},
     {"SEC_* ALLOW_* DENY_* HOSTALLOW_* HOSTDENY_* *UID_DOMAIN CONDOR_IDS TRUST_DOMAIN QUEUE_SUPER_USERS "
      "STARTER_ALLOW_RUNAS_OWNER SLOT*_USER",
      "jobs run as their owners, and ADMIN_GROUP names the administrators"},
@@ -81,6 +81,8 @@ constexpr Foreign misplaced_names[] = {
     {"GPU GPUS NUM_GPU NUM_GPUS CUDA_VISIBLE_DEVICES", "did you mean MACHINE_RESOURCE_GPUs?"},
     {"CORES NUM_CORES THREADS", "did you mean NUM_CPUS?"},
     {"QUEUE QUEUES PARTITION PARTITION_*", "a queue is a line such as `QUEUE_gpu = nodes=gpu* max_time=2h`"},
+    {"JOB_LEASE_DURATION LEASE LEASE_DURATION", "did you mean JOB_DEFAULT_LEASE_DURATION?"},
+    {"PORT BIND ADDRESS", "did you mean LISTEN?"},
     {"RAM", "did you mean MEMORY?"},
 };
 

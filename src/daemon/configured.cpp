@@ -1,5 +1,7 @@
 #include "daemon/configured.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "agent/roster.h"
@@ -16,10 +18,16 @@ std::string render_all(const std::vector<macro::Diagnostic>& warnings) {
   return text;
 }
 
+config::LoadedSettings load(const Home& home, const agent::Machine& machine) {
+  const bool is_member = ::access(home.joined().c_str(), F_OK) == 0;
+  return config::load_settings(home.config_file(), machine.detected,
+                               is_member ? config::Role::member : config::Role::controller);
+}
+
 }  // namespace
 
 Configured configure(const Home& home, const agent::Machine& machine, Time up_since) {
-  const config::LoadedSettings loaded = config::load_settings(home.config_file(), machine.detected);
+  const config::LoadedSettings loaded = load(home, machine);
   const auto describe = [settings = loaded.settings, machine, home, up_since] {
     protocol::Node node = agent::describe_node(settings, machine, home, up_since);
     node.mutable_enforcement()->set_cgroup(
@@ -31,6 +39,7 @@ Configured configure(const Home& home, const agent::Machine& machine, Time up_si
   configured.declares_cards = std::ranges::any_of(
       loaded.settings.resources,
       [](const config::Resource& each) { return text::equal_ignoring_case(each.name, "GPUs"); });
+  configured.listen = loaded.settings.listen;
   if (loaded.settings.disk_kib) return configured;
   for (const protocol::Resource& resource : configured.node.resources()) {
     if (resource.name() == "Disk") configured.free_disk_kib = resource.amount();
@@ -43,7 +52,7 @@ std::string check_settings(const Home& home) {
   os::File watcher = start_watcher(home, -1);
   const agent::Machine machine =
       agent::detect(hardware::detect_cores(), agent::Roster{await_inventory(watcher)}.cards());
-  return render_all(config::load_settings(home.config_file(), machine.detected).warnings);
+  return render_all(load(home, machine).warnings);
 }
 
 }  // namespace roost::daemon

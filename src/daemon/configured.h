@@ -25,6 +25,8 @@ struct Configured {
   std::function<protocol::Node()> describe_again;
   /// If not, the node offers whatever cards the driver shows.
   bool declares_cards = false;
+  /// `host:port`, or empty. See config/address.h.
+  std::string listen;
 };
 
 /// Throws, with a message that is ready to print, if the file is broken.

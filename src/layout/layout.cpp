@@ -88,6 +88,7 @@ protocol::Policy policy_of(const config::Settings& settings) {
                                                 settings.allowed_system_accounts.end());
   policy.set_max_jobs_per_owner(settings.max_jobs_per_owner);
   policy.set_max_history_jobs(settings.max_history_jobs);
+  policy.set_lease_ms(Duration{settings.lease}.count());
   return policy;
 }
 
