@@ -1,13 +1,12 @@
 // Connections: who is let in, and how much each user may make us hold.
 #include "daemon/clients.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <limits>
 
 #include <fmt/core.h>
 
+#include "daemon/descriptor_limit.h"
 #include "daemon/request_limits.h"
 #include "os/socket.h"
 
@@ -20,11 +19,7 @@ constexpr std::size_t most_requests_ahead = 64;
 
 /// A personal pool's owner has nobody to leave room for.
 std::size_t connections_per_user(const Home& home) {
-  constexpr rlim_t usual = 4096, least_shares = 4;
-  if (!home.is_shared()) return std::numeric_limits<std::size_t>::max();
-  rlimit descriptors{};
-  ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  return std::min(usual, descriptors.rlim_cur / least_shares);
+  return home.is_shared() ? most_commands_per_user() : std::numeric_limits<std::size_t>::max();
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ auto while_alive(const std::shared_ptr<Owner>& owner, Callback callback) {
 
 struct Loop::State {
   asio::io_context context{1};
-  asio::signal_set signals{context};
+  std::optional<asio::signal_set> signals;
 };
 
 Loop::Loop() : state_{std::make_unique<State>()} {}
@@ -39,8 +39,9 @@ void Loop::stop() { state_->context.stop(); }
 void Loop::post(Callback callback) { asio::post(state_->context, std::move(callback)); }
 
 void Loop::on_signals(std::initializer_list<int> signals, const std::function<void(int)>& callback) {
-  for (const int signal : signals) state_->signals.add(signal);
-  state_->signals.async_wait([this, callback](const asio::error_code& error, int signal) {
+  if (!state_->signals) state_->signals.emplace(state_->context);
+  for (const int signal : signals) state_->signals->add(signal);
+  state_->signals->async_wait([this, callback](const asio::error_code& error, int signal) {
     if (error) return;
     on_signals({}, callback);
     callback(signal);
@@ -80,6 +81,8 @@ Descriptor::Descriptor(Loop& loop, os::File file)
 }
 
 int Descriptor::fd() const { return state_->descriptor.native_handle(); }
+
+os::File Descriptor::release() { return os::File{state_->descriptor.release()}; }
 
 void Descriptor::when_readable(Callback callback) {
   state_->descriptor.async_wait(asio::posix::descriptor_base::wait_read,

@@ -21,8 +21,8 @@ class Loop {
 
   /// Passes on what a callback throws.
   void run();
+  /// These two are the only calls that other threads may make.
   void stop();
-  /// The only call that other threads may make.
   void post(Callback callback);
   void on_signals(std::initializer_list<int> signals, const std::function<void(int)>& callback);
 
@@ -51,6 +51,8 @@ class Descriptor {
   Descriptor(Loop& loop, os::File file);
 
   int fd() const;
+  /// Gives the file back. It still does not block.
+  os::File release();
   /// Each calls back once.
   void when_readable(Callback callback);
   void when_writable(Callback callback);

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string>
+
+#include <google/protobuf/message_lite.h>
+
+#include "daemon/loop.h"
+
+// For the opening words on a socket that is then handed on, to a Channel, a Splice or another process.
+namespace roost::daemon {
+
+/// Reads one frame, and not a byte beyond it.
+class FirstFrame {
+ public:
+  /// Gets the socket back, or no file if the other side has gone, said too much or taken too long. It may
+  /// destroy or replace this.
+  using OnFrame = std::function<void(os::File socket, const std::string& frame)>;
+
+  FirstFrame(Loop& loop, os::File socket, std::size_t largest, Duration patience, OnFrame on_frame);
+  FirstFrame(const FirstFrame&) = delete;
+  FirstFrame& operator=(const FirstFrame&) = delete;
+
+ private:
+  std::size_t whole_size() const;
+  void read();
+  void end(os::File socket, const std::string& frame);
+
+  Descriptor socket_;
+  std::size_t largest_;
+  OnFrame on_frame_;
+  Timer patience_;
+  std::string bytes_;
+};
+
+/// For a short message on a socket that has room. Returns false if it did not all go.
+bool send_at_once(const os::File& socket, const google::protobuf::MessageLite& message);
+
+}  // namespace roost::daemon
