@@ -14,6 +14,7 @@ extern const Command cancel_command, hold_command, release_command, retry_comman
 extern const Command simulate_command;
 extern const Command doctor_command, drain_command, resume_command, reconfigure_command, stop_command,
     help_command;
+extern const Command nodes_command, invite_command, join_command, leave_command;
 
 struct ListedCommand {
   const Command* command;
@@ -44,6 +45,10 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&simulate_command},
     {&stop_command},
     {&help_command},
+    {&nodes_command, "A cluster"},
+    {&invite_command},
+    {&join_command},
+    {&leave_command},
 });
 
 /// Throws an error that names the nearest command.

@@ -6,8 +6,10 @@
 
 #include "ads/slot_ads.h"
 #include "cli/arguments.h"
+#include "cli/balance.h"
 #include "cli/card_state.h"
 #include "cli/commands.h"
+#include "cli/node_table.h"
 #include "cli/outside.h"
 #include "cli/reports.h"
 #include "cli/requests.h"
@@ -26,30 +28,6 @@ using term::Align;
 using term::Style;
 
 constexpr std::size_t bar_cells = 20;
-
-/// A card counts as free only if a job can have all of it.
-struct Balance {
-  double booked = 0;
-  std::int64_t outside = 0, free = 0;
-};
-
-Balance balance_of(const Machine& machine, const Resource& resource) {
-  Balance balance;
-  if (resource.name() == "GPUs") {
-    for (const CardState& card : cards_of(machine)) {
-      balance.booked += card.booked();
-      balance.outside += card.booked() == 0 && card.obstacle() == "taken" ? 1 : 0;
-      balance.free += card.is_free() ? 1 : 0;
-    }
-    return balance;
-  }
-  std::int64_t booked = 0;
-  for (const protocol::Stretch& job : machine.runs())
-    booked += ads::amount_of(job.record().run().booked(), resource.name());
-  const std::int64_t outside = ads::amount_of(machine.outside(), resource.name());
-  return {static_cast<double>(booked), outside,
-          std::max<std::int64_t>(resource.amount() - booked - outside, 0)};
-}
 
 /// The first job that holds a named unit, such as a GPU; empty if none does.
 std::string holder(const Machine& machine, const Resource& resource, const std::string& unit) {
@@ -122,18 +100,10 @@ Json slot_json(const protocol::Slot& slot, const Machine& machine) {
                        {"jobs", Json::array({use.jobs.begin(), use.jobs.end()})}});
 }
 
-Json drain_json(const Machine& machine) {
-  if (!machine.has_drain()) return {};
-  const protocol::Drain& drain = machine.drain();
-  return Json::object({{"by", drain.by()},
-                       {"reason", Json::unless_empty(drain.reason())},
-                       {"since", Json::time(drain.since())}});
-}
-
 Json machine_json(const Machine& machine) {
   Json::Members resources;
   for (const Resource& resource : machine.node().resources()) {
-    const Balance balance = balance_of(machine, resource);
+    const Balance balance = balance_of(machine, resource.name());
     const auto amount = [&](std::int64_t count) { return base_amount(resource.name(), count); };
     std::vector<Json> units;
     for (const std::string& unit : resource.ids()) {
@@ -227,15 +197,15 @@ void print_machine(term::Output& out, const Machine& machine) {
                      {""}}};
   for (const Resource& resource : machine.node().resources()) {
     if (resource.amount() == 0) continue;
-    const auto [booked, outside, free] = balance_of(machine, resource);
+    const auto [booked, outside, free, all] = balance_of(machine, resource.name());
     const auto amount = [&](std::int64_t count) { return format_amount(resource.name(), count); };
     const Style fullness = free == 0 ? Style::yellow : booked > 0 ? Style::cyan : Style::dim;
     table.add({{resource_name(resource.name())},
                {resource.name() == "GPUs" ? format_fraction(booked) : amount(std::llround(booked))},
                {outside == 0 ? "" : amount(outside), Style::yellow},
                {amount(free), free == 0 ? Style::yellow : Style::green},
-               {amount(resource.amount())},
-               {term::bar({}, resource.amount() - free, resource.amount(), bar_cells), fullness},
+               {amount(all)},
+               {term::bar({}, all - free, all, bar_cells), fullness},
                {units_of(machine, resource)}});
   }
   table.finish();
@@ -281,7 +251,7 @@ constexpr Example examples[] = {
 
 constexpr Command status_command{
     .name = "status",
-    .elsewhere = "nodes machines free sinfo pbsnodes qhost",
+    .elsewhere = "free sinfo",
     .summary = "Show the cores, memory and GPUs that are booked and free",
     .description =
         "A job books what it asked for, whether or not it uses it. What processes outside the queue use is "

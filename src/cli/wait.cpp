@@ -296,7 +296,7 @@ int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOp
 
 constexpr Command wait_command{
     .name = "wait",
-    .elsewhere = "join progress watch",
+    .elsewhere = "progress watch",
     .summary = "Wait for jobs to finish, and say how they did",
     .operands = "[ID...]",
     .description =

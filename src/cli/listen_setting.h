@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "client/pool.h"
+
+namespace roost::cli {
+
+/// Sees to it that the controller listens, at `wanted` if that is given; or throws what to do about it.
+/// Returns where it listens.
+std::string make_controller_listen(client::Pool& pool, std::optional<std::string_view> wanted);
+
+/// What to add to a file of settings so that it ends with this line, in the file's own line ends.
+std::string appendix_for(std::string_view settings, std::string_view line);
+
+}  // namespace roost::cli
