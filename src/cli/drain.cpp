@@ -152,7 +152,7 @@ std::string resume_words(const protocol::PoolInfo& pool, const Names& names) {
 int drain(const Arguments& arguments) { return drain_nodes(arguments, arguments.operands()); }
 int resume(const Arguments& arguments) { return resume_nodes(arguments, arguments.operands()); }
 
-constexpr Flag drain_flags[] = {reason_flag, drain_wait_flag, all_nodes_flag, json_flag};
+constexpr Flag drain_flags[] = {drain_reason_flag, drain_wait_flag, all_nodes_flag, json_flag};
 constexpr Flag resume_flags[] = {all_nodes_flag, json_flag};
 
 constexpr Example drain_examples[] = {{"roost drain --reason 'new kernel' --wait && sudo reboot",

@@ -8,7 +8,7 @@
 // `roost drain` and `roost resume`, which are also actions of `roost nodes`.
 namespace roost::cli {
 
-inline constexpr Flag reason_flag{"reason", "TEXT", "Why it is drained, for those whose jobs wait", 0,
+inline constexpr Flag drain_reason_flag{"reason", "TEXT", "Why it is drained, for those whose jobs wait", 0,
                                   "message note"};
 inline constexpr Flag drain_wait_flag{"wait", "", "Return only when the drain has left no job running", 'w'};
 inline constexpr Flag all_nodes_flag{"all", "", "Every machine of the pool", 'a'};

@@ -121,7 +121,7 @@ int nodes(const Arguments& arguments) {
 }
 
 constexpr Flag flags[] = {
-    reason_flag,
+    drain_reason_flag,
     drain_wait_flag,
     {"all", "", "Drain or resume every node", 'a'},
     {"force", "", "Remove a node even though jobs run on it", 'f', "yes"},
