@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "launch/failures.h"
 #include "launch/process_state.h"
 #include "os/error.h"
 #include "os/spawn.h"
@@ -79,6 +80,8 @@ Failure failure_from(Failure::Step step, const std::exception& error) {
   failure.set_message(error.what());
   if (const auto* system = dynamic_cast<const std::system_error*>(&error)) {
     failure.set_error_number(system->code().value());
+  } else if (dynamic_cast<const AccountRefused*>(&error) != nullptr) {
+    failure.set_error_number(launch::account_refused);
   }
   return failure;
 }

@@ -89,10 +89,10 @@ Owner Owner::from_text(std::string_view text) {
 Owner admit_owner(const launch::User& user, uid_t daemon) {
   const std::string name = text::printable(user.name());
   const std::optional<os::Account> account = look_up(user.name());
-  if (!account) throw std::runtime_error{fmt::format("this machine has no account '{}'", name)};
+  if (!account) throw AccountRefused{fmt::format("the machine has no account '{}'", name)};
   if (os::is_system_account(account->uid) &&
       std::ranges::count(plain_setting("ALLOW_SYSTEM_ACCOUNTS"), user.name()) == 0) {
-    throw std::runtime_error{
+    throw AccountRefused{
         fmt::format("{} is a system account, and no plain ALLOW_SYSTEM_ACCOUNTS line of {} names it", name,
                     os::shared_install::settings)};
   }

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,8 +23,12 @@ struct Owner {
   static Owner from_text(std::string_view text);
 };
 
-/// Looks the user up, and gives them their folder. Throws if there is no such account, or if it is the
-/// system's and the settings do not allow it. It can block, so it is for a child.
+/// There is no such account, or it is the system's and the settings do not allow it.
+struct AccountRefused : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Looks the user up, and gives them their folder. It can block, so it is for a child.
 Owner admit_owner(const launch::User& user, uid_t daemon);
 
 /// Gives up root, and the keeper's descriptors and environment, for good. Aborts

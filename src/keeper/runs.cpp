@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -252,10 +251,13 @@ launch::Report Runs::everything() const {
 }
 
 void Runs::sync_ended() {
+  std::vector<std::string> paths;
   for (auto& [id, run] : runs_) {
-    if (run.standing == Run::ended && !std::exchange(run.is_synced, true))
-      os::sync_paths(std::array{path_of(id), folder_});
+    if (run.standing == Run::ended && !std::exchange(run.is_synced, true)) paths.push_back(path_of(id));
   }
+  if (paths.empty()) return;
+  paths.push_back(folder_);
+  os::sync_paths(paths);
 }
 
 }  // namespace roost::keeper

@@ -12,10 +12,12 @@
 
 #include <fmt/core.h>
 
+#include "keeper/apart.h"
 #include "keeper/child.h"
 #include "keeper/complain.h"
 #include "keeper/family.h"
 #include "keeper/folders.h"
+#include "keeper/lease_timer.h"
 #include "keeper/program_start.h"
 #include "keeper/warden.h"
 #include "os/error.h"
@@ -83,7 +85,9 @@ class Supervisor {
     state().set_run(launch_.run());
     try {
       file_.save(record_);  // First, so that whatever we make can be cleaned up if we die.
+      lease_.emplace(launch_);
       prepare();
+      mind_lease();
       if (may_go_on()) execute();
       if (!launch_.stage_out().empty() && state().has_exit() && !killed_) stage_out();
     } catch (const std::exception& error) {
@@ -120,7 +124,7 @@ class Supervisor {
     }
     if (may_go_on() && !launch_.stage_in().empty()) {
       const Task task = stager({launch_.stage_in().begin(), launch_.stage_in().end()}, launch_);
-      state().mutable_usage()->set_bytes_in(number_in(delegate(Failure::STAGE_IN, task)));
+      note_staged_in(state(), delegate(Failure::STAGE_IN, task).value_or(""));
     }
     if (state().interruption() != RunState::NONE) state().clear_failure();
   }
@@ -128,7 +132,9 @@ class Supervisor {
   void execute() {
     family_ = {};  // What came before is not the program's use.
     Warden& warden = warden_.emplace(launch_, host_, owner_);
-    ProgramStart& program = program_.emplace(launch_.program(), owner_ ? owner_->home : host_.home, warden);
+    program_apart_ = program_when(state().apart(), launch_);
+    ProgramStart& program = program_.emplace(program_apart_ ? *program_apart_ : launch_.program(),
+                                             owner_ ? owner_->home : host_.home, warden);
     Child child = program.start();
     record_.mutable_program()->set_pid(child.pid);
     record_.mutable_program()->set_start_ticks(os::ticks_since_boot());
@@ -155,6 +161,9 @@ class Supervisor {
 
   void stage_out() {
     state().set_stage(RunState::STAGING_OUT);
+    // Such results go by way of the controller, which takes none from a run that it has given up.
+    if (state().apart() != RunState::NOTHING) lease_.reset();
+    if (mind_lease() == LeaseTimer::Standing::over) return;
     publish();
     std::vector<std::string> command{launch_.stage_out().begin(), launch_.stage_out().end()};
     command.push_back(state().interruption() != RunState::NONE ? "stopped"
@@ -183,6 +192,7 @@ class Supervisor {
     // Removing a large tree takes a while, and a kill meanwhile must not lose the outcome.
     state().set_stage(RunState::ENDED);
     state().set_ended_at(now_millis());
+    lease_.reset();
     next_sample_ = kill_at_ = never;
     save();
     const std::optional<std::int64_t> freed = put_away();
@@ -207,7 +217,8 @@ class Supervisor {
     Ending ending;
     std::optional<int> status;
     for (bool any_left = true; !status || (any_left && kill_at_ != never);) {
-      std::array<pollfd, 2> watched{{{signals_.fd(), POLLIN}, {child.pipe.fd(), POLLIN}}};
+      std::array<pollfd, 3> watched{
+          {{signals_.fd(), POLLIN}, {child.pipe.fd(), POLLIN}, {lease_ ? lease_->fd() : -1, POLLIN}}};
       ::poll(watched.data(), watched.size(), millis_to_next_deadline());
       if (watched[1].revents != 0) child.read_some(ending.output);
       const pid_t helper = warden_ ? warden_->helper() : 0;
@@ -215,7 +226,9 @@ class Supervisor {
       any_left = family_.reap(child.pid, status, helper);
       take_signals(status.has_value());
       any_left = any_left && family_.reap(child.pid, status, helper);
-      if (!status || kill_at_ != never) meet_deadlines();
+      if (status && kill_at_ == never) break;
+      if (watched[2].revents != 0) mind_lease();
+      meet_deadlines();
     }
     if (warden_) warden_->kill();
     family_.kill();
@@ -265,6 +278,18 @@ class Supervisor {
     kill_at_ = Clock::now() + Millis{limits_.grace_ms()};
     Family::signal(state().stage() == RunState::EXECUTING ? limits_.stop_signal() : SIGTERM);
     resume();
+  }
+
+  /// The end of the lease cuts short any time to stop, and any staging.
+  LeaseTimer::Standing mind_lease() {
+    using enum LeaseTimer::Standing;
+    const LeaseTimer::Standing standing = lease_ ? lease_->check() : holds;
+    if (standing != holds) stop(RunState::LEASE_EXPIRED);
+    if (standing == over) {
+      if (state().interruption() == RunState::NONE) state().set_interruption(RunState::LEASE_EXPIRED);
+      kill_at_ = Clock::now();
+    }
+    return standing;
   }
 
   void suspend() {
@@ -358,7 +383,10 @@ class Supervisor {
   std::optional<Owner> owner_;
   /// Present while the program runs.
   std::optional<Warden> warden_;
+  std::optional<launch::Program> program_apart_;
   std::optional<ProgramStart> program_;
+  /// Present while the lease binds the run.
+  std::optional<LeaseTimer> lease_;
   Family family_;
   launch::RunRecord record_;
   std::string published_;

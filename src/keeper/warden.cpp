@@ -1,10 +1,12 @@
 #include "keeper/warden.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <tuple>
 #include <utility>
 
@@ -60,12 +62,13 @@ pid_t Warden::fork() const { return cgroup_ ? cgroup_->fork_inside() : os::check
 void Warden::enter() const noexcept {
   // With a cpuset too: some kernels leave a process that starts in one with its parent's mask.
   if (cpus_) ::sched_setaffinity(0, sizeof *cpus_, &*cpus_);
-  if (can_share_memory()) return;
-  set_oom_score("/proc/self/oom_score_adj", limits_.memory_kib() == 0 ? next_to_go : last_to_go);
-  if (!owner_) return;
-  if (host_.cgroups.enforcement().controllers().empty())
+  if (!can_share_memory())
+    set_oom_score("/proc/self/oom_score_adj", limits_.memory_kib() == 0 ? next_to_go : last_to_go);
+  if (owner_ && host_.cgroups.enforcement().controllers().empty())
     ::setpriority(PRIO_PROCESS, 0, niceness_among_people);
-  become(*owner_);
+  if (owner_) become(*owner_);
+  // If the keeper dies along with us, nobody is left to mind the lease. A change of user would undo this.
+  if (launch_.limits().lease_ms() > 0) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
 std::chrono::milliseconds Warden::patience() const {
