@@ -18,5 +18,8 @@ foreach(program IN LISTS programs)
   install(TARGETS ${target} COMPONENT portable EXCLUDE_FROM_ALL)
 endforeach()
 
+add_dependencies(portable roost-chdir)
+install(TARGETS roost-chdir DESTINATION ${CMAKE_INSTALL_BINDIR} COMPONENT portable EXCLUDE_FROM_ALL)
+
 # These were libraries of their own until glibc 2.34, and must come last.
 set(CMAKE_CXX_STANDARD_LIBRARIES "-pthread -ldl -lrt -lutil")

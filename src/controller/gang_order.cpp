@@ -1,0 +1,235 @@
+#include "controller/gang_order.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "ads/gangs.h"
+#include "ads/slot_ads.h"
+#include "ads/values.h"
+#include "model/codes.h"
+#include "model/node_placeholder.h"
+#include "ranks/places.h"
+#include "ranks/session.pb.h"
+#include "text/strings.h"
+
+namespace roost::controller {
+namespace {
+
+using launch::Program;
+
+constexpr std::size_t longest_name_in_alias = 40;
+/// The prefixes of settings for Open MPI 4, and for the launcher of Open MPI 5.
+constexpr std::array<std::string_view, 2> mca = {"OMPI_MCA_", "PRTE_MCA_"};
+
+/// What goes into the environment of both forms of a run's program.
+class Settings {
+ public:
+  explicit Settings(protocol::StartRun& order) : programs_{order.mutable_program()} {
+    if (order.has_program_apart()) programs_.push_back(order.mutable_program_apart());
+  }
+  const std::vector<Program*>& programs() const { return programs_; }
+
+  void insist(std::string_view name, std::string_view value) const {
+    for (Program* program : programs_) entry(*program, name) = fmt::format("{}={}", name, value);
+  }
+  /// Unless the user has chosen otherwise.
+  void suggest(std::string_view name, std::string_view value) const {
+    for (Program* program : programs_) {
+      if (std::string& found = entry(*program, name); found.empty())
+        found = fmt::format("{}={}", name, value);
+    }
+  }
+  void append_to_path(std::string_view folder) const {
+    for (Program* program : programs_) {
+      std::string& path = entry(*program, "PATH");
+      path.append(path.empty() ? "PATH=" : ":").append(folder);
+    }
+  }
+
+ private:
+  /// An empty one is added if need be.
+  static std::string& entry(Program& program, std::string_view name) {
+    for (std::string& found : *program.mutable_environment()) {
+      if (found.starts_with(name) && found[name.size()] == '=') return found;
+    }
+    return *program.add_environment();
+  }
+
+  std::vector<Program*> programs_;
+};
+
+bool is_parallel(const classad::Ad& job) {
+  return ads::integer_of(job, "JobUniverse") == static_cast<std::int64_t>(Universe::parallel);
+}
+
+bool runs_mpirun(const classad::Ad& job) {
+  const std::string path = ads::string_of(job, "Cmd");
+  const std::string_view name = std::string_view{path}.substr(path.rfind('/') + 1);
+  return name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "orterun";
+}
+
+const protocol::Run& run_of(const protocol::JobRecord& record, std::size_t rank) {
+  return rank == 0 ? record.run() : record.mates(static_cast<int>(rank - 1));
+}
+
+std::int64_t cpus_of(const protocol::Run& run) { return ads::amount_of(run.booked(), "Cpus"); }
+
+/// mpirun starts ranks by itself on any host that it takes for its own, and so would on another node of the
+/// same machine. It also has rules for names, which nodes do not. So it gets to see only the first's.
+std::string alias_of(const GangView& gang, const protocol::Run& run, std::size_t rank) {
+  const auto is_plain = [](char c) { return text::is_letter(c) || text::is_digit(c) || c == '-'; };
+  if (rank == 0)
+    return gang.nodes.size() < 2 || gang.nodes[0]->host_name().empty() ? "localhost"
+                                                                       : gang.nodes[0]->host_name();
+  std::string name = run.node().substr(0, longest_name_in_alias);
+  std::ranges::replace_if(name, std::not_fn(is_plain), '-');
+  return fmt::format("roost{}-{}", rank, name);
+}
+
+/// Returns its path.
+std::string add_file(protocol::StartRun& order, std::string_view name, std::string content) {
+  launch::Launch::File& file = *order.add_files();
+  file.set_path(order.scratch() + std::string{name});
+  file.set_content(std::move(content));
+  return file.path();
+}
+
+/// Left to itself, Open MPI starts a rank for each core of the machine, and binds them from core 0 on.
+void keep_mpirun_to(std::int64_t cpus, const Settings& settings) {
+  settings.insist("OMPI_MCA_orte_set_default_slots", std::to_string(cpus));
+  settings.suggest("OMPI_MCA_hwloc_base_binding_policy", "none");
+}
+
+void list_hosts(protocol::StartRun& order, const protocol::JobRecord& record, const GangView& gang,
+                const Settings& settings) {
+  std::string nodes, for_open_mpi, for_mpich;
+  for (std::size_t rank = 0; rank < std::max<std::size_t>(gang.nodes.size(), 1); ++rank) {
+    const protocol::Run& run = run_of(record, rank);
+    const std::string alias = alias_of(gang, run, rank);
+    const std::int64_t cpus = std::max<std::int64_t>(cpus_of(run), 1);
+    for (std::int64_t core = 0; core < cpus; ++core) nodes.append(run.node()).push_back('\n');
+    for_open_mpi += fmt::format("{} slots={}\n", alias, cpus);
+    for_mpich += fmt::format("{}:{}\n", alias, cpus);
+  }
+  settings.insist("ROOST_NODEFILE", add_file(order, "/.nodes", std::move(nodes)));
+  settings.insist("HYDRA_HOST_FILE", add_file(order, "/.hosts.mpich", std::move(for_mpich)));
+  const std::string path = add_file(order, "/.hosts.openmpi", std::move(for_open_mpi));
+  settings.insist("OMPI_MCA_orte_default_hostfile", path);
+  settings.insist("PRTE_MCA_prte_default_hostfile", path);
+  settings.suggest("PRTE_MCA_hwloc_default_binding_policy", "none");
+
+  // The pool may itself run within another scheduler's job, whose nodes are not ours.
+  settings.insist("HYDRA_RMK", "user");
+  for (const std::string_view prefix : mca) {
+    settings.insist(fmt::format("{}ras", prefix), "^slurm,tm,pbs,gridengine,lsf");
+    settings.insist(fmt::format("{}plm", prefix), "^slurm,tm,lsf");
+  }
+  // Root has a job at all only in a pool of its own, or by ALLOW_SYSTEM_ACCOUNTS.
+  if (order.user() != "root") return;
+  settings.suggest("OMPI_ALLOW_RUN_AS_ROOT", "1");
+  settings.suggest("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
+}
+
+std::string remote_shell_of(const protocol::Node& node) {
+  return fmt::format("{}/{}", node.programs(), ranks::remote_shell);
+}
+
+void lead_gang(protocol::StartRun& order, const protocol::JobRecord& record, const GangView& gang,
+               const Settings& settings) {
+  const protocol::Node& first = *gang.nodes[0];
+  ranks::Roster roster;
+  roster.set_run(order.run());
+  roster.set_calls_socket(first.calls_socket());
+  for (std::size_t rank = 0; rank < gang.nodes.size(); ++rank) {
+    const protocol::Run& run = run_of(record, rank);
+    ranks::Roster::Member& member = *roster.add_members();
+    member.set_node(run.node());
+    member.set_alias(alias_of(gang, run, rank));
+    member.set_address(gang.nodes[rank]->address());
+    member.set_scratch(run.scratch());
+  }
+  add_file(order, ranks::roster_file, roster.SerializeAsString());
+
+  const std::string shell = remote_shell_of(first);
+  settings.insist("ROOST_RSH", shell);
+  settings.insist("HYDRA_LAUNCHER", "rsh");
+  settings.insist("HYDRA_LAUNCHER_EXEC", shell);
+  // roost-rsh passes the environment on. MPICH would also pass on this node's cards and scratch folder.
+  settings.insist("HYDRA_ENV", "none");
+  const bool would_be_split = shell.find(' ') != std::string::npos;
+  if (would_be_split) settings.append_to_path(first.programs());
+  for (const char* launcher : {"OMPI_MCA_plm_rsh", "PRTE_MCA_plm_ssh"}) {
+    settings.insist(fmt::format("{}_agent", launcher), would_be_split ? ranks::remote_shell : shell);
+    settings.insist(fmt::format("{}_no_tree_spawn", launcher), "1");
+  }
+}
+
+void take_sessions(Program& program, const protocol::Node& node, bool runs_program) {
+  std::vector<std::string> words{ranks::serve_flag};
+  if (runs_program) {
+    words.push_back(program.path());
+    words.insert(words.end(), program.arguments().begin(), program.arguments().end());
+  } else {
+    for (std::string* stream : {program.mutable_input(), program.mutable_output(), program.mutable_error()})
+      *stream = "/dev/null";
+  }
+  program.set_path(remote_shell_of(node));
+  program.mutable_arguments()->Assign(words.begin(), words.end());
+}
+
+void follow_in_gang(const protocol::StartRun& order, const classad::Ad& job, const GangView& gang,
+                    const Settings& settings) {
+  const protocol::Node& own = *gang.nodes[gang.rank];
+  for (Program* program : settings.programs()) take_sessions(*program, own, !ads::gang_of(job).is_spread);
+
+  // Open MPI names its shared memory after the host, so a second daemon there would take the first's.
+  const auto is_same_host = [&](const protocol::Node* other) {
+    return other->host_name() == own.host_name();
+  };
+  if (std::none_of(gang.nodes.begin(), gang.nodes.begin() + gang.rank, is_same_host)) return;
+  for (const char* name : {"OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_osc_rdma_backing_directory"})
+    settings.insist(name, order.scratch() + "/tmp");
+}
+
+}  // namespace
+
+void fill_in_node(classad::Ad& job, const GangView& gang) {
+  if (!is_parallel(job)) return;
+  std::vector<classad::Attribute> filled;
+  for (const classad::Attribute& attribute : job.attributes()) {
+    const std::string text = classad::unparse(attribute.expr);
+    if (text.find(node_placeholder) == std::string::npos) continue;
+    filled.push_back({attribute.name,
+                      classad::parse(text::replace_all(text, node_placeholder, std::to_string(gang.rank)))});
+  }
+  for (classad::Attribute& attribute : filled) job.set(attribute.name, std::move(attribute.expr));
+}
+
+std::int64_t default_threads(const classad::Ad& job, std::string_view variable, std::int64_t cpus) {
+  // That one is a bound, which must leave a user free to ask for more.
+  if (cpus == 1 || variable == "OMP_THREAD_LIMIT") return cpus;
+  return ads::gang_of(job).is_spread || runs_mpirun(job) ? 1 : cpus;
+}
+
+void join_gang(protocol::StartRun& order, const classad::Ad& job, const protocol::Stretch& stretch,
+               const GangView& gang) {
+  const protocol::JobRecord& record = stretch.record();
+  const Settings settings{order};
+  const std::int64_t cpus = cpus_of(run_of(record, gang.rank));
+  if (cpus == 0) return;  // It books nothing, and so has nothing to be kept to.
+  keep_mpirun_to(cpus, settings);
+  if (gang.rank == 0 && (is_parallel(job) || runs_mpirun(job))) list_hosts(order, record, gang, settings);
+  if (gang.nodes.size() < 2) return;
+
+  settings.insist("_CONDOR_PROCNO", std::to_string(gang.rank));
+  settings.insist("_CONDOR_NPROCS", std::to_string(gang.nodes.size()));
+  if (gang.rank == 0) {
+    lead_gang(order, record, gang, settings);
+  } else {
+    follow_in_gang(order, job, gang, settings);
+  }
+}
+
+}  // namespace roost::controller

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "ranks/surroundings.h"
+
+namespace roost::ranks {
+
+/// Replaces this process with a shell that runs the text. Throws if it cannot.
+[[noreturn]] void become_shell(const std::string& text, Surroundings surroundings);
+
+}  // namespace roost::ranks
