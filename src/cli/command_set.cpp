@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "cli/items.h"
 #include "cli/requests.h"
 #include "cli/selection.h"
@@ -107,6 +108,15 @@ void set_requests(CommandSet& set, const Arguments& arguments) {
   }
 }
 
+void set_nodes(CommandSet& set, std::string_view typed) {
+  const auto nodes = text::to_number<std::uint32_t>(typed).value_or(0);
+  if (nodes < 1 || nodes > ads::largest_gang)
+    throw bad_value("nodes", typed, fmt::format("a number of nodes from 1 to {}", ads::largest_gang));
+  set.commands.push_back({"universe", "parallel"});
+  set.commands.push_back({"machine_count", std::to_string(nodes)});
+  set.commands.push_back({fmt::format("+{}", ads::gang_is_spread), "true"});
+}
+
 /// A file name in the submit language.
 std::string with_macros(std::string_view path, bool has_items) {
   const std::size_t id = path.find(id_mark);
@@ -184,9 +194,10 @@ CommandSet to_command_set(const Arguments& arguments, std::string_view output_fo
   }
   CommandSet set;
   set_requests(set, arguments);
+  if (const auto nodes = arguments.value("nodes")) set_nodes(set, *nodes);
   if (const auto name = arguments.value("name")) set_name(set, *name);
   if (arguments.has("hold")) set.commands.push_back({"hold", "true"});
-  set.commands.push_back({"should_transfer_files", "no"});
+  set.commands.push_back({"should_transfer_files", "if_needed"});
   set.items = read_items(arguments);
   set_command_line(set, arguments);
   set_streams(set, arguments, output_folder);

@@ -63,6 +63,8 @@ int run(const Arguments& arguments) {
 
 constexpr Flag flags[] = {
     {"cpus", "N", "Cores for each job (default 1)", 'c', "cores threads ncpus cpus-per-task"},
+    {"nodes", "N", "Book all that the job asks for on each of N nodes, as for mpirun", 'N',
+     "machines machine-count nnodes hosts"},
     {"memory", "SIZE", "Memory for each job, such as 512M or 4G; or auto, for roost to learn it", 'm',
      "ram mem-per-cpu"},
     {"gpus", "N", "GPUs for each job, which finds them in CUDA_VISIBLE_DEVICES; 0.5 is half of one", 'g',
@@ -102,6 +104,7 @@ constexpr Example examples[] = {
      "Wait for a GPU, then run as if it were typed here"},
     {"roost run --gpu-memory 8G --memory auto --range 1..20 -- ./fit {}",
      "Share the cards, and let roost learn the memory"},
+    {"roost run --nodes 2 --cpus 8 --wait -- mpirun ./solve", "16 ranks of Open MPI or MPICH, on two nodes"},
     {"roost run --each data/*.csv --output {}.txt -- ./analyse {}", "A job for each file"},
     {"id=$(roost run --range 1..100 -- ./simulate --seed {}) && roost wait $id", "A sweep, in a script"},
     {"roost run --after $id -- ./plot results/", "Start once all of that sweep has succeeded"},
@@ -124,6 +127,7 @@ constexpr Command run_command{
         "With --each, --range or --from there is a job for each item. The item takes the place of every {} "
         "in the "
         "command, or else becomes its last argument.\n"
+        "With --nodes the command runs once, on the first of them, and mpirun starts a rank for each core.\n"
         "With --wait the output comes here, job after job, and Ctrl-C cancels. The exit status is that of "
         "the "
         "first job that did not succeed: 128+N for signal N, 124 if it ran out of time, and 125 if it was "

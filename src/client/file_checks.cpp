@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include "macro/lines.h"
+#include "model/node_placeholder.h"
 #include "os/file.h"
 #include "submit/rules.h"
 #include "text/printable.h"
@@ -124,7 +125,11 @@ struct FileChecks::Job {
   std::string_view folder;
   bool transfers;
 
-  std::string path(std::string_view name) const { return submit::full_path(folder, name); }
+  /// The files of a gang's first run stand for the others'.
+  std::string path(std::string_view name) const {
+    std::string full = submit::full_path(folder, name);
+    return full.find('#') == npos ? full : text::replace_all(full, node_placeholder, "0");
+  }
 };
 
 void FileChecks::check(const classad::Ad& ad, bool all) {
@@ -142,7 +147,7 @@ void FileChecks::check(const classad::Ad& ad, bool all) {
 
 void FileChecks::check_folder(const Job& job) {
   if (!is_new('d', job.folder)) return;
-  const std::string folder{job.folder};
+  const std::string folder = job.path(job.folder);
   if (::access((folder + "/.").c_str(), X_OK) == 0) return;
   const int error = errno;
   fail(Weight::always_fatal, "initialdir", fmt::format("the folder {} {}", folder, trouble(error)),

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/prerequisites.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
@@ -65,9 +66,9 @@ std::optional<Fault> why_unrunnable(const Ad& job) {
     case Universe::local:
     case Universe::scheduler: return std::nullopt;
     case Universe::parallel:
-      if (ads::integer_of(job, "MinHosts") == 1) return std::nullopt;
-      return Fault{"machine_count", "roost cannot run the parallel universe on more than one machine",
-                   "write `machine_count = 1`, and ask for the cores with `request_cpus`"};
+      if (ads::integer_of(job, ads::gang_size) == ads::gang_of(job).size) return std::nullopt;
+      return Fault{"machine_count", fmt::format("a job can have from 1 to {} slots", ads::largest_gang),
+                   "ask for fewer slots, each with more cores in `request_cpus`"};
     case Universe::java:
       return refuse("universe", "java", "use `universe = vanilla`, with java as the executable");
     case Universe::grid: return refuse("universe", "grid", "use `universe = vanilla`");
@@ -181,7 +182,8 @@ class Checker {
 
   void check_job(const Ad& job, bool checks_all_files) {
     ad_ = &job;
-    if (job_.proc == 0 || job.find("JobUniverse") != job.parent()->find("JobUniverse")) {
+    const auto is_own = [&](const char* name) { return job.find(name) != job.parent()->find(name); };
+    if (job_.proc == 0 || is_own("JobUniverse") || is_own(ads::gang_size)) {
       if (const std::optional<Fault> fault = why_unrunnable(job)) report(Weight::fatal_now, *fault);
     }
     if (job_.proc == 0) check_attributes(*job.parent());

@@ -9,9 +9,11 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "macro/lines.h"
+#include "model/node_placeholder.h"
 #include "model/search_path.h"
 #include "os/file.h"
 #include "submit/rules.h"
@@ -74,6 +76,17 @@ std::string sought_by_env(const std::string& program) {
   const std::string_view name =
       words[1] == "-S" && words.size() > 2 ? words[2] : text::trim(line.substr(words[0].size()));
   return std::string{name.starts_with('-') || name.find_first_of("=$\"'") != npos ? "" : name};
+}
+
+/// Of the same length, so that places in it hold.
+std::string without_node(std::string_view text) {
+  return text::replace_all(text, node_placeholder, std::string(node_placeholder.size(), '0'));
+}
+
+bool is_shared_by_a_gang(const classad::Ad& job, const char* stream) {
+  const ads::Gang gang = ads::gang_of(job);
+  return gang.size > 1 && !gang.is_spread &&
+         (ads::string_of(job, "Iwd") + ads::string_of(job, stream)).find(node_placeholder) == npos;
 }
 
 }  // namespace
@@ -154,6 +167,10 @@ void Pitfalls::check_overwriting(const Job& job) {
                  fmt::format("put `{}` in the name", job.submission().has_command_line() ? "{id}"
                                                      : reading_.sets.size() > 1 ? "$(Cluster).$(Process)"
                                                                                 : "$(Process)")});
+    } else if (is_shared_by_a_gang(job.ad, attribute)) {
+      warn_once({command,
+                 fmt::format("all of a job's nodes write to {}, and will overwrite each other", path),
+                 "put `$(Node)` in the name"});
     }
   }
 }
@@ -301,12 +318,12 @@ void Pitfalls::check_comments(const Job& job) {
     if (attribute == "Arguments" && job.draft.text("shell")) continue;
     const std::optional<Given> given = job.draft.text(command);
     if (!given) continue;
-    const std::string& text = given->text;
+    const std::string text = without_node(given->text);
     std::size_t from = 0;
     if (takes_quotes && text.starts_with('"')) {
       // Within quotes a `#` is meant, unless it came with some macro.
       job.draft.scope().drop_comments(true);
-      const std::string bare = job.draft.text(command).value_or(Given{}).text;
+      const std::string bare = without_node(job.draft.text(command).value_or(Given{}).text);
       job.draft.scope().drop_comments(false);
       from = static_cast<std::size_t>(std::ranges::mismatch(text, bare).in1 - text.begin());
       from -= from < text.size() && from > 0 ? 1U : 0U;

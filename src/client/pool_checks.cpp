@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
@@ -32,6 +33,7 @@ std::string card_culprit(const Obstacle& obstacle, const classad::Ad& job) {
 /// The command that most likely brought the obstacle about.
 std::string culprit(const Obstacle& obstacle, const classad::Ad& job) {
   if (obstacle.kind() == Obstacle::OUTSIDE_QUEUE) return "batch_queue";
+  if (obstacle.kind() == Obstacle::GANG) return "machine_count";
   if (obstacle.kind() == Obstacle::START || obstacle.kind() == Obstacle::REQUIREMENTS) return "requirements";
   const std::string& resource = obstacle.has_cap() ? obstacle.cap().resource() : obstacle.subject();
   if (obstacle.kind() == Obstacle::UNFIT_CARDS) return card_culprit(obstacle, job);
@@ -126,12 +128,24 @@ std::optional<submit::Fault> useless_retry(const classad::Ad& job, const protoco
   return std::nullopt;
 }
 
+std::optional<submit::Fault> useless_lease(const classad::Ad& job, const protocol::PoolInfo& pool) {
+  constexpr std::int64_t a_day_ms = 86'400'000;
+  const std::int64_t pools = (pool.policy().lease_ms() > 0 ? pool.policy().lease_ms() : a_day_ms) / 1000;
+  if (pool.listens_at().empty() || ads::integer_of(job, "JobLeaseDuration").value_or(pools) >= pools)
+    return std::nullopt;
+  return submit::Fault{
+      "job_lease_duration",
+      fmt::format("this has no effect, because a job can only lengthen the pool's lease of {} s", pools),
+      "remove this line"};
+}
+
 const char* usual_fix(const Obstacle& obstacle) {
   switch (obstacle.kind()) {
     case Obstacle::REQUIREMENTS:
       return "change `requirements`; `condor_status -long` shows what machines have";
     case Obstacle::START: return "`condor_status -af:r Name Start` shows which jobs each slot takes";
     case Obstacle::OUTSIDE_QUEUE: return "name another queue";
+    case Obstacle::GANG: return "ask for fewer, or for less of each; `roost nodes` lists the nodes";
     default: return "ask for less, or declare more in roost.conf and run `roost reconfigure`";
   }
 }
@@ -184,6 +198,7 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
   const protocol::Explanation why =
       scheduler_->explain_newcomer({destination_.owner, id.set}, job, current_time());
   if (const auto fault = useless_retry(job, *destination_.pool)) report_(Weight::warning, *fault);
+  if (const auto fault = useless_lease(job, *destination_.pool)) report_(Weight::warning, *fault);
   if (!why.never() || lacks_cards_for_now(why.obstacle(), *destination_.pool)) return;
   const Obstacle& obstacle = why.obstacle();
   if (obstacle.kind() == Obstacle::NO_SUCH_QUEUE) return report_no_such_queue(obstacle.subject());
@@ -197,8 +212,9 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
     const bool may_be_a_slip = obstacle.kind() == Obstacle::REQUIREMENTS;
     auto fix = may_be_a_slip ? misspelling_fix(job, *destination_.pool) : std::nullopt;
     if (obstacle.kind() == Obstacle::UNFIT_CARDS) fix = card_fix(job);
+    const char* who = obstacle.kind() == Obstacle::GANG ? "the pool cannot" : "no machine can";
     report_(Weight::warning,
-            {culprit(obstacle, job), "no machine can run this job, so it will wait: " + reason,
+            {culprit(obstacle, job), fmt::format("{} run this job, so it will wait: {}", who, reason),
              fix.value_or(usual_fix(obstacle))});
   }
 }
@@ -219,7 +235,8 @@ bool PoolChecks::asks_anew(JobId id, const classad::Ad& job) {
   std::string key = std::to_string(id.set);
   for (const auto& [name, expr] : job.own_attributes()) {
     if (name.starts_with(request_prefix) || name.starts_with("Allowed") || name == "BatchQueue" ||
-        name == "RequireGPUs" || name == "RetryRequestMemory" || name.starts_with("GPUsM"))
+        name == "RequireGPUs" || name == "RetryRequestMemory" || name.starts_with("GPUsM") ||
+        name == ads::gang_size)
       key.append(name).append(classad::unparse(expr));
   }
   const classad::Expr& requirements = *job.find("Requirements");

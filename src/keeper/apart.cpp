@@ -25,4 +25,9 @@ std::optional<launch::Program> program_when(RunState::Apart apart, const launch:
   return program;
 }
 
+bool has_files_to_return(const launch::Launch& launch, const RunState& state) {
+  const bool is_in_place = launch.has_program_apart() && state.apart() == RunState::NOTHING;
+  return !launch.stage_out().empty() && state.has_exit() && !is_in_place;
+}
+
 }  // namespace roost::keeper

@@ -15,4 +15,7 @@ void note_staged_in(launch::RunState& state, std::string_view output);
 /// What to run in place of the launch's `program`, if anything.
 std::optional<launch::Program> program_when(launch::RunState::Apart apart, const launch::Launch& launch);
 
+/// Not if its stager was there only to find that it runs in place.
+bool has_files_to_return(const launch::Launch& launch, const launch::RunState& state);
+
 }  // namespace roost::keeper

@@ -7,10 +7,13 @@
 #include <cstdlib>
 #include <system_error>
 
+#include <fmt/core.h>
+
 #include "launch/failures.h"
 #include "launch/process_state.h"
 #include "os/error.h"
 #include "os/spawn.h"
+#include "text/strings.h"
 
 namespace roost::keeper {
 namespace {
@@ -83,6 +86,18 @@ Failure failure_from(Failure::Step step, const std::exception& error) {
   } else if (dynamic_cast<const AccountRefused*>(&error) != nullptr) {
     failure.set_error_number(launch::account_refused);
   }
+  return failure;
+}
+
+Failure failure_of_task(Failure::Step step, const launch::Exit& exit, std::string_view output) {
+  const std::size_t colon = output.find(": ");
+  if (colon != std::string_view::npos && Failure::Step_Parse(std::string{output.substr(0, colon)}, &step))
+    output.remove_prefix(colon + 1);
+  Failure failure;
+  failure.set_step(step);
+  failure.set_error_number(exit.code());
+  failure.set_message(exit.has_code() ? std::string{text::trim(output)}
+                                      : fmt::format("killed by signal {}", exit.signal()));
   return failure;
 }
 

@@ -39,5 +39,8 @@ Task stager(std::vector<std::string> command, const launch::Launch& launch);
 [[noreturn]] void exec(const std::vector<std::string>& command);
 
 launch::Failure failure_from(launch::Failure::Step step, const std::exception& error);
+/// A stager that does a later step's work may begin its output with that step's name and a colon.
+launch::Failure failure_of_task(launch::Failure::Step step, const launch::Exit& exit,
+                                std::string_view output);
 
 }  // namespace roost::keeper

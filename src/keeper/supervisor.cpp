@@ -89,7 +89,7 @@ class Supervisor {
       prepare();
       mind_lease();
       if (may_go_on()) execute();
-      if (!launch_.stage_out().empty() && state().has_exit() && !killed_) stage_out();
+      if (has_files_to_return(launch_, state()) && !killed_) stage_out();
     } catch (const std::exception& error) {
       *state().mutable_failure() = failure_from(Failure::PREPARE, error);
       family_.kill();
@@ -177,11 +177,7 @@ class Supervisor {
   std::optional<std::string> delegate(Failure::Step step, const Task& task) {
     const Ending ending = await(start_task(owner_, task));
     if (ending.is_success()) return ending.output;
-    Failure& failure = *state().mutable_failure();
-    failure.set_step(step);
-    failure.set_error_number(ending.exit.code());
-    failure.set_message(ending.exit.has_code() ? std::string{text::trim(ending.output)}
-                                               : fmt::format("killed by signal {}", ending.exit.signal()));
+    *state().mutable_failure() = failure_of_task(step, ending.exit, ending.output);
     return std::nullopt;
   }
 

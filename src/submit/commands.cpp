@@ -129,15 +129,15 @@ constexpr auto commands = std::to_array<Command>({
     {"allowed_job_duration", "AllowedJobDuration", duration},
     {"allowed_execute_duration", "AllowedExecuteDuration", duration},
     {"job_max_vacate_time", "JobMaxVacateTime", duration},
+    {"job_lease_duration", "JobLeaseDuration", duration},
     {"kill_sig", "KillSig"},
     {"remove_kill_sig", "RemoveKillSig", signal},
     {"hold_kill_sig", "HoldKillSig", signal},
     {"kill_sig_timeout", "KillSigTimeout", integer},
-    // roost always removes gracefully, keeps no claims, preempts nothing and loses no lease on one machine.
+    // roost always removes gracefully, keeps no claims and preempts nothing.
     {"want_graceful_removal", "WantGracefulRemoval", expression},
     {"keep_claim_idle", "KeepClaimIdle", integer},
     {"max_job_retirement_time", "MaxJobRetirementTime", expression},
-    {"job_lease_duration", "JobLeaseDuration", expression},
     {"run_as_owner", "RunAsOwner", boolean},
     {"noop_job", "IsNoopJob", expression, none},
     {"noop_job_exit_code", "NoopJobExitCode", expression, unenforced},

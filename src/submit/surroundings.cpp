@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "model/node_placeholder.h"
 #include "submit/rules.h"
 #include "text/strings.h"
 
@@ -89,8 +90,10 @@ void Predefined::add_to(protocol::Submission& submission, const NameSet* wanted)
   const auto is_parallel = [](std::string_view text) {
     return text::starts_with_ignoring_case(text, "parallel");
   };
-  if ((wanted == nullptr || wanted->contains("Node")) && names_command(submission, "universe", is_parallel))
-    add("Node", "0");
+  if ((wanted != nullptr && !wanted->contains("Node")) || !names_command(submission, "universe", is_parallel))
+    return;
+  const auto may_be_many = [](std::string_view text) { return text != "1"; };
+  add("Node", names_command(submission, "machine_count", may_be_many) ? node_placeholder : "0");
 }
 
 void add_environment(const std::shared_ptr<protocol::Submission>& submission,

@@ -212,7 +212,7 @@ def test_a_declared_resource_and_an_own_macro_are_no_near_misses(pool):
     ("universe = grid\ngrid_resource = batch slurm", "grid universe"),
     ("universe = java\narguments = Main", "java universe"),
     ("universe = vm\nvm_type = kvm\nvm_memory = 512", "vm universe"),
-    ("universe = parallel\nmachine_count = 2", "parallel universe"),
+    ("universe = parallel\nmachine_count = 5000", "1 to 4096 slots"),
     ("request_memory = $(gigabytes)G", "no number"),
     ("request_cpus = 2-4", "less than 0"),
     ("request_cpus = 1/0", "no number"),

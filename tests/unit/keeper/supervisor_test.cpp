@@ -145,6 +145,21 @@ TEST_F(Supervision, ARunWhoseStreamsAreApartTakesOnlyThose) {
   EXPECT_TRUE(has("ran") && has("kept") && !has("other") && !has("out"));
 }
 
+TEST_F(Supervision, ARunThatFindsItsFilesInPlaceStagesNothingOut) {
+  *launch.mutable_program_apart() = shell("touch other", "kept");
+  set_stager(*launch.mutable_stage_in(), "echo 0");
+  set_stager(*launch.mutable_stage_out(), "touch staged");
+  run();
+  EXPECT_TRUE(has("ran") && !has("staged"));
+}
+
+TEST_F(Supervision, AStagerMayNameTheStepThatFailed) {
+  set_stager(*launch.mutable_stage_in(), "echo OPEN_OUTPUT: no folder; exit 2");
+  const launch::Failure failure = run().failure();
+  EXPECT_EQ(failure.step(), launch::Failure::OPEN_OUTPUT);
+  EXPECT_EQ(failure.message(), "no folder");
+}
+
 TEST(Owner, AMissingAccountIsToldFromOtherFailures) {
   launch::User user;
   user.set_name("no-such-roost-user");
