@@ -43,7 +43,7 @@ endforeach()
 install(FILES ../README.md TYPE DOC COMPONENT manual)
 install(DIRECTORY ../docs TYPE DOC COMPONENT manual)
 install(DIRECTORY ../examples TYPE DOC USE_SOURCE_PERMISSIONS COMPONENT manual
-        REGEX "/(\\.gitignore|ising/ising|ising/results)$" EXCLUDE)
+        REGEX "/(\\.gitignore|ising/ising|mpi/pi|ising/results)$" EXCLUDE)
 
 # Units name the programs by their full paths, and --prefix is known only when they are installed.
 install(CODE "set(programs \"${programs_folder}\")

@@ -10,6 +10,7 @@
 #include "ads/values.h"
 #include "model/codes.h"
 #include "model/node_placeholder.h"
+#include "ranks/moved_folder.h"
 #include "ranks/places.h"
 #include "ranks/session.pb.h"
 #include "text/strings.h"
@@ -20,6 +21,7 @@ namespace {
 using launch::Program;
 
 constexpr std::size_t longest_name_in_alias = 40;
+constexpr const char* interfaces_variable = "OMPI_MCA_btl_tcp_if_include";
 /// The prefixes of settings for Open MPI 4, and for the launcher of Open MPI 5.
 constexpr std::array<std::string_view, 2> mca = {"OMPI_MCA_", "PRTE_MCA_"};
 
@@ -110,7 +112,7 @@ void list_hosts(protocol::StartRun& order, const protocol::JobRecord& record, co
     const std::string alias = alias_of(gang, run, rank);
     const std::int64_t cpus = std::max<std::int64_t>(cpus_of(run), 1);
     for (std::int64_t core = 0; core < cpus; ++core) nodes.append(run.node()).push_back('\n');
-    for_open_mpi += fmt::format("{} slots={}\n", alias, cpus);
+    for_open_mpi += fmt::format("{} slots={}\n", rank == 0 ? "localhost" : alias, cpus);
     for_mpich += fmt::format("{}:{}\n", alias, cpus);
   }
   settings.insist("ROOST_NODEFILE", add_file(order, "/.nodes", std::move(nodes)));
@@ -151,6 +153,12 @@ void lead_gang(protocol::StartRun& order, const protocol::JobRecord& record, con
     member.set_scratch(run.scratch());
   }
   add_file(order, ranks::roster_file, roster.SerializeAsString());
+
+  // Open MPI's daemons do not share memory with each other, and by default it does not use loopback.
+  const auto has_no_network = [](const protocol::Node* node) {
+    return node->address().empty() || node->address().starts_with("127.") || node->address() == "::1";
+  };
+  if (std::ranges::all_of(gang.nodes, has_no_network)) settings.suggest(interfaces_variable, "lo");
 
   const std::string shell = remote_shell_of(first);
   settings.insist("ROOST_RSH", shell);
@@ -205,6 +213,15 @@ void fill_in_node(classad::Ad& job, const GangView& gang) {
                       classad::parse(text::replace_all(text, node_placeholder, std::to_string(gang.rank)))});
   }
   for (classad::Attribute& attribute : filled) job.set(attribute.name, std::move(attribute.expr));
+}
+
+void forget_gang(Variables& variables) {
+  for (const char* name : {"HYDRA_ENV", "ROOST_RSH", ranks::moved_folder::typed, ranks::moved_folder::real,
+                           ranks::moved_folder::here})
+    variables.erase(name);
+  if (const auto found = variables.find(interfaces_variable);
+      found != variables.end() && found->second == "lo")
+    variables.erase(found);
 }
 
 std::int64_t default_threads(const classad::Ad& job, std::string_view variable, std::int64_t cpus) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "classad/ad.h"
+#include "controller/card_variables.h"
 #include "controller/gang_view.h"
 #include "protocol/agent.pb.h"
 
@@ -12,6 +13,9 @@ namespace roost::controller {
 
 /// Puts the run's rank wherever the submit file had $(Node).
 void fill_in_node(classad::Ad& job, const GangView& gang);
+
+/// For a job that a gang's run submits: drops what would do harm there.
+void forget_gang(Variables& variables);
 
 /// The default for a variable that sets a library's threads: the job's cores, or 1 if each gets a rank.
 std::int64_t default_threads(const classad::Ad& job, std::string_view variable, std::int64_t cpus);
