@@ -31,6 +31,7 @@ roost_library(simulator USES cli client controller scheduler ads layout config p
               LINKS lib::zlib)
 roost_library(daemon USES controller agent watch worker call hardware store layout config protocol macro model launch os text
               LINKS lib::asio lib::spdlog Threads::Threads)
+roost_library(link USES daemon protocol model os text LINKS lib::grpc lib::ssl Threads::Threads)
 
 # spdlog wants fmt configured in another way than the precompiled headers have it.
 set_target_properties(roost_daemon PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
@@ -49,7 +50,8 @@ target_link_options(roost-chdir PRIVATE -fno-sanitize=all -nostdlib)
 add_dependencies(roost-rsh roost-chdir)
 roost_program(roost-watch MAIN apps/watch.cpp USES roost_watch STATIC_RUNTIME)
 roost_program(roostd MAIN apps/roostd.cpp USES roost_daemon)
-add_dependencies(roostd roost-watch)
+roost_program(roost-link MAIN apps/link.cpp USES roost_link STATIC_RUNTIME)
+add_dependencies(roostd roost-watch roost-link)
 roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor STATIC_RUNTIME)
 roost_dialect(condor classad_eval condor_config_val condor_continue condor_history condor_hold condor_prio

@@ -9,6 +9,7 @@ SRC = Path(__file__).resolve().parents[2] / "src"
 THIRD_PARTY = {
     "asio": "lib::asio", "hwloc": "lib::hwloc", "nlohmann": "lib::json",
     "pcre2": "lib::pcre2", "spdlog": "lib::spdlog", "sqlite3": "lib::sqlite", "zlib": "lib::zlib",
+    "grpcpp": "lib::grpc", "absl": "lib::grpc", "openssl": "lib::ssl",
 }
 DECLARATION = r"^roost_library\((\S+?)(?:\s+USES\s([^)]*?))?(?:\s+LINKS\s([^)]*))?\)"
 DECLARED = re.findall(DECLARATION, (SRC / "CMakeLists.txt").read_text(), re.M)
