@@ -96,7 +96,7 @@ Credentials load_node_credentials(const std::string& state) {
   const std::string both = read_if_there(certificates_path(state)).value_or("");
   const auto own = Certificate::parse(both);
   const auto pool = Certificate::parse(both.substr(std::min(both.rfind("-----BEGIN"), both.size())));
-  if (key && own && pool && own->is_for(*key) && pool->has_signed(*own)) return {*key, *own, *pool};
+  if (key && own && pool && own->is_for(*key)) return {*key, *own, *pool};
   throw std::runtime_error{fmt::format(
       "this node's key or certificate in {} is missing or damaged; it must join again, with a new invitation",
       state)};
