@@ -6,6 +6,7 @@ roost_library(term USES os text)
 roost_library(classad USES text LINKS lib::pcre2)
 roost_library(launch USES os text)
 roost_library(model USES text)
+roost_library(loop USES model os LINKS lib::asio Threads::Threads)
 roost_library(macro USES model classad os text)
 roost_library(protocol USES launch model text)
 roost_library(config USES macro classad model os text)
@@ -14,6 +15,7 @@ roost_library(keeper USES launch os text)
 roost_library(hardware USES os text LINKS lib::hwloc)
 roost_library(watch USES protocol model os text LINKS ${CMAKE_DL_LIBS})
 roost_library(call USES protocol os text)
+roost_library(link USES loop protocol model os text LINKS lib::grpc lib::ssl Threads::Threads)
 roost_library(transfer USES call protocol os text LINKS lib::xxhash)
 roost_library(ranks USES call protocol os text)
 roost_library(eventlog USES protocol model os text)
@@ -29,9 +31,8 @@ roost_library(dialects/condor USES client ads submit eventlog config protocol ma
 roost_library(cli USES client scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
-roost_library(daemon USES controller agent watch worker call hardware store layout config protocol macro model launch os text
-              LINKS lib::asio lib::spdlog Threads::Threads)
-roost_library(link USES daemon protocol model os text LINKS lib::grpc lib::ssl Threads::Threads)
+roost_library(daemon USES controller agent watch worker call hardware store layout config protocol loop macro model launch os text
+              LINKS lib::spdlog Threads::Threads)
 
 # spdlog wants fmt configured in another way than the precompiled headers have it.
 set_target_properties(roost_daemon PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "link/endpoint.h"
-#include "link/loop.h"
+#include "loop/loop.h"
 #include "protocol/pipe.pb.h"
 
 namespace roost::link {

@@ -1,7 +1,5 @@
 #include "link/relay.h"
 
-#include <poll.h>
-#include <sys/epoll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -60,28 +58,17 @@ class Relay : public std::enable_shared_from_this<Relay> {
     read_stream();
   }
 
-  /// A socket that has reached its end is always readable. An epoll set that asks for no event becomes so
-  /// only once the socket is shut in both directions.
   void await_close() {
-    if (!socket_) return;
-    pollfd state{.fd = socket_->fd()};
-    if (::poll(&state, 1, 0) > 0) return send({}, nullptr);
-    os::File set{::epoll_create1(EPOLL_CLOEXEC)};
-    epoll_event none{};
-    if (::epoll_ctl(set.fd(), EPOLL_CTL_ADD, socket_->fd(), &none) < 0) return;
-    hang_up_.emplace(loop_, std::move(set));
-    hang_up_->when_readable([self = shared_from_this()] { self->send({}, nullptr); });
+    if (socket_) socket_->when_hung_up([self = shared_from_this()] { self->send({}, nullptr); });
   }
 
   void end() {
-    hang_up_.reset();
     socket_.reset();
     stream_->cancel();
   }
 
   Loop& loop_;
   std::optional<Descriptor> socket_;
-  std::optional<Descriptor> hang_up_;
   std::shared_ptr<Stream> stream_;
   bool has_all_come_ = false;
 };

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "link/endpoint.h"
-#include "link/loop.h"
+#include "loop/loop.h"
 
 namespace roost::link {
 

@@ -9,7 +9,7 @@
 
 #include "link/credentials.h"
 #include "link/endpoint.h"
-#include "link/loop.h"
+#include "loop/loop.h"
 
 // Streams of messages over gRPC with TLS. This keeps its headers, which are slow to compile, in one file.
 // All calls are made on the loop, and all callbacks come there.

@@ -1,13 +1,14 @@
 """roost-link by itself on the boxes of a lab, with the test in the place of each roostd."""
 
-import os
 import socket
 import struct
 import subprocess
+from pathlib import Path
 
 from conftest import BIN, PATIENCE
 
 PORT = 7711
+FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 SECRET = bytes(range(16))
 # The numbers of fields in pipe.proto and cluster.proto.
 FAILURE, PIN, LISTENING_PORT, JOINED = 1, 2, 3, 4
@@ -75,19 +76,15 @@ class End:
         nowhere = f"http://{self.box.address}:1"
         env = {"PATH": "/usr/bin:/bin", "https_proxy": nowhere, "http_proxy": nowhere, "grpc_proxy": nowhere,
                "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        faketime = ["faketime", "--exclude-monotonic", "-m", "-f", self.clock] if self.clock else []
+        clock = [f"LD_PRELOAD={FAKETIME}", f"FAKETIME={self.clock}", "DONT_FAKE_MONOTONIC=1"] if self.clock else []
         with its_end:
-            self.process = subprocess.Popen([*self.box.enter, *faketime, BIN / "roost-link", words[0], self.state,
-                                             *words[1:]], stdin=its_end, env=env)
+            self.process = subprocess.Popen([*self.box.enter, "env", *clock, BIN / "roost-link", words[0],
+                                             self.state, *words[1:]], stdin=its_end, env=env)
 
     def stop(self):
         if self.process:
             self.daemon.close()
             self.process.wait(PATIENCE)
-
-    def resident_mib(self):
-        with open(f"/proc/{self.process.pid}/statm") as counts:
-            return int(counts.read().split()[1]) * os.sysconf("SC_PAGE_SIZE") >> 20
 
 
 class Head(End):

@@ -10,8 +10,9 @@ import threading
 import pytest
 from conftest import PATIENCE, until
 
-from .links import (AGENT, ANSWER, ENROL_KEY, ENROL_NAME, ENROL_SECRET, FAILURE, LISTENING_PORT, MAY_SUBMIT,
-                    PEER_ADDRESS, PEER_KEY, PEER_NAME, PIN, PORT, REFUSAL, SECRET, Head, Node, read, receive)
+from .links import (AGENT, ANSWER, ENROL_KEY, ENROL_NAME, ENROL_SECRET, FAILURE, FAKETIME, LISTENING_PORT,
+                    MAY_SUBMIT, PEER_ADDRESS, PEER_KEY, PEER_NAME, PIN, PORT, REFUSAL, SECRET, Head, Node,
+                    read, receive)
 
 
 @pytest.fixture
@@ -185,7 +186,7 @@ def test_what_keeps_it_from_listening_is_said(lab, head):
     assert "authority.pem is damaged" in second.serve("*:0")[FAILURE].decode()
 
 
-@pytest.mark.skipif(not shutil.which("faketime"), reason="faketime is not installed")
+@pytest.mark.skipif(not FAKETIME, reason="libfaketime is not installed")
 def test_no_clock_breaks_a_certificate_and_an_expired_one_is_renewed(head, node):
     for node.clock in ("+30y", "-30y"):
         node.join(head)

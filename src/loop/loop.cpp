@@ -1,4 +1,4 @@
-#include "daemon/loop.h"
+#include "loop/loop.h"
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
 
-namespace roost::daemon {
+namespace roost {
 namespace {
 
 /// Asio still calls a handler that was ready when its object went away.
@@ -89,9 +89,14 @@ void Descriptor::when_readable(Callback callback) {
                                 while_alive(state_, std::move(callback)));
 }
 
+void Descriptor::when_hung_up(Callback callback) {
+  state_->descriptor.async_wait(asio::posix::descriptor_base::wait_error,
+                                while_alive(state_, std::move(callback)));
+}
+
 void Descriptor::when_writable(Callback callback) {
   state_->descriptor.async_wait(asio::posix::descriptor_base::wait_write,
                                 while_alive(state_, std::move(callback)));
 }
 
-}  // namespace roost::daemon
+}  // namespace roost
