@@ -77,6 +77,7 @@ Variables defaults(const protocol::Run& run, const std::string& owner) {
 /// What describes the run, and so is nobody's to override.
 Variables facts(const classad::Ad& job, const protocol::Run& run, const std::string& directory) {
   Variables variables{{"BATCH_SYSTEM", "HTCondor"},
+                      {"ROOST_NODE", run.node()},
                       {"_CONDOR_SCRATCH_DIR", run.scratch()},
                       {"_CONDOR_JOB_IWD", directory},
                       {"_CONDOR_JOB_AD", run.scratch() + "/.job.ad"},

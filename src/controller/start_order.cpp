@@ -41,17 +41,34 @@ std::string working_directory(const classad::Ad& job, const protocol::Run& run) 
   return run.transfers_files() ? run.scratch() : ads::string_of(job, "Iwd");
 }
 
+const protocol::Run& run_of(const protocol::JobRecord& record, std::uint32_t rank) {
+  return rank == 0 ? record.run() : record.mates(static_cast<int>(rank) - 1);
+}
+
+/// The record is not copied whole, since a gang has as many orders as mates.
+classad::Ad slot_ad(const protocol::Node& node, const protocol::Stretch& job, const protocol::Run& run,
+                    const std::string& owner) {
+  if (&run == &job.record().run()) return ads::claimed_slot_ad(node, job, owner);
+  protocol::Stretch alone;
+  alone.set_set(job.set());
+  alone.set_first(job.first());
+  alone.mutable_record()->set_phase(job.record().phase());
+  alone.mutable_record()->set_phase_since(job.record().phase_since());
+  *alone.mutable_record()->mutable_run() = run;
+  return ads::claimed_slot_ad(node, alone, owner);
+}
+
 }  // namespace
 
 protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& job,
-                               const protocol::Node& node) {
-  const protocol::Run& run = job.record().run();
+                               const protocol::Node& node, const GangView& gang, std::string_view) {
+  const protocol::Run& run = run_of(job.record(), gang.rank);
   const protocol::Submission& submission = ads.submission();
   const std::string& owner = ads.owner();
   classad::Ad ad = ads.ad(job.first(), job.record());
   if (ad.find(ads::submit_error) != nullptr) throw std::runtime_error{ads::string_of(ad, ads::submit_error)};
   const classad::Allowance allowance{submit::max_job_steps};
-  const classad::Ad slot = ads::claimed_slot_ad(node, job, owner);
+  const classad::Ad slot = slot_ad(node, job, run, owner);
   // A command line that was given as words has no macros in it.
   if (!submission.has_command_line()) expand_slot_macros(ad, slot, from_millis(run.started_at()));
 
@@ -82,6 +99,11 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
                                          submit::max_job_steps)};
   }
   return order;
+}
+
+protocol::TransferPlan plan_for_call(const ads::JobAds& ads, const protocol::Stretch& job,
+                                     const protocol::Node& node, const GangView& gang) {
+  return start_order(ads, job, node, gang).transfer();
 }
 
 }  // namespace roost::controller
