@@ -8,6 +8,7 @@
 #include "ads/slot_ads.h"
 #include "ads/values.h"
 #include "controller/card_variables.h"
+#include "controller/gang_order.h"
 #include "model/codes.h"
 #include "model/search_path.h"
 #include "submit/words.h"
@@ -64,10 +65,10 @@ Variables own_variables(const classad::Ad& job) {
 }
 
 /// HOME is added on the node, whose user database knows it.
-Variables defaults(const protocol::Run& run, const std::string& owner) {
+Variables defaults(const classad::Ad& job, const protocol::Run& run, const std::string& owner) {
   Variables variables{{"PATH", default_search_path}, {"USER", owner}};
   if (const std::int64_t cpus = ads::amount_of(run.booked(), "Cpus"); cpus > 0) {
-    for (const char* name : thread_counts) variables[name] = std::to_string(cpus);
+    for (const char* name : thread_counts) variables[name] = std::to_string(default_threads(job, name, cpus));
   }
   for (const char* name : temporary_folders) variables[name] = run.scratch() + "/tmp";
   for (const char* name : cache_folders) variables[name] = run.scratch();
@@ -110,7 +111,7 @@ std::vector<std::string> job_environment(const classad::Ad& job, const protocol:
   variables.merge(own_variables(job));
   variables.merge(without_parent_job(read_entries(submission.command_line().environment())));
   variables.merge(inherited);
-  variables.merge(defaults(run, owner));
+  variables.merge(defaults(job, run, owner));
   restrain_frameworks(variables, run);
   if (variables.contains("PWD") && directory != submission.directory()) variables["PWD"] = directory;
 

@@ -13,6 +13,7 @@
 #include "classad/effort.h"
 #include "classad/formats.h"
 #include "controller/environment.h"
+#include "controller/gang_order.h"
 #include "controller/slot_macros.h"
 #include "controller/transfer_plan.h"
 #include "submit/limits.h"
@@ -69,6 +70,7 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
   if (ad.find(ads::submit_error) != nullptr) throw std::runtime_error{ads::string_of(ad, ads::submit_error)};
   const classad::Allowance allowance{submit::max_job_steps};
   const classad::Ad slot = slot_ad(node, job, run, owner);
+  fill_in_node(ad, gang);
   // A command line that was given as words has no macros in it.
   if (!submission.has_command_line()) expand_slot_macros(ad, slot, from_millis(run.started_at()));
 
@@ -94,6 +96,7 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
   program.set_error(ads::stream_path(ad, "Err"));
   program.set_keep_earlier_output(job.record().has_opened_output());
   *program.mutable_state() = process_state(ad, submission.process_state());
+  join_gang(order, ad, job, gang);
   if (allowance.is_spent()) {
     throw std::runtime_error{fmt::format("its expressions take more than the limit of {} steps to evaluate",
                                          submit::max_job_steps)};
