@@ -32,6 +32,7 @@ void show_status(Ad& ad, const JobRecord& record) {
     ad.set("CompletionDate", seconds(record.phase_since()));
     ad.set("CommittedTime", seconds(record.run().state().ended_at() - record.run().started_at() + 500));
   }
+  if (!record.failed_on().empty()) ad.set(failed_on_nodes, text::join(record.failed_on(), ","));
   if (!record.release_reason().empty()) ad.set("ReleaseReason", record.release_reason());
   if (!record.remove_reason().empty()) ad.set("RemoveReason", record.remove_reason());
 }
@@ -206,7 +207,8 @@ bool is_read_only(std::string_view attribute) {
       "HoldReason", "HoldReasonCode", "HoldReasonSubCode", "NumHolds",
       "NumJobStarts", "NumJobCompletions", "NumShadowStarts", "JobRunCount", "TotalSuspensions",
       "RemoteWallClockTime", "CumulativeSuspensionTime", "RemoteUserCpu", "RemoteSysCpu",
-      "ExitBySignal", "ExitCode", "ExitSignal", "JobStartDate", "JobCurrentStartDate", "RemoteHost", "LastRemoteHost"};
+      "ExitBySignal", "ExitCode", "ExitSignal", "JobStartDate", "JobCurrentStartDate", "RemoteHost", "LastRemoteHost",
+      failed_on_nodes};
   // clang-format on
   return std::ranges::any_of(names, [&](auto name) { return text::equal_ignoring_case(name, attribute); });
 }

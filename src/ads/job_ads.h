@@ -16,6 +16,9 @@ namespace roost::ads {
 /// The attribute that says why the submission makes no job of this number. Such an ad has little else.
 inline constexpr std::string_view submit_error = "RoostSubmitError";
 
+/// The nodes that could not start the job, with commas between. It goes to none of them.
+inline constexpr const char* failed_on_nodes = "FailedOnNodes";
+
 /// The ClassAds of one set's jobs: what the submission says, under what has happened since.
 class JobAds {
  public:

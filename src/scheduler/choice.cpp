@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "classad/effort.h"
-#include "scheduler/preference.h"
 #include "scheduler/scheduler.h"
 #include "scheduler/turns.h"
 
@@ -41,30 +40,25 @@ const Claim* Scheduler::exceeded_cap(const Group& group, JobId job) const {
 }
 
 bool Scheduler::is_at_machine_cap(const Needs& needs, std::size_t slot) const {
-  return needs.per_machine &&
-         ledger_.jobs_on_node(needs.origin.set, site_->slots()[slot].node) >= *needs.per_machine;
+  return needs.per_machine && ranks_allowed(needs, ledger_, site_->slots()[slot].node) == 0;
 }
 
 bool Scheduler::could_ever_run(const Group& group, Time now) const {
   std::optional<bool>& known = group.findings.could_ever_run;
-  if (known) return *known;
-  const Needs& needs = *group.needs;
-  const auto is_too_much = [](const Claim& claim) { return claim.amount > claim.cap.limit(); };
-  if (needs.flaw || std::ranges::any_of(needs.claims, is_too_much)) return *(known = false);
-  known = needs.is_slotless;
-  for (std::size_t slot = 0; slot < site_->slots().size() && !*known; ++slot)
-    known = !match(needs, Offer::idle(*site_, slot, now));
+  if (!known) known = scheduler::could_ever_run(*group.needs, *site_, now);
   return *known;
 }
 
-std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job, const Offer& offer) const {
+std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job, const Offer& offer,
+                                                  std::span<const Seat> earlier_ranks) const {
   const Needs& needs = *group.needs;
-  if (reservation_ && reservation_->terms().slot == offer.slot && reservation_->terms().job != job) {
+  if (reservation_ && reservation_->terms().job != job && reservation_->covers(offer.slot)) {
     const bool is_gone_in_time =
         !needs.is_nice &&
         reservation_->leaves_time_for(estimate_for(group, accounts_), *site_, ledger_, offer.now);
     if (!is_gone_in_time &&
-        !reservation_->leaves_room_for(*site_, ledger_, booking(needs, offer), offer.now)) {
+        !reservation_->leaves_room_for(*site_, ledger_, {offer.slot, booking(needs, offer)}, earlier_ranks,
+                                       offer.now)) {
       return Refusal{needs.is_nice ? Obstacle::WANTED_BY_OTHERS : Obstacle::RESERVED};
     }
   }
@@ -108,56 +102,73 @@ Ranks Scheduler::ranks_on(const Group& group, const Offer& offer) const {
   return known;
 }
 
+Drawbacks Scheduler::drawbacks_of(const Group& group, const Offer& offer) const {
+  const Needs& needs = *group.needs;
+  Drawbacks found = site_->policy().first_fit() ? Drawbacks{} : drawbacks(needs, *site_, ledger_, offer.slot);
+  if (needs.is_ranked)
+    std::ranges::transform(ranks_on(group, offer), found.negated_ranks.begin(), std::negate{});
+  return found;
+}
+
+Scheduler::Choice Scheduler::choose(const Group& group, JobId job, Time now) const {
+  if (group.needs->is_slotless) return {{Seat{.booked = {group.needs->request}}}};
+  return group.needs->is_gang() ? choose_seats(group, job, now) : choose_slot(group, job, now);
+}
+
 Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now) const {
   const Needs& needs = *group.needs;
-  const bool takes_first_fit = site_->policy().first_fit();
   Choice choice;
+  std::optional<std::size_t> best;
   Drawbacks least;
-  bool may_change_by_itself = false;
-  const auto is_reserved = [&](std::size_t slot) {
-    return reservation_ && reservation_->terms().slot == slot;
-  };
+  const auto is_reserved = [&](std::size_t slot) { return reservation_ && reservation_->covers(slot); };
   const auto consider = [&](std::size_t slot) {
     classad::count_steps(1);
     const Offer offered = offer(slot, now);
     if (offered.free[cpus] == 0 || (!needs.request_varies && offered.free[cpus] < needs.request[cpus]))
       return;
     if (match_amounts(needs, offered)) return;
-    Drawbacks found = takes_first_fit ? Drawbacks{} : drawbacks(needs, *site_, ledger_, slot);
-    if (needs.is_ranked)
-      std::ranges::transform(ranks_on(group, offered), found.negated_ranks.begin(), std::negate{});
+    const Drawbacks found = drawbacks_of(group, offered);
     // Expressions are evaluated only for a slot that would win.
-    if (choice.slot && std::tie(least, *choice.slot) <= std::tie(found, slot)) return;
+    if (best && std::tie(least, *best) <= std::tie(found, slot)) return;
     // In a full pool, most groups get no further than the reservation, which is the cheaper to ask.
     auto refusal =
         is_reserved(slot) && !needs.request_varies ? yield_to_others(group, job, offered) : std::nullopt;
     if (!refusal) refusal = refusal_on(group, job, slot, now);
-    if (refusal) {
-      choice.was_kept_out |= refusal->kind == Obstacle::RESERVED;
-      may_change_by_itself |= refusal->kind == Obstacle::WANTED_BY_OTHERS;
-      return;
+    if (!refusal) {
+      best = slot;
+      least = found;
+    } else if (refusal->kind == Obstacle::RESERVED || refusal->kind == Obstacle::WANTED_BY_OTHERS) {
+      choice.yielded = refusal;
     }
-    choice.slot = slot;
-    least = found;
   };
 
-  std::optional<std::uint64_t>& refused_at = group.findings.refused_at;
+  Group::Findings& known = group.findings;
+  const bool asks_reservation_again = reservation_ && known.was_kept_out;
   const Ledger::OpenSlots& open = ledger_.open_slots();
-  const auto changed = refused_at ? ledger_.changed_since(*refused_at) : std::nullopt;
+  const auto changed = known.refused_at ? ledger_.changed_since(*known.refused_at) : std::nullopt;
   if (changed && changed->size() < open.size()) {
     for (const std::size_t slot : *changed) consider(slot);
-    if (reservation_) consider(reservation_->terms().slot);
+    for (const Place& place :
+         asks_reservation_again ? reservation_->terms().places : std::span<const Place>{}) {
+      for (const std::size_t slot : place.slots) consider(slot);
+    }
   } else {
     // The tightest fits come first. Only a rank or a good mix can beat one that has no other drawback.
     const bool may_do_better = needs.is_ranked || needs.character;
     for (auto next = open.lower_bound({needs.request_varies ? 0 : needs.request[cpus], 0});
          next != open.end(); ++next) {
       const auto [free, slot] = *next;
-      if (!refused_at || ledger_.slot(slot).version > *refused_at || is_reserved(slot)) consider(slot);
-      if (choice.slot && !may_do_better && least == Drawbacks{.cpus_free = free}) break;
+      if (ledger_.slot(slot).version > known.refused_at || (asks_reservation_again && is_reserved(slot)))
+        consider(slot);
+      if (best && !may_do_better && least == Drawbacks{.cpus_free = free}) break;
     }
   }
-  if (!choice.slot && !may_change_by_itself) refused_at = ledger_.version();
+  if (best) {
+    choice.seats.push_back({best, booking(needs, offer(*best, now))});
+  } else if (!choice.yielded || choice.was_kept_out()) {
+    known.refused_at = ledger_.version();
+    known.was_kept_out = choice.was_kept_out();
+  }
   return choice;
 }
 

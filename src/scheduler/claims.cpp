@@ -41,7 +41,7 @@ class Claims {
       if (const auto resource = site_.find_resource(cap.name())) {
         const double amount =
             *resource == gpus ? needs_.cards : static_cast<double>(needs_.request[*resource]);
-        add(kind, name, site_.resources()[*resource], amount, limit);
+        add(kind, name, site_.resources()[*resource], amount * needs_.gang.size, limit);
       } else if (cap.name() == "Jobs" && !needs_.is_slotless) {
         add(kind, name, cap.name(), 1, limit);
       }
@@ -60,7 +60,7 @@ class Claims {
           colon == std::string_view::npos ? 1 : text::to_number<double>(item.substr(colon + 1)).value_or(1);
       for (const std::string& setting : {name, name.substr(0, name.find('.') + 1), std::string{}}) {
         if (!limits.contains(setting)) continue;
-        add(Cap::CONCURRENCY, name, {}, amount, limits.at(setting));
+        add(Cap::CONCURRENCY, name, {}, amount * needs_.gang.size, limits.at(setting));
         break;
       }
     }

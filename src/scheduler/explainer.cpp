@@ -21,12 +21,12 @@ double shortfall(const Refusal& refusal) {
 }
 
 /// In the refusal's own terms.
-double amount_held(const Run& run, const Refusal& refusal, const Site& site) {
-  if (refusal.resource != gpus || run.booked.cards.empty())
-    return static_cast<double>(run.booked.amounts[refusal.resource]);
+double amount_held(const Seat& seat, const Refusal& refusal, const Site& site) {
+  if (refusal.resource != gpus || seat.booked.cards.empty())
+    return static_cast<double>(seat.booked.amounts[refusal.resource]);
   double held = 0;
-  for (const auto& [card, part] : run.booked.cards) {
-    const std::int64_t mib = site.node_of(run.slot.value()).cards[card].description.memory_mib();
+  for (const auto& [card, part] : seat.booked.cards) {
+    const std::int64_t mib = site.node_of(seat.slot.value()).cards[card].description.memory_mib();
     held += static_cast<double>(part * (refusal.unit == Refusal::mib_of_a_card ? mib : 1)) / whole_card;
   }
   return refusal.unit == Refusal::mib_of_a_card ? std::round(held) : held;
@@ -70,6 +70,12 @@ protocol::Explanation Scheduler::explain_newcomer(Origin origin, const classad::
   return Explainer{*this, group, {}, now}.explain(false);
 }
 
+bool Scheduler::has_node_left_for(Origin origin, const classad::Ad& job, Time now) const {
+  const Site& pool = site_->whole_pool();
+  const Needs needs = read_needs(std::move(origin), job, scheduler::attributes_read(job, pool), pool, now);
+  return scheduler::could_ever_run(needs, pool, now);
+}
+
 Explainer::Explainer(const Scheduler& scheduler, const Group& group, JobId job, Time now)
     : scheduler_{scheduler},
       site_{scheduler.site()},
@@ -83,18 +89,20 @@ protocol::Explanation Explainer::explain(bool in_full) {
   found_.set_proc(job_.proc);
   found_.set_never(!site_.nodes().empty() && !scheduler_.could_ever_run(group_, now_));
   found_.set_has_reservation(scheduler_.reservation_ && scheduler_.reservation_->terms().job == job_);
-  const bool has_no_slot = !needs_.is_slotless && explain_slots(in_full);
+  const bool has_no_slot =
+      !needs_.is_slotless && (needs_.is_gang() ? explain_gang(in_full) : explain_slots(in_full));
   if (has_no_slot && found_.obstacle().kind() == Obstacle::GPU_TROUBLE && !needs_.flaw) found_.clear_never();
   // What lasts is told first, and then what holds everywhere.
-  const bool slots_never_will =
-      has_no_slot && found_.never() && match(needs_, Offer::idle(site_, misses_.front().slot, now_));
+  const bool slots_never_will = has_no_slot && found_.never() && !fits_idle_pool(needs_, site_, now_);
   const bool is_pool_wide = (needs_.flaw || !slots_never_will) && explain_pool_wide();
   if (!is_pool_wide && !has_no_slot) found_.clear_never();
   if (is_pool_wide && found_.never()) found_.clear_tallies();
-  if (!in_full || found_.obstacle().kind() == Obstacle::NONE) return std::move(found_);
+  if (found_.obstacle().kind() == Obstacle::NONE) return std::move(found_);
+  const bool awaits_node = explain_resting_nodes(in_full);
+  if (!in_full) return std::move(found_);
 
   find_remedy();
-  if (!found_.never()) {
+  if (!found_.never() && !awaits_node) {
     const Forecast forecast{scheduler_, job_, now_};
     if (forecast.start) found_.set_expected_start(to_millis(*forecast.start));
     found_.set_is_guess(forecast.is_guess);
@@ -146,6 +154,29 @@ void Explainer::explain_cap(const Claim& claim) {
   });
 }
 
+/// Returns whether the job can run only once some of them are back.
+bool Explainer::explain_resting_nodes(bool in_full) {
+  const bool has_nowhere = found_.never() || site_.nodes().empty();
+  if (site_.hindrances().empty() || needs_.is_slotless || !(in_full || has_nowhere)) return false;
+  const Site& pool = site_.whole_pool();
+  const Needs needs = read_needs(needs_.origin, needs_.ad, attributes_read(needs_.ad, pool), pool, now_);
+  if (!could_ever_run(needs, pool, now_)) return false;
+  bool is_named = false;
+  for (const auto& [name, hindrance] : site_.hindrances()) {
+    const auto node = pool.find_node(name);
+    if (!node || !Seating::idle(pool, *node, now_).first_fit(needs)) continue;
+    if (has_nowhere && !std::exchange(is_named, true)) {
+      *found_.mutable_obstacle() = hindrance;
+      found_.set_node(name);
+      found_.clear_never();
+    }
+    if (!in_full) break;
+    // With no other node, the obstacle says all.
+    if (pool.nodes().size() > 1) tally(hindrance, name);
+  }
+  return is_named;
+}
+
 /// With a driver that has never worked, there is no telling what cards the node has.
 bool Explainer::is_waiting_for_driver(std::size_t slot) const {
   return needs_.request[gpus] > 0 && site_.node_of(slot).cards.empty() &&
@@ -179,16 +210,15 @@ std::optional<Refusal> Explainer::deepest_refusal(std::size_t slot) const {
   return scarcest;
 }
 
-/// Returns whether every slot refuses.
-bool Explainer::explain_slots(bool in_full) {
-  for (std::size_t slot = 0; slot < site_.slots().size(); ++slot) {
-    const auto refusal = deepest_refusal(slot);
-    if (!refusal) return false;
-    misses_.push_back({slot, *refusal, shortfall(*refusal)});
-  }
-  if (misses_.empty()) return false;
+bool Explainer::note_miss(std::size_t slot) {
+  const auto refusal = deepest_refusal(slot);
+  if (refusal) misses_.push_back({slot, *refusal, shortfall(*refusal)});
+  return refusal.has_value();
+}
+
+void Explainer::sort_misses() {
   const auto distance = [&](const Miss& miss) {
-    const bool is_own = found_.has_reservation() && scheduler_.reservation_->terms().slot == miss.slot;
+    const bool is_own = found_.has_reservation() && scheduler_.reservation_->covers(miss.slot);
     return std::tuple{!is_own, match(needs_, Offer::idle(site_, miss.slot, now_)).has_value(),
                       miss.refusal.kind, miss.shortfall};
   };
@@ -197,6 +227,15 @@ bool Explainer::explain_slots(bool in_full) {
   for (const Miss& miss : misses_) ordered.emplace_back(distance(miss), miss);
   std::ranges::stable_sort(ordered, {}, [](const auto& entry) { return entry.first; });
   std::ranges::transform(ordered, misses_.begin(), [](const auto& entry) { return entry.second; });
+}
+
+/// Returns whether every slot refuses.
+bool Explainer::explain_slots(bool in_full) {
+  for (std::size_t slot = 0; slot < site_.slots().size(); ++slot) {
+    if (!note_miss(slot)) return false;
+  }
+  if (misses_.empty()) return false;
+  sort_misses();
 
   const Miss& nearest = misses_.front();
   const std::size_t node = site_.slots()[nearest.slot].node;
@@ -211,27 +250,39 @@ bool Explainer::explain_slots(bool in_full) {
 
   const Obstacle::Kind kind = nearest.refusal.kind;
   list_holders([&](const Run& run) {
-    if (!run.slot || site_.slots()[*run.slot].node != node) return 0.0;
-    if (kind == Obstacle::JOBS_PER_MACHINE) return run.job.set == job_.set ? 1.0 : 0.0;
-    const bool is_in_the_way =
-        (kind == Obstacle::IN_USE && run.slot == nearest.slot) || kind == Obstacle::KEPT_FOR_GPUS;
-    return is_in_the_way ? amount_held(run, nearest.refusal, site_) : 0.0;
+    double held = 0;
+    for (const Seat& seat : run.seats) {
+      if (!seat.slot || site_.slots()[*seat.slot].node != node) continue;
+      if (kind == Obstacle::JOBS_PER_MACHINE && run.job.set == job_.set) ++held;
+      if ((kind == Obstacle::IN_USE && seat.slot == nearest.slot) || kind == Obstacle::KEPT_FOR_GPUS)
+        held += amount_held(seat, nearest.refusal, site_);
+    }
+    return held;
   });
+  tally_misses();
+  return true;
+}
+
+/// Each node counts for its nearest.
+void Explainer::tally_misses() {
   std::set<std::size_t> counted;
   for (const Miss& miss : misses_) {
-    if (!counted.insert(site_.slots()[miss.slot].node).second) continue;
-    Obstacle obstacle = describe(miss);
-    auto tally = std::ranges::find_if(*found_.mutable_tallies(), [&](const auto& other) {
-      return other.obstacle().kind() == obstacle.kind() && other.obstacle().subject() == obstacle.subject();
-    });
-    auto& entry = tally == found_.mutable_tallies()->end() ? *found_.add_tallies() : *tally;
-    if (entry.nodes() == 0) {
-      *entry.mutable_obstacle() = std::move(obstacle);
-      entry.set_example(site_.node_of(miss.slot).description.name());
-    }
-    entry.set_nodes(entry.nodes() + 1);
+    if (counted.insert(site_.slots()[miss.slot].node).second)
+      tally(describe(miss), site_.node_of(miss.slot).description.name());
   }
-  return true;
+}
+
+void Explainer::tally(const Obstacle& obstacle, const std::string& node) {
+  const auto same = std::ranges::find_if(*found_.mutable_tallies(), [&](const auto& other) {
+    return other.obstacle().kind() == obstacle.kind() &&
+           (other.obstacle().subject() == obstacle.subject() || obstacle.kind() == Obstacle::NODE_AWAY);
+  });
+  auto& entry = same == found_.mutable_tallies()->end() ? *found_.add_tallies() : *same;
+  if (entry.nodes() == 0) {
+    *entry.mutable_obstacle() = obstacle;
+    entry.set_example(node);
+  }
+  entry.set_nodes(entry.nodes() + 1);
 }
 
 Obstacle Explainer::describe(const Miss& miss) const {
@@ -251,6 +302,8 @@ Obstacle Explainer::describe(const Miss& miss) const {
   } else if (refusal.kind == Obstacle::REQUIREMENTS) {
     const Offer idle = Offer::idle(site_, miss.slot, now_);
     blame_clause(needs_, match(needs_, idle) ? idle : scheduler_.offer(miss.slot, now_), obstacle);
+  } else if (refusal.kind == Obstacle::TROUBLE) {
+    obstacle.set_subject("the job has failed to start there");
   } else if (refusal.kind == Obstacle::OUTSIDE_QUEUE) {
     obstacle.set_subject(needs_.queue->description.name());
   } else if (refusal.kind != Obstacle::START && refusal.kind != Obstacle::RESERVED &&
@@ -270,8 +323,7 @@ void Explainer::name_rival(JobId rival) {
   if (reservation && reservation->terms().job == rival) named.set_start_by(to_millis(reservation->start()));
 }
 
-template <typename Amount>
-void Explainer::list_holders(const Amount& amount_of) {
+void Explainer::list_holders(const std::function<double(const Run&)>& amount_of) {
   std::map<std::string, std::pair<protocol::Explanation::Holder, double>> holders;
   for (const auto& [id, run] : scheduler_.ledger_.runs()) {
     const double amount = amount_of(run);

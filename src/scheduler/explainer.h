@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "scheduler/scheduler.h"
@@ -27,15 +29,30 @@ class Explainer {
   bool explain_pool_wide();
   void explain_cap(const Claim& claim);
   bool explain_slots(bool in_full);
+  bool explain_resting_nodes(bool in_full);
+  /// Returns whether the slot refuses.
+  bool note_miss(std::size_t slot);
+  void sort_misses();
+  void tally_misses();
+  void tally(const protocol::Obstacle& obstacle, const std::string& node);
   bool is_waiting_for_driver(std::size_t slot) const;
   std::optional<Refusal> deepest_refusal(std::size_t slot) const;
   protocol::Obstacle describe(const Miss& miss) const;
   void name_rival(JobId rival);
-  template <typename Amount>
-  void list_holders(const Amount& amount_of);
+  void list_holders(const std::function<double(const Run&)>& amount_of);
+
+  // gang_explainer.cpp
+  bool explain_gang(bool in_full);
+  std::vector<Edits> gang_remedies() const;
+  bool would_start(const Edits& edits) const;
 
   // remedy.cpp
+  static void set(Edits& edits, const std::string& name, classad::Expr expr);
+  static classad::Expr without_false_clauses(const Needs& needs, const Offer& offer);
+  /// In seconds, for the reservation to let it in.
+  std::int64_t limit_within_window() const;
   void find_remedy();
+  std::vector<Edits> lone_remedies() const;
   std::optional<Edits> edits_for(std::size_t slot, bool by_time) const;
   bool mend(const Refusal& refusal, const Needs& needs, std::size_t slot, bool by_time, Edits& edits) const;
   Group edited(const Edits& edits) const;

@@ -34,27 +34,31 @@ std::int64_t Scheduler::most_memory_for(JobId job, Time now) const {
   return scheduler::most_memory_for(*ledger_.runs().at(job).needs, *site_, now);
 }
 
-std::optional<std::int64_t> Scheduler::raise_memory(JobId job, std::int64_t needed_mib, Time now) {
+std::optional<std::int64_t> Scheduler::raise_memory(JobId job, std::int64_t needed_mib, Time now,
+                                                    std::size_t rank) {
   const Run& present = ledger_.runs().at(job);
-  if (!present.slot || !site_->slots()[*present.slot].description.is_partitionable()) return std::nullopt;
-  const Ledger::Node& node = ledger_.node(site_->slots()[*present.slot].node);
-  std::int64_t room =
-      std::min(ledger_.slot(*present.slot).free[memory], node.free[memory] - node.outside.memory_mib);
+  const auto& [slot, booked, units] = present.seats.at(rank);
+  if (!slot || !site_->slots()[*slot].description.is_partitionable()) return std::nullopt;
+  const Ledger::Node& node = ledger_.node(site_->slots()[*slot].node);
+  std::int64_t most = booked.amounts[memory] +
+                      std::min(ledger_.slot(*slot).free[memory], node.free[memory] - node.outside.memory_mib);
+  // Towards a cap, every rank counts as much as the largest.
+  const std::int64_t largest = std::max(present.needs->request[memory], booked.amounts[memory]);
   for (const Claim& claim : present.needs->claims) {
+    const auto room = static_cast<std::int64_t>(claim.cap.limit() - ledger_.claimed(claim.key));
     if (claim.cap.resource() == site_->resources()[memory])
-      room = std::min(room, static_cast<std::int64_t>(claim.cap.limit() - ledger_.claimed(claim.key)));
+      most = std::min(most, largest + room / present.needs->gang.size);
   }
   // With a quarter to spare if there is one, so that steady growth takes few steps.
-  const std::int64_t raised = std::min(
-      {needed_mib + needed_mib / 4, present.booked.amounts[memory] + room, most_memory_for(job, now)});
+  const std::int64_t raised = std::min({needed_mib + needed_mib / 4, most, most_memory_for(job, now)});
   if (raised < needed_mib) return std::nullopt;
 
   Run run = ledger_.release(job).value();
   accounts_.charge(run, -1, now);
   auto needs = std::make_shared<Needs>(*run.needs);
-  request_memory(*needs, raised, *site_);
+  request_memory(*needs, std::max(raised, largest), *site_);
   run.needs = std::move(needs);
-  run.booked.amounts[memory] = raised;
+  run.seats[rank].booked.amounts[memory] = raised;
   accounts_.charge(run, 1, now);
   ledger_.book(std::move(run));
   has_changed_ = true;

@@ -43,7 +43,9 @@ void Ledger::put_off(JobId job, Time ends_by) {
   forget_end(run);
   run.ends_by = ends_by;
   expect_end(run);
-  touch(run.slot.value());
+  for (const Seat& seat : run.seats) {
+    if (seat.slot) touch_node(site_->slots()[*seat.slot].node);
+  }
 }
 
 void Ledger::revise(JobId job, std::shared_ptr<const Needs> needs) {
@@ -57,27 +59,34 @@ bool Ledger::set_outside(std::size_t node, Outside outside) {
   if (nodes_[node].outside == outside) return false;
   outside_cpus_ += outside.cpus - nodes_[node].outside.cpus;
   nodes_[node].outside = std::move(outside);
-  const Site::Node& layout = site_->nodes()[node];
-  for (std::size_t slot = layout.first_slot; slot < layout.end_slot; ++slot) touch(slot);
+  touch_node(node);
   return true;
 }
 
 void Ledger::expect_end(const Run& run) {
-  if (!run.slot) return;
-  Ending ending{run.ends_by, run.job, run.started, run.started + run.likely_time};
-  const Amounts& amounts = run.booked.amounts;
-  if (std::ranges::all_of(std::span{amounts}.subspan(gpus), std::logical_not{}))
-    ending.plain_booking = {amounts[cpus], amounts[memory], amounts[disk]};
-  std::vector<Ending>& own = slots_[*run.slot].endings;
-  own.insert(std::ranges::upper_bound(own, ending.order(), {}, &Ending::order), ending);
-  endings_.insert(ending.order());
+  for (std::uint32_t rank = 0; rank < run.seats.size(); ++rank) {
+    const auto& [slot, booked, units] = run.seats[rank];
+    if (!slot) continue;
+    Ending ending{run.ends_by, run.job,
+                  rank,        static_cast<std::uint32_t>(*slot),
+                  run.started, run.started + run.likely_time};
+    const Amounts& amounts = booked.amounts;
+    if (std::ranges::all_of(std::span{amounts}.subspan(gpus), std::logical_not{}))
+      ending.plain_booking = {amounts[cpus], amounts[memory], amounts[disk]};
+    std::vector<Ending>& own = slots_[*slot].endings;
+    own.insert(std::ranges::upper_bound(own, ending.order(), {}, &Ending::order), ending);
+  }
+  if (run.has_slot()) endings_.emplace(run.ends_by, run.job);
 }
 
 void Ledger::forget_end(const Run& run) {
-  const std::pair order{run.ends_by, run.job};
-  if (!run.slot || endings_.erase(order) == 0) return;
-  std::vector<Ending>& own = slots_[*run.slot].endings;
-  own.erase(std::ranges::lower_bound(own, order, {}, &Ending::order));
+  if (endings_.erase({run.ends_by, run.job}) == 0) return;
+  for (std::uint32_t rank = 0; rank < run.seats.size(); ++rank) {
+    const std::optional<std::size_t> slot = run.seats[rank].slot;
+    if (!slot) continue;
+    std::vector<Ending>& own = slots_[*slot].endings;
+    own.erase(std::ranges::lower_bound(own, std::tuple{run.ends_by, run.job, rank}, {}, &Ending::order));
+  }
 }
 
 void Ledger::count(const Run& run, int sign) {
@@ -85,24 +94,28 @@ void Ledger::count(const Run& run, int sign) {
     const double claimed = claimed_[claim.key] += sign * claim.amount;
     if (claimed < crumb) claimed_.erase(claim.key);
   }
-  if (!run.slot) return;
+  if (!run.has_slot()) return;
   const std::size_t of_this_size = runs_by_size_[run.needs->size] += sign;
   if (of_this_size == 0) runs_by_size_.erase(run.needs->size);
+  for (const Seat& seat : run.seats) count(seat, *run.needs, sign);
+}
 
-  Node& node = nodes_[site_->slots()[*run.slot].node];
-  Room::take(run.booked, sign, slots_[*run.slot].unbooked, node.free, node.cards);
-  for (const auto& unit : run.units) {
+void Ledger::count(const Seat& seat, const Needs& needs, int sign) {
+  if (!seat.slot) return;
+  const std::size_t at = site_->slots()[*seat.slot].node;
+  Node& node = nodes_[at];
+  Room::take(seat.booked, sign, slots_[*seat.slot].unbooked, node.free, node.cards);
+  for (const auto& unit : seat.units) {
     if (sign > 0) node.held_units.insert(unit);
     if (sign < 0) node.held_units.erase(unit);
   }
-  if (const auto& character = run.needs->character) {
+  if (const auto& character = needs.character) {
     for (std::size_t axis = 0; axis < character->size(); ++axis)
       node.character_sum.at(axis) += sign * character->at(axis);
     node.characters += sign;
     if (node.characters == 0) node.character_sum = {};
   }
-  const Site::Node& layout = site_->node_of(*run.slot);
-  for (std::size_t slot = layout.first_slot; slot < layout.end_slot; ++slot) update_free(slot);
+  for (const std::size_t slot : site_->slots_of(at)) update_free(slot);
 }
 
 /// After a change of layout, runs may hold what is now another slot's. So the node has a say too.
@@ -131,21 +144,23 @@ void Ledger::update_free(std::size_t slot) {
   touch(slot);
 }
 
-std::vector<std::pair<std::size_t, std::string>> Ledger::pick_units(std::size_t slot,
-                                                                    const Amounts& amounts) const {
-  const Site::Slot& layout = site_->slots()[slot];
-  std::vector<std::pair<std::size_t, std::string>> units;
-  for (const protocol::Resource& named : layout.description.resources()) {
-    if (named.ids().empty()) continue;
-    const std::size_t resource = site_->find_resource(named.name()).value();
-    std::int64_t left = resource == gpus ? 0 : amounts[resource];
-    for (const std::string& id : named.ids()) {
-      if (left == 0 || nodes_[layout.node].held_units.contains({resource, id})) continue;
-      units.emplace_back(resource, id);
-      --left;
+void Ledger::pick_units(std::span<Seat> seats) const {
+  std::set<std::tuple<std::size_t, std::size_t, std::string_view>> picked;
+  for (auto& [slot, booked, units] : seats) {
+    if (!slot) continue;
+    const Site::Slot& layout = site_->slots()[*slot];
+    for (const protocol::Resource& named : layout.description.resources()) {
+      if (named.ids().empty()) continue;
+      const std::size_t resource = site_->find_resource(named.name()).value();
+      std::int64_t left = resource == gpus ? 0 : booked.amounts[resource];
+      for (const std::string& id : named.ids()) {
+        if (left == 0 || nodes_[layout.node].held_units.contains({resource, id})) continue;
+        if (!picked.emplace(layout.node, resource, id).second) continue;
+        units.emplace_back(resource, id);
+        --left;
+      }
     }
   }
-  return units;
 }
 
 double Ledger::claimed(const std::string& key) const {
@@ -153,18 +168,22 @@ double Ledger::claimed(const std::string& key) const {
   return found == claimed_.end() ? 0 : found->second - crumb;
 }
 
-std::int64_t Ledger::jobs_on_node(SetId set, std::size_t node) const {
-  std::int64_t jobs = 0;
-  for (std::size_t slot = site_->nodes()[node].first_slot; slot < site_->nodes()[node].end_slot; ++slot) {
-    jobs += std::ranges::count_if(slots_[slot].endings,
-                                  [&](const Ending& ending) { return ending.job.set == set; });
+std::int64_t Ledger::seats_on_node(SetId set, std::size_t node) const {
+  std::int64_t seats = 0;
+  for (const std::size_t slot : site_->slots_of(node)) {
+    seats += std::ranges::count_if(slots_[slot].endings,
+                                   [&](const Ending& ending) { return ending.job.set == set; });
   }
-  return jobs;
+  return seats;
 }
 
 std::optional<double> Ledger::smallest_run() const {
   if (runs_by_size_.empty()) return std::nullopt;
   return runs_by_size_.begin()->first;
+}
+
+void Ledger::touch_node(std::size_t node) {
+  for (const std::size_t slot : site_->slots_of(node)) touch(slot);
 }
 
 void Ledger::touch(std::size_t slot) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -8,6 +9,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "scheduler/needs.h"
@@ -20,29 +22,31 @@ struct Run {
   JobId job;
   std::shared_ptr<const Needs> needs;
   AccountId account = 0;
-  /// Absent if it books nothing, or its node is not in the site.
-  std::optional<std::size_t> slot;
-  Booking booked;
-  /// The named units among those, other than cards: a resource's index, and an id.
-  std::vector<std::pair<std::size_t, std::string>> units;
+  /// By rank.
+  std::vector<Seat> seats;
   Time started, ends_by;
   /// As it looked at the start.
   Duration likely_time{};
+
+  bool has_slot() const {
+    return std::ranges::any_of(seats, [](const Seat& seat) { return seat.slot.has_value(); });
+  }
 };
 
 /// What runs where, and so what is free.
 class Ledger {
  public:
-  /// A run, in the order of a slot's expected ends. The reservation goes through these at every change, and
+  /// A seat, in the order of a slot's expected ends. The reservation goes through these at every change, and
   /// there can be thousands, so they repeat what it needs of the run.
   struct Ending {
     Time by;
     JobId job;
+    std::uint32_t rank, slot;
     Time started, likely;
     /// Cores, memory and disk. Nothing if it has booked more than those.
     std::optional<std::array<std::int64_t, gpus>> plain_booking;
 
-    std::pair<Time, JobId> order() const { return {by, job}; }
+    std::tuple<Time, JobId, std::uint32_t> order() const { return {by, job, rank}; }
   };
   struct Slot {
     /// What a job can have now. That is nothing in a static slot that has a job.
@@ -84,11 +88,11 @@ class Ledger {
   const OpenSlots& open_slots() const { return open_slots_; }
   bool has_free_cpu() const { return !open_slots_.empty(); }
   double claimed(const std::string& key) const;
-  std::int64_t jobs_on_node(SetId set, std::size_t node) const;
+  std::int64_t seats_on_node(SetId set, std::size_t node) const;
   /// The size of the smallest run that has a slot.
   std::optional<double> smallest_run() const;
-  /// The first of the slot's named units that are free, as many as `amounts` takes.
-  std::vector<std::pair<std::size_t, std::string>> pick_units(std::size_t slot, const Amounts& amounts) const;
+  /// Gives each seat the first of its slot's named units that are free, as many as it has booked.
+  void pick_units(std::span<Seat> seats) const;
 
   std::uint64_t version() const { return version_; }
   /// Makes a slot count as changed, for when something outside the ledger has.
@@ -101,6 +105,8 @@ class Ledger {
   void expect_end(const Run& run);
   void forget_end(const Run& run);
   void count(const Run& run, int sign);
+  void count(const Seat& seat, const Needs& needs, int sign);
+  void touch_node(std::size_t node);
   void update_free(std::size_t slot);
 
   std::shared_ptr<const Site> site_;

@@ -53,6 +53,10 @@ struct Group {
   struct Findings {
     /// No slot would take it that has not changed since this version of the ledger.
     std::optional<std::uint64_t> refused_at;
+    /// But for reserved ones, if the reservation was in the way then.
+    bool was_kept_out = false;
+    /// For a gang: no more of its ranks could have started then.
+    std::size_t seats_at_most = 0;
     std::optional<bool> could_ever_run;
     bool is_reported_too_costly = false;
     /// For each slot, with the slot's version.

@@ -26,7 +26,7 @@ std::optional<Refusal> leave_room_for_gpus(const Amounts& taken, const Offer& of
 std::optional<Refusal> leave_room_for_outsiders(const Needs& needs, const Amounts& taken,
                                                 const Offer& offer) {
   if (offer.outside == nullptr) return std::nullopt;
-  const bool is_alone = offer.node_free[cpus] == offer.site.node_of(offer.slot).total[cpus];
+  const bool is_alone = offer.node_free[cpus] + offer.own_cpus == offer.site.node_of(offer.slot).total[cpus];
   const auto refusal = [&](std::size_t resource, std::int64_t wanted,
                            std::int64_t theirs) -> std::optional<Refusal> {
     const std::int64_t left = std::max<std::int64_t>(offer.node_free[resource] - theirs, 0);
@@ -91,7 +91,7 @@ class Question {
 
 classad::Ad Offer::ad(const Needs& needs) const {
   const Site::Slot& layout = site.slots()[slot];
-  classad::Ad ad{layout.ad};
+  classad::Ad ad{site.ad_of(slot)};
   for (std::size_t resource = 0; resource < free.size(); ++resource) {
     if (free[resource] != layout.total[resource]) ad.set(site.resources()[resource], free[resource]);
   }
@@ -103,8 +103,10 @@ classad::Ad Offer::ad(const Needs& needs) const {
 }
 
 std::optional<Refusal> match_amounts(const Needs& needs, const Offer& offer) {
-  if (needs.queue != nullptr && !needs.queue->has_node[offer.site.slots()[offer.slot].node]) {
-    return Refusal{Obstacle::OUTSIDE_QUEUE};
+  if (needs.queue != nullptr || !needs.failed_on.empty()) {
+    const std::size_t node = offer.site.slots()[offer.slot].node;
+    if (needs.queue != nullptr && !needs.queue->has_node[node]) return Refusal{Obstacle::OUTSIDE_QUEUE};
+    if (std::ranges::binary_search(needs.failed_on, node)) return Refusal{Obstacle::TROUBLE};
   }
   return needs.request_varies ? std::nullopt : fit(needs, needs.request, offer);
 }

@@ -32,6 +32,8 @@ struct Offer {
   const Outside* outside = nullptr;
   /// By then, ended jobs will have left their cards.
   bool is_in_the_future = false;
+  /// What earlier ranks of the job's own gang have taken of the node.
+  std::int64_t own_cpus = 0;
 
   static Offer idle(const Site& site, std::size_t slot, Time now) {
     return {site, slot, site.slots()[slot].total, site.node_of(slot).total, now};

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/job_ads.h"
 #include "ads/values.h"
 #include "classad/effort.h"
 #include "model/codes.h"
@@ -65,7 +66,7 @@ bool is_capped(const Needs& needs, const Site& site) {
 }
 
 void read_request(Needs& needs, const Site& site, Time now) {
-  const classad::Ad* first_slot = site.slots().empty() ? nullptr : site.slots().front().ad.get();
+  const classad::Ad* first_slot = site.slots().empty() ? nullptr : site.ad_of(0).get();
   for (const std::string& resource : site.resources()) {
     const bool varies =
         !needs.is_slotless && looks_outward(needs.ad, "Request" + resource, site) && !is_capped(needs, site);
@@ -117,15 +118,25 @@ void apply_queue_limits(Needs& needs, const Site& site) {
   const protocol::Queue& queue = needs.queue->description;
   for (const protocol::Resource& limit : queue.job_limits()) {
     const auto resource = site.find_resource(limit.name());
-    if (!resource || needs.request[*resource] <= limit.amount()) continue;
-    needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, site.resources()[*resource], needs.request[*resource],
-                           limit.amount());
+    const std::int64_t in_all = resource ? needs.request[*resource] * needs.gang.size : 0;
+    if (resource && in_all > limit.amount())
+      needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, site.resources()[*resource], in_all, limit.amount());
   }
   needs.likeness.set_limit_ms(time_limit_ms(needs.ad, needs.queue));
   if (queue.time_limit_ms() != 0 && needs.likeness.limit_ms() > queue.time_limit_ms()) {
     needs.flaw = make_flaw(Obstacle::QUEUE_LIMIT, "Time", needs.likeness.limit_ms() / 1000,
                            queue.time_limit_ms() / 1000);
   }
+}
+
+std::vector<std::size_t> nodes_failed_on(const classad::Ad& job, const Site& site) {
+  const std::string names = ads::string_of(job, ads::failed_on_nodes);
+  std::vector<std::size_t> nodes;
+  for (const std::string_view name : text::split(names)) {
+    if (const auto node = site.find_node(name)) nodes.push_back(*node);
+  }
+  std::ranges::sort(nodes);
+  return nodes;
 }
 
 std::optional<Character> stated_character(const classad::Ad& job) {
@@ -144,6 +155,11 @@ std::optional<Character> direction_of(Character intensities) {
   if (length == 0) return std::nullopt;
   for (double& part : intensities) part /= length;
   return intensities;
+}
+
+void weigh(Needs& needs, const Site& site) {
+  needs.size = site.dominant_share(needs.request, needs.cards) * needs.gang.size;
+  needs.claims = read_claims(needs, site);
 }
 
 std::int64_t time_limit_ms(const classad::Ad& job, const Site::Queue* queue) {
@@ -176,7 +192,10 @@ ads::Dependencies attributes_read(const classad::Ad& job, const Site& site) {
                                       "RequireGPUs",
                                       "RequestMemoryPerGPU",
                                       "AutoMemory",
-                                      "AutoMemoryMinimum"};
+                                      "AutoMemoryMinimum",
+                                      ads::gang_size,
+                                      ads::gang_is_spread,
+                                      ads::failed_on_nodes};
   attributes.insert(attributes.end(), intensity_names.begin(), intensity_names.end());
   attributes.insert(attributes.end(), per_set.begin(), per_set.end());
   attributes.insert(attributes.end(), site.job_attributes().begin(), site.job_attributes().end());
@@ -209,6 +228,8 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
   }
   const auto universe = static_cast<Universe>(ads::integer_of(job, "JobUniverse").value_or(0));
   needs.is_slotless = universe == Universe::local || universe == Universe::scheduler;
+  needs.gang = ads::gang_of(job);
+  needs.failed_on = nodes_failed_on(job, site);
   needs.is_nice =
       ads::integer_of(job, "NiceUser").value_or(0) != 0 || ads::string_of(job, "AcctGroup") == "nice-user";
   const classad::Expr* rank = job.find("Rank");
@@ -230,15 +251,14 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
   read_queue(needs, site);
   read_request(needs, site, now);
   read_card_wish(needs, site);
-  needs.size = site.dominant_share(needs.request, needs.cards);
 
   needs.likeness.set_set(needs.origin.has_siblings ? needs.origin.set : 0);
   needs.likeness.set_program(stable_hash(needs.origin.program));
   needs.code_hash = stable_hash(needs.origin.code);
   needs.likeness.set_limit_ms(stated_limit_ms(job));
-  needs.likeness.set_cpus(needs.request[cpus]);
+  needs.likeness.set_cpus(needs.request[cpus] * needs.gang.size);
   if (needs.queue != nullptr) apply_queue_limits(needs, site);
-  needs.claims = read_claims(needs, site);
+  weigh(needs, site);
   needs.is_too_costly = allowance.is_spent();
   return needs;
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ads/dependencies.h"
+#include "ads/gangs.h"
 #include "classad/evaluate.h"
 #include "model/ids.h"
 #include "model/time.h"
@@ -54,18 +55,22 @@ struct CardWish {
 struct Needs {
   Origin origin;
   classad::Ad ad;
+  ads::Gang gang;
+  /// For each rank, as are its cards.
   Amounts request;
   /// If so, `request` is only what it would be on the first slot.
   bool request_varies = false;
   CardWish card_wish;
   /// What its GPUs count as towards caps and fair shares.
   double cards = 0;
-  /// Its dominant share of the pool.
+  /// Its dominant share of the pool. This and its claims are the whole gang's.
   double size = 0;
   bool is_slotless = false, is_nice = false, is_ranked = false, reads_clock = false;
   const Site::Queue* queue = nullptr;
   std::vector<Claim> claims;
   std::optional<std::int64_t> per_machine;
+  /// Nodes that could not start it, in order.
+  std::vector<std::size_t> failed_on;
   std::optional<Time> not_before;
   std::optional<Character> character;
   bool has_stated_character = false;
@@ -84,6 +89,8 @@ struct Needs {
   std::optional<protocol::Obstacle> flaw;
   /// Some question has taken it more than steps_per_question. From then on it matches nothing.
   mutable bool is_too_costly = false;
+
+  bool is_gang() const { return gang.size > 1; }
 };
 
 /// The attributes that read_needs() depends on.
@@ -94,6 +101,9 @@ std::string signature(JobId id, const Origin& origin, const classad::Ad& job, co
 
 Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies& read, const Site& site,
                  Time now);
+
+/// Works out its size and its claims from the rest.
+void weigh(Needs& needs, const Site& site);
 
 /// The job's own, or else its queue's. 0 is none.
 std::int64_t time_limit_ms(const classad::Ad& job, const Site::Queue* queue);

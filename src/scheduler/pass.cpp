@@ -115,37 +115,35 @@ bool Scheduler::give_turn(GroupId id, JobId job, Time now, std::vector<Placement
     if (could_ever_run(group, now)) awaited_caps_.try_emplace(cap->key, job);
     return false;
   }
-  const Choice choice = needs.is_slotless ? Choice{} : choose_slot(group, job, now);
-  if (needs.is_slotless || choice.slot) {
-    start(id, job, choice.slot, now, placements);
+  Choice choice = choose(group, job, now);
+  if (!choice.seats.empty()) {
+    start(id, job, std::move(choice.seats), now, placements);
     return true;
   }
-  if (!reservation_ && !unplaced_reservation_ && !needs.is_nice && could_ever_run(group, now))
-    reserve(group, job, now);
   // When a run outlasts its estimate, there is more time before the reserved job can start.
-  if (choice.was_kept_out) {
-    const auto& endings = ledger_.slot(reservation_->terms().slot).endings;
-    if (!endings.empty()) look_again_ = sooner(look_again_, endings.front().by);
-  }
+  if (choice.was_kept_out()) look_again_ = sooner(look_again_, reservation_->next_ending());
+  if (!reservation_ && !needs.is_nice && could_ever_run(group, now)) reserve(group, job, now);
   return false;
 }
 
-void Scheduler::start(GroupId id, JobId job, std::optional<std::size_t> slot, Time now,
+void Scheduler::start(GroupId id, JobId job, std::vector<Seat> seats, Time now,
                       std::vector<Placement>& placements) {
   const Group& group = line_[id];
-  Run run{job, group.needs, group.account, slot,
-          slot ? booking(*group.needs, offer(*slot, now)) : Booking{group.needs->request}};
-  if (slot) run.units = ledger_.pick_units(*slot, run.booked.amounts);
-  run.started = now;
-  has_changed_ |= run.booked.amounts[gpus] > 0 && site_->policy().cores_kept_per_gpu() > 0;
-  placements.push_back({job, slot});
-  book(std::move(run), now);
+  ledger_.pick_units(seats);
+  Placement& placement = placements.emplace_back(Placement{job, seats.front().slot});
+  bool is_near_reservation = false;
+  for (const Seat& seat : seats) {
+    if (!seat.slot) continue;
+    if (&seat != &seats.front()) placement.mates.push_back(*seat.slot);
+    has_changed_ |= seat.booked.amounts[gpus] > 0 && site_->policy().cores_kept_per_gpu() > 0;
+    is_near_reservation |= reservation_ && reservation_->place_on(site_->slots()[*seat.slot].node) != nullptr;
+  }
+  book({job, group.needs, group.account, std::move(seats), now}, now);
   line_.start(id, job, now);
 
-  if (!reservation_) return;
-  if (reservation_->terms().job == job) {
+  if (reservation_ && reservation_->terms().job == job) {
     drop_reservation();
-  } else if (slot && site_->slots()[*slot].node == site_->slots()[reservation_->terms().slot].node) {
+  } else if (is_near_reservation) {
     update_reservation(now);
   }
 }
@@ -158,24 +156,35 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
   const Group& group = line_[*id];
   outwait_outsiders(*id, now);
   reservation_->renew(group.needs);  // The job may have been edited.
-  const bool still_qualifies = !group.needs->is_nice && !group.needs->is_slotless &&
+  const bool has_its_places = unplaced_reservation_ ||
+                              (reservation_->ranks() == group.needs->gang.size && could_ever_run(group, now));
+  const bool still_qualifies = has_its_places && !group.needs->is_nice && !group.needs->is_slotless &&
                                !group.needs->is_too_costly && !(group.needs->not_before > now) &&
-                               could_ever_run(group, now) && exceeded_cap(group, job) == nullptr;
+                               exceeded_cap(group, job) == nullptr;
   if (!still_qualifies || is_superseded(group, now)) return drop_reservation();
   if (give_turn(*id, job, now, placements)) return;
   update_reservation(now);
-  if (!reservation_) reserve(group, job, now);  // That slot will no longer do, but another may.
+  if (!reservation_) return reserve(group, job, now);  // That slot will no longer do, but another may.
+  if (unplaced_reservation_) return;
+  if (const std::vector<Place> earlier = reservation_->gather(*site_, ledger_, now); !earlier.empty()) {
+    reopen(earlier);
+    update_reservation(now);
+  }
 }
 
-/// The job goes first meanwhile. If its slot is not coming back, it has the first claim on another.
+/// The job goes first meanwhile. If a slot is not coming back, it has the first claim on others.
 void Scheduler::await_reserved_node(Time now, std::vector<Placement>& placements) {
   if (!unplaced_reservation_ || site_->nodes().empty()) return;
   if (!node_awaited_until_) node_awaited_until_ = now + patience_with_a_node;
   const JobId job = reserved_job().value();
   const auto id = line_.group_of(job);
   if (!id || line_[*id].needs->is_nice) return unplaced_reservation_.reset();
-  if (now >= *node_awaited_until_ || site_->find_node(unplaced_reservation_->node()))
+  const auto is_here = [&](const auto& place) { return site_->find_node(place.node()).has_value(); };
+  if (now >= *node_awaited_until_ ||
+      (is_here(*unplaced_reservation_) && std::ranges::all_of(unplaced_reservation_->mates(), is_here))) {
     unplaced_reservation_.reset();
+    if (reservation_) drop_reservation();
+  }
   if (give_turn(*id, job, now, placements)) unplaced_reservation_.reset();
   if (unplaced_reservation_) look_again_ = sooner(look_again_, node_awaited_until_);
 }
@@ -193,37 +202,40 @@ bool Scheduler::is_superseded(const Group& group, Time now) const {
         !could_ever_run(rival, now) || exceeded_cap(rival, terms.job) != nullptr) {
       continue;
     }
-    const auto lack = match_amounts(*group.needs, offer(terms.slot, now));
-    return lack && lack->available == 0;
+    const auto has_nothing = [&](std::size_t slot) {
+      const auto lack = match_amounts(*group.needs, offer(slot, now));
+      return lack && lack->available == 0;
+    };
+    return std::ranges::all_of(
+        terms.places, [&](const Place& place) { return std::ranges::all_of(place.slots, has_nothing); });
   }
   return false;
 }
 
 void Scheduler::reserve(const Group& group, JobId job, Time now) {
-  std::optional<std::size_t> best;
-  Time soonest = Time::max();
-  for (std::size_t slot = 0; slot < site_->slots().size(); ++slot) {
-    const auto start = earliest_start(*group.needs, *site_, ledger_, slot, now, soonest);
-    if (!start || *start >= soonest || is_at_machine_cap(*group.needs, slot)) continue;
-    best = slot;
-    soonest = *start;
-  }
-  if (!best) return;
-  reservation_.emplace(Reservation::Terms{job, group.needs, *best, now, now});
+  if (unplaced_reservation_) return;
+  std::vector<Place> places = soonest_places(*group.needs, *site_, ledger_, now);
+  if (places.empty()) return;
+  reservation_.emplace(Reservation::Terms{job, group.needs, std::move(places), now, now});
   update_reservation(now);
 }
 
 void Scheduler::update_reservation(Time now) {
-  const Reservation::Terms& terms = reservation_->terms();
-  const Time overdue_at = is_fair() ? line_.waits_since(terms.job) + patience : Time{};
-  if (is_at_machine_cap(*terms.needs, terms.slot) || !reservation_->update(*site_, ledger_, overdue_at, now))
-    drop_reservation();
+  const Time overdue_at = is_fair() ? line_.waits_since(reservation_->terms().job) + patience : Time{};
+  if (!reservation_->update(*site_, ledger_, overdue_at, now)) drop_reservation();
 }
 
 void Scheduler::drop_reservation() {
-  ledger_.touch(reservation_->terms().slot);  // Those that it kept out must look at the slot again.
+  reopen(reservation_->terms().places);
   reservation_.reset();
   has_changed_ = true;
+}
+
+/// Those that were kept out of them must look again.
+void Scheduler::reopen(std::span<const Place> places) {
+  for (const Place& place : places) {
+    for (const std::size_t slot : place.slots) ledger_.touch(slot);
+  }
 }
 
 /// A run that outlasts its estimate is taken to be half done, and its siblings to be as long.

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "scheduler/claims.h"
-#include "scheduler/match.h"
+#include "scheduler/seating.h"
 
 namespace roost::scheduler {
 namespace {
@@ -37,6 +36,17 @@ std::int64_t share_of_cores(const Needs& needs, const Site& site) {
   return std::max(least, least_blind_guess_mib);
 }
 
+/// The most memory, up to what one rank could have, with which the whole gang still fits.
+std::int64_t most_for_each_rank(Needs trial, std::int64_t for_one, const Site& site, Time now) {
+  std::int64_t fitting = 0, too_much = for_one + 1;
+  for (std::int64_t next = for_one; fitting + 1 < too_much; next = fitting + (too_much - fitting) / 2) {
+    trial.request[memory] = next;
+    trial.ad.set("RequestMemory", next);
+    (fits_idle_pool(trial, site, now) ? fitting : too_much) = next;
+  }
+  return fitting > 0 ? fitting : for_one;
+}
+
 /// Returns whether that changed anything.
 bool guess_memory(Needs& needs, const Profile* known, const Site& site, Time now) {
   const std::int64_t peak = known != nullptr ? known->peak_memory_mib() : 0;
@@ -48,9 +58,7 @@ bool guess_memory(Needs& needs, const Profile* known, const Site& site, Time now
       std::min(std::max(guess, needs.least_memory_mib), most_memory_for(needs, site, now)), 1);
   // Until something is known, half of the memory is kept for them to grow into.
   const std::int64_t most_probes =
-      known != nullptr
-          ? 0
-          : std::max<std::int64_t>(site.total()[memory] / 2 / std::max<std::int64_t>(guess, 1), 1);
+      known != nullptr ? 0 : std::max<std::int64_t>(site.total()[memory] / 2 / guess / needs.gang.size, 1);
   const std::int64_t proven = std::min(peak, guess);
   if (guess == needs.request[memory] && most_probes == needs.most_probes && proven == needs.proven_memory_mib)
     return false;
@@ -151,20 +159,20 @@ std::int64_t most_memory_for(const Needs& needs, const Site& site, Time now) {
     if (!match(trial, idle)) most = std::max(most, amount);
   }
   if (most == 0) most = largest;  // Its requirements may be true at another time.
+  if (needs.is_gang()) most = most_for_each_rank(std::move(trial), most, site, now);
   for (const Claim& claim : needs.claims) {
     if (claim.cap.resource() == site.resources()[memory])
-      most = std::min(most, static_cast<std::int64_t>(claim.cap.limit()));
+      most = std::min(most, static_cast<std::int64_t>(claim.cap.limit()) / needs.gang.size);
   }
   if (needs.queue == nullptr) return most;
   const protocol::Resource* limit = ads::find_resource(needs.queue->description.job_limits(), "Memory");
-  return limit == nullptr ? most : std::min(most, limit->amount());
+  return limit == nullptr ? most : std::min(most, limit->amount() / needs.gang.size);
 }
 
 void request_memory(Needs& needs, std::int64_t mib, const Site& site) {
   needs.request[memory] = mib;
   needs.ad.set("RequestMemory", mib);
-  needs.size = site.dominant_share(needs.request, needs.cards);
-  needs.claims = read_claims(needs, site);
+  weigh(needs, site);
 }
 
 }  // namespace roost::scheduler

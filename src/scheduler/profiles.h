@@ -33,7 +33,7 @@ class Profiles {
   std::vector<protocol::Profile> profiles_;
 };
 
-/// The most memory that the job could ever be given.
+/// The most memory that the job, or each rank of a gang, could ever be given.
 std::int64_t most_memory_for(const Needs& needs, const Site& site, Time now);
 
 /// Sets the request, and all that follows from it.

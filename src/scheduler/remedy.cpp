@@ -15,12 +15,14 @@ using protocol::Obstacle;
 constexpr std::size_t most_slots_tried = 16;
 constexpr int most_steps = 6;
 
-void set(std::vector<classad::Attribute>& edits, const std::string& name, classad::Expr expr) {
+}  // namespace
+
+void Explainer::set(Edits& edits, const std::string& name, classad::Expr expr) {
   std::erase_if(edits, [&](const classad::Attribute& edit) { return edit.name == name; });
   edits.push_back({name, std::move(expr)});
 }
 
-classad::Expr without_false_clauses(const Needs& needs, const Offer& offer) {
+classad::Expr Explainer::without_false_clauses(const Needs& needs, const Offer& offer) {
   const classad::Ad slot = offer.ad(needs);
   const classad::Allowance allowance{steps_per_question};
   std::vector<std::string> kept;
@@ -32,12 +34,10 @@ classad::Expr without_false_clauses(const Needs& needs, const Offer& offer) {
 }
 
 /// It takes people a while to type the edit, and the window shrinks meanwhile.
-std::int64_t round_limit(Duration window) {
-  const std::int64_t seconds = window.count() * 9 / 10'000;
+std::int64_t Explainer::limit_within_window() const {
+  const std::int64_t seconds = scheduler_.reservation_->window(now_).count() * 9 / 10'000;
   return seconds >= 120 ? seconds / 60 * 60 : seconds;
 }
-
-}  // namespace
 
 Group Explainer::edited(const Edits& edits) const {
   classad::Ad job = needs_.ad;
@@ -75,21 +75,19 @@ bool Explainer::mend(const Refusal& refusal, const Needs& needs, std::size_t slo
       return true;
     case Obstacle::JOBS_PER_MACHINE:
       set(edits, "MaxJobsPerMachine",
-          classad::Expr{scheduler_.ledger_.jobs_on_node(job_.set, site_.slots()[slot].node) + 1});
+          classad::Expr{scheduler_.ledger_.seats_on_node(job_.set, site_.slots()[slot].node) + 1});
       return true;
     case Obstacle::RESERVED: break;
     default: return false;
   }
-  const Reservation& reservation = *scheduler_.reservation_;
   if (by_time) {
-    const std::int64_t seconds = round_limit(reservation.window(now_));
+    const std::int64_t seconds = limit_within_window();
     set(edits, "AllowedJobDuration", classad::Expr{seconds});
     return seconds > 0;
   }
+  const Amounts spare = scheduler_.reservation_->spare_at_start(site_, scheduler_.ledger_, slot, now_);
   for (std::size_t resource = 0; resource < needs.request.size(); ++resource) {
-    const std::int64_t spare =
-        reservation.free_at_start()[resource] - reservation.terms().needs->request[resource];
-    if (needs.request[resource] > spare) return lower(resource, spare);
+    if (needs.request[resource] > spare[resource]) return lower(resource, spare[resource]);
   }
   return false;
 }
@@ -125,17 +123,7 @@ std::optional<Explainer::Edits> Explainer::edits_for(std::size_t slot, bool by_t
   return std::nullopt;
 }
 
-void Explainer::find_remedy() {
-  // Each edit counts as 1, and a request as more by the part of it that is given up.
-  const auto cost = [&](const Edits& edits) {
-    const Amounts request = edited(edits).needs->request;
-    auto sum = static_cast<double>(edits.size());
-    for (std::size_t resource = 0; resource < request.size(); ++resource) {
-      if (request[resource] >= needs_.request[resource]) continue;
-      sum += 1 - static_cast<double>(request[resource]) / static_cast<double>(needs_.request[resource]);
-    }
-    return sum;
-  };
+std::vector<Explainer::Edits> Explainer::lone_remedies() const {
   std::vector<std::size_t> slots;
   slots.reserve(site_.slots().size());
   for (const Miss& miss : misses_) slots.push_back(miss.slot);
@@ -146,16 +134,32 @@ void Explainer::find_remedy() {
   });
   slots.resize(std::min(slots.size(), most_slots_tried));
 
-  std::optional<Edits> best;
+  std::vector<Edits> found;
   const classad::Tally tally;
   for (const std::size_t slot : slots) {
     if (tally.steps() > steps_per_search) break;
     for (const bool by_time : {true, false}) {
-      const auto edits = edits_for(slot, by_time);
-      if (edits && (!best || cost(*edits) < cost(*best))) best = edits;
+      if (auto edits = edits_for(slot, by_time)) found.push_back(std::move(*edits));
     }
   }
-  for (const auto& [name, expr] : best.value_or(Edits{})) {
+  return found;
+}
+
+void Explainer::find_remedy() {
+  // Each edit counts as 1, and a request or a gang's size as more by the part of it that is given up.
+  const auto cost = [&](const Edits& edits) {
+    const auto part_given_up = [](std::int64_t left, std::int64_t asked) {
+      return left >= asked ? 0 : 1 - static_cast<double>(left) / static_cast<double>(asked);
+    };
+    const std::shared_ptr<const Needs> needs = edited(edits).needs;
+    double sum = static_cast<double>(edits.size()) + part_given_up(needs->gang.size, needs_.gang.size);
+    for (std::size_t resource = 0; resource < needs->request.size(); ++resource)
+      sum += part_given_up(needs->request[resource], needs_.request[resource]);
+    return sum;
+  };
+  const std::vector<Edits> remedies = needs_.is_gang() ? gang_remedies() : lone_remedies();
+  if (remedies.empty()) return;
+  for (const auto& [name, expr] : *std::ranges::min_element(remedies, {}, cost)) {
     protocol::Attribute& edit = *found_.add_remedy();
     edit.set_name(name);
     edit.set_expression(unparse(expr));

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "scheduler/site.h"
@@ -26,13 +28,28 @@ struct Booking {
   std::vector<CardPart> cards;
 };
 
-/// What a slot has left: as it is, or as it would be.
+/// What one rank of a job has. A lone job has one rank.
+struct Seat {
+  /// Absent if it books nothing, or its node is not in the site.
+  std::optional<std::size_t> slot;
+  Booking booked;
+  /// The named units among those, other than cards: a resource's index, and an id.
+  std::vector<std::pair<std::size_t, std::string>> units;
+};
+
+/// What some slots of a node have left: as they are, or as they would be.
 struct Room {
-  Amounts in_slot, on_node;
+  Slots slots;
+  std::vector<Amounts> in_slots;
+  Amounts on_node;
   /// What is booked of each of the node's cards. A card is free while that is nothing.
   std::vector<Part> cards;
 
-  void take(const Booking& booking, int sign = 1) { take(booking, sign, in_slot, on_node, cards); }
+  Amounts& in_slot(std::size_t slot) { return in_slots[slot - slots.first]; }
+  const Amounts& in_slot(std::size_t slot) const { return in_slots[slot - slots.first]; }
+  void take(std::size_t slot, const Booking& booking, int sign = 1) {
+    take(booking, sign, in_slot(slot), on_node, cards);
+  }
   static void take(const Booking& booking, int sign, Amounts& in_slot, Amounts& on_node,
                    std::vector<Part>& cards);
 };

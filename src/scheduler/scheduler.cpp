@@ -5,7 +5,6 @@
 
 #include "ads/values.h"
 #include "scheduler/cards.h"
-#include "scheduler/claims.h"
 
 namespace roost::scheduler {
 namespace {
@@ -25,24 +24,53 @@ std::vector<CardPart> cards_of(const protocol::Run& run, const Site::Node& node)
   return cards;
 }
 
+Seat seat_of(const protocol::Run& run, const Site& site) {
+  Seat seat{.booked = {site.amounts(run.booked())}};
+  if (const auto node = site.find_node(run.node()); node && run.slot() != 0) {
+    // If a new layout has no such slot, the run still takes from its node.
+    seat.slot = site.find_slot(*node, run.slot()).value_or(site.nodes()[*node].first_slot);
+    seat.booked.cards = cards_of(run, site.nodes()[*node]);
+  }
+  for (const protocol::Resource& booked : run.booked()) {
+    const auto resource = site.find_resource(booked.name());
+    for (const std::string& unit : booked.ids()) {
+      if (resource && resource != gpus) seat.units.emplace_back(*resource, unit);
+    }
+  }
+  return seat;
+}
+
 }  // namespace
 
 Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
-                     const protocol::SchedulerMemory& remembered, const Circumstances& circumstances)
-    : site_{std::make_shared<Site>(std::move(policy), std::move(nodes), circumstances)},
+                     const protocol::SchedulerMemory& remembered, Circumstances circumstances)
+    : site_{std::make_shared<Site>(std::move(policy), std::move(nodes), std::move(circumstances))},
       ledger_{site_},
       accounts_{site_, remembered} {
-  const auto& reserved = remembered.reservation();
-  const auto node = site_->find_node(reserved.node());
-  if (const auto slot = node ? site_->find_slot(*node, reserved.slot()) : std::nullopt) {
-    reservation_.emplace(Reservation::Terms{{reserved.set(), reserved.proc()},
-                                            nullptr,
-                                            *slot,
-                                            from_millis(reserved.since()),
-                                            from_millis(reserved.promised())});
-  } else if (reserved.set() != 0) {
-    unplaced_reservation_ = reserved;
-  }
+  if (remembered.reservation().set() != 0) restore_reservation(remembered.reservation());
+}
+
+/// It is stored as a slot for each rank. A gang's stand for their nodes.
+void Scheduler::restore_reservation(const protocol::SchedulerMemory::Reservation& reserved) {
+  std::map<std::size_t, Place> by_node;
+  const auto restore = [&](const auto& stored) {
+    const auto node = site_->find_node(stored.node());
+    const auto slot = node ? site_->find_slot(*node, stored.slot()) : std::nullopt;
+    if (!slot) {
+      if (!unplaced_reservation_) unplaced_reservation_ = reserved;
+      return;
+    }
+    const Slots slots = reserved.mates().empty() ? site_->only(*slot) : site_->slots_of(*node);
+    ++by_node.try_emplace(*node, Place{slots, 0}).first->second.ranks;
+  };
+  restore(reserved);
+  for (const auto& mate : reserved.mates()) restore(mate);
+  if (by_node.empty()) return;
+  Reservation::Terms terms{.job = {reserved.set(), reserved.proc()},
+                           .since = from_millis(reserved.since()),
+                           .promised = from_millis(reserved.promised())};
+  for (const auto& [node, place] : by_node) terms.places.push_back(place);
+  reservation_.emplace(std::move(terms));
 }
 
 ads::Dependencies Scheduler::attributes_read(const classad::Ad& job) const {
@@ -92,32 +120,25 @@ void Scheduler::remove_waiting(JobId first, std::uint32_t count) {
 }
 
 void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, const protocol::Run& run,
-                            Time now) {
+                            Time now, const google::protobuf::RepeatedPtrField<protocol::Run>& mates) {
   Needs needs = informed_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), now);
   Run known{.job = id,
             .account = accounts_.of(needs.origin.owner, needs.is_nice),
-            .booked = {site_->amounts(run.booked())},
             .started = from_millis(run.started_at())};
-  if (const auto node = site_->find_node(run.node()); node && run.slot() != 0) {
-    // If a new layout has no such slot, the run still takes from its node.
-    known.slot = site_->find_slot(*node, run.slot()).value_or(site_->nodes()[*node].first_slot);
-    known.booked.cards = cards_of(run, site_->nodes()[*node]);
-  }
-  for (const protocol::Resource& booked : run.booked()) {
-    const auto resource = site_->find_resource(booked.name());
-    for (const std::string& unit : booked.ids()) {
-      if (resource && resource != gpus) known.units.emplace_back(*resource, unit);
-    }
-  }
+  known.seats.push_back(seat_of(run, *site_));
+  for (const protocol::Run& mate : mates) known.seats.push_back(seat_of(mate, *site_));
   // What the run has counts, whatever the job's expressions give now.
+  const Amounts& booked = known.seats.front().booked.amounts;
   const bool is_slotless = run.slot() == 0;
-  if (needs.is_slotless != is_slotless || (run.child() != 0 && needs.request != known.booked.amounts)) {
-    if (needs.request[gpus] != known.booked.amounts[gpus])
-      needs.cards = static_cast<double>(known.booked.amounts[gpus]);
+  if (needs.is_slotless != is_slotless || (run.child() != 0 && needs.request != booked)) {
+    if (needs.request[gpus] != booked[gpus]) needs.cards = static_cast<double>(booked[gpus]);
     needs.is_slotless = is_slotless;
-    needs.request = known.booked.amounts;
-    needs.size = site_->dominant_share(needs.request, needs.cards);
-    needs.claims = read_claims(needs, *site_);
+    needs.request = booked;
+    weigh(needs, *site_);
+  }
+  if (needs.gang.size != known.seats.size()) {
+    needs.gang.size = known.seats.size();
+    weigh(needs, *site_);
   }
   known.needs = std::make_shared<const Needs>(std::move(needs));
   const Time started = known.started;
@@ -163,33 +184,34 @@ void Scheduler::end(JobId job, Time now, bool ran_its_course) {
   has_changed_ = true;
 }
 
-ads::Resources Scheduler::booking_of(JobId job) const {
-  const Run& run = ledger_.runs().at(job);
+ads::Resources Scheduler::booking_of(JobId job, std::size_t rank) const {
+  const Seat& seat = ledger_.runs().at(job).seats.at(rank);
   ads::Resources booking;
-  for (std::size_t resource = 0; resource < run.booked.amounts.size(); ++resource) {
-    if (run.booked.amounts[resource] == 0) continue;
+  for (std::size_t resource = 0; resource < seat.booked.amounts.size(); ++resource) {
+    if (seat.booked.amounts[resource] == 0) continue;
     protocol::Resource& booked = *booking.Add();
     booked.set_name(site_->resources()[resource]);
-    booked.set_amount(run.booked.amounts[resource]);
-    for (const auto& [of, id] : run.units) {
+    booked.set_amount(seat.booked.amounts[resource]);
+    for (const auto& [of, id] : seat.units) {
       if (of == resource) booked.add_ids(id);
     }
     if (resource != gpus) continue;
-    for (const auto& [card, part] : run.booked.cards) {
-      booked.add_ids(site_->node_of(run.slot.value()).cards[card].description.id());
+    for (const auto& [card, part] : seat.booked.cards) {
+      booked.add_ids(site_->node_of(seat.slot.value()).cards[card].description.id());
       if (part < whole_card) booked.set_part(std::max(booked.part(), static_cast<double>(part) / whole_card));
     }
   }
   return booking;
 }
 
-std::vector<std::int64_t> Scheduler::card_shares_mib(JobId job) const {
+std::vector<std::int64_t> Scheduler::card_shares_mib(JobId job, std::size_t rank) const {
   const Run& run = ledger_.runs().at(job);
+  const Seat& seat = run.seats.at(rank);
   std::vector<std::int64_t> shares;
-  if (std::ranges::all_of(run.booked.cards, [](const CardPart& each) { return each.part == whole_card; }))
+  if (std::ranges::all_of(seat.booked.cards, [](const CardPart& each) { return each.part == whole_card; }))
     return shares;
-  for (const auto& [card, part] : run.booked.cards) {
-    const std::int64_t all = site_->node_of(run.slot.value()).cards[card].description.memory_mib();
+  for (const auto& [card, part] : seat.booked.cards) {
+    const std::int64_t all = site_->node_of(seat.slot.value()).cards[card].description.memory_mib();
     shares.push_back(all == 0 ? 0 : std::max(part * all / whole_card, run.needs->card_wish.memory_mib));
   }
   return shares;
@@ -203,14 +225,21 @@ protocol::SchedulerMemory Scheduler::remember(Time now) const {
     protocol::Account& account = *remembered.mutable_accounts(static_cast<int>(group.account));
     account.set_waiting(account.waiting() + group.size);
   });
-  if (unplaced_reservation_) *remembered.mutable_reservation() = *unplaced_reservation_;
-  if (reservation_) {
+  if (unplaced_reservation_) {
+    *remembered.mutable_reservation() = *unplaced_reservation_;
+  } else if (reservation_) {
     const Reservation::Terms& terms = reservation_->terms();
     auto& reserved = *remembered.mutable_reservation();
     reserved.set_set(terms.job.set);
     reserved.set_proc(terms.job.proc);
-    reserved.set_node(site_->node_of(terms.slot).description.name());
-    reserved.set_slot(site_->slots()[terms.slot].description.id());
+    for (const Place& place : terms.places) {
+      const auto store = [&](auto& stored) {
+        stored.set_node(site_->nodes()[place.slots.node].description.name());
+        stored.set_slot(site_->slots()[place.slots.first].description.id());
+      };
+      for (std::size_t rank = 0; rank < place.ranks; ++rank)
+        reserved.slot() == 0 ? store(reserved) : store(*reserved.add_mates());
+    }
     reserved.set_since(to_millis(terms.since));
     reserved.set_promised(to_millis(terms.promised));
   }

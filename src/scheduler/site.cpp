@@ -48,17 +48,18 @@ void add(Amounts& sum, const Amounts& amounts, std::int64_t times) {
     sum[resource] += amounts[resource] * times;
 }
 
-Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes, const Circumstances& circumstances)
-    : policy_{std::move(policy)}, is_shared_{circumstances.is_shared} {
+Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes, Circumstances circumstances)
+    : policy_{std::move(policy)}, circumstances_{std::move(circumstances)} {
   std::ranges::sort(nodes, {}, &protocol::Node::name);
-  for (const protocol::Node& node : nodes) {
-    for (const protocol::Resource& resource : node.resources()) {
-      if (!find_resource(resource.name())) resources_.push_back(resource.name());
-    }
+  std::set<std::string_view> expressions_seen;
+  for (const auto* some : {&nodes, &circumstances_.resting_nodes}) {
+    for (const protocol::Node& node : *some) note_names(node, expressions_seen);
   }
   total_.resize(resources_.size());
-  for (const protocol::Node& node : circumstances.resting_nodes) add(total_, amounts(node.resources()));
+  for (const protocol::Node& node : circumstances_.resting_nodes) add(total_, amounts(node.resources()));
+  nodes_.reserve(nodes.size());
   for (protocol::Node& node : nodes) add_node(std::move(node));
+  ads_.resize(slots_.size());
 
   for (const protocol::Queue& description : policy_.queues()) {
     Queue& queue = queues_.emplace_back(Queue{description});
@@ -70,15 +71,26 @@ Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes, const Cir
     note_references(post_job_rank_.emplace(classad::parse(policy_.post_job_rank())));
 }
 
+/// Those of its resources, and those that its expressions read. Most nodes have the same expressions.
+void Site::note_names(const protocol::Node& node, std::set<std::string_view>& expressions_seen) {
+  for (const protocol::Resource& resource : node.resources()) {
+    if (!find_resource(resource.name())) resources_.push_back(resource.name());
+  }
+  const auto note = [&](const auto& described) {
+    for (const protocol::Attribute& attribute : described.attributes()) {
+      if (expressions_seen.insert(attribute.expression()).second)
+        note_references(classad::parse(attribute.expression()));
+    }
+  };
+  note(node);
+  for (const protocol::Slot& slot : node.slots()) note(slot);
+}
+
 void Site::add_node(protocol::Node description) {
   Node node{
       .total = amounts(description.resources()), .first_slot = slots_.size(), .cards = cards_of(description)};
   for (const protocol::Slot& slot : description.slots()) {
-    auto ad = std::make_shared<classad::Ad>(ads::idle_slot_ad(description, slot));
-    for (const classad::Attribute& attribute : ad->own_attributes()) {
-      if (attribute.expr.literal() == nullptr) note_references(attribute.expr);
-    }
-    slots_.push_back({nodes_.size(), slot, amounts(slot.resources()), std::move(ad)});
+    slots_.push_back({nodes_.size(), slot, amounts(slot.resources())});
     for (const std::string& id : card_ids(slot.resources())) {
       if (const auto card = node.find_card(id)) slots_.back().cards.push_back(*card);
     }
@@ -100,6 +112,23 @@ void Site::note_references(const classad::Expr& expr) {
       job_attributes_.push_back(std::move(name));
     }
   }
+}
+
+const Site& Site::whole_pool() const {
+  if (circumstances_.resting_nodes.empty()) return *this;
+  if (whole_pool_) return *whole_pool_;
+  std::vector<protocol::Node> all = circumstances_.resting_nodes;
+  for (const Node& node : nodes_) all.push_back(node.description);
+  whole_pool_ = std::make_shared<Site>(policy_, std::move(all), Circumstances{.is_shared = is_shared()});
+  return *whole_pool_;
+}
+
+const std::shared_ptr<const classad::Ad>& Site::ad_of(std::size_t slot) const {
+  if (!ads_[slot]) {
+    ads_[slot] =
+        std::make_shared<classad::Ad>(ads::idle_slot_ad(node_of(slot).description, slots_[slot].description));
+  }
+  return ads_[slot];
 }
 
 std::optional<std::size_t> Site::find_node(std::string_view name) const {

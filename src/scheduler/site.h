@@ -2,8 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +14,7 @@
 #include "ads/slot_ads.h"
 #include "classad/ad.h"
 #include "model/time.h"
+#include "protocol/explanation.pb.h"
 #include "protocol/policy.pb.h"
 
 namespace roost::scheduler {
@@ -27,6 +31,18 @@ struct Circumstances {
   std::vector<protocol::Node> resting_nodes;
   /// Whether there is more than one user to think of.
   bool is_shared = false;
+  /// Why nodes rest, by their names. Explanations tell of these.
+  std::map<std::string, protocol::Obstacle> hindrances;
+};
+
+/// Consecutive slots of one node, by their places in the site.
+struct Slots {
+  std::size_t node = 0, first = 0, past_last = 0;
+
+  auto begin() const { return std::views::iota(first, past_last).begin(); }
+  auto end() const { return std::views::iota(first, past_last).end(); }
+  std::size_t size() const { return past_last - first; }
+  bool contains(std::size_t slot) const { return slot >= first && slot < past_last; }
 };
 
 /// The nodes and the policy, in the form that matching reads. It never changes: a new node makes a new site.
@@ -49,7 +65,6 @@ class Site {
     std::size_t node;
     protocol::Slot description;
     Amounts total;
-    std::shared_ptr<const classad::Ad> ad;
     /// Their places among the node's.
     std::vector<std::size_t> cards;
   };
@@ -58,15 +73,22 @@ class Site {
     std::vector<bool> has_node;
   };
 
-  Site(protocol::Policy policy, std::vector<protocol::Node> nodes, const Circumstances& circumstances = {});
+  Site(protocol::Policy policy, std::vector<protocol::Node> nodes, Circumstances circumstances = {});
 
   const protocol::Policy& policy() const { return policy_; }
-  bool is_shared() const { return is_shared_; }
+  bool is_shared() const { return circumstances_.is_shared; }
+  const std::map<std::string, protocol::Obstacle>& hindrances() const { return circumstances_.hindrances; }
+  /// As it would be if no node rested. Needs must be read anew for it.
+  const Site& whole_pool() const;
   /// False until some node has reported.
   bool knows_its_size() const { return total_[cpus] > 0; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Slot>& slots() const { return slots_; }
   const Node& node_of(std::size_t slot) const { return nodes_[slots_[slot].node]; }
+  Slots slots_of(std::size_t node) const { return {node, nodes_[node].first_slot, nodes_[node].end_slot}; }
+  Slots only(std::size_t slot) const { return {slots_[slot].node, slot, slot + 1}; }
+  /// While it is idle.
+  const std::shared_ptr<const classad::Ad>& ad_of(std::size_t slot) const;
   std::optional<std::size_t> find_node(std::string_view name) const;
   std::optional<std::size_t> find_slot(std::size_t node, std::uint32_t id) const;
   /// Null if there is none. Letter case does not count, here or for resources.
@@ -90,11 +112,12 @@ class Site {
   bool reads_clock() const { return reads_clock_; }
 
  private:
+  void note_names(const protocol::Node& node, std::set<std::string_view>& expressions_seen);
   void add_node(protocol::Node description);
   void note_references(const classad::Expr& expr);
 
   protocol::Policy policy_;
-  bool is_shared_;
+  Circumstances circumstances_;
   std::vector<std::string> resources_{"Cpus", "Memory", "Disk", "GPUs"};
   Amounts total_;
   std::vector<Node> nodes_;
@@ -105,6 +128,9 @@ class Site {
   bool reads_clock_ = false;
   std::int64_t largest_card_mib_ = 0;
   Duration outsider_grace_{};
+  /// These are made when they are first asked for, so that a node's coming or going costs little.
+  mutable std::vector<std::shared_ptr<const classad::Ad>> ads_;
+  mutable std::shared_ptr<const Site> whole_pool_;
 };
 
 }  // namespace roost::scheduler
