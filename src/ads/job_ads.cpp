@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "ads/dependencies.h"
+#include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "classad/effort.h"
 #include "protocol/phases.h"
@@ -49,26 +50,25 @@ void show_hold(Ad& ad, const JobRecord& record) {
   ad.set("NumHolds", std::int64_t{record.holds()});
 }
 
-void show_totals(Ad& ad, const JobRecord& record) {
+void show_totals(Ad& ad, const JobRecord& record, const launch::Usage& latest) {
   ad.set("NumJobStarts", std::int64_t{record.starts()});
   ad.set("NumJobCompletions", std::int64_t{record.completions()});
   ad.set("RemoteWallClockTime", whole_seconds(record.wall_ms()));
   ad.set("CumulativeSuspensionTime", seconds(record.suspended_ms()));
-  ad.set("RemoteUserCpu", whole_seconds(record.run().state().usage().user_cpu_ms()));
-  ad.set("RemoteSysCpu", whole_seconds(record.run().state().usage().system_cpu_ms()));
+  ad.set("RemoteUserCpu", whole_seconds(latest.user_cpu_ms()));
+  ad.set("RemoteSysCpu", whole_seconds(latest.system_cpu_ms()));
   ad.set("ExitBySignal", record.exit().has_signal());
   if (record.exit().has_code()) ad.set("ExitCode", record.exit().code());
   if (record.exit().has_signal()) ad.set("ExitSignal", record.exit().signal());
   if (record.exit().core_dumped()) ad.set("JobCoreDumped", true);
 }
 
-void show_usage(Ad& ad, const JobRecord& record) {
+void show_usage(Ad& ad, const JobRecord& record, const launch::Usage& latest) {
   const launch::Usage& total = record.total_usage();
   ad.set("CumulativeRemoteUserCpu", whole_seconds(total.user_cpu_ms()));
   ad.set("CumulativeRemoteSysCpu", whole_seconds(total.system_cpu_ms()));
   ad.set("BytesSent", static_cast<double>(total.bytes_in()));
   ad.set("BytesRecvd", static_cast<double>(total.bytes_out()));
-  const launch::Usage& latest = record.run().state().usage();
   ad.set("BlockReadBytes", latest.bytes_read());
   ad.set("BlockWriteBytes", latest.bytes_written());
   ad.set("BlockReadKbytes", latest.bytes_read() / 1024);
@@ -82,9 +82,9 @@ void show_usage(Ad& ad, const JobRecord& record) {
 }
 
 /// The cards that the latest run has kept busy, on average.
-classad::Expr gpu_load(const JobRecord& record) {
+classad::Expr gpu_load(const JobRecord& record, const launch::Usage& latest) {
   const launch::RunState& state = record.run().state();
-  const auto busy_ms = static_cast<double>(state.usage().gpu_ms());
+  const auto busy_ms = static_cast<double>(latest.gpu_ms());
   if (busy_ms > 0 && state.exited_at() == 0 && protocol::has_live_run(record)) {
     return classad::parse(
         fmt::format("{:.3f} / max({{time() - {}, 1}})", busy_ms / 1000, seconds(state.executing_at())));
@@ -94,14 +94,20 @@ classad::Expr gpu_load(const JobRecord& record) {
                        static_cast<double>(std::max<std::int64_t>(end - state.executing_at(), 1000))};
 }
 
-void show_gpu_usage(Ad& ad, const JobRecord& record) {
-  const std::int64_t peak_mib = std::max(record.total_usage().peak_gpu_memory_mib(),
-                                         record.run().state().usage().peak_gpu_memory_mib());
-  const std::int64_t busy_ms = record.run().state().usage().gpu_ms();
-  if (peak_mib == 0 && busy_ms == 0 && amount_of(record.run().booked(), "GPUs") == 0) return;
-  const classad::Expr load = gpu_load(record);
+void show_gpu_usage(Ad& ad, const JobRecord& record, const launch::Usage& latest) {
+  const std::int64_t peak_mib =
+      std::max(record.total_usage().peak_gpu_memory_mib(), latest.peak_gpu_memory_mib());
+  if (peak_mib == 0 && latest.gpu_ms() == 0 && amount_of(record.run().booked(), "GPUs") == 0) return;
+  const classad::Expr load = gpu_load(record, latest);
   for (const char* name : {"GPUsUsage", "GPUsAverageUsage"}) ad.set(name, load);
   ad.set("GPUsMemoryUsage", peak_mib);
+}
+
+void show_gang(Ad& ad, const JobRecord& record) {
+  std::string slots = slot_name(record.run());
+  for (const protocol::Run& mate : record.mates()) slots += ',' + slot_name(mate);
+  ad.set("AllRemoteHosts", slots);
+  ad.set(protocol::has_live_run(record) ? "RemoteHosts" : "LastRemoteHosts", slots);
 }
 
 void show_run(Ad& ad, const JobRecord& record) {
@@ -116,7 +122,8 @@ void show_run(Ad& ad, const JobRecord& record) {
   ad.set("TotalSuspensions", std::int64_t{record.suspensions()});
   ad.set("LastSuspensionTime", record.phase() == protocol::SUSPENDED ? seconds(record.phase_since()) : 0);
   ad.set(is_live ? "RemoteHost" : "LastRemoteHost", slot_name(run));
-  ad.set("CurrentHosts", is_live ? 1 : 0);
+  ad.set("CurrentHosts", is_live ? ranks_of(record) : 0);
+  if (!record.mates().empty()) show_gang(ad, record);
   if (is_live) {
     ad.set("ShadowBday", seconds(run.started_at()));
   } else {
@@ -177,10 +184,11 @@ Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
   ad.set("TotalSubmitProcs", std::int64_t{set_.job_count()});
   show_status(ad, record);
   show_hold(ad, record);
-  show_totals(ad, record);
+  const launch::Usage latest = usage_of(record);
+  show_totals(ad, record, latest);
   if (record.has_run()) {
-    show_usage(ad, record);
-    show_gpu_usage(ad, record);
+    show_usage(ad, record, latest);
+    show_gpu_usage(ad, record, latest);
     show_run(ad, record);
   }
   return ad;
@@ -208,7 +216,7 @@ bool is_read_only(std::string_view attribute) {
       "NumJobStarts", "NumJobCompletions", "NumShadowStarts", "JobRunCount", "TotalSuspensions",
       "RemoteWallClockTime", "CumulativeSuspensionTime", "RemoteUserCpu", "RemoteSysCpu",
       "ExitBySignal", "ExitCode", "ExitSignal", "JobStartDate", "JobCurrentStartDate", "RemoteHost", "LastRemoteHost",
-      failed_on_nodes};
+      "RemoteHosts", "LastRemoteHosts", "AllRemoteHosts", "CurrentHosts", failed_on_nodes};
   // clang-format on
   return std::ranges::any_of(names, [&](auto name) { return text::equal_ignoring_case(name, attribute); });
 }

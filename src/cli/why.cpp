@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/outside.h"
@@ -13,6 +14,7 @@
 #include "cli/requests.h"
 #include "cli/wording.h"
 #include "client/answer.h"
+#include "client/nodes.h"
 #include "model/troubles.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -57,10 +59,11 @@ JobId telling_job(Jobs& jobs, const Selection& selection) {
   return found;
 }
 
-Finding from_record(const Job& job, const std::string& warning) {
+Finding from_record(const Job& job, const std::string& warning, Time now) {
   const protocol::JobRecord& record = job.record;
   const std::string id = to_string(job.id), reason = recorded_reason(record);
-  const std::string time = format_elapsed(run_time(record, current_time()));
+  const std::string time = format_elapsed(run_time(record, now));
+  const std::string nodes = client::list_of_names(ads::nodes_of(record));
   Finding found{job.id, record.phase()};
   const auto say = [&](const std::string& what, const char* advice = "", std::string_view command = {}) {
     found.sentence = text::printable(fmt::format("Job {} {}{}{}{}", id, what, reason.empty() ? "" : ": ",
@@ -71,12 +74,10 @@ Finding from_record(const Job& job, const std::string& warning) {
   switch (record.phase()) {
     case protocol::WAITING: say("is about to start"); break;
     case protocol::RUNNING:
-      say(fmt::format("is running on {}, and has run for {}{}", record.run().node(), time,
+      say(fmt::format("is running on {}, and has run for {}{}", nodes, time,
                       warning.empty() ? "" : "; " + warning));
       break;
-    case protocol::SUSPENDED:
-      say("is suspended on " + record.run().node(), "To let it go on", "condor_continue");
-      break;
+    case protocol::SUSPENDED: say("is suspended on " + nodes, "To let it go on", "condor_continue"); break;
     case protocol::HELD:
       say("is held until it is released", "To release it", "roost release");
       if (const auto overrun = overrun_of(record); overrun && !overrun->next_request.empty()) {
@@ -101,13 +102,14 @@ Finding examine(Jobs& jobs, const Selection& selection, int links_left = most_li
   const protocol::Explanations reply = jobs.pool().explain(to_message({id.set, id.proc, id.proc + 1}), true);
   if (reply.jobs().empty()) {
     const Job job = jobs.fetch(id);
-    Finding found = from_record(job, jobs.warning(job.record));
+    Finding found = from_record(job, jobs.warning(job.record), client::time_in(jobs.pool_info()));
     if (!jobs.pool().caller().speaks_for(selection.sets().at(id.set))) found.command.clear();
     return found;
   }
 
   Finding found{.id = id, .phase = protocol::WAITING, .why = reply.jobs(0)};
-  found.sentence = found.answer.emplace(found.why, jobs.pool_info(), current_time()).sentence;
+  found.sentence =
+      found.answer.emplace(found.why, jobs.pool_info(), client::time_in(jobs.pool_info())).sentence;
   if (const protocol::SetInfo& set = selection.sets().at(id.set); !jobs.pool().caller().speaks_for(set))
     found.answer->editor = text::printable(set.owner());
   if (found.why.obstacle().kind() == Obstacle::DEPENDENCY && links_left > 0) {

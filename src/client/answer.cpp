@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "client/reasons.h"
 #include "model/ids.h"
@@ -28,7 +29,7 @@ protocol::Attribute as_typed(protocol::Attribute edit) {
   return edit;
 }
 
-std::string edit_phrase(const protocol::Attribute& edit) {
+std::string edit_phrase(const protocol::Attribute& edit, const Obstacle& obstacle) {
   constexpr std::string_view request = "Request";
   const std::string& name = edit.name();
   const std::int64_t number = text::to_number<std::int64_t>(edit.expression()).value_or(0);
@@ -36,6 +37,10 @@ std::string edit_phrase(const protocol::Attribute& edit) {
   if (name == "RequireGPUs") return "drop its demands on the GPUs";
   if (name == "Requirements") return "drop the requirements that fail";
   if (name == "DeferralTime") return "drop its deferral_time";
+  if (name == ads::gang_size) {
+    const bool is_spread = obstacle.kind() == Obstacle::GANG && obstacle.subject() == "nodes";
+    return "run it on " + text::counted(number, is_spread ? "node" : "slot");
+  }
   if (name == "MaxJobsPerMachine") return fmt::format("allow {} on a machine", named_amount("Jobs", amount));
   if (name == "JobMaterializeLimit") return fmt::format("allow {} at once", named_amount("Jobs", amount));
   if (name == "AllowedJobDuration" || name == "AllowedExecuteDuration") {
@@ -72,14 +77,26 @@ std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
   const Obstacle& obstacle = why.obstacle();
   switch (obstacle.kind()) {
     case Obstacle::DRAINING:
-      return {fmt::format("When the maintenance is over, {} can end the drain", someone), "roost resume"};
+      return {fmt::format("When the maintenance is over, {} can end the drain", someone),
+              pool.nodes_size() > 1 && !why.node().empty()
+                  ? "roost nodes resume " + text::shell_word(why.node())
+                  : "roost resume"};
+    case Obstacle::NODE_AWAY:
+      if (obstacle.wanted() != 0) {
+        return {fmt::format("If that machine is off or gone, {} can end the wait", someone),
+                "roost nodes dead " + text::shell_word(obstacle.subject())};
+      }
+      [[fallthrough]];
+    case Obstacle::GANG: return {"To see how the machines stand", "roost nodes"};
     case Obstacle::OUTSIDE_USE:
       return {"To see what runs outside the queue",
               obstacle.subject() == "Cpus" || obstacle.subject() == "Memory" ? "roost status" : "roost gpus"};
     case Obstacle::BEING_LEFT: return {"To see what is on the cards", "roost gpus"};
     case Obstacle::UNFIT_CARDS: return {"To see what cards there are", "roost gpus"};
     case Obstacle::GPU_TROUBLE:
-    case Obstacle::TROUBLE: return {"It starts by itself when that has passed. For more", "roost doctor"};
+    case Obstacle::TROUBLE:
+      if (why.never()) return {"To see how the machines stand", "roost nodes"};
+      return {"It starts by itself when that has passed. For more", "roost doctor"};
     case Obstacle::NO_NODES: return {"For the command that mends that", "roost doctor"};
     case Obstacle::WANTED_BY_OTHERS:
       return {"To let it take its turn like any other job", edit + " NiceUser=false AcctGroup=undefined"};
@@ -119,12 +136,13 @@ Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool,
   if (why.remedy().empty()) {
     std::tie(advice, advice_command) = advice_for(why, pool);
     advice = text::printable(advice);
+    advice_command = text::printable(advice_command);
     return;
   }
   std::vector<std::string> phrases, words{"condor_qedit", to_string({why.set(), why.proc()})};
   for (const protocol::Attribute& exact : why.remedy()) {
     const protocol::Attribute edit = as_typed(exact);
-    phrases.push_back(edit_phrase(edit));
+    phrases.push_back(edit_phrase(edit, why.obstacle()));
     words.insert(words.end(), {text::shell_word(edit.name()), text::shell_word(edit.expression())});
   }
   remedy = text::printable(text::join(phrases, " and "));

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "client/cards.h"
+#include "client/nodes.h"
 #include "client/outsiders.h"
 #include "model/ids.h"
 #include "model/troubles.h"
@@ -168,9 +169,37 @@ std::string largest_card(const Obstacle& obstacle, const protocol::Node& node) {
   return "the largest has " + text::exact_size(mib, text::SizeUnit::mib);
 }
 
+/// "it needs 4 nodes at once, and only 1 has room for it"
+std::string gang_phrase(const Explanation& why) {
+  const Obstacle& obstacle = why.obstacle();
+  const auto found = static_cast<std::size_t>(obstacle.available());
+  const std::string some = found == 0 ? "none" : fmt::format("only {}", found);
+  const std::string needs = fmt::format("it needs {:.15g} {} at once", obstacle.wanted(), obstacle.subject());
+  if (obstacle.subject() != "nodes")
+    return fmt::format("{}, and {} room for {}", needs, why.never() ? "even the idle pool has" : "there is",
+                       some);
+  if (why.never()) return fmt::format("{}, and the pool has {} that would do", needs, some);
+  return fmt::format("{}, and {} {} room for it", needs, some, found > 1 ? "have" : "has");
+}
+
+/// For a job that only a node which takes no jobs would do for.
+std::string needed_node(const Explanation& why, std::string_view state) {
+  return fmt::format("it needs a machine that is {}, such as {}", state, why.node());
+}
+
+std::string absence(const Explanation& why) {
+  const Obstacle& obstacle = why.obstacle();
+  if (obstacle.wanted() != 0) {
+    return fmt::format("{} has not reported since the pool was restored, and may be running it",
+                       obstacle.subject());
+  }
+  return fmt::format("it needs a machine that is out of contact, such as {}", obstacle.subject());
+}
+
 std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
   const Obstacle& obstacle = why.obstacle();
   const std::string& subject = obstacle.subject();
+  const bool is_of_one_node = pool.nodes_size() > 1 && !why.node().empty();
   switch (obstacle.kind()) {
     case Obstacle::RESERVED:
       return fmt::format("it would fit, but might delay {}, for which the room is reserved", rival(why));
@@ -215,10 +244,15 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
     case Obstacle::DEPENDENCY: return dependency_phrase(obstacle);
     case Obstacle::EARLIER_RUN: return "its last run is still being stopped";
     case Obstacle::DRAINING:
+      if (is_of_one_node) return needed_node(why, "drained") + in_brackets(subject);
       return fmt::format("{} is drained{}",
                          pool.nodes_size() > 1 ? "every machine that could run it" : "the machine",
                          in_brackets(subject));
-    case Obstacle::TROUBLE: return subject;
+    case Obstacle::TROUBLE:
+      if (why.never()) return "it has failed to start on every machine that would do";
+      return is_of_one_node ? needed_node(why, "set aside") + in_brackets(subject) : subject;
+    case Obstacle::GANG: return gang_phrase(why);
+    case Obstacle::NODE_AWAY: return absence(why);
     default: return "";
   }
 }
@@ -227,9 +261,11 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
 std::string holders_phrase(const Explanation& why) {
   if (why.holders().empty() || why.never()) return "";
   const Obstacle& obstacle = why.obstacle();
-  const std::string resource = obstacle.kind() == Obstacle::CAP                ? obstacle.cap().resource()
-                               : obstacle.kind() == Obstacle::JOBS_PER_MACHINE ? "Jobs"
-                                                                               : obstacle.subject();
+  const bool is_gang = obstacle.kind() == Obstacle::GANG;
+  const std::string resource = obstacle.kind() == Obstacle::CAP ? obstacle.cap().resource()
+                               : is_gang || obstacle.kind() == Obstacle::JOBS_PER_MACHINE
+                                   ? "Jobs"
+                                   : obstacle.subject();
   const auto verb = [&](bool is_one, double amount) -> std::string {
     if (resource == "Jobs") return is_one ? "is running" : "are running";
     return fmt::format("{} {}", is_one ? "holds" : "hold", bare_amount(resource, amount));
@@ -248,9 +284,9 @@ std::string holders_phrase(const Explanation& why) {
   if (const int others = why.holders_size() - most_holders_named; others > 0)
     parts.push_back(fmt::format("jobs of {} {}", text::counted(others, "other user"), verb(false, rest)));
   const bool follows_limit = obstacle.kind() == Obstacle::CAP && !why.has_rival();
-  return (resource == "Jobs" || obstacle.kind() == Obstacle::OUTSIDE_USE ? ", and "
-          : follows_limit                                                ? ", of which "
-                                                                         : " while ") +
+  return ((resource == "Jobs" && !is_gang) || obstacle.kind() == Obstacle::OUTSIDE_USE ? ", and "
+          : follows_limit                                                              ? ", of which "
+                                                                                       : " while ") +
          text::join(parts, ", ");
 }
 
@@ -285,6 +321,7 @@ std::string condition(const Explanation& why, Time now) {
   if (kind == Obstacle::DEPENDENCY || kind == Obstacle::EARLIER_RUN) return "it joins the line after that";
   if (kind == Obstacle::DRAINING) return "it can start after `roost resume`";
   if (kind == Obstacle::TROUBLE || kind == Obstacle::GPU_TROUBLE) return "it can start once that has passed";
+  if (kind == Obstacle::NODE_AWAY) return "it can start once that machine is back";
   if (kind == Obstacle::BEING_LEFT) return "it can start once they have left";
   if (kind == Obstacle::OUTSIDE_USE) return outside_outlook(why, now);
   if (kind == Obstacle::CAP && why.obstacle().cap().kind() == Cap::LEARNING)
@@ -331,11 +368,15 @@ std::string brief_reason(const Explanation& why, const PoolInfo& pool) {
       return text::printable(
           fmt::format("needs {}; outside the queue, {}", wanted(obstacle), outsiders_phrase(why, pool, 1)));
     case Obstacle::GPU_TROUBLE: return text::printable("GPU starts are paused: " + obstacle.subject());
+    case Obstacle::GANG:
+      return text::printable(fmt::format("needs {:.15g} {}, {} free{}", obstacle.wanted(), obstacle.subject(),
+                                         available(obstacle),
+                                         why.has_reservation() ? "; has the reservation" : ""));
     case Obstacle::RESERVED: return text::printable("the free room is reserved for " + rival(why));
     case Obstacle::DEFERRED:
       return fmt::format("its start time is {} away",
                          text::format_duration(std::chrono::ceil<std::chrono::seconds>(
-                             from_millis(why.expected_start()) - current_time())));
+                             from_millis(why.expected_start()) - time_in(pool))));
     default: return obstacle_phrase(why, pool);
   }
 }
@@ -375,6 +416,11 @@ std::string tally_phrase(const Explanation::Tally& tally) {
       case Obstacle::OUTSIDE_QUEUE: return "not in the queue " + subject;
       case Obstacle::DRAINING: return "drained" + in_brackets(subject);
       case Obstacle::TROUBLE: return subject;
+      case Obstacle::GANG:
+        if (subject == "nodes") return "room for the job";
+        return fmt::format("room for {} of its {} slots", available(obstacle), bare_wanted(obstacle));
+      case Obstacle::NODE_AWAY:
+        return obstacle.wanted() == 0 ? "out of contact" : "awaited since the pool was restored";
       default: return fmt::format("Request{} is not an amount there", subject);
     }
   };

@@ -52,7 +52,8 @@ bool Scheduler::could_ever_run(const Group& group, Time now) const {
 std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job, const Offer& offer,
                                                   std::span<const Seat> earlier_ranks) const {
   const Needs& needs = *group.needs;
-  if (reservation_ && reservation_->terms().job != job && reservation_->covers(offer.slot)) {
+  if (reservation_ && reservation_->covers(offer.slot) && reservation_->is_foreseen() &&
+      reservation_->terms().job != job) {
     const bool is_gone_in_time =
         !needs.is_nice &&
         reservation_->leaves_time_for(estimate_for(group, accounts_), *site_, ledger_, offer.now);

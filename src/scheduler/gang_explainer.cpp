@@ -27,7 +27,8 @@ bool Explainer::explain_gang(bool in_full) {
     all.free += count.free;
     if (count.free == 0) continue;
     const Slots own = site_.slots_of(node);
-    const std::vector<std::size_t> slots(own.begin(), own.end());
+    std::vector<std::size_t> slots;
+    for (const std::size_t slot : own) slots.push_back(slot);
     const Scheduler::Choice choice = scheduler_.seats_on(group_, job_, slots, count.free, now_);
     all.allowed += count.allowed = choice.seats.size();
     if (choice.yielded && !yielded) yielded = {own.first, *choice.yielded, 0};

@@ -156,14 +156,14 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
   const Group& group = line_[*id];
   outwait_outsiders(*id, now);
   reservation_->renew(group.needs);  // The job may have been edited.
-  const bool has_its_places = unplaced_reservation_ ||
-                              (reservation_->ranks() == group.needs->gang.size && could_ever_run(group, now));
-  const bool still_qualifies = has_its_places && !group.needs->is_nice && !group.needs->is_slotless &&
+  const bool still_qualifies = !group.needs->is_nice && !group.needs->is_slotless &&
                                !group.needs->is_too_costly && !(group.needs->not_before > now) &&
+                               (unplaced_reservation_ || could_ever_run(group, now)) &&
                                exceeded_cap(group, job) == nullptr;
   if (!still_qualifies || is_superseded(group, now)) return drop_reservation();
   if (give_turn(*id, job, now, placements)) return;
-  update_reservation(now);
+  const bool is_resized = !unplaced_reservation_ && reservation_->ranks() != group.needs->gang.size;
+  is_resized ? drop_reservation() : update_reservation(now);
   if (!reservation_) return reserve(group, job, now);  // That slot will no longer do, but another may.
   if (unplaced_reservation_) return;
   if (const std::vector<Place> earlier = reservation_->gather(*site_, ledger_, now); !earlier.empty()) {

@@ -30,6 +30,8 @@ class Reservation {
 
   const Terms& terms() const { return terms_; }
   void renew(std::shared_ptr<const Needs> needs) { terms_.needs = std::move(needs); }
+  /// One that was restored is not, until it has been updated.
+  bool is_foreseen() const { return !outlooks_.empty(); }
   /// How many its places are for.
   std::size_t ranks() const;
   /// Null if it has none there.

@@ -35,13 +35,14 @@ void Lab::plan() {
     Job& job = jobs_.at(placement.job);
     if (waiting_.erase(placement.job) == 0)
       throw std::logic_error{to_string(placement.job) + " did not wait"};
-    protocol::Run& run = job.run.emplace();
-    run.set_started_at(to_millis(now_));
-    if (placement.slot) {
-      run.set_node(scheduler_.site().node_of(*placement.slot).description.name());
-      run.set_slot(scheduler_.site().slots()[*placement.slot].description.id());
-      *run.mutable_booked() = scheduler_.booking_of(placement.job);
-    }
+    const auto book = [&](protocol::Run& run, std::size_t slot, std::size_t rank) {
+      run.set_node(scheduler_.site().node_of(slot).description.name());
+      run.set_slot(scheduler_.site().slots()[slot].description.id());
+      *run.mutable_booked() = scheduler_.booking_of(placement.job, rank);
+    };
+    job.run.emplace().set_started_at(to_millis(now_));
+    if (placement.slot) book(*job.run, *placement.slot, 0);
+    for (std::size_t rank = 0; const std::size_t slot : placement.mates) book(*job.mates.Add(), slot, ++rank);
     endings_.emplace(now_ + job.runs_for, placement.job);
   }
 }
@@ -72,11 +73,13 @@ void Lab::edit(JobId id, const std::vector<std::pair<std::string, std::string>>&
   plan();
 }
 
-void Lab::reconfigure(std::vector<protocol::Node> nodes, protocol::Policy policy) {
+void Lab::reconfigure(std::vector<protocol::Node> nodes, protocol::Policy policy,
+                      scheduler::Circumstances circumstances) {
   nodes_ = std::move(nodes);
   policy_ = std::move(policy);
-  scheduler_ = scheduler::Scheduler{policy_, nodes_, scheduler_.remember(now_)};
-  for (const JobId id : running()) scheduler_.add_running(id, job(id).origin, job(id).ad, *job(id).run, now_);
+  scheduler_ = scheduler::Scheduler{policy_, nodes_, scheduler_.remember(now_), std::move(circumstances)};
+  for (const JobId id : running())
+    scheduler_.add_running(id, job(id).origin, job(id).ad, *job(id).run, now_, job(id).mates);
   for (const JobId id : waiting_) line_up(id, 1);
   plan();
 }
@@ -87,7 +90,10 @@ std::int64_t Lab::minutes_waited(JobId id) const {
 }
 
 std::string Lab::slot_of(JobId id) const {
-  return has_started(id) ? ads::slot_name(*job(id).run) : "nowhere";
+  if (!has_started(id)) return "nowhere";
+  std::string slots = ads::slot_name(*job(id).run);
+  for (const protocol::Run& mate : job(id).mates) slots += ' ' + ads::slot_name(mate);
+  return slots;
 }
 
 std::vector<JobId> Lab::running() const {

@@ -28,6 +28,7 @@ class Lab {
     Duration runs_for;
     Time submitted;
     std::optional<protocol::Run> run;
+    google::protobuf::RepeatedPtrField<protocol::Run> mates;
   };
 
   explicit Lab(std::vector<protocol::Node> nodes, protocol::Policy policy = {});
@@ -40,14 +41,15 @@ class Lab {
   void cancel(const std::vector<JobId>& jobs);
   void edit(JobId id, const std::vector<std::pair<std::string, std::string>>& attributes);
   /// Makes a new scheduler from what the old one remembers, as a restart does too.
-  void reconfigure(std::vector<protocol::Node> nodes, protocol::Policy policy);
+  void reconfigure(std::vector<protocol::Node> nodes, protocol::Policy policy,
+                   scheduler::Circumstances circumstances = {});
   void restart() { reconfigure(nodes_, policy_); }
 
   const Job& job(JobId id) const { return jobs_.at(id); }
   bool has_started(JobId id) const { return job(id).run.has_value(); }
   /// From its submission to its start, in minutes; -1 if it has not started.
   std::int64_t minutes_waited(JobId id) const;
-  /// "slot2@n1", or "nowhere".
+  /// "slot2@n1", or "nowhere". A gang's are all given, by rank.
   std::string slot_of(JobId id) const;
   std::string node_of(JobId id) const { return has_started(id) ? job(id).run->node() : "nowhere"; }
   std::vector<JobId> running() const;
