@@ -63,8 +63,8 @@ protocol::Stretch first_record(const submit::JobMaker& maker, const protocol::Se
 
 }  // namespace
 
-Admission::Admission(protocol::Submit request, protocol::SetInfo first)
-    : request_{std::move(request)}, first_{std::move(first)} {
+Admission::Admission(protocol::Submit request, protocol::SetInfo first, std::string log_writer)
+    : request_{std::move(request)}, first_{std::move(first)}, log_writer_{std::move(log_writer)} {
   const std::size_t sets = request_.submissions().size();
   if (sets > submit::max_sets || sets > std::size_t{std::numeric_limits<std::int32_t>::max()} - first_.id())
     throw Refusal{fmt::format("one submit may make {} sets at most", submit::max_sets)};
@@ -107,7 +107,7 @@ void Admission::add_jobs() {
   Change change{first_record(admitted.ads->maker(), admitted.set.info, next_job_), now};
   change.jobs.set_count(portion_of(*admitted.ads, change.jobs));
   change.log(now).mutable_submitted();
-  outbox_.add(admitted.set.info, *admitted.ads, change.jobs, change.events, first_.host());
+  outbox_.add(log_writer_, *admitted.ads, change.jobs, change.events, first_.host());
   if (outbox_.text_bytes() > most_log_bytes) {
     throw Refusal{
         fmt::format("the logs' names and the submit_event_notes of one submit may take {} MiB in all. Submit "

@@ -29,7 +29,7 @@ struct Admitted {
 class Admission {
  public:
   /// `first` gives the first id, the owner, the host and the time.
-  Admission(protocol::Submit request, protocol::SetInfo first);
+  Admission(protocol::Submit request, protocol::SetInfo first, std::string log_writer);
 
   bool is_done() const { return is_between_sets() && std::ssize(sets_) == request_.submissions_size(); }
   void go_on();
@@ -49,6 +49,7 @@ class Admission {
 
   protocol::Submit request_;
   protocol::SetInfo first_;
+  std::string log_writer_;
   std::vector<Admitted> sets_;
   std::uint32_t next_job_ = 0;
   std::size_t stretches_ = 0;

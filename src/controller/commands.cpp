@@ -51,6 +51,7 @@ bool release(Change& change, const std::string& reason) {
   change.enter(protocol::WAITING);
   change.record().set_release_reason(reason);
   change.record().clear_lost_in_a_row();
+  change.record().clear_failed_on();
   change.log_after_run().set_released(reason);
   return true;
 }
@@ -103,6 +104,7 @@ bool retry(Change& change) {
   record.clear_kept_in_queue();
   record.clear_completions();  // So that max_retries counts afresh.
   record.clear_exit();
+  record.clear_failed_on();
   record.clear_remove_reason();
   change.log(change.now).mutable_submitted();  // So that readers of the log wait for it again.
   return true;

@@ -26,16 +26,21 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
       queue_{std::move(recovered.sets), std::move(recovered.queue)},
       keys_{recovered.keys},
       outbox_{counters_.next_log_entry},
+      members_{std::move(recovered.members), std::move(recovered.invitations)},
+      first_new_set_{counters_.next_set},
+      leases_{options_.policy, now},
       nodes_{recovered.drains},
-      scheduler_{options_.policy, {}, recovered.scheduler_memory, {.is_shared = options_.is_shared}},
-      waiting_{queue_, dependents_, scheduler_, options_.bounds.groups} {
+      scheduler_{options_.policy, {}},
+      waiting_{queue_, dependents_, scheduler_, options_.bounds.groups,
+               [this](const auto& jobs, const auto& ad) { return bar_to(jobs, ad).has_value(); }} {
   patrol_.set_interval(Duration{options_.policy.periodic_interval_ms()});
   queue_.for_each({}, [&](const protocol::Stretch& jobs) {
     live_runs_.update(jobs);
     patrol_.consider(*queue_.ads(jobs.set()), jobs, now);
     return true;
   });
-  fill_scheduler(now);
+  list_members(now);
+  renew_scheduler(recovered.scheduler_memory, now);
 }
 
 void Controller::on_outcomes(std::span<const SetId> sets, std::span<const store::Recalled> recalled) {
@@ -45,7 +50,8 @@ void Controller::on_outcomes(std::span<const SetId> sets, std::span<const store:
 void Controller::reconfigure(protocol::Policy policy, protocol::Node node, Time now) {
   options_.policy = std::move(policy);
   patrol_.set_interval(Duration{options_.policy.periodic_interval_ms()});
-  if (Nodes::Known* known = nodes_.find(node.name())) known->description = std::move(node);
+  leases_.configure(options_.policy);
+  if (nodes_.find(node.name()) != nullptr) nodes_.describe(std::move(node));
   renew_scheduler(now);
 }
 
@@ -55,7 +61,7 @@ void Controller::wind_down(Time now) {
 }
 
 void Controller::expect_node(const protocol::Node& node) {
-  nodes_.meet(node);
+  nodes_.describe(node);
   nodes_.find(node.name())->is_connected = false;
 }
 
@@ -69,6 +75,8 @@ std::optional<Time> Controller::advance(Time now) {
   if (!options_.trouble.empty()) {
     answer_questions({}, now);
   } else if (!is_winding_down_) {
+    const std::optional<Time> nodes_due = look_after_nodes(now);
+    renew_scheduler_if_due(now);
     const ApplyToPortion apply = [this](Change change) { return apply_or_skip(std::move(change)); };
     patrol_.walk(queue_, apply, now);
     waiting_.sort_some(apply, now);
@@ -81,7 +89,8 @@ std::optional<Time> Controller::advance(Time now) {
     } else if (!lesson_due_) {
       lesson_due_ = now + scheduler::telling_time;
     }
-    next = sooner(next, lesson_due_);
+    next = sooner(sooner(next, lesson_due_), sooner(nodes_due, nodes_.next_rested()));
+    if (is_scheduler_stale_ || renewals_.is_under_way()) next = sooner(next, renewals_.next(now));
   }
   if (!errands_.empty() || (!questions_.empty() && !is_winding_down_)) next = now;
   if (memory_due_ && *memory_due_ <= now) {
@@ -91,7 +100,8 @@ std::optional<Time> Controller::advance(Time now) {
   }
   for (Answer& settled : watches_.settle(queue_, now)) effects_.answers.push_back(std::move(settled));
   if (!effects_.answers.empty() || !effects_.lookups.empty() || !effects_.starts.empty() ||
-      !effects_.orders.empty() || dependents_.has_questions()) {
+      !effects_.orders.empty() || dependents_.has_questions() || members_.has_changes() ||
+      !effects_.journal_lines.empty()) {
     effects_due_ = now;
   }
   return sooner(sooner(next, memory_due_), watches_.next_timeout());
@@ -103,7 +113,12 @@ void Controller::schedule(Time now) {
   if (scheduler_.has_changed() && !nodes_.all().empty())
     memory_due_ = sooner(memory_due_, now + memory_delay);
   const scheduler::Restraints restraints{unsettled_owners(), options_.bounds.steps_per_pass};
-  for (const scheduler::Placement& placement : scheduler_.plan(now, restraints)) start(placement, now);
+  bool is_misled = false;
+  for (const scheduler::Placement& placement : scheduler_.plan(now, restraints)) {
+    is_misled = is_misled || !is_on_open_nodes(placement);
+    if (!is_misled) start(placement, now);
+  }
+  if (is_misled) return renew_scheduler(now);
   waiting_.look_again_at(scheduler_.take_too_costly());
   answer_questions(restraints.held_back, now);
 }
@@ -112,8 +127,10 @@ void Controller::apply(Change change) {
   const protocol::Stretch& jobs = change.jobs;
   const protocol::Range range = protocol::range_of(jobs);
   const protocol::Phase phase = change.phase();
-  if (!change.events.empty())
-    outbox_.add(*queue_.find_set(jobs.set()), *queue_.ads(jobs.set()), jobs, change.events, options_.host);
+  if (!change.events.empty()) {
+    const protocol::SetInfo& set = *queue_.find_set(jobs.set());
+    outbox_.add(log_writer_of(set), *queue_.ads(jobs.set()), jobs, change.events, submit_host(set));
+  }
   if (has_edited_needs(jobs.record())) note_needs(*queue_.ads(jobs.set()), jobs, effects_.changes);
   for (const launch::Control& control : change.controls) order(jobs.record().run().node(), control);
   scheduler_.remove_waiting(protocol::first_job(jobs), jobs.count());
@@ -135,9 +152,17 @@ void Controller::order(const std::string& node, const launch::Control& control) 
   *order.mutable_control() = control;
 }
 
+void Controller::order(const std::string& node, RunId run, launch::Control::Verb verb) {
+  launch::Control control;
+  control.set_run(static_cast<std::uint64_t>(run));
+  control.set_verb(verb);
+  order(node, control);
+}
+
 Effects Controller::take_effects() {
   store::Changes& changes = effects_.changes;
   queue_.take_changes(changes);
+  members_.take_changes(changes);
   changes.log_entries = outbox_.take();
   effects_.outcomes_wanted = dependents_.take_questions();
   counters_.next_log_entry = outbox_.next_sequence();

@@ -11,9 +11,13 @@
 #include "controller/change.h"
 #include "controller/effects.h"
 #include "controller/errands.h"
+#include "controller/gang_view.h"
+#include "controller/leases.h"
 #include "controller/live_runs.h"
+#include "controller/members.h"
 #include "controller/nodes.h"
 #include "controller/outbox.h"
+#include "controller/pace.h"
 #include "controller/patrol.h"
 #include "controller/queue.h"
 #include "controller/refusal.h"
@@ -36,6 +40,8 @@ struct Options {
   std::string trouble;
   /// Whether it can still commit the changes that may end such trouble: a cancel, a hold or a drain.
   bool has_ballast = false;
+  /// Whose pool it is, unless it is shared.
+  std::string owner;
 };
 
 /// The pool as a state machine: events go in, and effects come out. It reads no clock and does no I/O.
@@ -54,6 +60,7 @@ class Controller {
   /// Throws Refusal unless they are one. `deed` completes "only administrators may".
   void require_administrator(const Asker& asker, std::string_view deed) const;
   void on_hang_up(Caller caller);
+  /// It counts only if it is from this machine, or from a member that has greeted with its description.
   void on_report(const protocol::AgentReport& report, Time now);
   /// Its runs may well go on, so they keep their bookings. It gets no new ones until it reports again.
   void on_disconnect(const std::string& node, Time now);
@@ -61,12 +68,16 @@ class Controller {
 
   /// Answered like a request, with the member.
   void on_enrol(Caller caller, const protocol::Enrol& request, Time now);
+  /// The member's administrator takes it out of the pool.
+  void on_leave(const std::string& node, Time now);
   /// Null if there is none of that name.
   const protocol::Member* member(const std::string& name) const;
   /// Renews the leases of the node's runs. The node must not hear of it sooner.
   void on_contact(const std::string& node, const protocol::Contact& contact, Time now);
   /// Throws Refusal unless that user, on that node, may make the call.
-  protocol::Brief brief_for(const Asker& asker, const protocol::Call& call) const;
+  protocol::Brief brief_for(const Asker& asker, const protocol::Call& call);
+  /// Where the set's files and logs are: the node that it came from, or else the controller's machine.
+  const std::string& submit_host(const protocol::SetInfo& set) const;
 
   /// New settings, for the pool and for one of its nodes. Running jobs keep what they have.
   void reconfigure(protocol::Policy policy, protocol::Node node, Time now);
@@ -80,6 +91,8 @@ class Controller {
 
   /// Whether any job runs or waits to.
   bool has_work() const { return !live_runs_.empty() || scheduler_.has_waiting(); }
+  /// Whether it has neither jobs nor members, so that its machine could join another pool.
+  bool is_vacant() const { return queue_.empty() && errands_.empty() && members_.all().empty(); }
 
   /// When the effects should be taken, if there are any. Those that nobody waits for can share a later
   /// commit.
@@ -91,7 +104,6 @@ class Controller {
 
  private:
   // requests.cpp
-  protocol::PoolInfo describe(const Asker& asker) const;
   protocol::JobPage list_queue(const Asker& asker, const protocol::ListJobs& request) const;
   void submit(Caller caller, const Asker& asker, protocol::Submit request, Time now);
   /// This and its namesakes do a little of the work, and return whether there is more.
@@ -102,6 +114,11 @@ class Controller {
   protocol::Stretch as_seen_by(const Asker& asker, protocol::Stretch jobs) const;
   protocol::Reply& answer(Caller caller);
   void require_writable(bool is_relief = false) const;
+
+  // pool_info.cpp
+  protocol::PoolInfo describe(const Asker& asker, Time now) const;
+  void describe(const Nodes::Known& node, const Asker& asker, protocol::PoolInfo::NodeStatus& status,
+                Time now) const;
 
   // acts.cpp
   Acting plan_act(const Asker& asker, protocol::Act request) const;
@@ -125,15 +142,53 @@ class Controller {
   // explanations.cpp
   bool go_on(Explaining& question, Time now);
   void answer_questions(const std::set<std::string>& unsettled, Time now);
+  void complete(protocol::Explanation& explanation) const;
   protocol::Explanation explain_absence(const protocol::Stretch& jobs);
 
-  // runs.cpp
-  void meet_node(const protocol::AgentReport& report, Time now);
-  void catch_up_with(JobId id, bool node_knows_it, Time now);
-  void take_state(const std::string& node, const launch::RunState& state, Time now);
+  // membership.cpp
+  void list_members(Time now);
+  /// Throws Refusal unless their node may speak for them.
+  void require_voice(const Asker& asker) const;
+  std::string log_writer_of(const protocol::SetInfo& set) const;
+  protocol::Invited invite(const Asker& asker, const protocol::Invite& request, Time now);
+  void give_up_nodes(const Asker& asker, const protocol::GiveUpNodes& request, Time now);
+  void give_up_node(const std::string& name, bool removes, const std::string& by, Time now);
+
+  // contact.cpp
+  void meet_node(const std::string& name, protocol::Node description, Time now);
+  void forget_orders_for(const std::string& node);
+  std::set<RunId> take_states(const std::string& name, const protocol::AgentReport& report, Time now);
+  /// After a restore, a member that has yet to report may have been given any job that the backup has.
+  bool may_run_unknown_to_us(SetId set) const { return !members_.awaited().empty() && set < first_new_set_; }
+  void stop_awaiting(const std::string& name, Time now);
+  std::optional<Time> look_after_nodes(Time now);
+  void review_leases(const std::string& name, Time now);
+  std::optional<Time> leases_end_at(const std::string& name, Time now) const;
+
+  // renewal.cpp
+  void note_node_change(const std::string& name, Time now);
+  void renew_scheduler_if_due(Time now);
   void renew_scheduler(Time now) { renew_scheduler(scheduler_.remember(now), now); }
   void renew_scheduler(const protocol::SchedulerMemory& remembered, Time now);
-  void fill_scheduler(Time now);
+  void tell_scheduler_of_outside(const std::string& name);
+  bool is_on_open_nodes(const scheduler::Placement& placement) const;
+  std::optional<protocol::Explanation> bar_to(const protocol::Stretch& jobs, const classad::Ad& job) const;
+
+  // failed_starts.cpp
+  /// As Judge::failure.
+  std::optional<std::string> excuse_failure(JobId id, const protocol::Run& run, protocol::JobRecord& record,
+                                            Time now);
+  void note_good_start(const std::string& node);
+
+  // runs.cpp
+  /// Null unless it is live. It is good until the next change.
+  const protocol::Run* find_run(RunId id) const;
+  /// Takes the run for lost. A reason says that this is not the job's doing, and goes into its log.
+  void give_up(RunId id, const std::string& reason, Time now);
+  /// Gives every order again that still holds.
+  void catch_up_with(RunId run_id, bool node_knows_it, Time now);
+  void take_state(const std::string& node, const launch::RunState& state, Time now);
+  GangView gang_view(const protocol::JobRecord& record, std::uint32_t rank) const;
   void tell_scheduler_of_run(const protocol::Stretch& job, Time now);
   void start(const scheduler::Placement& placement, Time now);
   std::set<std::uint32_t> cpus_to_avoid(const protocol::Node& node, std::int64_t cores);
@@ -150,6 +205,7 @@ class Controller {
   void apply(Change change);
   void schedule(Time now);
   void order(const std::string& node, const launch::Control& control);
+  void order(const std::string& node, RunId run, launch::Control::Verb verb);
 
   Options options_;
   store::Counters counters_, stored_counters_;
@@ -166,8 +222,19 @@ class Controller {
   /// They are answered after a pass that has seen all of the asker's jobs.
   Rota<Explaining> questions_;
 
+  Members members_;
+  /// The first that no earlier controller can have known.
+  SetId first_new_set_;
+  Leases leases_;
+  /// Jobs that were given up with a node that was in contact, and when their runs should be gone.
+  std::set<JobId> being_killed_;
+  std::optional<Time> killed_by_;
+
   Nodes nodes_;
   scheduler::Scheduler scheduler_;
+  /// Whether some node has changed since it was made.
+  bool is_scheduler_stale_ = false;
+  Pace renewals_;
   Waiting waiting_;
   /// When what the scheduler has learned is next stored.
   std::optional<Time> memory_due_;

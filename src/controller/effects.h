@@ -31,6 +31,11 @@ struct Asker {
   bool speaks_for(const std::string& owner) const { return is_administrator || name == owner; }
 };
 
+/// Who writes a log, as the outbox names them. `node` is empty for the controller's own machine.
+inline std::string log_writer(const std::string& node, const std::string& user) {
+  return node.empty() ? user : node + '/' + user;
+}
+
 struct Answer {
   Caller caller;
   protocol::Reply reply;
@@ -49,6 +54,7 @@ struct Lookup {
 struct Start {
   std::shared_ptr<const ads::JobAds> ads;
   protocol::Stretch job;
+  std::uint32_t rank = 0;
 };
 
 /// What the controller has decided. Nothing else here may be acted on until the changes are on disk.

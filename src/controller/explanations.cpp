@@ -43,14 +43,22 @@ bool Controller::go_on(Explaining& question, Time now) {
   if (!jobs) return true;
   const bool in_full = request.in_full() && found.jobs_size() < most_in_full;
   auto explanation = scheduler_.explain(protocol::first_job(*jobs), in_full, now);
-  if (explanation && explanation->obstacle().kind() == Obstacle::NO_NODES) {
-    *explanation->mutable_obstacle() = nodes_.hindrance().value_or(explanation->obstacle());
-    explanation->clear_never();
-  }
-  if (explanation && explanation->obstacle().kind() == Obstacle::OUTSIDE_USE)
-    name_outsiders(nodes_.all().at(explanation->node()), *explanation);
+  if (explanation) complete(*explanation);
   *found.add_jobs() = explanation ? std::move(*explanation) : explain_absence(*jobs);
   return true;
+}
+
+/// Adds what the scheduler does not know.
+void Controller::complete(protocol::Explanation& explanation) const {
+  Obstacle& obstacle = *explanation.mutable_obstacle();
+  if (obstacle.kind() == Obstacle::NO_NODES) explanation.clear_never();
+  if (obstacle.kind() != Obstacle::OUTSIDE_USE) return;
+  if (nodes_.is_open(explanation.node()))
+    return name_outsiders(nodes_.all().at(explanation.node()), explanation);
+  obstacle.Clear();
+  obstacle.set_kind(Obstacle::TROUBLE);
+  obstacle.set_subject(fmt::format("{} has just been set up anew", explanation.node()));
+  obstacle = nodes_.hindrance_of(explanation.node()).value_or(obstacle);
 }
 
 protocol::Explanation Controller::explain_absence(const protocol::Stretch& jobs) {
@@ -67,13 +75,17 @@ protocol::Explanation Controller::explain_absence(const protocol::Stretch& jobs)
     obstacle.set_kind(Obstacle::EARLIER_RUN);
     return found;
   }
-  for (const ads::Prerequisite& needed :
-       ads::prerequisites_of(queue_.ads(jobs.set())->ad(jobs.first(), jobs.record()))) {
+  const classad::Ad job = queue_.ads(jobs.set())->ad(jobs.first(), jobs.record());
+  for (const ads::Prerequisite& needed : ads::prerequisites_of(job)) {
     const std::uint32_t left = needed.jobs ? protocol::unfinished(queue_.unfinished(*needed.jobs)) : 0;
     if (left == 0) continue;
     obstacle.set_kind(Obstacle::DEPENDENCY);
     obstacle.set_subject(needed.text);
     obstacle.set_wanted(static_cast<double>(left));
+    return found;
+  }
+  if (const auto bar = bar_to(jobs, job)) {
+    found.MergeFrom(*bar);
     return found;
   }
   const std::string& owner = queue_.owner_of(jobs.set());

@@ -41,6 +41,10 @@ launch::Limits limits_of(const classad::Ad& job, const protocol::Node& node) {
   return limits;
 }
 
+Duration lease_of(const classad::Ad& job, Duration usual) {
+  return std::max(Duration{milliseconds_in(job, "JobLeaseDuration").value_or(0)}, usual);
+}
+
 void order_time_limits(Change& change) {
   const launch::Limits& limits = change.run().limits();
   change.order(launch::Control::SET_RUN_LIMIT, limits.run_ms() / 1000);

@@ -20,15 +20,16 @@ void Controller::take_sighting(const std::string& name, const protocol::Sighting
   node->trespassers.clear();
   for (const protocol::RunOnCards& seen : sighting.runs()) {
     const auto id = live_runs_.job_of(RunId{seen.run()});
+    if (id && find_run(RunId{seen.run()})->node() != name) continue;
     if (auto found = id ? as_trespasser(seen, queue_.job(*id), queue_.owner_of(id->set)) : std::nullopt)
       node->trespassers.push_back(std::move(*found));
   }
-  scheduler_.note_outside(name, outside_of(*node));
+  tell_scheduler_of_outside(name);
   if (is_repeated || node->description.cards().empty()) return;
 
-  for (const JobId id : live_runs_.jobs()) {
+  for (const RunId run : live_runs_.on(name)) {
+    const JobId id = live_runs_.job_of(run).value();
     Change change{queue_.job(id), now};
-    if (change.run().node() != name) continue;
     if (take_gpu_use(change, sighting, node->description)) {
       apply(std::move(change));
     } else {
@@ -54,7 +55,7 @@ void Controller::learn_from_end(const protocol::Stretch& job, Time now) {
   Nodes::Known* node = nodes_.find(run.node());
   if (cards == nullptr || node == nullptr) return;
   for (const std::string& card : cards->ids()) node->cards_left_at[card] = state.ended_at();
-  scheduler_.note_outside(run.node(), outside_of(*node));
+  tell_scheduler_of_outside(run.node());
 }
 
 void Controller::learn_from(JobId id, const protocol::Run& run, bool is_whole, Time now) {

@@ -1,15 +1,49 @@
 #include "controller/nodes.h"
 
+#include <algorithm>
+
+#include <fmt/core.h>
+
 namespace roost::controller {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Obstacle;
+
+constexpr std::uint32_t failures_to_set_aside = 3, most_doublings = 5;
+constexpr Duration first_pause = 4s, longest_pause = first_pause * (1 << most_doublings);
+
+std::string lasting_part(protocol::Node node) {
+  node.clear_load_average();
+  node.clear_trouble();
+  return node.SerializeAsString();
+}
+
+Obstacle obstacle(Obstacle::Kind kind, const std::string& subject) {
+  Obstacle made;
+  made.set_kind(kind);
+  made.set_subject(subject);
+  return made;
+}
+
+}  // namespace
 
 Nodes::Nodes(const protocol::Drains& drains) {
   for (const protocol::Drain& each : drains.drains()) drain(each);
 }
 
-void Nodes::meet(const protocol::Node& node) {
+bool Nodes::describe(protocol::Node node) {
   Known& known = known_[node.name()];
-  known.description = node;
-  known.is_connected = true;
+  const bool differs = lasting_part(known.description) != lasting_part(node);
+  known.has_changed |= differs;
+  known.description = std::move(node);
+  return differs;
+}
+
+void Nodes::remove(const std::string& name) {
+  std::erase_if(set_aside_until_, [&](const auto& entry) { return entry.second == name; });
+  drains_.erase(name);
+  known_.erase(name);
 }
 
 Nodes::Known* Nodes::find(const std::string& name) {
@@ -22,28 +56,45 @@ const protocol::Node& Nodes::description_of(const std::string& name) const {
   return found == known_.end() ? protocol::Node::default_instance() : found->second.description;
 }
 
-std::vector<protocol::Node> Nodes::those_that_take_jobs(bool whether) const {
-  std::vector<protocol::Node> nodes;
-  for (const auto& [name, node] : known_) {
-    if ((node.is_connected && !hindrance_of(node.description)) == whether) nodes.push_back(node.description);
-  }
-  return nodes;
-}
-
-std::optional<protocol::Obstacle> Nodes::hindrance() const {
-  for (const auto& [name, node] : known_) {
-    if (auto found = hindrance_of(node.description); found && node.is_connected) return found;
-  }
+std::optional<Obstacle> Nodes::hindrance_of(const std::string& name) const {
+  const auto found = known_.find(name);
+  if (found == known_.end() || !found->second.is_connected) return obstacle(Obstacle::NODE_AWAY, name);
+  if (const protocol::Drain* drained = drain_of(name)) return obstacle(Obstacle::DRAINING, drained->reason());
+  if (const std::string& trouble = found->second.trouble(); !trouble.empty())
+    return obstacle(Obstacle::TROUBLE, trouble);
   return std::nullopt;
 }
 
-std::optional<protocol::Obstacle> Nodes::hindrance_of(const protocol::Node& node) const {
-  const protocol::Drain* drained = drain_of(node.name());
-  if (drained == nullptr && node.trouble().empty()) return std::nullopt;
-  protocol::Obstacle obstacle;
-  obstacle.set_kind(drained != nullptr ? protocol::Obstacle::DRAINING : protocol::Obstacle::TROUBLE);
-  obstacle.set_subject(drained != nullptr ? drained->reason() : node.trouble());
-  return obstacle;
+bool Nodes::is_open(const std::string& name) const {
+  return !hindrance_of(name) && !known_.at(name).has_changed;
+}
+
+void Nodes::note_new_scheduler() {
+  for (auto& [name, node] : known_) node.has_changed = false;
+}
+
+bool Nodes::note_failed_start(const std::string& name, const std::string& why, Time now) {
+  Known& node = known_.at(name);
+  // The starts that were under way when it was set aside tell nothing new.
+  if (!node.set_aside_for.empty() || ++node.failed_starts_in_a_row < failures_to_set_aside) return false;
+  const std::uint32_t doublings =
+      std::min(node.failed_starts_in_a_row - failures_to_set_aside, most_doublings);
+  node.set_aside_for = fmt::format("{} starts in a row have failed ({})", node.failed_starts_in_a_row, why);
+  set_aside_until_.emplace(now + first_pause * (1 << doublings), name);
+  return true;
+}
+
+std::optional<std::string> Nodes::take_rested(Time now) {
+  const std::optional<Time> until = next_rested();
+  // A longer wait than any pause means that the clock has been set back.
+  if (!until || (now < *until && *until <= now + longest_pause)) return std::nullopt;
+  std::string name = set_aside_until_.extract(set_aside_until_.begin()).value().second;
+  known_.at(name).set_aside_for.clear();
+  return name;
+}
+
+std::optional<Time> Nodes::next_rested() const {
+  return set_aside_until_.empty() ? std::nullopt : std::optional{set_aside_until_.begin()->first};
 }
 
 const protocol::Drain* Nodes::drain_of(const std::string& name) const {

@@ -2,40 +2,65 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "model/time.h"
+#include "protocol/cluster.pb.h"
 #include "protocol/explanation.pb.h"
-#include "protocol/job.pb.h"
 
 namespace roost::controller {
 
-/// The nodes that have reported, and which of them take jobs.
+/// The pool's machines, the controller's own among them, and which of them take jobs.
 class Nodes {
  public:
   struct Known {
     protocol::Node description;
-    bool is_connected = true;
+    bool is_connected = false;
+    /// Since the scheduler was made, which therefore cannot place jobs here.
+    bool has_changed = false;
+    protocol::Contact contact;
     protocol::Sighting sighting;
     /// Jobs that the sighting shows on cards which they have not booked. To those cards, they are outsiders.
     std::vector<protocol::Outsider> trespassers;
     /// When a run last ended on each. Only a later sighting shows that its processes have left.
     std::map<std::string, std::int64_t> cards_left_at;
+    /// Runs of no job's that it had when it last connected, until they have ended.
+    std::set<std::uint64_t> strays;
+    std::uint32_t failed_starts_in_a_row = 0;
+    /// Empty unless it is set aside.
+    std::string set_aside_for;
+
+    /// Why it can start no job, in its own view or in ours. Empty if it can.
+    const std::string& trouble() const {
+      return description.trouble().empty() ? set_aside_for : description.trouble();
+    }
   };
 
   explicit Nodes(const protocol::Drains& drains);
 
-  void meet(const protocol::Node& node);
-  /// Null if it has not reported.
+  /// Lists the node, or replaces its description. Returns whether more has changed than its load and trouble.
+  bool describe(protocol::Node node);
+  void remove(const std::string& name);
+  /// Null if it is not listed.
   Known* find(const std::string& name);
-  /// Blank if it has not reported.
+  /// Blank if it is not listed.
   const protocol::Node& description_of(const std::string& name) const;
   const std::map<std::string, Known>& all() const { return known_; }
 
-  std::vector<protocol::Node> taking_jobs() const { return those_that_take_jobs(true); }
-  std::vector<protocol::Node> resting() const { return those_that_take_jobs(false); }
-  /// Why a connected node takes none, if one does not.
-  std::optional<protocol::Obstacle> hindrance() const;
+  /// Why it takes no jobs, if it takes none.
+  std::optional<protocol::Obstacle> hindrance_of(const std::string& name) const;
+  /// Whether it takes jobs, and is as the scheduler knows it.
+  bool is_open(const std::string& name) const;
+  void note_new_scheduler();
+
+  /// A few in a row set it aside, and each further one does for twice as long. Returns whether this one has.
+  bool note_failed_start(const std::string& name, const std::string& why, Time now);
+  /// One whose pause is over, and which takes jobs again.
+  std::optional<std::string> take_rested(Time now);
+  std::optional<Time> next_rested() const;
 
   void drain(const protocol::Drain& drain) { drains_[drain.node()] = drain; }
   void resume(const std::string& name) { drains_.erase(name); }
@@ -44,11 +69,9 @@ class Nodes {
   protocol::Drains drains() const;
 
  private:
-  std::vector<protocol::Node> those_that_take_jobs(bool whether) const;
-  std::optional<protocol::Obstacle> hindrance_of(const protocol::Node& node) const;
-
   std::map<std::string, Known> known_;
   std::map<std::string, protocol::Drain> drains_;
+  std::set<std::pair<Time, std::string>> set_aside_until_;
 };
 
 }  // namespace roost::controller

@@ -26,9 +26,9 @@ protocol::LogEntry& Outbox::entry_for(const std::string& user, const std::string
   return entry;
 }
 
-std::vector<std::uint64_t> Outbox::add(const protocol::SetInfo& set, const ads::JobAds& ads,
+std::vector<std::uint64_t> Outbox::add(const std::string& writer, const ads::JobAds& ads,
                                        const protocol::Stretch& jobs, std::span<const protocol::Event> events,
-                                       const std::string& host) {
+                                       const std::string& submit_host) {
   std::vector<std::uint64_t> used;
   if (events.empty()) return used;
   for (std::uint32_t proc = jobs.first(), count = 0; proc < protocol::end_of(jobs); proc += count) {
@@ -42,14 +42,15 @@ std::vector<std::uint64_t> Outbox::add(const protocol::SetInfo& set, const ads::
     count = ads.alike(jobs, proc, job, std::move(read));
     if (!is_logged) continue;
 
-    protocol::LogEntry& entry = entry_for(set.owner(), path, ads.submission().process_state().umask());
+    protocol::LogEntry& entry = entry_for(writer, path, ads.submission().process_state().umask());
     if (used.empty() || used.back() != entry.sequence()) used.push_back(entry.sequence());
     for (const protocol::Event& pattern : events) {
       protocol::Event& event = *entry.add_events() = pattern;
       event.set_set(jobs.set());
       event.set_first(proc);
       event.set_count(count);
-      event.set_host(host);
+      event.set_host(event.has_submitted() || !jobs.record().has_run() ? submit_host
+                                                                       : jobs.record().run().node());
       if (!event.has_submitted()) continue;
       protocol::Event::Submitted& submitted = *event.mutable_submitted();
       submitted.set_notes(shorten(ads::string_of(job, "SubmitEventNotes"), longest_note));

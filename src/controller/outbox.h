@@ -18,9 +18,10 @@ class Outbox {
   explicit Outbox(std::uint64_t next_sequence) : next_sequence_{next_sequence} {}
 
   /// Logs each event for each of the jobs that have a log. Returns the entries that they went to.
-  std::vector<std::uint64_t> add(const protocol::SetInfo& set, const ads::JobAds& ads,
+  /// `writer` is as log_writer() gives it.
+  std::vector<std::uint64_t> add(const std::string& writer, const ads::JobAds& ads,
                                  const protocol::Stretch& jobs, std::span<const protocol::Event> events,
-                                 const std::string& host);
+                                 const std::string& submit_host);
 
   /// Takes over another outbox's entries, and returns their new numbers.
   std::vector<std::uint64_t> append(std::vector<protocol::LogEntry> entries);

@@ -40,6 +40,9 @@ class Queue {
 
   /// The job must be in the queue.
   protocol::Stretch job(JobId id) const;
+  /// Likewise. It is good until the next change.
+  const protocol::JobRecord& record(JobId id) const { return at_or_after(id)->second.record(); }
+  bool empty() const { return stretches_.empty(); }
   /// Visits whole stretches, in order, from the one that holds `from`, until the visitor returns false.
   void for_each(JobId from, const std::function<bool(const protocol::Stretch&)>& visit) const;
   /// The parts of stretches that lie in the range.

@@ -1,16 +1,13 @@
 // The controller's dealings with clients. It trusts nothing that they send.
 #include <algorithm>
-#include <map>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "controller/controller.h"
 #include "controller/needs.h"
-#include "controller/outside.h"
 #include "controller/privacy.h"
 #include "controller/shorten.h"
-#include "model/troubles.h"
-#include "model/version.h"
 #include "text/printable.h"
 
 namespace roost::controller {
@@ -49,6 +46,7 @@ void Controller::on_request(Caller caller, const Asker& asker, Request request, 
                            request.list_jobs().finished() || request.act().verb() == Act::RETRY;
   protocol::Reply reply;
   try {
+    require_voice(asker);
     if (request.has_act() || request.has_set_drain() || request.accounting().reset_usage())
       require_writable(is_relief(request));
     if (needs_store) return effects_.lookups.push_back({caller, asker, std::move(request)});
@@ -58,14 +56,19 @@ void Controller::on_request(Caller caller, const Asker& asker, Request request, 
         return questions_.of(asker.name).push_back({caller, std::move(*request.mutable_explain())});
       case Request::kWatch: return watches_.add(caller, request.watch(), now);
       case Request::kLookAtPool:
-      case Request::kDescribePool: *reply.mutable_pool() = describe(asker); break;
+      case Request::kDescribePool: *reply.mutable_pool() = describe(asker, now); break;
       case Request::kListJobs: *reply.mutable_jobs() = list_queue(asker, request.list_jobs()); break;
       case Request::kAct:
         return begin_errand({caller, asker, plan_act(asker, std::move(*request.mutable_act()))}, now);
       case Request::kAccounting: *reply.mutable_accounts() = account(asker, request.accounting(), now); break;
       case Request::kSetDrain:
         set_drain(asker, request.set_drain(), now);
-        *reply.mutable_pool() = describe(asker);
+        *reply.mutable_pool() = describe(asker, now);
+        break;
+      case Request::kInvite: *reply.mutable_invited() = invite(asker, request.invite(), now); break;
+      case Request::kGiveUpNodes:
+        give_up_nodes(asker, request.give_up_nodes(), now);
+        *reply.mutable_pool() = describe(asker, now);
         break;
       default:
         reply.set_error(fmt::format("the running daemon is older than this command. {} lets a new one start.",
@@ -75,41 +78,6 @@ void Controller::on_request(Caller caller, const Asker& asker, Request request, 
     reply.set_error(refusal.what());
   }
   answer(caller) = std::move(reply);
-}
-
-protocol::PoolInfo Controller::describe(const Asker& asker) const {
-  protocol::PoolInfo pool;
-  std::map<std::string, protocol::PoolInfo::NodeStatus*> listed;
-  for (const auto& [name, node] : nodes_.all()) {
-    protocol::PoolInfo::NodeStatus& status = *(listed[name] = pool.add_nodes());
-    *status.mutable_node() = node.description;
-    describe_outside(node, asker, status);
-    // A frozen controller hears no reports, so it cannot tell.
-    if (!node.is_connected && options_.is_shared && options_.trouble.empty())
-      status.mutable_node()->set_trouble(std::string{keeper_is_away});
-    if (const protocol::Drain* drain = nodes_.drain_of(name)) *status.mutable_drain() = *drain;
-  }
-  for (const JobId id : live_runs_.jobs()) {
-    Stretch job = as_seen_by(asker, queue_.job(id));
-    const auto status = listed.find(job.record().run().node());
-    if (status == listed.end()) continue;
-    if (job.record().run().slot() != 0) {
-      *status->second->add_runs() = std::move(job);
-    } else {
-      status->second->set_slotless_runs(status->second->slotless_runs() + 1);
-    }
-  }
-  *pool.mutable_policy() = options_.policy;
-  *pool.mutable_counts() = queue_.counts();
-  pool.set_next_set(counters_.next_set);
-  pool.set_host(options_.host);
-  pool.set_user(asker.name);
-  pool.set_user_is_administrator(asker.is_administrator);
-  pool.set_is_shared(options_.is_shared);
-  pool.set_version(std::string{version()});
-  pool.set_pid(options_.pid);
-  pool.set_trouble(options_.trouble);
-  return pool;
 }
 
 Stretch Controller::as_seen_by(const Asker& asker, Stretch jobs) const {
@@ -140,12 +108,13 @@ void Controller::set_drain(const Asker& asker, const protocol::SetDrain& request
     if (!nodes_.all().contains(name))
       throw Refusal{fmt::format("the pool has no machine '{}'", text::printable(name))};
   }
+  const std::set<std::string_view> named{request.nodes().begin(), request.nodes().end()};
   protocol::Drain drain;
   drain.set_reason(request.reason());
   drain.set_by(asker.name);
   drain.set_since(to_millis(now));
   for (const auto& [name, node] : nodes_.all()) {
-    if (!request.nodes().empty() && std::ranges::count(request.nodes(), name) == 0) continue;
+    if (!named.empty() && !named.contains(name)) continue;
     drain.set_node(name);
     request.drains() ? nodes_.drain(drain) : nodes_.resume(name);
     effects_.journal_lines.push_back(
@@ -219,10 +188,13 @@ bool Controller::go_on(Caller caller, const Asker& asker, Submitting& submitting
     protocol::SetInfo first;
     first.set_id(counters_.next_set);
     first.set_owner(asker.name);
-    first.set_host(options_.host);
+    first.set_host(asker.node.empty() ? options_.host : asker.node);
     first.set_submitted_at(to_millis(now));
     counters_.next_set =
-        submitting.admission.emplace(std::move(submitting.request), std::move(first)).ids().second;
+        submitting.admission
+            .emplace(std::move(submitting.request), std::move(first), log_writer(asker.node, asker.name))
+            .ids()
+            .second;
   }
   Admission& admission = *submitting.admission;
   if (!admission.is_done()) admission.go_on();

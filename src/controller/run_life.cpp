@@ -1,7 +1,6 @@
 #include "controller/run_life.h"
 
 #include <algorithm>
-#include <cerrno>
 
 #include <fmt/core.h>
 
@@ -36,6 +35,8 @@ void log_size(Change& change) {
 void catch_up(Change& change, const RunState& state) {
   protocol::Run& run = change.run();
   const RunState before = std::exchange(*run.mutable_state(), state);
+  // A member's times are shifted by a skew that may have changed since.
+  if (before.executing_at() != 0) run.mutable_state()->set_executing_at(before.executing_at());
   if (before.executing_at() == 0 && state.executing_at() != 0) {
     const Time at = from_millis(state.executing_at());
     if (run.transfers_files()) change.log(at).set_transfer(Event::INPUT_FINISHED);
@@ -70,12 +71,14 @@ void add_to_totals(protocol::JobRecord& record) {
   record.set_wall_ms(record.wall_ms() +
                      std::max<std::int64_t>(state.ended_at() - record.run().started_at(), 0));
   const bool is_lost = state.interruption() == RunState::LOST || state.interruption() == RunState::SHUTDOWN;
-  // A clean reboot is not the job's doing, and a long job may meet many.
+  // Neither the network nor a clean reboot is the job's doing, and a long job may meet many.
   const bool was_long = state.ended_at() - record.run().started_at() > long_run.count();
-  const bool is_blameless = state.interruption() == RunState::SHUTDOWN && was_long;
+  const bool is_blameless =
+      !record.run().lost_because().empty() || (state.interruption() == RunState::SHUTDOWN && was_long);
   record.set_lost_in_a_row(is_lost && !is_blameless ? record.lost_in_a_row() + 1 : 0);
   const bool fell_short = state.has_failure() && state.failure().step() < Failure::EXECUTE;
   if (state.executing_at() != 0 && !fell_short) record.set_has_opened_output(true);
+  if (state.executing_at() != 0 && !state.has_failure()) record.clear_failed_on();
 }
 
 Event::RunEnd describe_end(const protocol::JobRecord& record, std::string reason = {}) {
@@ -118,11 +121,21 @@ void hold_for_failure(Change& change) {
   hold(change, make_hold(code, reason, failure.error_number()));
 }
 
+std::string reason_for_loss(const protocol::Run& run) {
+  if (!run.lost_because().empty()) return run.lost_because();
+  switch (run.state().interruption()) {
+    case RunState::LEASE_EXPIRED:
+      return fmt::format("Its node {} was out of contact for longer than its lease, and ended it",
+                         run.node());
+    case RunState::LOST:
+      return fmt::format("Its supervisor or the machine died{}, and its outcome is unknown",
+                         run.limits().lease_ms() == 0 ? "" : " on " + run.node());
+    default: return "Its supervisor was told to stop, as at a shutdown";
+  }
+}
+
 void requeue_after_loss(Change& change) {
-  const bool is_lost = change.run().state().interruption() == RunState::LOST;
-  *change.log(change.now).mutable_evicted() =
-      describe_end(change.record(), is_lost ? "Its supervisor or the machine died, and its outcome is unknown"
-                                            : "Its supervisor was told to stop, as at a shutdown");
+  *change.log(change.now).mutable_evicted() = describe_end(change.record(), reason_for_loss(change.run()));
   if (change.record().lost_in_a_row() < most_lost_in_a_row) return change.enter(protocol::WAITING);
   hold(change, make_hold(HoldCode::cannot_execute,
                          fmt::format("Its supervisor or the machine died under {} runs in a row",
@@ -162,9 +175,11 @@ void settle_exit(Change& change, const Judge& judge) {
   }
 }
 
-bool is_the_nodes_fault(const Failure& failure) {
-  return (failure.error_number() == ENOSPC && failure.step() <= Failure::STAGE_IN) ||
-         (failure.error_number() == EAGAIN && failure.step() == Failure::PREPARE);
+void settle_failure(Change& change, const Judge& judge) {
+  std::optional<std::string> excuse = judge.failure(change.record());
+  if (!excuse) return hold_for_failure(change);
+  *change.log(change.now).mutable_evicted() = describe_end(change.record(), std::move(*excuse));
+  change.enter(protocol::WAITING);
 }
 
 void settle_overrun(Change& change, protocol::Hold why, const Judge& judge) {
@@ -190,11 +205,8 @@ void settle(Change& change, const protocol::Node& node, const Judge& judge) {
     log_deferred_events(change);
   } else if (auto overrun = hold_for_overrun(run, node)) {
     settle_overrun(change, std::move(*overrun), judge);
-  } else if (is_the_nodes_fault(state.failure()) && !node.trouble().empty()) {
-    *change.log(change.now).mutable_evicted() = describe_end(change.record(), node.trouble());
-    change.enter(protocol::WAITING);
   } else if (state.interruption() == RunState::NONE) {
-    hold_for_failure(change);
+    settle_failure(change, judge);
   } else {
     requeue_after_loss(change);
   }

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "controller/change.h"
 #include "controller/more_memory.h"
@@ -21,6 +22,9 @@ struct ExitVerdict {
 struct Judge {
   std::function<ExitVerdict(const protocol::JobRecord&)> exit;
   std::function<std::optional<MoreMemory>(const protocol::JobRecord&)> lack_of_memory;
+  /// For a run that has failed: why the job should wait for another and not be held, if it should. It may add
+  /// to failed_on.
+  std::function<std::optional<std::string>(protocol::JobRecord&)> failure;
 };
 
 void start_run(Change& change, protocol::Run run);

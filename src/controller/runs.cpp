@@ -1,4 +1,4 @@
-// The controller's dealings with the nodes: starting runs, and hearing how they go.
+// Starting runs, and hearing how they go.
 #include <algorithm>
 #include <set>
 
@@ -10,7 +10,6 @@
 #include "controller/gpu_use.h"
 #include "controller/limits.h"
 #include "controller/origin.h"
-#include "controller/outside.h"
 #include "controller/policy.h"
 #include "controller/run_life.h"
 #include "controller/start_order.h"
@@ -20,57 +19,13 @@ namespace roost::controller {
 using launch::Control;
 using launch::RunState;
 
-void Controller::on_report(const protocol::AgentReport& report, Time now) {
-  if (report.has_node()) meet_node(report, now);
-  if (report.has_sighting())
-    take_sighting(report.has_node() ? report.node().name() : report.from(), report.sighting(), now);
-  if (report.has_node()) return;
-  if (Nodes::Known* known = report.has_trouble() ? nodes_.find(report.from()) : nullptr) {
-    known->description.set_trouble(report.trouble());
-    renew_scheduler(now);
+const protocol::Run* Controller::find_run(RunId id) const {
+  const std::optional<JobId> job = live_runs_.job_of(id);
+  if (!job) return nullptr;
+  for (const protocol::Run* run : runs_of(queue_.record(*job))) {
+    if (RunId{run->state().run()} == id) return run;
   }
-  for (const RunState& state : report.runs()) take_state(report.from(), state, now);
-}
-
-void Controller::on_disconnect(const std::string& node, Time now) {
-  Nodes::Known* known = nodes_.find(node);
-  if (known != nullptr && std::exchange(known->is_connected, false)) renew_scheduler(now);
-}
-
-void Controller::on_load(const std::string& node, double load_average) {
-  if (Nodes::Known* known = nodes_.find(node)) known->description.set_load_average(load_average);
-}
-
-/// Any order may have been lost before this, so each is worked out again from what the node knows.
-void Controller::meet_node(const protocol::AgentReport& report, Time now) {
-  const std::string& name = report.node().name();
-  nodes_.meet(report.node());
-  renew_scheduler(now);
-  std::erase_if(effects_.starts, [&](const Start& start) { return start.job.record().run().node() == name; });
-  std::erase_if(effects_.orders, [&](const protocol::AgentOrder& order) { return order.node() == name; });
-
-  std::set<std::uint64_t> known;
-  for (const RunState& state : report.runs()) {
-    known.insert(state.run());
-    take_state(name, state, now);
-  }
-  for (const JobId id : live_runs_.jobs()) {
-    const protocol::Run run = queue_.job(id).record().run();
-    if (run.node() == name) catch_up_with(id, known.contains(run.state().run()), now);
-  }
-}
-
-/// A scheduler's nodes and policy are fixed, so any change of those takes a new one.
-void Controller::renew_scheduler(const protocol::SchedulerMemory& remembered, Time now) {
-  scheduler_ = scheduler::Scheduler{
-      options_.policy, nodes_.taking_jobs(), remembered, {nodes_.resting(), options_.is_shared}};
-  fill_scheduler(now);
-}
-
-void Controller::fill_scheduler(Time now) {
-  for (const JobId id : live_runs_.jobs()) tell_scheduler_of_run(queue_.job(id), now);
-  for (const auto& [name, node] : nodes_.all()) scheduler_.note_outside(name, outside_of(node));
-  waiting_.start_over();
+  return nullptr;
 }
 
 void Controller::tell_scheduler_of_run(const protocol::Stretch& job, Time now) {
@@ -85,16 +40,26 @@ void Controller::tell_scheduler_of_run(const protocol::Stretch& job, Time now) {
   if (run.has_edits_at_start()) scheduler_.note_limit(id, ads->ad(id.proc, job.record()));
 }
 
-void Controller::catch_up_with(JobId id, bool node_knows_it, Time now) {
+void Controller::give_up(RunId id, const std::string& reason, Time now) {
+  const protocol::Run* known = find_run(id);
+  if (known == nullptr) return;
+  protocol::Run run = *known;
+  run.set_lost_because(reason);
+  queue_.note_run(live_runs_.job_of(id).value(), run);
+  RunState gone = run.state();
+  gone.set_stage(RunState::ENDED);
+  gone.set_interruption(RunState::LOST);
+  gone.set_ended_at(to_millis(now));
+  take_state(run.node(), gone, now);
+}
+
+void Controller::catch_up_with(RunId run_id, bool node_knows_it, Time now) {
+  const JobId id = live_runs_.job_of(run_id).value();
   Change change{queue_.job(id), now};
   const protocol::Run& run = change.run();
-  if (!node_knows_it && (run.state().executing_at() != 0 || run.has_stop_order())) {
-    RunState gone = run.state();
-    gone.set_stage(RunState::ENDED);
-    gone.set_interruption(RunState::LOST);
-    gone.set_ended_at(to_millis(now));
-    return take_state(run.node(), gone, now);
-  }
+  if (!node_knows_it &&
+      (run.state().executing_at() != 0 || run.has_stop_order() || may_run_unknown_to_us(id.set)))
+    return give_up(run_id, "", now);
   if (!node_knows_it) effects_.starts.push_back({queue_.ads(id.set), change.jobs});
   if (run.has_stop_order()) order(run.node(), run.stop_order());
   if (change.phase() == protocol::SUSPENDED) {
@@ -108,13 +73,7 @@ void Controller::catch_up_with(JobId id, bool node_knows_it, Time now) {
 
 void Controller::take_state(const std::string& node, const RunState& state, Time now) {
   const auto id = live_runs_.job_of(RunId{state.run()});
-  if (!id) {
-    // Its end is in the store already, or it belongs to a store that is no more.
-    Control control;
-    control.set_run(state.run());
-    control.set_verb(state.stage() == RunState::ENDED ? Control::FORGET : Control::KILL);
-    return order(node, control);
-  }
+  if (!id) return;
   Change change{queue_.job(*id), now};
   if (state.stage() < change.run().state().stage()) return;
   const RunState whole = with_gpu_use(state, change.run().state().usage());
@@ -123,17 +82,22 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
     const auto ad = [&](const protocol::JobRecord& record) {
       return queue_.ads(id->set)->ad(id->proc, record);
     };
+    if (change.run().state().executing_at() == 0 && state.executing_at() != 0 && !state.has_failure())
+      note_good_start(node);
     const protocol::Node& described = nodes_.description_of(node);
-    advance_run(change, whole, described,
-                {.exit = [&](const protocol::JobRecord& record) { return judge_exit(ad(record), now); },
-                 .lack_of_memory =
-                     [&](const protocol::JobRecord& record) {
-                       // The scheduler does not know a drained node.
-                       const std::int64_t most = scheduler_.site().find_node(node)
-                                                     ? scheduler_.most_memory_for(*id, now)
-                                                     : ads::amount_of(described.resources(), "Memory");
-                       return more_memory_for(ad(record), record, most);
-                     }});
+    advance_run(
+        change, whole, described,
+        {.exit = [&](const protocol::JobRecord& record) { return judge_exit(ad(record), now); },
+         .lack_of_memory =
+             [&](const protocol::JobRecord& record) {
+               // The scheduler does not know a drained node.
+               const std::int64_t most = scheduler_.site().find_node(node)
+                                             ? scheduler_.most_memory_for(*id, now)
+                                             : ads::amount_of(described.resources(), "Memory");
+               return more_memory_for(ad(record), record, most);
+             },
+         .failure =
+             [&](protocol::JobRecord& record) { return excuse_failure(*id, record.run(), record, now); }});
   } else {
     *change.run().mutable_state()->mutable_usage() = whole.usage();
   }
@@ -144,10 +108,8 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
 void Controller::start(const scheduler::Placement& placement, Time now) {
   const scheduler::Site& site = scheduler_.site();
   const JobId id = placement.job;
-  // Slotless jobs run where they were submitted, if that is a node.
-  const std::size_t at =
-      placement.slot ? site.slots()[*placement.slot].node : site.find_node(options_.host).value_or(0);
-  const protocol::Node& node = site.nodes()[at].description;
+  const protocol::Node& node = placement.slot ? site.node_of(*placement.slot).description
+                                              : nodes_.description_of(submit_host(*queue_.find_set(id.set)));
   Change change{queue_.job(id), now};
   const classad::Ad job = queue_.ads(id.set)->ad(id.proc, change.record());
   protocol::Run run;
@@ -183,24 +145,37 @@ std::set<std::uint32_t> Controller::cpus_to_avoid(const protocol::Node& node, st
 }
 
 launch::Limits Controller::limits_for(const classad::Ad& job, const protocol::Stretch& running) const {
-  launch::Limits limits = limits_of(job, nodes_.description_of(running.record().run().node()));
+  const std::string& node = running.record().run().node();
+  launch::Limits limits = limits_of(job, nodes_.description_of(node));
+  if (node != options_.host) limits.set_lease_ms(lease_of(job, leases_.usual()).count());
   const std::int64_t most = scheduler_.queue_time_limit(protocol::first_job(running)).count();
   if (most > 0 && (limits.run_ms() == 0 || limits.run_ms() > most)) limits.set_run_ms(most);
   return limits;
 }
 
+GangView Controller::gang_view(const protocol::JobRecord& record, std::uint32_t rank) const {
+  GangView gang{rank};
+  if (record.mates().empty()) return gang;
+  for (const protocol::Run* run : runs_of(record)) gang.nodes.push_back(&nodes_.description_of(run->node()));
+  return gang;
+}
+
 std::vector<protocol::AgentOrder> Controller::orders_for(std::span<const Start> starts, Time now) {
   std::vector<protocol::AgentOrder> orders;
-  for (const auto& [ads, job] : starts) {
+  for (const auto& [ads, job, rank] : starts) {
+    if (!live_runs_.job_of(RunId{job.record().run().state().run()})) continue;
     const std::string& node = job.record().run().node();
     try {
-      protocol::StartRun start = start_order(*ads, job, nodes_.description_of(node));
+      protocol::StartRun start =
+          start_order(*ads, job, nodes_.description_of(node), gang_view(job.record(), rank),
+                      submit_host(*queue_.find_set(job.set())));
       orders.emplace_back().set_node(node);
       orders.back().mutable_start()->Swap(&start);
     } catch (const std::exception& error) {
       RunState failed = job.record().run().state();
       failed.set_stage(RunState::ENDED);
       failed.set_ended_at(to_millis(now));
+      failed.mutable_failure()->set_step(launch::Failure::EXECUTE);
       failed.mutable_failure()->set_message(error.what());
       take_state(node, failed, now);
     }

@@ -91,7 +91,7 @@ std::uint32_t Waiting::sort_first_of(const protocol::Range& range, const ApplyTo
   const auto [failure, must_wait] =
       dependents_.check(protocol::range_of(*jobs), ads::prerequisites_of(job), queue_);
   const JobId first = protocol::first_job(*jobs);
-  if (must_wait ||
+  if (must_wait || (!failure && is_barred_(*jobs, job)) ||
       (!failure && scheduler_.add_waiting({first, jobs->count(), origin_of(*queue_.find_set(range.set)),
                                            from_millis(jobs->record().phase_since()), steps_per_start},
                                           job, now))) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <span>
 #include <string>
@@ -16,10 +17,18 @@ namespace roost::controller {
 /// differ are sorted in a slice at a time.
 class Waiting {
  public:
+  /// Whether the jobs, of which this is the first one's ad, must stay out of the line for now.
+  using IsBarred = std::function<bool(const protocol::Stretch&, const classad::Ad&)>;
+
   /// Once a user has `most_groups` in the line, each further range gets only its first alike jobs in, until
   /// there is room. At twice that, none does.
-  Waiting(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler, std::size_t most_groups)
-      : queue_{queue}, dependents_{dependents}, scheduler_{scheduler}, most_groups_{most_groups} {}
+  Waiting(Queue& queue, Dependents& dependents, scheduler::Scheduler& scheduler, std::size_t most_groups,
+          IsBarred is_barred)
+      : queue_{queue},
+        dependents_{dependents},
+        scheduler_{scheduler},
+        most_groups_{most_groups},
+        is_barred_{std::move(is_barred)} {}
 
   /// For a new scheduler.
   void start_over();
@@ -49,6 +58,7 @@ class Waiting {
   Dependents& dependents_;
   scheduler::Scheduler& scheduler_;
   std::size_t most_groups_;
+  IsBarred is_barred_;
   Rota<Unsorted> unsorted_;
   int slices_of_grace_ = 0;
 };

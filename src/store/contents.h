@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/ids.h"
+#include "protocol/cluster.pb.h"
 #include "protocol/job.pb.h"
 #include "protocol/policy.pb.h"
 #include "protocol/submission.pb.h"
@@ -57,11 +58,15 @@ struct Changes {
   std::vector<protocol::LogMark> log_marks;
   std::optional<protocol::SchedulerMemory> scheduler_memory;
   std::optional<protocol::Drains> drains;
+  std::vector<protocol::Member> members;
+  std::vector<std::string> removed_members;
+  std::optional<protocol::Invitations> invitations;
 
   std::size_t size() const {
     return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + (drains ? 1 : 0) + submissions.size() +
            sets.size() + queued.size() + dequeued.size() + finished.size() + unfinished.size() +
-           log_entries.size() + log_marks.size() + needs.size();
+           log_entries.size() + log_marks.size() + needs.size() + members.size() + removed_members.size() +
+           (invitations ? 1 : 0);
   }
 };
 
@@ -73,6 +78,8 @@ struct Recovered {
   std::vector<SubmitKey> keys;  ///< Oldest first.
   protocol::SchedulerMemory scheduler_memory;
   protocol::Drains drains;
+  std::vector<protocol::Member> members;
+  protocol::Invitations invitations;
 };
 
 /// A set with some of its history, for jobs that are to run again.

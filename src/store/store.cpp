@@ -47,6 +47,34 @@ constexpr const char* schema = R"sql(
   CREATE INDEX logs_by_set ON logs(set_id);
 )sql";
 
+// A store from before there were clusters lacks these.
+constexpr const char* cluster_schema = R"sql(
+  CREATE TABLE IF NOT EXISTS members(name BLOB PRIMARY KEY, member BLOB NOT NULL);
+  CREATE TABLE IF NOT EXISTS invitations(id INTEGER PRIMARY KEY, invitations BLOB NOT NULL);
+)sql";
+
+void write_members(Database& db, const Changes& changes) {
+  for (const std::string& name : changes.removed_members) db.run("DELETE FROM members WHERE name = ?", name);
+  for (const protocol::Member& member : changes.members)
+    db.run("INSERT OR REPLACE INTO members VALUES(?, ?)", member.name(), member.SerializeAsString());
+  if (changes.invitations)
+    db.run("INSERT OR REPLACE INTO invitations VALUES(1, ?)", changes.invitations->SerializeAsString());
+}
+
+/// Returns whether it had any there.
+bool move_runs(protocol::JobRecord& record, const std::string& from, const std::string& to) {
+  if (!protocol::has_live_run(record)) return false;
+  bool has_moved = false;
+  const auto move = [&](protocol::Run& run) {
+    if (run.node() != from) return;
+    run.set_node(to);
+    has_moved = true;
+  };
+  move(*record.mutable_run());
+  std::ranges::for_each(*record.mutable_mates(), move);
+  return has_moved;
+}
+
 void add_to_history_of(Database& db, const std::string& owner, std::int64_t jobs, std::int64_t bytes) {
   db.run(R"sql(INSERT INTO histories VALUES(?1, ?2, ?3)
                ON CONFLICT(owner) DO UPDATE SET jobs = jobs + ?2, bytes = bytes + ?3)sql",
@@ -118,8 +146,10 @@ Store::Store(const std::string& path) : path_{path}, database_{path}, ballast_{p
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
       "PRAGMA temp_store = MEMORY");
   if (is_new) {
-    database_.script(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
-                                 schema, application_id, format_version));
+    database_.script(fmt::format("BEGIN; {} {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                                 schema, cluster_schema, application_id, format_version));
+  } else {
+    database_.script(cluster_schema);
   }
   is_forgetting_ = single_integer(database_, "SELECT forgetting FROM pool") != 0;
   is_shrinking_ = has_pages_to_spare();
@@ -135,14 +165,12 @@ void Store::move_to(const std::string& host) {
   const std::string earlier = this->host();
   if (earlier == host) return;
   Recovered recovered = recover();
-  Changes changes{.drains = std::move(recovered.drains)};
+  Changes changes{.drains = std::move(recovered.drains), .removed_members = {host}};
   for (protocol::Drain& drain : *changes.drains->mutable_drains()) {
     if (drain.node() == earlier) drain.set_node(host);
   }
   for (Stretch& jobs : recovered.queue) {
-    if (!protocol::has_live_run(jobs.record()) || jobs.record().run().node() != earlier) continue;
-    jobs.mutable_record()->mutable_run()->set_node(host);
-    changes.queued.push_back(std::move(jobs));
+    if (move_runs(*jobs.mutable_record(), earlier, host)) changes.queued.push_back(std::move(jobs));
   }
   database_.transact([&] {
     write(changes);
@@ -169,6 +197,10 @@ Recovered Store::recover() {
   for (Rows rows = database_.query("SELECT memory FROM scheduler"); rows.next();) {
     recovered.scheduler_memory = decode<protocol::SchedulerMemory>(rows.bytes(0));
   }
+  for (Rows rows = database_.query("SELECT member FROM members"); rows.next();)
+    recovered.members.push_back(decode<protocol::Member>(rows.bytes(0)));
+  for (Rows rows = database_.query("SELECT invitations FROM invitations"); rows.next();)
+    recovered.invitations = decode<protocol::Invitations>(rows.bytes(0));
   const std::int64_t oldest = std::int64_t{recovered.counters.next_set} - column(remembered_keys);
   for (Rows rows = database_.query("SELECT key, id FROM submissions WHERE id >= ? ORDER BY id", oldest);
        rows.next();) {
@@ -227,6 +259,7 @@ void Store::write(const Changes& changes) {
            jobs.SerializeAsString());
   }
   write_outbox(changes);
+  write_members(db, changes);
   if (const auto& memory = changes.scheduler_memory)
     db.run("UPDATE scheduler SET memory = ?", memory->SerializeAsString());
   if (changes.drains) db.run("UPDATE pool SET drains = ?", changes.drains->SerializeAsString());

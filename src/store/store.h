@@ -28,7 +28,7 @@ class Store {
 
   /// The machine that last ran the pool; empty for a new store.
   std::string host();
-  /// That machine's runs, and its drain, become this one's.
+  /// That machine's runs, and its drain, become this one's. A member of this name is one no longer.
   void move_to(const std::string& host);
 
   Recovered recover();

@@ -12,6 +12,8 @@ namespace {
 using launch::RunState;
 using protocol::Event;
 
+constexpr Duration endless_lease = std::chrono::days{1000};
+
 protocol::Policy small_policy() {
   protocol::Policy policy;
   policy.set_max_slotless_jobs(2);
@@ -41,8 +43,21 @@ SimulatedPool::SimulatedPool() : SimulatedPool{{test::node("n1", 4, 2)}, small_p
 
 SimulatedPool::SimulatedPool(const std::vector<protocol::Node>& nodes, protocol::Policy policy, Bounds bounds,
                              bool is_shared)
-    : options_{.host = "n1", .policy = std::move(policy), .is_shared = is_shared, .bounds = bounds} {
-  for (const protocol::Node& node : nodes) machines_[node.name()] = {node};
+    : options_{.host = "n1",
+               .policy = std::move(policy),
+               .is_shared = is_shared,
+               .bounds = bounds,
+               .owner = "ada"} {
+  // Nodes here do not keep to leases, so none may run out.
+  options_.policy.set_lease_ms(endless_lease.count());
+  store::Changes changes;
+  for (const protocol::Node& node : nodes) {
+    machines_[node.name()] = {node};
+    if (node.name() == options_.host) continue;
+    changes.members.emplace_back().set_name(node.name());
+    changes.members.back().set_key("key");
+  }
+  store_.commit(changes);
   crash();
 }
 
@@ -93,6 +108,7 @@ void SimulatedPool::repeat_report(std::size_t age) {
 
 void SimulatedPool::reconfigure(protocol::Policy policy, const protocol::Node& node) {
   options_.policy = std::move(policy);
+  options_.policy.set_lease_ms(endless_lease.count());
   machines_.at(node.name()).description = node;
   controller_->reconfigure(options_.policy, node, now);
   settle();

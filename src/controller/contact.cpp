@@ -1,0 +1,173 @@
+// What the controller hears from nodes, and what it makes of their silence.
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "controller/controller.h"
+#include "controller/vetting.h"
+#include "text/quantities.h"
+#include "text/strings.h"
+
+namespace roost::controller {
+namespace {
+
+using launch::Control;
+using launch::RunState;
+
+/// Of one report. No honest node has more.
+constexpr std::size_t most_strays = 10'000;
+constexpr std::size_t runs_reviewed_at_once = 200;
+
+}  // namespace
+
+void Controller::on_contact(const std::string& name, const protocol::Contact& contact, Time now) {
+  if (members_.find(name) == nullptr) return;
+  leases_.renew(name, now);
+  Nodes::Known& node = *nodes_.find(name);
+  node.contact = vetted(contact, now);
+  node.is_connected |= !options_.trouble.empty();  // A frozen controller hears no reports.
+  on_load(name, contact.load_average());
+}
+
+void Controller::on_load(const std::string& node, double load_average) {
+  if (Nodes::Known* known = nodes_.find(node)) known->description.set_load_average(vetted_load(load_average));
+}
+
+void Controller::on_disconnect(const std::string& name, Time now) {
+  Nodes::Known* node = nodes_.find(name);
+  if (node == nullptr || !std::exchange(node->is_connected, false)) return;
+  if (members_.find(name) != nullptr) leases_.review_after(name, {}, now);
+  note_node_change(name, now);
+}
+
+void Controller::on_report(const protocol::AgentReport& report, Time now) {
+  const std::string& name = report.from().empty() ? report.node().name() : report.from();
+  const bool is_member = members_.find(name) != nullptr;
+  if (!is_member && name != options_.host) return;
+  if (report.has_node()) meet_node(name, is_member ? vetted(report.node(), name) : report.node(), now);
+  Nodes::Known* node = nodes_.find(name);
+  if (node == nullptr || (is_member && !node->is_connected)) return;
+
+  if (const std::string trouble = vetted_text(report.trouble());
+      report.has_trouble() && trouble != node->description.trouble()) {
+    node->description.set_trouble(trouble);
+    note_node_change(name, now);
+  }
+  const std::set<RunId> mentioned = take_states(name, report, now);
+  if (report.has_node()) {
+    for (const RunId run : live_runs_.on(name)) {
+      if (live_runs_.job_of(run)) catch_up_with(run, mentioned.contains(run), now);
+    }
+  }
+  if (report.has_sighting())
+    take_sighting(name, is_member ? vetted(report.sighting(), now) : report.sighting(), now);
+  if (is_member && node->strays.empty()) stop_awaiting(name, now);
+}
+
+void Controller::meet_node(const std::string& name, protocol::Node description, Time now) {
+  const bool has_changed = nodes_.describe(std::move(description));
+  Nodes::Known& node = *nodes_.find(name);
+  node.is_connected = true;
+  node.strays.clear();
+  if (members_.find(name) != nullptr) {
+    if (has_changed) members_.describe(node.description);
+    members_.set_dead(name, false);
+    leases_.renew(name, now);
+    leases_.cancel_review(name);
+  }
+  note_node_change(name, now);
+  // Any order may have been lost before this, so each is worked out again from what the node knows.
+  forget_orders_for(name);
+}
+
+void Controller::forget_orders_for(const std::string& node) {
+  std::erase_if(effects_.starts, [&](const Start& start) { return start.job.record().run().node() == node; });
+  std::erase_if(effects_.orders, [&](const protocol::AgentOrder& order) { return order.node() == node; });
+}
+
+/// Returns those of the node's own runs that the report mentions.
+std::set<RunId> Controller::take_states(const std::string& name, const protocol::AgentReport& report,
+                                        Time now) {
+  std::set<std::uint64_t>& strays = nodes_.find(name)->strays;
+  std::set<RunId> mentioned;
+  std::size_t strays_told = 0;
+  for (const RunState& state : report.runs()) {
+    const RunId id{state.run()};
+    if (const protocol::Run* run = find_run(id); run != nullptr && run->node() == name) {
+      mentioned.insert(id);
+      take_state(name, name == options_.host ? state : vetted(state, from_millis(run->started_at()), now),
+                 now);
+      continue;
+    }
+    // Its end is in the store already, or it was given up, or it belongs to a store that is no more.
+    const bool has_ended = state.stage() == RunState::ENDED;
+    if (has_ended) strays.erase(state.run());
+    if (++strays_told > most_strays) continue;
+    if (!has_ended && report.has_node()) strays.insert(state.run());
+    order(name, id, has_ended ? Control::FORGET : Control::KILL);
+  }
+  return mentioned;
+}
+
+void Controller::stop_awaiting(const std::string& name, Time now) {
+  if (members_.stop_awaiting(name) && members_.awaited().empty()) note_node_change(name, now);
+}
+
+/// Returns when there will be more to do.
+std::optional<Time> Controller::look_after_nodes(Time now) {
+  for (std::size_t reviewed = 0; reviewed < runs_reviewed_at_once;) {
+    const std::optional<std::string> name = leases_.take_due(now);
+    if (!name) break;
+    reviewed += 1 + live_runs_.on(*name).size();
+    review_leases(*name, now);
+  }
+  while (const std::optional<std::string> name = nodes_.take_rested(now)) note_node_change(*name, now);
+  if (killed_by_ && *killed_by_ <= now) {
+    killed_by_.reset();
+    for (const JobId job : std::exchange(being_killed_, {}))
+      waiting_.look_again_at(std::array{protocol::Range{job.set, job.proc, job.proc + 1}});
+  }
+  return sooner(leases_.next_look(now), killed_by_);
+}
+
+/// For a member that is away.
+void Controller::review_leases(const std::string& name, Time now) {
+  std::size_t lost = 0;
+  for (const RunId id : live_runs_.on(name)) {
+    const protocol::Run* run = find_run(id);
+    const Duration lease{run == nullptr ? 0 : run->limits().lease_ms()};
+    if (lease == Duration{} || leases_.time_left(name, lease, now) > Duration{}) continue;
+    const std::string length = text::format_duration(std::chrono::ceil<std::chrono::seconds>(lease));
+    give_up(id, fmt::format("Its node {} was out of contact for longer than its lease of {}", name, length),
+            now);
+    ++lost;
+  }
+  if (lost > 0) {
+    effects_.journal_lines.push_back(
+        fmt::format("{} is out of contact, and has lost the lease of {}", name, text::counted(lost, "run")));
+  }
+  std::optional<Time> next = leases_end_at(name, now);
+  // The former controller's machine has no key yet, and its runs have no leases.
+  if (members_.awaited().contains(name) && !members_.find(name)->key().empty()) {
+    const Duration left = leases_.time_left(name, leases_.usual(), now);
+    if (left > Duration{}) {
+      next = sooner(next, now + left);
+    } else {
+      stop_awaiting(name, now);
+    }
+  }
+  if (next) leases_.review_after(name, *next - now, now);
+}
+
+/// When the first of its runs will be given up, unless it makes contact.
+std::optional<Time> Controller::leases_end_at(const std::string& name, Time now) const {
+  std::optional<Time> first;
+  for (const RunId id : live_runs_.on(name)) {
+    if (const Duration lease{find_run(id)->limits().lease_ms()}; lease > Duration{})
+      first = sooner(first, now + leases_.time_left(name, lease, now));
+  }
+  return first;
+}
+
+}  // namespace roost::controller

@@ -1,0 +1,131 @@
+// How nodes come to belong to the pool, and cease to.
+#include <fmt/core.h>
+
+#include "controller/controller.h"
+#include "controller/shorten.h"
+#include "controller/vetting.h"
+#include "text/printable.h"
+#include "text/strings.h"
+
+namespace roost::controller {
+namespace {
+
+/// For an order to kill to reach a node that is in contact, before the job starts elsewhere.
+constexpr Duration time_to_kill = std::chrono::seconds{2};
+
+}  // namespace
+
+const protocol::Member* Controller::member(const std::string& name) const { return members_.find(name); }
+
+const std::string& Controller::submit_host(const protocol::SetInfo& set) const {
+  const protocol::Member* node = members_.find(set.host());
+  return node != nullptr && node->may_submit() ? node->name() : options_.host;
+}
+
+std::string Controller::log_writer_of(const protocol::SetInfo& set) const {
+  const std::string& host = submit_host(set);
+  return log_writer(host == options_.host ? "" : host, set.owner());
+}
+
+void Controller::list_members(Time now) {
+  for (const auto& [name, member] : members_.all()) {
+    nodes_.describe(member.has_description() ? member.description() : blank_node(name));
+    leases_.review_after(name, {}, now);
+  }
+}
+
+void Controller::require_voice(const Asker& asker) const {
+  if (asker.node.empty()) return;
+  const protocol::Member* node = members_.find(asker.node);
+  if (node == nullptr) throw Refusal{fmt::format("{} has been removed from the pool", asker.node)};
+  if (!options_.is_shared && asker.name != options_.owner) {
+    throw Refusal{fmt::format("this is {}'s personal pool, which serves nobody else", options_.owner)};
+  }
+  if (node->may_submit()) return;
+  throw Refusal{
+      fmt::format("{} was not invited as a submit host. Use the pool from {}.", asker.node, options_.host)};
+}
+
+protocol::Invited Controller::invite(const Asker& asker, const protocol::Invite& request, Time now) {
+  require_administrator(asker, "invite nodes");
+  require_writable();
+  protocol::Invited invited;
+  invited.set_expires_at(to_millis(members_.invite(request, now)));
+  effects_.journal_lines.push_back(text::printable(
+      fmt::format("{} invited {}", asker.name,
+                  text::counted(request.nodes(), request.may_submit() ? "submit host" : "node"))));
+  return invited;
+}
+
+void Controller::on_enrol(Caller caller, const protocol::Enrol& request, Time now) {
+  protocol::Reply reply;
+  try {
+    if (!request.secret().empty()) require_writable();
+    const std::string owner = options_.is_shared ? "" : options_.owner;
+    if (members_.enrol(request, {options_.host, owner}, now)) {
+      if (nodes_.find(request.name()) == nullptr) nodes_.describe(blank_node(request.name()));
+      is_scheduler_stale_ = true;
+      effects_.journal_lines.push_back(request.name() + " joined the pool");
+    }
+    *reply.mutable_member() = *members_.find(request.name());
+  } catch (const Refusal& refusal) {
+    reply.set_error(refusal.what());
+  }
+  answer(caller) = std::move(reply);
+}
+
+void Controller::on_leave(const std::string& node, Time now) {
+  if (members_.find(node) == nullptr || !options_.trouble.empty()) return;
+  give_up_node(node, true, "its administrator", now);
+}
+
+void Controller::give_up_nodes(const Asker& asker, const protocol::GiveUpNodes& request, Time now) {
+  require_administrator(asker, request.removes() ? "remove a node" : "declare a node dead");
+  require_writable();
+  if (request.nodes().empty()) throw Refusal{"no node was named"};
+  const std::set<std::string> names{request.nodes().begin(), request.nodes().end()};
+  for (const std::string& name : names) {
+    if (name == options_.host) {
+      throw Refusal{fmt::format(
+          "{0} is the controller's own machine. `roost nodes drain {0}` keeps jobs off it.", name)};
+    }
+    if (members_.find(name) == nullptr)
+      throw Refusal{fmt::format("the pool has no machine '{}'", text::printable(shorten(name)))};
+    const std::size_t runs = live_runs_.on(name).size();
+    if (runs == 0 || !request.removes() || request.despite_jobs()) continue;
+    throw Refusal{
+        fmt::format("{0} is still running {1}. Let them end with `roost nodes drain {0}`, or queue "
+                    "them again with --force.",
+                    name, text::counted(runs, "job"))};
+  }
+  for (const std::string& name : names) give_up_node(name, request.removes(), asker.name, now);
+}
+
+void Controller::give_up_node(const std::string& name, bool removes, const std::string& by, Time now) {
+  const std::string deed = text::printable(
+      fmt::format("{} was {} by {}", name, removes ? "removed from the pool" : "declared dead", by));
+  Nodes::Known& node = *nodes_.find(name);
+  forget_orders_for(name);
+  for (const RunId run : live_runs_.on(name)) {
+    if (const auto job = live_runs_.job_of(run); job && node.is_connected) {
+      order(name, run, launch::Control::KILL);
+      being_killed_.insert(*job);
+      killed_by_ = now + time_to_kill;
+    }
+    give_up(run, "Its node " + deed, now);
+  }
+  node.is_connected = false;
+  members_.stop_awaiting(name);
+  members_.set_dead(name, true);
+  effects_.nodes_given_up.push_back(name);
+  effects_.journal_lines.push_back(deed);
+  if (removes) {
+    members_.remove(name);
+    leases_.forget(name);
+    nodes_.remove(name);
+    effects_.changes.drains = nodes_.drains();
+  }
+  note_node_change(name, now);
+}
+
+}  // namespace roost::controller

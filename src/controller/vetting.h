@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "model/time.h"
+#include "protocol/cluster.pb.h"
+#include "protocol/sighting.pb.h"
+
+// A member may be broken, or worse. What comes out of these has numbers that are safe to reckon with, and is
+// small enough to store and to show.
+namespace roost::controller {
+
+/// A node that has nothing to offer.
+protocol::Node blank_node(const std::string& name);
+
+/// If the scheduler could not work with it, a blank one whose trouble says why.
+protocol::Node vetted(const protocol::Node& node, const std::string& name);
+/// Its times lie between the run's start and now.
+launch::RunState vetted(const launch::RunState& state, Time started, Time now);
+protocol::Sighting vetted(protocol::Sighting sighting, Time now);
+protocol::Contact vetted(const protocol::Contact& contact, Time now);
+/// One harmless line.
+std::string vetted_text(const std::string& text);
+double vetted_load(double load);
+
+}  // namespace roost::controller
