@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -77,6 +78,8 @@ int main(int argc, char** argv) try {
   }
   std::signal(SIGPIPE, SIG_IGN);
   allow_all_descriptors();
+  // malloc_trim does not shorten the heaps of other threads.
+  ::mallopt(M_ARENA_MAX, 1);
 
   // gRPC's threads use the loop to the last, so nothing is unwound past it.
   Loop& loop = *new Loop;

@@ -41,7 +41,7 @@ void Dialer::open_pipe(os::File socket, const std::optional<std::string>& first_
   if (!line) line = std::make_shared<Line>(controller_, credentials_, is_bulk ? 15s : 5s);
 
   const auto waiting = std::make_shared<os::File>(std::move(socket));
-  approach(loop_, line->open(Method::pipe), controller_, os::make_frame(*first_frame), patience,
+  approach(loop_, line->open(Method::pipe), controller_, as_message(os::make_frame(*first_frame)), patience,
            [this, &line, used = line, waiting](const Reception& reception) {
              const Greeting& greeting = reception.greeting;
              if (!greeting.certificate().empty()) adopt(greeting.certificate());

@@ -1,5 +1,8 @@
 #include "link/serve.h"
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <exception>
 
 #include <netinet/in.h>
@@ -16,6 +19,9 @@ namespace roost::link {
 namespace {
 
 constexpr std::size_t largest_enrolment = 4096;
+
+/// After a restart, every node is one at once. Each takes two descriptors, and half of those are for others.
+std::size_t room_for_strangers() { return std::clamp(::sysconf(_SC_OPEN_MAX) / 4, 1L, 1024L); }
 
 Greeting refusal(const std::string& reason, bool may_pass = false) {
   Greeting greeting;
@@ -127,6 +133,7 @@ Server::Server(Loop& loop, const std::string& state, const Endpoint& address, st
     : loop_{loop},
       socket_{std::move(socket)},
       authority_{Authority::open(state)},
+      strangers_{room_for_strangers()},
       sweep_{loop, [this] { sweep_.set(strangers_.cut_overdue(current_time())); }} {
   Listeners listeners = listen_on(address);
   port_ = listeners.port;

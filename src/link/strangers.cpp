@@ -9,7 +9,7 @@ namespace roost::link {
 
 bool Strangers::add(const Endpoint& from, const os::File& connection, Time now) {
   if (const auto earlier = find(from); earlier != strangers_.end()) cut(earlier);
-  if (strangers_.size() == most) {
+  if (strangers_.size() == most_) {
     std::map<std::string_view, int> crowds;
     for (const Stranger& stranger : strangers_) ++crowds[stranger.from.host];
     cut(std::ranges::max_element(strangers_, {}, [&](const Stranger& one) { return crowds[one.from.host]; }));

@@ -15,9 +15,10 @@ namespace roost::link {
 /// few streams each, which bounds what somebody without an invitation can cost.
 class Strangers {
  public:
-  static constexpr std::size_t most = 256;
   static constexpr int streams_each = 2;
   static constexpr std::chrono::seconds stay{15};
+
+  explicit Strangers(std::size_t most) : most_{most} {}
 
   /// Keeps a descriptor of its own, to cut the connection by. If there are too many, the oldest of the host
   /// with the most goes, so that one host cannot keep out another. Returns false if it has no descriptor
@@ -43,6 +44,7 @@ class Strangers {
   Place find(const Endpoint& from);
   void cut(Place stranger);
 
+  std::size_t most_;
   /// The oldest first.
   std::list<Stranger> strangers_;
 };

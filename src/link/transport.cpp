@@ -10,6 +10,7 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/security/credentials.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -227,6 +228,8 @@ std::function<void(os::File)> start_server(const Credentials& credentials,
   grpc::ServerBuilder builder;
   set_common_options(20s, [&](const char* name, int value) { builder.AddChannelArgument(name, value); });
   builder.SetMaxReceiveMessageSize(largest_message);
+  // gRPC narrows its windows as this fills, and ends streams if it is full all the same.
+  builder.SetResourceQuota(grpc::ResourceQuota{}.Resize(std::size_t{512} << 20));
   builder.RegisterAsyncGenericService(&server->service);
   server->queue = builder.AddCompletionQueue();
   server->acceptor = builder.experimental().AddExternalConnectionAcceptor(

@@ -79,13 +79,20 @@ def test_a_reader_that_stalls_stops_its_writer_and_nobody_else(head, node, direc
     sent = 0
     while sent < 1 << 30 and select.select([], [writer], [], 1)[1]:
         sent += writer.send(bytes(1 << 20))
-    assert sent < 64 << 20
+    assert sent < 6 << 20
 
     other_writer, other_reader = pipe(node, head, ANSWER)[::direction]
     other_writer.sendall(b"past")
     assert read(other_reader, 4) == b"past"
     writer.close()
     assert len(read(reader, sent + 1)) == sent
+
+    writer, reader = pipe(node, head, ANSWER)[::direction]
+    writer.sendall(bytes(2 << 20))
+    reader.close()
+    with pytest.raises(ConnectionError):
+        while True:
+            writer.sendall(bytes(1 << 20))
 
 
 def test_a_node_meets_its_controller_again_after_a_restart_a_partition_and_a_move(lab, head, node):
@@ -211,9 +218,10 @@ def test_no_clock_breaks_a_certificate_and_an_expired_one_is_renewed(head, node)
 
 
 IDLERS = """
-import socket, sys
-held = [socket.create_connection((sys.argv[1], int(sys.argv[2]))) for _ in range(600)]
-held[300].recv(1)
+import resource, socket, sys
+resource.setrlimit(resource.RLIMIT_NOFILE, (2000, 2000))
+held = [socket.create_connection((sys.argv[1], int(sys.argv[2]))) for _ in range(1500)]
+held[400].recv(1)
 print(flush=True)
 sys.stdin.read()
 """
@@ -224,7 +232,7 @@ def test_connections_without_a_certificate_are_few_and_keep_no_node_out(lab, hea
     with subprocess.Popen([*lab.network.add("idler").enter, "/usr/bin/python3", "-c", IDLERS, head.box.address,
                            str(PORT)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as idlers:
         assert idlers.stdout.readline() == b"\n"
-        until(lambda: connections(head.box) <= 1 + 256)
+        until(lambda: connections(head.box) <= 1 + 1024)
         newcomer = Node(lab, "n2")
         newcomer.join(head)
         pipe(newcomer, head)

@@ -22,7 +22,7 @@ struct StrangersTest : testing::Test {
     return ::recv(connections.at(from).second.fd(), &byte, 1, MSG_DONTWAIT) == 0;
   }
 
-  Strangers strangers;
+  Strangers strangers{3};
   std::map<Endpoint, std::pair<os::File, os::File>> connections;
 };
 
@@ -47,8 +47,7 @@ TEST_F(StrangersTest, GetFewStreams) {
 
 TEST_F(StrangersTest, ACrowdPushesOutOnlyItsOwn) {
   connect({"alone", 1});
-  for (std::size_t port = 1; port <= Strangers::most; ++port)
-    connect({"crowd", static_cast<std::uint16_t>(port)});
+  for (std::uint16_t port = 1; port <= 3; ++port) connect({"crowd", port});
   EXPECT_FALSE(is_cut({"alone", 1}));
   EXPECT_TRUE(is_cut({"crowd", 1}));
   EXPECT_FALSE(is_cut({"crowd", 2}));
