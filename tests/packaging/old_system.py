@@ -1,6 +1,6 @@
 """Runs a command as on CentOS 7: an ordinary user, glibc 2.17 alone, and the system calls of Linux 3.10.
 
-Usage: unshare --mount --pid --fork /usr/bin/python3 old_system.py ROOT COMMAND [ARGUMENT]...
+Usage: unshare --mount --net --pid --fork /usr/bin/python3 old_system.py ROOT COMMAND [ARGUMENT]...
 """
 
 import ctypes
@@ -19,6 +19,7 @@ CLONE3 = 435
 
 
 def main(root, *command):
+    subprocess.run(["busybox", "ip", "link", "set", "lo", "up"], check=True)
     subprocess.run(["mount", "-t", "proc", "proc", f"{root}/proc"], check=True)
     for folder in ("/dev", "/sys"):
         subprocess.run(["mount", "--rbind", folder, root + folder], check=True)

@@ -28,14 +28,16 @@ def top(tmp_path_factory):
 def test_bin_holds_every_program_and_link(top):
     assert {path.name for path in BIN.iterdir()} == {path.name for path in (top / "bin").iterdir()}
     assert all(path.resolve(strict=True).parent == top / "bin" for path in (top / "bin").iterdir())
-    assert "Google" in (top / "share/doc/roost/licences/libprotobuf.txt").read_text()
+    for library, holder in {"libprotobuf": "Google", "libgrpc": "gRPC", "libssl": "OpenSSL"}.items():
+        assert holder in (top / f"share/doc/roost/licences/{library}.txt").read_text()
 
 
 def test_programs_need_glibc_2_17_and_nothing_else(top):
     for program in {path.resolve() for path in (top / "bin").iterdir()}:
         headers = output_of("objdump", "--private-headers", program)
-        assert {"libc.so.6"} <= set(re.findall(r"NEEDED +(\S+)", headers)) <= GLIBC_LIBRARIES, program
-        assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", headers)) <= 17, program
+        needed = set(re.findall(r"NEEDED +(\S+)", headers))
+        assert needed <= GLIBC_LIBRARIES and ("libc.so.6" in needed or program.suffix == ".so"), program
+        assert all(int(minor) <= 17 for minor in re.findall(r"GLIBC_2\.(\d+)", headers)), program
 
 
 def test_the_sweep_runs_on_this_system(pool, top):  # noqa: F811
@@ -63,13 +65,13 @@ def on_old_system(top, tmp_path):
     (root / "etc/passwd").write_text(f"{old_system.USER}:x:{old_system.UID}:{old_system.UID}::/home/user:\n")
     (root / "etc/group").write_text(f"users:x:{old_system.UID}:\n")
     shutil.copy("/bin/busybox", root / "bin")
-    for name in ("cat", "dd", "mkdir", "sh", "sleep"):
+    for name in ("cat", "dd", "mkdir", "sh", "sleep", "tail"):
         (root / "bin" / name).symlink_to("busybox")
 
     def run(script):
         script = f'PATH="/opt/my roost/bin:$PATH"\n{script}\nroost stop >&2'
         # The pool ends with the namespace's first process.
-        return output_of("unshare", "--mount", "--pid", "--kill-child", "/usr/bin/python3",
+        return output_of("unshare", "--mount", "--net", "--pid", "--kill-child", "/usr/bin/python3",
                          old_system.__file__, root, "/bin/sh", "-ec", script, timeout=PATIENCE)
 
     run.home = home
@@ -100,3 +102,14 @@ def test_transfer_errors_and_removal_work_on_an_old_system(on_old_system):
         roost run --time 1s --wait -- sh -c 'sleep 1000 & sleep 1000' >&2 || echo $?
         roost simulate --history --cpus 1 >&2""")
     assert re.fullmatch(r"data\n.*missing\.sub.*refused\ntrue\n124\n", said, re.S)
+
+
+def test_a_node_joins_and_runs_a_job_on_an_old_system(on_old_system):
+    said = on_old_system("""
+        mkdir head node
+        echo 'LISTEN = 127.0.0.1:7667\nNUM_CPUS = 0' >head/roost.conf
+        echo 'NODE_NAME = n1' >node/roost.conf
+        export ROOST_HOME=$PWD/head
+        ROOST_HOME=$PWD/node sh -c "$(roost invite | tail -n 1)" >&2
+        roost run --wait -- sh -c 'echo $ROOST_NODE'""")
+    assert said == "n1\n"
