@@ -33,9 +33,10 @@ roost_library(simulator USES cli client controller scheduler ads layout config p
               LINKS lib::zlib)
 roost_library(daemon USES controller agent watch worker call hardware store layout config protocol loop macro model launch os text
               LINKS lib::spdlog Threads::Threads)
+roost_library(member USES daemon agent worker hardware config protocol loop model launch os text)
 
 # spdlog wants fmt configured in another way than the precompiled headers have it.
-set_target_properties(roost_daemon PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
+set_target_properties(roost_daemon roost_member PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_link_libraries(roost_text PUBLIC lib::fmt)
 target_link_libraries(roost_launch PUBLIC lib::protobuf)
 set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS ROOST_VERSION="${PROJECT_VERSION}")
@@ -50,7 +51,7 @@ target_compile_options(roost-chdir PRIVATE -fno-sanitize=all -fno-exceptions)
 target_link_options(roost-chdir PRIVATE -fno-sanitize=all -nostdlib)
 add_dependencies(roost-rsh roost-chdir)
 roost_program(roost-watch MAIN apps/watch.cpp USES roost_watch STATIC_RUNTIME)
-roost_program(roostd MAIN apps/roostd.cpp USES roost_daemon)
+roost_program(roostd MAIN apps/roostd.cpp USES roost_member)
 roost_program(roost-link MAIN apps/link.cpp USES roost_link STATIC_RUNTIME)
 add_dependencies(roostd roost-watch roost-link)
 roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)

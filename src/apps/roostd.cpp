@@ -11,8 +11,8 @@
 
 #include "daemon/configured.h"
 #include "daemon/journal.h"
-#include "daemon/startup.h"
 #include "macro/diagnostic.h"
+#include "member/serve.h"
 #include "os/spawn.h"
 
 namespace {
@@ -31,7 +31,7 @@ void serve(const Home& home, bool take_over) {
   ::unsetenv("TZ");                   // Logs must not change their time zone with whoever started us.
   ::unsetenv("_CONDOR_SCRATCH_DIR");  // It marks a job's processes, and a job may have started us.
   ::mallopt(M_ARENA_MAX, 1);          // Batches are made on one thread and freed on another.
-  daemon::serve(home, {.take_over = take_over});
+  member::serve(home, {.take_over = take_over});
 }
 
 int run(const Home& home, bool only_checks, bool take_over) {

@@ -26,7 +26,8 @@ int reconfigure(const Arguments& arguments) {
   } else if (was_running) {
     fmt::print("Applied {}.\n", file);
   } else {
-    fmt::print("The pool is not running. {} has no errors, and will apply when it starts.\n", file);
+    fmt::print("{} is not running. {} has no errors, and will apply when it starts.\n",
+               home.is_member() ? "This node" : "The pool", file);
     if (home.is_shared()) fmt::print("To start it: {}\n", client::start_system_pool);
   }
   return 0;
@@ -46,7 +47,8 @@ constexpr Command reconfigure_command{
     .summary = "Apply a changed roost.conf",
     .description =
         "Running jobs carry on and keep what they have booked. A file with an error is refused, and the old "
-        "settings stay. If the pool is not running, the file is only checked. In the system pool this is for "
+        "settings stay. If the pool is not running, the file is only checked. Each node of a cluster has a "
+        "file of its own, and this applies the one here. In the system pool this is for "
         "administrators.",
     .flags = flags,
     .examples = examples,

@@ -9,14 +9,27 @@
 namespace roost::cli {
 namespace {
 
+int tell_of_node(bool was_running, std::size_t jobs_left) {
+  fmt::print("{} The rest of the pool carries on, and any command here starts the node again.\n",
+             was_running ? "Stopped this node." : "This node was not running.");
+  if (jobs_left > 0) {
+    fmt::print(
+        "It leaves {} running. A job is ended, and starts anew elsewhere, if its lease runs out first.\n",
+        text::counted(jobs_left, "job"));
+  }
+  return 0;
+}
+
 int stop(const Arguments& arguments) {
-  const auto [was_running, jobs_left] = client::stop_pool(Home::locate());
+  const Home home = Home::locate();
+  const auto [was_running, jobs_left] = client::stop_pool(home);
   if (arguments.has("json")) {
     fmt::print(
         "{}\n",
         Json::object({{"was_running", Json::boolean(was_running)}, {"jobs_left_running", jobs_left}}).text());
     return 0;
   }
+  if (home.is_member()) return tell_of_node(was_running, jobs_left);
   fmt::print("{}\n", was_running ? "Stopped the pool." : "The pool was not running.");
   if (jobs_left > 0) {
     fmt::print("It leaves {} running; the next command starts it again and collects the results.\n",
@@ -41,7 +54,8 @@ constexpr Command stop_command{
     .description =
         "Nothing is lost: running jobs carry on, waiting ones stay in the queue, and the next command that "
         "needs the daemon starts it again.\n"
-        "This is for a personal pool. The system pool is stopped with `sudo systemctl stop roost`.",
+        "On a node it stops that node alone. This is for a personal pool. The system pool is stopped with "
+        "`sudo systemctl stop roost`.",
     .flags = flags,
     .examples = examples,
     .run = stop,

@@ -28,9 +28,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How long the system pool may be away before it counts as stopped. One that has answered us is most likely
-// being restarted or upgraded; at a first call there is no telling.
+// How long the system pool, or a node's controller, may be away before a call fails. One that has answered us
+// is most likely being restarted or upgraded; at a first call there is no telling.
 constexpr auto patience_at_first = 5s, patience_once_reached = 30s;
+/// A node that has just started takes a moment to connect, which is not worth a word.
+constexpr auto hiccup = 2s;
 
 /// A daemon that dies of one request would otherwise be started for ever.
 constexpr int most_attempts = 20;
@@ -139,7 +141,13 @@ PoolStopped::PoolStopped(const Home& home)
                              ? fmt::format("the system pool is not running. To start it: {}\n"
                                            "Setting ROOST_HOME to a folder of yours gives a personal pool.",
                                            start_system_pool)
-                             : "the pool was stopped"} {}
+                         : home.is_member() ? "this node was stopped"
+                                            : "the pool was stopped"} {}
+
+ControllerAway::ControllerAway(const std::string& why)
+    : std::runtime_error{fmt::format("the controller is out of reach: {}\n"
+                                     "Running jobs carry on, and this node keeps trying.",
+                                     why)} {}
 
 void Pool::await_system_pool() {
   const bool outlasts = was_reached_ && outlasts_until_;
@@ -173,7 +181,8 @@ void Pool::connect() {
 }
 
 /// Jobs get their submitter's limits, but no process can give more than it has. Running jobs survive a
-/// restart, so a pool that was started from a tighter shell is started again from this one.
+/// restart, so a pool that was started from a tighter shell is started again from this one. A node is
+/// not, since its jobs may run anywhere.
 void Pool::match_our_limits() {
   if (!socket_) connect();
   const auto keeper = os::lock_holder(home_.keeper_lock());
@@ -192,6 +201,29 @@ void Pool::match_our_limits() {
 }
 
 std::optional<protocol::Reply> Pool::exchange(const std::string& request) {
+  const Clock::time_point asked_at = Clock::now();
+  std::optional<Clock::time_point> lost_at;
+  for (auto pause = 10ms;; pause = std::min(pause * 2, 500ms)) {
+    std::optional<protocol::Reply> reply = exchange_once(request);
+    was_cut_off_ |= !reply || reply->out_of_reach().was_sent();
+    if (!reply) return std::nullopt;
+    if (!reply->has_out_of_reach()) {
+      was_served_ = true;
+      return reply;
+    }
+    const std::string& why = reply->out_of_reach().why();
+    const Clock::time_point now = Clock::now();
+    if (!lost_at) lost_at = now;
+    const Clock::time_point usual =
+        was_served_ || was_cut_off_ ? *lost_at + patience_once_reached : asked_at + patience_at_first;
+    if (now >= outlasts_until_.value_or(usual)) throw ControllerAway{why};
+    if (outlasts_until_ && now >= *lost_at + hiccup && !std::exchange(has_told_of_outage_, true))
+      fmt::print(stderr, "roost: {}; waiting for it. Running jobs carry on.\n", why);
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+std::optional<protocol::Reply> Pool::exchange_once(const std::string& request) {
   // Even if the daemon has gone, it may have left word of why.
   std::ignore = os::send_frame(socket_.fd(), request);
   if (const auto frame = reader_.receive(socket_.fd())) {
@@ -204,21 +236,20 @@ std::optional<protocol::Reply> Pool::exchange(const std::string& request) {
 }
 
 protocol::Reply Pool::call(const protocol::Request& request) {
-  if (request.has_submit() && !home_.is_shared()) match_our_limits();
+  if (request.has_submit() && !home_.is_shared() && !home_.is_member()) match_our_limits();
   const std::string frame = request.SerializeAsString();
-  bool was_cut_off = false;
+  was_cut_off_ = false;
   try {
     for (int attempt = 0; attempt < most_attempts; ++attempt) {
       if (!socket_) connect();
       if (!socket_) continue;
       if (auto reply = exchange(frame)) return std::move(*reply);
-      was_cut_off = true;
     }
     throw std::runtime_error{
         fmt::format("the daemon keeps dying. Its log is {}",
                     home_.is_shared() ? "in `journalctl -u roost`" : home_.daemon_log())};
   } catch (const std::runtime_error& error) {
-    if (!was_cut_off || !request.has_submit()) throw;
+    if (!was_cut_off_ || !request.has_submit()) throw;
     throw std::runtime_error{fmt::format(
         "{}\nThe submit was sent and its answer was lost, so the jobs may have been queued. Look in "
         "`roost queue` and `roost history` before you submit them again.",
@@ -236,6 +267,12 @@ protocol::PoolInfo Pool::look() {
   protocol::Request request;
   request.set_look_at_pool(true);
   return ask_for_pool(request);
+}
+
+protocol::PoolInfo Pool::describe_node() {
+  protocol::Request request;
+  request.set_describe_node(true);
+  return call(request).pool();
 }
 
 protocol::PoolInfo Pool::ask_for_pool(const protocol::Request& request) {
@@ -290,7 +327,7 @@ void Pool::revive() {
   const auto farewell = reader_.receive(socket_.fd());
   socket_.close();
   if (home_.is_shared() || (farewell && decode(*farewell).has_stopping())) throw PoolStopped{home_};
-  describe();
+  describe_node();
 }
 
 }  // namespace roost::client

@@ -20,6 +20,11 @@ struct PoolStopped : std::runtime_error {
   explicit PoolStopped(const Home& home);
 };
 
+/// Thrown on a node when the controller has been out of reach for longer than the call may wait.
+struct ControllerAway : std::runtime_error {
+  explicit ControllerAway(const std::string& why);
+};
+
 /// Whom the daemon takes us for.
 struct Caller {
   /// Empty in a personal pool, where every job is ours.
@@ -31,7 +36,8 @@ struct Caller {
 };
 
 /// The way to the daemon. A call that a crash or a restart cuts off is made again. The first call starts a
-/// personal pool if need be; the system pool is systemd's to start, and is only waited for.
+/// personal pool if need be; the system pool is systemd's to start, and is only waited for. So is
+/// the controller, on a node.
 class Pool {
  public:
   using Clock = std::chrono::steady_clock;
@@ -46,6 +52,8 @@ class Pool {
   protocol::PoolInfo describe();
   /// As describe(), after a fresh look at the cards and at what runs outside the queue. That takes a moment.
   protocol::PoolInfo look();
+  /// What this machine's own daemon knows. On a node that is the node alone, and needs no controller.
+  protocol::PoolInfo describe_node();
   const Caller& caller();
   protocol::Sets list_sets(const protocol::ListSets& request);
   /// The sets in the queue. No owner is everyone.
@@ -59,7 +67,8 @@ class Pool {
   /// Whether a daemon answers now. Starts none.
   bool is_running();
 
-  /// For commands that wait: once the system pool has answered, no outage fails a call before this time.
+  /// For commands that wait: no outage of a controller elsewhere fails a call before this time, nor one of
+  /// the system pool once that has answered.
   void outlast_outages(Clock::time_point until = Clock::time_point::max()) { outlasts_until_ = until; }
 
   /// After a call: becomes readable when the daemon stops or dies, for those who wait in poll() on other
@@ -76,6 +85,7 @@ class Pool {
   void match_our_limits();
   /// Returns nothing, and drops the connection, if the daemon has gone.
   std::optional<protocol::Reply> exchange(const std::string& request);
+  std::optional<protocol::Reply> exchange_once(const std::string& request);
 
   Home home_;
   os::File socket_;
@@ -83,6 +93,8 @@ class Pool {
   std::optional<Caller> caller_;
   std::optional<Clock::time_point> outlasts_until_;
   bool was_reached_ = false, has_told_of_outage_ = false;
+  /// Whether any call has had its answer, and whether the last may have been carried out without one.
+  bool was_served_ = false, was_cut_off_ = false;
 };
 
 struct Stopped {

@@ -49,7 +49,8 @@ Reconfiguration reconfigure(const Home& home) {
   Pool pool{home};
   if (!pool.is_running()) return {false, check_settings(home)};
   // Asked first, so that no other failure is taken for a fault of the file's.
-  if (const protocol::PoolInfo info = pool.describe(); info.is_shared() && !info.user_is_administrator()) {
+  if (const protocol::PoolInfo info = pool.describe_node();
+      info.is_shared() && !info.user_is_administrator()) {
     throw std::runtime_error{fmt::format("only root and the members of the group {} may reconfigure the pool",
                                          info.policy().admin_group())};
   }

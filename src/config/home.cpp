@@ -95,6 +95,8 @@ void Home::make_scratch_root(const std::string& path) const {
 
 bool Home::has_store() const { return ::access(store().c_str(), F_OK) == 0; }
 
+bool Home::is_member() const { return ::access(joined().c_str(), F_OK) == 0; }
+
 void Home::prepare() const {
   std::error_code error;
   fs::create_directories(path_, error);

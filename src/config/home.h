@@ -61,6 +61,8 @@ class Home {
   std::string user_files() const;
 
   bool has_store() const;
+  /// Whether joined() is there. Of a shared install only its daemon can tell.
+  bool is_member() const;
 
   /// Makes the folders that are missing. Throws if they are another user's.
   void prepare() const;

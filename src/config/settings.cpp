@@ -289,6 +289,13 @@ void read_rows(std::span<const Setting> rows, Settings& settings, Configuration&
   }
 }
 
+/// roostd does the work of all these daemons of HTCondor's.
+LoadOptions options_of_daemon(std::optional<Detected> detected) {
+  return {.prefixes = {"STARTER", "NEGOTIATOR", "SCHEDD", "STARTD"},
+          .detected = std::move(detected),
+          .is_pool_file = true};
+}
+
 void warn_of_pool_settings(Configuration& configuration) {
   for (const Setting& setting : settings_table) {
     if (setting.scope != Setting::of_pool) continue;
@@ -333,12 +340,7 @@ std::vector<std::string_view> setting_names() {
 }
 
 LoadedSettings load_settings(const std::string& path, const Detected& detected, Role role) {
-  // roostd does the work of all these daemons of HTCondor's.
-  Configuration configuration{path,
-                              {.prefixes = {"STARTER", "NEGOTIATOR", "SCHEDD", "STARTD"},
-                               .detected = detected,
-                               .is_pool_file = true}};
-
+  Configuration configuration{path, options_of_daemon(detected)};
   Settings settings{.gpu_ids = detected.gpu_ids,
                     .threads_per_core = std::max<std::int64_t>(
                         detected.threads / std::max<std::int64_t>(detected.cores, 1), 1)};
@@ -350,6 +352,13 @@ LoadedSettings load_settings(const std::string& path, const Detected& detected, 
   if (role == Role::member) warn_of_pool_settings(configuration);
   warn_of_unused(configuration);
   return {std::move(settings), configuration.warnings()};
+}
+
+std::optional<std::string> load_node_name(const std::string& path) {
+  Configuration configuration{path, options_of_daemon(std::nullopt)};
+  Settings settings;
+  read_rows({find_setting("NODE_NAME"), 1}, settings, configuration);
+  return settings.node_name.empty() ? std::nullopt : std::optional{settings.node_name};
 }
 
 }  // namespace roost::config

@@ -133,6 +133,9 @@ enum class Role { controller, member };
 /// The file may be absent. Throws macro::Error for a broken file or a value of the wrong type.
 LoadedSettings load_settings(const std::string& path, const Detected& detected, Role role = Role::controller);
 
+/// NODE_NAME alone, which takes no look at the hardware. Throws likewise.
+std::optional<std::string> load_node_name(const std::string& path);
+
 class SettingValue;
 
 /// A row of the table of settings.

@@ -1,12 +1,15 @@
 #include "daemon/configured.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "agent/roster.h"
+#include "daemon/journal.h"
+#include "daemon/membership.h"
 #include "daemon/watch_link.h"
 #include "layout/layout.h"
+#include "os/identity.h"
 #include "text/strings.h"
 
 namespace roost::daemon {
@@ -19,15 +22,27 @@ std::string render_all(const std::vector<macro::Diagnostic>& warnings) {
 }
 
 config::LoadedSettings load(const Home& home, const agent::Machine& machine) {
-  const bool is_member = ::access(home.joined().c_str(), F_OK) == 0;
   return config::load_settings(home.config_file(), machine.detected,
-                               is_member ? config::Role::member : config::Role::controller);
+                               home.is_member() ? config::Role::member : config::Role::controller);
+}
+
+/// Its certificate and its runs go by the name that it joined under.
+void keep_name(const Home& home, config::Settings& settings, std::string& warnings) {
+  const std::string name = load_membership(home).name();
+  if (!settings.node_name.empty() && settings.node_name != name) {
+    warnings += fmt::format(
+        "warning: this node joined as {}, and takes the NODE_NAME {} only when it has left and joins again\n",
+        name, settings.node_name);
+  }
+  settings.node_name = name;
 }
 
 }  // namespace
 
 Configured configure(const Home& home, const agent::Machine& machine, Time up_since) {
-  const config::LoadedSettings loaded = load(home, machine);
+  config::LoadedSettings loaded = load(home, machine);
+  std::string warnings = render_all(loaded.warnings);
+  if (home.is_member()) keep_name(home, loaded.settings, warnings);
   const auto describe = [settings = loaded.settings, machine, home, up_since] {
     protocol::Node node = agent::describe_node(settings, machine, home, up_since);
     node.mutable_enforcement()->set_cgroup(
@@ -35,7 +50,7 @@ Configured configure(const Home& home, const agent::Machine& machine, Time up_si
     return node;
   };
   Configured configured{layout::policy_of(loaded.settings), describe(), loaded.settings.outsiders,
-                        render_all(loaded.warnings)};
+                        std::move(warnings)};
   configured.declares_cards = std::ranges::any_of(
       loaded.settings.resources,
       [](const config::Resource& each) { return text::equal_ignoring_case(each.name, "GPUs"); });
@@ -46,6 +61,20 @@ Configured configure(const Home& home, const agent::Machine& machine, Time up_si
   }
   configured.describe_again = describe;
   return configured;
+}
+
+std::string read_node_name(const Home& home) {
+  return config::load_node_name(home.config_file()).value_or(os::host_name());
+}
+
+std::string warn_of_dropped(const std::vector<std::string>& cards) {
+  std::string warnings;
+  for (const std::string& card : cards) {
+    const std::string sentence = "dropped " + card + ", which had vanished";
+    warn(sentence);
+    warnings.append("warning: ").append(sentence).append("\n");
+  }
+  return warnings;
 }
 
 std::string check_settings(const Home& home) {

@@ -145,8 +145,17 @@ void KeeperLink::reconnect() {
 }
 
 void KeeperLink::send(protocol::AgentOrder order) {
+  send_later(std::move(order));
+  flush();
+}
+
+void KeeperLink::flush() {
+  if (channel_) channel_->flush();
+}
+
+void KeeperLink::send_later(protocol::AgentOrder order) {
   if (channel_ && is_greeted_)
-    channel_->send(
+    channel_->send_later(
         agent::to_keeper(std::move(order), {worker_program_, home_.lease(), home_.calls_socket()}));
 }
 

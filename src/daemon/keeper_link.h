@@ -31,6 +31,9 @@ class KeeperLink {
   /// Only in the system pool. A personal pool's keeper is known by its lock.
   pid_t pid() const { return pid_; }
   void send(protocol::AgentOrder order);
+  /// It goes with the next that is sent, or at the next flush.
+  void send_later(protocol::AgentOrder order);
+  void flush();
   /// Has the keeper list every run again.
   void start_over();
   void close();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/home.h"
+#include "daemon/tenure.h"
 
 namespace roost::daemon {
 
@@ -9,9 +9,7 @@ struct StartupOptions {
   bool take_over = false;
 };
 
-/// Serves the pool until it is told to stop, or returns at once if another daemon serves it. In a personal
-/// pool, standard error gets warnings about the configuration, and becomes roostd.log once commands can
-/// connect.
-void serve(const Home& home, StartupOptions options);
+/// Serves the home's own pool until it is told to stop, or has joined another.
+Sequel serve_as_controller(Tenure& tenure, Premises premises, StartupOptions options);
 
 }  // namespace roost::daemon

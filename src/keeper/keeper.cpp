@@ -74,7 +74,7 @@ class Keeper {
       if (watched[2].revents != 0) start_worker(accept(workers_listener_));
       runs_.update();
       if (const launch::Report news = runs_.take_news(); !news.runs().empty()) send(news);
-      if (!agent_) runs_.sync_ended();
+      runs_.sync_ended(static_cast<bool>(agent_));
     }
   }
 

@@ -24,6 +24,9 @@ using namespace std::chrono_literals;
 using launch::RunRecord;
 using launch::RunState;
 
+/// An outcome is usually committed, and forgotten here, within milliseconds.
+constexpr auto patience_with_commit = 1s;
+
 /// Returns whether any of them was alive.
 bool kill_trees(const std::vector<pid_t>& roots) {
   bool any_alive = false;
@@ -68,7 +71,8 @@ bool is_of_the_daemon(pid_t pid) {
   const auto is = [&](const char* program) {
     return !words.empty() && words[0] == os::sibling_program(program);
   };
-  return is("roostd") || is("roost-watch") || (is("roost-worker") && words.size() > 1 && words[1] == "logs");
+  return is("roostd") || is("roost-watch") || is("roost-link") ||
+         (is("roost-worker") && words.size() > 1 && (words[1] == "logs" || words[1] == "answer"));
 }
 
 }  // namespace
@@ -225,6 +229,7 @@ bool Runs::kill_strays() const {
 
 void Runs::report(Run& run, const RunState& state) {
   run.state = state;
+  run.reported_at = std::chrono::steady_clock::now();
   if (state.stage() == RunState::ENDED) run.standing = Run::ended;
   run.state.set_supervisor(run.standing == Run::ended ? 0 : run.supervisor);
   *news_.add_runs() = run.state;
@@ -235,6 +240,7 @@ std::optional<std::chrono::milliseconds> Runs::poll_interval() const {
   for (const auto& [id, run] : runs_) {
     if (run.standing == Run::orphaned) return 20ms;
     if (run.standing == Run::adopted) interval = 250ms;
+    if (run.standing == Run::ended && !run.is_synced && !interval) interval = patience_with_commit;
   }
   return interval;
 }
@@ -250,10 +256,12 @@ launch::Report Runs::everything() const {
   return report;
 }
 
-void Runs::sync_ended() {
+void Runs::sync_ended(bool has_daemon) {
+  const auto overdue = std::chrono::steady_clock::now() - (has_daemon ? patience_with_commit : 0s);
   std::vector<std::string> paths;
   for (auto& [id, run] : runs_) {
-    if (run.standing == Run::ended && !std::exchange(run.is_synced, true)) paths.push_back(path_of(id));
+    if (run.standing == Run::ended && run.reported_at <= overdue && !std::exchange(run.is_synced, true))
+      paths.push_back(path_of(id));
   }
   if (paths.empty()) return;
   paths.push_back(folder_);

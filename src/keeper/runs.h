@@ -37,8 +37,9 @@ class Runs {
   /// What has changed since the last call.
   launch::Report take_news() { return std::exchange(news_, {}); }
 
-  /// For when no daemon is there to commit the outcomes.
-  void sync_ended();
+  /// Puts on disk the outcomes that no daemon is there to commit, or that one has long failed to, as a node's
+  /// that is cut off from its controller.
+  void sync_ended(bool has_daemon);
 
  private:
   struct Run {
@@ -46,6 +47,7 @@ class Runs {
     pid_t supervisor = 0;
     launch::RunState state;
     bool is_synced = false;
+    std::chrono::steady_clock::time_point reported_at;
   };
 
   std::string path_of(std::uint64_t id) const;

@@ -118,8 +118,9 @@ class DaemonMinder {
   void attach() {
     client::Pool pool;
     if (pool.home().is_shared() && !pool.is_running()) throw client::PoolStopped{pool.home()};
-    if (!pool.home().is_shared() && (may_start_ ? !pool.home().has_store() : !pool.is_running())) return;
-    pool.describe();
+    const bool exists = pool.home().has_store() || pool.home().is_member();
+    if (!pool.home().is_shared() && !(may_start_ ? exists : pool.is_running())) return;
+    pool.describe_node();
     pool_ = std::move(pool);
   }
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "config/home.h"
+#include "daemon/first_frame.h"
+#include "protocol/client.pb.h"
+#include "protocol/pipe.pb.h"
+
+namespace roost::daemon {
+
+/// Has roost-link take up an invitation, and makes the home a node of that pool. A failure changes nothing.
+class Joining {
+ public:
+  /// With the member or an error. It may destroy this.
+  using OnReply = std::function<void(protocol::Reply)>;
+
+  /// Throws, with a message that is ready to print, if it cannot even begin. A machine that is `known_as` a
+  /// name in this very pool keeps that and its runs. Any other disowns its runs.
+  Joining(Loop& loop, const Home& home, int journal, const protocol::Join& request,
+          const std::optional<std::string>& known_as, OnReply on_reply);
+
+ private:
+  void conclude(const os::File& link, const std::string& frame);
+  protocol::Reply settle(const protocol::LinkNews& news);
+
+  const Home& home_;
+  protocol::Joined joined_;
+  bool changes_pools_;
+  OnReply on_reply_;
+  std::optional<FirstFrame> news_;
+};
+
+/// These throw likewise.
+std::string address_in(const protocol::Join& request);
+std::string pin_in(const protocol::Join& request);
+
+protocol::Reply reply_with(const protocol::Joined& joined);
+protocol::Reply reply_with_error(std::string message);
+
+}  // namespace roost::daemon

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "daemon/keeper_link.h"
+#include "daemon/lookout.h"
+#include "daemon/scratch_watch.h"
+#include "daemon/tenure.h"
+
+namespace roost::member {
+
+/// Looks after this machine for a controller elsewhere: orders go to the keeper, and reports come out.
+class Steward {
+ public:
+  struct Callbacks {
+    std::function<void(protocol::AgentReport)> on_report;
+    /// Orders may have been lost with it.
+    Callback on_keeper_loss;
+  };
+  Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises premises, Callbacks callbacks);
+
+  const protocol::Node& node() const { return keeper_.node(); }
+  /// What this machine's roost.conf says. Only who administers the node, and may run jobs on it, counts.
+  const protocol::Policy& policy() const { return policy_; }
+  std::size_t live_runs() const { return live_runs_.size(); }
+
+  /// Reports begin with the node, all its runs and a fresh sighting, and go on until the next of these two.
+  void begin_reporting();
+  void stop_reporting();
+  /// Kills and forgets every run, until reports begin again.
+  void end_all_runs();
+
+  void obey(protocol::ToNode& message);
+  /// As Daemon::reconfigure.
+  std::string reconfigure();
+  /// Calls back after a fresh sighting, or when it has waited enough for one.
+  void after_look(Callback callback);
+
+ private:
+  enum class Stance { silent, awaiting_list, reporting, ending_runs };
+
+  std::string configure_for(agent::Roster roster);
+  void adopt_cards();
+  void adopt(protocol::Node node);
+  void take_report(const protocol::AgentReport& report);
+  void take_sighting(const protocol::Sighting& sighting);
+  void release_reports(std::uint64_t round);
+  void turn_down(const protocol::StartRun& start);
+
+  const Home& home_;
+  /// Empty in a shared install.
+  std::string owner_;
+  Callbacks callbacks_;
+  protocol::Policy policy_;
+  Stance stance_ = Stance::silent;
+  std::set<std::uint64_t> live_runs_;
+  /// A list of all runs and what has followed it. They wait for a look at what else is on the machine, since
+  /// jobs start as soon as the controller has the list.
+  std::vector<protocol::AgentReport> held_;
+  std::optional<protocol::Sighting> sighting_;
+  daemon::KeeperLink keeper_;
+  daemon::ScratchWatch scratch_;
+  daemon::Lookout lookout_;
+};
+
+}  // namespace roost::member
