@@ -25,6 +25,12 @@ constexpr Duration patience_of_people = 4s;
 constexpr int rest_per_look = 10;
 constexpr Duration longest_rest = quickest_pace, burst = 2s;
 
+/// What the homes of a personal cluster have, and no others: the socket to roost-link.
+std::string cluster_mark(const Home& home) {
+  if (home.is_shared() || ::access(home.pipes_socket().c_str(), F_OK) != 0) return "";
+  return home.pipes_socket().substr(home.path().size());
+}
+
 }  // namespace
 
 Lookout::Lookout(Parts parts, const Configured& configured)
@@ -140,6 +146,7 @@ void Lookout::look() {
   for (Waiter& waiter : waiters_) waiter.is_covered = true;
   order_.set_at(to_millis(asked_at_));
   order_.set_is_last_for_long(pace() >= long_pace);
+  order_.set_neighbours_mark(cluster_mark(home_));
   link_.ask(order_);
 }
 

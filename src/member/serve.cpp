@@ -1,6 +1,7 @@
 #include "member/serve.h"
 
 #include <malloc.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -34,7 +35,8 @@ void serve(const Home& home, daemon::StartupOptions options) {
   std::optional<daemon::Tenure> tenure = daemon::Tenure::take(home);
   if (!tenure) return;
   for (Sequel sequel = Sequel::start_anew; sequel == Sequel::start_anew;) {
-    std::signal(SIGHUP, SIG_IGN);  // Until a loop takes it. One that ends puts the default back.
+    std::signal(SIGHUP, SIG_IGN);           // Until a loop takes it. One that ends puts the default back.
+    ::unlink(home.pipes_socket().c_str());  // Watchers take it to mean that the home is in a cluster.
     daemon::Premises premises = tenure->survey();
     sweep(*tenure, premises.configured.node);
     sequel = home.is_member() ? serve_as_node(*tenure, std::move(premises))

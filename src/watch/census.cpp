@@ -38,7 +38,8 @@ void Streak::extend(Duration from, Duration to, bool was_at_work, Duration windo
   is_on_ = was_at_work || (is_on_ && credit_ >= Duration{});
 }
 
-Census::Entries Census::list(const ProcessTable& table, const Forebears& forebears) const {
+Census::Entries Census::list(const ProcessTable& table, const Forebears& forebears,
+                             const Forebears& neighbours) const {
   Entries entries;
   entries.reserve(entries_.size());
   for (Process& process : table.all()) {
@@ -49,11 +50,13 @@ Census::Entries Census::list(const ProcessTable& table, const Forebears& forebea
     const pid_t pid = process.pid;
     if (belongings) entries.emplace(pid, Entry{std::move(process), *belongings});
   }
+  const auto parent_of = [&](pid_t child) {
+    const auto found = entries.find(child);
+    return found == entries.end() ? 0 : found->second.process.parent;
+  };
   for (auto& [pid, entry] : entries) {
-    entry.is_ours = run_of(pid, forebears, [&](pid_t child) {
-                      const auto found = entries.find(child);
-                      return found == entries.end() ? 0 : found->second.process.parent;
-                    }).has_value();
+    entry.is_ours = run_of(pid, forebears, parent_of).has_value();
+    entry.is_neighbours = !neighbours.empty() && run_of(pid, neighbours, parent_of);
   }
   return entries;
 }
@@ -74,8 +77,9 @@ std::unordered_map<pid_t, Duration> Census::bequests(const Entries& living) cons
   return by_heir;
 }
 
-void Census::count(const ProcessTable& table, const Forebears& forebears, Duration now, Duration window) {
-  Entries entries = list(table, forebears);
+void Census::count(const ProcessTable& table, const Forebears& forebears, Duration now, Duration window,
+                   const Forebears& neighbours) {
+  Entries entries = list(table, forebears, neighbours);
   auto counted = bequests(entries);
   const Duration last = history_.empty() ? Duration{} : history_.back().first;
   // Then the window holds nothing else by which to tell a burst, and only age can.
@@ -86,7 +90,7 @@ void Census::count(const ProcessTable& table, const Forebears& forebears, Durati
   std::int64_t largest_kib = 0, ours_kib = 0;
   for (auto& [pid, entry] : entries) {
     const Process& process = entry.process;
-    if (entry.is_ours) ours_kib += entry.belongings.memory_kib;
+    if (entry.is_ours || entry.is_neighbours) ours_kib += entry.belongings.memory_kib;
     if (entry.is_ours || process.is_zombie) continue;
 
     Duration from = process.start, own = process.cpu, inherited = process.children_cpu;
@@ -101,6 +105,7 @@ void Census::count(const ProcessTable& table, const Forebears& forebears, Durati
     const double held = is_after_gap && !entry.on_core ? ratio(own, now - from) : entry.cores;
     const bool is_crowded = process.is_runnable && !history_.empty() && held >= crowded_core;
     entry.on_core.extend(from, now, held >= held_core || is_crowded, window);
+    if (entry.is_neighbours) continue;
 
     possible_cores +=
         std::max(process.threads > 1 ? ratio(own, now - from) : 0, process.is_runnable ? 1.0 : 0);

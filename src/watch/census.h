@@ -31,6 +31,8 @@ class Census {
     Process process;
     Belongings belongings;
     bool is_ours = false;
+    /// See neighbours.h. What it uses is measured, and not added up.
+    bool is_neighbours = false;
     /// Since the count before. Children that came and went in that time count as their parent.
     double cores = 0;
     Streak on_core;
@@ -40,7 +42,8 @@ class Census {
     std::int64_t memory_kib = 0;
   };
 
-  void count(const ProcessTable& table, const Forebears& forebears, Duration now, Duration window);
+  void count(const ProcessTable& table, const Forebears& forebears, Duration now, Duration window,
+             const Forebears& neighbours = {});
 
   /// The least over the window, so that a burst changes nothing and an end counts at once.
   Use sustained() const { return sustained_; }
@@ -49,7 +52,7 @@ class Census {
  private:
   using Entries = std::unordered_map<pid_t, Entry>;
 
-  Entries list(const ProcessTable& table, const Forebears& forebears) const;
+  Entries list(const ProcessTable& table, const Forebears& forebears, const Forebears& neighbours) const;
   std::unordered_map<pid_t, Duration> bequests(const Entries& living) const;
   void remember(Use use, Duration now, Duration window);
 

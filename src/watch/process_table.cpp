@@ -100,6 +100,10 @@ std::vector<std::string> ProcessTable::arguments_of(pid_t pid) const {
   return words;
 }
 
+bool ProcessTable::sees(pid_t pid, const std::string& path) const {
+  return ::faccessat(folder_.fd(), (std::to_string(pid) + "/root" + path).c_str(), F_OK, 0) == 0;
+}
+
 std::int64_t ProcessTable::memory_in_use_kib() const {
   const std::string_view figures = read("meminfo");
   return number_after("\nAnonPages:", figures).value_or(0) + number_after("\nShmem:", figures).value_or(0);

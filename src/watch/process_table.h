@@ -43,6 +43,9 @@ class ProcessTable {
   /// None if they are too long to be of use.
   std::vector<std::string> arguments_of(pid_t pid) const;
 
+  /// Whether the process would find a file at this absolute path.
+  bool sees(pid_t pid, const std::string& path) const;
+
   /// As in Belongings, for the whole machine.
   std::int64_t memory_in_use_kib() const;
 

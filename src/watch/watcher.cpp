@@ -11,6 +11,7 @@
 #include "os/identity.h"
 #include "os/lock.h"
 #include "watch/driver.h"
+#include "watch/neighbours.h"
 
 namespace roost::watch {
 namespace {
@@ -77,7 +78,8 @@ void Watcher::count_processes(const Scene& scene) {
   const Duration pause = std::max(Duration{scene.look.pace_ms()} * 3 / 4, rest_);
   if (counted_at_ && scene.now < *counted_at_ + pause) return;
   const auto before = own_cpu();
-  census_.count(table_, scene.forebears, scene.now, scene.window);
+  census_.count(table_, scene.forebears, scene.now, scene.window,
+                neighbours_in(census_, table_, scene.look.neighbours_mark()));
   rest_ = std::chrono::floor<Duration>((own_cpu() - before) * rest_per_work);
   counted_at_ = scene.now;
 }
@@ -104,7 +106,7 @@ Watcher::Suspects Watcher::look_at_cards(const Scene& scene, const Reading& read
 void Watcher::add_from_census(Duration grace, Suspects& suspects) const {
   std::vector<std::pair<double, pid_t>> by_cores, by_memory;
   for (const auto& [pid, entry] : census_.entries()) {
-    if (entry.is_ours) continue;
+    if (entry.is_ours || entry.is_neighbours) continue;
     if (entry.on_core.has_lasted(grace)) suspects.try_emplace(pid);
     if (entry.cores >= notable_cores) by_cores.emplace_back(entry.cores, pid);
     if (entry.belongings.memory_kib >= notable_kib) by_memory.emplace_back(entry.belongings.memory_kib, pid);
