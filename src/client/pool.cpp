@@ -270,6 +270,8 @@ protocol::PoolInfo Pool::look() {
 }
 
 protocol::PoolInfo Pool::describe_node() {
+  if (!home_.is_shared() && !home_.is_member())
+    return describe();  // A daemon of an earlier release knows that.
   protocol::Request request;
   request.set_describe_node(true);
   return call(request).pool();
