@@ -1,5 +1,7 @@
 #include "agent/orders.h"
 
+#include "protocol/staging.h"
+
 namespace roost::agent {
 namespace {
 
@@ -9,9 +11,8 @@ void add_file(launch::Launch& launch, std::string path, std::string content) {
   file.set_content(std::move(content));
 }
 
-/// The plan lies beside the scratch folder, so that a job which empties that can still send its results back.
 void add_staging(launch::Launch& launch, const protocol::TransferPlan& transfer, const std::string& worker) {
-  const std::string folder = transfer.scratch() + ".staging";
+  const std::string folder = protocol::staging_folder(transfer.scratch());
   const std::string plan = folder + "/plan";
   launch.add_folders(folder);
   add_file(launch, plan, transfer.SerializeAsString());

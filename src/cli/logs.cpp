@@ -111,12 +111,12 @@ int logs(const Arguments& arguments) {
   arguments.forbid_together("stdout", "stderr");
   arguments.forbid_together("follow", "failed");
   client::Pool pool;
+  if (arguments.has("follow")) pool.outlast_outages();
   const auto& ids = arguments.operands();
   const Selection selection = ids.empty() ? Selection::latest(pool) : Selection::named(pool, ids);
   if (selection.empty()) throw no_jobs_yet(pool);
   selection.require_rights(pool.caller(), "read its output");
 
-  if (arguments.has("follow")) pool.outlast_outages();
   Jobs jobs{pool};
   const bool are_many = selection.job_count() > 1;
   const bool only_failed = arguments.has("failed");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ads/streams.h"
+#include "cli/wording.h"
 #include "protocol/phases.h"
 
 namespace roost::cli {
@@ -29,14 +30,25 @@ bool is_under_way(const protocol::JobRecord& record) {
          !(protocol::is_finished(record.phase()) || record.phase() == protocol::HELD);
 }
 
+Relay::Relay(Jobs& jobs, Job job)
+    : jobs_{jobs},
+      job_{std::move(job)},
+      files_{jobs.pool(), job_.set, job_.record,
+             [&]() -> const protocol::PoolInfo& { return jobs.pool_info(); }} {}
+
 void Relay::connect(Stream stream, Sink sink, std::optional<std::uint64_t> last_lines) {
   const std::string path = stream_path(job_, stream);
   if (path.empty() || std::ranges::count(channels_, path, &Channel::path) > 0) return;
-  channels_.push_back({path, Tail{path, access_}, std::move(sink)});
-  if (last_lines && has_executed(job_.record)) channels_.back().tail.skip_to_last(*last_lines);
+  channels_.push_back({path, client::Tail{files_.stream(stream, path)}, std::move(sink)});
+  if (last_lines && has_executed(job_.record)) channels_.back().tail.skip_to_last_lines(*last_lines);
 }
 
-bool Relay::drain() {
+void Relay::drain() {
+  pass_on_news();
+  if (const std::string trouble = files_.trouble(); !trouble.empty()) throw std::runtime_error{trouble};
+}
+
+bool Relay::pass_on_news() {
   if (!has_executed(job_.record)) return false;
   bool found_any = false;
   // The streams take turns, so that a flood on one does not hold up the other.
@@ -58,7 +70,10 @@ void Relay::follow(const std::function<void()>& between) {
   protocol::Watch watch;
   *watch.mutable_selection() = to_message({job_.id.set, job_.id.proc, job_.id.proc + 1});
   // The record is older than the read that follows it, so nothing is written after the last read.
-  for (bool found = drain(); is_under_way(job_.record); found = drain()) {
+  for (bool found = pass_on_news(), has_told = false; is_under_way(job_.record) || !files_.trouble().empty();
+       found = pass_on_news()) {
+    if (const std::string trouble = files_.trouble(); !trouble.empty() && !std::exchange(has_told, true))
+      hint(trouble + ". Waiting for that to pass.");
     if (between_) between_();
     watch.set_timeout_ms(found ? shortest_pause_ms
                                : std::clamp(watch.timeout_ms() * 2, shortest_pause_ms, longest_pause_ms));
@@ -67,6 +82,7 @@ void Relay::follow(const std::function<void()>& between) {
     if (!protocol::is_finished(job_.record.phase())) protocol::count(seen, job_.record, 1);
     jobs_.pool().watch(watch);
     job_ = jobs_.fetch(job_.id);
+    files_.note(job_.record);
   }
 }
 

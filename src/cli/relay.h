@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "cli/jobs.h"
-#include "cli/tail.h"
+#include "client/job_files.h"
 
 namespace roost::cli {
 
-enum class Stream { output, error };
+using protocol::Stream;
 
 /// The file that the stream goes to. Empty if it is thrown away.
 std::string stream_path(const Job& job, Stream stream);
@@ -26,7 +26,7 @@ class Relay {
   using Sink = std::function<void(std::string_view)>;
 
   /// Throws unless the caller may read its output.
-  Relay(Jobs& jobs, Job job) : jobs_{jobs}, job_{std::move(job)}, access_{jobs.pool().caller(), job_.set} {}
+  Relay(Jobs& jobs, Job job);
 
   const Job& job() const { return job_; }
 
@@ -34,22 +34,26 @@ class Relay {
   void connect(Stream stream, Sink sink, std::optional<std::uint64_t> last_lines = std::nullopt);
   bool is_connected() const { return !channels_.empty(); }
 
-  /// Passes on what is new. Returns whether there was any.
-  bool drain();
+  /// Passes on what is new. Throws if some of it is out of reach.
+  void drain();
 
-  /// Goes on until the job has finished or is held. `between` is called at least four times a second.
+  /// Goes on until the job has finished or is held, and waits out outages. `between` is called at least four
+  /// times a second.
   void follow(const std::function<void()>& between = {});
 
  private:
   struct Channel {
     std::string path;
-    Tail tail;
+    client::Tail tail;
     Sink sink;
   };
 
+  /// Returns whether there was any.
+  bool pass_on_news();
+
   Jobs& jobs_;
   Job job_;
-  client::OutputAccess access_;
+  client::JobFiles files_;
   std::vector<Channel> channels_;
   std::function<void()> between_;
 };

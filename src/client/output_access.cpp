@@ -1,18 +1,16 @@
 #include "client/output_access.h"
 
-#include <fcntl.h>
 #include <grp.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <system_error>
 
 #include <fmt/core.h>
 
 #include "client/owners.h"
 #include "os/error.h"
 #include "text/printable.h"
+#include "transfer/window.h"
 
 namespace roost::client {
 namespace {
@@ -41,32 +39,8 @@ class Impersonation {
   std::vector<gid_t> own_groups_;
 };
 
-struct stat status_of(const os::File& file, const std::string& path) {
-  struct stat status{};
-  os::check(::fstat(file.fd(), &status), "stat", text::printable(path));
-  return status;
-}
-
-os::File open_if_there(const std::string& path, int flags) {
-  os::File file{::open(path.c_str(), flags | O_CLOEXEC)};
-  if (file || errno == ENOENT || errno == ENOTDIR) return file;
-  const int code = errno;
-  throw std::system_error{code, std::generic_category(), fmt::format("open '{}'", text::printable(path))};
-}
-
-/// Merely opening a device can do something, so it is looked at first.
-os::File open_gently(const std::string& path) {
-  os::File place = open_if_there(path, O_PATH);
-  if (!place || !S_ISREG(status_of(place, path).st_mode)) return place;
-  return open_if_there(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-}
-
 os::File open_as_administrator(const std::string& path, const os::Account& owner) try {
-  os::File file = open_gently(path);
-  if (!file) return file;
-  if (const struct stat status = status_of(file, path); S_ISREG(status.st_mode) && status.st_uid != owner.uid)
-    throw std::runtime_error{fmt::format("'{}' does not belong to {}", text::printable(path), owner.name)};
-  return file;
+  return transfer::open_if_owned(path, owner);
 } catch (const std::runtime_error& error) {
   throw std::runtime_error{
       fmt::format("{}. Under sudo, it is read with {}'s rights.", error.what(), owner.name)};
@@ -85,10 +59,10 @@ OutputAccess::OutputAccess(const Caller& caller, const protocol::SetInfo& set) {
 }
 
 os::File OutputAccess::open(const std::string& path) const {
-  if (!owner_) return open_gently(path);
+  if (!owner_) return transfer::open_gently(path);
   if (::geteuid() != 0) return open_as_administrator(path, *owner_);
   const Impersonation as_owner{*owner_, groups_};
-  return open_gently(path);
+  return transfer::open_gently(path);
 }
 
 }  // namespace roost::client

@@ -57,6 +57,16 @@ Variables without_parent_job(Variables submitters) {
   return submitters;
 }
 
+/// Some of the submitter's variables describe the submit host.
+void fit_to_node(Variables& submitters, const protocol::Node& node, Setting setting) {
+  submitters.erase("ROOST_HOME");
+  if (!node.home().empty()) submitters["ROOST_HOME"] = node.home();
+  if (submitters.contains("HOSTNAME")) submitters["HOSTNAME"] = node.host_name();
+  // These are likely to name what this node lacks, and it has defaults of its own.
+  for (const char* name : temporary_folders) submitters.erase(name);
+  if (setting == Setting::apart) submitters.erase("HOME");
+}
+
 Variables own_variables(const classad::Ad& job) {
   if (job.find("Environment") != nullptr)
     return read_entries(submit::split_words(ads::string_of(job, "Environment")));
@@ -100,7 +110,8 @@ Variables facts(const classad::Ad& job, const protocol::Run& run, const std::str
 
 std::vector<std::string> job_environment(const classad::Ad& job, const protocol::Submission& submission,
                                          const protocol::Run& run, const protocol::Node& node,
-                                         const std::string& owner, const std::string& directory) {
+                                         const std::string& owner, const std::string& directory,
+                                         Setting setting) {
   Variables inherited = without_parent_job(read_entries(submission.environment()));
   for (const char* name : temporary_folders)
     inherited.erase(name);  // As in HTCondor, getenv leaves these out.
@@ -109,8 +120,10 @@ std::vector<std::string> job_environment(const classad::Ad& job, const protocol:
   Variables variables = facts(job, run, directory);
   variables.merge(card_names(run, node));
   variables.merge(own_variables(job));
-  variables.merge(without_parent_job(read_entries(submission.command_line().environment())));
-  variables.merge(inherited);
+  Variables submitters = without_parent_job(read_entries(submission.command_line().environment()));
+  submitters.merge(inherited);
+  if (setting != Setting::at_home) fit_to_node(submitters, node, setting);
+  variables.merge(submitters);
   variables.merge(defaults(job, run, owner));
   restrain_frameworks(variables, run);
   if (variables.contains("PWD") && directory != submission.directory()) variables["PWD"] = directory;

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "ads/streams.h"
 #include "ads/values.h"
@@ -16,8 +17,10 @@
 #include "controller/gang_order.h"
 #include "controller/slot_macros.h"
 #include "controller/transfer_plan.h"
+#include "protocol/staging.h"
 #include "submit/limits.h"
 #include "submit/words.h"
+#include "text/strings.h"
 
 namespace roost::controller {
 namespace {
@@ -32,14 +35,11 @@ launch::ProcessState process_state(const classad::Ad& job, launch::ProcessState 
   return submitters;
 }
 
-std::string program_path(const classad::Ad& job, const protocol::TransferPlan& plan) {
-  const std::string& copied = plan.executable();
-  return copied.empty() ? ads::path_of(job, "Cmd") : plan.scratch() + copied.substr(copied.rfind('/'));
-}
-
-std::string working_directory(const classad::Ad& job, const protocol::Run& run) {
-  if (std::string chosen = ads::path_of(job, "RemoteIwd"); !chosen.empty()) return chosen;
-  return run.transfers_files() ? run.scratch() : ads::string_of(job, "Iwd");
+void use_spools(launch::Program& program, const protocol::TransferPlan& plan) {
+  using enum protocol::Stream;
+  if (!plan.input().empty()) program.set_input(spool_of(plan, input));
+  if (!plan.output().empty()) program.set_output(spool_of(plan, output));
+  if (!plan.error().empty()) program.set_error(spool_of(plan, error));
 }
 
 const protocol::Run& run_of(const protocol::JobRecord& record, std::uint32_t rank) {
@@ -59,54 +59,116 @@ classad::Ad slot_ad(const protocol::Node& node, const protocol::Stretch& job, co
   return ads::claimed_slot_ad(node, alone, owner);
 }
 
+/// Puts one run into words.
+class Wording {
+ public:
+  Wording(const ads::JobAds& ads, const protocol::Stretch& job, const protocol::Node& node,
+          const GangView& gang)
+      : ads_{ads},
+        job_{job},
+        node_{node},
+        gang_{gang},
+        run_{run_of(job.record(), gang.rank)},
+        ad_{ads.ad(job.first(), job.record())},
+        slot_{slot_ad(node, job, run_, ads.owner())} {
+    if (ad_.find(ads::submit_error) != nullptr)
+      throw std::runtime_error{ads::string_of(ad_, ads::submit_error)};
+    fill_in_node(ad_, gang);
+    // A command line that was given as words has no macros in it.
+    if (!ads.submission().has_command_line()) expand_slot_macros(ad_, slot_, from_millis(run_.started_at()));
+  }
+
+  protocol::StartRun order(std::string_view submit_host) const {
+    protocol::StartRun order;
+    order.set_run(run_.state().run());
+    order.set_scratch(run_.scratch());
+    *order.mutable_limits() = run_.limits();
+    order.set_user(ads_.owner());
+    *order.mutable_confinement() = run_.confinement();
+    order.set_job_ad(classad::to_long_form(ad_));
+    order.set_machine_ad(classad::to_long_form(slot_));
+
+    if (submit_host.empty() || submit_host == node_.name()) {
+      if (run_.transfers_files()) *order.mutable_transfer() = file_plan();
+      *order.mutable_program() =
+          program(order.has_transfer() ? &order.transfer() : nullptr, Setting::at_home);
+    } else {
+      protocol::TransferPlan& plan = *order.mutable_transfer_apart() = plan_apart();
+      plan.set_host(std::string{submit_host});
+      *order.mutable_program() = program(nullptr, Setting::away);
+      *order.mutable_program_apart() =
+          plan.stays_in_place() ? order.program() : program(&plan, Setting::apart);
+      use_spools(*order.mutable_program_apart(), plan);
+    }
+    join_gang(order, ad_, job_, gang_);
+    if (allowance_.is_spent()) {
+      throw std::runtime_error{fmt::format("its expressions take more than the limit of {} steps to evaluate",
+                                           submit::max_job_steps)};
+    }
+    return order;
+  }
+
+  protocol::TransferPlan plan_apart() const {
+    const bool is_command_line = ads_.submission().has_command_line() && !ads::transfers_files(ad_);
+    protocol::TransferPlan plan = is_command_line ? command_line_plan(ad_, run_.scratch()) : file_plan();
+    plan.set_run(run_.state().run());
+    plan.set_set(job_.set());
+    plan.set_submitted_at(ads::integer_of(ad_, "QDate").value_or(0));
+    plan.set_always_moves(run_.transfers_files());
+    plan.set_stays_in_place(text::equal_ignoring_case(ads::string_of(ad_, "ShouldTransferFiles"), "NO"));
+    plan.set_keep_earlier_output(job_.record().has_opened_output());
+    const bool only_takes_ranks = gang_.rank > 0 && ads::gang_of(ad_).is_spread;
+    if (!only_takes_ranks) add_streams(plan, ad_);
+    return plan;
+  }
+
+ private:
+  protocol::TransferPlan file_plan() const {
+    protocol::TransferPlan plan = transfer_plan(ad_, run_.scratch());
+    if (gang_.rank > 0) plan.set_checkpoint(fmt::format("{}-{}", plan.checkpoint(), gang_.rank));
+    return plan;
+  }
+
+  /// It runs in place unless there is a plan.
+  launch::Program program(const protocol::TransferPlan* plan, Setting setting) const {
+    launch::Program program;
+    program.set_path(plan != nullptr ? program_in_scratch(ad_, *plan) : ads::path_of(ad_, "Cmd"));
+    program.set_directory(ads::path_of(ad_, "RemoteIwd"));
+    if (program.directory().empty())
+      program.set_directory(plan != nullptr ? run_.scratch() : ads::string_of(ad_, "Iwd"));
+    for (std::string& word : submit::job_arguments(ad_)) program.add_arguments(std::move(word));
+    for (std::string& entry :
+         job_environment(ad_, ads_.submission(), run_, node_, ads_.owner(), program.directory(), setting))
+      program.add_environment(std::move(entry));
+    program.set_input(ads::stream_path(ad_, "In"));
+    program.set_output(ads::stream_path(ad_, "Out"));
+    program.set_error(ads::stream_path(ad_, "Err"));
+    program.set_keep_earlier_output(job_.record().has_opened_output());
+    *program.mutable_state() = process_state(ad_, ads_.submission().process_state());
+    return program;
+  }
+
+  const ads::JobAds& ads_;
+  const protocol::Stretch& job_;
+  const protocol::Node& node_;
+  const GangView& gang_;
+  const protocol::Run& run_;
+  classad::Ad ad_;
+  classad::Allowance allowance_{submit::max_job_steps};
+  classad::Ad slot_;
+};
+
 }  // namespace
 
 protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& job,
-                               const protocol::Node& node, const GangView& gang, std::string_view) {
-  const protocol::Run& run = run_of(job.record(), gang.rank);
-  const protocol::Submission& submission = ads.submission();
-  const std::string& owner = ads.owner();
-  classad::Ad ad = ads.ad(job.first(), job.record());
-  if (ad.find(ads::submit_error) != nullptr) throw std::runtime_error{ads::string_of(ad, ads::submit_error)};
-  const classad::Allowance allowance{submit::max_job_steps};
-  const classad::Ad slot = slot_ad(node, job, run, owner);
-  fill_in_node(ad, gang);
-  // A command line that was given as words has no macros in it.
-  if (!submission.has_command_line()) expand_slot_macros(ad, slot, from_millis(run.started_at()));
-
-  protocol::StartRun order;
-  order.set_run(run.state().run());
-  order.set_scratch(run.scratch());
-  *order.mutable_limits() = run.limits();
-  order.set_user(owner);
-  *order.mutable_confinement() = run.confinement();
-  order.set_job_ad(classad::to_long_form(ad));
-  order.set_machine_ad(classad::to_long_form(slot));
-  if (run.transfers_files()) *order.mutable_transfer() = transfer_plan(ad, run.scratch());
-
-  launch::Program& program = *order.mutable_program();
-  program.set_path(program_path(ad, order.transfer()));
-  program.set_directory(working_directory(ad, run));
-  for (std::string& word : submit::job_arguments(ad)) program.add_arguments(std::move(word));
-  for (std::string& entry : job_environment(ad, submission, run, node, owner, program.directory())) {
-    program.add_environment(std::move(entry));
-  }
-  program.set_input(ads::stream_path(ad, "In"));
-  program.set_output(ads::stream_path(ad, "Out"));
-  program.set_error(ads::stream_path(ad, "Err"));
-  program.set_keep_earlier_output(job.record().has_opened_output());
-  *program.mutable_state() = process_state(ad, submission.process_state());
-  join_gang(order, ad, job, gang);
-  if (allowance.is_spent()) {
-    throw std::runtime_error{fmt::format("its expressions take more than the limit of {} steps to evaluate",
-                                         submit::max_job_steps)};
-  }
-  return order;
+                               const protocol::Node& node, const GangView& gang,
+                               std::string_view submit_host) {
+  return Wording{ads, job, node, gang}.order(submit_host);
 }
 
 protocol::TransferPlan plan_for_call(const ads::JobAds& ads, const protocol::Stretch& job,
                                      const protocol::Node& node, const GangView& gang) {
-  return start_order(ads, job, node, gang).transfer();
+  return Wording{ads, job, node, gang}.plan_apart();
 }
 
 }  // namespace roost::controller

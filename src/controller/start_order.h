@@ -15,7 +15,7 @@ protocol::StartRun start_order(const ads::JobAds& ads, const protocol::Stretch& 
                                const protocol::Node& node, const GangView& gang = {},
                                std::string_view submit_host = {});
 
-/// What the Brief of a call about that run says of its files, wherever it runs, and also once it has ended.
+/// What the Brief of a call about that run says of its files, wherever it runs.
 protocol::TransferPlan plan_for_call(const ads::JobAds& ads, const protocol::Stretch& job,
                                      const protocol::Node& node, const GangView& gang = {});
 

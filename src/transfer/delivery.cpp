@@ -1,6 +1,5 @@
 #include "transfer/delivery.h"
 
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,26 +18,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Jobs on several machines may deliver into one folder.
-std::string hidden_name() {
-  std::uint64_t random = 0;
-  os::check(::getrandom(&random, sizeof random, 0), "getrandom");
-  return fmt::format("{}{:016x}", own_prefix, random);
-}
-
-/// Where a chain of links ends, whether or not anything is there.
-std::string through_links(fs::path path) {
-  constexpr int longest_chain = 40;
-  for (int i = 0; i < longest_chain; ++i) {
-    std::error_code not_a_link;
-    const fs::path target = fs::read_symlink(path, not_a_link);
-    if (not_a_link) return path;
-    path = path.parent_path() / target;
-  }
-  errno = ELOOP;
-  os::throw_errno("write", path.native());
-}
-
 /// A rename would destroy a device or a pipe.
 void check_replaceable(const std::string& path) {
   struct stat status{};
@@ -53,17 +32,18 @@ Delivery::~Delivery() {
   for (const auto& [destination, hidden] : hidden_) ::unlink(hidden.c_str());
 }
 
-void Delivery::add(const Item& item, const std::string& destination) {
+void Delivery::add(const Item& item, const Fill& fill, const std::string& destination) {
   try {
-    prepare(item, destination);
+    prepare(item, fill, destination);
   } catch (const std::system_error& error) {
     failures_.push_back(error);
   }
 }
 
-void Delivery::prepare(const Item& item, const std::string& destination) {
+void Delivery::prepare(const Item& item, const Fill& fill, const std::string& destination) {
   // Such as a link that the job made to its own data at home.
-  if (std::error_code missing; fs::equivalent(item.source, destination, missing)) return;
+  if (std::error_code missing; !item.source.empty() && fs::equivalent(item.source, destination, missing))
+    return;
   const std::string path = item.kind == Item::Kind::link ? destination : through_links(destination);
   if (path == "/dev/null") return;
   if (item.kind == Item::Kind::folder) return make_folder(path, item.mode);
@@ -74,15 +54,16 @@ void Delivery::prepare(const Item& item, const std::string& destination) {
                             fmt::format("two outputs would both become '{}'", path)};
   }
   const std::string folder = parent_path(path);
-  make_folder(folder, 0777);
-  const std::string hidden = join_path(folder, hidden_name());
+  if (!changed_folders_.contains(folder)) make_folder(folder, 0777);
+  const std::string hidden = join_path(folder, fmt::format("{}-{}", hidden_stem_, hidden_.size()));
   try {
-    bytes_ += copy_item(item, hidden, path);
-  } catch (const std::system_error&) {
+    bytes_ += make_item(item, fill, hidden, path);
+  } catch (const std::exception&) {
     ::unlink(hidden.c_str());
     throw;
   }
   hidden_.emplace(path, hidden);
+  if (item.kind == Item::Kind::file) unsynced_.push_back(hidden);
   changed_folders_.insert(folder);
 }
 
@@ -91,11 +72,7 @@ void Delivery::make_folder(const std::string& path, mode_t mode) {
 }
 
 std::uint64_t Delivery::finish() {
-  std::vector<std::string> copies;
-  for (const auto& [destination, hidden] : hidden_) {
-    if (std::error_code ignored; !fs::is_symlink(hidden, ignored)) copies.push_back(hidden);
-  }
-  os::sync_paths(copies);
+  os::sync_paths(unsynced_);
 
   std::erase_if(hidden_, [&](const auto& file) {
     if (std::rename(file.second.c_str(), file.first.c_str()) == 0) return true;

@@ -1,8 +1,11 @@
 #include "transfer/listing.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
 #include <optional>
 
 #include <fmt/core.h>
@@ -14,33 +17,55 @@
 namespace roost::transfer {
 namespace {
 
-// Links can make a small tree look endless.
-constexpr std::size_t most_items = 2'000'000;
-
 [[noreturn]] void refuse(int code, const std::string& why) {
   throw std::system_error{code, std::generic_category(), why};
 }
 
+std::string read_link(const std::string& path) {
+  std::array<char, PATH_MAX + 1> target{};
+  os::check(::readlink(path.c_str(), target.data(), PATH_MAX), "read", path);
+  return target.data();
+}
+
 std::optional<Item> item_of(const std::string& source, const struct stat& status) {
-  Item item{source, Item::Kind::file, status.st_mode & 0777, {status.st_dev, status.st_ino}};
+  Item item{
+      source, Item::Kind::file, status.st_mode & 0777, {status.st_dev, status.st_ino}, Stamp::of(status)};
   switch (status.st_mode & S_IFMT) {
     case S_IFREG: return item;
     case S_IFDIR: item.kind = Item::Kind::folder; return item;
-    case S_IFLNK: item.kind = Item::Kind::link; return item;
+    case S_IFLNK:
+      item.kind = Item::Kind::link;
+      item.target = read_link(source);
+      return item;
     default: return std::nullopt;
   }
 }
 
-/// Empty if only the contents of a folder are meant.
+std::int64_t nanoseconds(const timespec& time) {
+  // Unsigned, since a file may be dated to any century.
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+}  // namespace
+
+Stamp Stamp::of(const struct stat& status) {
+  return {static_cast<std::uint64_t>(status.st_size), nanoseconds(status.st_mtim),
+          nanoseconds(status.st_ctim)};
+}
+
 std::string name_of(const std::string& entry, bool preserve_relative_paths) {
   std::string path = normal_path(entry);
-  const bool leaves_base = path.starts_with('/') || path == ".." || path.starts_with("../");
-  if (preserve_relative_paths && !leaves_base) return path;
+  if (preserve_relative_paths && !leads_out(path)) return path;
   if (entry.ends_with('/') || entry.ends_with("/.") || base_name(path) == "..") return {};
   return base_name(path);
 }
 
-}  // namespace
+void Listing::add_empty(const std::string& path) {
+  const std::string source = join_path(rules_.base, path);
+  struct stat status{};
+  if (::stat(source.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return;
+  if (const auto item = item_of(source, status)) items_.try_emplace(path, *item);
+}
 
 void Listing::add(const std::string& entry) {
   try {

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
+#include <cstdint>
 #include <map>
 #include <set>
 #include <string>
@@ -11,8 +12,18 @@
 
 namespace roost::transfer {
 
+/// In one transfer. Links can make a small tree look endless.
+inline constexpr std::size_t most_items = 2'000'000;
+
 /// What makes two paths the same file.
 using Identity = std::pair<dev_t, ino_t>;
+
+/// What shows that a file has changed.
+struct Stamp {
+  static Stamp of(const struct stat& status);
+  std::uint64_t size = 0;
+  std::int64_t modified_ns = 0, changed_ns = 0;
+};
 
 struct Item {
   enum class Kind { file, folder, link };
@@ -20,7 +31,12 @@ struct Item {
   Kind kind = Kind::file;
   mode_t mode = 0;
   Identity identity;
+  Stamp stamp;
+  std::string target;  // Of a link.
 };
+
+/// What an entry of a transfer list arrives as. Empty if only the contents of a folder are meant.
+std::string name_of(const std::string& entry, bool preserve_relative_paths);
 
 /// What a transfer list stands for: every file and folder, under the name that it has on the other side.
 /// A link to a file counts as that file. Within a tree, pipes, sockets, devices and the files of other
@@ -37,6 +53,9 @@ class Listing {
 
   /// `d/e/g` is named `g`, `d` is the tree `d`, and `d/` is its contents.
   void add(const std::string& entry);
+
+  /// A folder by its relative path, without its contents. Nothing if there is no such folder.
+  void add_empty(const std::string& path);
 
   /// A folder comes before its contents.
   const std::map<std::string, Item>& items() const { return items_; }

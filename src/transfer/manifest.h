@@ -17,6 +17,9 @@ class Manifest {
   /// Dates the file back by a little, so that a change within the same tick of the clock still shows.
   void note(const std::string& name);
 
+  /// For what was staged, but is the job's own work.
+  void note_as_changed(const std::string& name) { fingerprints_[name] = "own"; }
+
   /// Whether it was staged, or holds something that was.
   bool mentions(const std::string& name) const;
   bool is_unchanged(const std::string& name) const;

@@ -19,4 +19,10 @@ std::string base_name(std::string_view path);
 /// Without `.`, inner `..`, doubled slashes or a last slash. Empty for the folder that the path starts from.
 std::string normal_path(std::string_view path);
 
+/// Whether a normal path is absolute, or climbs above the folder that it starts from.
+bool leads_out(std::string_view path);
+
+/// Whether one normal path is the other, or lies beneath it.
+bool is_within(std::string_view path, std::string_view folder);
+
 }  // namespace roost::transfer

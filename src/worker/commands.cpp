@@ -11,8 +11,12 @@
 #include <fmt/core.h>
 
 #include "os/file.h"
+#include "ranks/answer.h"
 #include "text/printable.h"
 #include "text/strings.h"
+#include "transfer/answer.h"
+#include "transfer/apart.h"
+#include "transfer/notes.h"
 #include "transfer/staging.h"
 #include "worker/log_service.h"
 #include "worker/reminder.h"
@@ -40,6 +44,19 @@ int write_logs(const std::string& lock_path) {
   }
 }
 
+std::string stage_at_home(const protocol::TransferPlan& plan, std::optional<transfer::Ending> ending) {
+  const std::string manifest = transfer::manifest_of(plan.scratch());
+  return std::to_string(ending ? transfer::stage_out(plan, manifest, *ending)
+                               : transfer::stage_in(plan, manifest));
+}
+
+std::string stage_apart(const protocol::TransferPlan& plan, std::optional<transfer::Ending> ending) {
+  const auto caller = transfer::Caller::of(plan);
+  if (ending) return std::to_string(transfer::stage_out_apart(plan, caller, *ending));
+  const auto [bytes, apart] = transfer::stage_in_apart(plan, caller);
+  return fmt::format("{} {}", bytes, apart);
+}
+
 /// Stages in if there is no ending yet.
 int stage(const std::string& plan_path, std::optional<transfer::Ending> ending) {
   try {
@@ -47,14 +64,23 @@ int stage(const std::string& plan_path, std::optional<transfer::Ending> ending) 
     if (!plan.ParseFromString(os::read_file(plan_path))) {
       throw std::system_error{EBADMSG, std::generic_category(), fmt::format("read '{}'", plan_path)};
     }
-    const std::string manifest = plan_path + ".manifest";
-    fmt::print("{}\n",
-               ending ? transfer::stage_out(plan, manifest, *ending) : transfer::stage_in(plan, manifest));
+    fmt::print("{}\n", plan.run() != 0 ? stage_apart(plan, ending) : stage_at_home(plan, ending));
     return 0;
   } catch (const std::system_error& error) {
     fmt::print("{}\n", text::printable(error.what()));
     return error.code().value();
   }
+}
+
+int answer_call() try {
+  if (auto incoming = call::pick_up(STDIN_FILENO)) {
+    const bool is_shell = incoming->brief.purpose() == protocol::Call::SHELL;
+    (is_shell ? ranks::answer : transfer::answer)(std::move(*incoming));
+  }
+  return 0;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "roost-worker: {}\n", text::printable(error.what()));
+  return 1;
 }
 
 int pass_on_reminder(pid_t pid, std::uint64_t start_ticks, int niceness) try {
@@ -72,6 +98,7 @@ int run_command(std::span<const std::string> arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
+  if (arguments.size() == 1 && arguments[0] == "answer") return answer_call();
   if (arguments.size() == 2 && arguments[0] == "logs") return write_logs(arguments[1]);
   if (arguments.size() == 2 && arguments[0] == "stage-in") return stage(arguments[1], std::nullopt);
   if (arguments.size() == 3 && arguments[0] == "stage-out") {
@@ -85,6 +112,7 @@ int run_command(std::span<const std::string> arguments) {
   std::fputs(
       "roost-worker handles users' files for roostd, which starts it.\n"
       "Usage: roost-worker logs LOCKFILE\n"
+      "       roost-worker answer\n"
       "       roost-worker stage-in PLANFILE\n"
       "       roost-worker stage-out PLANFILE exit=N|signal=N|stopped\n"
       "       roost-worker remind PID START_TICKS NICENESS\n",

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "client/output_access.h"
 #include "os/error.h"
 #include "text/printable.h"
 
@@ -25,23 +26,16 @@ struct stat status_of(const os::File& file) {
 
 }  // namespace
 
-GrowingFile::GrowingFile(std::string path, client::OutputAccess access)
-    : path_{std::move(path)}, access_{std::move(access)} {
+GrowingFile::GrowingFile(std::string path) : path_{std::move(path)} {
   std::string cause;
   try {
-    file_ = access_.open(path_);
+    file_ = client::OutputAccess{}.open(path_);
     if (file_ && S_ISREG(status_of(file_).st_mode)) return;
     cause = file_ ? "Not a regular file" : std::strerror(ENOENT);
   } catch (const std::system_error& error) {
     cause = error.code().message();
   }
   throw std::runtime_error{fmt::format("Couldn't open {}: {}", text::printable(path_), cause)};
-}
-
-void GrowingFile::skip_to_last(std::size_t size) {
-  const auto whole = static_cast<std::size_t>(status_of(file_).st_size);
-  if (whole > size)
-    os::check(::lseek(file_.fd(), static_cast<off_t>(whole - size), SEEK_SET), "seek in", path_);
 }
 
 std::string GrowingFile::read() {
@@ -51,7 +45,7 @@ std::string GrowingFile::read() {
 
 bool GrowingFile::start_over_if_changed() try {
   // Opening it again also makes NFS look past its cache.
-  os::File latest = access_.open(path_);
+  os::File latest = client::OutputAccess{}.open(path_);
   if (!latest) return false;
   const struct stat before = status_of(file_), now = status_of(latest);
   const bool is_same = now.st_dev == before.st_dev && now.st_ino == before.st_ino;

@@ -8,12 +8,13 @@
 
 #include "ads/streams.h"
 #include "ads/values.h"
+#include "client/job_files.h"
 #include "client/jobs.h"
-#include "dialects/condor/growing_file.h"
 #include "dialects/condor/pool_flags.h"
 #include "dialects/condor/table.h"
 #include "protocol/phases.h"
 #include "term/output.h"
+#include "text/printable.h"
 
 namespace roost::condor {
 namespace {
@@ -64,29 +65,33 @@ std::string stream_path(const Sighting& job, std::string_view attribute, std::st
   return path;
 }
 
-std::vector<GrowingFile> open_files(const CommandLine& line, const Sighting& job,
-                                    const client::OutputAccess& access,
-                                    std::span<const std::string_view> names) {
-  std::vector<GrowingFile> files;
-  if (line.has("stderr")) {
-    files.emplace_back(stream_path(job, "Err", "error"), access);
-  } else if (!line.has("no-stdout") && names.empty()) {
-    files.emplace_back(stream_path(job, "Out", "output"), access);
+client::Tail open_file(client::Source source, std::string_view name) {
+  if (const auto piece = source(0, 0); piece && !piece->is_there) {
+    throw std::runtime_error{fmt::format("Couldn't open {}: No such file or directory, or not a regular file",
+                                         text::printable(name))};
   }
-  const protocol::Run& run = job.record.run();
-  const bool is_in_scratch = run.transfers_files() && protocol::has_live_run(job.record);
-  const std::string folder = is_in_scratch ? run.scratch() : ads::string_of(job.ad, "Iwd");
-  for (const std::string_view name : names) {
-    files.emplace_back(name.starts_with('/') ? std::string{name} : fmt::format("{}/{}", folder, name),
-                       access);
-  }
-  if (files.empty()) throw UsageError{"with -no-stdout, give -stderr or a file's name"};
-  return files;
+  return client::Tail{std::move(source)};
 }
 
-void print_news(std::vector<GrowingFile>& files) {
-  for (GrowingFile& file : files) {
-    for (std::string bytes; !(bytes = file.read()).empty();) print_text(bytes);
+std::vector<client::Tail> open_files(const CommandLine& line, const Sighting& job, client::JobFiles& files,
+                                     std::span<const std::string_view> names) {
+  std::vector<client::Tail> tails;
+  if (line.has("stderr")) {
+    const std::string path = stream_path(job, "Err", "error");
+    tails.push_back(open_file(files.stream(protocol::Stream::error, path), path));
+  } else if (!line.has("no-stdout") && names.empty()) {
+    const std::string path = stream_path(job, "Out", "output");
+    tails.push_back(open_file(files.stream(protocol::Stream::output, path), path));
+  }
+  for (const std::string_view name : names)
+    tails.push_back(open_file(files.file(std::string{name}, ads::string_of(job.ad, "Iwd")), name));
+  if (tails.empty()) throw UsageError{"with -no-stdout, give -stderr or a file's name"};
+  return tails;
+}
+
+void print_news(std::vector<client::Tail>& tails) {
+  for (client::Tail& tail : tails) {
+    for (std::string bytes; !(bytes = tail.read()).empty();) print_text(bytes);
   }
   term::flush_stdout();
 }
@@ -104,9 +109,11 @@ int tail_output(std::span<const std::string_view> arguments) {
   const auto size = static_cast<std::size_t>(line->number("maxbytes").value_or(1024));
 
   client::Pool pool;
-  Sighting job = look_up(pool, id);
-  const client::OutputAccess access{pool.caller(), job.set};
   if (line->has("follow") || line->has("auto-retry")) pool.outlast_outages();
+  Sighting job = look_up(pool, id);
+  protocol::PoolInfo info;
+  client::JobFiles files{pool, job.set, job.record,
+                         [&]() -> const protocol::PoolInfo& { return info = pool.describe(); }};
   for (; !job.has_output(); job = look_up(pool, id)) {
     if (job.is_finished()) throw std::runtime_error{fmt::format("job {} never ran", to_string(id))};
     if (!line->has("auto-retry") && !protocol::has_live_run(job.record)) {
@@ -116,14 +123,17 @@ int tail_output(std::span<const std::string_view> arguments) {
     std::this_thread::sleep_for(pause);
   }
 
-  std::vector<GrowingFile> files = open_files(*line, job, access, std::span{operands}.subspan(1));
-  for (GrowingFile& file : files) file.skip_to_last(size);
-  print_news(files);
-  while (line->has("follow") && protocol::has_live_run(job.record)) {
+  files.note(job.record);
+  std::vector<client::Tail> tails = open_files(*line, job, files, std::span{operands}.subspan(1));
+  for (client::Tail& tail : tails) tail.skip_to_last_bytes(size);
+  print_news(tails);
+  while (line->has("follow") && (protocol::has_live_run(job.record) || !files.trouble().empty())) {
     std::this_thread::sleep_for(pause);
     job = look_up(pool, id);
-    print_news(files);
+    files.note(job.record);
+    print_news(tails);
   }
+  if (const std::string trouble = files.trouble(); !trouble.empty()) throw std::runtime_error{trouble};
   return 0;
 }
 

@@ -2,93 +2,29 @@
 
 #include <sys/stat.h>
 
-#include <set>
-
 #include <gmock/gmock.h>
 
-#include "os/file.h"
-#include "temporary_folder.h"
-#include "text/strings.h"
+#include "staged.h"
 
 namespace roost::transfer {
 namespace {
 
-namespace fs = std::filesystem;
-using protocol::TransferPlan;
 using testing::HasSubstr;
 
-constexpr Ending success{Ending::How::exited, 0};
-constexpr Ending stopped{Ending::How::stopped};
+/// A run on another node gets the same results as one on its submit host.
+class Staging : public testing::TestWithParam<Where>, public Staged {
+ public:
+  Staging() : Staged{GetParam()} {}
+};
+INSTANTIATE_TEST_SUITE_P(, Staging, testing::Values(Where::at_home, Where::apart),
+                         [](const auto& each) { return each.param == Where::apart ? "Apart" : "AtHome"; });
 
-/// One run, staged between the folders `home` and `scratch`.
-struct Staged {
-  Staged() {
-    plan.set_directory(root / "home");
-    plan.set_scratch(root / "scratch");
-    plan.set_checkpoint(root / "spool/checkpoint");
-    fs::create_directory(plan.directory());
-    fresh_scratch();
-  }
-
-  void fresh_scratch() const {
-    fs::remove_all(plan.scratch());
-    make("scratch/.job.ad scratch/.machine.ad");
-    fs::create_directory(root / "scratch/tmp");
-  }
-
-  /// Each file holds its own path.
-  void make(std::string_view paths) const {
-    for (const std::string_view path : text::split(paths)) root.write(path, path);
-  }
-
-  std::string read(std::string_view path) const { return os::read_file(root / path); }
-
-  /// All but folders and the two ads, sorted.
-  std::string files(std::string_view folder) const {
-    std::set<std::string> names;
-    for (const auto& entry : fs::recursive_directory_iterator{root / folder}) {
-      if (fs::is_directory(entry.symlink_status()) || entry.path().extension() == ".ad") continue;
-      names.insert(entry.path().lexically_relative(root / folder));
-    }
-    return text::join(names, " ");
-  }
-
-  std::uint64_t in(std::string_view inputs = "") {
-    for (const std::string_view input : text::split(inputs)) plan.add_inputs(std::string{input});
-    return stage_in(plan, root / "manifest");
-  }
-
-  void list_outputs(std::string_view outputs) {
-    plan.set_lists_outputs(true);
-    for (const std::string_view output : text::split(outputs)) plan.add_outputs(std::string{output});
-  }
-
-  void remap(const char* from, const char* to) {
-    TransferPlan::Remap& added = *plan.add_remaps();
-    added.set_from(from);
-    added.set_to(to);
-  }
-
-  std::uint64_t out(Ending ending = success) const { return stage_out(plan, root / "manifest", ending); }
-
-  TemporaryFolder root;
-  TransferPlan plan;
+class StagingAtHome : public testing::Test, public Staged {
+ public:
+  StagingAtHome() : Staged{Where::at_home} {}
 };
 
-/// "errno: message"
-template <typename Step>
-std::string failure(const Step& step) {
-  try {
-    step();
-    return "none";
-  } catch (const std::system_error& error) {
-    return std::to_string(error.code().value()) + ": " + error.what();
-  }
-}
-
-class Staging : public testing::Test, public Staged {};
-
-TEST(TransferLists, MeanTheSameInBothDirections) {
+TEST_P(Staging, TransferListsMeanTheSameInBothDirections) {
   const struct {
     const char* list;
     bool preserve;
@@ -100,13 +36,13 @@ TEST(TransferLists, MeanTheSameInBothDirections) {
       {"../beside", true, "beside"}, {"d/../top", true, "top"},      {"", false, ""},
   };
   for (const auto& [list, preserve, arrives] : cases) {
-    Staged inward;
+    Staged inward{GetParam()};
     inward.plan.set_preserve_relative_paths(preserve);
     inward.make("home/d/e/g home/d/f home/top beside");
     inward.in(list);
     EXPECT_EQ(inward.files("scratch"), arrives) << list;
 
-    Staged outward;
+    Staged outward{GetParam()};
     outward.plan.set_preserve_relative_paths(preserve);
     outward.in();
     outward.make("scratch/d/e/g scratch/d/f scratch/top beside");
@@ -116,7 +52,7 @@ TEST(TransferLists, MeanTheSameInBothDirections) {
   }
 }
 
-TEST_F(Staging, TheExecutableArrivesExecutableAndOtherFilesKeepTheirModes) {
+TEST_P(Staging, TheExecutableArrivesExecutableAndOtherFilesKeepTheirModes) {
   make("bin/tool home/secret");
   fs::permissions(root / "home/secret", fs::perms{0400});
   plan.set_executable(root / "bin/tool");
@@ -126,7 +62,7 @@ TEST_F(Staging, TheExecutableArrivesExecutableAndOtherFilesKeepTheirModes) {
   EXPECT_EQ(fs::status(root / "scratch/secret").permissions(), fs::perms{0400});
 }
 
-TEST_F(Staging, InputLinksArriveAsWhatTheyPointTo) {
+TEST_P(Staging, InputLinksArriveAsWhatTheyPointTo) {
   make("data/x home/d/y");
   fs::create_symlink("../../data", root / "home/d/folder");
   fs::create_symlink("../data/x", root / "home/file");
@@ -136,7 +72,7 @@ TEST_F(Staging, InputLinksArriveAsWhatTheyPointTo) {
   EXPECT_EQ(read("scratch/file"), "data/x");
 }
 
-TEST(BadInputs, AreNamedWithTheirCause) {
+TEST_P(Staging, BadInputsAreNamedWithTheirCause) {
   const std::pair<const char*, const char*> cases[] = {
       {"nothing", "2: read '.*/home/nothing': No such file or directory"},
       {"a/x b/x", "17: '.*/a/x' and '.*/b/x' would both be named 'x'.*"},
@@ -145,7 +81,7 @@ TEST(BadInputs, AreNamedWithTheirCause) {
       {"b", "40: '.*/b/loop' leads back to a folder that holds it.*"},
   };
   for (const auto& [list, message] : cases) {
-    Staged run;
+    Staged run{GetParam()};
     run.make("home/a/x home/b/x");
     ::mkfifo((run.root / "home/fifo").c_str(), 0600);
     fs::create_symlink(".", run.root / "home/b/loop");
@@ -153,14 +89,14 @@ TEST(BadInputs, AreNamedWithTheirCause) {
   }
 }
 
-TEST_F(Staging, TheFoldersOfStreamsAreMade) {
+TEST_P(Staging, TheFoldersOfStreamsAreMade) {
   plan.add_streams("logs/deep/out");
   plan.add_streams("/dev/null");
   in();
   EXPECT_TRUE(fs::is_directory(root / "home/logs/deep"));
 }
 
-TEST_F(Staging, AStreamInTheOutputListIsNotMissed) {
+TEST_P(Staging, AStreamInTheOutputListIsNotMissed) {
   plan.add_streams(root / "home/logs/out");
   in();
   make("home/logs/out scratch/result");
@@ -169,13 +105,13 @@ TEST_F(Staging, AStreamInTheOutputListIsNotMissed) {
   EXPECT_EQ(files("home"), "logs/out result");
 }
 
-TEST_F(Staging, AnotherJobsCheckpointIsNoInput) {
+TEST_P(Staging, AnotherJobsCheckpointIsNoInput) {
   make("home/data home/.roost-checkpoint-7.0/state home/.roost-0123456789abcdef");
   in("./");
   EXPECT_EQ(files("scratch"), "data");
 }
 
-TEST_F(Staging, WithoutAListWhatIsNewOrChangedComesBack) {
+TEST_P(Staging, WithoutAListWhatIsNewOrChangedComesBack) {
   make("in/same in/edited in/d/same in/d/edited in/tool");
   plan.set_executable(root / "in/tool");
   in("../in/");
@@ -187,9 +123,47 @@ TEST_F(Staging, WithoutAListWhatIsNewOrChangedComesBack) {
   EXPECT_FALSE(fs::exists(root / "home/.job.ad"));
 }
 
-TEST(AnInputCalledTmp, IsAnInputLikeAnyOther) {
+TEST_P(Staging, WhatWasInTheScratchFolderBeforeIsNoOutput) {
+  make("scratch/.hosts");
+  in();
+  make("scratch/result");
+  out();
+  EXPECT_EQ(files("home"), "result");
+}
+
+TEST_P(Staging, ALinkWithinTheOutputsStaysALink) {
+  in();
+  make("scratch/runs/7/result");
+  fs::create_symlink("7", root / "scratch/runs/latest");
+  fs::create_symlink("../nowhere", root / "scratch/runs/broken");
+  out();
+  EXPECT_EQ(fs::read_symlink(root / "home/runs/latest"), "7");
+  EXPECT_EQ(fs::read_symlink(root / "home/runs/broken"), "../nowhere");
+}
+
+TEST_P(Staging, ACommandLineTakesAlongWhatItsWordsName) {
+  make("home/a.csv home/b.csv home/conf/x home/conf/y home/d/e home/out/old home/unnamed beside");
+  plan.set_preserve_relative_paths(true);
+  for (const char* word :
+       {"--conf=conf/x", "d", "cat *.csv >out/new; . x; ls *", "../beside", "/etc/passwd", ""})
+    plan.add_named(word);
+  in();
+  EXPECT_EQ(files("scratch"), "a.csv b.csv conf/x d/e");
+  EXPECT_TRUE(fs::is_directory(root / "scratch/out"));
+}
+
+TEST_P(Staging, WithNoPlaceForACheckpointAStoppedRunsFilesComeHome) {
+  plan.set_when(TransferPlan::ON_EXIT_OR_EVICT);
+  plan.clear_checkpoint();
+  in();
+  make("scratch/partial");
+  out(stopped);
+  EXPECT_EQ(files("home"), "partial");
+}
+
+TEST_P(Staging, AnInputCalledTmpIsAnInputLikeAnyOther) {
   for (const std::string name : {"tmp", "tmp/x"}) {
-    Staged run;
+    Staged run{GetParam()};
     run.make("home/" + name);
     run.in("tmp");
     EXPECT_EQ(run.read("scratch/" + name), "home/" + name);
@@ -199,7 +173,7 @@ TEST(AnInputCalledTmp, IsAnInputLikeAnyOther) {
   }
 }
 
-TEST_F(Staging, ALinkToAFolderDoesNotBringTheFolderBack) {
+TEST_F(StagingAtHome, ALinkToAFolderDoesNotBringTheFolderBack) {
   make("dataset/huge home/data/x");
   in();
   fs::create_symlink(root / "dataset", root / "scratch/dataset");
@@ -208,7 +182,7 @@ TEST_F(Staging, ALinkToAFolderDoesNotBringTheFolderBack) {
   EXPECT_EQ(files("home"), "data/x dataset");
 }
 
-TEST_F(Staging, AnOutputIsWrittenThroughALinkAtHome) {
+TEST_F(StagingAtHome, AnOutputIsWrittenThroughALinkAtHome) {
   make("big/result");
   fs::create_symlink("../big/result", root / "home/result");
   in();
@@ -217,7 +191,7 @@ TEST_F(Staging, AnOutputIsWrittenThroughALinkAtHome) {
   EXPECT_EQ(read("big/result"), "scratch/result");
 }
 
-TEST_F(Staging, RemapsMoveFilesAndFolders) {
+TEST_P(Staging, RemapsMoveFilesAndFolders) {
   in();
   make(
       "scratch/a scratch/b scratch/junk scratch/res/x scratch/res/y scratch/deep/c scratch/deep/d "
@@ -235,7 +209,7 @@ TEST_F(Staging, RemapsMoveFilesAndFolders) {
   EXPECT_EQ(files("home"), "by-name by-path into/b new/dir/renamed results/1/x why");
 }
 
-TEST(BadOutputs, FailOnlyAfterTheOthersAreBack) {
+TEST_P(Staging, BadOutputsFailOnlyAfterTheOthersAreBack) {
   const std::pair<const char*, const char*> cases[] = {
       {"missing", "2: read '.*/scratch/missing': No such file or directory"},
       {"folder", "21: replace '.*/home/folder': Is a directory"},
@@ -244,7 +218,7 @@ TEST(BadOutputs, FailOnlyAfterTheOthersAreBack) {
       {"zz", "17: two outputs would both become '.*/home/z'.*"},
   };
   for (const auto& [bad, message] : cases) {
-    Staged run;
+    Staged run{GetParam()};
     run.in();
     run.make("scratch/a scratch/z scratch/zz scratch/sub/z scratch/folder scratch/fifo home/folder/kept");
     ::mkfifo((run.root / "home/fifo").c_str(), 0600);
@@ -255,7 +229,7 @@ TEST(BadOutputs, FailOnlyAfterTheOthersAreBack) {
   }
 }
 
-TEST_F(Staging, AKilledJobIsNotBlamedForMissingOutputs) {
+TEST_P(Staging, AKilledJobIsNotBlamedForMissingOutputs) {
   in();
   make("scratch/partial");
   list_outputs("final partial");
@@ -264,7 +238,7 @@ TEST_F(Staging, AKilledJobIsNotBlamedForMissingOutputs) {
   EXPECT_THAT(failure([&] { out({Ending::How::exited, 1}); }), HasSubstr("final"));
 }
 
-TEST_F(Staging, OnSuccessWaitsForTheSuccessCodeAndAStopBringsNothing) {
+TEST_P(Staging, OnSuccessWaitsForTheSuccessCodeAndAStopBringsNothing) {
   in();
   make("scratch/result");
   out(stopped);
@@ -277,7 +251,7 @@ TEST_F(Staging, OnSuccessWaitsForTheSuccessCodeAndAStopBringsNothing) {
   EXPECT_EQ(files("home"), "result");
 }
 
-TEST_F(Staging, ACheckpointCarriesWorkFromRunToRun) {
+TEST_P(Staging, ACheckpointCarriesWorkFromRunToRun) {
   plan.set_when(TransferPlan::ON_EXIT_OR_EVICT);
   make("home/state home/input");
   in("state input");
@@ -299,7 +273,7 @@ TEST_F(Staging, ACheckpointCarriesWorkFromRunToRun) {
   EXPECT_TRUE(fs::is_empty(root / "spool"));
 }
 
-TEST_F(Staging, ACheckpointKeepsListedFilesWhereTheJobHadThem) {
+TEST_P(Staging, ACheckpointKeepsListedFilesWhereTheJobHadThem) {
   plan.set_when(TransferPlan::ON_EXIT_OR_EVICT);
   list_outputs("res/a final");
   remap("a", "renamed");

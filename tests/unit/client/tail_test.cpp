@@ -1,4 +1,4 @@
-#include "cli/tail.h"
+#include "client/tail.h"
 
 #include <sys/stat.h>
 
@@ -6,7 +6,7 @@
 
 #include "temporary_folder.h"
 
-namespace roost::cli {
+namespace roost::client {
 namespace {
 
 std::string read_all(Tail& tail) {
@@ -17,7 +17,7 @@ std::string read_all(Tail& tail) {
 
 TEST(Tail, FollowsAFileThatAppearsAndGrows) {
   const TemporaryFolder folder;
-  Tail tail{folder / "out"};
+  Tail tail{local_file(folder / "out")};
   EXPECT_EQ(read_all(tail), "");
   folder.write("out", "one\n");
   EXPECT_EQ(read_all(tail), "one\n");
@@ -28,7 +28,7 @@ TEST(Tail, FollowsAFileThatAppearsAndGrows) {
 
 TEST(Tail, StartsAgainWhenTheFileIsWrittenAnew) {
   const TemporaryFolder folder;
-  Tail tail{folder.write("out", "first run\n")};
+  Tail tail{local_file(folder.write("out", "first run\n"))};
   read_all(tail);
   for (const char* content : {"short\n", "a run that has already written more\n"}) {
     folder.write("out", content);
@@ -47,17 +47,34 @@ TEST(Tail, SkipsToTheLastLines) {
                                                              {"a\n" + long_line, 2, long_line}};
   const TemporaryFolder folder;
   for (const auto& [content, lines, expected] : cases) {
-    Tail tail{folder.write("out", content)};
-    tail.skip_to_last(lines);
+    Tail tail{local_file(folder.write("out", content))};
+    tail.skip_to_last_lines(lines);
     EXPECT_EQ(read_all(tail), expected);
+  }
+}
+
+TEST(Tail, KeepsItsPlaceWhileTheFileIsOutOfReach) {
+  const TemporaryFolder folder;
+  const Source file = local_file(folder.write("out", "old\none\n"));
+  bool is_away = true;
+  Tail tail{[&](std::uint64_t offset, std::uint64_t length) {
+    return is_away ? std::nullopt : file(offset, length);
+  }};
+  tail.skip_to_last_lines(1);
+  for (const auto& [content, news] : {std::pair{"old\none\n", "one\n"}, {"old\none\ntwo\n", "two\n"}}) {
+    folder.write("out", content);
+    is_away = true;
+    EXPECT_EQ(read_all(tail), "");
+    is_away = false;
+    EXPECT_EQ(read_all(tail), news);
   }
 }
 
 TEST(Tail, LeavesAPipeAlone) {
   const TemporaryFolder folder;
   ASSERT_EQ(::mkfifo((folder / "pipe").c_str(), 0600), 0);
-  EXPECT_EQ(Tail{folder / "pipe"}.read(), "");
+  EXPECT_EQ(Tail{local_file(folder / "pipe")}.read(), "");
 }
 
 }  // namespace
-}  // namespace roost::cli
+}  // namespace roost::client
