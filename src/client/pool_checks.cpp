@@ -1,6 +1,7 @@
 #include "client/pool_checks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -10,6 +11,7 @@
 #include "classad/evaluate.h"
 #include "client/cards.h"
 #include "client/jobs.h"
+#include "client/nodes.h"
 #include "client/reasons.h"
 #include "scheduler/scheduler.h"
 #include "submit/commands.h"
@@ -51,11 +53,13 @@ bool may_want_gpus(const classad::Ad& job) {
 
 /// For requirements that name an attribute which neither the job nor the machine has.
 std::optional<std::string> misspelling_fix(const classad::Ad& job, const protocol::PoolInfo& pool) {
-  if (pool.nodes().empty()) return std::nullopt;
-  const protocol::Node& node = pool.nodes(0).node();
-  const classad::Ad machine = ads::idle_slot_ad(node, node.slots(0));
+  classad::Ad machine;  // With what any of them has.
+  for (const NodeStatus& status : pool.nodes()) {
+    for (const protocol::Slot& slot : status.node().slots())
+      machine.update(ads::idle_slot_ad(status.node(), slot));
+  }
   std::vector<std::string> known;
-  for (const classad::Ad* ad : {&machine, &job}) {
+  for (const classad::Ad* ad : {&std::as_const(machine), &job}) {
     for (const classad::Attribute& attribute : ad->attributes()) known.emplace_back(attribute.name);
   }
   const std::vector<std::string_view> names{known.begin(), known.end()};
@@ -131,7 +135,7 @@ std::optional<submit::Fault> useless_retry(const classad::Ad& job, const protoco
 std::optional<submit::Fault> useless_lease(const classad::Ad& job, const protocol::PoolInfo& pool) {
   constexpr std::int64_t a_day_ms = 86'400'000;
   const std::int64_t pools = (pool.policy().lease_ms() > 0 ? pool.policy().lease_ms() : a_day_ms) / 1000;
-  if (pool.listens_at().empty() || ads::integer_of(job, "JobLeaseDuration").value_or(pools) >= pools)
+  if (!is_cluster(pool) || ads::integer_of(job, "JobLeaseDuration").value_or(pools) >= pools)
     return std::nullopt;
   return submit::Fault{
       "job_lease_duration",
@@ -196,7 +200,7 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
                               "define the queue in roost.conf, or name none"});
   }
   const protocol::Explanation why =
-      scheduler_->explain_newcomer({destination_.owner, id.set}, job, current_time());
+      scheduler_->explain_newcomer({destination_.owner, id.set}, job, time_in(*destination_.pool));
   if (const auto fault = useless_retry(job, *destination_.pool)) report_(Weight::warning, *fault);
   if (const auto fault = useless_lease(job, *destination_.pool)) report_(Weight::warning, *fault);
   if (!why.never() || lacks_cards_for_now(why.obstacle(), *destination_.pool)) return;

@@ -50,6 +50,7 @@ Variables without_parent_job(Variables submitters) {
   const std::string scratch = found->second;
   for (const char* name : thread_counts) submitters.erase(name);
   forget_cards(submitters);
+  forget_gang(submitters);
   std::erase_if(submitters, [&](const auto& variable) {
     return variable.first.starts_with("_CONDOR_") ||
            (!scratch.empty() && variable.second.starts_with(scratch));

@@ -15,6 +15,8 @@ enum class EventNumber : int {
   unsuspended = 11,
   held = 12,
   released = 13,
+  node_executing = 14,
+  node_terminated = 15,
   start_error = 21,
   transfer = 40,
 };

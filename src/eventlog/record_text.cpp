@@ -90,9 +90,9 @@ std::string cpu_lines(const launch::Usage& usage, std::string_view span) {
       cpu_time(usage.user_cpu_ms()), cpu_time(usage.system_cpu_ms()), span);
 }
 
-std::string byte_lines(const launch::Usage& usage, std::string_view span) {
-  return fmt::format("\t{0}  -  {2} Bytes Sent By Job\n\t{1}  -  {2} Bytes Received By Job\n",
-                     usage.bytes_out(), usage.bytes_in(), span);
+std::string byte_lines(const launch::Usage& usage, std::string_view span, std::string_view who = "Job") {
+  return fmt::format("\t{0}  -  {2} Bytes Sent By {3}\n\t{1}  -  {2} Bytes Received By {3}\n",
+                     usage.bytes_out(), usage.bytes_in(), span, who);
 }
 
 std::string exit_lines(const launch::Exit& exit) {
@@ -107,7 +107,8 @@ std::string submitted(const Event& event) {
 }
 
 std::string executing(const Event& event) {
-  return fmt::format("Job executing on host: {}\n{}{}", address(event.host()),
+  const std::string who = event.has_rank() ? fmt::format("Node {}", event.rank()) : "Job";
+  return fmt::format("{} executing on host: {}\n{}{}", who, address(event.host()),
                      line(event.executing().slot(), "\tSlotName: "), slot_attributes(event.executing()));
 }
 
@@ -121,13 +122,18 @@ std::string evicted(const Event::RunEnd& end) {
                      resource_table(end));
 }
 
+std::string end_lines(const Event::RunEnd& end, std::string_view who) {
+  return exit_lines(end.exit()) + cpu_lines(end.usage(), "Run") + cpu_lines(end.total_usage(), "Total") +
+         byte_lines(end.usage(), "Run", who) + byte_lines(end.total_usage(), "Total", who) +
+         resource_table(end);
+}
+
 std::string terminated(const Event& event) {
   const Event::RunEnd& end = event.terminated();
   const launch::Exit& exit = end.exit();
-  return fmt::format("Job terminated.\n{}{}{}{}{}{}\n\tJob terminated of its own accord at {} with {} {}.\n",
-                     exit_lines(exit), cpu_lines(end.usage(), "Run"), cpu_lines(end.total_usage(), "Total"),
-                     byte_lines(end.usage(), "Run"), byte_lines(end.total_usage(), "Total"),
-                     resource_table(end), format_time(event.at(), "%Y-%m-%dT%H:%M:%SZ", ::gmtime_r),
+  if (event.has_rank()) return fmt::format("Node {} terminated.\n{}", event.rank(), end_lines(end, "Node"));
+  return fmt::format("Job terminated.\n{}\n\tJob terminated of its own accord at {} with {} {}.\n",
+                     end_lines(end, "Job"), format_time(event.at(), "%Y-%m-%dT%H:%M:%SZ", ::gmtime_r),
                      exit.has_signal() ? "signal" : "exit-code",
                      exit.has_signal() ? exit.signal() : exit.code());
 }
@@ -169,9 +175,11 @@ struct Wording {
 Wording word(const Event& event) {
   switch (event.kind_case()) {
     case Event::kSubmitted: return {EventNumber::submitted, submitted(event)};
-    case Event::kExecuting: return {EventNumber::executing, executing(event)};
+    case Event::kExecuting:
+      return {event.has_rank() ? EventNumber::node_executing : EventNumber::executing, executing(event)};
     case Event::kEvicted: return {EventNumber::evicted, evicted(event.evicted())};
-    case Event::kTerminated: return {EventNumber::terminated, terminated(event)};
+    case Event::kTerminated:
+      return {event.has_rank() ? EventNumber::node_terminated : EventNumber::terminated, terminated(event)};
     case Event::kImageSize: return {EventNumber::image_size, image_size(event.image_size())};
     case Event::kAborted: return {EventNumber::aborted, "Job was aborted.\n" + line(event.aborted())};
     case Event::kSuspended:

@@ -42,6 +42,18 @@ class Records : public testing::Test {
   Event event;
 };
 
+TEST_F(Records, AGangsMembersHaveRecordsOfTheirOwn) {
+  event.set_rank(0);
+  event.mutable_executing();
+  EXPECT_THAT(text(),
+              testing::StartsWith("014 (004.000.000) 2026-12-25 12:29:22 Node 0 executing on host: <"));
+  event.set_rank(2);
+  event.mutable_terminated()->mutable_exit()->set_code(3);
+  EXPECT_THAT(text(), testing::StartsWith("015 (004.000.000) 2026-12-25 12:29:22 Node 2 terminated.\n"
+                                          "\t(1) Normal termination (return value 3)\n"));
+  EXPECT_THAT(text(), HasSubstr("Total Bytes Received By Node\n"));
+}
+
 TEST_F(Records, ASubmissionHasLocalTimePaddedIdsAndIndentedNotes) {
   event.mutable_submitted()->set_notes("DAG Node: A");
   event.mutable_submitted()->set_user_notes("mine");
