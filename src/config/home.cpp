@@ -69,7 +69,11 @@ Home Home::locate() {
   return Home{std::move(path)};
 }
 
-std::string Home::user_files() const { return is_shared() ? (default_home() / "system").string() : path_; }
+std::string Home::user_files() const {
+  if (is_shared()) return default_home() / "system";
+  return is_member() ? path_ + "/node"
+                     : path_;  // Files are named by job, and the home's own pool had the same ids.
+}
 
 std::runtime_error Home::not_ours(const std::string& path) {
   return std::runtime_error{
@@ -102,7 +106,9 @@ void Home::prepare() const {
   fs::create_directories(path_, error);
   if (error) throw std::system_error{error, fmt::format("cannot make the pool's folder '{}'", path_)};
   make_private_folder(state());
-  if (!is_shared()) make_private_folder(runs());
+  if (is_shared()) return;
+  make_private_folder(runs());
+  if (is_member()) make_private_folder(user_files());
 }
 
 void Home::prepare_local() const {

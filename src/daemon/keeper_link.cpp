@@ -24,6 +24,10 @@ constexpr Duration pause_per_failure{20};
 constexpr Duration pause_on_full_disk = std::chrono::seconds{2};
 constexpr Duration pause_on_passing_failure = std::chrono::seconds{10};
 
+bool has_full_disk(const Home& home, const protocol::Node& node) {
+  return hardware::is_disk_full(node.scratch_root()) || hardware::is_disk_full(home.path());
+}
+
 }  // namespace
 
 KeeperLink::KeeperLink(Loop& loop, const Home& home, protocol::Node node, int journal, OnReport on_report,
@@ -100,7 +104,18 @@ void KeeperLink::note_full_disk(protocol::AgentReport& report) {
            (failure.step() == launch::Failure::PREPARE ||
             (failure.step() == launch::Failure::STAGE_IN && hardware::is_disk_full(node_.scratch_root())));
   };
-  if (!node_.trouble().empty() || std::ranges::none_of(report.runs(), found_it_full)) return;
+  if (node_.trouble().empty() && std::ranges::any_of(report.runs(), found_it_full)) blame_disk(report);
+}
+
+void KeeperLink::look_for_full_disk() {
+  if (!is_greeted_ || !node_.trouble().empty() || !has_full_disk(home_, node_)) return;
+  protocol::AgentReport report;
+  report.set_from(node_.name());
+  blame_disk(report);
+  on_report_(report);
+}
+
+void KeeperLink::blame_disk(protocol::AgentReport& report) {
   const bool is_the_keepers =
       hardware::is_disk_full(home_.path()) && !hardware::is_disk_full(node_.scratch_root());
   node_.set_trouble(
@@ -123,8 +138,7 @@ void KeeperLink::note_passing_failure(protocol::AgentReport& report) {
 }
 
 void KeeperLink::look_at_disk() {
-  if (hardware::is_disk_full(node_.scratch_root()) || hardware::is_disk_full(home_.path()))
-    return disk_check_.set(current_time() + pause_on_full_disk);
+  if (has_full_disk(home_, node_)) return disk_check_.set(current_time() + pause_on_full_disk);
   note("jobs start again");
   node_.clear_trouble();
   if (!is_greeted_) return;
@@ -161,9 +175,7 @@ void KeeperLink::send_later(protocol::AgentOrder order) {
 
 /// The new connection comes before the old one ends, or an idle keeper would leave with what it knows.
 void KeeperLink::start_over() {
-  if (!channel_) return;
-  is_greeted_ = false;
-  connect();
+  if (std::exchange(is_greeted_, false)) connect();  // Otherwise a list is to come anyway.
 }
 
 void KeeperLink::close() {

@@ -28,12 +28,15 @@ class KeeperLink {
   /// Goes up with each report that lists every run. The controller then gives again whatever orders still
   /// hold.
   std::uint64_t connection() const { return connection_; }
+  bool is_connected() const { return is_greeted_; }
   /// Only in the system pool. A personal pool's keeper is known by its lock.
   pid_t pid() const { return pid_; }
   void send(protocol::AgentOrder order);
   /// It goes with the next that is sent, or at the next flush.
   void send_later(protocol::AgentOrder order);
   void flush();
+  /// Reports a full disk now. Otherwise it takes a start that fails to show one.
+  void look_for_full_disk();
   /// Has the keeper list every run again.
   void start_over();
   void close();
@@ -44,6 +47,7 @@ class KeeperLink {
   bool take_report(const std::string& frame);
   void reconnect();
   void note_full_disk(protocol::AgentReport& report);
+  void blame_disk(protocol::AgentReport& report);
   void note_passing_failure(protocol::AgentReport& report);
   void look_at_disk();
 

@@ -136,6 +136,8 @@ protocol::Reply Agent::describe(const controller::Asker& asker) const {
   pool.set_users_host(lifeline_.joined().name());
   pool.set_listens_at(lifeline_.joined().address());
   pool.set_trouble(lifeline_.trouble());
+  if (lifeline_.is_up() && !is_known_ && !steward_.has_keeper())
+    pool.set_trouble("roost-keeper does not answer, so this node cannot report");
   protocol::PoolInfo::NodeStatus& status = *pool.add_nodes();
   *status.mutable_node() = steward_.node();
   status.mutable_standing()->set_is_connected(is_known_);

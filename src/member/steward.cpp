@@ -60,6 +60,7 @@ void Steward::end_all_runs() {
 
 void Steward::obey(protocol::ToNode& message) {
   if (message.has_is_busy()) lookout_.set_busy(message.is_busy());
+  if (message.has_beat()) keeper_.look_for_full_disk();
   for (protocol::AgentOrder& order : *message.mutable_orders()) {
     if (order.has_start() && !owner_.empty() && order.start().user() != owner_) {
       turn_down(order.start());

@@ -27,6 +27,7 @@ class Steward {
   const protocol::Node& node() const { return keeper_.node(); }
   /// What this machine's roost.conf says. Only who administers the node, and may run jobs on it, counts.
   const protocol::Policy& policy() const { return policy_; }
+  bool has_keeper() const { return keeper_.is_connected(); }
   std::size_t live_runs() const { return live_runs_.size(); }
 
   /// Reports begin with the node, all its runs and a fresh sighting, and go on until the next of these two.
