@@ -11,6 +11,7 @@
 #include "daemon/lookout.h"
 #include "daemon/scratch_watch.h"
 #include "daemon/tenure.h"
+#include "protocol/pipe.pb.h"
 
 namespace roost::member {
 
