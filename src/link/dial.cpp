@@ -38,15 +38,19 @@ void Dialer::open_pipe(os::File socket, const std::optional<std::string>& first_
   const bool is_bulk = opening.has_call() || opening.has_answer();
   std::shared_ptr<Line>& line = is_bulk ? bulk_line_ : orders_line_;
   // On a slow network, a ping waits behind the files.
-  if (!line) line = std::make_shared<Line>(controller_, credentials_, is_bulk ? 15s : 5s);
+  if (!line || line->has_failed())
+    line = std::make_shared<Line>(controller_, credentials_, is_bulk ? 15s : 5s);
 
+  // If this pipe gets no answer, a line that was up is dead. One that is still connecting goes on with that,
+  // which takes longer where a name server or the first address is down.
+  const auto suspect = line->is_connected() ? line : nullptr;
   const auto waiting = std::make_shared<os::File>(std::move(socket));
   approach(loop_, line->open(Method::pipe), controller_, as_message(os::make_frame(*first_frame)), patience,
-           [this, &line, used = line, waiting](const Reception& reception) {
+           [this, &line, suspect, waiting](const Reception& reception) {
              const Greeting& greeting = reception.greeting;
              if (!greeting.certificate().empty()) adopt(greeting.certificate());
              if (!greeting.has_opened()) return relay(loop_, std::move(*waiting), reception.stream);
-             if (!reception.is_reached && line == used) line.reset();
+             if (!reception.is_reached && line == suspect) line.reset();
              reception.stream->cancel();
              const std::string refusal = os::make_frame(greeting.opened().SerializeAsString());
              ::send(waiting->fd(), refusal.data(), refusal.size(), MSG_NOSIGNAL);

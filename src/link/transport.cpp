@@ -192,7 +192,8 @@ void start_transport(Loop& loop) {
 }
 
 struct Line::State {
-  grpc::GenericStub stub;
+  std::shared_ptr<grpc::Channel> channel;
+  grpc::GenericStub stub{channel};
 };
 
 Line::Line(const Endpoint& controller, const Credentials& credentials, std::chrono::seconds pulse) {
@@ -208,7 +209,7 @@ Line::Line(const Endpoint& controller, const Credentials& credentials, std::chro
   const auto tls =
       grpc::SslCredentials({credentials.pool.pem(), credentials.key.pem(), credentials.own.pem()});
   const std::string target = "dns:///" + text::replace_all(to_text(controller), "%", "%25");
-  state_ = std::make_unique<State>(State{grpc::GenericStub{grpc::CreateCustomChannel(target, tls, options)}});
+  state_ = std::make_unique<State>(State{grpc::CreateCustomChannel(target, tls, options)});
 }
 
 Line::~Line() = default;
@@ -216,6 +217,9 @@ Line::~Line() = default;
 std::shared_ptr<Stream> Line::open(Method method) {
   return std::make_shared<NodeStream>(state_->stub, method);
 }
+
+bool Line::is_connected() const { return state_->channel->GetState(false) == GRPC_CHANNEL_READY; }
+bool Line::has_failed() const { return state_->channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE; }
 
 std::function<void(os::File)> start_server(const Credentials& credentials,
                                            std::function<void(Arrival)> on_arrival) {

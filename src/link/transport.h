@@ -62,6 +62,10 @@ class Line {
   /// The stream must begin with a write, and nothing else until that is done.
   std::shared_ptr<Stream> open(Method method);
 
+  bool is_connected() const;
+  /// It has tried each of the name's addresses, and would refuse streams for a while.
+  bool has_failed() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -75,7 +75,7 @@ class End:
         self.daemon.settimeout(PATIENCE)
         nowhere = f"http://{self.box.address}:1"
         env = {"PATH": "/usr/bin:/bin", "https_proxy": nowhere, "http_proxy": nowhere, "grpc_proxy": nowhere,
-               "ASAN_OPTIONS": "verify_asan_link_order=0"}
+               "ASAN_OPTIONS": "verify_asan_link_order=0", "RESOLV_MULTI": "on"}
         clock = [f"LD_PRELOAD={FAKETIME}", f"FAKETIME={self.clock}", "DONT_FAKE_MONOTONIC=1"] if self.clock else []
         with its_end:
             self.process = subprocess.Popen([*self.box.enter, "env", *clock, BIN / "roost-link", words[0],

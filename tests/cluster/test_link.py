@@ -42,6 +42,11 @@ def has_hung_up(end):
     return bool(watch.poll(PATIENCE * 1000))
 
 
+def name_hosts(box, lines):
+    (box.folder / "hosts").write_text(lines)
+    box.shell('mount --bind "$1" /etc/hosts', box.folder / "hosts")
+
+
 def connections(box):
     return len(box.shell("ss -Htn state established").splitlines())
 
@@ -124,6 +129,16 @@ def test_a_node_meets_its_controller_again_after_a_restart_a_partition_and_a_mov
     assert node.refusal() == ("cannot find the controller's host nowhere.invalid", True)
 
 
+def test_a_name_whose_first_address_is_dead_still_leads_to_the_controller(lab, head, node):
+    dead = lab.network.add("dead")
+    dead.cut_off()
+    name_hosts(node.box, f"{dead.address} head\n{head.box.address} head\n")
+    node.dial(f"head:{PORT}")
+    assert node.refusal() == (f"the controller at head:{PORT} does not answer", True)
+    with node.open() as near:
+        assert select.select([near, head.listener], [], [], PATIENCE)[0] == [head.listener]
+
+
 @pytest.mark.long
 def test_both_ends_give_up_a_connection_that_has_gone_silent(head, node):
     near, far = pipe(node, head)
@@ -175,8 +190,7 @@ def test_a_certificate_of_another_pool_opens_no_pipe(lab, head, node):
 def test_listen_takes_each_form_of_address(lab, listen, dial):
     head, node = Head(lab), Node(lab, "n1")
     node.box, node.state = head.box, head.box.folder / "node"
-    (head.box.folder / "hosts").write_text("127.0.0.1 localhost\n127.0.1.1 head\n")
-    head.box.shell('mount --bind "$1" /etc/hosts', head.box.folder / "hosts")
+    name_hosts(head.box, "127.0.0.1 localhost\n127.0.1.1 head\n")
     node.join(head, f"{dial}:{head.serve(listen)[LISTENING_PORT]}")
     with node.open():
         assert head.accept()[1][PEER_ADDRESS].decode() == dial.strip("[]").replace("head", "127.0.0.1")
