@@ -183,11 +183,14 @@ bool Controller::carry_out(const Asker& asker, const Act& request, Change& chang
 /// They are all that an edit changes of a run.
 void Controller::renew_time_limits(Change& change) {
   const classad::Ad job = queue_.ads(change.jobs.set())->ad(change.jobs.first(), change.record());
-  const launch::Limits limits = limits_for(job, change.jobs);
-  change.run().mutable_limits()->set_run_ms(limits.run_ms());
-  change.run().mutable_limits()->set_execute_ms(limits.execute_ms());
-  scheduler_.note_limit(protocol::first_job(change.jobs), job);
-  order_time_limits(change);
+  const JobId id = protocol::first_job(change.jobs);
+  for (int rank = 0; rank < change.ranks(); ++rank) {
+    const launch::Limits limits = limits_for(id, job, change.run(rank));
+    change.run(rank).mutable_limits()->set_run_ms(limits.run_ms());
+    change.run(rank).mutable_limits()->set_execute_ms(limits.execute_ms());
+    order_time_limits(change, rank);
+  }
+  scheduler_.note_limit(id, job);
 }
 
 void Controller::on_recalled(const Lookup& retry, std::span<const store::Recalled> recalled, Time now) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ads/gangs.h"
 #include "controller/shorten.h"
 #include "protocol/phases.h"
 #include "text/strings.h"
@@ -20,8 +21,7 @@ void stop_run(Change& change, Stop stop) {
   protocol::Run& run = change.run();
   if (run.has_stop_order() && !stop.at_once) return;
   if (!run.has_stop_order() && stop.logs_eviction) run.add_after_stop()->mutable_evicted();
-  change.order(stop.at_once ? Control::KILL : Control::STOP, stop.signal);
-  *run.mutable_stop_order() = change.controls.back();
+  change.order_stop(stop.at_once ? Control::KILL : Control::STOP, stop.signal);
 }
 
 }  // namespace
@@ -79,7 +79,7 @@ bool suspend(Change& change) {
   change.enter(protocol::SUSPENDED);
   change.record().set_suspensions(change.record().suspensions() + 1);
   change.order(Control::SUSPEND);
-  change.log(change.now).set_suspended(std::max(change.run().state().usage().processes(), 1U));
+  change.log(change.now).set_suspended(std::max(ads::usage_of(change.record()).processes(), 1U));
   return true;
 }
 

@@ -65,17 +65,16 @@ std::vector<std::uint32_t> choose_cores(const protocol::Node& node, std::int64_t
   return cpus;
 }
 
-launch::Confinement confinement_of(const ads::JobAds& ads, const protocol::Stretch& job,
+launch::Confinement confinement_of(const ads::JobAds& ads, std::uint32_t proc,
+                                   const protocol::JobRecord& record, const protocol::Run& run,
                                    const classad::Ad& ad, const protocol::Node& node,
                                    const std::set<std::uint32_t>& taken) {
-  const protocol::Run& run = job.record().run();
   const auto limit = [&](const std::string& resource) -> std::int64_t {
     const std::string attribute = "Request" + resource;
-    const bool is_edited = std::ranges::any_of(job.record().edits(), [&](const protocol::Attribute& edit) {
+    const bool is_edited = std::ranges::any_of(record.edits(), [&](const protocol::Attribute& edit) {
       return text::equal_ignoring_case(edit.name(), attribute);
     });
-    if (!is_edited && !submit::is_stated(ads.maker(), job.first(), "request_" + text::lower(resource)))
-      return 0;
+    if (!is_edited && !submit::is_stated(ads.maker(), proc, "request_" + text::lower(resource))) return 0;
     const std::int64_t amount =
         run.slot() != 0 ? ads::amount_of(run.booked(), resource) : ads::integer_of(ad, attribute).value_or(0);
     return std::clamp<std::int64_t>(amount, 0, largest_amount);

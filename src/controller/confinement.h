@@ -14,8 +14,9 @@ namespace roost::controller {
 std::vector<std::uint32_t> choose_cores(const protocol::Node& node, std::int64_t count,
                                         const std::set<std::uint32_t>& taken);
 
-/// What holds the job's latest run to its booking. Memory and disk are limited only if the user stated them.
-launch::Confinement confinement_of(const ads::JobAds& ads, const protocol::Stretch& job,
+/// What holds a run of the job to its booking. Memory and disk are limited only if the user stated them.
+launch::Confinement confinement_of(const ads::JobAds& ads, std::uint32_t proc,
+                                   const protocol::JobRecord& record, const protocol::Run& run,
                                    const classad::Ad& ad, const protocol::Node& node,
                                    const std::set<std::uint32_t>& taken);
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "controller/controller.h"
 #include "controller/vetting.h"
 #include "text/quantities.h"
@@ -82,7 +83,9 @@ void Controller::meet_node(const std::string& name, protocol::Node description, 
 }
 
 void Controller::forget_orders_for(const std::string& node) {
-  std::erase_if(effects_.starts, [&](const Start& start) { return start.job.record().run().node() == node; });
+  std::erase_if(effects_.starts, [&](const Start& start) {
+    return ads::run_of(start.job->record(), static_cast<int>(start.rank)).node() == node;
+  });
   std::erase_if(effects_.orders, [&](const protocol::AgentOrder& order) { return order.node() == node; });
 }
 

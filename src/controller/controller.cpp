@@ -132,7 +132,7 @@ void Controller::apply(Change change) {
     outbox_.add(log_writer_of(set), *queue_.ads(jobs.set()), jobs, change.events, submit_host(set));
   }
   if (has_edited_needs(jobs.record())) note_needs(*queue_.ads(jobs.set()), jobs, effects_.changes);
-  for (const launch::Control& control : change.controls) order(jobs.record().run().node(), control);
+  for (const auto& [rank, control] : change.controls) order(change.run(rank).node(), control);
   scheduler_.remove_waiting(protocol::first_job(jobs), jobs.count());
   waiting_.note(jobs);
   if (live_runs_.update(jobs)) {

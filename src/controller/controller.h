@@ -22,6 +22,7 @@
 #include "controller/queue.h"
 #include "controller/refusal.h"
 #include "controller/rota.h"
+#include "controller/run_life.h"
 #include "controller/waiting.h"
 #include "controller/watches.h"
 #include "protocol/call.pb.h"
@@ -190,15 +191,19 @@ class Controller {
   void take_state(const std::string& node, const launch::RunState& state, Time now);
   GangView gang_view(const protocol::JobRecord& record, std::uint32_t rank) const;
   void tell_scheduler_of_run(const protocol::Stretch& job, Time now);
+  Judge judge_of(JobId id, Time now);
+  protocol::Run new_run(const scheduler::Placement& placement, std::uint32_t rank, const classad::Ad& job);
   void start(const scheduler::Placement& placement, Time now);
   std::set<std::uint32_t> cpus_to_avoid(const protocol::Node& node, std::int64_t cores);
-  launch::Limits limits_for(const classad::Ad& job, const protocol::Stretch& running) const;
+  launch::Limits limits_for(JobId id, const classad::Ad& job, const protocol::Run& run) const;
 
   // measurements.cpp
   void take_sighting(const std::string& name, const protocol::Sighting& sighting, Time now);
   void learn_from_end(const protocol::Stretch& job, Time now);
-  void learn_from(JobId id, const protocol::Run& run, bool is_whole, Time now);
+  void learn_from(JobId id, const protocol::JobRecord& record, bool is_whole, Time now);
   void learn_from_long_runs(Time now);
+  /// Returns a rank for which there is no room.
+  std::optional<int> raise_bookings(JobId id, Time now);
   void make_room_for_outgrown(Time now);
 
   // controller.cpp

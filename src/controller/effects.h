@@ -53,7 +53,8 @@ struct Lookup {
 /// A job whose latest run is to start.
 struct Start {
   std::shared_ptr<const ads::JobAds> ads;
-  protocol::Stretch job;
+  /// The ranks of a gang share it.
+  std::shared_ptr<const protocol::Stretch> job;
   std::uint32_t rank = 0;
 };
 

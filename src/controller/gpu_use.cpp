@@ -57,10 +57,11 @@ protocol::Hold over_its_share(std::int64_t share_mib, std::int64_t used_mib, con
 }
 
 /// Returns whether that has changed.
-bool note_idleness(Change& change, bool has_worked, std::int64_t at, const protocol::Node& node) {
-  protocol::GpuWatch& watch = *change.run().mutable_gpus();
+bool note_idleness(Change& change, protocol::Run& run, bool has_worked, std::int64_t at,
+                   const protocol::Node& node) {
+  protocol::GpuWatch& watch = *run.mutable_gpus();
   if (has_worked || change.phase() != protocol::RUNNING) watch.set_busy_at(at);
-  const std::int64_t idle_ms = at - std::max(watch.busy_at(), change.run().state().executing_at());
+  const std::int64_t idle_ms = at - std::max(watch.busy_at(), run.state().executing_at());
   const bool is_idle = node.gpu_idle_ms() > 0 && idle_ms >= node.gpu_idle_ms();
   if (is_idle == watch.is_idle()) return false;
   watch.set_is_idle(is_idle);
@@ -73,17 +74,17 @@ bool note_idleness(Change& change, bool has_worked, std::int64_t at, const proto
 }
 
 /// Returns whether that is news.
-bool note_wrong_card(Change& change, const std::string& card) {
-  if (!change.run().gpus().wrong_card().empty()) return false;
-  change.run().mutable_gpus()->set_wrong_card(card);
+bool note_wrong_card(Change& change, protocol::Run& run, const std::string& card) {
+  if (!run.gpus().wrong_card().empty()) return false;
+  run.mutable_gpus()->set_wrong_card(card);
   change.log(change.now).set_note(fmt::format("The job is using a GPU that it has not booked: {}", card));
   return true;
 }
 
 }  // namespace
 
-bool take_gpu_use(Change& change, const Sighting& sighting, const protocol::Node& node) {
-  protocol::Run& run = change.run();
+bool take_gpu_use(Change& change, int rank, const Sighting& sighting, const protocol::Node& node) {
+  protocol::Run& run = change.run(rank);
   const protocol::Resource* found = ads::find_resource(run.booked(), "GPUs");
   const protocol::Resource& booked = found != nullptr ? *found : protocol::Resource::default_instance();
   const auto& holds = holds_of(run, sighting);
@@ -99,7 +100,7 @@ bool take_gpu_use(Change& change, const Sighting& sighting, const protocol::Node
     const auto at = static_cast<int>(std::ranges::find(booked.ids(), card.id()) - booked.ids().begin());
     const bool is_booked = at < booked.ids_size();
     if (!is_booked && hold == nullptr) continue;
-    if (!is_booked) is_news |= note_wrong_card(change, card.id());
+    if (!is_booked) is_news |= note_wrong_card(change, run, card.id());
 
     const std::optional<double> work = work_on(card, hold, !is_booked || booked.part() > 0, sighting);
     has_worked |= is_booked && work.value_or(1) >= least_work;
@@ -114,7 +115,7 @@ bool take_gpu_use(Change& change, const Sighting& sighting, const protocol::Node
           controller::hold(change, over_its_share(share_mib, hold->memory_mib(), card), {.at_once = true});
   }
   if (!booked.ids().empty() && run.state().stage() == launch::RunState::EXECUTING)
-    is_news |= note_idleness(change, has_worked, sighting.at(), node);
+    is_news |= note_idleness(change, run, has_worked, sighting.at(), node);
   return is_news || usage.gpu_ms() / gpu_ms_between_saves != before.gpu_ms() / gpu_ms_between_saves ||
          usage.peak_gpu_memory_mib() > before.peak_gpu_memory_mib() + before.peak_gpu_memory_mib() / 8;
 }

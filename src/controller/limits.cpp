@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "ads/values.h"
+#include "controller/live_runs.h"
 #include "submit/words.h"
 
 namespace roost::controller {
@@ -45,10 +46,11 @@ Duration lease_of(const classad::Ad& job, Duration usual) {
   return std::max(Duration{milliseconds_in(job, "JobLeaseDuration").value_or(0)}, usual);
 }
 
-void order_time_limits(Change& change) {
-  const launch::Limits& limits = change.run().limits();
-  change.order(launch::Control::SET_RUN_LIMIT, limits.run_ms() / 1000);
-  change.order(launch::Control::SET_EXECUTE_LIMIT, limits.execute_ms() / 1000);
+void order_time_limits(Change& change, int rank) {
+  const protocol::Run& run = change.run(rank);
+  if (has_ended(run) || run.has_stop_order()) return;
+  change.order(rank, launch::Control::SET_RUN_LIMIT, run.limits().run_ms() / 1000);
+  change.order(rank, launch::Control::SET_EXECUTE_LIMIT, run.limits().execute_ms() / 1000);
 }
 
 }  // namespace roost::controller

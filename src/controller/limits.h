@@ -17,6 +17,6 @@ launch::Limits limits_of(const classad::Ad& job, const protocol::Node& node);
 Duration lease_of(const classad::Ad& job, Duration usual);
 
 /// Tells a live run's supervisor the time limits that its record has.
-void order_time_limits(Change& change);
+void order_time_limits(Change& change, int rank);
 
 }  // namespace roost::controller

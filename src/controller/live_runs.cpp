@@ -1,5 +1,6 @@
 #include "controller/live_runs.h"
 
+#include "ads/gangs.h"
 #include "protocol/phases.h"
 #include "protocol/ranges.h"
 
@@ -12,36 +13,53 @@ std::vector<const protocol::Run*> runs_of(const protocol::JobRecord& record) {
 }
 
 bool LiveRuns::update(const protocol::Stretch& job) {
-  const protocol::Run& run = job.record().run();
-  const launch::Confinement& confinement = run.confinement();
-  const RunId id{run.state().run()};
-  if (protocol::has_live_run(job.record())) {
-    if (!runs_.emplace(id, protocol::first_job(job)).second) return false;
-    by_node_[run.node()].insert(id);
-    children_.emplace(run.node(), run.slot(), run.child());
-    if (confinement.is_pinned())
-      pinned_cpus_[run.node()].insert(confinement.cpus().begin(), confinement.cpus().end());
-    return false;
+  const protocol::JobRecord& record = job.record();
+  const RunId first{record.run().state().run()};
+  const bool is_live = protocol::has_live_run(record);
+  const bool is_new = is_live && jobs_.emplace(first, protocol::first_job(job)).second;
+  if (!is_live && jobs_.erase(first) == 0) return false;
+  for (int rank = 0; rank < ads::ranks_of(record); ++rank) {
+    const protocol::Run& run = ads::run_of(record, rank);
+    const RunId id{run.state().run()};
+    if (is_new) book(run);
+    if (!is_live) release(run);
+    if (has_ended(run)) {
+      if (runs_.erase(id) > 0) by_node_[run.node()].erase(id);
+    } else if (is_new) {
+      runs_.emplace(id, Rank{protocol::first_job(job), rank});
+      by_node_[run.node()].insert(id);
+    }
   }
-  if (runs_.erase(id) == 0) return false;
-  by_node_[run.node()].erase(id);
-  children_.erase({run.node(), run.slot(), run.child()});
-  if (confinement.is_pinned()) {
-    for (const std::uint32_t cpu : confinement.cpus()) pinned_cpus_[run.node()].erase(cpu);
-  }
-  return true;
+  return !is_live;
 }
 
-std::optional<JobId> LiveRuns::job_of(RunId run) const {
+void LiveRuns::book(const protocol::Run& run) {
+  children_.emplace(run.node(), run.slot(), run.child());
+  if (const launch::Confinement& confinement = run.confinement(); confinement.is_pinned())
+    pinned_cpus_[run.node()].insert(confinement.cpus().begin(), confinement.cpus().end());
+}
+
+void LiveRuns::release(const protocol::Run& run) {
+  children_.erase({run.node(), run.slot(), run.child()});
+  if (!run.confinement().is_pinned()) return;
+  for (const std::uint32_t cpu : run.confinement().cpus()) pinned_cpus_[run.node()].erase(cpu);
+}
+
+std::optional<LiveRuns::Rank> LiveRuns::find(RunId run) const {
   const auto found = runs_.find(run);
   if (found == runs_.end()) return std::nullopt;
   return found->second;
 }
 
+std::optional<JobId> LiveRuns::job_of(RunId run) const {
+  const std::optional<Rank> found = find(run);
+  return found ? std::optional{found->job} : std::nullopt;
+}
+
 std::vector<JobId> LiveRuns::jobs() const {
   std::vector<JobId> jobs;
-  jobs.reserve(runs_.size());
-  for (const auto& [run, job] : runs_) jobs.push_back(job);
+  jobs.reserve(jobs_.size());
+  for (const auto& [run, job] : jobs_) jobs.push_back(job);
   return jobs;
 }
 

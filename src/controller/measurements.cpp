@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "ads/gangs.h"
 #include "controller/controller.h"
 #include "controller/gpu_use.h"
 #include "controller/more_memory.h"
@@ -19,28 +20,28 @@ void Controller::take_sighting(const std::string& name, const protocol::Sighting
   node->sighting = sighting;
   node->trespassers.clear();
   for (const protocol::RunOnCards& seen : sighting.runs()) {
-    const auto id = live_runs_.job_of(RunId{seen.run()});
-    if (id && find_run(RunId{seen.run()})->node() != name) continue;
-    if (auto found = id ? as_trespasser(seen, queue_.job(*id), queue_.owner_of(id->set)) : std::nullopt)
+    const protocol::Run* run = find_run(RunId{seen.run()});
+    if (run == nullptr || run->node() != name) continue;
+    const JobId id = live_runs_.job_of(RunId{seen.run()}).value();
+    if (auto found = as_trespasser(seen, id, *run, queue_.owner_of(id.set)))
       node->trespassers.push_back(std::move(*found));
   }
   tell_scheduler_of_outside(name);
   if (is_repeated || node->description.cards().empty()) return;
 
   for (const RunId run : live_runs_.on(name)) {
-    const JobId id = live_runs_.job_of(run).value();
+    const auto [id, rank] = live_runs_.find(run).value();
     Change change{queue_.job(id), now};
-    if (take_gpu_use(change, sighting, node->description)) {
+    if (take_gpu_use(change, rank, sighting, node->description)) {
       apply(std::move(change));
     } else {
-      queue_.note_run(id, change.run());
+      queue_.note_run(id, change.run(rank));
     }
   }
 }
 
 void Controller::learn_from_end(const protocol::Stretch& job, Time now) {
-  const protocol::Run& run = job.record().run();
-  const RunState& state = run.state();
+  const RunState& state = job.record().run().state();
   const bool is_whole =
       state.interruption() == RunState::NONE && state.exit().has_code() && state.exit().code() == 0;
   // A program that fails at once has shown nothing, but one that was stopped for its size has.
@@ -48,18 +49,23 @@ void Controller::learn_from_end(const protocol::Stretch& job, Time now) {
                         state.interruption() == RunState::MEMORY_LIMIT ||
                         outgrown_.contains(protocol::first_job(job));
   if (state.executing_at() != 0 && (is_whole || has_told))
-    learn_from(protocol::first_job(job), run, is_whole, now);
+    learn_from(protocol::first_job(job), job.record(), is_whole, now);
   outgrown_.erase(protocol::first_job(job));
 
-  const protocol::Resource* cards = ads::find_resource(run.booked(), "GPUs");
-  Nodes::Known* node = nodes_.find(run.node());
-  if (cards == nullptr || node == nullptr) return;
-  for (const std::string& card : cards->ids()) node->cards_left_at[card] = state.ended_at();
-  tell_scheduler_of_outside(run.node());
+  for (int rank = 0; rank < ads::ranks_of(job.record()); ++rank) {
+    const protocol::Run& run = ads::run_of(job.record(), rank);
+    const protocol::Resource* cards = ads::find_resource(run.booked(), "GPUs");
+    Nodes::Known* node = cards == nullptr ? nullptr : nodes_.find(run.node());
+    if (node == nullptr) continue;
+    for (const std::string& card : cards->ids()) node->cards_left_at[card] = run.state().ended_at();
+    tell_scheduler_of_outside(run.node());
+  }
 }
 
-void Controller::learn_from(JobId id, const protocol::Run& run, bool is_whole, Time now) {
-  protocol::Profile measured = scheduler::measure(run.state(), ads::amount_of(run.booked(), "Cpus"), now);
+void Controller::learn_from(JobId id, const protocol::JobRecord& record, bool is_whole, Time now) {
+  RunState of_all = record.run().state();
+  *of_all.mutable_usage() = ads::usage_of(record);
+  protocol::Profile measured = scheduler::measure(of_all, ads::booked_by_all(record, "Cpus"), now);
   measured.set_is_settled(is_whole);
   scheduler_.note_use(id, std::move(measured), now);
 }
@@ -68,11 +74,11 @@ void Controller::learn_from(JobId id, const protocol::Run& run, bool is_whole, T
 void Controller::learn_from_long_runs(Time now) {
   lesson_due_.reset();
   for (const JobId id : live_runs_.jobs()) {
-    const protocol::Run run = queue_.job(id).record().run();
+    const protocol::Run& run = queue_.record(id).run();
     const bool is_executing = run.state().stage() == RunState::EXECUTING;
     const Time told_at =
         (is_executing ? from_millis(run.state().executing_at()) : now) + scheduler::telling_time;
-    if (told_at <= now) learn_from(id, run, false, now);
+    if (told_at <= now) learn_from(id, queue_.record(id), false, now);
     // Not for each in its turn, since every look goes through them all.
     const Time soonest = now + scheduler::telling_time / 6;
     lesson_due_ =
@@ -80,32 +86,47 @@ void Controller::learn_from_long_runs(Time now) {
   }
 }
 
+std::optional<int> Controller::raise_bookings(JobId id, Time now) {
+  bool has_raised = false, has_more_to_raise = false;
+  for (int rank = 0; rank < ads::ranks_of(queue_.record(id)); ++rank) {
+    const protocol::Run& run = ads::run_of(queue_.record(id), rank);
+    if (!has_outgrown_booking(run)) continue;
+    if (!scheduler_.site().find_node(run.node())) {
+      has_more_to_raise = true;  // On a drained node, nothing else wants the memory.
+      continue;
+    }
+    const auto raised = scheduler_.raise_memory(id, peak_memory_mib(run), now, rank);
+    if (!raised) return rank;
+    Change change{queue_.job(id), now};
+    note_raise(change, change.run(rank), *raised);
+    apply(std::move(change));
+    has_raised = true;
+  }
+  if (has_raised && !has_more_to_raise) outgrown_.erase(id);
+  return std::nullopt;
+}
+
 /// Comes before each pass, so that room which has come free goes to jobs that already use it.
 void Controller::make_room_for_outgrown(Time now) {
-  std::map<std::string, Change> youngest_without_room;
+  std::map<std::string, RunId> youngest_without_room;
   std::set<std::string> being_cleared;
   for (const JobId id : std::set{outgrown_}) {
-    Change change{queue_.job(id), now};
-    const protocol::Run& run = change.run();
-    if (run.has_stop_order()) {
-      being_cleared.insert(run.node());
-    } else if (!has_outgrown_booking(run) || !scheduler_.site().find_node(run.node())) {
-      continue;  // On a drained node, nothing else wants the memory.
-    } else if (const auto raised = scheduler_.raise_memory(id, peak_memory_mib(run), now)) {
-      note_raise(change, *raised);
-      outgrown_.erase(id);
-      apply(std::move(change));
-    } else {
-      const auto [entry, is_first] = youngest_without_room.try_emplace(run.node(), change);
-      if (run.state().run() > entry->second.run().state().run()) entry->second = change;
+    if (queue_.record(id).run().has_stop_order()) {
+      for (std::string& node : ads::nodes_of(queue_.record(id))) being_cleared.insert(std::move(node));
+    } else if (const std::optional<int> rank = raise_bookings(id, now)) {
+      const protocol::Run& run = ads::run_of(queue_.record(id), *rank);
+      RunId& youngest = youngest_without_room[run.node()];
+      youngest = std::max(youngest, RunId{run.state().run()});
     }
   }
   // One at a time, since what it leaves may do for the others.
-  for (auto& [node, change] : youngest_without_room) {
+  for (const auto& [node, run] : youngest_without_room) {
     if (being_cleared.contains(node)) continue;
-    const JobId id = protocol::first_job(change.jobs);
+    const auto [id, rank] = live_runs_.find(run).value();
+    Change change{queue_.job(id), now};
     const std::int64_t most = scheduler_.most_memory_for(id, now);
-    stop_for_growth(change, more_memory_for({}, change.record(), most), most);
+    stop_for_growth(change, change.run(rank), more_memory_for({}, change.record(), change.run(rank), most),
+                    most);
     apply(std::move(change));
   }
 }

@@ -26,9 +26,9 @@ protocol::Attribute attribute(const char* name, const classad::Value& value) {
 std::int64_t booked_mib(const protocol::Run& run) { return ads::amount_of(run.booked(), "Memory"); }
 
 /// A run that is stopped has not shown what it needs, so the step is a generous one.
-std::optional<MoreMemory> by_doubling(const protocol::JobRecord& record, std::int64_t most_mib) {
+std::optional<MoreMemory> by_doubling(const protocol::JobRecord& record, const protocol::Run& run,
+                                      std::int64_t most_mib) {
   constexpr std::uint32_t most_starts_with_everything = 10;
-  const protocol::Run& run = record.run();
   const std::int64_t booked = booked_mib(run), peak = peak_memory_mib(run);
   // One that had everything booked and used little of it was another's victim.
   const bool is_hopeless =
@@ -82,29 +82,30 @@ void heed_stated_memory(Change& change, const protocol::Act& request, const ads:
     edit(change, attribute("AutoMemory", false));
 }
 
-void note_raise(Change& change, std::int64_t raised_mib) {
-  auto& booked = *change.run().mutable_booked();
+void note_raise(Change& change, protocol::Run& run, std::int64_t raised_mib) {
+  auto& booked = *run.mutable_booked();
   const auto found = std::ranges::find(booked, "Memory", &protocol::Resource::name);
   protocol::Resource& memory = found != booked.end() ? *found : *booked.Add();
   memory.set_name("Memory");
   change.log(change.now)
       .set_note(
           fmt::format("The job has reached {} MiB of memory, so its booking was raised from {} to {} MiB",
-                      peak_memory_mib(change.run()), memory.amount(), raised_mib));
+                      peak_memory_mib(run), memory.amount(), raised_mib));
   memory.set_amount(raised_mib);
 }
 
 std::optional<MoreMemory> more_memory_for(const classad::Ad& job, const protocol::JobRecord& record,
-                                          std::int64_t most_mib) {
-  return record.run().confinement().has_learned_memory() ? by_doubling(record, most_mib)
-                                                         : as_the_job_says(job, record.run());
+                                          const protocol::Run& run, std::int64_t most_mib) {
+  return run.confinement().has_learned_memory() ? by_doubling(record, run, most_mib)
+                                                : as_the_job_says(job, run);
 }
 
-void stop_for_growth(Change& change, const std::optional<MoreMemory>& more, std::int64_t most_mib) {
+void stop_for_growth(Change& change, const protocol::Run& run, const std::optional<MoreMemory>& more,
+                     std::int64_t most_mib) {
   if (!more) {
     hold(change, make_hold(HoldCode::out_of_resources,
                            fmt::format("The job ran out of memory: it reached {} MiB, and {} is {} MiB",
-                                       peak_memory_mib(change.run()), most_memory_in_pool, most_mib),
+                                       peak_memory_mib(run), most_memory_in_pool, most_mib),
                            static_cast<int>(HoldSubcode::memory)));
     return;
   }

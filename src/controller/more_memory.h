@@ -26,15 +26,16 @@ bool has_outgrown_booking(const protocol::Run& run);
 /// If these edits state an amount for a job whose memory was `auto`, that takes its place.
 void heed_stated_memory(Change& change, const protocol::Act& request, const ads::JobAds& ads);
 
-void note_raise(Change& change, std::int64_t raised_mib);
+void note_raise(Change& change, protocol::Run& run, std::int64_t raised_mib);
 
 /// For a run that ran out of memory, or outgrew its booking where there is no room. `most_mib` is what the
 /// job could have anywhere. Nothing if it does not ask for more, or no more can be had.
 std::optional<MoreMemory> more_memory_for(const classad::Ad& job, const protocol::JobRecord& record,
-                                          std::int64_t most_mib);
+                                          const protocol::Run& run, std::int64_t most_mib);
 
 /// Stops a run that has outgrown its booking, for the job to run again with more or, failing that, to be
 /// held.
-void stop_for_growth(Change& change, const std::optional<MoreMemory>& more, std::int64_t most_mib);
+void stop_for_growth(Change& change, const protocol::Run& run, const std::optional<MoreMemory>& more,
+                     std::int64_t most_mib);
 
 }  // namespace roost::controller

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "ads/gangs.h"
 #include "ads/values.h"
 #include "controller/shorten.h"
 #include "protocol/ranges.h"
@@ -49,8 +50,9 @@ std::vector<std::uint64_t> Outbox::add(const std::string& writer, const ads::Job
       event.set_set(jobs.set());
       event.set_first(proc);
       event.set_count(count);
-      event.set_host(event.has_submitted() || !jobs.record().has_run() ? submit_host
-                                                                       : jobs.record().run().node());
+      event.set_host(event.has_submitted() || !jobs.record().has_run()
+                         ? submit_host
+                         : ads::run_of(jobs.record(), static_cast<int>(event.rank())).node());
       if (!event.has_submitted()) continue;
       protocol::Event::Submitted& submitted = *event.mutable_submitted();
       submitted.set_notes(shorten(ads::string_of(job, "SubmitEventNotes"), longest_note));

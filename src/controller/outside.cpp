@@ -62,18 +62,18 @@ scheduler::Outside outside_of(const Nodes::Known& node) {
   return outside;
 }
 
-std::optional<protocol::Outsider> as_trespasser(const protocol::RunOnCards& seen,
-                                                const protocol::Stretch& job, const std::string& owner) {
-  const protocol::Resource* booked = ads::find_resource(job.record().run().booked(), "GPUs");
+std::optional<protocol::Outsider> as_trespasser(const protocol::RunOnCards& seen, JobId job,
+                                                const protocol::Run& run, const std::string& owner) {
+  const protocol::Resource* booked = ads::find_resource(run.booked(), "GPUs");
   protocol::Outsider trespasser;
   for (const protocol::CardHold& hold : seen.cards()) {
     if (booked == nullptr || std::ranges::count(booked->ids(), hold.card()) == 0)
       *trespasser.add_cards() = hold;
   }
   if (trespasser.cards().empty()) return std::nullopt;
-  trespasser.set_pid(job.record().run().state().supervisor());
+  trespasser.set_pid(run.state().supervisor());
   trespasser.set_user(owner);
-  trespasser.set_program("job " + to_string(protocol::first_job(job)));
+  trespasser.set_program("job " + to_string(job));
   return trespasser;
 }
 

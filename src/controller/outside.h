@@ -10,8 +10,8 @@ namespace roost::controller {
 scheduler::Outside outside_of(const Nodes::Known& node);
 
 /// Nothing if the job keeps to its own cards.
-std::optional<protocol::Outsider> as_trespasser(const protocol::RunOnCards& seen,
-                                                const protocol::Stretch& job, const std::string& owner);
+std::optional<protocol::Outsider> as_trespasser(const protocol::RunOnCards& seen, JobId job,
+                                                const protocol::Run& run, const std::string& owner);
 
 /// Fills in the sighting and what it costs.
 void describe_outside(const Nodes::Known& node, const Asker& asker, protocol::PoolInfo::NodeStatus& status);

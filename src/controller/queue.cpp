@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ads/gangs.h"
 #include "classad/effort.h"
 #include "protocol/phases.h"
 
@@ -218,7 +219,7 @@ void Queue::recall(const store::Set& set, const store::Recalled::Row& row, std::
 }
 
 void Queue::note_run(JobId id, const protocol::Run& run) {
-  *stretches_.at(id).mutable_record()->mutable_run() = run;
+  ads::run_of(*stretches_.at(id).mutable_record(), static_cast<int>(run.rank())) = run;
 }
 
 bool Queue::is_far_ahead() const { return changed_bytes_ > most_changed_bytes; }

@@ -1,6 +1,8 @@
 // A scheduler's nodes and policy are fixed, so any change of those takes a new one, which must be told of
 // every run and every waiting job. A thousand members may come and go at once, and one may do so for ever. So
 // their changes wait for a renewal that they share, and until then the old scheduler only keeps off them.
+#include <algorithm>
+
 #include "ads/values.h"
 #include "controller/controller.h"
 #include "controller/outside.h"

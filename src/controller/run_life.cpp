@@ -4,9 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "controller/commands.h"
-#include "controller/overrun.h"
+#include "controller/run_log.h"
 
 namespace roost::controller {
 namespace {
@@ -18,79 +19,37 @@ using protocol::Event;
 /// A job that takes its supervisor or the machine down with it must not do so for ever.
 constexpr std::uint32_t most_lost_in_a_row = 5;
 constexpr Duration long_run = std::chrono::minutes{10};
-constexpr Duration growth_is_news_after = std::chrono::minutes{1};
-
-bool has_grown(const protocol::Run& run, const RunState& state, Time now) {
-  return now - from_millis(run.started_at()) >= growth_is_news_after &&
-         state.usage().peak_memory_kib() > run.logged_memory_kib() + run.logged_memory_kib() / 4;
-}
-
-void log_size(Change& change) {
-  protocol::Run& run = change.run();
-  *change.log(change.now).mutable_image_size() = run.state().usage();
-  run.set_logged_memory_kib(run.state().usage().peak_memory_kib());
-}
 
 /// Reports may skip stages, so this logs whatever lies between the state that we had and the new one.
 void catch_up(Change& change, const RunState& state) {
   protocol::Run& run = change.run();
-  const RunState before = std::exchange(*run.mutable_state(), state);
-  // A member's times are shifted by a skew that may have changed since.
-  if (before.executing_at() != 0) run.mutable_state()->set_executing_at(before.executing_at());
+  const RunState before = take_report(change, run, state);
   if (before.executing_at() == 0 && state.executing_at() != 0) {
     const Time at = from_millis(state.executing_at());
     if (run.transfers_files()) change.log(at).set_transfer(Event::INPUT_FINISHED);
-    Event::Executing& executing = *change.log(at).mutable_executing();
-    executing.set_slot(ads::slot_name(run));
-    executing.set_scratch(run.scratch());
-    *executing.mutable_booked() = run.booked();
+    log_executing(change, run, at);
   }
   if (!before.has_exit() && state.has_exit() && state.interruption() == RunState::NONE) {
-    log_size(change);
-    if (run.transfers_files()) change.log(change.now).set_transfer(Event::OUTPUT_STARTED);
+    log_exit(change);
   } else if (state.stage() == RunState::EXECUTING && has_grown(run, state, change.now)) {
     log_size(change);
   }
 }
 
-void add_to_totals(protocol::JobRecord& record) {
+void add_to_totals(protocol::JobRecord& record, const protocol::Run& blamed) {
   const RunState& state = record.run().state();
-  const launch::Usage& usage = state.usage();
-  launch::Usage& total = *record.mutable_total_usage();
-  total.set_user_cpu_ms(total.user_cpu_ms() + usage.user_cpu_ms());
-  total.set_system_cpu_ms(total.system_cpu_ms() + usage.system_cpu_ms());
-  total.set_bytes_in(total.bytes_in() + usage.bytes_in());
-  total.set_bytes_out(total.bytes_out() + usage.bytes_out());
-  total.set_bytes_read(total.bytes_read() + usage.bytes_read());
-  total.set_bytes_written(total.bytes_written() + usage.bytes_written());
-  total.set_peak_memory_kib(std::max(total.peak_memory_kib(), usage.peak_memory_kib()));
-  total.set_peak_threads(std::max(total.peak_threads(), usage.peak_threads()));
-  total.set_gpu_ms(total.gpu_ms() + usage.gpu_ms());
-  total.set_peak_gpu_memory_mib(std::max(total.peak_gpu_memory_mib(), usage.peak_gpu_memory_mib()));
-  total.set_disk_kib(std::max(total.disk_kib(), usage.disk_kib()));
+  ads::add_usage(*record.mutable_total_usage(), ads::usage_of(record));
   record.set_wall_ms(record.wall_ms() +
                      std::max<std::int64_t>(state.ended_at() - record.run().started_at(), 0));
   const bool is_lost = state.interruption() == RunState::LOST || state.interruption() == RunState::SHUTDOWN;
   // Neither the network nor a clean reboot is the job's doing, and a long job may meet many.
   const bool was_long = state.ended_at() - record.run().started_at() > long_run.count();
   const bool is_blameless =
-      !record.run().lost_because().empty() || (state.interruption() == RunState::SHUTDOWN && was_long);
+      !blamed.lost_because().empty() || (state.interruption() == RunState::SHUTDOWN && was_long);
   record.set_lost_in_a_row(is_lost && !is_blameless ? record.lost_in_a_row() + 1 : 0);
   const bool fell_short = state.has_failure() && state.failure().step() < Failure::EXECUTE;
   if (state.executing_at() != 0 && !fell_short) record.set_has_opened_output(true);
   if (state.executing_at() != 0 && !state.has_failure()) record.clear_failed_on();
-}
-
-Event::RunEnd describe_end(const protocol::JobRecord& record, std::string reason = {}) {
-  const protocol::Run& run = record.run();
-  Event::RunEnd end;
-  *end.mutable_usage() = run.state().usage();
-  *end.mutable_total_usage() = record.total_usage();
-  *end.mutable_booked() = run.booked();
-  end.set_execute_ms(std::max<std::int64_t>(run.state().exited_at() - run.state().executing_at(), 0));
-  end.set_busy_ms(std::max<std::int64_t>(run.state().ended_at() - run.started_at(), 0));
-  end.set_reason(std::move(reason));
-  return end;
 }
 
 HoldCode hold_code(Failure::Step step) {
@@ -104,9 +63,9 @@ HoldCode hold_code(Failure::Step step) {
   }
 }
 
-void hold_for_failure(Change& change) {
-  const Failure& failure = change.run().state().failure();
-  const std::string slot = ads::slot_name(change.run());
+void hold_for_failure(Change& change, const protocol::Run& blamed) {
+  const Failure& failure = blamed.state().failure();
+  const std::string slot = ads::slot_name(blamed);
   const char* heading = failure.step() == Failure::STAGE_IN    ? "Transfer input files failure at"
                         : failure.step() == Failure::STAGE_OUT ? "Transfer output files failure at"
                                                                : "Error from";
@@ -121,21 +80,8 @@ void hold_for_failure(Change& change) {
   hold(change, make_hold(code, reason, failure.error_number()));
 }
 
-std::string reason_for_loss(const protocol::Run& run) {
-  if (!run.lost_because().empty()) return run.lost_because();
-  switch (run.state().interruption()) {
-    case RunState::LEASE_EXPIRED:
-      return fmt::format("Its node {} was out of contact for longer than its lease, and ended it",
-                         run.node());
-    case RunState::LOST:
-      return fmt::format("Its supervisor or the machine died{}, and its outcome is unknown",
-                         run.limits().lease_ms() == 0 ? "" : " on " + run.node());
-    default: return "Its supervisor was told to stop, as at a shutdown";
-  }
-}
-
-void requeue_after_loss(Change& change) {
-  *change.log(change.now).mutable_evicted() = describe_end(change.record(), reason_for_loss(change.run()));
+void requeue_after_loss(Change& change, const protocol::Run& blamed) {
+  *change.log(change.now).mutable_evicted() = describe_end(change.record(), reason_for_loss(blamed));
   if (change.record().lost_in_a_row() < most_lost_in_a_row) return change.enter(protocol::WAITING);
   hold(change, make_hold(HoldCode::cannot_execute,
                          fmt::format("Its supervisor or the machine died under {} runs in a row",
@@ -175,17 +121,26 @@ void settle_exit(Change& change, const Judge& judge) {
   }
 }
 
-void settle_failure(Change& change, const Judge& judge) {
-  std::optional<std::string> excuse = judge.failure(change.record());
-  if (!excuse) return hold_for_failure(change);
+void settle_failure(Change& change, const protocol::Run& blamed, const Judge& judge) {
+  std::optional<std::string> excuse = judge.failure(change.record(), blamed);
+  if (!excuse) return hold_for_failure(change, blamed);
+  if (change.ranks() > 1) change.run().set_lost_because(*excuse);
   *change.log(change.now).mutable_evicted() = describe_end(change.record(), std::move(*excuse));
   change.enter(protocol::WAITING);
 }
 
-void settle_overrun(Change& change, protocol::Hold why, const Judge& judge) {
+/// Before the advice, which commands look for at the end.
+void name_node(protocol::Hold& why, const std::string& node) {
+  if (HoldCode{why.code()} != HoldCode::out_of_resources) return;  // Time runs out everywhere.
+  std::string& reason = *why.mutable_reason();
+  reason.insert(std::min(reason.rfind(". "), reason.size()), ", on " + node);
+}
+
+void settle_overrun(Change& change, protocol::Hold why, const protocol::Run& blamed, const Judge& judge) {
   const bool lacked_memory = why.subcode() == static_cast<int>(HoldSubcode::memory);
   if (lacked_memory) log_size(change);
-  if (const auto more = lacked_memory ? judge.lack_of_memory(change.record()) : std::nullopt) {
+  if (change.ranks() > 1) name_node(why, blamed.node());
+  if (const auto more = lacked_memory ? judge.lack_of_memory(change.record(), blamed) : std::nullopt) {
     edit(change, more->edit);
     *change.log(change.now).mutable_evicted() = describe_end(change.record(), more->reason);
     return change.enter(protocol::WAITING);
@@ -193,34 +148,57 @@ void settle_overrun(Change& change, protocol::Hold why, const Judge& judge) {
   hold(change, std::move(why));
 }
 
-void settle(Change& change, const protocol::Node& node, const Judge& judge) {
+void settle(Change& change, const protocol::Run& blamed, const Judge& judge) {
   const protocol::Run& run = change.run();
   const RunState& state = run.state();
   const bool has_exited = state.has_exit() && state.interruption() == RunState::NONE;
-  if (has_exited && run.transfers_files()) change.log(change.now).set_transfer(Event::OUTPUT_FINISHED);
+  if (has_exited && transfers_files(change.record()))
+    change.log(change.now).set_transfer(Event::OUTPUT_FINISHED);
 
   if (has_exited && !state.has_failure() && change.phase() != protocol::CANCELLING) {
     settle_exit(change, judge);
   } else if (run.has_stop_order()) {
     log_deferred_events(change);
-  } else if (auto overrun = hold_for_overrun(run, node)) {
-    settle_overrun(change, std::move(*overrun), judge);
   } else if (state.interruption() == RunState::NONE) {
-    settle_failure(change, judge);
+    settle_failure(change, blamed, judge);
+  } else if (auto overrun = judge.overrun(blamed)) {
+    settle_overrun(change, std::move(*overrun), blamed, judge);
   } else {
-    requeue_after_loss(change);
+    requeue_after_loss(change, blamed);
   }
 }
 
 }  // namespace
 
-void start_run(Change& change, protocol::Run run) {
+bool is_loss(RunState::Interruption interruption) {
+  return interruption == RunState::LOST || interruption == RunState::SHUTDOWN ||
+         interruption == RunState::LEASE_EXPIRED;
+}
+
+std::string reason_for_loss(const protocol::Run& run) {
+  if (!run.lost_because().empty()) return run.lost_because();
+  const std::string where = run.limits().lease_ms() == 0 && run.rank() == 0 ? "" : " on " + run.node();
+  switch (run.state().interruption()) {
+    case RunState::LEASE_EXPIRED:
+      return fmt::format("Its node {} was out of contact for longer than its lease, and ended it",
+                         run.node());
+    case RunState::LOST:
+      return fmt::format("Its supervisor or the machine died{}, and its outcome is unknown", where);
+    case RunState::NONE: return fmt::format("The process that starts its ranks{} has ended", where);
+    default: return fmt::format("Its supervisor{} was told to stop, as at a shutdown", where);
+  }
+}
+
+void start_run(Change& change, std::vector<protocol::Run> runs) {
   protocol::JobRecord& record = change.record();
-  run.set_started_at(to_millis(change.now));
-  if (record.starts() == 0) record.set_first_started_at(run.started_at());
-  if (run.transfers_files()) change.log(change.now).set_transfer(Event::INPUT_STARTED);
+  record.clear_mates();
+  for (protocol::Run& run : runs) {
+    run.set_started_at(to_millis(change.now));
+    *(run.rank() == 0 ? record.mutable_run() : record.add_mates()) = std::move(run);
+  }
+  if (record.starts() == 0) record.set_first_started_at(to_millis(change.now));
+  if (transfers_files(record)) change.log(change.now).set_transfer(Event::INPUT_STARTED);
   record.set_starts(record.starts() + 1);
-  *record.mutable_run() = std::move(run);
   change.enter(protocol::RUNNING);
 }
 
@@ -228,17 +206,21 @@ bool is_milestone(const protocol::Run& run, const RunState& state, Time now) {
   return state.stage() != run.state().stage() || has_grown(run, state, now);
 }
 
-void advance_run(Change& change, const RunState& state, const protocol::Node& node, const Judge& judge) {
+void advance_run(Change& change, const RunState& state, const Judge& judge) {
   // A run may have ended long before we hear of it, and the job's times are the run's.
   if (state.stage() == RunState::ENDED) {
     change.now = from_millis(std::max(state.ended_at(), change.record().phase_since()));
   }
   catch_up(change, state);
   if (state.stage() != RunState::ENDED) return;
-  add_to_totals(change.record());
-  settle(change, node, judge);
+  end_run(change, change.run(), judge);
+  change.order(0, launch::Control::FORGET);
+}
+
+void end_run(Change& change, const protocol::Run& blamed, const Judge& judge) {
+  add_to_totals(change.record(), blamed);
+  settle(change, blamed, judge);
   change.run().clear_after_stop();
-  change.order(launch::Control::FORGET);
 }
 
 }  // namespace roost::controller

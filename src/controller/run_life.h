@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "controller/change.h"
 #include "controller/more_memory.h"
@@ -21,18 +22,27 @@ struct ExitVerdict {
 /// Each is shown the record with the run's end in it.
 struct Judge {
   std::function<ExitVerdict(const protocol::JobRecord&)> exit;
-  std::function<std::optional<MoreMemory>(const protocol::JobRecord&)> lack_of_memory;
+  /// This and the rest are also shown the rank that is to blame.
+  std::function<std::optional<protocol::Hold>(const protocol::Run&)> overrun;
+  std::function<std::optional<MoreMemory>(const protocol::JobRecord&, const protocol::Run&)> lack_of_memory;
   /// For a run that has failed: why the job should wait for another and not be held, if it should. It may add
   /// to failed_on.
-  std::function<std::optional<std::string>(protocol::JobRecord&)> failure;
+  std::function<std::optional<std::string>(protocol::JobRecord&, const protocol::Run&)> failure;
 };
 
-void start_run(Change& change, protocol::Run run);
+/// The runs are by rank.
+void start_run(Change& change, std::vector<protocol::Run> runs);
 
 /// Whether the state says more than a new reading of the usage does.
 bool is_milestone(const protocol::Run& run, const launch::RunState& state, Time now);
 
-void advance_run(Change& change, const launch::RunState& state, const protocol::Node& node,
-                 const Judge& judge);
+/// For a lone run. See gang_life.h for the others.
+void advance_run(Change& change, const launch::RunState& state, const Judge& judge);
+
+/// Settles the job by how its run has ended. Reasons tell of `blamed`, which is that run or one of its mates.
+void end_run(Change& change, const protocol::Run& blamed, const Judge& judge);
+
+bool is_loss(launch::RunState::Interruption interruption);
+std::string reason_for_loss(const protocol::Run& run);
 
 }  // namespace roost::controller
