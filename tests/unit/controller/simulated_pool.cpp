@@ -37,6 +37,14 @@ JobId job_of(const protocol::StartRun& start) {
   return {number("ClusterId"), number("ProcId")};
 }
 
+int rank_of(const protocol::StartRun& start) {
+  constexpr std::string_view label = "_CONDOR_PROCNO=";
+  for (const std::string& entry : start.program().environment()) {
+    if (entry.starts_with(label)) return std::stoi(entry.substr(label.size()));
+  }
+  return 0;
+}
+
 }  // namespace
 
 SimulatedPool::SimulatedPool() : SimulatedPool{{test::node("n1", 4, 2)}, small_policy()} {}
@@ -160,7 +168,8 @@ void SimulatedPool::obey(const protocol::AgentOrder& order) {
     process->second.is_told_to_stop |= verb == Control::STOP || verb == Control::KILL;
     if (verb == Control::FORGET) processes_.erase(process);
   } else if (!processes_.contains(order.start().run())) {
-    Process& process = processes_[order.start().run()] = {job_of(order.start()), order.node()};
+    Process& process =
+        processes_[order.start().run()] = {job_of(order.start()), order.node(), rank_of(order.start())};
     launches_.emplace(process.job, order.start());
     process.state.set_run(order.start().run());
     process.state.set_stage(RunState::EXECUTING);
@@ -251,9 +260,10 @@ void SimulatedPool::pass(Duration time) {
   }
 }
 
-SimulatedPool::Process& SimulatedPool::live_run(JobId job) {
+SimulatedPool::Process& SimulatedPool::live_run(JobId job, int rank) {
   for (auto& [run, process] : processes_) {
-    if (process.job == job && process.state.stage() != RunState::ENDED) return process;
+    if (process.job == job && process.rank == rank && process.state.stage() != RunState::ENDED)
+      return process;
   }
   throw std::logic_error{to_string(job) + " is not running"};
 }
@@ -266,19 +276,19 @@ void SimulatedPool::end(Process& process) {
   settle();
 }
 
-void SimulatedPool::exit(JobId job, int code) {
-  live_run(job).state.mutable_exit()->set_code(code);
-  end(live_run(job));
+void SimulatedPool::exit(JobId job, int code, int rank) {
+  live_run(job, rank).state.mutable_exit()->set_code(code);
+  end(live_run(job, rank));
 }
 
-void SimulatedPool::interrupt(JobId job, RunState::Interruption why) {
-  live_run(job).state.set_interruption(why);
-  end(live_run(job));
+void SimulatedPool::interrupt(JobId job, RunState::Interruption why, int rank) {
+  live_run(job, rank).state.set_interruption(why);
+  end(live_run(job, rank));
 }
 
-void SimulatedPool::use(JobId job, const launch::Usage& usage) {
-  *live_run(job).state.mutable_usage() = usage;
-  report(live_run(job));
+void SimulatedPool::use(JobId job, const launch::Usage& usage, int rank) {
+  *live_run(job, rank).state.mutable_usage() = usage;
+  report(live_run(job, rank));
   settle();
 }
 
@@ -291,10 +301,10 @@ void SimulatedPool::sight(const std::string& node, protocol::Sighting sighting) 
   settle();
 }
 
-void SimulatedPool::fail(JobId job, launch::Failure::Step step, int error_number) {
-  live_run(job).state.mutable_failure()->set_step(step);
-  live_run(job).state.mutable_failure()->set_error_number(error_number);
-  end(live_run(job));
+void SimulatedPool::fail(JobId job, launch::Failure::Step step, int error_number, int rank) {
+  live_run(job, rank).state.mutable_failure()->set_step(step);
+  live_run(job, rank).state.mutable_failure()->set_error_number(error_number);
+  end(live_run(job, rank));
 }
 
 protocol::JobRecord SimulatedPool::record(JobId job) {
@@ -320,8 +330,10 @@ std::string SimulatedPool::events(JobId job) {
     outbox.MergeFrom(store_.outbox(owner, 0, SIZE_MAX).order);
   for (const protocol::LogEntry& entry : outbox.entries()) {
     for (const Event& event : entry.events()) {
-      if (event.set() == job.set && job.proc - event.first() < event.count())
-        logged.push_back(numbers.at(event.kind_case()));
+      if (event.set() != job.set || job.proc - event.first() >= event.count()) continue;
+      logged.push_back(!event.has_rank()       ? numbers.at(event.kind_case())
+                       : event.has_executing() ? "014"
+                                               : "015");
     }
   }
   return text::join(logged, " ");
@@ -343,9 +355,11 @@ std::vector<protocol::StartRun> SimulatedPool::launches(JobId job) const {
   return orders;
 }
 
-std::vector<launch::Control::Verb> SimulatedPool::controls(JobId job) const {
+std::vector<launch::Control::Verb> SimulatedPool::controls(JobId job, int rank) const {
+  std::vector<protocol::StartRun> orders = launches(job);
+  std::erase_if(orders, [&](const protocol::StartRun& order) { return rank_of(order) != rank; });
   std::vector<launch::Control::Verb> verbs;
-  for (auto [control, end] = controls_.equal_range(launches(job).back().run()); control != end; ++control) {
+  for (auto [control, end] = controls_.equal_range(orders.back().run()); control != end; ++control) {
     verbs.push_back(control->second);
   }
   return verbs;

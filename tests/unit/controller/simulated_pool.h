@@ -22,6 +22,7 @@ class SimulatedPool {
   struct Process {
     JobId job;
     std::string node;
+    int rank = 0;
     launch::RunState state;
     bool is_told_to_stop = false;
   };
@@ -50,10 +51,10 @@ class SimulatedPool {
   bool turn();
   void pass(Duration time);
   /// These speak for the job's latest run.
-  void exit(JobId job, int code);
-  void interrupt(JobId job, launch::RunState::Interruption why);
-  void use(JobId job, const launch::Usage& usage);
-  void fail(JobId job, launch::Failure::Step step, int error_number);
+  void exit(JobId job, int code, int rank = 0);
+  void interrupt(JobId job, launch::RunState::Interruption why, int rank = 0);
+  void use(JobId job, const launch::Usage& usage, int rank = 0);
+  void fail(JobId job, launch::Failure::Step step, int error_number, int rank = 0);
 
   /// The node reports this, as of now.
   void sight(const std::string& node, protocol::Sighting sighting);
@@ -85,7 +86,7 @@ class SimulatedPool {
   bool is_in_service(const std::string& node) const { return machines_.at(node).is_in_service; }
   /// Each order that launched the job.
   std::vector<protocol::StartRun> launches(JobId job) const;
-  std::vector<launch::Control::Verb> controls(JobId job) const;
+  std::vector<launch::Control::Verb> controls(JobId job, int rank = 0) const;
   bool wants_to_wake() const { return next_.has_value(); }
   std::size_t runs_kept() const { return processes_.size(); }
 
@@ -111,7 +112,7 @@ class SimulatedPool {
   }
   void carry_out(const Effects& effects);
   void obey(const protocol::AgentOrder& order);
-  Process& live_run(JobId job);
+  Process& live_run(JobId job, int rank);
   void end(Process& process);
   void report(const Process& process);
 
