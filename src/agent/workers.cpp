@@ -39,9 +39,9 @@ os::File start_worker(const Home& home, const std::string& scratch_root, const s
 }  // namespace
 
 os::File start_log_worker(const Home& home, const std::string& scratch_root, const std::string& user,
-                          int journal) {
-  const std::string lock =
-      home.is_shared() ? folder_of(user, scratch_root) + "/worker.lock" : home.worker_lock();
+                          int journal, const std::string& stands_in_for) {
+  std::string lock = home.is_shared() ? folder_of(user, scratch_root) + "/worker.lock" : home.worker_lock();
+  if (!stands_in_for.empty()) lock += "." + stands_in_for;
   return start_worker(home, scratch_root, user, {"logs", lock}, journal);
 }
 

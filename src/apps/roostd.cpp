@@ -1,16 +1,21 @@
 #include <malloc.h>
+#include <sys/stat.h>
 #include <sysexits.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
 #include <filesystem>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "daemon/configured.h"
 #include "daemon/journal.h"
+#include "daemon/restore.h"
 #include "macro/diagnostic.h"
 #include "member/serve.h"
 #include "os/spawn.h"
@@ -21,6 +26,7 @@ using namespace roost;
 
 constexpr const char* usage =
     "usage: roostd [--take-over | --check] [--system | ROOST_HOME]\n"
+    "       roostd [--check] --restore FILE [--system | ROOST_HOME]\n"
     "A personal pool's first command starts this program, and systemd starts the system pool's.\n";
 
 void serve(const Home& home, bool take_over) {
@@ -55,10 +61,30 @@ int run(const Home& home, bool only_checks, bool take_over) {
   }
 }
 
+/// For `roost restore`, which passes on what this prints.
+int restore(const Home& home, const std::string& file, bool only_checks) {
+  ::umask(077);
+  if (only_checks) {
+    daemon::check_backup(file);
+  } else {
+    std::fputs(daemon::restore(home, file).c_str(), stdout);
+  }
+  return 0;
+}
+
+std::optional<std::string> take_value(std::vector<std::string_view>& arguments, std::string_view flag) {
+  const auto found = std::ranges::find(arguments, flag);
+  if (arguments.end() - found < 2) return std::nullopt;
+  std::string value{found[1]};
+  arguments.erase(found, found + 2);
+  return value;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   std::vector<std::string_view> arguments{argv + 1, argv + argc};
+  const std::optional<std::string> backup = take_value(arguments, "--restore");
   const bool take_over = std::erase(arguments, "--take-over") > 0;
   const bool only_checks = std::erase(arguments, "--check") > 0;
   const bool is_system = std::erase(arguments, "--system") > 0;
@@ -66,9 +92,10 @@ int main(int argc, char** argv) try {
     std::fputs(usage, stderr);
     return 1;
   }
-  if (is_system) return run(Home::system(), only_checks, take_over);
-  return run(arguments.empty() ? Home::locate() : Home{std::filesystem::absolute(arguments[0])}, only_checks,
-             take_over);
+  const Home home = is_system           ? Home::system()
+                    : arguments.empty() ? Home::locate()
+                                        : Home{std::filesystem::absolute(arguments[0])};
+  return backup ? restore(home, *backup, only_checks) : run(home, only_checks, take_over);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "roostd: %s\n", error.what());
   return 1;

@@ -201,6 +201,13 @@ std::optional<std::string> Configuration::value(std::string_view name) {
                        name);
 }
 
+/// roostd does the work of all these daemons of HTCondor's.
+LoadOptions options_of_daemon(std::optional<Detected> detected) {
+  return {.prefixes = {"STARTER", "NEGOTIATOR", "SCHEDD", "STARTD"},
+          .detected = std::move(detected),
+          .is_pool_file = true};
+}
+
 Configuration load_for_tools(std::string_view subsystem, std::string_view local_name, std::string_view file) {
   LoadOptions options{.prefixes = {}, .environment_overrides = true};
   if (!local_name.empty()) {

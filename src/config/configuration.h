@@ -29,6 +29,8 @@ struct LoadOptions {
   bool is_pool_file = false;
 };
 
+LoadOptions options_of_daemon(std::optional<Detected> detected);
+
 /// The macros of a configuration file and of the local files that it names, over the built-in ones.
 class Configuration : public macro::ProcessScope {
  public:

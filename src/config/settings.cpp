@@ -289,13 +289,6 @@ void read_rows(std::span<const Setting> rows, Settings& settings, Configuration&
   }
 }
 
-/// roostd does the work of all these daemons of HTCondor's.
-LoadOptions options_of_daemon(std::optional<Detected> detected) {
-  return {.prefixes = {"STARTER", "NEGOTIATOR", "SCHEDD", "STARTD"},
-          .detected = std::move(detected),
-          .is_pool_file = true};
-}
-
 void warn_of_pool_settings(Configuration& configuration) {
   for (const Setting& setting : settings_table) {
     if (setting.scope != Setting::of_pool) continue;

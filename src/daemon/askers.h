@@ -15,7 +15,10 @@
 
 namespace roost::daemon {
 
-/// Finds out who a user id is. The user database may hang, so each user's look-up has a thread of its own.
+/// A user id of this machine's, or the name that a submit host vouches for.
+using Who = std::variant<uid_t, std::string>;
+
+/// Finds out who a user is. The user database may hang, so each user's look-up has a thread of its own.
 /// Nothing is remembered: an answer comes from a look-up that began after the question.
 class Askers {
  public:
@@ -26,18 +29,18 @@ class Askers {
   /// A personal pool serves its owner alone, and answers at once. The policy must outlive this.
   Askers(Loop& loop, bool is_shared, const protocol::Policy& policy, OnVerdict on_verdict);
 
-  void identify(controller::Caller caller, uid_t uid);
-  void withdraw(controller::Caller caller, uid_t uid);
+  void identify(controller::Caller caller, const Who& who);
+  void withdraw(controller::Caller caller, const Who& who);
 
  private:
-  void look_up(uid_t uid);
+  void look_up(const Who& who);
   void await_outcomes();
 
   const protocol::Policy& policy_;
   OnVerdict on_verdict_;
   std::optional<controller::Asker> owner_;
   /// For each look-up that is under way, those who came too late for it.
-  std::map<uid_t, std::vector<controller::Caller>> latecomers_;
+  std::map<Who, std::vector<controller::Caller>> latecomers_;
   worker::Threads threads_;
   Descriptor outcomes_;
 };

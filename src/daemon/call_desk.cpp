@@ -37,9 +37,9 @@ CallDesk::CallDesk(Loop& loop, const Home& home, const protocol::Policy& policy,
 
 void CallDesk::admit(os::File socket) {
   const uid_t uid = os::peer_user(socket.fd());
-  std::shared_ptr<const void> seat = seats_[uid].lock();
-  if (!seat) seats_[uid] = seat = std::make_shared<uid_t>(uid);
-  if (const std::size_t limit = most_calls_per_user(); std::cmp_greater(seat.use_count(), limit)) {
+  const std::size_t limit = most_calls_per_user();
+  Seat seat = seats_.take(uid, limit);
+  if (!seat) {
     return PlacedCall{.socket = std::move(socket)}.refuse(
         fmt::format("you have {} calls to other nodes under way, which is the limit for one user", limit),
         true);
@@ -62,7 +62,9 @@ void CallDesk::take_call(Caller caller, os::File socket, const std::string& fram
 
 void CallDesk::take_verdict(Caller caller, const Askers::Verdict& verdict) {
   PlacedCall placed = std::move(visitors_.extract(caller).mapped().placed);
-  if (const auto* refusal = std::get_if<std::string>(&verdict)) return placed.refuse(*refusal, false);
+  // A run's owner had an account when it started, so the user database may only be down.
+  if (const auto* refusal = std::get_if<std::string>(&verdict))
+    return placed.refuse(*refusal, placed.call.purpose() == protocol::Call::FILES);
   placed.asker = std::get<controller::Asker>(verdict);
   on_call_(std::move(placed));
 }

@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -12,6 +11,7 @@
 #include "daemon/askers.h"
 #include "daemon/first_frame.h"
 #include "daemon/listener.h"
+#include "daemon/seats.h"
 #include "protocol/call.pb.h"
 
 namespace roost::daemon {
@@ -24,8 +24,7 @@ struct PlacedCall {
   controller::Asker asker;
   protocol::Call call;
   os::File socket;
-  /// The call counts towards its user's limit for as long as a copy of this is kept.
-  std::shared_ptr<const void> seat;
+  Seat seat;
 };
 
 /// Listens at the calls socket, and finds out who calls and for what.
@@ -48,8 +47,7 @@ class CallDesk {
 
   Loop& loop_;
   std::function<void(PlacedCall)> on_call_;
-  /// The count of a user's calls is that of the owners of this.
-  std::map<uid_t, std::weak_ptr<const void>> seats_;
+  Seats<uid_t> seats_;
   std::uint64_t callers_ = 0;
   std::map<controller::Caller, Visitor> visitors_;
   Askers askers_;

@@ -16,6 +16,7 @@
 #include "daemon/channel.h"
 #include "daemon/listener.h"
 #include "daemon/log_links.h"
+#include "daemon/seats.h"
 
 namespace roost::daemon {
 
@@ -34,6 +35,10 @@ class Clients {
           Callbacks callbacks);
 
   void listen();
+  /// For a command that a submit host passes on.
+  void admit(os::File socket, const std::string& node, const std::string& user, Seat seat);
+  /// Ends the node's connections. An answer that is ready is sent first.
+  void dismiss(const std::string& node);
   /// Hands over requests for a slice of time.
   void serve();
   /// For when all that was handed over is on its way to the store. Until then a request weighs on its user
@@ -50,7 +55,8 @@ class Clients {
 
   /// Takes no more connections or requests.
   void close_doors() { listener_.reset(); }
-  /// Sends the answers that are left, and then this to everyone.
+  /// Sends the answers that are left, and then this to everyone on this machine. Others' commands wait for
+  /// the next daemon.
   void say_farewell(const std::optional<protocol::Reply>& farewell);
 
  private:
@@ -61,17 +67,21 @@ class Clients {
     std::deque<controller::Caller> line;
   };
   struct Connection {
-    uid_t uid = 0;
+    Who who;
+    /// Empty for this machine.
+    std::string node;
+    Seat seat;
     std::optional<Channel> channel;
     std::optional<controller::Asker> asker;
     /// The first stays until it is answered.
     std::list<std::string> requests;
     /// Whether a request is in line, with the controller, or has its answer held.
     bool is_busy = false;
+    bool is_dismissed = false;
     std::size_t held_bytes = 0, counted_bytes = 0;
   };
   struct Errand {
-    uid_t uid;
+    Who who;
     int weight;
   };
   struct HeldAnswer {
@@ -81,13 +91,14 @@ class Clients {
   };
 
   // clients.cpp
-  void admit(os::File socket);
+  void admit_local(os::File socket);
+  void open(controller::Caller caller, os::File socket);
   void take_verdict(controller::Caller caller, const Askers::Verdict& verdict);
   bool admit_bytes(Connection& connection, std::size_t size, std::string_view start);
   bool take_request(controller::Caller caller, std::string frame);
   void recount(Connection& connection);
   void drop(controller::Caller caller);
-  void tidy(uid_t uid);
+  void tidy(const Who& who);
 
   // requests.cpp
   void line_up(controller::Caller caller);
@@ -107,7 +118,7 @@ class Clients {
   Askers askers_;
   std::optional<Listener> listener_;
   std::uint64_t callers_ = 0;
-  std::map<uid_t, User> users_;
+  std::map<Who, User> users_;
   std::map<controller::Caller, Connection> connections_;
   std::map<controller::Caller, Errand> errands_;
   std::vector<controller::Caller> orphans_;

@@ -73,6 +73,10 @@ void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch
 }
 
 Stock stock_of(store::Store& store, std::string trouble) {
+  if (auto departure = store.departure())
+    return {.recovered = store.recover(),
+            .trouble = moved_to(departure->address()),
+            .departure = std::move(departure)};
   return {store.recover(), std::move(trouble), store.has_ballast()};
 }
 
@@ -106,7 +110,20 @@ void write(store::Store& store, const std::string& host, Batch& batch) try {
   batch.stock = stock_of(store, full.what());
 }
 
+/// The copy comes first, so that no pool stops without one.
+void back_up(store::Store& store, Batch::Backup& backup) try {
+  store.back_up(backup.path, backup.enclosures);
+  if (backup.departure) store.depart(*backup.departure);
+} catch (const std::exception& error) {
+  backup.failure = error.what();
+}
+
 void write_and_read(store::Store& store, const std::string& host, Batch& batch) try {
+  if (batch.backup) {
+    back_up(store, *batch.backup);
+    if (store.departure()) batch.stock = stock_of(store, {});
+    return;
+  }
   write(store, host, batch);
   if (batch.stock) return;
   for (auto& [user, after, page] : batch.pages) page = store.outbox(user, after, page_bytes);
@@ -118,7 +135,11 @@ void write_and_read(store::Store& store, const std::string& host, Batch& batch) 
 
 }  // namespace
 
-Stock take_stock(store::Store& store, const std::string& host) { return stock_of(store, claim(store, host)); }
+std::string moved_to(const std::string& address) { return "the pool has moved to " + address; }
+
+Stock take_stock(store::Store& store, const std::string& host) {
+  return stock_of(store, store.departure() ? "" : claim(store, host));
+}
 
 Committer::Committer(Loop& loop, store::Store& store, std::string host, std::function<void(Batch&)> on_done)
     : loop_{loop}, store_{store}, host_{std::move(host)}, on_done_{std::move(on_done)}, thread_{[this] {
@@ -137,7 +158,7 @@ Committer::~Committer() {
 void Committer::commit(Batch batch, const Callback& meanwhile) {
   const bool needs_store = batch.effects.changes.size() != 0 || !batch.effects.lookups.empty() ||
                            !batch.effects.outcomes_wanted.empty() || !batch.pages.empty() || batch.tidies ||
-                           batch.looks_for_room;
+                           batch.looks_for_room || batch.backup;
   if (!needs_store) {
     meanwhile();
     return on_done_(batch);

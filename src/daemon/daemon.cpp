@@ -6,15 +6,15 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "agent/node.h"
-#include "agent/workers.h"
+#include "daemon/backup.h"
 #include "daemon/journal.h"
+#include "daemon/own_address.h"
+#include "os/identity.h"
 
 namespace roost::daemon {
 namespace {
 
 using namespace std::chrono_literals;
-using controller::Caller;
 
 /// After a batch of this many rows, memory is worth giving back to the system.
 constexpr std::size_t large_batch = 1000;
@@ -29,17 +29,20 @@ constexpr Duration glance = 1s, longest_room_pause = 30s;
 Daemon::Daemon(Parts parts)
     : loop_{parts.loop},
       home_{parts.home},
-      options_{parts.configured.node.name(), ::getpid(), std::move(parts.configured.policy),
-               home_.is_shared()},
+      journal_{parts.journal},
+      listen_{parts.configured.listen},
+      options_{.host = parts.configured.node.name(),
+               .pid = ::getpid(),
+               .policy = std::move(parts.configured.policy),
+               .is_shared = home_.is_shared(),
+               .owner = home_.is_shared() ? "" : os::current_account().name},
       on_ready_{std::move(parts.on_ready)},
       alarm_{loop_, [this] { turn(); }},
       keeper_patience_{loop_, [this] { open_doors(); }},
       logs_{{.loop = loop_,
-             .start_worker =
-                 [this, journal = parts.journal](const std::string& user) {
-                   return agent::start_log_worker(home_, keeper_.node().scratch_root(), user, journal);
-                 },
-             .on_news = [this] { plan_turn(); }},
+             .start_worker = std::bind_front(&Hub::start_log_worker, &hub_),
+             .on_news = [this] { plan_turn(); },
+             .is_in_reach = std::bind_front(&Hub::can_write_logs, &hub_)},
             home_.is_shared(),
             parts.store.outbox_users()},
       clients_{loop_,
@@ -48,17 +51,14 @@ Daemon::Daemon(Parts parts)
                logs_,
                {.on_work = [this] { plan_turn(); },
                 .on_request = std::bind_front(&Daemon::take_request, this),
-                .on_hang_up =
-                    [this](Caller caller) {
-                      deferred_.erase(caller);
-                      controller_->on_hang_up(caller);
-                    }}},
+                .on_hang_up = std::bind_front(&Daemon::forget, this)}},
       keeper_{loop_,
               home_,
-              parts.configured.node,
+              with_address(parts.configured.node, listen_),
               parts.journal,
               [this](const auto& report) { take_report(report); },
               [this] { controller_->on_disconnect(keeper_.node().name(), current_time()); }},
+      leases_{loop_, home_.lease()},
       scratch_{loop_, [this](protocol::Node node) { adopt(std::move(node)); }},
       lookout_{{.loop = loop_,
                 .home = home_,
@@ -68,9 +68,19 @@ Daemon::Daemon(Parts parts)
                 .on_sighting = std::bind_front(&Daemon::take_sighting, this),
                 .on_new_cards = [this] { adopt_cards(); }},
                parts.configured},
+      hub_{{.loop = loop_,
+            .home = home_,
+            .journal = journal_,
+            .options = options_,
+            .controller = controller_,
+            .node = keeper_.node(),
+            .clients = clients_,
+            .logs = logs_,
+            .on_work = [this] { plan_turn(); }}},
       committer_{loop_, parts.store, options_.host, [this](Batch& batch) { act_on(batch); }} {
   start_controller(std::move(parts.stock));
   scratch_.watch(parts.configured);
+  remove_backup_files(home_);
   if (home_.is_shared()) keeper_patience_.set(current_time() + patience_with_keeper);
 }
 
@@ -78,10 +88,12 @@ void Daemon::start_controller(Stock stock) {
   const Time now = current_time();
   options_.trouble = std::move(stock.trouble);
   options_.has_ballast = stock.has_ballast;
+  departure_ = std::move(stock.departure);
   controller_.emplace(options_, std::move(stock.recovered), now);
   controller_->expect_node(keeper_.node());
   if (is_stopping_) controller_->wind_down(now);
   is_untidy_ = true;
+  if (departure_) return hub_.redirect_to(departure_->address());
   if (!is_frozen()) return;
   const bool is_relapse = now < room_due_ + 2 * glance;
   room_pause_ = is_relapse ? std::min(2 * room_pause_, longest_room_pause) : glance;
@@ -90,8 +102,14 @@ void Daemon::start_controller(Stock stock) {
 
 void Daemon::replace_controller(Stock stock) {
   start_controller(std::move(stock));
-  deferred_.clear();
+  sequels_.clear();
+  backups_.clear();
   clients_.ask_again();
+  if (departure_) {
+    note(options_.trouble);
+    return follow_pool();
+  }
+  hub_.start_over();
   if (is_frozen())
     return report_failure(options_.trouble +
                           ", so changes are refused and no job starts until there is room");
@@ -105,73 +123,8 @@ void Daemon::open_doors() {
   clients_.listen();
   std::exchange(on_ready_, nullptr)();
   if (is_frozen()) report_failure(options_.trouble);
-  plan_turn();
-}
-
-void Daemon::take_request(Caller caller, const controller::Asker& asker, protocol::Request request) {
-  const std::optional<Duration> patience = lookout_.patience_for(request);
-  if (!patience) return serve_request(caller, asker, std::move(request));
-  deferred_[caller] = {asker, std::move(request)};
-  lookout_.after_look(
-      [this, caller] {
-        auto waited = deferred_.extract(caller);
-        if (waited && !is_stopping_)
-          serve_request(caller, waited.mapped().first, std::move(waited.mapped().second));
-        plan_turn();
-      },
-      *patience);
-}
-
-void Daemon::serve_request(Caller caller, const controller::Asker& asker, protocol::Request request) {
-  const Time now = current_time();
-  if (request.has_look_at_pool()) request.set_describe_pool(true);
-  if (request.has_describe_pool()) controller_->on_load(keeper_.node().name(), agent::load_average());
-  if (!request.has_reconfigure()) return controller_->on_request(caller, asker, std::move(request), now);
-  protocol::Reply reply;
-  try {
-    controller_->require_administrator(asker, "reconfigure the pool");
-    reply.mutable_reconfigured()->set_warnings(reconfigure());
-  } catch (const std::exception& error) {
-    reply.set_error(error.what());
-  }
-  clients_.answer({caller, std::move(reply)}, now);
-}
-
-std::string Daemon::reconfigure() {
-  const std::vector<std::string> vanished = lookout_.roster().vanished();
-  std::string warnings = configure_for(lookout_.roster().afresh());
-  for (const std::string& card : vanished) {
-    const std::string sentence = "dropped " + card + ", which had vanished";
-    warn(sentence);
-    warnings.append("warning: ").append(sentence).append("\n");
-  }
-  return warnings;
-}
-
-void Daemon::adopt_cards() try {
-  note("the machine's cards have changed");
-  configure_for(lookout_.roster());
-} catch (const std::exception& error) {
-  report_failure(error.what());
-}
-
-std::string Daemon::configure_for(agent::Roster roster) {
-  Configured fresh = configure(home_, agent::detect(hardware::detect_cores(), roster.cards()),
-                               from_millis(keeper_.node().up_since()));
-  lookout_.configure(fresh, std::move(roster));
-  scratch_.watch(fresh);
-  options_.policy = std::move(fresh.policy);
-  adopt(std::move(fresh.node));
-  note("read roost.conf again");
-  if (!fresh.warnings.empty()) warn(fresh.warnings);
-  is_untidy_ = true;
-  return std::move(fresh.warnings);
-}
-
-void Daemon::adopt(protocol::Node node) {
-  node.set_name(options_.host);  // A host's new name waits for the next start, which moves its runs too.
-  keeper_.set_node(std::move(node));
-  controller_->reconfigure(options_.policy, keeper_.node(), current_time());
+  hub_.open(listen_);
+  follow_pool();
   plan_turn();
 }
 
@@ -179,6 +132,7 @@ void Daemon::take_report(const protocol::AgentReport& report) {
   if (!is_frozen()) controller_->on_report(report, current_time());
   if (is_frozen() && report.has_node()) controller_->expect_node(report.node());
   lookout_.note_runs(report, keeper_.pid());
+  if (!departure_) leases_.take(report);
   if (report.has_node()) {
     logs_.try_again();
     awaits_look_ = true;
@@ -221,10 +175,14 @@ void Daemon::turn() {
     const bool is_due =
         (due && (*due <= now || is_stopping_)) || logs_.want_pages() || (!is_stopping_ && has_chores(now));
     const bool have_workers_left = !is_due && is_stopping_ && logs_.wind_up();
-    if (is_due || (have_workers_left && logs_.have_marks() && !is_frozen())) {
+    if (!backups_.empty()) {
+      Batch batch{.backup = std::move(backups_.front())};
+      backups_.pop_front();
+      committer_.commit(std::move(batch), [] {});
+    } else if (is_due || (have_workers_left && logs_.have_marks() && !is_frozen())) {
       commit(now);
     } else if (!is_stopping_) {
-      next = sooner(next, is_frozen() ? room_due_ : due);
+      next = sooner(next, is_frozen() ? room_due() : due);
     } else if (have_workers_left) {
       std::optional<protocol::Reply> farewell;
       if (stops_for_good_) farewell.emplace().set_stopping(true);
@@ -235,16 +193,21 @@ void Daemon::turn() {
   alarm_.set(sooner(next, clients_.release_answers(now)));
 }
 
+std::optional<Time> Daemon::room_due() const {
+  return is_frozen() && !departure_ ? std::optional{room_due_} : std::nullopt;
+}
+
 bool Daemon::has_chores(Time now) const {
-  return is_frozen() ? room_due_ <= now : is_untidy_ || logs_.have_marks();
+  return is_frozen() ? room_due() && room_due_ <= now : is_untidy_ || logs_.have_marks();
 }
 
 void Daemon::commit(Time now) {
   Batch batch{.effects = controller_->take_effects(),
               .keeper_connection = keeper_.connection(),
+              .greetings = hub_.agents().greetings(),
               .most_history_jobs = options_.policy.max_history_jobs(),
               .may_write = !is_frozen(),
-              .looks_for_room = is_frozen() && room_due_ <= now && !is_stopping_,
+              .looks_for_room = room_due() && room_due_ <= now && !is_stopping_,
               .tidies = !is_frozen() && std::exchange(is_untidy_, false)};
   if (batch.looks_for_room) room_due_ = now + glance;
   logs_.prepare(batch, batch.may_write);
@@ -261,24 +224,36 @@ void Daemon::act_on(Batch& batch) {
     clients_.say_farewell(farewell);
     throw std::runtime_error{*batch.failure};
   }
-  if (batch.stock) {
-    replace_controller(std::move(*batch.stock));
-    return plan_turn();
-  }
+  if (batch.backup) finish_backup(*batch.backup);
+  if (batch.stock) replace_controller(std::move(*batch.stock));
+  if (batch.backup || batch.stock) return plan_turn();
   const Time now = current_time();
   controller::Effects& effects = batch.effects;
-  if (batch.keeper_connection == keeper_.connection()) {
-    for (protocol::AgentOrder& order : start_orders_) keeper_.send(std::move(order));
-    for (protocol::AgentOrder& order : effects.orders) keeper_.send(std::move(order));
-  }
+  give_orders(batch);
   if (effects.changes.size() >= large_batch) loop_.post([] { ::malloc_trim(0); });
   for (const std::string& line : effects.journal_lines) note(line);
   is_untidy_ |= batch.tidies;
   logs_.take(batch, now);
-  for (controller::Answer& answer : effects.answers) clients_.answer(std::move(answer), now);
+  for (controller::Answer& answer : effects.answers) pass_on(std::move(answer), now);
+  for (const std::string& node : effects.nodes_given_up) hub_.give_up(node);
   controller_->on_outcomes(effects.outcomes_wanted, batch.outcomes);
   for (const auto& [retry, sets] : batch.recalls) controller_->on_recalled(retry, sets, now);
   plan_turn();
+}
+
+void Daemon::give_orders(Batch& batch) {
+  const auto give = [&](protocol::AgentOrder& order) {
+    if (order.node() != options_.host) {
+      hub_.agents().order(std::move(order), batch.greetings);
+    } else if (batch.keeper_connection == keeper_.connection()) {
+      keeper_.send_later(std::move(order));
+    }
+  };
+  std::ranges::for_each(std::exchange(start_orders_, {}), give);
+  std::ranges::for_each(batch.effects.orders, give);
+  keeper_.flush();
+  hub_.agents().flush();
+  hub_.agents().set_busy(controller_->has_work());
 }
 
 void Daemon::stop(bool for_good) {
@@ -286,6 +261,7 @@ void Daemon::stop(bool for_good) {
   stops_for_good_ |= for_good && !home_.is_shared();
   is_stopping_ = true;
   clients_.close_doors();
+  hub_.close();
   keeper_.close();
   controller_->wind_down(current_time());
   plan_turn();

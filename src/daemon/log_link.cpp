@@ -39,7 +39,7 @@ bool LogLink::has_room() const { return worker_ && !is_leaving_ && worker_->byte
 
 bool LogLink::wants_page(bool has_entries) const {
   if (is_resting_ || is_winding_up_) return false;
-  return worker_ ? is_behind_ && has_room() : is_behind_ || has_entries;
+  return worker_ ? is_behind_ && has_room() : (is_behind_ || has_entries) && is_in_reach();
 }
 
 void LogLink::take_entries(const protocol::LogOrder& order, Time now) {
@@ -170,7 +170,7 @@ void LogLink::mourn() {
   is_behind_ = true;
   last_sent_ = credit_ = 0;
   pending_.clear();
-  if (!std::exchange(is_leaving_, false)) {
+  if (!std::exchange(is_leaving_, false) && is_in_reach()) {
     pass_on("the worker has died or could not start, so another will take over the event logs");
     is_resting_ = true;
     rest_.set(current_time() + first_rest * (1 << std::min(failures_in_a_row_++, most_doublings)));

@@ -25,6 +25,8 @@ class LogLink {
     std::function<os::File(const std::string& user)> start_worker;
     /// Called when anything here changes by itself.
     Callback on_news;
+    /// False while the machine that writes these logs is away. Their entries stay in the store meanwhile.
+    std::function<bool(const std::string& user)> is_in_reach = [](const std::string&) { return true; };
     Duration long_idle = std::chrono::minutes{2};
     /// Entries that nobody waits for wake the worker, and whoever follows the log, at most this often.
     Duration gathering{10};
@@ -45,6 +47,7 @@ class LogLink {
   const std::map<std::string, protocol::LogMark>& marks() const { return marks_; }
   void forget_mark(const protocol::LogMark& stored);
 
+  bool is_in_reach() const { return surroundings_.is_in_reach(user_); }
   std::uint64_t last_entry() const { return last_entry_; }
   bool is_pending(std::uint64_t entry) const;
   /// When the newest of the pending entries up to this one was committed.

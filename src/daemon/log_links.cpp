@@ -11,6 +11,12 @@ constexpr Duration patience_at_the_end = std::chrono::seconds{3};
 
 }  // namespace
 
+LogWriter LogWriter::parse(const std::string& writer) {
+  const std::size_t slash = writer.find('/');
+  if (slash == std::string::npos) return {.user = writer};
+  return {.node = writer.substr(0, slash), .user = writer.substr(slash + 1)};
+}
+
 LogLinks::LogLinks(LogLink::Surroundings surroundings, bool is_shared,
                    std::span<const std::string> users_with_leftovers)
     : surroundings_{std::move(surroundings)},
@@ -20,16 +26,39 @@ LogLinks::LogLinks(LogLink::Surroundings surroundings, bool is_shared,
                   for (auto& [user, link] : links_) link.abandon();
                   surroundings_.on_news();
                 }} {
-  for (const std::string& user : users_with_leftovers) links_.try_emplace(user, surroundings_, user, true);
+  for (const std::string& writer : users_with_leftovers) link_for(writer, true);
 }
 
-const LogLink& LogLinks::of(const std::string& user) const {
-  const auto found = links_.find(is_shared_ ? user : "");
+const LogLink& LogLinks::of(const controller::Asker& asker) const {
+  const auto found = links_.find(controller::log_writer(asker.node, is_shared_ ? asker.name : ""));
   return found == links_.end() ? blank_ : found->second;
 }
 
-LogLink& LogLinks::link_for(const std::string& user) {
-  return links_.try_emplace(user, surroundings_, user, false).first->second;
+LogLink& LogLinks::link_for(const std::string& writer, bool has_leftovers) {
+  const auto [found, is_new] = links_.try_emplace(writer, surroundings_, writer, has_leftovers);
+  if (is_new) by_user_[LogWriter::parse(writer).user].push_back(&found->second);
+  return found->second;
+}
+
+std::span<const LogLink* const> LogLinks::links_of(const std::string& user) const {
+  const auto found = by_user_.find(is_shared_ ? user : "");
+  if (found == by_user_.end()) return {};
+  return found->second;
+}
+
+std::uint64_t LogLinks::last_entry(const std::string& user) const {
+  std::uint64_t last = 0;
+  for (const LogLink* link : links_of(user)) last = std::max(last, link->last_entry());
+  return last;
+}
+
+std::optional<Time> LogLinks::pending_since(const std::string& user, std::uint64_t entry) const {
+  std::optional<Time> newest;
+  for (const LogLink* link : links_of(user)) {
+    const auto since = link->pending_since(std::min(entry, link->last_entry()));
+    if (since > newest && link->is_in_reach()) newest = since;
+  }
+  return newest;
 }
 
 bool LogLinks::want_pages() const {
@@ -44,7 +73,7 @@ void LogLinks::prepare(Batch& batch, bool may_write) {
   store::Changes& changes = batch.effects.changes;
   std::set<const LogLink*> with_entries;
   for (protocol::LogEntry& entry : changes.log_entries) {
-    if (!is_shared_) entry.clear_user();
+    if (!is_shared_) entry.set_user(controller::log_writer(LogWriter::parse(entry.user()).node, ""));
     with_entries.insert(&link_for(entry.user()));
   }
   for (const auto& [user, link] : links_) {
@@ -67,6 +96,15 @@ void LogLinks::take(Batch& batch, Time now) {
 
 void LogLinks::try_again() {
   for (auto& [user, link] : links_) link.try_again();
+}
+
+void LogLinks::try_again_on(const std::string& node) {
+  const std::string prefix = controller::log_writer(node, "");
+  for (auto each = links_.lower_bound(prefix); each != links_.end() && each->first.starts_with(prefix);
+       ++each) {
+    each->second.try_again();
+    surroundings_.on_news();
+  }
 }
 
 bool LogLinks::wind_up() {

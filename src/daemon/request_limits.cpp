@@ -58,9 +58,13 @@ std::optional<std::string> check_arriving(std::size_t size, std::string_view sta
   return check_size(size, start.empty() || start.front() == submit_tag);
 }
 
-std::optional<std::string> parse_request(const std::string& frame, Request& request) {
+bool has_more_parts(std::string_view message, std::size_t limit) {
   constexpr int deepest_nesting = 6;
-  if (frame.size() > 2 * most_parts && count_parts(frame, deepest_nesting) > most_parts)
+  return message.size() > 2 * limit && count_parts(message, deepest_nesting) > limit;
+}
+
+std::optional<std::string> parse_request(const std::string& frame, Request& request) {
+  if (has_more_parts(frame, most_parts))
     return fmt::format("a request may have {} parts at most, such as commands and variables", most_parts);
   if (!request.ParseFromString(frame)) return std::string{};
   if (count_ranges(request) > most_ranges)

@@ -17,6 +17,9 @@ std::optional<std::string> check_arriving(std::size_t size, std::string_view sta
 /// one.
 std::optional<std::string> parse_request(const std::string& frame, protocol::Request& request);
 
+/// Whether parsing the message might make more strings and messages than that.
+bool has_more_parts(std::string_view message, std::size_t limit);
+
 /// Whether the request can take long, or draw a large reply.
 bool is_heavy(const protocol::Request& request);
 

@@ -31,23 +31,23 @@ int weight_of(const protocol::Request& request) {
 void Clients::line_up(Caller caller) {
   Connection& connection = connections_.at(caller);
   recount(connection);
-  if (connection.is_busy || connection.requests.empty() || !connection.asker ||
+  if (connection.is_busy || connection.is_dismissed || connection.requests.empty() || !connection.asker ||
       connection.channel->bytes_out() > 0)
     return;
   connection.is_busy = true;
-  users_.at(connection.uid).line.push_back(caller);
+  users_.at(connection.who).line.push_back(caller);
   callbacks_.on_work();
 }
 
 void Clients::serve() {
   const auto enough = std::chrono::steady_clock::now() + slice;
   while (listener_) {
-    std::vector<uid_t> round;
-    for (const auto& [uid, user] : users_) {
-      if (!user.line.empty() && user.load < full_load) round.push_back(uid);
+    std::vector<Who> round;
+    for (const auto& [who, user] : users_) {
+      if (!user.line.empty() && user.load < full_load) round.push_back(who);
     }
     if (round.empty()) return;
-    for (const uid_t uid : round) hand_over(users_.at(uid));
+    for (const Who& who : round) hand_over(users_.at(who));
     if (std::chrono::steady_clock::now() >= enough) return callbacks_.on_work();
   }
 }
@@ -60,7 +60,7 @@ void Clients::hand_over(User& user) {
   protocol::Request request;
   if (const auto objection = parse_request(connection.requests.front(), request))
     return objection->empty() ? drop(caller) : send(caller, refusal(*objection));
-  errands_[caller] = {connection.uid, weight_of(request)};
+  errands_[caller] = {connection.who, weight_of(request)};
   user.load += weight_of(request);
   callbacks_.on_request(caller, *connection.asker, std::move(request));
 }
@@ -68,9 +68,9 @@ void Clients::hand_over(User& user) {
 void Clients::end_errand(Caller caller) {
   const auto ended = errands_.extract(caller);
   if (!ended) return;
-  const auto [uid, weight] = ended.mapped();
-  users_.at(uid).load -= weight;
-  tidy(uid);
+  const auto& [who, weight] = ended.mapped();
+  users_.at(who).load -= weight;
+  tidy(who);
 }
 
 void Clients::end_orphans() {
@@ -82,7 +82,7 @@ void Clients::ask_again() {
   while (!errands_.empty()) {
     const auto [caller, errand] = *errands_.rbegin();
     end_errand(caller);
-    if (connections_.contains(caller)) users_.at(errand.uid).line.push_front(caller);
+    if (connections_.contains(caller)) users_.at(errand.who).line.push_front(caller);
   }
 }
 
@@ -98,17 +98,17 @@ void Clients::answer(controller::Answer answer, Time now) {
                                             os::largest_frame >> 20)));
   }
   recount(connection);
-  held_[caller] = {std::move(answer), now, logs_.of(connection.asker->name).last_entry()};
+  held_[caller] = {std::move(answer), now, logs_.last_entry(connection.asker->name)};
 }
 
 std::optional<Time> Clients::release_answers(Time now) {
   std::optional<Time> next;
   for (auto entry = held_.begin(); entry != held_.end();) {
     auto& [caller, held] = *entry;
-    const LogLink& logs = logs_.of(connections_.at(caller).asker->name);
+    const controller::Asker& asker = connections_.at(caller).asker.value();
     std::vector<std::uint64_t>& own = held.answer.log_entries;
-    while (!own.empty() && !logs.is_pending(own.back())) own.pop_back();
-    const auto since = logs.pending_since(held.last_log_entry);
+    while (!own.empty() && !logs_.of(asker).is_pending(own.back())) own.pop_back();
+    const auto since = logs_.pending_since(asker.name, held.last_log_entry);
     const Time limit = since ? std::min(*since, held.since) + patience_with_logs : now;
     if (own.empty() && limit <= now) {
       send(caller, held.answer.reply);
@@ -127,7 +127,7 @@ void Clients::send(Caller caller, const protocol::Reply& reply) {
   connection.is_busy = false;
   connection.held_bytes = 0;
   connection.channel->send(reply);
-  line_up(caller);
+  connection.is_dismissed ? connection.channel->finish() : line_up(caller);
 }
 
 }  // namespace roost::daemon

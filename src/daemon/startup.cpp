@@ -6,8 +6,8 @@
 #include <fmt/core.h>
 
 #include "daemon/daemon.h"
-#include "daemon/joining.h"
 #include "protocol/phases.h"
+#include "store/backup.h"
 
 namespace roost::daemon {
 namespace {
@@ -24,12 +24,9 @@ void refuse_other_host(store::Store& store, const Home& home, const std::string&
                   home.path(), earlier, host)};
 }
 
-}  // namespace
-
-Sequel serve_as_controller(Tenure& tenure, Premises premises, StartupOptions options) {
+Sequel serve_from(store::Store& store, Tenure& tenure, Premises premises, StartupOptions options) {
   const Home& home = tenure.home();
   const std::string warnings = premises.configured.warnings, host = premises.configured.node.name();
-  store::Store store{home.store()};
   if (!options.take_over && !home.is_shared()) refuse_other_host(store, home, host);
 
   Loop loop;
@@ -47,6 +44,20 @@ Sequel serve_as_controller(Tenure& tenure, Premises premises, StartupOptions opt
                                  .reconfigure = [&] { daemon->reconfigure(); }});
   loop.run();
   return reins->have_stopped_it() ? Sequel::exit : Sequel::start_anew;
+}
+
+}  // namespace
+
+Sequel serve_as_controller(Tenure& tenure, Premises premises, StartupOptions options) {
+  const Home& home = tenure.home();
+  std::optional<store::Store> store{std::in_place, home.store()};
+  const Sequel sequel = serve_from(*store, tenure, std::move(premises), options);
+  // If this machine ever leaves the pool that it has followed, it starts afresh.
+  if (home.is_member() && store->departure()) {
+    store.reset();
+    store::set_aside(home.store());
+  }
+  return sequel;
 }
 
 }  // namespace roost::daemon

@@ -66,7 +66,7 @@ void Timer::set(std::optional<Time> time) {
       std::clamp<Duration>(*time - current_time(), Duration{0}, std::chrono::hours{1}));
   state_->timer.async_wait(while_alive(state_, [state = state_.get()] {
     state->time.reset();
-    state->callback();
+    Callback{state->callback}();  // It may destroy the timer.
   }));
 }
 

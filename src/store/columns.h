@@ -11,6 +11,8 @@
 // Between the store's columns and our types.
 namespace roost::store {
 
+inline constexpr std::int64_t application_id = 0x726f6f73;  // "roos"
+
 template <typename Message>
 Message decode(std::string_view bytes) {
   Message message;

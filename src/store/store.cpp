@@ -15,8 +15,6 @@ namespace {
 
 using protocol::Stretch;
 
-constexpr std::int64_t application_id = 0x726f6f73;  // "roos"
-
 // Each BLOB but the names, keys and paths is a message of the protocol folder. A set's `bytes` are those
 // of its submission and its rows of the history, and `histories` sums up each user's finished sets.
 constexpr const char* schema = R"sql(

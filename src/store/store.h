@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,6 +22,9 @@ struct OutboxPage {
   protocol::LogOrder order;
   bool is_last = true;
 };
+
+/// What a backup holds beside the store, by name.
+using Enclosures = std::map<std::string, std::string>;
 
 /// The pool's state on disk. Every call blocks, and one thread at a time may use it.
 class Store {
@@ -61,6 +67,15 @@ class Store {
   std::vector<std::string> outbox_users();
   /// The user's entries after that sequence number, in order, until they come to `enough_bytes`.
   OutboxPage outbox(const std::string& user, std::uint64_t after, std::size_t enough_bytes);
+
+  /// Writes a backup at the path, or else throws and leaves nothing there.
+  void back_up(const std::string& path, const Enclosures& enclosures);
+  /// Notes that the pool has moved, and how this machine may follow it. No backup has that note.
+  void depart(const protocol::Join& destination);
+  std::optional<protocol::Join> departure();
+  /// These two are for a restore. Unlike move_to(), the first leaves the earlier host its runs.
+  void set_host(const std::string& host);
+  void rename_log_writers(const std::function<std::string(const std::string&)>& new_name);
 
  private:
   void write(const Changes& changes);
