@@ -93,6 +93,29 @@ void set_requests(client::Pool& pool, const Arguments& arguments, Act request) {
   pool.act(request);
 }
 
+/// An order to stop reaches a node only when it is in contact.
+void tell_of_silent_nodes(client::Pool& pool, const protocol::Selection& jobs) try {
+  if (!client::may_be_cluster(pool.home())) return;
+  const protocol::PoolInfo info = pool.describe();
+  const protocol::RangeSet chosen{jobs};
+  const auto awaits_stop = [&](const protocol::Stretch& job) {
+    const protocol::Phase phase = job.record().phase();
+    return (phase == protocol::CANCELLING || phase == protocol::HELD) &&
+           !chosen.overlap(protocol::range_of(job)).empty();
+  };
+  std::vector<std::string> silent;
+  for (const client::NodeStatus& node : info.nodes()) {
+    if (!client::is_in_contact(node) && std::ranges::any_of(node.runs(), awaits_stop))
+      silent.push_back(node.node().name());
+  }
+  if (silent.empty()) return;
+  note(fmt::format(
+      "there is no contact with {}. What runs there is stopped once there is, or when its lease ends.",
+      client::list_of_names(silent)));
+} catch (const std::runtime_error&) {
+  return;  // The jobs have been changed, so the command must not seem to have failed.
+}
+
 int perform(const Arguments& arguments, const Action& action) {
   client::Pool pool;
   const Selection selection = chosen_jobs(pool, arguments, action);
@@ -116,6 +139,8 @@ int perform(const Arguments& arguments, const Action& action) {
   } else if (changed > 0 || arguments.has("all")) {
     fmt::print("{} {}.\n", action.done, text::counted(changed, "job"));
   }
+  if (action.verb == Act::CANCEL || action.verb == Act::KILL || action.verb == Act::HOLD)
+    tell_of_silent_nodes(pool, request.selection());
   if (changed > 0 || arguments.has("all")) return 0;
 
   const protocol::Counts counts = Jobs{pool}.count(selection);

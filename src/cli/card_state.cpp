@@ -6,6 +6,7 @@
 
 #include "ads/slot_ads.h"
 #include "client/cards.h"
+#include "client/nodes.h"
 #include "model/time.h"
 #include "model/troubles.h"
 #include "protocol/phases.h"
@@ -29,6 +30,7 @@ CardState& add(Cards& cards, const Machine& machine, const std::string& id) {
   if (const protocol::Card* card = client::find_card(machine.node(), id)) state.card = *card;
   state.card.set_id(id);
   state.label = client::card_label(machine.node(), id);
+  state.is_away = !client::is_in_contact(machine);
   state.is_paused = !machine.sighting().gpu_trouble().empty();
   return state;
 }
@@ -89,6 +91,7 @@ std::int64_t CardState::booked_mib() const {
 
 std::string_view CardState::obstacle() const {
   if (is_gone) return "gone";
+  if (is_away) return "away";
   if (is_paused) return "paused";
   if (use == nullptr) return "";
   // A job that has strayed onto it keeps others off as an outsider does.
@@ -132,7 +135,8 @@ std::string gpu_warning(const protocol::JobRecord& record, const protocol::PoolI
                     client::card_label(client::node_named(pool, run.node()), run.gpus().wrong_card())));
   }
   if (sits_idle(record)) {
-    const Duration idle = current_time() - from_millis(std::max(run.gpus().busy_at(), run.started_at()));
+    const Duration idle =
+        client::time_in(pool) - from_millis(std::max(run.gpus().busy_at(), run.started_at()));
     parts.push_back("its GPU has been idle for " +
                     text::format_duration(std::chrono::floor<std::chrono::seconds>(idle)));
   }

@@ -29,14 +29,15 @@ struct CardState {
   std::int64_t booked_mib() const;
   /// Whether a job can have all of it now.
   bool is_free() const { return booked() == 0 && obstacle().empty(); }
-  /// What keeps such a job off it, bookings apart: "gone", "paused", "taken" or "being left". Or nothing.
+  /// What keeps such a job off it, bookings apart: "gone", "away", "paused", "taken" or "being left". Or
+  /// nothing.
   std::string_view obstacle() const;
 
   protocol::Card card;
   std::string label;
   /// It has vanished, or the machine no longer offers it but a job still has it.
   bool is_gone = false;
-  bool is_paused = false;
+  bool is_away = false, is_paused = false;
   /// Null unless the driver has told of it.
   const protocol::CardUse* use = nullptr;
   std::vector<Job> jobs;

@@ -13,6 +13,8 @@
 
 #include "ads/slot_ads.h"
 #include "cli/wording.h"
+#include "client/nodes.h"
+#include "client/own_node.h"
 #include "client/reconfigure.h"
 #include "client/standstill.h"
 #include "config/detected.h"
@@ -53,7 +55,7 @@ std::string restart(const Home& home) {
 bool is_hung(const Home& home) {
   const os::File socket = os::connect_to(home.daemon_socket());
   protocol::Request request;
-  request.set_describe_pool(true);
+  request.set_describe_node(true);
   if (!socket || !os::send_frame(socket.fd(), request.SerializeAsString())) return false;
   pollfd answer{socket.fd(), POLLIN, 0};
   return os::uninterrupted([&] { return ::poll(&answer, 1, patience_ms); }) == 0;
@@ -83,7 +85,23 @@ Check check_settings(const Home& home) {
           file + (::access(file.c_str(), F_OK) == 0 ? " has no errors" : " is absent, so the defaults hold")};
 }
 
-Check check_daemon(const Home& home, std::optional<protocol::PoolInfo>& info) try {
+std::string read_log(const Home& home) {
+  return home.is_shared()
+             ? "journalctl -u roost  # its log says more"
+             : fmt::format("tail {}  # its log may say more", text::shell_word(home.daemon_log()));
+}
+
+/// What the daemons have told. A node that is cut off, or no submit host, knows only of itself.
+struct Told {
+  std::optional<protocol::PoolInfo> own_node, pool;
+
+  const Machine* this_machine() const {
+    if (pool) return client::find_node(*pool, client::name_of_this_node(*pool));
+    return own_node ? &own_node->nodes(0) : nullptr;
+  }
+};
+
+Check check_daemon(const Home& home, Told& told) try {
   client::Pool pool{home};
   if (home.is_shared() && !pool.is_running()) {
     return {
@@ -92,18 +110,17 @@ Check check_daemon(const Home& home, std::optional<protocol::PoolInfo>& info) tr
   }
   if (is_hung(home))
     return {"daemon", fault, fmt::format("it has not answered for {} s", patience_ms / 1000), restart(home)};
-  const protocol::PoolInfo& described = info.emplace(pool.describe());
-  if (described.version() != version())
+  told.own_node = client::describe_own_node(pool);
+  const protocol::PoolInfo local = told.own_node ? *told.own_node : told.pool.emplace(pool.describe());
+  if (local.version() != version())
     return {"daemon", fault,
-            fmt::format("it is of release {}, and this command of {}", described.version(), version()),
+            fmt::format("it is of release {}, and this command of {}", local.version(), version()),
             restart(home)};
-  info = pool.look();
-  return {"daemon", ok, fmt::format("release {}, process {}", described.version(), described.pid())};
+  if (!told.own_node || (local.nodes(0).standing().is_connected() && local.nodes(0).standing().may_submit()))
+    told.pool = pool.look();
+  return {"daemon", ok, fmt::format("release {}, process {}", local.version(), local.pid())};
 } catch (const std::exception& error) {
-  return {"daemon", fault, error.what(),
-          home.is_shared()
-              ? "journalctl -u roost  # its log says more"
-              : fmt::format("tail {}  # its log may say more", text::shell_word(home.daemon_log()))};
+  return {"daemon", fault, error.what(), read_log(home)};
 }
 
 Check hardware_of(std::string_view name, const protocol::Hardware& has) {
@@ -164,9 +181,13 @@ Check check_disk(std::string topic, const std::string& folder) {
           fmt::format("df -h {}  # and make room there", word)};
 }
 
-Check trouble(const char* topic, std::string_view what) {
-  return {topic, fault, fmt::format("no job starts: {}", what),
-          "df -h  # make room, and the pool goes on by itself"};
+Check trouble(const Home& home, const char* topic, std::string_view what) {
+  const auto mentions = [&](std::string_view word) { return what.find(word) != std::string_view::npos; };
+  const bool lacks_room = mentions("disk") || mentions("space") || mentions("quota");
+  return {topic, fault, fmt::format("no job starts: {}", text::printable(what)),
+          what.starts_with(pool_has_moved) ? "roost restore FILE  # on the new controller"
+          : lacks_room                     ? "df -h  # make room, and the pool goes on by itself"
+                                           : read_log(home)};
 }
 
 Check no_keeper(const Home& home) {
@@ -182,7 +203,7 @@ void check_machine(const Home& home, const Machine& machine, Checkup& found) {
   std::ranges::move(check_limits(home, node), std::back_inserter(found.limits));
   if (!node.trouble().empty())
     found.health.push_back(node.trouble() == keeper_is_away ? no_keeper(home)
-                                                            : trouble("node", node.trouble()));
+                                                            : trouble(home, "node", node.trouble()));
   if (const std::string& trouble = machine.sighting().gpu_trouble(); !trouble.empty())
     found.health.push_back(check_gpu_trouble(trouble, node));
   if (machine.has_drain())
@@ -255,15 +276,21 @@ std::string edit_settings(const Home& home, std::string_view change) {
 }
 
 Checkup check_up(const Home& home) {
-  std::optional<protocol::PoolInfo> pool;
+  Told told;
   Checkup found{.detected = {which_pool(home)},
-                .health = {check_settings(home), check_daemon(home, pool), check_disk("disk", home.path())}};
-  if (!pool || pool->nodes().empty()) found.detected.push_back(own_hardware());
-  if (pool) {
-    if (pool->nodes().empty()) found.health.push_back(no_keeper(home));
-    if (!pool->trouble().empty()) found.health.push_back(trouble("store", pool->trouble()));
-    for (const Machine& machine : pool->nodes()) check_machine(home, machine, found);
-    if (pool->is_shared()) check_accounts(home, *pool, found.health);
+                .health = {check_settings(home), check_daemon(home, told), check_disk("disk", home.path())}};
+  if (const Machine* machine = told.this_machine()) {
+    check_machine(home, *machine, found);
+  } else {
+    found.detected.push_back(own_hardware());
+    if (told.pool) found.health.push_back(no_keeper(home));
+  }
+  if (told.own_node) found.health.push_back(check_uplink(home, *told.own_node));
+  if (const auto& pool = told.pool) {
+    if (!pool->trouble().empty()) found.health.push_back(trouble(home, "store", pool->trouble()));
+    std::ranges::move(check_cluster(home, *pool), std::back_inserter(found.health));
+    // It is the controller's accounts and settings that count.
+    if (pool->is_shared() && !told.own_node) check_accounts(home, *pool, found.health);
     if (const std::uint32_t held = pool->counts().held(); held > 0) {
       found.health.push_back({"jobs", Check::Verdict::note,
                               fmt::format("{} held until someone releases {}", text::counted(held, "job"),

@@ -40,6 +40,11 @@ Check check_gpu_trouble(std::string_view trouble, const protocol::Node& node);
 std::optional<Check> check_hidden_processes(std::string_view mounts, const Home& home,
                                             const std::optional<os::Account>& daemon);
 
+/// `own` is from describe_own_node().
+Check check_uplink(const Home& home, const protocol::PoolInfo& own);
+/// Nothing for a lone machine.
+std::vector<Check> check_cluster(const Home& home, const protocol::PoolInfo& pool);
+
 /// The fix that is an edit of roost.conf.
 std::string edit_settings(const Home& home, std::string_view change);
 

@@ -14,7 +14,8 @@ extern const Command cancel_command, hold_command, release_command, retry_comman
 extern const Command simulate_command;
 extern const Command doctor_command, drain_command, resume_command, reconfigure_command, stop_command,
     help_command;
-extern const Command nodes_command, invite_command, join_command, leave_command;
+extern const Command nodes_command, invite_command, join_command, leave_command, backup_command,
+    restore_command;
 
 struct ListedCommand {
   const Command* command;
@@ -49,6 +50,8 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&invite_command},
     {&join_command},
     {&leave_command},
+    {&backup_command},
+    {&restore_command},
 });
 
 /// Throws an error that names the nearest command.

@@ -103,7 +103,8 @@ constexpr Command doctor_command{
     .summary = "Say what is detected and enforced, and how to fix each fault",
     .description =
         "It changes no setting, and also works when the pool is stopped. The exit status is 1 if there is a "
-        "fault. A note, such as for what a personal pool cannot enforce, is not one.",
+        "fault. A note, such as for what a personal pool cannot enforce, is not one.\n"
+        "In a cluster it examines the machine that it runs on, and says how the others stand.",
     .flags = flags,
     .examples = examples,
     .run = doctor,

@@ -8,6 +8,7 @@
 #include "cli/card_state.h"
 #include "cli/commands.h"
 #include "cli/jobs.h"
+#include "cli/node_table.h"
 #include "cli/requests.h"
 #include "cli/wording.h"
 #include "client/cards.h"
@@ -40,7 +41,7 @@ Cell booked_cell(double part, std::int64_t mib) {
 
 /// These are also the values of "state" in JSON.
 std::string_view state_of(const CardState& card) {
-  if (card.booked() == 0 || card.is_gone) return card.is_free() ? "free" : card.obstacle();
+  if (card.booked() == 0 || card.is_gone || card.is_away) return card.is_free() ? "free" : card.obstacle();
   const auto is_share = [](const CardState::Job& job) { return job.part > 0 && job.part < 1; };
   return std::ranges::any_of(card.jobs, is_share) ? "shared" : "booked";
 }
@@ -52,63 +53,89 @@ Cell state_cell(const CardState& card) {
   return {std::move(state), card.is_free() ? Style::green : card.booked() > 0 ? Style::cyan : Style::yellow};
 }
 
-void print_cards(term::Output& out, const Cards& cards) {
+/// The cards of one machine. It is named only in a cluster.
+struct Rack {
+  Cell name;
+  Cards cards;
+};
+using Racks = std::vector<Rack>;
+
+Need column_of_nodes(const Racks& racks) {
+  return racks.front().name.text.empty() ? Need::if_used : Need::always;
+}
+
+void print_cards(term::Output& out, const Racks& racks) {
   term::Table table{out,
-                    {{"GPU"},
+                    {{"NODE", Align::left, column_of_nodes(racks)},
+                     {"GPU"},
                      {"MODEL", Align::left, Need::if_room},
                      {"LOAD", Align::right, Need::if_used},
                      {"USED", Align::right, Need::if_used},
                      {"BOOKED", Align::right},
                      {"TOTAL", Align::right, Need::if_used},
                      {"STATE"}}};
-  for (const CardState& card : cards) {
-    const bool is_declared = !client::is_real(card.card) && !card.is_gone;
-    table.add({{card.label},
-               is_declared ? Cell{"declared", Style::dim} : Cell{card.card.model()},
-               load_cell(load_of(card.use)),
-               {card.use != nullptr ? format_amount("Memory", card.use->used_mib()) : ""},
-               booked_cell(card.booked(), card.booked_mib()),
-               size_cell(card.card.memory_mib()),
-               state_cell(card)});
+  for (const Rack& rack : racks) {
+    for (const CardState& card : rack.cards) {
+      const bool is_declared = !client::is_real(card.card) && !card.is_gone;
+      table.add({rack.name,
+                 {card.label},
+                 is_declared ? Cell{"declared", Style::dim} : Cell{card.card.model()},
+                 load_cell(load_of(card.use)),
+                 {card.use != nullptr ? format_amount("Memory", card.use->used_mib()) : ""},
+                 booked_cell(card.booked(), card.booked_mib()),
+                 size_cell(card.card.memory_mib()),
+                 state_cell(card)});
+    }
   }
   table.finish();
 }
 
-void add_job_row(term::Table& table, Jobs& jobs, const CardState& card, const CardState::Job& on_card) {
+void add_job_row(term::Table& table, Jobs& jobs, const Rack& rack, const CardState& card,
+                 const CardState::Job& on_card) {
   const Cell load = load_cell(load_of(on_card.seen));
   const Cell used = size_cell(on_card.seen != nullptr ? on_card.seen->memory_mib() : 0);
   if (on_card.job == nullptr)
-    return table.add({{card.label}, {}, {}, load, used, {}, {}, {"a job that has ended, or books nothing"}});
+    return table.add(
+        {rack.name, {card.label}, {}, {}, load, used, {}, {}, {"a job that has ended, or books nothing"}});
   const Job job = jobs.make(protocol::first_job(*on_card.job), on_card.job->record());
-  table.add({{card.label},
+  table.add({rack.name,
+             {card.label},
              {job.set.owner()},
              {"job " + to_string(job.id), Style::cyan},
              load,
              used,
              on_card.part > 0 ? booked_cell(on_card.part, on_card.booked_mib) : Cell{"none", Style::yellow},
-             {format_elapsed(current_time() - from_millis(job.record.run().started_at()))},
+             {format_elapsed(jobs.now() - from_millis(job.record.run().started_at()))},
              {short_command_line(job.ad)}},
             {jobs.warning(job.record), Style::yellow});
 }
 
-void add_outsider_row(term::Table& table, const CardState& card, const CardState::Outsider& outsider) {
+void add_outsider_row(term::Table& table, Time now, const Rack& rack, const CardState& card,
+                      const CardState::Outsider& outsider) {
   const protocol::Outsider& process = *outsider.process;
-  table.add({{card.label},
+  table.add({rack.name,
+             {card.label},
              {process.user()},
              {fmt::format("pid {}", process.pid()), Style::yellow},
              load_cell(load_of(outsider.seen)),
              size_cell(outsider.seen->memory_mib()),
              {"outside", Style::yellow},
-             {process.since() == 0 ? "" : format_elapsed(current_time() - from_millis(process.since()))},
+             {process.since() == 0 ? "" : format_elapsed(now - from_millis(process.since()))},
              {process.program()}});
 }
 
-void print_users(term::Output& out, Jobs& jobs, const Cards& cards) {
-  const auto is_unused = [](const CardState& card) { return card.jobs.empty() && card.outsiders.empty(); };
-  if (std::ranges::all_of(cards, is_unused)) return;
+bool has_any(const Racks& racks, bool (*is_such)(const CardState&)) {
+  return std::ranges::any_of(racks,
+                             [&](const Rack& rack) { return std::ranges::any_of(rack.cards, is_such); });
+}
+
+void print_users(term::Output& out, Jobs& jobs, const Racks& racks) {
+  if (!has_any(racks, [](const CardState& card) { return !card.jobs.empty() || !card.outsiders.empty(); }))
+    return;
   out.line();
   term::Table table{out,
-                    {{"GPU"},
+                    {{"NODE", Align::left, column_of_nodes(racks)},
+                     {"GPU"},
                      {"OWNER"},
                      {"WHAT"},
                      {"LOAD", Align::right, Need::if_used},
@@ -116,30 +143,44 @@ void print_users(term::Output& out, Jobs& jobs, const Cards& cards) {
                      {"BOOKED", Align::right},
                      {"TIME", Align::right, Need::if_room},
                      {"COMMAND"}}};
-  for (const CardState& card : cards) {
-    for (const CardState::Job& job : card.jobs) add_job_row(table, jobs, card, job);
-    for (const CardState::Outsider& outsider : card.outsiders) add_outsider_row(table, card, outsider);
+  for (const Rack& rack : racks) {
+    for (const CardState& card : rack.cards) {
+      for (const CardState::Job& job : card.jobs) add_job_row(table, jobs, rack, card, job);
+      for (const CardState::Outsider& outsider : card.outsiders)
+        add_outsider_row(table, jobs.now(), rack, card, outsider);
+    }
   }
   table.finish();
 }
 
-void print_machine(term::Output& out, Jobs& jobs, const Machine& machine) {
-  const Cards cards = cards_of(machine);
-  const std::string name = text::printable(machine.node().name()), trouble = client::gpu_standstill(machine);
-  if (cards.empty() && trouble.empty()) {
-    print_wrapped(out,
-                  machine.node().hardware().gpus() > 0
-                      ? name + " has no GPUs for jobs: MACHINE_RESOURCE_GPUs leaves out those that it has."
-                      : name + " has no GPUs: NVIDIA's driver shows none, and roost.conf declares none.");
-    return;
+std::string why_no_cards(const Nodes& machines) {
+  if (machines.empty()) return "The pool has no machine. `roost doctor` says why.";
+  const bool has_some =
+      std::ranges::any_of(machines, [](const Machine* each) { return each->node().hardware().gpus() > 0; });
+  const std::string subject =
+      machines.size() == 1 ? text::printable(machines.front()->node().name()) + " has no" : "No node has";
+  return subject + (has_some ? " GPUs for jobs: MACHINE_RESOURCE_GPUs leaves out those that it has."
+                             : " GPUs: NVIDIA's driver shows none, and roost.conf declares none.");
+}
+
+void print_machines(term::Output& out, Jobs& jobs, const Nodes& machines) {
+  Racks racks;
+  std::vector<std::string> troubles;
+  for (const Machine* machine : machines) {
+    if (Cards cards = cards_of(*machine); !cards.empty())
+      racks.push_back({{jobs.is_on_cluster() ? machine->node().name() : ""}, std::move(cards)});
+    if (std::string trouble = client::gpu_standstill(*machine); !trouble.empty())
+      troubles.push_back(std::move(trouble));
   }
-  if (jobs.pool_info().nodes_size() > 1) out.line(out.paint(Style::bold, name));
-  print_cards(out, cards);
-  print_users(out, jobs, cards);
-  if (!trouble.empty()) {
-    if (!cards.empty()) out.line();
-    print_wrapped(out, trouble, Style::yellow);
-  } else if (std::ranges::none_of(cards, client::is_real, &CardState::card)) {
+  if (racks.empty() && troubles.empty()) return print_wrapped(out, why_no_cards(machines));
+  if (!racks.empty()) {
+    print_cards(out, racks);
+    print_users(out, jobs, racks);
+  }
+  if (!troubles.empty()) {
+    if (!racks.empty()) out.line();
+    for (const std::string& trouble : troubles) print_wrapped(out, trouble, Style::yellow);
+  } else if (!has_any(racks, [](const CardState& card) { return client::is_real(card.card); })) {
     out.line();
     print_wrapped(
         out, "These cards are only declared in roost.conf, so roost books them but cannot see their use.",
@@ -211,17 +252,15 @@ int gpus(const Arguments& arguments) {
   client::Pool pool;
   Jobs jobs{pool};
   const protocol::PoolInfo& info = jobs.look();
+  client::require_nodes(info, arguments.operands());
+  const Nodes nodes = nodes_named(info, arguments.operands());
   term::Output out{STDOUT_FILENO};
   if (arguments.has("json")) {
     std::vector<Json> machines;
-    for (const Machine& machine : info.nodes()) machines.push_back(machine_json(jobs, machine));
+    for (const Machine* machine : nodes) machines.push_back(machine_json(jobs, *machine));
     out.line(Json::object({{"machines", Json::array(machines)}}).text());
   } else {
-    if (info.nodes().empty()) out.line("The pool has no machine. `roost doctor` says why.");
-    for (const Machine& machine : info.nodes()) {
-      if (&machine != &info.nodes(0)) out.line();
-      print_machine(out, jobs, machine);
-    }
+    print_machines(out, jobs, nodes);
   }
   out.flush();
   return 0;
@@ -240,6 +279,7 @@ constexpr Command gpus_command{
     .name = "gpus",
     .elsewhere = "cards nvidia-smi smi gpustat nvtop",
     .summary = "Show each GPU with its memory, load, jobs and outside processes",
+    .operands = "[MACHINE...]",
     .description =
         "Cards have the numbers that nvidia-smi gives them, and 1:0 is the first MIG slice of card 1. Below "
         "them comes a row for each job and each process outside the queue, with its owner. A job is marked "

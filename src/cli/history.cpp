@@ -7,6 +7,7 @@
 #include "cli/listing.h"
 #include "cli/reports.h"
 #include "cli/users.h"
+#include "cli/whereabouts.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
 #include "client/owners.h"
@@ -21,9 +22,9 @@ using term::Align;
 using term::Need;
 
 /// Off a terminal it is exact, and one word, so that awk can count the columns.
-term::Cell finish_cell(std::int64_t millis, const term::Display& display) {
+term::Cell finish_cell(std::int64_t millis, Time now, const term::Display& display) {
   if (!display.is_terminal()) return {format_time(millis).replace(10, 1, "T")};
-  const auto age = std::chrono::floor<std::chrono::seconds>(current_time() - from_millis(millis));
+  const auto age = std::chrono::floor<std::chrono::seconds>(now - from_millis(millis));
   return {age < std::chrono::days{1} ? text::format_duration(age) + " ago"
                                      : format_time(millis).substr(0, 10)};
 }
@@ -35,16 +36,17 @@ term::Cell exit_cell(const protocol::JobRecord& record) {
           record.phase() == protocol::FAILED ? term::Style::red : term::Style::plain};
 }
 
-void add_job_row(Listing& listing, const Job& job, bool shows_owner) {
+void add_job_row(Listing& listing, Jobs& jobs, const Job& job, bool shows_owner) {
   const protocol::JobRecord& record = job.record;
   const std::int64_t peak_kib = record.total_usage().peak_memory_kib();
   listing.add({{to_string(job.id)},
                owner_cell(job.set, shows_owner),
                state_cell(record.phase()),
                exit_cell(record),
-               {record.has_run() ? format_elapsed(run_time(record, current_time())) : ""},
+               {record.has_run() ? format_elapsed(run_time(record, jobs.now())) : ""},
                {peak_kib > 0 ? text::format_size(peak_kib, text::SizeUnit::kib) : ""},
-               finish_cell(record.phase_since(), listing.display()),
+               finish_cell(record.phase_since(), jobs.now(), listing.display()),
+               {jobs.is_on_cluster() ? short_place(record) : ""},
                name_cell(ads::string_of(job.ad, "JobBatchName")),
                {short_command_line(job.ad)}},
               {lost_its_dependency(record) ? recorded_reason(record) : "", term::Style::dim});
@@ -66,8 +68,10 @@ void list_jobs(client::Pool& pool, const Arguments& arguments) {
                    {"TIME", Align::right},
                    {"MEMORY", Align::right, Need::if_room},
                    {"FINISHED", Align::right, Need::if_room},
+                   {"NODE", Align::left, Need::if_used},
                    {"NAME", Align::left, Need::if_used},
                    {"COMMAND"}}};
+  Jobs jobs{pool};
   const bool only_failed = arguments.has("failed");
   client::for_each_job(pool, client::Listing::history_newest_first, {selection.message(), owners},
                        [&](const client::Job& found) {
@@ -76,9 +80,9 @@ void list_jobs(client::Pool& pool, const Arguments& arguments) {
                          if (!listing.admit()) return false;
                          const Job job{found.id(), found.set(), found.record(), found.ad()};
                          if (listing.is_json()) {
-                           listing.add(job_json(job, recorded_reason(job.record)));
+                           listing.add(job_json(job, jobs.now(), recorded_reason(job.record)));
                          } else {
-                           add_job_row(listing, job, shows_owners);
+                           add_job_row(listing, jobs, job, shows_owners);
                          }
                          allowances.stop();
                          return true;
@@ -109,6 +113,7 @@ void list_sets(client::Pool& pool, const Arguments& arguments) {
               return std::pair{a->finished_at(), a->id()} > std::pair{b->finished_at(), b->id()};
             });
 
+  const Time now = Jobs{pool}.now();
   for (const protocol::SetInfo& set : sets) {
     if (arguments.has("failed") && set.counts().failed() == 0) continue;
     if (!listing.admit()) break;
@@ -123,7 +128,7 @@ void list_sets(client::Pool& pool, const Arguments& arguments) {
                  count_cell(set.counts().failed(), state_style(protocol::FAILED)),
                  count_cell(set.counts().cancelled()),
                  {format_elapsed(Duration{set.finished_at() - set.submitted_at()})},
-                 finish_cell(set.finished_at(), listing.display()),
+                 finish_cell(set.finished_at(), now, listing.display()),
                  name_cell(set.name()),
                  {set.command()}});
   }

@@ -8,6 +8,7 @@
 
 #include "ads/prerequisites.h"
 #include "cli/card_state.h"
+#include "cli/whereabouts.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
 #include "client/reasons.h"
@@ -122,7 +123,20 @@ std::map<JobId, protocol::Explanation> Jobs::explain(const protocol::Selection& 
 
 std::string Jobs::reason(const protocol::Explanation& why) { return client::brief_reason(why, pool_info()); }
 
+const client::NodeStatus* Jobs::silent_node(const JobRecord& record) {
+  if (!protocol::has_live_run(record) || cluster().silent.empty()) return nullptr;
+  for (const std::string& name : nodes_of_run(record)) {
+    if (const auto found = cluster().silent.find(name); found != cluster().silent.end()) return found->second;
+  }
+  return nullptr;
+}
+
+bool Jobs::has_warning(const JobRecord& record) {
+  return has_gpu_warning(record) || silent_node(record) != nullptr;
+}
+
 std::string Jobs::warning(const JobRecord& record) {
+  if (const client::NodeStatus* node = silent_node(record)) return contact_warning(record, *node, now());
   return has_gpu_warning(record) ? gpu_warning(record, pool_info()) : "";
 }
 
@@ -138,10 +152,33 @@ const protocol::PoolInfo& Jobs::pool_info() {
   return *pool_info_;
 }
 
+const protocol::PoolInfo& Jobs::look() {
+  cluster_.reset();
+  return pool_info_.emplace(pool_.look());
+}
+
+const Jobs::Cluster& Jobs::cluster() {
+  if (cluster_) return *cluster_;
+  Cluster found;
+  // A daemon that is yet to be started has made no socket.
+  if (pool_info_ || !pool_.is_running() || client::may_be_cluster(pool_.home())) {
+    found.exists = client::is_cluster(pool_info());
+    found.clock_ahead = client::own_skew(pool_info());
+    for (const client::NodeStatus& node : pool_info().nodes()) {
+      if (!client::is_in_contact(node)) found.silent[node.node().name()] = &node;
+    }
+  }
+  return cluster_.emplace(std::move(found));
+}
+
+bool Jobs::is_on_cluster() { return cluster().exists; }
+
+Time Jobs::now() { return current_time() - cluster().clock_ahead; }
+
 SetReasons::SetReasons(Jobs& jobs, const client::Scope& scope) : jobs_{jobs} {
   client::for_each_stretch(jobs.pool(), client::Listing::queue, scope, [&](const Stretch& some) {
     const protocol::Phase phase = some.record().phase();
-    if (phase == protocol::RUNNING && has_gpu_warning(some.record()))
+    if (protocol::has_live_run(some.record()) && jobs.has_warning(some.record()))
       warned_of_.try_emplace(some.set(), some);
     if (phase != protocol::WAITING && phase != protocol::HELD) return true;
     Stretch& example = examples_.try_emplace(some.set(), some).first->second;

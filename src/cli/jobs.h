@@ -9,6 +9,7 @@
 #include "ads/job_ads.h"
 #include "cli/selection.h"
 #include "client/jobs.h"
+#include "client/nodes.h"
 
 namespace roost::scheduler {
 class Site;
@@ -49,14 +50,19 @@ class Jobs {
   /// In brief and in one request, for the first waiting job of each range.
   std::map<JobId, protocol::Explanation> explain(const protocol::Selection& jobs);
   std::string reason(const protocol::Explanation& why);
-  /// See gpu_warning().
+  /// That its node is out of contact; or else see gpu_warning().
+  bool has_warning(const protocol::JobRecord& record);
   std::string warning(const protocol::JobRecord& record);
   /// How many jobs of the stretch, from this one on, ask the same of a machine, and so have the same reason.
   std::uint32_t alike(const Job& job, const protocol::Stretch& stretch);
   /// The pool, as it was when first asked for.
   const protocol::PoolInfo& pool_info();
   /// The same after a fresh look at the machines.
-  const protocol::PoolInfo& look() { return pool_info_.emplace(pool_.look()); }
+  const protocol::PoolInfo& look();
+  /// Whether a job may be on another machine than this one.
+  bool is_on_cluster();
+  /// By the controller's clock, from which this machine's may differ.
+  Time now();
 
  private:
   struct Set {
@@ -65,11 +71,22 @@ class Jobs {
   };
 
   const Set& set(SetId id);
+  /// A node of its live run that is out of contact. Or null.
+  const client::NodeStatus* silent_node(const protocol::JobRecord& record);
 
   client::Pool& pool_;
   std::map<SetId, Set> sets_;
   std::optional<protocol::PoolInfo> pool_info_;
   std::shared_ptr<const scheduler::Site> site_;
+
+  /// What is asked once for each row of a listing. It points into `pool_info_`.
+  struct Cluster {
+    bool exists = false;
+    Duration clock_ahead{};
+    std::map<std::string_view, const client::NodeStatus*> silent;
+  };
+  const Cluster& cluster();
+  std::optional<Cluster> cluster_;
 };
 
 /// What keeps the jobs of each set back, as told by one of them: the first that is held, since that needs a
@@ -79,7 +96,7 @@ class SetReasons {
   SetReasons(Jobs& jobs, const client::Scope& scope);
 
   std::string of(const protocol::SetInfo& set);
-  /// Of the first running job that has one.
+  /// Of the first job with a live run that has one.
   std::string warning(const protocol::SetInfo& set);
 
  private:

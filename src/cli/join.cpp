@@ -12,6 +12,7 @@
 #include "cli/node_table.h"
 #include "cli/wording.h"
 #include "client/nodes.h"
+#include "client/own_node.h"
 #include "client/pool.h"
 #include "config/address.h"
 #include "model/version.h"
@@ -24,7 +25,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto patience = 60s;
+constexpr auto patience = 30s;
 
 protocol::Join order_from(const Arguments& arguments) {
   const auto& words = arguments.operands();
@@ -53,29 +54,24 @@ protocol::Join order_from(const Arguments& arguments) {
   return order;
 }
 
-/// The daemon starts anew as an agent, and then makes contact.
+/// The daemon starts anew as an agent, and then makes contact. A submit host also waits to find itself
+/// listed.
 client::NodeStatus await_contact(const Home& home, const protocol::Member& member) {
   const auto give_up = client::Pool::Clock::now() + patience;
   for (auto pause = 10ms;; pause = std::min(2 * pause, 250ms)) {
-    std::string obstacle = "it has not reported";
-    try {
-      const protocol::PoolInfo pool = client::Pool{home}.describe();
-      const client::NodeStatus* node = client::find_node(pool, member.name());
-      if (node != nullptr && node->standing().is_connected()) return *node;
-    } catch (const std::runtime_error& error) {
-      obstacle = error.what();
-      if (!member.may_submit()) {
-        client::NodeStatus node;
-        *node.mutable_node() = member.description();
-        node.mutable_standing();
-        return node;
-      }
+    client::Pool pool{home};
+    const auto own = client::describe_own_node(pool);
+    if (own && own->nodes(0).standing().is_connected()) {
+      if (!member.may_submit()) return own->nodes(0);
+      const protocol::PoolInfo whole = pool.describe();
+      const client::NodeStatus* listed = client::find_node(whole, member.name());
+      if (listed != nullptr && listed->standing().is_connected()) return *listed;
     }
     if (client::Pool::Clock::now() > give_up) {
       throw std::runtime_error{
-          fmt::format("{} is a member now, but is not in contact: {}\n"
+          fmt::format("{} is a member, but has made no contact{}{}\n"
                       "It keeps trying. `roost doctor` says how it stands.",
-                      member.name(), obstacle)};
+                      member.name(), own && !own->trouble().empty() ? ": " : "", own ? own->trouble() : "")};
     }
     std::this_thread::sleep_for(pause);
   }

@@ -89,6 +89,8 @@ std::string add_and_apply(client::Pool& pool, const std::string& line) {
   } catch (const std::runtime_error& error) {
     os::check(is_new ? ::unlink(path.c_str()) : ::ftruncate(file.fd(), static_cast<off_t>(before.size())),
               "restore", path);
+    // The daemon may have taken the setting even though it could not listen.
+    if (!pool.describe().listens_at().empty()) client::reconfigure(pool.home());
     throw std::runtime_error{fmt::format("{}\n`{}` was not added to {}.", error.what(), line, path)};
   }
 }

@@ -8,6 +8,7 @@
 #include "ads/slot_ads.h"
 #include "cli/advice.h"
 #include "cli/wording.h"
+#include "client/nodes.h"
 #include "client/outsiders.h"
 #include "client/reasons.h"
 #include "text/printable.h"
@@ -34,22 +35,23 @@ std::string cost_of(const Machine& machine) {
   return text::join(parts, " and ");
 }
 
-void print_process(term::Output& out, const Outsider& process, const protocol::Node& node) {
+void print_process(term::Output& out, const Outsider& process, const protocol::Node& node, Time now) {
   std::vector<std::string> uses;
   for (const char* resource : {"Cpus", "Memory", "GPUs"}) {
     std::string use = client::outsider_use(process, resource, node);
     if (!use.empty()) uses.push_back(std::move(use));
   }
-  out.line(text::printable(fmt::format("  {}, for {}: {}", client::outsider_name(process),
-                                       duration(current_time() - from_millis(process.since())),
-                                       text::join(uses, ", "))));
+  out.line(
+      text::printable(fmt::format("  {}, for {}: {}", client::outsider_name(process),
+                                  duration(now - from_millis(process.since())), text::join(uses, ", "))));
   if (const std::string line = run_line(process); !line.empty())
     out.line("    Next time: " + out.paint(Style::cyan, line));
 }
 
 }  // namespace
 
-void print_outside(term::Output& out, const Machine& machine) {
+void print_outside(term::Output& out, const Machine& machine, Time now) {
+  if (!client::is_in_contact(machine)) return;
   constexpr double quiet = 0.5;
   const protocol::Sighting& seen = machine.sighting();
   const std::string cost = cost_of(machine);
@@ -71,9 +73,37 @@ void print_outside(term::Output& out, const Machine& machine) {
         Style::yellow);
   }
   for (const Outsider& process : seen.outsiders()) {
-    if (process.is_past_grace()) print_process(out, process, machine.node());
+    if (process.is_past_grace()) print_process(out, process, machine.node(), now);
   }
   out.line();
+}
+
+void print_rule_breakers(term::Output& out, std::span<const Machine* const> machines, Time now) {
+  constexpr std::size_t most_machines = 10;
+  std::vector<std::string> unlisted;
+  std::size_t listed = 0;
+  for (const Machine* machine : machines) {
+    const auto& processes = machine->sighting().outsiders();
+    if (!client::is_in_contact(*machine) || std::ranges::none_of(processes, &Outsider::is_past_grace))
+      continue;
+    if (++listed > most_machines) {
+      unlisted.push_back(machine->node().name());
+      continue;
+    }
+    print_wrapped(
+        out,
+        fmt::format("On {}, these processes have held a core or a GPU for over {}, and belong in the queue:",
+                    text::printable(machine->node().name()),
+                    duration(Duration{machine->node().outsider_grace_ms()})),
+        Style::yellow);
+    for (const Outsider& process : processes) {
+      if (process.is_past_grace()) print_process(out, process, machine->node(), now);
+    }
+  }
+  if (!unlisted.empty())
+    print_wrapped(out, fmt::format("There are more on {}, which `roost status NAME` lists.",
+                                   client::list_of_names(unlisted)));
+  if (listed > 0) out.line();
 }
 
 Json outsider_json(const Outsider& process) {

@@ -8,6 +8,7 @@
 #include "cli/listing.h"
 #include "cli/reports.h"
 #include "cli/users.h"
+#include "cli/whereabouts.h"
 #include "cli/wording.h"
 #include "client/jobs.h"
 #include "client/owners.h"
@@ -79,7 +80,7 @@ void list_sets(Jobs& jobs, const Arguments& arguments, const std::vector<std::st
   const Sets sets = sets_of(jobs.pool(), owners);
   const bool shows_owners = has_others(jobs.pool(), sets);
   SetReasons reasons{jobs, {{}, owners}};
-  const Time now = current_time();
+  const Time now = jobs.now();
   for (const protocol::SetInfo& set : sets) {
     const protocol::Counts& counts = set.counts();
     if (!listing.admit()) break;
@@ -106,14 +107,15 @@ void list_sets(Jobs& jobs, const Arguments& arguments, const std::vector<std::st
 }
 
 /// The row stands for `count` jobs from this one on.
-void add_job_row(Listing& listing, const Job& job, std::uint32_t count, term::Cell its_remark,
+void add_job_row(Listing& listing, Jobs& jobs, const Job& job, std::uint32_t count, term::Cell its_remark,
                  bool shows_owner) {
   const protocol::JobRecord& record = job.record;
   listing.add({{range_id({job.id.set, job.id.proc, job.id.proc + count})},
                owner_cell(job.set, shows_owner),
                state_cell(record.phase()),
                count_cell(count > 1 ? count : 0),
-               {record.has_run() ? format_elapsed(run_time(record, current_time())) : ""},
+               {record.has_run() ? format_elapsed(run_time(record, jobs.now())) : ""},
+               {jobs.is_on_cluster() && protocol::has_live_run(record) ? short_place(record) : ""},
                request_cell(job.ad, "Cpus"),
                request_cell(job.ad, "Memory"),
                request_cell(job.ad, "GPUs"),
@@ -176,9 +178,9 @@ class JobRows {
       why.clear_has_reservation();
       const Job job = done == 0 ? alike.first : jobs_.make({id.set, id.proc + done}, record);
       if (listing_.is_json()) {
-        listing_.add(job_json(job, reason, warning));
+        listing_.add(job_json(job, jobs_.now(), reason, warning));
       } else {
-        add_job_row(listing_, job, step, remark(reason, warning, record.phase() == protocol::HELD),
+        add_job_row(listing_, jobs_, job, step, remark(reason, warning, record.phase() == protocol::HELD),
                     shows_owners_);
       }
     }
@@ -201,6 +203,7 @@ void list_jobs(Jobs& jobs, const Arguments& arguments, const std::vector<std::st
                    {"STATE"},
                    {"JOBS", Align::right, Need::if_used},
                    {"TIME", Align::right, Need::if_used},
+                   {"NODE", Align::left, Need::if_used},
                    {"CPUS", Align::right, Need::if_room},
                    {"MEMORY", Align::right, Need::if_room},
                    {"GPUS", Align::right, Need::if_used},

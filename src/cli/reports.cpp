@@ -6,6 +6,7 @@
 #include "cli/overrun.h"
 #include "cli/relay.h"
 #include "cli/requests.h"
+#include "cli/whereabouts.h"
 #include "cli/wording.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
@@ -77,6 +78,7 @@ Json set_json(const protocol::SetInfo& set, std::string_view reason, std::string
       {"reason", Json::unless_empty(reason)},
       {"warning", Json::unless_empty(warning)},
       {"command", set.command()},
+      {"submitted_on", set.host()},
       {"job_count", set.job_count()},
       {"counts", counts_json(set.counts())},
       {"submitted_at", Json::time(set.submitted_at())},
@@ -84,11 +86,12 @@ Json set_json(const protocol::SetInfo& set, std::string_view reason, std::string
   });
 }
 
-Json job_json(const Job& job, std::string_view reason, std::string_view warning) {
+Json job_json(const Job& job, Time now, std::string_view reason, std::string_view warning) {
   const auto& [id, set, record, ad] = job;
   const bool has_exited = record.phase() == protocol::SUCCEEDED || record.phase() == protocol::FAILED;
   const auto& cores = record.run().confinement().cpus();
   const auto overrun = overrun_of(record);
+  const std::vector<std::string> machines = nodes_of_run(record);
   std::vector<Json> argv{ads::string_of(ad, "Cmd")};
   for (const std::string& argument : submit::job_arguments(ad)) argv.emplace_back(argument);
   return Json::object({
@@ -113,11 +116,16 @@ Json job_json(const Job& job, std::string_view reason, std::string_view warning)
       {"auto_memory", Json::boolean(has_auto_memory(ad))},
       {"time_limit_seconds", ads::integer_of(ad, "AllowedExecuteDuration")},
       {"machine", Json::unless_empty(record.run().node())},
+      {"machines", Json::array({machines.begin(), machines.end()})},
+      {"submitted_on", set.host()},
+      {"ran_apart", Json::boolean(record.run().state().apart() == launch::RunState::EVERYTHING)},
+      {"lost_because", Json::unless_empty(loss_of(record))},
+      {"failed_on", Json::array({record.failed_on().begin(), record.failed_on().end()})},
       {"booked", booked_json(record.run())},
       {"assigned", assigned_json(record.run())},
       {"cores", Json::array({cores.begin(), cores.end()})},
       {"starts", record.starts()},
-      {"run_seconds", seconds(run_time(record, current_time()).count())},
+      {"run_seconds", seconds(run_time(record, now).count())},
       {"usage", usage_json(record)},
       {"submitted_at", Json::time(set.submitted_at())},
       {"started_at", Json::time(record.run().started_at())},

@@ -12,6 +12,7 @@
 #include "cli/relay.h"
 #include "cli/reports.h"
 #include "cli/requests.h"
+#include "cli/whereabouts.h"
 #include "cli/wording.h"
 #include "client/cards.h"
 #include "protocol/phases.h"
@@ -27,7 +28,7 @@ using term::Style;
 /// Labelled lines. Unlike a table's, they are never cut: this is where people come for the whole of a path.
 class Facts {
  public:
-  explicit Facts(term::Output& out) : out_{out} {}
+  Facts(term::Output& out, Time now) : out_{out}, now_{now} {}
 
   void title(std::string_view what, protocol::Phase phase) {
     out_.line(fmt::format("{}  {}", out_.paint(Style::bold, what),
@@ -43,12 +44,13 @@ class Facts {
 
   void add_time(std::string_view label, std::int64_t millis) {
     if (millis == 0) return;
-    const auto age = std::chrono::floor<std::chrono::seconds>(current_time() - from_millis(millis));
+    const auto age = std::chrono::floor<std::chrono::seconds>(now_ - from_millis(millis));
     add(label, fmt::format("{} ({} ago)", format_time(millis), text::format_duration(age)));
   }
 
  private:
   term::Output& out_;
+  Time now_;
 };
 
 std::string requests(const classad::Ad& job) {
@@ -138,33 +140,50 @@ void add_scheduling(Facts& facts, const classad::Ad& job) {
   facts.add("After any", ads::string_of(job, ads::after_any_end));
 }
 
+std::string folder_of(Jobs& jobs, const Job& job) {
+  return ads::string_of(job.ad, "Iwd") + (jobs.is_on_cluster() ? ", as seen from " + job.set.host() : "");
+}
+
+void add_places(Facts& facts, const protocol::JobRecord& record) {
+  const protocol::Run& run = record.run();
+  facts.add("Machine", place(run));
+  if (!record.mates().empty()) {
+    facts.add("Gang", fmt::format("{}, on {}", text::counted(nodes_of_run(record).size(), "slot"),
+                                  text::join(nodes_of_run(record), ", ")));
+  }
+  if (run.state().apart() == launch::RunState::EVERYTHING)
+    facts.add("Files", fmt::format("transferred, since {} does not share the folder", run.node()));
+  facts.add("Lost", loss_of(record));
+}
+
 void show_job(term::Output& out, Jobs& jobs, const Job& job) {
   const client::Caller& caller = jobs.pool().caller();
   const auto& [id, set, record, ad] = job;
-  Facts facts{out};
+  Facts facts{out, jobs.now()};
   facts.title("Job " + to_string(id), record.phase());
   facts.add("Reason", jobs.reason(job));
   facts.add("Warning", jobs.warning(record));
   if (!caller.owns(set)) facts.add("Owner", set.owner());
   facts.add("Name", ads::string_of(ad, "JobBatchName"));
   facts.add("Command", command_line(ad));
-  facts.add("Folder", ads::string_of(ad, "Iwd"));
+  facts.add("Folder", folder_of(jobs, job));
   facts.add("Asks for", requests(ad));
   add_scheduling(facts, ad);
   facts.add_time("Submitted", set.submitted_at());
   if (record.has_run()) {
     facts.add_time("Started", record.run().started_at());
-    facts.add("Machine", place(record.run()));
+    add_places(facts, record);
     facts.add("Cores", cores(record.run().confinement()));
     if (ads::amount_of(record.run().booked(), "GPUs") > 0)
       facts.add("GPU", cards(record.run(), client::node_named(jobs.pool_info(), record.run().node())));
     facts.add("Booked", learned_booking(job));
-    facts.add("Run time", format_elapsed(run_time(record, current_time())) +
+    facts.add("Run time", format_elapsed(run_time(record, jobs.now())) +
                               (record.starts() > 1 ? fmt::format(" over {} starts", record.starts()) : ""));
     facts.add("Used", usage(record.run().state().usage()));
     facts.add("GPU use", gpu_usage(record.run().state().usage()));
     facts.add("I/O", traffic(record.run().state().usage()));
   }
+  facts.add("Failed on", text::join(record.failed_on(), ", "));
   if (protocol::is_finished(record.phase())) facts.add_time("Finished", record.phase_since());
   if (record.phase() == protocol::SUCCEEDED)
     facts.add("Exit", fmt::format("status {}", record.exit().code()));
@@ -176,7 +195,7 @@ void show_job(term::Output& out, Jobs& jobs, const Job& job) {
 
 void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, SetReasons& reasons) {
   const Job first = jobs.fetch({set.id(), 0});
-  Facts facts{out};
+  Facts facts{out, jobs.now()};
   facts.title("Set " + set_id(set), overall_phase(set.counts()));
   facts.add("Jobs", fmt::format("{}: {}", set.job_count(), describe(set.counts())));
   facts.add("Reason", reasons.of(set));
@@ -184,7 +203,7 @@ void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, SetRe
   if (!jobs.pool().caller().owns(set)) facts.add("Owner", set.owner());
   facts.add("Name", set.name());
   facts.add("First job", command_line(first.ad));
-  facts.add("Folder", ads::string_of(first.ad, "Iwd"));
+  facts.add("Folder", folder_of(jobs, first));
   facts.add("Asks for", requests(first.ad));
   add_scheduling(facts, first.ad);
   facts.add_time("Submitted", set.submitted_at());
@@ -210,7 +229,7 @@ int show(const Arguments& arguments) {
   if (selection.job_count() == 1) {
     const Job job = jobs.fetch({set.id(), selection.ranges().front().first});
     if (arguments.has("json")) {
-      out.line(job_json(job, jobs.reason(job), jobs.warning(job.record)).text());
+      out.line(job_json(job, jobs.now(), jobs.reason(job), jobs.warning(job.record)).text());
     } else {
       show_job(out, jobs, job);
     }

@@ -13,6 +13,7 @@
 #include "cli/outside.h"
 #include "cli/reports.h"
 #include "cli/requests.h"
+#include "cli/status_cluster.h"
 #include "cli/wording.h"
 #include "client/standstill.h"
 #include "term/progress.h"
@@ -118,23 +119,27 @@ Json machine_json(const Machine& machine) {
   }
   std::vector<Json> slots;
   for (const protocol::Slot& slot : machine.node().slots()) slots.push_back(slot_json(slot, machine));
-  return Json::object(
-      {{"name", machine.node().name()},
-       {"load_average", machine.node().load_average()},
-       {"drain", drain_json(machine)},
-       {"trouble", Json::unless_empty(machine.node().trouble())},
-       {"gpu_trouble", Json::unless_empty(machine.sighting().gpu_trouble())},
-       {"outside", outside_json(machine)},
-       {"reserved", Json::object({{"cores", machine.node().reserved_cores()},
-                                  {"memory", base_amount("Memory", machine.node().reserved_memory_mib())}})},
-       {"resources", Json::object(resources)},
-       {"slots", Json::array(slots)}});
+  Json::Members members{
+      {"name", machine.node().name()},
+      {"load_average", client::load_of(machine)},
+      {"drain", drain_json(machine)},
+      {"trouble", Json::unless_empty(machine.node().trouble())},
+      {"gpu_trouble", Json::unless_empty(machine.sighting().gpu_trouble())},
+      {"outside", outside_json(machine)},
+      {"reserved", Json::object({{"cores", machine.node().reserved_cores()},
+                                 {"memory", base_amount("Memory", machine.node().reserved_memory_mib())}})},
+      {"resources", Json::object(resources)},
+      {"slots", Json::array(slots)}};
+  std::ranges::move(standing_json(machine), std::back_inserter(members));
+  return Json::object(members);
 }
 
-Json pool_json(const protocol::PoolInfo& pool, const Home& home) {
+Json pool_json(const protocol::PoolInfo& pool, const Nodes& nodes, const Home& home) {
   std::vector<Json> machines;
-  for (const Machine& machine : pool.nodes()) machines.push_back(machine_json(machine));
+  for (const Machine* machine : nodes) machines.push_back(machine_json(*machine));
   return Json::object({{"version", pool.version()},
+                       {"controller", pool.host()},
+                       {"this_machine", client::name_of_this_node(pool)},
                        {"home", home.path()},
                        {"owner", pool.user()},
                        {"pid", pool.pid()},
@@ -184,9 +189,9 @@ void print_reserves(term::Output& out, const protocol::Node& node) {
     out.line(fmt::format("Reserved for people, beside that: {}.", text::join(parts, " and ")));
 }
 
-void print_machine(term::Output& out, const Machine& machine) {
+void print_machine(term::Output& out, const Machine& machine, Time now) {
   out.line(fmt::format("{}  {}", out.paint(Style::bold, text::printable(machine.node().name())),
-                       out.paint(Style::dim, fmt::format("load {:.1f}", machine.node().load_average()))));
+                       out.paint(Style::dim, fmt::format("load {:.1f}", client::load_of(machine)))));
   term::Table table{out,
                     {{"RESOURCE"},
                      {"BOOKED", Align::right},
@@ -212,29 +217,55 @@ void print_machine(term::Output& out, const Machine& machine) {
   print_reserves(out, machine.node());
   out.line();
   print_slots(out, machine);
-  print_outside(out, machine);
+  print_outside(out, machine, now);
   if (const std::string sentence = client::gpu_standstill(machine); !sentence.empty())
     print_wrapped(out, sentence, Style::yellow);
+}
+
+/// With the sentences on what keeps jobs from starting, where no row says that.
+void print_machines(term::Output& out, const protocol::PoolInfo& pool, const Arguments& arguments) {
+  const Time now = client::time_in(pool);
+  std::vector<std::string> sentences;
+  if (!client::is_cluster(pool)) {
+    for (const Machine& machine : pool.nodes()) print_machine(out, machine, now);
+    sentences = client::standstills(pool);
+  } else if (arguments.operands().empty()) {
+    print_cluster(out, pool);
+  } else {
+    for (const Machine* machine : nodes_named(pool, arguments.operands())) {
+      print_machine(out, *machine, now);
+      if (!client::takes_jobs(*machine))
+        sentences.push_back(text::printable(
+            fmt::format("{} starts no job: {}.", machine->node().name(), hindrances_of(*machine, now))));
+    }
+  }
+  if (client::is_cluster(pool) && !pool.trouble().empty())
+    sentences.push_back(fmt::format("No job can start for now: {}.", text::printable(pool.trouble())));
+  for (const std::string& sentence : sentences) out.line(out.paint(Style::yellow, sentence));
+}
+
+std::string origin_of(const protocol::PoolInfo& pool, const Home& home) {
+  if (client::is_on_controller(pool))
+    return fmt::format("roost {}, with its settings in {}", pool.version(), home.config_file());
+  return fmt::format("roost {}, with its controller on {}", pool.version(), pool.host());
 }
 
 int status(const Arguments& arguments) {
   client::Pool pool;
   const protocol::PoolInfo info = pool.look();
+  client::require_nodes(info, arguments.operands());
   term::Output out{STDOUT_FILENO};
   if (arguments.has("json")) {
-    out.line(pool_json(info, pool.home()).text());
+    out.line(pool_json(info, nodes_named(info, arguments.operands()), pool.home()).text());
   } else {
-    for (const Machine& machine : info.nodes()) print_machine(out, machine);
-    for (const std::string& sentence : client::standstills(info))
-      out.line(out.paint(Style::yellow, sentence));
+    print_machines(out, info, arguments);
     protocol::Counts queued = info.counts();
     queued.clear_succeeded();
     queued.clear_failed();
     queued.clear_cancelled();
     out.line(total(queued) == 0 ? "The queue is empty."
                                 : fmt::format("Jobs: {}.", describe(queued, out.display())));
-    out.line(out.paint(Style::dim, text::printable(fmt::format("roost {}, with its settings in {}",
-                                                               info.version(), pool.home().config_file()))));
+    out.line(out.paint(Style::dim, text::printable(origin_of(info, pool.home()))));
   }
   out.flush();
   return 0;
@@ -253,9 +284,11 @@ constexpr Command status_command{
     .name = "status",
     .elsewhere = "free sinfo",
     .summary = "Show the cores, memory and GPUs that are booked and free",
+    .operands = "[MACHINE...]",
     .description =
         "A job books what it asked for, whether or not it uses it. What processes outside the queue use is "
-        "not free either.\n"
+        "not free either. A cluster gets a row for each node, and the machines that you name are shown in "
+        "full.\n"
         "A process that has held a core or a GPU for longer than OUTSIDER_GRACE is listed. Its owner also "
         "sees the `roost run` line to use next time.",
     .flags = flags,

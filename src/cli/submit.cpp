@@ -57,7 +57,7 @@ void list_jobs(const Arguments& arguments, std::vector<client::Submitted> sets) 
     for (std::uint32_t proc = 0; proc < set.job_count() && listing.admit(); ++proc) {
       const Job job{{set.id(), proc}, set, {}, ads.ad(proc, {})};
       if (listing.is_json()) {
-        listing.add(job_json(job, ""));
+        listing.add(job_json(job, current_time(), ""));
       } else {
         listing.add({{to_string(job.id)},
                      request_cell(job.ad, "Cpus"),

@@ -157,7 +157,7 @@ void Survey::add(const JobRecord& record, const ads::Resources& booked, const pr
 
 Survey Survey::of(Jobs& jobs, const Selection& selection, std::uint64_t most) {
   Survey survey;
-  const Time now = current_time();
+  const Time now = jobs.now();
   SetId last_set = 0;
   jobs.for_each(selection, [&](JobId id, const JobRecord& record) {
     if (std::exchange(last_set, id.set) != id.set) {

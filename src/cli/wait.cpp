@@ -15,6 +15,7 @@
 #include "cli/foreground.h"
 #include "cli/reports.h"
 #include "cli/unawaited.h"
+#include "cli/whereabouts.h"
 #include "cli/wording.h"
 #include "client/cards.h"
 #include "client/jobs.h"
@@ -35,12 +36,12 @@ constexpr Duration redraw_interval = 200ms;
 constexpr Duration first_look = 1s;
 constexpr Duration longest_between_looks = 30s;
 
-bool will_be_released(const Job& job) {
+bool will_be_released(const Job& job, Time now) {
   if (HoldCode{job.record.hold().code()} == HoldCode::user_request) return false;
   const auto is_true_at = [&](Time time) {
     return classad::is_true("PeriodicRelease", {.my = &job.ad, .now = to_seconds(time)});
   };
-  return is_true_at(current_time()) || is_true_at(current_time() + 24h);
+  return is_true_at(now) || is_true_at(now + 24h);
 }
 
 bool is_standstill(const protocol::Obstacle& obstacle) {
@@ -80,15 +81,15 @@ class Waiter {
   bool awaits_release() {
     bool awaits = false;
     Jobs jobs{pool_};
-    client::for_each_stretch(pool_, client::Listing::queue, selection_.message(),
-                             [&](const protocol::Stretch& some) {
-                               const protocol::JobRecord& record = some.record();
-                               // A job that is no longer held has been released since the daemon's answer.
-                               awaits = record.phase() == protocol::HELD
-                                            ? will_be_released(jobs.make(protocol::first_job(some), record))
-                                            : !protocol::is_finished(record.phase());
-                               return !awaits;
-                             });
+    client::for_each_stretch(
+        pool_, client::Listing::queue, selection_.message(), [&](const protocol::Stretch& some) {
+          const protocol::JobRecord& record = some.record();
+          // A job that is no longer held has been released since the daemon's answer.
+          awaits = record.phase() == protocol::HELD
+                       ? will_be_released(jobs.make(protocol::first_job(some), record), jobs.now())
+                       : !protocol::is_finished(record.phase());
+          return !awaits;
+        });
     return awaits;
   }
 
@@ -96,7 +97,8 @@ class Waiter {
   void look_for_obstacles(const Counts& left) {
     next_look_ = elapsed() + std::min(elapsed(), longest_between_looks);
     why_waiting_.clear();
-    if (left.running() > 0) return look_at_cards();
+    if (left.running() > 0 || left.cancelling() > 0) look_at_machines();
+    if (left.running() > 0) return;
     Jobs jobs{pool_};
     SetId last_set = 0;
     protocol::Selection waiting;
@@ -127,14 +129,18 @@ class Waiter {
   }
 
   /// Tells of one job of a set for each kind of warning, since its siblings will do as it does.
-  void look_at_cards() {
-    if (!may_have_cards_) return;
+  void look_at_machines() {
+    if (!may_have_warnings_) return;
     const protocol::PoolInfo info = pool_.describe();
-    may_have_cards_ = client::has_real_cards(info);
+    may_have_warnings_ = client::has_real_cards(info) || client::is_cluster(info);
     const protocol::RangeSet ours{selection_.message()};
     for (const protocol::PoolInfo::NodeStatus& machine : info.nodes()) {
       for (const protocol::Stretch& job : machine.runs()) {
-        if (!has_gpu_warning(job.record()) || ours.overlap(protocol::range_of(job)).empty()) continue;
+        if (ours.overlap(protocol::range_of(job)).empty()) continue;
+        if (!client::is_in_contact(machine) && cut_off_sets_.insert(job.set()).second)
+          say_once(fmt::format("job {}: {}", to_string(protocol::first_job(job)),
+                               contact_warning(job.record(), machine, client::time_in(info))));
+        if (!has_gpu_warning(job.record())) continue;
         const protocol::GpuWatch& watch = job.record().run().gpus();
         const bool tells_idle = watch.is_idle() && idle_sets_.insert(job.set()).second;
         const bool tells_wrong = !watch.wrong_card().empty() && straying_sets_.insert(job.set()).second;
@@ -184,8 +190,8 @@ class Waiter {
   Duration next_look_ = first_look;
   std::set<std::string> said_;
   std::string why_waiting_;
-  bool may_have_cards_ = true;
-  std::set<SetId> idle_sets_, straying_sets_;
+  bool may_have_warnings_ = true;
+  std::set<SetId> idle_sets_, straying_sets_, cut_off_sets_;
 
   term::ProgressBar bar_;
   std::optional<std::pair<std::uint64_t, Duration>> first_drawn_;

@@ -23,6 +23,7 @@ namespace roost::client {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
+constexpr std::string_view for_another_processor = "a program for another kind of processor";
 
 /// Empty unless it is a plain string. Any other expression is evaluated when the job starts.
 std::string_view string_in(const classad::Ad& job, std::string_view attribute) {
@@ -98,11 +99,9 @@ std::string_view foreign_kind(std::string_view start) {
   Elf32_Ehdr header{};  // The fields that count here lie in the same place in a 64-bit header.
   std::memcpy(&header, start.data(), sizeof header);
 #if defined(__x86_64__)
-  if (header.e_machine != EM_X86_64 && header.e_machine != EM_386)
-    return "a program for another kind of processor";
+  if (header.e_machine != EM_X86_64 && header.e_machine != EM_386) return for_another_processor;
 #elif defined(__aarch64__)
-  if (header.e_machine != EM_AARCH64 && header.e_machine != EM_ARM)
-    return "a program for another kind of processor";
+  if (header.e_machine != EM_AARCH64 && header.e_machine != EM_ARM) return for_another_processor;
 #endif
   return header.e_type == ET_REL ? "an object file that has not been linked" : "";
 }
@@ -212,7 +211,8 @@ void FileChecks::check_script(const std::string& path) {
       const std::string_view kind = foreign_kind(start);
       if (kind.empty() || kernel_has_other_formats()) return;
       return fail(
-          Weight::fatal_now, "executable", fmt::format("{} is {}", path, kind),
+          kind == for_another_processor ? unfit_here_ : Weight::fatal_now, "executable",
+          fmt::format("{} is {}", path, kind),
           "build it on this machine; or name the program that reads it, and put this file in `arguments`");
     }
     return fail(Weight::fatal_now, "executable", fmt::format("{} is a script with no #! line", path),
@@ -221,7 +221,7 @@ void FileChecks::check_script(const std::string& path) {
   const std::vector<std::string_view> words = text::split(line.substr(2), text::blanks);
   const std::string interpreter{words.empty() ? "" : words.front()};
   if (!words.empty() && (!interpreter.starts_with('/') || ::access(interpreter.c_str(), X_OK) == 0)) return;
-  fail(Weight::fatal_now, "executable",
+  fail(words.empty() ? Weight::fatal_now : unfit_here_, "executable",
        words.empty() ? fmt::format("the #! line of {} names no interpreter", path)
                      : fmt::format("the interpreter {}, which the #! line of {} names, {}", interpreter, path,
                                    trouble(errno)),

@@ -26,7 +26,11 @@ using Report = std::function<void(Weight, const submit::Fault&)>;
 /// that many jobs share costs one look.
 class FileChecks {
  public:
-  FileChecks(const submit::Checks& checks, Report report) : checks_{checks}, report_{std::move(report)} {}
+  /// In a cluster, other machines may be able to run what this one cannot.
+  FileChecks(const submit::Checks& checks, bool is_for_cluster, Report report)
+      : checks_{checks},
+        report_{std::move(report)},
+        unfit_here_{is_for_cluster ? Weight::warning : Weight::fatal_now} {}
 
   /// `all` is false for just the program and the initial folder.
   void check(const classad::Ad& ad, bool all);
@@ -46,6 +50,7 @@ class FileChecks {
 
   const submit::Checks& checks_;
   Report report_;
+  Weight unfit_here_;
   std::unordered_set<std::string> seen_;
   std::string key_;
   std::size_t outputs_seen_ = 0;

@@ -11,6 +11,7 @@
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "client/file_checks.h"
+#include "client/nodes.h"
 #include "client/pitfalls.h"
 #include "client/pool_checks.h"
 #include "model/codes.h"
@@ -100,14 +101,19 @@ Fault root_cause(const submit::Reading::Set& set, JobId job, const Fault& fault)
   return cause;
 }
 
+bool is_for_cluster(const Destination& destination) {
+  return destination.pool != nullptr && is_cluster(*destination.pool);
+}
+
 class Checker {
  public:
   Checker(const submit::Reading& reading, const submit::Checks& checks, const Destination& destination)
       : reading_{reading},
         checks_{checks},
         destination_{destination},
-        files_{checks, [this](Weight weight, const Fault& fault) { report(weight, fault); }},
-        later_files_{checks,
+        files_{checks, is_for_cluster(destination),
+               [this](Weight weight, const Fault& fault) { report(weight, fault); }},
+        later_files_{checks, is_for_cluster(destination),
                      [this](Weight weight, const Fault& fault) {
                        report(weight == Weight::fatal_now ? Weight::warning : weight, fault);
                      }},

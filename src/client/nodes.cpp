@@ -1,8 +1,9 @@
 #include "client/nodes.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -40,6 +41,8 @@ std::string_view name_of(NodeState state) {
 
 bool is_cluster(const protocol::PoolInfo& pool) { return !std::ranges::all_of(pool.nodes(), is_controller); }
 
+bool may_be_cluster(const Home& home) { return ::access(home.pipes_socket().c_str(), F_OK) == 0; }
+
 const NodeStatus* find_node(const protocol::PoolInfo& pool, std::string_view name) {
   const auto found =
       std::ranges::find_if(pool.nodes(), [&](const NodeStatus& each) { return each.node().name() == name; });
@@ -70,9 +73,9 @@ void require_nodes(const protocol::PoolInfo& pool, std::span<const std::string_v
   }
 }
 
-Time time_in(const protocol::PoolInfo& pool) {
+Duration own_skew(const protocol::PoolInfo& pool) {
   const NodeStatus* here = find_node(pool, name_of_this_node(pool));
-  return current_time() - Duration{here == nullptr ? 0 : here->standing().contact().skew_ms()};
+  return Duration{here == nullptr ? 0 : here->standing().contact().skew_ms()};
 }
 
 bool is_skewed(const NodeStatus& node) {

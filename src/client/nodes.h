@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "config/home.h"
 #include "model/time.h"
 #include "protocol/client.pb.h"
 
@@ -31,8 +32,16 @@ inline const std::string& version_of(const protocol::PoolInfo& pool, const NodeS
   return is_controller(node) ? pool.version() : node.standing().contact().version();
 }
 
+inline double load_of(const NodeStatus& node) {
+  return is_controller(node) ? node.node().load_average() : node.standing().contact().load_average();
+}
+
 /// Whether any node has joined.
 bool is_cluster(const protocol::PoolInfo& pool);
+
+/// The same at a glance, which spares a lone machine the question. It is also true before any node has
+/// joined.
+bool may_be_cluster(const Home& home);
 
 /// Null if there is none.
 const NodeStatus* find_node(const protocol::PoolInfo& pool, std::string_view name);
@@ -47,8 +56,10 @@ std::string no_such_node(const protocol::PoolInfo& pool, std::string_view name);
 /// Throws that for the first name that is unknown.
 void require_nodes(const protocol::PoolInfo& pool, std::span<const std::string_view> names);
 
+/// By how much this machine's clock is ahead of the controller's.
+Duration own_skew(const protocol::PoolInfo& pool);
 /// By the controller's clock, which all of the pool's times are taken from.
-Time time_in(const protocol::PoolInfo& pool);
+inline Time time_in(const protocol::PoolInfo& pool) { return current_time() - own_skew(pool); }
 
 /// Whether its clock is further off than a link's delay explains.
 bool is_skewed(const NodeStatus& node);

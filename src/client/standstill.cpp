@@ -1,13 +1,35 @@
 #include "client/standstill.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
+#include "ads/slot_ads.h"
+#include "client/nodes.h"
 #include "model/troubles.h"
 #include "text/printable.h"
+#include "text/strings.h"
 
 namespace roost::client {
+namespace {
+
+constexpr int most_told_singly = 3;
+
+/// "These nodes start no job: n1 and n2 (drained); n3, n4 and n5 (away). ..."
+std::string many_standstills(const protocol::PoolInfo& pool) {
+  std::map<NodeState, std::vector<std::string>> names;
+  for (const NodeStatus& node : pool.nodes()) {
+    if (!takes_jobs(node)) names[state_of(node)].push_back(node.node().name());
+  }
+  std::vector<std::string> parts;
+  parts.reserve(names.size());
+  for (const auto& [state, some] : names)
+    parts.push_back(fmt::format("{} ({})", list_of_names(some), name_of(state)));
+  return fmt::format("These nodes start no job: {}. `roost nodes` says why.", text::join(parts, "; "));
+}
+
+}  // namespace
 
 std::string drain_phrase(const protocol::PoolInfo::NodeStatus& status) {
   const protocol::Drain& drain = status.drain();
@@ -23,20 +45,31 @@ std::vector<std::string> standstills(const protocol::PoolInfo& pool) {
     sentences.emplace_back("No job can start, as the pool has no machine. `roost doctor` says why.");
   if (!pool.trouble().empty())
     sentences.push_back(fmt::format("No job can start for now: {}.", text::printable(pool.trouble())));
-  for (const protocol::PoolInfo::NodeStatus& status : pool.nodes()) {
-    const protocol::Node& node = status.node();
-    if (status.has_drain())
-      sentences.push_back(drain_phrase(status) + ", and starts no job until `roost resume`.");
-    if (!node.trouble().empty())
-      sentences.push_back(
-          text::printable(fmt::format("{} starts no job for now: {}.", node.name(), node.trouble())));
+  const Time now = time_in(pool);
+  const auto is_stopped = [](const NodeStatus& node) { return !takes_jobs(node); };
+  if (std::ranges::count_if(pool.nodes(), is_stopped) > most_told_singly) {
+    sentences.push_back(many_standstills(pool));
+    return sentences;
+  }
+  for (const NodeStatus& status : pool.nodes()) {
+    const std::string name = text::printable(status.node().name());
+    if (!is_in_contact(status)) {
+      sentences.push_back(fmt::format("{} is {}.", name, absence_phrase(status, now)));
+      continue;
+    }
+    if (status.has_drain()) {
+      sentences.push_back(fmt::format("{}, and starts no job until `roost resume{}`.", drain_phrase(status),
+                                      is_cluster(pool) ? ' ' + name : ""));
+    }
+    if (const std::string& trouble = status.node().trouble(); !trouble.empty())
+      sentences.push_back(fmt::format("{} starts no job for now: {}.", name, text::printable(trouble)));
   }
   return sentences;
 }
 
 std::string gpu_standstill(const protocol::PoolInfo::NodeStatus& status) {
   const std::string& trouble = status.sighting().gpu_trouble();
-  if (trouble.empty()) return "";
+  if (trouble.empty() || !is_in_contact(status)) return "";
   const std::string_view way_out =
       trouble.ends_with(card_has_vanished) ? " if it returns; `roost reconfigure` goes on without it" : "";
   return text::printable(fmt::format("GPU starts are paused on {}: {}. They resume by themselves{}.",
@@ -44,8 +77,8 @@ std::string gpu_standstill(const protocol::PoolInfo::NodeStatus& status) {
 }
 
 bool starts_jobs(const protocol::PoolInfo& pool) {
-  return pool.trouble().empty() && std::ranges::any_of(pool.nodes(), [](const auto& status) {
-           return !status.has_drain() && status.node().trouble().empty();
+  return pool.trouble().empty() && std::ranges::any_of(pool.nodes(), [](const NodeStatus& status) {
+           return takes_jobs(status) && ads::amount_of(status.node().resources(), "Cpus") > 0;
          });
 }
 

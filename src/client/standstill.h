@@ -11,7 +11,8 @@ namespace roost::client {
 /// "node1 is being drained by alice (new disk)"
 std::string drain_phrase(const protocol::PoolInfo::NodeStatus& status);
 
-/// A sentence for the pool's trouble, and for each node that is drained or in trouble.
+/// A sentence for the pool's trouble, and for each node that is drained, in trouble or away; or if there are
+/// many such nodes, one for them all.
 std::vector<std::string> standstills(const protocol::PoolInfo& pool);
 
 /// The sentence for a node that starts no GPU job, and otherwise nothing.

@@ -12,6 +12,7 @@
 #include "client/cards.h"
 #include "client/job_checks.h"
 #include "client/jobs.h"
+#include "client/nodes.h"
 #include "client/queue_defaults.h"
 #include "client/reasons.h"
 #include "client/standstill.h"
@@ -68,19 +69,33 @@ void tell_of_outside_use(Pool& pool, const protocol::PoolInfo& info, SetId set) 
   };
   if (!blames_outsiders(pool.explain(first, false))) return;
   if (const protocol::Explanations full = pool.explain(first, true); blames_outsiders(full))
-    fmt::print(stderr, "note: {}\n", reason_sentence(full.jobs(0), info, current_time()));
+    fmt::print(stderr, "note: {}\n", reason_sentence(full.jobs(0), info, time_in(info)));
 } catch (const std::runtime_error&) {
   return;  // The jobs are queued, so the submit must not seem to have failed.
 }
 
 /// A pool that has only just started has yet to learn that it lacks cards because the driver is broken.
 void await_first_sighting(Pool& pool, protocol::PoolInfo& info) {
+  const auto is_unseen = [](const Machine& machine) {
+    return is_in_contact(machine) && !machine.has_sighting() && machine.node().cards().empty();
+  };
+  if (std::ranges::none_of(info.nodes(), is_unseen)) return;
+  const protocol::PoolInfo fresh = pool.look();
   for (Machine& machine : *info.mutable_nodes()) {
-    if (machine.has_sighting() || !machine.node().cards().empty()) continue;
-    const protocol::PoolInfo fresh = pool.look();
-    for (const Machine& seen : fresh.nodes()) {
-      if (seen.node().name() == machine.node().name()) *machine.mutable_sighting() = seen.sighting();
-    }
+    if (const Machine* seen = find_node(fresh, machine.node().name()); seen != nullptr && is_unseen(machine))
+      *machine.mutable_sighting() = seen->sighting();
+  }
+}
+
+/// A driver's fault on a few nodes of many is the administrator's worry.
+void tell_of_gpu_trouble(const protocol::PoolInfo& info) {
+  const auto starts_gpu_jobs = [](const Machine& machine) {
+    return takes_jobs(machine) && !machine.node().cards().empty() && gpu_standstill(machine).empty();
+  };
+  if (std::ranges::any_of(info.nodes(), starts_gpu_jobs)) return;
+  for (const Machine& machine : info.nodes()) {
+    if (const std::string sentence = gpu_standstill(machine); !sentence.empty())
+      return fmt::print(stderr, "note: {}\n", sentence);
   }
 }
 
@@ -88,8 +103,10 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
   protocol::PoolInfo info = pool.describe();
   Destination destination{.pool = &info, .first_set = info.next_set(), .owner = info.user()};
   for (const protocol::PoolInfo::NodeStatus& status : info.nodes()) {
-    for (const protocol::Resource& resource : status.node().resources())
-      destination.resources.push_back(resource.name());
+    for (const protocol::Resource& resource : status.node().resources()) {
+      if (std::ranges::count(destination.resources, resource.name()) == 0)
+        destination.resources.push_back(resource.name());
+    }
   }
   destination.job_count = [&](SetId id) {
     protocol::ListSets request;
@@ -118,10 +135,7 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
   if (!starts_jobs(info)) {
     for (const std::string& sentence : standstills(info)) fmt::print(stderr, "note: {}\n", sentence);
   }
-  for (const protocol::PoolInfo::NodeStatus& status : info.nodes()) {
-    if (const std::string sentence = gpu_standstill(status); wants_gpus && !sentence.empty())
-      fmt::print(stderr, "note: {}\n", sentence);
-  }
+  if (wants_gpus) tell_of_gpu_trouble(info);
   if (std::ranges::any_of(info.nodes(),
                           [&](const Machine& each) { return has_much_outside_use(each, wants_gpus); }))
     tell_of_outside_use(pool, info, reply.sets().sets(0).id());

@@ -7,6 +7,7 @@
 #include "ads/slot_ads.h"
 #include "client/answer.h"
 #include "client/jobs.h"
+#include "client/nodes.h"
 #include "dialects/condor/terms.h"
 #include "model/codes.h"
 #include "text/printable.h"
@@ -31,7 +32,7 @@ std::string verdict(JobId id, const classad::Ad& job, client::Pool& pool, const 
   client::add_job(selection, id);
   const protocol::Explanations found = pool.explain(selection, true);
   if (found.jobs().empty()) return "Job has just left the idle state.";
-  const client::Answer answer{found.jobs(0), info, current_time()};
+  const client::Answer answer{found.jobs(0), info, client::time_in(info)};
   if (is_brief) return answer.sentence;
   std::string text =
       fmt::format("Job {}.\n\n{}", found.jobs(0).never() ? "can never run" : "is idle", answer.sentence);
@@ -54,7 +55,7 @@ std::string clause_table(const classad::Expr& requirements, const classad::Ad& j
   std::vector<classad::Ad> as_they_are, emptied;
   for (const auto& status : pool.nodes()) {
     for (const protocol::Slot& slot : status.node().slots()) {
-      as_they_are.push_back(slot_as_it_is(status, slot));
+      if (client::is_in_contact(status)) as_they_are.push_back(slot_as_it_is(status, slot));
       emptied.push_back(ads::idle_slot_ad(status.node(), slot));
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <filesystem>
 #include <map>
@@ -13,6 +14,7 @@
 #include <fmt/core.h>
 
 #include "classad/evaluate.h"
+#include "client/own_node.h"
 #include "config/built_in.h"
 #include "config/configuration.h"
 #include "config/name_pattern.h"
@@ -313,6 +315,24 @@ config::Configuration load(const CommandLine& line) {
   return configuration;
 }
 
+/// The file here says nothing of what holds for a node's pool.
+void warn_of_pool_settings(std::span<const std::string_view> names) try {
+  const auto is_of_pool = [](std::string_view name) {
+    const config::Setting* setting = config::find_setting(name);
+    return setting != nullptr && setting->scope == config::Setting::of_pool;
+  };
+  const auto name = std::ranges::find_if(names, is_of_pool);
+  if (name == names.end() || std::getenv("CONDOR_CONFIG") != nullptr) return;
+  client::Pool pool;
+  if (const auto own = pool.is_running() ? client::describe_own_node(pool) : std::nullopt) {
+    print_aside(
+        fmt::format("note: {} is for the whole pool, so what counts is its value on the controller, {}",
+                    text::printable(*name), text::printable(own->listens_at())));
+  }
+} catch (const std::runtime_error&) {
+  return;  // This command needs no daemon.
+}
+
 void summarize(const CommandLine& line, Viewer& viewer) {
   if (const std::optional<std::string_view> file = line.value("writeconfig")) {
     const std::string body =
@@ -353,6 +373,7 @@ int config_val(std::span<const std::string_view> arguments) {
     viewer.dump(operands);
     return 0;
   }
+  if (!line->has("root-config")) warn_of_pool_settings(operands);
   int status = 0;
   for (const std::string_view operand : operands) {
     if (line->has("macro")) {

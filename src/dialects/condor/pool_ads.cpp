@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "client/nodes.h"
 #include "client/owners.h"
 #include "dialects/condor/batches.h"
 #include "dialects/condor/flags.h"
@@ -103,6 +105,16 @@ void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& sta
   for (const auto& [id, job] : jobs_by_slot) slots.push_back(claimed_ad(*job));
 }
 
+void show_contact(Ad& slot, const client::NodeStatus& status) {
+  slot.set("MyCurrentTime", listing_time());
+  const std::int64_t heard =
+      client::is_controller(status) ? listing_time() : status.standing().contact().at() / 1000;
+  if (heard != 0) slot.set("LastHeardFrom", heard);
+  if (client::is_controller(status)) return;
+  slot.set("TotalLoadAvg", client::load_of(status));
+  if (!client::is_in_contact(status)) slot.set("Absent", true);
+}
+
 Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo& pool) {
   Ad ad;
   ad.set("MyType", type);
@@ -116,17 +128,18 @@ Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo
 
 }  // namespace
 
-std::vector<Ad> slot_ads(client::Pool& daemon, const protocol::PoolInfo& pool) {
+std::vector<Ad> slot_ads(client::Pool& daemon, const protocol::PoolInfo& pool, Presence wanted) {
   std::set<SetId> running;
   for (const auto& status : pool.nodes()) {
     for (const protocol::Stretch& job : status.runs()) running.insert(job.set());
   }
   std::map<SetId, std::string> owners = client::owners_of(daemon, running);
   std::vector<Ad> slots;
-  for (const auto& status : pool.nodes()) add_slots(slots, status, pool, owners);
-  for (Ad& slot : slots) {
-    slot.set("MyCurrentTime", listing_time());
-    slot.set("LastHeardFrom", listing_time());
+  for (const auto& status : pool.nodes()) {
+    if (client::is_in_contact(status) != (wanted == Presence::present)) continue;
+    const std::size_t first = slots.size();
+    add_slots(slots, status, pool, owners);
+    for (Ad& slot : std::span{slots}.subspan(first)) show_contact(slot, status);
   }
   return slots;
 }

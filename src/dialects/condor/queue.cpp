@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "client/nodes.h"
 #include "dialects/condor/ad_files.h"
 #include "dialects/condor/ad_printer.h"
 #include "dialects/condor/analysis.h"
@@ -162,6 +163,9 @@ class Query {
       origin_ = fmt::format("Userlog: {}", *log);
     } else {
       info_ = pool_.emplace().describe();
+      correct_listing_time(client::own_skew(info_));
+      if (line_.has("machine") && client::is_cluster(info_))
+        throw UsageError{fmt::format("-machine is not supported in a cluster: {}", whole_pool)};
       if (!line_.has("allusers") && !filter_.is_specific()) filter_.keep_to_own(*pool_);
       filter_.spare_the_listing();
       origin_ = fmt::format("Schedd: {} : <127.0.0.1:0?...", info_.host());

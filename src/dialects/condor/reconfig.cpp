@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "client/nodes.h"
 #include "client/reconfigure.h"
 #include "dialects/condor/pool_flags.h"
 #include "dialects/condor/table.h"
@@ -19,7 +20,7 @@ constexpr std::string_view daemons[] = {"master", "startd", "schedd", "negotiato
 
 constexpr auto flags =
     joined(std::to_array<Flag>({
-               {"all", 2, "", "Every machine of the pool"},
+               {"all", 2, "", "As without it: the controller's settings are the whole pool's"},
                {"daemon", 2, "<name>", "One of HTCondor's daemons; roost's one is them all"},
                alias("subsystem", 2, "daemon"),
                {"master", 1},
@@ -50,15 +51,20 @@ std::string daemon_of(const CommandLine& line) {
 int reconfigure(std::span<const std::string_view> arguments) {
   const auto line = CommandLine::parse({"condor_reconfig", "[options] [<machine>]", flags}, arguments);
   if (!line) return 0;
-  require_local_pool(*line);
+  require_local_pool(*line, {"pool"});
   const std::string host = os::host_name(), daemon = daemon_of(*line);
-  for (const std::string_view name : line->operands()) {
-    if (name == "localhost" || names_host(name.substr(name.rfind('@') + 1), host)) continue;
-    throw UsageError{fmt::format("unknown host {}", text::printable(name))};
+  for (const auto& names : {line->operands(), line->values("name")}) {
+    for (const std::string_view name : names) {
+      if (names_this_machine(name)) continue;
+      throw UsageError{fmt::format("unknown host {}: each machine's roost.conf is applied on that machine",
+                                   text::printable(name))};
+    }
   }
 
   const auto [was_running, warnings] = client::reconfigure(Home::locate());
   std::fputs(warnings.c_str(), stderr);
+  if (line->has("all") && client::may_be_cluster(Home::locate()))
+    std::fputs("note: only this machine's roost.conf was applied. Each node has its own.\n", stderr);
   if (!was_running) {
     print_text("The pool is not running. roost.conf has no errors, and will apply when it starts.\n");
   } else if (line->has("all") || line->has("name") || !line->operands().empty()) {

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "client/nodes.h"
 #include "client/pool.h"
 #include "client/standstill.h"
 #include "dialects/condor/ad_files.h"
@@ -25,49 +26,50 @@ constexpr std::string_view one_daemon = "roost has one daemon; try -schedd";
 constexpr std::string_view only_slots = "roost has ads only for its slots, its queue and its users";
 constexpr std::string_view no_universe = "roost does not run that universe";
 
-constexpr auto flags = joined(std::to_array<Flag>({
-                                  {"constraint", 1, "<expr>", "Only ads for which it is true"},
-                                  {"available", 2, "", "Only slots that are not claimed"},
-                                  {"claimed", 2, "", "Only slots that run a job, with their users"},
-                                  alias("run", 1, "claimed"),
-                                  {"gpus", 2, "", "Only slots that have GPUs"},
-                                  {"compact", 3, "", "A line for each machine"},
-                                  {"state", 5, "", "Show how long slots have been in their states"},
-                                  {"server", 2, "", "Show memory and disk"},
-                                  {"schedd", 2, "", "List the queue instead of slots"},
-                                  {"submitters", 4, "", "List users who have jobs instead of slots"},
-                                  {"totals", 1, "", "Only the sums"},
-                                  {"sort", 2, "<expr>", "Sort by this value; may be repeated"},
-                                  {"ads", 2, "<file>", "Read ads from the output of -long", "long|new"},
-                                  {"direct", 3, "<host>"},
-                                  {"startd", 4},
-                                  {"slot", 2},
-                                  {"natural", 3},
-                                  unsupported("master", 1, one_daemon),
-                                  unsupported("collector", 3, one_daemon),
-                                  unsupported("negotiator", 2, one_daemon),
-                                  unsupported("any", 2, one_daemon),
-                                  unsupported("java", 2, no_universe),
-                                  unsupported("vm", 2, no_universe),
-                                  unsupported("grid", 2, no_universe),
-                                  unsupported("absent", 2, only_slots),
-                                  unsupported("annex-name", 7, only_slots),
-                                  unsupported("annex-slots", 7, only_slots),
-                                  unsupported("broken", 2, "try `roost doctor`"),
-                                  unsupported("ckptsrvr", 2, one_daemon),
-                                  unsupported("cod", 3, only_slots),
-                                  unsupported("data", 2, only_slots),
-                                  unsupported("defrag", 3, one_daemon),
-                                  unsupported("diagnose", 3, "roost sends no query ad"),
-                                  unsupported("generic", 2, only_slots),
-                                  unsupported("license", 3, only_slots),
-                                  unsupported("merge", 2, "compare the outputs of -long"),
-                                  unsupported("statistics", 5, one_daemon),
-                                  unsupported("storage", 3, only_slots),
-                                  unsupported("subsystem", 4, one_daemon),
-                                  unsupported("target", 2, "try condor_q -better-analyze"),
-                              }),
-                              output_flags, pool_flags);
+constexpr auto flags = joined(
+    std::to_array<Flag>({
+        {"constraint", 1, "<expr>", "Only ads for which it is true"},
+        {"available", 2, "", "Only slots that are not claimed"},
+        {"claimed", 2, "", "Only slots that run a job, with their users"},
+        alias("run", 1, "claimed"),
+        {"gpus", 2, "", "Only slots that have GPUs"},
+        {"absent", 2, "", "Only the slots of nodes that are out of contact, which are otherwise left out"},
+        {"compact", 3, "", "A line for each machine"},
+        {"state", 5, "", "Show how long slots have been in their states"},
+        {"server", 2, "", "Show memory and disk"},
+        {"schedd", 2, "", "List the queue instead of slots"},
+        {"submitters", 4, "", "List users who have jobs instead of slots"},
+        {"totals", 1, "", "Only the sums"},
+        {"sort", 2, "<expr>", "Sort by this value; may be repeated"},
+        {"ads", 2, "<file>", "Read ads from the output of -long", "long|new"},
+        {"direct", 3, "<host>"},
+        {"startd", 4},
+        {"slot", 2},
+        {"natural", 3},
+        unsupported("master", 1, one_daemon),
+        unsupported("collector", 3, one_daemon),
+        unsupported("negotiator", 2, one_daemon),
+        unsupported("any", 2, one_daemon),
+        unsupported("java", 2, no_universe),
+        unsupported("vm", 2, no_universe),
+        unsupported("grid", 2, no_universe),
+        unsupported("annex-name", 7, only_slots),
+        unsupported("annex-slots", 7, only_slots),
+        unsupported("broken", 2, "try `roost doctor`"),
+        unsupported("ckptsrvr", 2, one_daemon),
+        unsupported("cod", 3, only_slots),
+        unsupported("data", 2, only_slots),
+        unsupported("defrag", 3, one_daemon),
+        unsupported("diagnose", 3, "roost sends no query ad"),
+        unsupported("generic", 2, only_slots),
+        unsupported("license", 3, only_slots),
+        unsupported("merge", 2, "compare the outputs of -long"),
+        unsupported("statistics", 5, one_daemon),
+        unsupported("storage", 3, only_slots),
+        unsupported("subsystem", 4, one_daemon),
+        unsupported("target", 2, "try condor_q -better-analyze"),
+    }),
+    output_flags, pool_flags);
 constexpr Usage usage{"condor_status", "[options] [<machine> | <slot>]...", flags};
 
 std::vector<classad::Expr> constraints_of(const CommandLine& line) {
@@ -89,15 +91,19 @@ std::vector<SortKey> order_of(const CommandLine& line) {
   return order;
 }
 
-std::vector<Ad> ads_of(const CommandLine& line) {
+/// Also gives the machines that can be named, whether or not they have an ad here.
+std::vector<Ad> ads_of(const CommandLine& line, std::vector<std::string>& machines) {
   if (const Argument* file = line.find("ads")) return read_ads(*file);
   client::Pool daemon;
   const protocol::PoolInfo pool = daemon.describe();
+  correct_listing_time(client::own_skew(pool));
+  for (const client::NodeStatus& status : pool.nodes()) machines.push_back(status.node().name());
   if (!AdPrinter::is_customised(line)) {
     for (const std::string& sentence : client::standstills(pool)) fmt::print(stderr, "note: {}\n", sentence);
   }
   if (line.has("schedd")) return {scheduler_ad(pool)};
-  return line.has("submitters") ? submitter_ads(daemon, pool) : slot_ads(daemon, pool);
+  if (line.has("submitters")) return submitter_ads(daemon, pool);
+  return slot_ads(daemon, pool, line.has("absent") ? Presence::absent : Presence::present);
 }
 
 bool is_named(const Ad& ad, std::string_view name) {
@@ -106,13 +112,16 @@ bool is_named(const Ad& ad, std::string_view name) {
          names_host(name, string_of("Machine", context));
 }
 
-void keep_named(std::vector<Ad>& ads, std::span<const std::string_view> names) {
+void keep_named(std::vector<Ad>& ads, std::span<const std::string_view> names,
+                std::span<const std::string> machines) {
   for (const std::string_view name : names) {
     // A job's slot comes and goes, so only its machine has to exist.
     const std::string_view machine = name.substr(name.rfind('@') + 1);
-    if (!ads.empty() && std::ranges::none_of(ads, [&](const Ad& ad) { return is_named(ad, machine); })) {
+    const bool is_known =
+        std::ranges::any_of(machines, [&](const std::string& each) { return names_host(machine, each); }) ||
+        std::ranges::any_of(ads, [&](const Ad& ad) { return is_named(ad, machine); });
+    if (!is_known && !(ads.empty() && machines.empty()))
       throw UsageError{fmt::format("unknown host {}", text::printable(machine))};
-    }
   }
   std::erase_if(ads, [&](const Ad& ad) {
     return !names.empty() &&
@@ -158,7 +167,7 @@ std::vector<Ad> by_machine(std::span<const Ad> slots) {
 int list_slots(std::span<const std::string_view> arguments) {
   const auto line = CommandLine::parse(usage, arguments);
   if (!line) return 0;
-  require_local_pool(*line, {"name", "pool", "direct"});
+  require_local_pool(*line);
   const std::vector<classad::Expr> constraints = constraints_of(*line);
   const std::vector<SortKey> order = order_of(*line);
   const StatusView& view = status_view(*line);
@@ -166,8 +175,11 @@ int list_slots(std::span<const std::string_view> arguments) {
   layout.style.spaces_header = true;
   AdPrinter printer{*line, std::move(layout)};
 
-  std::vector<Ad> ads = ads_of(*line);
-  keep_named(ads, line->operands());
+  std::vector<std::string> machines;
+  std::vector<Ad> ads = ads_of(*line, machines);
+  keep_named(ads, line->operands(), machines);
+  if (const auto host = line->value("direct"); host && (machines.size() > 1 || !names_this_machine(*host)))
+    keep_named(ads, {&*host, 1}, machines);
   std::erase_if(ads, [&](const Ad& ad) {
     return !std::ranges::all_of(constraints,
                                 [&](const classad::Expr& test) { return is_true(test, context_of(ad)); });

@@ -93,6 +93,13 @@ constexpr StatusView states{R"(SELECT
   EnteredCurrentActivity AS "  ActvtyTime" PRINTAS ACTIVITY_TIME)",
                             "Activity", activity_sums};
 
+constexpr StatusView absentees{R"(SELECT
+  Name          WIDTH -18 FIT
+  OpSys         WIDTH -10
+  Arch          WIDTH -6 FIT
+  LastHeardFrom AS "Went Absent" PRINTAS DATE OR ?)",
+                               by_system, claim_sums};
+
 constexpr StatusView sizes{R"(SELECT
   Name    WIDTH -13 FIT
   OpSys   WIDTH -11
@@ -132,6 +139,7 @@ constexpr StatusView submitters{R"(SELECT
 const StatusView& status_view(const CommandLine& line) {
   if (line.has("schedd")) return schedulers;
   if (line.has("submitters")) return submitters;
+  if (line.has("absent")) return absentees;
   if (line.has("compact")) return machines;
   if (line.has("gpus")) return gpus;
   if (line.has("state")) return states;

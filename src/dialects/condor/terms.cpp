@@ -8,6 +8,16 @@
 #include "text/printable.h"
 
 namespace roost::condor {
+namespace {
+
+constinit Duration own_clock_ahead{};
+
+Time first_asked() {
+  static const Time now = current_time();
+  return now;
+}
+
+}  // namespace
 
 classad::Expr parse_expression(std::string_view text, std::string_view role) {
   try {
@@ -41,10 +51,9 @@ classad::Context context_of(const classad::Ad& ad) {
   return {.my = &ad, .now = listing_time(), .may_look_up_users = true};
 }
 
-std::int64_t listing_time() {
-  static const std::int64_t now = to_seconds(current_time());
-  return now;
-}
+std::int64_t listing_time() { return to_seconds(first_asked() - own_clock_ahead); }
+
+void correct_listing_time(Duration clock_ahead) { own_clock_ahead = clock_ahead; }
 
 std::string string_of(std::string_view attribute, const classad::Context& context) {
   const classad::Value value = classad::evaluate(attribute, context);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "classad/evaluate.h"
+#include "model/time.h"
 
 // Expressions typed on a command line, and the look-ups that listings make in an ad.
 namespace roost::condor {
@@ -35,6 +36,8 @@ struct Reads {
 /// For evaluating in `ad`, at the time when the command first asked.
 classad::Context context_of(const classad::Ad& ad);
 std::int64_t listing_time();
+/// A pool's times are by its controller's clock, so the listing's must be too.
+void correct_listing_time(Duration clock_ahead);
 
 /// Empty, or 0, if the attribute is missing or of another type.
 std::string string_of(std::string_view attribute, const classad::Context& context);

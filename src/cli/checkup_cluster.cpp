@@ -1,0 +1,119 @@
+// How a machine stands with the rest of its cluster.
+#include <algorithm>
+#include <functional>
+
+#include <fmt/core.h>
+
+#include "cli/checkup.h"
+#include "cli/node_table.h"
+#include "client/network.h"
+#include "text/printable.h"
+#include "text/quantities.h"
+#include "text/strings.h"
+
+namespace roost::cli {
+namespace {
+
+using enum Check::Verdict;
+using client::NodeState;
+using client::NodeStatus;
+
+/// A line for each node of which `finding` has something to say, up to a few.
+std::string lines_on(const Nodes& nodes, const std::function<std::string(const NodeStatus&)>& finding) {
+  constexpr std::size_t most_lines = 8;
+  std::string lines;
+  std::size_t count = 0;
+  for (const NodeStatus* node : nodes) {
+    const std::string found = finding(*node);
+    if (!found.empty() && ++count <= most_lines)
+      lines += '\n' + text::printable(fmt::format("{}: {}", node->node().name(), found));
+  }
+  return count > most_lines ? fmt::format("{}\nand {} more", lines, count - most_lines) : lines;
+}
+
+Check check_listener(const Home& home, const protocol::PoolInfo& pool) {
+  const std::string& address = pool.listens_at();
+  if (address.empty())
+    return {"link", fault, "LISTEN is not set, so no node can reach this controller",
+            edit_settings(home, "set LISTEN again")};
+  const std::string finding = "this is the controller, and it listens at " + address;
+  if (!client::is_loopback(config::parse_address(address))) return {"link", ok, finding};
+  return {"link", note, finding + ", which no other machine can reach",
+          edit_settings(home, "give LISTEN an address that the nodes can reach")};
+}
+
+Check check_others(const protocol::PoolInfo& pool, Nodes nodes) {
+  const std::string& here = client::name_of_this_node(pool);
+  std::erase_if(nodes, [&](const NodeStatus* node) { return node->node().name() == here; });
+  const Time now = client::time_in(pool);
+  const std::string finding = fmt::format("{} beside {}, which is the one that is examined here",
+                                          text::counted(nodes.size(), "node"), text::printable(here));
+  const std::string lines = lines_on(nodes, [&](const NodeStatus& node) { return hindrances_of(node, now); });
+  if (lines.empty()) return {"nodes", ok, finding};
+  const bool is_unintended = std::ranges::any_of(nodes, [](const NodeStatus* node) {
+    const NodeState state = client::state_of(*node);
+    return !node->has_drain() && (state == NodeState::away || state == NodeState::set_aside);
+  });
+  return {"nodes", is_unintended ? fault : note, finding + lines,
+          "roost nodes  # and run `roost doctor` on a node that is away or set aside"};
+}
+
+Check check_clocks(const Nodes& nodes) {
+  const std::string lines = lines_on(nodes, [](const NodeStatus& node) {
+    return client::is_in_contact(node) && client::is_skewed(node) ? client::skew_phrase(node) : "";
+  });
+  if (lines.empty()) return {"clocks", ok, "they agree with the controller's"};
+  return {"clocks", note,
+          "some differ from the controller's, which roost allows for, but make and NFS do not" + lines,
+          "sudo timedatectl set-ntp true  # on those nodes, and on the controller"};
+}
+
+Check check_releases(const protocol::PoolInfo& pool, const Nodes& nodes) {
+  const std::string lines = lines_on(nodes, [&](const NodeStatus& node) {
+    const std::string& version = client::version_of(pool, node);
+    return version == pool.version() ? "" : version;
+  });
+  if (lines.empty()) return {"releases", ok, "all are of " + text::printable(pool.version())};
+  return {"releases", note,
+          fmt::format("the controller is of {}, and works with the releases next to that{}",
+                      text::printable(pool.version()), lines),
+          "sudo apt install ./roost_*.deb  # on the older side; running jobs carry on"};
+}
+
+Check check_lease(const protocol::Policy& policy) {
+  using namespace std::chrono_literals;
+  const Duration lease = policy.lease_ms() > 0 ? Duration{policy.lease_ms()} : 24h;
+  return {"lease", ok,
+          fmt::format("a job carries on for {} without contact with the controller",
+                      text::format_duration(std::chrono::floor<std::chrono::seconds>(lease)))};
+}
+
+}  // namespace
+
+Check check_uplink(const Home& home, const protocol::PoolInfo& own) {
+  const protocol::PoolInfo::Standing& standing = own.nodes(0).standing();
+  const std::string finding =
+      fmt::format("this is {} of the pool at {}",
+                  standing.may_submit() ? "a submit host" : "an execute-only node", own.listens_at());
+  if (standing.is_connected()) return {"link", ok, finding + ", and in contact"};
+  return {"link", fault,
+          fmt::format("{}, and out of contact{}{}", finding, own.trouble().empty() ? "" : ": ",
+                      text::printable(own.trouble())),
+          fmt::format("roost doctor  # on the controller; and see that no firewall blocks that port\n"
+                      "{}roost join NEW_ADDRESS  # if the controller has moved",
+                      home.is_shared() ? "sudo " : "")};
+}
+
+std::vector<Check> check_cluster(const Home& home, const protocol::PoolInfo& pool) {
+  std::vector<Check> checks;
+  const bool is_cluster = client::is_cluster(pool);
+  if (client::is_on_controller(pool) && (is_cluster || !pool.listens_at().empty()))
+    checks.push_back(check_listener(home, pool));
+  if (!is_cluster) return checks;
+  const Nodes nodes = nodes_named(pool);
+  checks.insert(checks.end(), {check_others(pool, nodes), check_clocks(nodes), check_releases(pool, nodes),
+                               check_lease(pool.policy())});
+  return checks;
+}
+
+}  // namespace roost::cli

@@ -1,0 +1,112 @@
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "client/nodes.h"
+#include "client/pool.h"
+#include "model/troubles.h"
+#include "os/error.h"
+#include "os/spawn.h"
+#include "protocol/phases.h"
+
+namespace roost::cli {
+namespace {
+
+/// The program speaks to the user itself.
+bool succeeds(const std::vector<std::string>& command) {
+  std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, there would be no status to wait for.
+  pid_t child = 0;
+  const int code =
+      ::posix_spawnp(&child, command[0].c_str(), nullptr, nullptr, os::exec_array(command).data(), environ);
+  if (code != 0) throw std::system_error{code, std::generic_category(), fmt::format("run '{}'", command[0])};
+  int status = 0;
+  os::check(os::uninterrupted([&] { return ::waitpid(child, &status, 0); }), "waitpid");
+  return status == 0;
+}
+
+/// As sd_booted(3) tells.
+bool has_systemd() { return ::access("/run/systemd/system", F_OK) == 0; }
+
+/// roostd would refuse too, but only once we had stopped that pool.
+void spare_a_pool_in_use(const Home& home) {
+  client::Pool pool{home};
+  if (!pool.is_running()) return;
+  protocol::PoolInfo info;
+  try {
+    info = pool.describe();
+  } catch (const std::runtime_error&) {
+    return;  // A node that has lost its controller may well take its place.
+  }
+  if (!client::is_on_controller(info) || info.trouble().starts_with(pool_has_moved)) return;
+  if (protocol::unfinished(info.counts()) == 0 && !client::is_cluster(info)) return;
+  throw std::runtime_error{fmt::format(
+      "this machine's pool has {}, which a restore would lose. Restore on another machine{}.",
+      client::is_cluster(info) ? "nodes" : "jobs", home.is_shared() ? "" : ", or into another ROOST_HOME")};
+}
+
+void stop_daemon(const Home& home) {
+  if (!home.is_shared()) {
+    client::stop_pool(home);
+  } else if (client::Pool{home}.is_running() &&
+             !(has_systemd() && succeeds({"systemctl", "stop", "roost"}))) {
+    throw std::runtime_error{"stop roostd first; running jobs carry on"};
+  }
+}
+
+void start_daemon(const Home& home) {
+  if (!home.is_shared()) {
+    client::Pool{home}.describe();
+  } else if (!has_systemd()) {
+    fmt::print("Now start roostd.\n");
+  } else if (!succeeds({"systemctl", "start", "roost-keeper", "roost"})) {
+    throw std::runtime_error{"the pool did not start. `roost doctor` says why."};
+  }
+}
+
+int restore(const Arguments& arguments) {
+  if (arguments.operands().size() != 1 || arguments.operands().front().empty())
+    throw arguments.misuse("name the one file that `roost backup` wrote");
+  const Home home = Home::locate();
+  if (home.is_shared() && ::geteuid() != 0) throw std::runtime_error{"only root may restore the system pool"};
+  const std::string roostd = os::sibling_program("roostd"),
+                    file = std::filesystem::absolute(arguments.operands().front()),
+                    pool = home.is_shared() ? "--system" : home.path();
+  if (!succeeds({roostd, "--check", "--restore", file, pool})) return 1;
+  spare_a_pool_in_use(home);
+  const bool was_running = client::Pool{home}.is_running();
+  stop_daemon(home);
+  const bool is_restored = succeeds({roostd, "--restore", file, pool});
+  if (is_restored || was_running) start_daemon(home);
+  return is_restored ? 0 : 1;
+}
+
+constexpr Example examples[] = {
+    {"roost restore pool.backup && roost nodes", "Take over, and watch the nodes come back"}};
+
+}  // namespace
+
+constexpr Command restore_command{
+    .name = "restore",
+    .elsewhere = "import recover load",
+    .summary = "Make this machine the controller of the pool in a backup",
+    .operands = "FILE",
+    .description =
+        "The machine may be new, or a node of that pool. One whose own pool has jobs or nodes is refused. "
+        "Jobs "
+        "that run on the nodes carry on, and none starts twice.\n"
+        "Nodes find the new controller by themselves after `roost backup --move-to`, or if it has the old "
+        "one's "
+        "address. Otherwise run `roost join ADDRESS` on each. In the system pool this is for root.",
+    .examples = examples,
+    .run = restore,
+};
+
+}  // namespace roost::cli
