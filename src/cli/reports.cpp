@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/values.h"
 #include "cli/overrun.h"
 #include "cli/relay.h"
@@ -49,7 +50,7 @@ Json booked_json(const protocol::Run& run) {
 
 Json usage_json(const protocol::JobRecord& record) {
   if (!record.has_run()) return {};
-  const launch::Usage& usage = record.run().state().usage();
+  const launch::Usage usage = ads::usage_of(record);
   return Json::object({{"cpu_seconds", seconds(usage.user_cpu_ms() + usage.system_cpu_ms())},
                        {"peak_memory", usage.peak_memory_kib() * 1024},
                        {"bytes_read", usage.bytes_read()},
@@ -113,6 +114,7 @@ Json job_json(const Job& job, Time now, std::string_view reason, std::string_vie
       {"error", Json::unless_empty(stream_path(job, Stream::error))},
       {"priority", ads::integer_of(ad, "JobPrio").value_or(0)},
       {"requests", requests_json(ad)},
+      {"slots", ads::gang_of(ad).size},
       {"auto_memory", Json::boolean(has_auto_memory(ad))},
       {"time_limit_seconds", ads::integer_of(ad, "AllowedExecuteDuration")},
       {"machine", Json::unless_empty(record.run().node())},

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/prerequisites.h"
 #include "ads/slot_ads.h"
 #include "ads/values.h"
@@ -64,7 +65,10 @@ std::string requests(const classad::Ad& job) {
   if (const auto priority = ads::integer_of(job, "JobPrio"); priority.value_or(0) != 0) {
     parts.push_back(fmt::format("priority {}", *priority));
   }
-  return text::join(parts, ", ");
+  const ads::Gang gang = ads::gang_of(job);
+  if (gang.size == 1) return text::join(parts, ", ");
+  return fmt::format("{} {}, each with {}", gang.size, gang.is_spread ? "nodes" : "slots",
+                     text::join(parts, ", "));
 }
 
 std::string place(const protocol::Run& run) {
@@ -148,8 +152,9 @@ void add_places(Facts& facts, const protocol::JobRecord& record) {
   const protocol::Run& run = record.run();
   facts.add("Machine", place(run));
   if (!record.mates().empty()) {
-    facts.add("Gang", fmt::format("{}, on {}", text::counted(nodes_of_run(record).size(), "slot"),
-                                  text::join(nodes_of_run(record), ", ")));
+    facts.add("Gang",
+              fmt::format("{}, on {}", text::counted(static_cast<std::size_t>(ads::ranks_of(record)), "slot"),
+                          text::join(nodes_of_run(record), ", ")));
   }
   if (run.state().apart() == launch::RunState::EVERYTHING)
     facts.add("Files", fmt::format("transferred, since {} does not share the folder", run.node()));
@@ -179,9 +184,10 @@ void show_job(term::Output& out, Jobs& jobs, const Job& job) {
     facts.add("Booked", learned_booking(job));
     facts.add("Run time", format_elapsed(run_time(record, jobs.now())) +
                               (record.starts() > 1 ? fmt::format(" over {} starts", record.starts()) : ""));
-    facts.add("Used", usage(record.run().state().usage()));
-    facts.add("GPU use", gpu_usage(record.run().state().usage()));
-    facts.add("I/O", traffic(record.run().state().usage()));
+    const launch::Usage used = ads::usage_of(record);
+    facts.add("Used", usage(used));
+    facts.add("GPU use", gpu_usage(used));
+    facts.add("I/O", traffic(used));
   }
   facts.add("Failed on", text::join(record.failed_on(), ", "));
   if (protocol::is_finished(record.phase())) facts.add_time("Finished", record.phase_since());

@@ -1,25 +1,21 @@
 #include "cli/whereabouts.h"
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "cli/wording.h"
 
 namespace roost::cli {
 
 std::vector<std::string> nodes_of_run(const protocol::JobRecord& record) {
-  if (!record.has_run()) return {};
-  std::vector<std::string> nodes{record.run().node()};
-  for (const protocol::Run& mate : record.mates()) nodes.push_back(mate.node());
-  return nodes;
+  return record.has_run() ? ads::nodes_of(record) : std::vector<std::string>{};
 }
 
 std::string short_place(const protocol::JobRecord& record) {
-  const std::vector<std::string> nodes = nodes_of_run(record);
-  const std::size_t count = std::set<std::string>{nodes.begin(), nodes.end()}.size();
-  return count > 1 ? fmt::format("{}+{}", nodes.front(), count - 1) : record.run().node();
+  const std::size_t count = nodes_of_run(record).size();
+  return count > 1 ? fmt::format("{}+{}", record.run().node(), count - 1) : record.run().node();
 }
 
 std::string loss_of(const protocol::JobRecord& record) {

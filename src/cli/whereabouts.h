@@ -8,7 +8,7 @@
 // Where in a cluster a job's latest run is, and what the network has done to it.
 namespace roost::cli {
 
-/// By rank. None if it has never started.
+/// Each once, by rank. None if it has never started.
 std::vector<std::string> nodes_of_run(const protocol::JobRecord& record);
 
 /// "n1", or for a gang on three nodes "n1+2".
