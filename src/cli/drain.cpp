@@ -128,7 +128,6 @@ protocol::PoolInfo set_drain(client::Pool& pool, const Arguments& arguments, con
 Outlook await_last_job(client::Pool& pool, Outlook outlook) {
   const std::vector<std::string> awaited = outlook.names;
   const bool awaits_controller = outlook.has_controller;
-  pool.outlast_outages();
   protocol::Watch watch;
   watch.set_timeout_ms(look_again_ms);
   while (outlook.running > 0 || outlook.has_controller != awaits_controller) {
@@ -163,6 +162,7 @@ constexpr Example resume_examples[] = {{"roost resume", "The maintenance is over
 
 int drain_nodes(const Arguments& arguments, std::span<const std::string_view> names) {
   client::Pool pool;
+  if (arguments.has("wait")) pool.outlast_outages();
   const protocol::PoolInfo before = pool.describe();
   if (!names.empty() && !arguments.has("reason") && client::find_node(before, names.back()) == nullptr) {
     const std::string problem = client::no_such_node(before, names.back());

@@ -118,14 +118,17 @@ int join(const Arguments& arguments) {
 int leave(const Arguments& arguments) {
   protocol::Request request;
   request.set_leave(true);
-  const std::string name = client::Pool{}.call(request).member().name();
+  const protocol::Member member = client::Pool{}.call(request).member();
   if (arguments.has("json")) {
-    fmt::print("{}\n", Json::object({{"name", name}}).text());
-  } else {
-    fmt::print(
-        "{0} has left, and is a pool of its own again.\n"
-        "If the controller still lists it, run there: roost nodes remove {1}\n",
-        text::printable(name), text::printable_shell_word(name));
+    fmt::print("{}\n", Json::object(
+                           {{"name", member.name()}, {"is_still_listed", Json::boolean(member.is_awaited())}})
+                           .text());
+    return 0;
+  }
+  fmt::print("{} has left, and is a pool of its own again.\n", text::printable(member.name()));
+  if (member.is_awaited()) {
+    fmt::print("The controller was out of reach, and still lists it. Run there: roost nodes remove {}\n",
+               text::printable_shell_word(member.name()));
   }
   return 0;
 }
@@ -162,7 +165,8 @@ constexpr Command leave_command{
     .elsewhere = "unjoin disconnect",
     .summary = "Take this machine out of the pool that it joined",
     .description =
-        "It is then a pool of its own again, and needs a new invitation to come back. In the system pool "
+        "It is refused while jobs run here. The machine is then a pool of its own again, and needs a new "
+        "invitation to come back. In the system pool "
         "this is "
         "for administrators.",
     .flags = flags,

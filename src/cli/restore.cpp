@@ -11,6 +11,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "client/nodes.h"
+#include "client/own_node.h"
 #include "client/pool.h"
 #include "model/troubles.h"
 #include "os/error.h"
@@ -38,14 +39,9 @@ bool has_systemd() { return ::access("/run/systemd/system", F_OK) == 0; }
 /// roostd would refuse too, but only once we had stopped that pool.
 void spare_a_pool_in_use(const Home& home) {
   client::Pool pool{home};
-  if (!pool.is_running()) return;
-  protocol::PoolInfo info;
-  try {
-    info = pool.describe();
-  } catch (const std::runtime_error&) {
-    return;  // A node that has lost its controller may well take its place.
-  }
-  if (!client::is_on_controller(info) || info.trouble().starts_with(pool_has_moved)) return;
+  if (!pool.is_running() || client::describe_own_node(pool)) return;
+  const protocol::PoolInfo info = pool.describe();
+  if (info.trouble().starts_with(pool_has_moved)) return;
   if (protocol::unfinished(info.counts()) == 0 && !client::is_cluster(info)) return;
   throw std::runtime_error{fmt::format(
       "this machine's pool has {}, which a restore would lose. Restore on another machine{}.",

@@ -250,12 +250,31 @@ void print_result(const Selection& selection, const Json& counts, bool succeeded
   fmt::print("{}\n", result.text());
 }
 
+void outlast_outages(client::Pool& pool, const WaitOptions& options) {
+  pool.outlast_outages(options.timeout ? Clock::now() + *options.timeout : Clock::time_point::max());
+}
+
+/// For when the time ran out during an outage.
+int give_up(const Selection& selection, const WaitOptions& options, std::string_view why) {
+  if (options.json) print_result(selection, {}, false, true);
+  note(fmt::format("gave up waiting{}", why));
+  return timed_out_status;
+}
+
 int wait(const Arguments& arguments) {
-  const WaitOptions options{arguments.duration("timeout"), arguments.has("through-holds"),
-                            arguments.has("json")};
+  WaitOptions options{arguments.duration("timeout"), arguments.has("through-holds"), arguments.has("json")};
+  const Clock::time_point start = Clock::now();
   client::Pool pool;
+  outlast_outages(pool, options);
   const auto& ids = arguments.operands();
-  return wait_and_report(pool, ids.empty() ? unawaited_sets(pool) : Selection::named(pool, ids), options);
+  Selection selection;
+  try {
+    selection = ids.empty() ? unawaited_sets(pool) : Selection::named(pool, ids);
+  } catch (const client::ControllerAway& away) {
+    return give_up(selection, options, fmt::format(": {}", away.what()));
+  }
+  if (options.timeout) *options.timeout -= std::chrono::floor<std::chrono::seconds>(Clock::now() - start);
+  return wait_and_report(pool, selection, options);
 }
 
 constexpr Flag flags[] = {
@@ -271,16 +290,14 @@ constexpr Example examples[] = {
 
 }  // namespace
 
-int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOptions& options) {
-  pool.outlast_outages(options.timeout ? Clock::now() + *options.timeout : Clock::time_point::max());
+int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOptions& options) try {
+  outlast_outages(pool, options);
   bool timed_out = false;
   try {
     timed_out = !selection.empty() && !Waiter{pool, selection, options}.wait();
   } catch (const client::PoolStopped&) {
     if (!pool.home().is_shared()) throw;
-    if (options.json) print_result(selection, {}, false, true);
-    note("gave up waiting, with the system pool still not running");
-    return timed_out_status;
+    return give_up(selection, options, ", with the system pool still not running");
   }
   Jobs jobs{pool};
   const Counts counts = jobs.count(selection);
@@ -298,6 +315,8 @@ int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOp
       mark_awaited(pool.home(), selection.sets().at(set));
   }
   return succeeded ? 0 : timed_out ? timed_out_status : 1;
+} catch (const client::ControllerAway& away) {
+  return give_up(selection, options, fmt::format(": {}", away.what()));
 }
 
 constexpr Command wait_command{
