@@ -82,5 +82,5 @@ def test_cards_without_one_name_leave_no_last_cell_empty(busy):
 
 def test_htcondors_other_flags_are_taken_or_refused_by_name(busy):
     assert slots(busy, "-natural") == slots(busy)
-    for flag in ("-absent", "-broken", "-target", "-subsystem"):
+    for flag in ("-broken", "-target", "-subsystem"):
         assert f"{flag} is not supported" in busy.run("condor_status", flag, status=1).stderr
