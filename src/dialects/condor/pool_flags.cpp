@@ -31,7 +31,9 @@ bool names_node(std::string_view name, const client::NodeStatus& node) {
 /// Any other node would do to reach the one queue, but whoever names it means that node's jobs alone.
 bool leads_to_pool(std::string_view name) {
   if (is_this_host(name)) return true;
-  const protocol::PoolInfo pool = client::Pool{}.describe();
+  const Home home = Home::locate();
+  if (!home.is_shared() && !home.has_store() && !home.is_member()) return false;  // It has never run.
+  const protocol::PoolInfo pool = client::Pool{home}.describe();
   return names_host(name, host_in(pool.listens_at())) ||
          std::ranges::any_of(pool.nodes(), [&](const client::NodeStatus& node) {
            const bool is_here = node.node().name() == client::name_of_this_node(pool);
