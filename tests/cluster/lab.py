@@ -1,5 +1,6 @@
 """Pools on the boxes of a network, and the few commands that make a cluster of them."""
 
+import json
 import shlex
 import shutil
 import tempfile
@@ -74,6 +75,11 @@ class Lab:
 
     def names_up(self, by=None):
         return set((by or self.head).run("condor_status", "-af", "Machine").stdout.split())
+
+    def standing(self, node):
+        """Its entry in `roost nodes --json`."""
+        listed = json.loads(self.head.run("roost", "nodes", "--json").stdout)
+        return next(entry for entry in listed if entry["name"] == node.name)
 
     def machine(self, name):
         """A running shared install: see tests/shared. Its accounts have other ids than any other's."""

@@ -26,7 +26,8 @@ class Ledger:
         host.write("job.sh", PROGRAM.format(ledger=self.folder, work=work))
 
     def submit(self, lines="queue"):
-        return self.host.submit(f"executable = job.sh\narguments = $(Cluster).$(Process)\nlog = job.log\n{lines}")
+        common = "executable = job.sh\narguments = $(Cluster).$(Process)\nlog = job.log\n"
+        return self.host.submit(common + lines)
 
     def nodes(self, kind):
         """For each job, the nodes on which it has made such an entry, in order."""

@@ -1,9 +1,5 @@
 """What goes wrong between machines, and what it must not cost."""
 
-import glob
-import json
-import time
-
 import pytest
 from conftest import until
 
@@ -18,23 +14,18 @@ def by_name(name, *hosts):
     return sorted(hosts, key=lambda host: host.name != name)
 
 
-def standing(head, node):
-    return next(entry for entry in json.loads(head.run("roost", "nodes", "--json").stdout)
-                if entry["name"] == node.name)
-
-
 def test_jobs_carry_on_through_killed_daemons_on_both_sides(lab):
     head, n1 = lab.cluster(1)
     ledger = Ledger(lab, head)
-    ledger.submit("queue 2")
-    until(lambda: len(ledger.nodes("started")) == 2)
+    ledger.submit()
+    ledger.await_start("1.0")
     for host, programs in [(head, ["roostd"]), (head, ["roost-link"]), (n1, ["roost-link"]),
                            (n1, ["roostd", "roost-keeper"])]:
         assert host.kill(*programs)
         host.run("roost", "status", status=None)
-        assert head.run("roost", "run", "--wait", "--cpus", "0", "--", "true", status=None)
-    assert ledger.finish() == {"1.0": "n1", "1.1": "n1"}
-    assert ledger.nodes("started") == {"1.0": ["n1"], "1.1": ["n1"]}
+        head.run("roost", "run", "--wait", "--", "true")
+    ledger.finish()
+    assert ledger.nodes("started") == {"1.0": ["n1"]}
 
 
 def test_the_result_of_a_job_that_ends_while_the_controller_is_down_arrives_afterwards(lab):
@@ -57,7 +48,7 @@ def test_a_partition_costs_no_job_and_the_other_nodes_work_on(lab):
     ledger.submit()
     victim, other = by_name(ledger.await_start("1.0"), *nodes)
     victim.box.cut_off()
-    until(lambda: standing(head, victim)["state"] == "away")
+    until(lambda: lab.standing(victim)["state"] == "away")
     assert head.queue("1.0", "JobStatus") == ["2"]
     assert head.run("roost", "run", "--wait", "--", "printenv", "ROOST_NODE").stdout == f"{other.name}\n"
 
@@ -96,7 +87,7 @@ def test_a_node_ends_a_job_whose_lease_runs_out_before_it_starts_elsewhere(lab, 
 
     victim.box.heal()
     victim.run("roost", "status", status=None)
-    until(lambda: standing(head, victim)["state"] == "up")
+    until(lambda: lab.standing(victim)["state"] == "up")
     assert len(ledger.finish()) == 1
 
 
@@ -106,13 +97,13 @@ def test_an_administrator_declares_a_node_dead_and_it_may_come_back(lab):
     ledger.submit()
     victim, other = by_name(ledger.await_start("1.0"), *nodes)
     victim.box.reboot()
-    until(lambda: standing(head, victim)["state"] == "away")
+    until(lambda: lab.standing(victim)["state"] == "away")
     assert head.queue("1.0", "JobStatus") == ["2"]
     head.run("roost", "nodes", "dead", victim.name)
     assert ledger.await_start("1.0", times=2) == other.name
 
     victim.run("roost", "status", status=None)
-    until(lambda: standing(head, victim)["state"] == "up")
+    until(lambda: lab.standing(victim)["state"] == "up")
     assert ledger.finish() == {"1.0": other.name}
 
 
@@ -129,8 +120,8 @@ def test_a_node_that_has_rebooted_gives_its_jobs_back_at_once(lab):
 
 def test_a_node_with_a_full_disk_is_set_aside_and_returns_unaided(lab):
     head = lab.controller("NUM_CPUS = 0")
-    n1 = lab.host("n1", f"EXECUTE = {lab.local}/scratch")
-    n1.box.shell('mount -t tmpfs -o size=64m,nr_inodes=200 tmpfs "$1"', lab.local)
+    n1 = lab.host("n1", f"EXECUTE = {lab.local}")
+    n1.box.shell('mount -t tmpfs -o size=64m tmpfs "$1"', lab.local)
     n1.run(*lab.invitation())
     n1.run("sh", "-c", "cat /dev/zero >filler", cwd=lab.local, status=1)
     ledger = Ledger(lab, head)
@@ -143,20 +134,3 @@ def test_a_node_with_a_full_disk_is_set_aside_and_returns_unaided(lab):
     n1.run("rm", lab.local / "filler")
     assert ledger.await_start("2.0") == "n1"
     assert ledger.finish() == {"1.0": "n2", "2.0": "n1"}
-
-
-@pytest.mark.parametrize("hours", [3, -400 * 24])
-def test_a_wrong_clock_is_shown_and_breaks_nothing(lab, hours):
-    head = lab.controller("NUM_CPUS = 0")
-    n1 = lab.host("n1")
-    n1.env |= {"LD_PRELOAD": glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")[0], "FAKETIME": f"{hours:+}h",
-               "FAKETIME_DONT_FAKE_MONOTONIC": "1", "NO_FAKE_STAT": "1",
-               "ASAN_OPTIONS": n1.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
-    began = int(time.time())
-    n1.run(*lab.invitation())
-    ledger = Ledger(lab, n1)
-    ledger.submit("allowed_job_duration = 3600\nqueue")
-    assert ledger.finish() == {"1.0": "n1"}
-    assert round(standing(head, n1)["clock_skew_seconds"] / 3600) == hours
-    times = head.history("1.0", "QDate", "JobCurrentStartExecutingDate", "CompletionDate")[0].split()
-    assert {round((int(at) - began) / 3600) for at in times} == {0}

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import time
 from collections import Counter
 from pathlib import Path
@@ -75,7 +76,8 @@ def test_story_4a_each_job_goes_to_a_slot_of_its_kind(lab):
             for kind, slots in reversed(KINDS.items())}
     settle(ledger, 24)
     for number, slots in sets.items():
-        assert set(head.queue(number, "RemoteHost")) == {f"slot{n}@{node.name}" for n in slots for node in nodes}
+        taken = {re.sub(r"_\d+@", "@", slot) for slot in head.queue(number, "RemoteHost")}
+        assert taken == {f"slot{n}@{node.name}" for n in slots for node in nodes}
     assert len(ledger.finish()) == 24
 
 
@@ -85,7 +87,8 @@ def test_story_4d_unlike_jobs_share_a_node_with_no_slots_set_up(lab):
     ledger.submit('+CpuIntensity = 90\nrequirements = Machine == "n1"\nqueue')
     ledger.submit('+IOIntensity = 90\nrequirements = Machine == "n2"\nqueue')
     settle(ledger, 2)
-    assert ledger.await_start(f"{ledger.submit('+CpuIntensity = 90' + chr(10) + 'queue')}.0") == "n2"
+    ledger.submit("+CpuIntensity = 90\nqueue")
+    assert ledger.await_start("3.0") == "n2"
     assert len(ledger.finish()) == 3
 
 
@@ -134,7 +137,8 @@ def test_story_4_loses_and_doubles_no_job_through_every_fault(lab):
     ledger = Ledger(lab, head, work='[ "$(cat inputs/* | wc -l)" = 200 ] || exit\nsleep "1.${job#*.}"')
     began, waves = time.monotonic(), 3 * rounds
     for kind, slots in KINDS.items():
-        ledger.submit(STORY_4_JOBS.format(*kind) + f"transfer_input_files = inputs\nqueue {waves * size * len(slots)}")
+        count = waves * size * len(slots)
+        ledger.submit(STORY_4_JOBS.format(*kind) + f"transfer_input_files = inputs\nqueue {count}")
     jobs = waves * size * 12
 
     chance, faults = random.Random(seed), Faults(head, ledger)

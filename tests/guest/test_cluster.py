@@ -33,7 +33,7 @@ def test_the_service_joins_a_pool_and_confines_the_ranks_that_come_to_it(guest, 
         sleep 1000 >/dev/null 2>&1 &
         echo $! >straggler""")
     command = f'[ $ROOST_NODE = guest ] && exec {rank} || "$ROOST_RSH" -n guest {rank}'
-    ran = personal.run("roost", "run", "--nodes", "2", "--memory", "200M", "--wait", "--", "sh", "-c", command)
+    ran = personal.run("roost", "run", "--nodes=2", "--memory=200M", "--wait", "--", "sh", "-c", command)
     assert ran.stdout.split() == ["alice", str(200 << 20)]
     system("kill", "-0", personal.read("straggler").strip(), status=1)
     assert "alice" in guest.bob.run("condor_q", status=1).stderr
