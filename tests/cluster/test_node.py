@@ -226,7 +226,7 @@ def test_a_shared_node_is_joined_by_administrators_and_speaks_for_its_users(lab)
     head, node = lab.machine("head"), lab.machine("n1")
     head.configure(f"NUM_CPUS = 0\nLISTEN = {head.box.address}:7711")
     head.add_user("ann")
-    ann, bob = node.add_user("ann"), node.add_user("bob")
+    ann, zed = node.add_user("ann"), node.add_user("zed")
     invitation = lab.invitation(by=head.root)
 
     assert "only root" in refusal(ann, *invitation)
@@ -234,11 +234,11 @@ def test_a_shared_node_is_joined_by_administrators_and_speaks_for_its_users(lab)
     for command in (["roost", "leave"], ["roost", "reconfigure"], invitation):
         assert "only root" in refusal(ann, *command)
     assert ann.run("roost", "run", "--wait", "--", "id", "-u").stdout == f"{ann.uid}\n"
-    assert "bob" in refusal(bob, "roost", "queue")
+    assert "zed" in refusal(zed, "roost", "queue")
 
     node.stop("roost-keeper")
     ann.run("roost", "run", "true")
     node.start("roost-keeper")
     ann.run("roost", "wait")
     node.root.run("roost", "leave")
-    assert bob.run("roost", "run", "--wait", "echo", "alone").stdout == "alone\n"
+    assert zed.run("roost", "run", "--wait", "echo", "alone").stdout == "alone\n"
