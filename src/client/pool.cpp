@@ -145,7 +145,7 @@ PoolStopped::PoolStopped(const Home& home)
                                             : "the pool was stopped"} {}
 
 ControllerAway::ControllerAway(const std::string& why)
-    : std::runtime_error{fmt::format("the controller is out of reach: {}\n"
+    : std::runtime_error{fmt::format("the pool is out of reach: {}\n"
                                      "Running jobs carry on, and this node keeps trying.",
                                      why)} {}
 

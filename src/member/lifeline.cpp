@@ -135,7 +135,7 @@ void Lifeline::take_echo(const protocol::Beat& echo) {
 void Lifeline::settle_address() {
   protocol::Joined joined = joined_;
   joined.set_address(uplink_.address());
-  if (joined.next_address() == joined.address()) joined.clear_next_address();
+  joined.clear_next_address();  // The move is over, or has been undone.
   remember(joined);
 }
 

@@ -1,4 +1,4 @@
-"""A node's own daemon: joining and leaving, its commands through an outage, and its neighbours on one host."""
+"""A node's own daemon: joining and leaving, its commands through an outage, and its neighbours."""
 
 import json
 import os
@@ -49,7 +49,7 @@ def test_a_pool_becomes_a_node_and_then_itself_again(lab):
 
     # The invitation is used up, and the pool's first run has the number of desk's own first.
     assert "n1 has joined" in desk.run(*invitation).stdout
-    assert desk.run("roost", "run", "--wait", "--", "sh", "-c", "echo $ROOST_NODE", cwd=lab.shared).stdout == "n1\n"
+    assert desk.run("roost", "run", "--wait", "printenv", "ROOST_NODE").stdout == "n1\n"
     assert json.loads(desk.run("roost", "status", "--json").stdout)["pid"] == daemon
 
     twin = lab.host("twin", "NODE_NAME = n1")
@@ -67,6 +67,7 @@ def test_a_pool_becomes_a_node_and_then_itself_again(lab):
     desk.run("roost", "leave")
     assert "n1" not in head.run("roost", "nodes").stdout
     assert jobs(desk, "condor_history") == ["1 4"]
+    assert desk.run("roost", "logs", "1").stdout == ""
     assert desk.run("roost", "run", "--wait", "echo", "alone").stdout == "alone\n"
     assert "not a node" in refusal(desk, "roost", "leave")
 

@@ -68,7 +68,7 @@ def test_a_home_may_have_a_long_and_odd_path(tmp_path):
 def test_the_daemons_leave_when_their_home_is_deleted(pool):
     pool.run("condor_q")
     pids = pool.processes()
-    shutil.rmtree(pool.home)
+    pool.run("rm", "-rf", pool.home)  # The daemon may remove its store's log first.
     until(lambda: not any(map(process_state, pids)))
 
 
