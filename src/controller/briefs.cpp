@@ -26,7 +26,7 @@ Brief brief_of(const Call& call, const std::string& node, const std::string& use
 Brief brief_for_shell(const Call& call, JobId id, const protocol::JobRecord& record,
                       const std::string& owner) {
   for (const protocol::Run* mate : runs_of(record)) {
-    if (mate->node() != call.node() || mate->state().stage() == RunState::ENDED) continue;
+    if (mate->node() != call.node() || has_ended(*mate)) continue;
     Brief brief = brief_of(call, mate->node(), owner);
     brief.set_scratch(mate->scratch());
     return brief;
@@ -52,7 +52,7 @@ Brief Controller::brief_for(const Asker& asker, const Call& call) {
   }
 
   const protocol::Run* run = find_run(RunId{call.run()});
-  if (run == nullptr || run->state().stage() == RunState::ENDED || (is_from_a_run && run->node() != from))
+  if (run == nullptr || has_ended(*run) || (is_from_a_run && run->node() != from))
     throw Refusal{fmt::format("run {} is over, or is not one that {} may call for", call.run(), from)};
   const JobId id = live_runs_.job_of(RunId{call.run()}).value();
   const protocol::SetInfo& set = *queue_.find_set(id.set);

@@ -93,14 +93,13 @@ void Controller::forget_orders_for(const std::string& node) {
 std::set<RunId> Controller::take_states(const std::string& name, const protocol::AgentReport& report,
                                         Time now) {
   std::set<std::uint64_t>& strays = nodes_.find(name)->strays;
-  std::set<RunId> mentioned;
+  std::map<RunId, const RunState*> furthest;
   std::size_t strays_told = 0;
   for (const RunState& state : report.runs()) {
     const RunId id{state.run()};
     if (const protocol::Run* run = find_run(id); run != nullptr && run->node() == name) {
-      mentioned.insert(id);
-      take_state(name, name == options_.host ? state : vetted(state, from_millis(run->started_at()), now),
-                 now);
+      if (const RunState*& kept = furthest[id]; kept == nullptr || kept->stage() <= state.stage())
+        kept = &state;
       continue;
     }
     // Its end is in the store already, or it was given up, or it belongs to a store that is no more.
@@ -109,6 +108,14 @@ std::set<RunId> Controller::take_states(const std::string& name, const protocol:
     if (++strays_told > most_strays) continue;
     if (!has_ended && report.has_node()) strays.insert(state.run());
     order(name, id, has_ended ? Control::FORGET : Control::KILL);
+  }
+  std::set<RunId> mentioned;
+  for (const auto& [id, state] : furthest) {
+    mentioned.insert(id);
+    const protocol::Run* run = find_run(id);
+    if (run == nullptr) continue;
+    take_state(name, name == options_.host ? *state : vetted(*state, from_millis(run->started_at()), now),
+               now);
   }
   return mentioned;
 }

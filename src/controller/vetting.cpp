@@ -27,9 +27,10 @@ constexpr int most_slots = 2048, most_resources = 100, most_ids = 1024;
 constexpr std::int64_t most_cpus = 1'000'000, most_card_mib = std::int64_t{1} << 30;
 /// Times the most CPUs, or a card's millionths, this still fits in 64 bits.
 constexpr std::int64_t largest_amount = std::int64_t{1} << 42;
+constexpr std::int64_t largest_disk_kib = std::int64_t{1} << 48;
 constexpr std::int64_t largest_use = std::int64_t{1} << 50;
 /// Or the jobs that were matched against it would be held for the cost.
-constexpr std::uint64_t steps_for_start = 20'000;
+constexpr std::uint64_t steps_for_start = 20'000, steps_for_all_slots = 2'000'000;
 
 void require(bool holds, std::string_view flaw) {
   if (!holds) throw std::runtime_error{std::string{flaw}};
@@ -55,7 +56,8 @@ void check(const ads::Resources& resources, const ads::Resources& of_node) {
                 names.insert(resource.name()).second,
             "a resource has no name of its own");
     const protocol::Resource* whole = ads::find_resource(of_node, resource.name());
-    require(whole != nullptr && is_amount(resource.amount()) && resource.part() == 0,
+    const std::int64_t most = resource.name() == "Disk" ? largest_disk_kib : largest_amount;
+    require(whole != nullptr && is_amount(resource.amount(), most) && resource.part() == 0,
             "an amount of a resource is out of range");
     const std::set<std::string_view> ids{resource.ids().begin(), resource.ids().end()};
     require(resource.ids_size() <= most_ids && std::ssize(ids) == resource.ids_size() &&
@@ -76,6 +78,7 @@ void check_slots(const protocol::Node& node) {
 
   const auto is_named = [](const protocol::Attribute& each) { return classad::is_plain_name(each.name()); };
   std::set<std::uint32_t> ids{0};
+  const classad::Tally tally;
   for (const protocol::Slot& slot : node.slots()) {
     require(ids.insert(slot.id()).second, "a slot has no number of its own");
     check(slot.resources(), node.resources());
@@ -84,7 +87,8 @@ void check_slots(const protocol::Node& node) {
     const classad::Ad ad = ads::idle_slot_ad(node, slot);
     const classad::Allowance allowance{steps_for_start};
     classad::evaluate("Start", {&ad});
-    require(!allowance.is_spent(), "its START takes too long to evaluate");
+    require(!allowance.is_spent() && tally.steps() < steps_for_all_slots,
+            "its START takes too long to evaluate");
   }
   require(std::ranges::all_of(node.attributes(), is_named), "an attribute has no valid name");
 }

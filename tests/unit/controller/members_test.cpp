@@ -20,7 +20,8 @@ using testing::IsEmpty;
 
 constexpr Duration lease = SimulatedCluster::lease;
 
-protocol::Enrol enrolment(const std::string& secret, const std::string& name, const std::string& user = "ada") {
+protocol::Enrol enrolment(const std::string& secret, const std::string& name,
+                          const std::string& user = "ada") {
   protocol::Enrol request;
   request.set_secret(secret);
   request.set_name(name);
@@ -88,7 +89,8 @@ TEST_F(Cluster, OnlyASubmitHostSpeaksForUsersAndItsJobsAndLogsBelongThere) {
   lab.enrol(enrolment(lab.invite(1, false), "n3"));
   protocol::Request request;
   request.set_describe_pool(true);
-  EXPECT_THAT(lab.call(request, {"ada", true, true, "n3"}).error(), HasSubstr("not invited as a submit host"));
+  EXPECT_THAT(lab.call(request, {"ada", true, true, "n3"}).error(),
+              HasSubstr("not invited as a submit host"));
   EXPECT_THAT(lab.call(request, {"ben", false, true, "n2"}).error(), HasSubstr("personal pool"));
   EXPECT_EQ(lab.call(request, {"ada", true, true, "n2"}).pool().users_host(), "n2");
 
@@ -277,14 +279,18 @@ TEST_F(Cluster, ANodeCanSpeakAndCallOnlyForItsOwnRuns) {
   EXPECT_THAT(refusal_of({"root", true, true, "n1"}, Call::FILES, state.run()), HasSubstr("is ada's"));
   EXPECT_THAT(refusal_of({"ben"}, Call::OUTPUT, state.run()), HasSubstr("is ada's"));
   EXPECT_THAT(refusal_of({"ada", true, true, "n1"}, Call::SHELL, state.run()), HasSubstr("no slot on"));
-  EXPECT_THAT(refusal_of({"ada", true, true, "n1"}, Call::LOGS, state.run()), HasSubstr("only the controller"));
+  EXPECT_THAT(refusal_of({"ada", true, true, "n1"}, Call::LOGS, state.run()),
+              HasSubstr("only the controller"));
 }
 
 TEST_F(Cluster, AnAbsurdDescriptionPutsOnlyThatNodeOutOfService) {
   const protocol::Node sound = test::node("n1", 2);
-  std::vector<protocol::Node> absurd{test::with(sound, "Start", "1 +"), test::with(sound, "a b", "1"),
+  std::vector<protocol::Node> absurd{test::with(sound, "Start", "1 +"),
+                                     test::with(sound, "a b", "1"),
                                      test::with(sound, "Note", std::string(1 << 20, '1')),
-                                     test::node("n1", -1), test::node("n1", 2'000'000), test::in_slots(sound, 3000)};
+                                     test::node("n1", -1),
+                                     test::node("n1", 2'000'000),
+                                     test::in_slots(sound, 3000)};
   absurd.emplace_back(sound).clear_slots();
   absurd.emplace_back(sound).set_vacate_ms(std::numeric_limits<std::int64_t>::max());
   absurd.emplace_back(sound).mutable_resources(3)->add_ids("uncounted");

@@ -142,8 +142,8 @@ void SimulatedCluster::turn() {
 void SimulatedCluster::note_starts(const std::vector<Start>& starts) {
   std::set<JobId> begun;
   for (const Start& start : starts) {
-    const JobId job = protocol::first_job(start.job);
-    const protocol::JobRecord& record = start.job.record();
+    const JobId job = protocol::first_job(*start.job);
+    const protocol::JobRecord& record = start.job->record();
     const protocol::Run& run = ads::run_of(record, static_cast<int>(start.rank));
     const std::uint64_t first_run = record.run().state().run();
     orders_[run.state().run()] = {job, start.rank, first_run, ads::amount_of(run.booked(), "Cpus")};
@@ -191,7 +191,8 @@ void SimulatedCluster::send(const protocol::AgentOrder& order) {
 }
 
 void SimulatedCluster::excuse_runs_on(const std::string& node) {
-  for (auto& [job, attempt] : attempts_) attempt.may_be_repeated |= std::ranges::count(attempt.nodes, node) > 0;
+  for (auto& [job, attempt] : attempts_)
+    attempt.may_be_repeated |= std::ranges::count(attempt.nodes, node) > 0;
 }
 
 /// Asks again after a crash, as a command does.

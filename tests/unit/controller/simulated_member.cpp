@@ -42,7 +42,8 @@ void SimulatedCluster::live(Machine& machine) {
     if (std::exchange(pipe.has_greeted, true)) continue;
     protocol::FromNode greeting;
     *greeting.mutable_report()->mutable_node() = machine.description;
-    for (const auto& [run, process] : machine.processes) *greeting.mutable_report()->add_runs() = process.state;
+    for (const auto& [run, process] : machine.processes)
+      *greeting.mutable_report()->add_runs() = process.state;
     send(machine, std::move(greeting));
   }
   if (clock_ < pipe.next_beat) return;
