@@ -38,6 +38,24 @@ bool may_do_better_elsewhere(const Failure& failure, bool is_on_submit_host) {
   }
 }
 
+/// Whether all jobs of the set have one program and folder, and another has shown that those work.
+bool works_elsewhere(Queue& queue, const protocol::SetInfo& set, const std::string& node) {
+  constexpr int most_looked_at = 100;
+  bool has_worked = set.counts().succeeded() > 0;
+  int looked_at = 0;
+  queue.for_each({set.id(), 0}, [&](const protocol::Stretch& jobs) {
+    if (has_worked || jobs.set() != set.id()) return false;
+    const protocol::Run& run = jobs.record().run();
+    has_worked = run.state().stage() == launch::RunState::EXECUTING && run.node() != node;
+    return ++looked_at < most_looked_at;
+  });
+  if (!has_worked) return false;
+  protocol::Stretch all;
+  all.set_count(set.job_count());
+  const auto ads = queue.ads(set.id());
+  return ads->alike(all, 0, ads->ad(0, all.record()), {"Cmd", "Iwd"}) == all.count();
+}
+
 }  // namespace
 
 std::optional<std::string> Controller::excuse_failure(JobId id, const protocol::Run& run,
@@ -50,15 +68,18 @@ std::optional<std::string> Controller::excuse_failure(JobId id, const protocol::
   if (members_.all().empty() || !run.state().has_failure()) return std::nullopt;
 
   const std::string excuse = fmt::format("{} could not start it: {}", name, failure.message());
-  if (would_fail_any_job(failure)) {
+  const protocol::SetInfo& set = *queue_.find_set(id.set);
+  const bool lacks_a_path = failure.step() == Failure::ENTER_DIRECTORY || failure.step() == Failure::EXECUTE;
+  // Or an idle node would fail each job of a sweep in turn.
+  if (would_fail_any_job(failure) ||
+      (lacks_a_path && failure.error_number() != 0 && works_elsewhere(queue_, set, name))) {
     if (nodes_.note_failed_start(name, vetted_text(failure.message()), now)) {
       effects_.journal_lines.push_back(
           fmt::format("{} is set aside: {}", name, nodes_.find(name)->set_aside_for));
       note_node_change(name, now);
     }
-    return excuse;
   }
-  const protocol::SetInfo& set = *queue_.find_set(id.set);
+  if (would_fail_any_job(failure)) return excuse;
   if (run.slot() == 0 || !may_do_better_elsewhere(failure, name == submit_host(set)) ||
       record.failed_on_size() >= most_nodes_tried || std::ranges::count(record.failed_on(), name) > 0)
     return std::nullopt;

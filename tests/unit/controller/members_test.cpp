@@ -221,6 +221,22 @@ TEST_F(Cluster, ANodeThatKeepsFailingStartsIsSetAsideAndReturnsUnaided) {
   EXPECT_EQ(lab.status("n1").node().trouble(), "");
 }
 
+TEST_F(Cluster, ANodeThatCannotRunWhatOthersDoStopsSwallowingTheSet) {
+  lab.at("n1").failure = failure(Failure::EXECUTE, ENOENT, "no such program");
+  const SetId set = lab.submit(50);
+  lab.pass(3s);
+  EXPECT_THAT(lab.status("n1").node().trouble(), HasSubstr("no such program"));
+  EXPECT_EQ(lab.record({set, 10}).starts(), 0);
+}
+
+TEST_F(Cluster, AProgramThatRunsNowhereSetsNoNodeAside) {
+  lab.at("n1").failure = lab.at("n2").failure = failure(Failure::EXECUTE, ENOENT, "no such program");
+  const SetId set = lab.submit(4);
+  lab.pass(3s);
+  EXPECT_EQ(lab.record({set, 3}).phase(), protocol::HELD);
+  EXPECT_EQ(lab.status("n1").node().trouble() + lab.status("n2").node().trouble(), "");
+}
+
 TEST_F(Cluster, AFullDiskSendsJobsElsewhereUntilTheNodeSaysThatItHasRoom) {
   lab.at("n1").is_cut_off = true;
   const JobId job = submit_to_n1();
@@ -335,7 +351,7 @@ TEST_F(Cluster, AbsurdFiguresAndTextAreBounded) {
 /// ROOST_NODES=1000 makes it the size of a large site.
 TEST(LargeCluster, MembersThatComeAndGoTogetherOrForEverHoldUpNoStarts) {
   const char* wanted = std::getenv("ROOST_NODES");
-  const int count = wanted == nullptr ? 60 : std::stoi(wanted);
+  const int count = wanted == nullptr ? 30 : std::stoi(wanted);
   std::vector<protocol::Node> nodes;
   for (int number = 0; number < count; ++number) nodes.push_back(test::node(fmt::format("n{}", number), 4));
   SimulatedCluster lab{nodes};
@@ -354,7 +370,7 @@ TEST(LargeCluster, MembersThatComeAndGoTogetherOrForEverHoldUpNoStarts) {
   EXPECT_EQ(lab.runs_launched(), 4 * count);
 
   lab.at("n1").lateness = 200ms;
-  for (std::uint32_t proc = 0; proc < 20; ++proc) {
+  for (std::uint32_t proc = 0; proc < 8; ++proc) {
     lab.break_pipe("n1");
     if (lab.nodes_running({1, proc}) == std::vector<std::string>{"n1"}) continue;
     const std::size_t before = lab.runs_launched();

@@ -146,16 +146,18 @@ void SimulatedCluster::note_starts(const std::vector<Start>& starts) {
     const protocol::JobRecord& record = start.job->record();
     const protocol::Run& run = ads::run_of(record, static_cast<int>(start.rank));
     const std::uint64_t first_run = record.run().state().run();
-    orders_[run.state().run()] = {job, start.rank, first_run, ads::amount_of(run.booked(), "Cpus")};
+    const ads::Gang gang = ads::gang_of(start.ads->ad(job.proc, record));
+    orders_[run.state().run()] = {job, start.rank, first_run, ads::amount_of(run.booked(), "Cpus"),
+                                  gang.is_spread && start.rank > 0};
     Attempt& attempt = attempts_[job];
     if (!attempt.runs.empty() && attempt.runs.front() == first_run) continue;
-    require(attempt.runs.empty() || attempt.may_be_repeated, job, "is started again without cause");
+    if (!attempt.runs.empty() && !attempt.may_be_repeated)
+      require(false, job, "is started again without cause. Its log says:\n" + evictions(job));
     attempt = {};
     for (const protocol::Run* each : runs_of(record)) {
       attempt.runs.push_back(each->state().run());
       attempt.nodes.push_back(each->node());
     }
-    const ads::Gang gang = ads::gang_of(start.ads->ad(job.proc, record));
     require(attempt.runs.size() == gang.size, job, "has only some of its slots");
     require(!gang.is_spread || ads::nodes_of(record).size() == gang.size, job, "has two slots on one node");
     begun.insert(job);

@@ -96,6 +96,8 @@ class SimulatedCluster {
     std::uint32_t rank = 0;
     std::uint64_t first_run = 0;
     std::int64_t cpus = 0;
+    /// It only waits for ranks, until it is stopped.
+    bool is_placeholder = false;
   };
   /// A job's latest.
   struct Attempt {

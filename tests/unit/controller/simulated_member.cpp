@@ -23,7 +23,7 @@ void SimulatedCluster::live(Machine& machine) {
     if (!process.is_alive()) continue;
     if (process.lease > Duration{} && clock_ >= machine.last_contact + process.lease) {
       end(machine, process, RunState::LEASE_EXPIRED);
-    } else if (clock_ >= process.ends_at) {
+    } else if (clock_ >= process.ends_at && !process.order.is_placeholder) {
       process.state.mutable_exit()->set_code(0);
       if (process.order.rank == 0) done_.insert(process.order.job);
       end(machine, process, RunState::NONE);
@@ -61,6 +61,8 @@ void SimulatedCluster::obey(Machine& machine, const protocol::AgentOrder& order)
   const Control::Verb verb = order.control().verb();
   if (process.is_alive() && (verb == Control::STOP || verb == Control::KILL)) {
     end(machine, process, RunState::ORDERED);
+  } else if (process.is_alive() && verb == Control::SET_EXECUTE_LIMIT && order.control().argument() > 0) {
+    end(machine, process, RunState::EXECUTE_LIMIT);  // Only a gang's mates get one, and have passed it.
   } else if (!process.is_alive() && verb == Control::FORGET) {
     machine.processes.erase(found);
   }
