@@ -23,6 +23,17 @@ namespace roost::controller {
 using launch::Control;
 using launch::RunState;
 
+namespace {
+
+RunState ended(RunState state, RunState::Interruption how, Time now) {
+  state.set_stage(RunState::ENDED);
+  state.set_interruption(how);
+  state.set_ended_at(to_millis(now));
+  return state;
+}
+
+}  // namespace
+
 const protocol::Run* Controller::find_run(RunId id) const {
   const std::optional<LiveRuns::Rank> found = live_runs_.find(id);
   return found ? &ads::run_of(queue_.record(found->job), found->rank) : nullptr;
@@ -47,11 +58,7 @@ void Controller::give_up(RunId id, const std::string& reason, Time now) {
   protocol::Run run = *known;
   run.set_lost_because(reason);
   queue_.note_run(live_runs_.job_of(id).value(), run);
-  RunState gone = run.state();
-  gone.set_stage(RunState::ENDED);
-  gone.set_interruption(RunState::LOST);
-  gone.set_ended_at(to_millis(now));
-  take_state(run.node(), gone, now);
+  take_state(run.node(), ended(run.state(), RunState::LOST, now), now);
 }
 
 void Controller::catch_up_with(RunId run_id, bool node_knows_it, Time now) {
@@ -61,9 +68,13 @@ void Controller::catch_up_with(RunId run_id, bool node_knows_it, Time now) {
   const bool leads_breaking_gang =
       rank == 0 && change.ranks() > 1 && !run.has_stop_order() &&
       is_breaking_up(change.record(), queue_.ads(id.set)->ad(id.proc, change.record()));
-  const bool is_to_stop = run.has_stop_order() || leads_breaking_gang;
-  if (!node_knows_it && (run.state().executing_at() != 0 || is_to_stop || may_run_unknown_to_us(id.set)))
-    return give_up(run_id, "", now);
+  const bool has_begun = run.state().executing_at() != 0;
+  if (!node_knows_it && (has_begun || may_run_unknown_to_us(id.set))) return give_up(run_id, "", now);
+  // Its start never arrived, so nothing is lost. A mate that is only given a time limit still gets its turn.
+  if (!node_knows_it && (leads_breaking_gang ||
+                         (run.has_stop_order() && run.stop_order().verb() != Control::SET_EXECUTE_LIMIT))) {
+    return take_state(run.node(), ended(run.state(), RunState::ORDERED, now), now);
+  }
   if (!node_knows_it) {
     effects_.starts.push_back(
         {queue_.ads(id.set), std::make_shared<protocol::Stretch>(change.jobs), run.rank()});
