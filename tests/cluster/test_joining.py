@@ -123,7 +123,7 @@ def test_a_node_speaks_only_for_itself(lab):
     send(pipe, {REPORT: encode({NODE: encode({1: b"n1"}), RUNS: ended})})
     node.beat(pipe, ahead_s=3600)
     assert head.queue("JobStatus", "RemoteHost") == ["2 slot1_1@n1"]
-    assert nodes(head)["n1"]["cpus"] == 2
+    assert nodes(head)["n1"]["cpus"]["total"] == 2
     assert "ahead" in head.run("roost", "nodes", "n2").stdout
 
     newer = node.connect()

@@ -94,7 +94,7 @@ def test_users_of_a_shared_install_are_matched_by_name(lab):
 
     assert login.alice.uid != head.alice.uid
     submit_held(login.alice)
-    assert head.bob.queue("Owner") == ["alice"]
+    assert head.bob.run("condor_q", "-allusers", "-af", "Owner").stdout == "alice\n"
     assert (login.alice.dir / "job.log").stat().st_uid == login.alice.uid
     login.bob.run("condor_rm", "1", status=1)
     assert "no account called carol" in login.add_user("carol").run("roost", "queue", status=1).stderr
