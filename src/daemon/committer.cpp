@@ -3,7 +3,10 @@
 #include <array>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "controller/privacy.h"
+#include "model/troubles.h"
 
 namespace roost::daemon {
 namespace {
@@ -135,7 +138,7 @@ void write_and_read(store::Store& store, const std::string& host, Batch& batch) 
 
 }  // namespace
 
-std::string moved_to(const std::string& address) { return "the pool has moved to " + address; }
+std::string moved_to(const std::string& address) { return fmt::format("{} to {}", pool_has_moved, address); }
 
 Stock take_stock(store::Store& store, const std::string& host) {
   return stock_of(store, store.departure() ? "" : claim(store, host));

@@ -113,7 +113,7 @@ class Daemon {
   Committer committer_;
   /// Those of the batch that is being committed.
   std::vector<protocol::AgentOrder> start_orders_;
-  /// What is left to do for requests that wait for a look at the machine, or for the port.
+  /// What is left to do for requests that wait for a look at the machine, the port or another pool.
   std::map<controller::Caller, std::shared_ptr<Callback>> sequels_;
   /// Of the invitations that are being committed.
   std::map<controller::Caller, std::string> secrets_;
@@ -132,6 +132,8 @@ class Daemon {
   /// Present once the pool has moved: how to become one of its nodes.
   std::optional<protocol::Join> departure_;
   std::unique_ptr<Joining> joining_;
+  /// Whether that was our own idea, which gives way to an administrator's.
+  bool is_following_ = false;
   bool has_joined_ = false;
   Timer follow_{loop_, [this] { follow_pool(); }};
   Duration follow_pause_{};

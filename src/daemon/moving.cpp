@@ -74,16 +74,21 @@ void Daemon::require_settled(const protocol::Request& request) const {
 
 void Daemon::join(Caller caller, const Asker& asker, const protocol::Join& request) {
   require_local_administrator(asker, "make this machine a node of another pool");
-  if (joining_ && !departure_) throw std::runtime_error{"this machine is already joining a pool"};
+  if (joining_ && !is_following_) throw std::runtime_error{"this machine is already joining a pool"};
   if (!departure_ && !controller_->is_vacant()) {
     throw std::runtime_error{
         "this machine has a pool of its own, with jobs in its queue or with nodes. Let the jobs end or "
         "cancel "
         "them, and remove the nodes, before it joins another."};
   }
-  begin_joining(request, [this, caller](protocol::Reply reply) {
-    clients_.answer({caller, std::move(reply)}, current_time());
+  const auto outcome = std::make_shared<protocol::Reply>();
+  const Callback answer =
+      unless_gone(caller, [this, caller, outcome] { clients_.answer({caller, *outcome}, current_time()); });
+  begin_joining(request, [outcome, answer](protocol::Reply reply) {
+    *outcome = std::move(reply);
+    answer();
   });
+  is_following_ = false;
   follow_.set(std::nullopt);
 }
 
@@ -93,6 +98,7 @@ void Daemon::follow_pool() try {
     if (reply.has_error() && std::exchange(why_not_joined_, reply.error()) != reply.error())
       note("not yet a node of the pool: " + reply.error());
   });
+  is_following_ = true;
 } catch (const std::exception& error) {
   report_failure(error.what());
 }

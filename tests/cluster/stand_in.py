@@ -15,14 +15,15 @@ ORDERS = 3
 
 
 class StandIn:
-    def __init__(self, head, name):
+    def __init__(self, head, name, address=b"192.0.2.200"):
+        self.address = address
         self.head, self.name, self.key = head, name.encode(), hashlib.sha256(name.encode()).digest()
 
     def knock(self, opening, shows_certificate=True, revision=1):
         """The pipe, and the controller's answer."""
         pipe = unix_socket()
         pipe.connect(str(self.head.home / "local/pipes.sock"))
-        send(pipe, ({1: self.name, 2: self.key} if shows_certificate else {}) | {3: b"192.0.2.200"})
+        send(pipe, ({1: self.name, 2: self.key} if shows_certificate else {}) | {3: self.address})
         send(pipe, {REVISION: revision, VERSION: b"%d.0" % revision} | opening)
         return pipe, receive(pipe)
 

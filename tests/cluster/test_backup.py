@@ -123,6 +123,24 @@ def test_jobs_wait_for_word_of_an_old_controller_that_ran_jobs_itself(lab):
     assert [start for start in starts(lab) if "heir" in start] == [f"1.{job} heir" for job in range(3)]
 
 
+def test_an_old_controller_that_comes_back_becomes_a_node_and_keeps_its_jobs(lab):
+    head, heir = lab.controller(), lab.host("heir", f"NUM_CPUS = 0\nLISTEN = *:{PORT}")
+    head.dir = heir.dir = lab.shared
+    submit_jobs(head, 3)
+    until(lambda: len(starts(lab)) == 2)
+    head.run("roost", "backup", "pool.bak")
+    head.run("roost", "stop")
+    heir.run("roost", "restore", "pool.bak")
+
+    invitation = lab.invitation(by=heir)
+    assert "jobs" in head.run(*invitation, status=1).stderr
+    head.run("roost", "backup", "unused.bak", "--move-to", invitation[2])
+    head.run(*invitation)
+    heir.write("go", "")
+    heir.wait()
+    assert starts(lab) == [f"1.{job} head" for job in range(3)]
+
+
 def test_a_restore_that_is_refused_loses_nothing(lab):
     head, other = lab.controller(), lab.host("other")
     head.dir = other.dir = lab.shared

@@ -126,6 +126,8 @@ def test_a_node_speaks_only_for_itself(lab):
     assert nodes(head)["n1"]["cpus"]["total"] == 2
     assert "ahead" in head.run("roost", "nodes", "n2").stdout
 
+    await_end(StandIn(head, "n2", b"192.0.2.201").knock({AGENT: 1})[0])  # A clone of its disk.
+    node.beat(pipe)
     newer = node.connect()
     await_end(pipe)
     for nonsense in (struct.pack("<I", 1 << 30), struct.pack("<I", 2) + b"\xff\xff"):
