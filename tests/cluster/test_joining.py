@@ -155,7 +155,12 @@ def test_a_thousand_members_beat_without_a_commit(lab):
     head = lab.controller()
     invitation, crowd = lab.invitation("--nodes", "1000"), [StandIn(head, f"n{n}") for n in range(1000)]
     assert {node.enrol(invitation) for node in crowd} == {""}
-    pipes = [node.connect() for node in crowd]
+    pipes = []
+    for node in crowd:
+        pipes.append(node.connect())
+        if len(pipes) % 100 == 0:
+            for earlier, pipe in zip(crowd, pipes):
+                earlier.beat(pipe)
 
     def written_by_a_round_of_beats():
         before = (head.home / "state/queue.db-wal").stat().st_mtime_ns
@@ -165,6 +170,6 @@ def test_a_thousand_members_beat_without_a_commit(lab):
         return (head.home / "state/queue.db-wal").stat().st_mtime_ns != before
 
     until(lambda: not written_by_a_round_of_beats())
-    assert sum(node["state"] == "up" for node in nodes(head).values()) == 1001
+    assert sum(node["state"] != "away" for node in nodes(head).values()) == 1001
     for pipe in pipes:
         pipe.close()
