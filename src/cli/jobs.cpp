@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/prerequisites.h"
 #include "cli/card_state.h"
 #include "cli/whereabouts.h"
@@ -125,8 +126,11 @@ std::string Jobs::reason(const protocol::Explanation& why) { return client::brie
 
 const client::NodeStatus* Jobs::silent_node(const JobRecord& record) {
   if (!protocol::has_live_run(record) || cluster().silent.empty()) return nullptr;
-  for (const std::string& name : nodes_of_run(record)) {
-    if (const auto found = cluster().silent.find(name); found != cluster().silent.end()) return found->second;
+  for (int rank = 0; rank < ads::ranks_of(record); ++rank) {
+    const protocol::Run& run = ads::run_of(record, rank);
+    const auto found = cluster().silent.find(run.node());
+    if (found != cluster().silent.end() && run.state().stage() != launch::RunState::ENDED)
+      return found->second;
   }
   return nullptr;
 }

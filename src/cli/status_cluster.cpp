@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/slot_ads.h"
 #include "cli/balance.h"
 #include "cli/node_table.h"
 #include "cli/outside.h"
@@ -23,8 +24,9 @@ using term::Style;
 
 constexpr std::size_t rows_on_a_terminal = 50, bar_cells = 20;
 
-/// Only what a job could have now counts as free.
+/// Only what a job could have now counts as free. A machine without CPUs has nothing for any job.
 Balance usable_balance(const NodeStatus& node, std::string_view resource) {
+  if (ads::amount_of(node.node().resources(), "Cpus") == 0 && node.runs().empty()) return {};
   Balance balance = balance_of(node, resource);
   if (!client::takes_jobs(node)) balance.free = 0;
   return balance;
@@ -87,11 +89,11 @@ std::vector<Sum> sums_of(const Nodes& nodes) {
   std::vector<Sum> sums;
   for (const NodeStatus* node : nodes) {
     for (const protocol::Resource& resource : node->node().resources()) {
-      if (resource.amount() == 0) continue;
+      const Balance own = usable_balance(*node, resource.name());
+      if (own.total == 0) continue;
       auto sum = std::ranges::find_if(
           sums, [&](const Sum& each) { return text::equal_ignoring_case(each.resource, resource.name()); });
       if (sum == sums.end()) sum = sums.insert(sum, {resource.name()});
-      const Balance own = usable_balance(*node, resource.name());
       sum->balance.booked += own.booked;
       sum->balance.free += own.free;
       sum->balance.total += own.total;

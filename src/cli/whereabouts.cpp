@@ -8,6 +8,14 @@
 #include "cli/wording.h"
 
 namespace roost::cli {
+namespace {
+
+const protocol::Run& run_on(const protocol::JobRecord& record, const client::NodeStatus& node) {
+  const auto mate = std::ranges::find(record.mates(), node.node().name(), &protocol::Run::node);
+  return mate == record.mates().end() ? record.run() : *mate;
+}
+
+}  // namespace
 
 std::vector<std::string> nodes_of_run(const protocol::JobRecord& record) {
   return record.has_run() ? ads::nodes_of(record) : std::vector<std::string>{};
@@ -41,14 +49,14 @@ std::int64_t lease_end(const protocol::Run& run, const client::NodeStatus& node)
 }
 
 std::string contact_warning(const protocol::JobRecord& record, const client::NodeStatus& node, Time now) {
-  const std::int64_t last = node.standing().contact().at(), end = lease_end(record.run(), node);
+  const std::int64_t last = node.standing().contact().at(), end = lease_end(run_on(record, node), node);
   const std::string lost = fmt::format("there has been no contact with {}{}", node.node().name(),
                                        last == 0 ? "" : " for " + format_elapsed(now - from_millis(last)));
   const std::string limit = end == 0 ? "when its lease ends"
                                      : fmt::format("when its lease ends in {} ({})",
                                                    format_elapsed(from_millis(end) - now), format_time(end));
   const bool is_to_run = record.phase() == protocol::RUNNING || record.phase() == protocol::SUSPENDED;
-  if (is_to_run && !record.run().has_stop_order())
+  if (is_to_run && !record.run().has_stop_order() && record.run().lost_because().empty())
     return fmt::format("{}; the job carries on, and without contact is queued again {}", lost, limit);
   return fmt::format("{}; the job is stopped once there is, or {}", lost, limit);
 }

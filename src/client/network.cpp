@@ -76,11 +76,9 @@ std::string own_host_for_others() {
 }
 
 bool is_loopback(const config::Address& address) {
-  const std::string& host = address.host;
-  const auto found = resolve(host.starts_with('[') ? host.substr(1, host.size() - 2) : host);
-  return !found.empty() && std::ranges::all_of(found, [](const std::string& each) {
-    return each.starts_with("127.") || each == "::1";
-  });
+  // roost-link does not take the machine's own name for loopback, whatever /etc/hosts says.
+  const std::string host = text::lower(address.host);
+  return host.starts_with("127.") || host == "[::1]" || host == "localhost" || host.starts_with("localhost.");
 }
 
 }  // namespace roost::client

@@ -4,13 +4,14 @@
 
 #include "config/address.h"
 
-// What this machine knows of how others can reach it. Either may wait for a name server.
+// What this machine knows of how others can reach it.
 namespace roost::client {
 
-/// Its host name, unless that is one of the names that Debian ties to loopback; then its main address.
+/// Its host name, unless that is one of the names that Debian ties to loopback; then its main address. It may
+/// wait for a name server.
 std::string own_host_for_others();
 
-/// Whether the host means, here, no address but loopback.
+/// Whether a controller that listens there is out of every other machine's reach.
 bool is_loopback(const config::Address& address);
 
 }  // namespace roost::client

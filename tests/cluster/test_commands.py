@@ -142,6 +142,20 @@ def test_nodes_are_drained_resumed_and_removed_from_any_submit_host(lab):
     assert states(n1) == {"n1": "up"}
 
 
+def test_a_gang_and_a_job_that_ran_apart_from_its_folder_are_shown_so(lab):
+    head, n1, n2 = lab.cluster(2)
+    roost(head, "run", "--wait", "true")
+    assert report(head, "show")["ran_apart"] and "does not share the folder" in roost(n1, "show")
+
+    gang = start_a_job(lab, n1, "--nodes", "2")
+    shown = report(n2, "show", gang)
+    assert (sorted(shown["machines"]), shown["slots"]) == (["n1", "n2"], 2)
+    assert "2 nodes, each with cpus 1" in roost(n2, "show", gang)
+    assert f" {shown['machine']}+1 " in roost(head, "queue", gang)
+    assert sorted(head.run("condor_status", "-claimed", "-af", "Machine").stdout.split()) == ["n1", "n2"]
+    assert "1 job still runs" in roost(head, "drain", "--all")
+
+
 def test_every_command_tells_of_a_node_that_is_out_of_contact(lab):
     head, n1 = lab.cluster(1, "NUM_CPUS = 0\nJOB_DEFAULT_LEASE_DURATION = 1h", "MACHINE_RESOURCE_GPUs = 1")
     kept, cancelled = start_a_job(lab, head, "--gpus", "1"), start_a_job(lab, head)
@@ -153,20 +167,23 @@ def test_every_command_tells_of_a_node_that_is_out_of_contact(lab):
 
     for words in (["queue"], ["queue", kept], ["show", kept], ["why", kept]):
         assert re.search(r"no contact with n1.* lease ends in (59m|1h)", roost(head, *words)), words
+    assert "no contact with n1" in head.start("roost", "wait", kept).stderr.readline()
     assert re.search(r"^n1 +away +0 of 2 .*out of contact", roost(head, "status"), re.M)
     assert report(head, "nodes", "n1")[0]["leases_end_at"]
     assert report(head, "gpus", "n1")["machines"][0]["gpus"][0]["state"] == "away"
     assert "n1: out of contact" in report(head, "doctor", status=1)["health"]["nodes"]["finding"]
     assert "n1" not in lab.names_up()
     assert head.run("condor_status", "n1", "-af", "Name").stdout == ""
-    assert set(head.run("condor_status", "-absent", "-af", "Machine", "Absent").stdout.splitlines()) == {"n1 true"}
+    absent = head.run("condor_status", "-absent", "-af", "Machine", "Absent").stdout
+    assert set(absent.splitlines()) == {"n1 true"}
     assert "Went Absent" in head.run("condor_status", "-absent").stdout
     assert "no contact with n1" in head.run("roost", "cancel", cancelled).stderr
 
     n1.kill("roost-link")
     until(lambda: n1.run("roost", "doctor", status=None).returncode == 1)
     checkup = report(n1, "doctor", status=1)
-    assert checkup["health"]["link"]["verdict"] == "fault" and head.listen in checkup["health"]["link"]["finding"]
+    link = checkup["health"]["link"]
+    assert link["verdict"] == "fault" and head.listen in link["finding"]
     assert checkup["detected"]["machine"]["finding"].startswith("n1: ") and checkup["limits"]
 
     assert "Declared n1 dead" in roost(head, "nodes", "dead", "n1")
@@ -228,7 +245,8 @@ def test_the_manuals_recipe_sends_each_job_to_a_slot_of_its_kind(lab):
     blocks = (ROOT / "docs/cluster.md").read_text().split("```")[1::2]
     of_node, of_controller = (re.sub(r"LISTEN.*", "", block) for block in blocks[-2:])
     head, _ = lab.cluster(1, of_controller, of_node + "MACHINE_RESOURCE_GPUs = 2")
-    for line in ("+CpuIntensity = 90\n+IOIntensity = 10", "+GpuIntensity = 90\nrequest_GPUs = 1", "+IOIntensity = 90"):
+    for line in ("+CpuIntensity = 90\n+IOIntensity = 10", "+GpuIntensity = 90\nrequest_GPUs = 1",
+                 "+IOIntensity = 90"):
         head.submit_script("true", f"{line}\nqueue")
     head.wait()
     slots = [int(re.match(r"slot(\d+)", head.history(str(job), "LastRemoteHost")[0])[1]) for job in (1, 2, 3)]

@@ -110,8 +110,6 @@ void show_contact(Ad& slot, const client::NodeStatus& status) {
   const std::int64_t heard =
       client::is_controller(status) ? listing_time() : status.standing().contact().at() / 1000;
   if (heard != 0) slot.set("LastHeardFrom", heard);
-  if (client::is_controller(status)) return;
-  slot.set("TotalLoadAvg", client::load_of(status));
   if (!client::is_in_contact(status)) slot.set("Absent", true);
 }
 

@@ -52,7 +52,7 @@ protocol::PoolInfo cluster_of(int members) {
 
 protocol::JobRecord& add_run(NodeStatus& node, Duration lease) {
   protocol::Stretch& job = *node.add_runs();
-  job.set_set(static_cast<SetId>(node.runs_size()));
+  job.set_set(static_cast<std::uint32_t>(node.runs_size()));
   protocol::JobRecord& record = *job.mutable_record();
   record.set_phase(protocol::RUNNING);
   record.mutable_run()->mutable_limits()->set_lease_ms(lease.count());
@@ -148,6 +148,7 @@ TEST(Status, CountsNothingAsFreeOnANodeThatStartsNoJob) {
   add_run(*pool.mutable_nodes(2), 1h);
   pool.mutable_nodes(2)->mutable_standing()->set_is_connected(false);
   pool.mutable_nodes(3)->mutable_drain()->set_by("ada");
+  add_resource(*pool.mutable_nodes(0)->mutable_node()->mutable_resources(), "Memory", 1024);
   EXPECT_THAT(status_of(pool), AllOf(HasSubstr("RESOURCE  BOOKED  OFFLINE  FREE  TOTAL\n"
                                                "cpus           4       14     6     24"),
                                      HasSubstr("4 nodes: 2 up, 1 drained, 1 away.")));
@@ -195,6 +196,11 @@ TEST(Whereabouts, EachJobIsToldOfItsOwnLease) {
   EXPECT_THAT(contact_warning(longer, node, contact + 10min),
               HasSubstr("no contact with n1 for 10m00s; the job carries on, and without contact is queued "
                         "again when its lease ends in 4h50m"));
+  protocol::JobRecord gang;
+  gang.mutable_run()->set_node("head");
+  *gang.add_mates() = longer.run();
+  gang.mutable_mates(0)->set_node("n1");
+  EXPECT_THAT(contact_warning(gang, node, contact), HasSubstr("ends in 5h00m"));
   longer.set_phase(protocol::CANCELLING);
   EXPECT_THAT(contact_warning(longer, node, contact), HasSubstr("the job is stopped once there is"));
 }
