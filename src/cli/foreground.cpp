@@ -15,6 +15,7 @@
 #include "client/reasons.h"
 #include "model/codes.h"
 #include "os/file.h"
+#include "text/printable.h"
 
 namespace roost::cli {
 namespace {
@@ -118,6 +119,10 @@ int Foreground::attend(Job job) {
   } else if (record.phase() != protocol::SUCCEEDED && !status_says_it && signals_answered_ == 0) {
     note(fmt::format("job {} {}{}: {}", to_string(id), record.phase() == protocol::FAILED ? "" : "was ",
                      state_name(record.phase()), reason_and_remedy(id, record)));
+  }
+  if (record.phase() == protocol::FAILED && record.run().state().apart() == launch::RunState::EVERYTHING) {
+    hint(fmt::format("{} does not share this folder, so the job had only the files that its command names.",
+                     text::printable(record.run().node())));
   }
   return exit_status(record);
 }

@@ -95,8 +95,9 @@ std::uint64_t clear_out(const std::string& inputs, Ledger& ledger, std::uint64_t
   for (const Copy& copy : copies) ledger.weight += copy.weight;
   const std::uint64_t most = budget();
   // If any must go, half do, so that the next runs need not take stock again.
-  const std::uint64_t goal =
-      ledger.weight + wanted <= most ? most : std::min(most / 2, most - std::min(most, wanted));
+  const std::uint64_t goal = ledger.weight + wanted <= most ? most
+                             : wanted > most                ? most / 2
+                                                            : std::min(most / 2, most - wanted);
   for (const Copy& copy : copies) {
     if (ledger.weight <= goal && now - copy.used_at < longest_unused) break;
     ::unlink(copy.path.c_str());
@@ -168,7 +169,7 @@ void InputCache::make_room(std::uint64_t weight) try {
   room_ = clear_out(parent_path(folder_), ledger, weight);
   ledger.weight += room_;
   ledger.write(file.fd());
-  make_private_folders({folder_});
+  if (room_ > 0) make_private_folders({folder_});
 } catch (const std::system_error&) {
   return;
 }
@@ -185,7 +186,10 @@ void InputCache::keep(const wire::Entry& input, const std::string& path) {
   }
 }
 
-void InputCache::drop() const try { os::remove_tree(folder_); } catch (const std::system_error&) {
+void InputCache::drop() try {
+  os::remove_tree(folder_);
+  if (!os::list_folder(parent_path(folder_)).empty()) make_room(0);
+} catch (const std::system_error&) {
   return;  // Another run of the set is at it too.
 }
 

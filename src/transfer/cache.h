@@ -35,8 +35,8 @@ class InputCache {
   void make_room(std::uint64_t weight);
   void keep(const wire::Entry& input, const std::string& path);
 
-  /// For when the set has no more runs to start here.
-  void drop() const;
+  /// For when the set has no more runs to start here. Other sets may have left something stale too.
+  void drop();
 
  private:
   std::string path_of(const wire::Entry& input) const;

@@ -29,13 +29,25 @@ bool climbs_only_at_first(const std::string& target) {
   return std::count(std::ranges::find_if(path, is_a_name), path.end(), "..") == 0;
 }
 
-std::vector<std::string> readable_paths(const protocol::TransferPlan& plan) {
+std::vector<std::string> entries_to_read(const protocol::TransferPlan& plan) {
   std::vector<std::string> entries{plan.inputs().begin(), plan.inputs().end()};
   for (const std::string& name : named_paths(plan)) entries.push_back(name.empty() ? "." : name);
-  entries.insert(entries.end(),
-                 {plan.executable(), plan.input(), plan.output(), plan.error(), plan.checkpoint()});
+  entries.insert(entries.end(), {plan.executable(), plan.input(), plan.checkpoint()});
   if (!plan.checkpoint().empty()) entries.push_back(next_checkpoint(plan));
+  return entries;
+}
 
+std::vector<std::string> entries_to_write(const protocol::TransferPlan& plan) {
+  std::vector<std::string> entries{plan.output(), plan.error()};
+  for (const std::string& entry : plan.outputs())
+    entries.push_back(name_of(entry, plan.preserve_relative_paths()));
+  for (const auto& remap : plan.remaps()) entries.push_back(remap.to());
+  return entries;
+}
+
+/// Each with and without the links in it.
+std::vector<std::string> paths_of(const std::vector<std::string>& entries,
+                                  const protocol::TransferPlan& plan) {
   std::vector<std::string> paths;
   const std::string folder = without_links(plan.directory());
   for (const std::string& entry : entries) {
@@ -86,10 +98,13 @@ bool Fence::may_link(const std::string& path, const std::string& target) {
   const std::string end = without_links(join_path(parent_path(path), target));
   if (!is_within(end, latest_root_) && !is_within(end, real(plan_.directory()))) return false;
 
-  if (readable_.empty()) readable_ = readable_paths(plan_);
-  return std::ranges::none_of(readable_, [&](const std::string& readable) {
-    return is_within(readable, path) || (is_within(path, readable) && !is_within(end, readable));
-  });
+  if (!named_) named_ = {paths_of(entries_to_read(plan_), plan_), paths_of(entries_to_write(plan_), plan_)};
+  const auto is_diverted = [&](const std::string& named) { return is_within(named, path); };
+  const auto is_left = [&](const std::string& tree) {
+    return is_within(path, tree) && !is_within(end, tree);
+  };
+  return std::ranges::none_of(named_->to_write, is_diverted) &&
+         std::ranges::none_of(named_->to_read, is_diverted) && std::ranges::none_of(named_->to_read, is_left);
 }
 
 const std::string& Fence::real(const std::string& folder) {

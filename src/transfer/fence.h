@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,8 @@ class Fence {
   /// The path to write to. Throws std::system_error for an output that has none.
   std::string admit(const std::string& name, const std::string& known_as, Item::Kind kind);
 
-  /// Whether such a link may be made at a path that was admitted. One that led out, or gave an input other
-  /// contents, would be a way for a later call to write or read there.
+  /// Whether such a link may be made at a path that was admitted. One that led out, or changed the meaning of
+  /// a path in the plan, would be a way for a later call to write or read elsewhere.
   bool may_link(const std::string& path, const std::string& target);
 
  private:
@@ -30,8 +31,11 @@ class Fence {
   Destinations destinations_;
   std::map<std::string, std::string> real_folders_;
   std::string latest_root_;
-  /// What the plan lets a node read, each with and without the links in its path. Filled for the first link.
-  std::vector<std::string> readable_;
+  /// The paths that the plan names, once a link has come.
+  struct Named {
+    std::vector<std::string> to_read, to_write;
+  };
+  std::optional<Named> named_;
 };
 
 /// Whether it can only mean something beneath a folder, as far as its text goes.

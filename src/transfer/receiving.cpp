@@ -96,10 +96,10 @@ class Results {
     if (links_left_out_ == 0 || plan_.error().empty()) return;
     const std::string others = links_left_out_ == 1 ? "" : fmt::format(" (and {} more)", links_left_out_ - 1);
     streams_.try_emplace(carrier_of(plan_, Stream::error), plan_.error(), 0)
-        .first->second.add(
-            fmt::format("roost: the link '{}'{} was not brought back, since a link from another "
-                        "node may not lead out of the job's folder or stand in for an input\n",
-                        text::printable(first_left_out_), others));
+        .first->second.add(fmt::format(
+            "roost: the link '{}'{} was not brought back, since a link from another "
+            "node may not lead out of the job's folder or stand in for a file that the job names\n",
+            text::printable(first_left_out_), others));
   }
 
   Line& line_;

@@ -59,7 +59,7 @@ std::uint64_t stage_out_apart(const TransferPlan& plan, const Caller& caller, En
     if (has_contents(path_of(plan, spool))) *deliver.add_spools() = spool;
   }
   if (outputs.failure) *deliver.mutable_unlisted() = to_fault(*outputs.failure);
-  const InputCache cache{plan};
+  InputCache cache{plan};
   const bool has_news = !deliver.spools().empty() || returns != Return::nothing;
   if (!has_news && !cache.exists()) return 0;
 

@@ -93,11 +93,14 @@ TEST_F(RogueNode, ItsOwnLinksCannotLeadOut) {
   EXPECT_EQ(files("home"), "a/secret d err f/secret");
 }
 
-TEST_F(RogueNode, ItsLinksCannotStandInForAnInput) {
+TEST_F(RogueNode, ItsLinksCannotStandInForWhatThePlanNames) {
   make("home/private home/data/x home/deep/input");
+  remap("result", "kept/result");
   plan.add_inputs("data");
   plan.add_inputs("deep/input");
-  deliver({link("data/y", "../private"), link("deep/input", "../private"), link("data/z", "x")});
+  deliver({link("data/y", "../private"), link("deep/input", "../private"), link("data/z", "x"),
+           link("kept", "deep")});
+  EXPECT_FALSE(fs::exists(root / "home/kept"));
   EXPECT_EQ(files("home/data"), "x z");
   EXPECT_EQ(read("home/deep/input"), "home/deep/input");
 }
