@@ -1,4 +1,6 @@
 // The module of ranks/moved_folder.h. It links no library, so that one build loads under any glibc.
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,16 +36,44 @@ const char* rest_after(const char* variable, const char* path) {
   }
 }
 
-}  // namespace
-
-extern "C" int chdir(const char* path) noexcept {
+/// Makes the call on this node's own file, or failing that on the path as it was given.
+template <typename Call>
+int on_own_file(const char* path, const Call& call) {
   const char* here = std::getenv(moved::here);
   for (const char* variable : {moved::typed, moved::real}) {
-    const char* rest = rest_after(variable, path);
-    if (here == nullptr || rest == nullptr) continue;
-    std::array<char, PATH_MAX> other;
-    const int length = std::snprintf(other.data(), other.size(), "%s%s", here, rest);
-    if (length < PATH_MAX && ::syscall(SYS_chdir, other.data()) == 0) return 0;
+    const char* rest = here != nullptr ? rest_after(variable, path) : nullptr;
+    if (rest == nullptr) continue;
+    std::array<char, PATH_MAX> own;
+    if (std::snprintf(own.data(), own.size(), "%s%s", here, rest) < PATH_MAX && call(own.data()) == 0)
+      return 0;
   }
-  return static_cast<int>(::syscall(SYS_chdir, path));
+  return static_cast<int>(call(path));
+}
+
+}  // namespace
+
+// What the daemons call to enter the folder, and to find and start the program.
+extern "C" {
+
+int chdir(const char* path) noexcept {
+  return on_own_file(path, [](const char* own) { return ::syscall(SYS_chdir, own); });
+}
+
+int access(const char* name, int type) noexcept {
+  return on_own_file(name, [&](const char* own) { return ::syscall(SYS_faccessat, AT_FDCWD, own, type); });
+}
+
+#ifdef SYS_newfstatat
+int stat(const char* file, struct stat* buf) noexcept {
+  return on_own_file(file, [&](const char* own) { return ::syscall(SYS_newfstatat, AT_FDCWD, own, buf, 0); });
+}
+#endif
+
+int execve(const char* path, char* const argv[], char* const envp[]) noexcept {
+  return on_own_file(path, [&](const char* own) { return ::syscall(SYS_execve, own, argv, envp); });
+}
+
+int execvp(const char* file, char* const argv[]) noexcept {
+  return on_own_file(file, [&](const char* own) { return ::execvpe(own, argv, environ); });
+}
 }

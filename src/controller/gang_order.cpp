@@ -72,10 +72,6 @@ bool runs_mpirun(const classad::Ad& job) {
   return name.starts_with("mpirun") || name.starts_with("mpiexec") || name == "orterun";
 }
 
-const protocol::Run& run_of(const protocol::JobRecord& record, std::size_t rank) {
-  return rank == 0 ? record.run() : record.mates(static_cast<int>(rank - 1));
-}
-
 std::int64_t cpus_of(const protocol::Run& run) { return ads::amount_of(run.booked(), "Cpus"); }
 
 /// mpirun starts ranks by itself on any host that it takes for its own, and so would on another node of the
@@ -108,7 +104,7 @@ void list_hosts(protocol::StartRun& order, const protocol::JobRecord& record, co
                 const Settings& settings) {
   std::string nodes, for_open_mpi, for_mpich;
   for (std::size_t rank = 0; rank < std::max<std::size_t>(gang.nodes.size(), 1); ++rank) {
-    const protocol::Run& run = run_of(record, rank);
+    const protocol::Run& run = ads::run_of(record, static_cast<int>(rank));
     const std::string alias = alias_of(gang, run, rank);
     const std::int64_t cpus = std::max<std::int64_t>(cpus_of(run), 1);
     for (std::int64_t core = 0; core < cpus; ++core) nodes.append(run.node()).push_back('\n');
@@ -145,7 +141,7 @@ void lead_gang(protocol::StartRun& order, const protocol::JobRecord& record, con
   roster.set_run(order.run());
   roster.set_calls_socket(first.calls_socket());
   for (std::size_t rank = 0; rank < gang.nodes.size(); ++rank) {
-    const protocol::Run& run = run_of(record, rank);
+    const protocol::Run& run = ads::run_of(record, static_cast<int>(rank));
     ranks::Roster::Member& member = *roster.add_members();
     member.set_node(run.node());
     member.set_alias(alias_of(gang, run, rank));
@@ -160,6 +156,9 @@ void lead_gang(protocol::StartRun& order, const protocol::JobRecord& record, con
   };
   if (std::ranges::all_of(gang.nodes, has_no_network)) settings.suggest(interfaces_variable, "lo");
 
+  // No name server knows the aliases, and one that is down would hold up the start for each.
+  settings.suggest("OMPI_MCA_if_base_do_not_resolve", "1");
+
   const std::string shell = remote_shell_of(first);
   settings.insist("ROOST_RSH", shell);
   settings.insist("HYDRA_LAUNCHER", "rsh");
@@ -168,8 +167,10 @@ void lead_gang(protocol::StartRun& order, const protocol::JobRecord& record, con
   settings.insist("HYDRA_ENV", "none");
   const bool would_be_split = shell.find(' ') != std::string::npos;
   if (would_be_split) settings.append_to_path(first.programs());
+  // Its daemons start nothing, but crash unless they find one of these, and roost may lie elsewhere for them.
+  const std::string agents = fmt::format("{}:/bin/false", would_be_split ? ranks::remote_shell : shell);
   for (const char* launcher : {"OMPI_MCA_plm_rsh", "PRTE_MCA_plm_ssh"}) {
-    settings.insist(fmt::format("{}_agent", launcher), would_be_split ? ranks::remote_shell : shell);
+    settings.insist(fmt::format("{}_agent", launcher), agents);
     settings.insist(fmt::format("{}_no_tree_spawn", launcher), "1");
   }
 }
@@ -234,7 +235,7 @@ void join_gang(protocol::StartRun& order, const classad::Ad& job, const protocol
                const GangView& gang) {
   const protocol::JobRecord& record = stretch.record();
   const Settings settings{order};
-  const std::int64_t cpus = cpus_of(run_of(record, gang.rank));
+  const std::int64_t cpus = cpus_of(ads::run_of(record, static_cast<int>(gang.rank)));
   if (cpus == 0) return;  // It books nothing, and so has nothing to be kept to.
   keep_mpirun_to(cpus, settings);
   if (gang.rank == 0 && (is_parallel(job) || runs_mpirun(job))) list_hosts(order, record, gang, settings);

@@ -12,13 +12,17 @@
 #include "os/error.h"
 #include "os/spawn.h"
 #include "ranks/moved_folder.h"
+#include "text/strings.h"
 
 namespace roost::ranks {
 namespace {
 
+/// Open MPI begins with this, as ssh would be in the user's home. We are in a folder that may be anybody's.
+constexpr std::string_view reading_of_profile = "test ! -r ./.profile || . ./.profile;";
+
 /// Open MPI writes for the user's login shell. Everything else writes for sh.
-std::string shell_for(const std::string& text) {
-  const passwd* account = text.find("setenv ") != std::string::npos ? ::getpwuid(::geteuid()) : nullptr;
+std::string shell_for(const std::string& command) {
+  const passwd* account = command.find("setenv ") != std::string::npos ? ::getpwuid(::geteuid()) : nullptr;
   return account != nullptr && std::string_view{account->pw_shell}.ends_with("csh") ? account->pw_shell
                                                                                     : "/bin/sh";
 }
@@ -34,7 +38,7 @@ void preload_module(Variables& variables) {
 
 }  // namespace
 
-void become_shell(const std::string& text, Surroundings surroundings) {
+void become_shell(const std::string& command, Surroundings surroundings) {
   os::check(::chdir(surroundings.folder.c_str()), "enter", surroundings.folder);
   if (surroundings.variables.contains(moved_folder::here)) preload_module(surroundings.variables);
   std::vector<std::string> entries;
@@ -43,8 +47,8 @@ void become_shell(const std::string& text, Surroundings surroundings) {
   os::unblock_signals();
   std::signal(SIGPIPE, SIG_DFL);
 
-  const std::string shell = shell_for(text);
-  const std::vector<std::string> words{"sh", "-c", text};
+  const std::string shell = shell_for(command);
+  const std::vector<std::string> words{"sh", "-c", text::replace_all(command, reading_of_profile, "")};
   ::execve(shell.c_str(), os::exec_array(words).data(), os::exec_array(entries).data());
   os::throw_errno("run", shell);
 }

@@ -6,7 +6,7 @@
 
 namespace roost::ranks {
 
-/// Replaces this process with a shell that runs the text. Throws if it cannot.
-[[noreturn]] void become_shell(const std::string& text, Surroundings surroundings);
+/// Replaces this process with a shell that runs the command. Throws if it cannot.
+[[noreturn]] void become_shell(const std::string& command, Surroundings surroundings);
 
 }  // namespace roost::ranks

@@ -205,3 +205,10 @@ def test_bad_input_queues_nothing(pool, words, message):
     result = pool.run("roost", "run", *words, status=1)
     assert result.stdout == "" and message in result.stderr
     assert pool.run("roost", "run", "true", stderr=subprocess.STDOUT).stdout == "1.0\n"
+
+
+def test_a_count_of_nodes_is_checked_and_held_against_the_pool(pool):
+    for count in (0, -1, 4097, 10**30, "two"):
+        assert "from 1 to 4096" in pool.run("roost", "run", f"--nodes={count}", "true", status=1).stderr
+    assert pool.queue("ClusterId") == []
+    assert "so it will wait" in pool.run("roost", "run", "--nodes", 2, "true").stderr
