@@ -19,7 +19,8 @@ def test_nodes_keep_their_jobs_while_the_store_is_frozen(lab):
     head.box.shell('cat /dev/zero > "$1/filler" 2> /dev/null || true', state)
     until(lambda: "is full" in n1.run("roost", "run", "--", "true", status=None).stderr)
     assert "is full" in lab.host("n2").run(*invitation, status=1).stderr
-    assert "no backup was made" in head.run("roost", "backup", "pool.bak", "--move-to", "heir:1", status=1).stderr
+    moving = head.run("roost", "backup", "pool.bak", "--move-to", f"{n1.box.address}:1", status=1)
+    assert "no backup was made" in moving.stderr
 
     lease = n1.home / "state/lease"
     before = lease.read_bytes()
@@ -34,4 +35,5 @@ def test_nodes_keep_their_jobs_while_the_store_is_frozen(lab):
     for job in (2, 3):
         head.write(f"go{job}", "")
     head.wait()
-    assert sorted(head.history("1", "ProcId", "NumJobStarts", "JobStatus")) == ["0 1 4", "1 1 3", "2 1 4", "3 1 4"]
+    ends = sorted(head.history("1", "ProcId", "NumJobStarts", "JobStatus"))
+    assert ends == ["0 1 4", "1 1 3", "2 1 4", "3 1 4"]

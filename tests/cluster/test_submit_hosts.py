@@ -20,7 +20,8 @@ def submit_held(host, jobs=1):
 def submit_waiter(host, flag, lines="queue"):
     """Its log is in the host's own folder. All that it needs to run is shared."""
     return host.submit(
-        f"executable = /bin/sh\ntransfer_executable = false\ninitialdir = {flag.parent}\nlog = {host.dir}/job.log\n"
+        f"executable = /bin/sh\ntransfer_executable = false\ninitialdir = {flag.parent}\n"
+        f"log = {host.dir}/job.log\n"
         f"arguments = \"-c 'until [ -e {flag} ]; do sleep 0.02; done'\"\n{lines}\n")
 
 
