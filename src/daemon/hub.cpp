@@ -74,7 +74,9 @@ const protocol::Member* Hub::member_at(const protocol::Peer& peer) const {
 
 void Hub::take_pipe(Pipe pipe) {
   const Opening::KindCase kind = pipe.opening.kind_case();
-  if (!next_address_.empty()) return redirect(pipe);
+  // A node whose certificate has expired needs a new one even to hear where the pool has gone.
+  const bool is_renewal = kind == Opening::kEnrol && pipe.opening.enrol().secret().empty();
+  if (!next_address_.empty() && !is_renewal) return redirect(pipe);
   if (!is_open_ && kind != Opening::kAnswer) return pipe.refuse("the controller is stopping", true);
   if (kind == Opening::kEnrol && pipe.peer.name().empty()) return enrol(std::move(pipe));
   const protocol::Member* member = member_at(pipe.peer);
@@ -99,8 +101,9 @@ void Hub::take_pipe(Pipe pipe) {
 }
 
 /// No beat goes back: a lease that we renewed could outlast what the new controller waits.
+/// And every refusal may pass, or the node would take itself for removed.
 void Hub::redirect(const Pipe& pipe) const {
-  if (!pipe.opening.has_agent()) return pipe.refuse(moved_to(next_address_), !pipe.opening.has_enrol());
+  if (!pipe.opening.has_agent()) return pipe.refuse(moved_to(next_address_), true);
   const protocol::Member* member = member_at(pipe.peer);
   pipe.accept(member != nullptr && member->may_submit());
   protocol::ToNode news;

@@ -5,6 +5,8 @@ import hashlib
 from conftest import until
 
 from .lab import PORT
+from .links import encode
+from .stand_in import ENROL, MAY_PASS, StandIn
 from .test_joining import nodes
 from .test_submit_hosts import WHOLE_LIFE, life_of, submit_held
 
@@ -70,7 +72,17 @@ def test_a_move_is_undone_by_restoring_in_place(lab):
     head.dir = lab.shared
     submit_jobs(head, 2)
     until(lambda: len(starts(lab)) == 2)
+    invitation, n2 = lab.invitation("--nodes", "2"), StandIn(head, "n2")
+    assert n2.enrol(invitation) == ""
     head.run("roost", "backup", "pool.bak", "--move-to", f"192.0.2.250:{PORT}")
+
+    # Meanwhile nobody joins, a certificate is still renewed, and no refusal looks like a removal.
+    assert "has moved" in StandIn(head, "n3").enrol(invitation)
+    assert n2.refusal({ENROL: encode({2: n2.name, 3: n2.key})}, shows_certificate=False) == ""
+    pipe, opened = n2.knock({ENROL: encode({2: n2.name, 3: b"another key"})}, shows_certificate=False)
+    pipe.close()
+    assert MAY_PASS in opened
+
     head.run("roost", "restore", "pool.bak")
     head.write("go", "")
     head.wait()
