@@ -65,6 +65,7 @@ class Agent {
                if (!certificate) fail(reception.greeting.opened().refusal());
                reception.stream->cancel();
                credentials_.own = *certificate;
+               line_.reset();
                connect();
                on_enrolled();
              });
@@ -73,8 +74,8 @@ class Agent {
  private:
   void approach(link::Method method, std::string_view message, Duration wait,
                 std::function<void(const link::Reception&)> callback) {
-    link::Line line{fleet_.controller, credentials_, link::patience};
-    link::approach(fleet_.loop, line.open(method), fleet_.controller, message, wait, std::move(callback));
+    if (!line_ || line_->has_failed()) line_.emplace(fleet_.controller, credentials_, 5s);
+    link::approach(fleet_.loop, line_->open(method), fleet_.controller, message, wait, std::move(callback));
   }
 
   void connect() {
@@ -179,6 +180,7 @@ class Agent {
   std::string name_;
   link::Key key_ = link::Key::generate();
   link::Credentials credentials_{key_, link::Certificate::self_signed({name_}, key_), fleet_.pool};
+  std::optional<link::Line> line_;
   std::optional<daemon::Channel> pipe_;
   Stage stage_ = Stage::knocking;
   std::map<std::uint64_t, Run> runs_;

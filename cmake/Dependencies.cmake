@@ -53,3 +53,5 @@ set_property(GLOBAL APPEND PROPERTY ROOST_LIBRARY_HEADERS ${grpc_archives})
 list(JOIN grpc_archives "," grpc_archives)
 target_link_libraries(lib::grpc INTERFACE "$<LINK_GROUP:RESCAN,${grpc_archives}>" lib::cares lib::zlib lib::ssl)
 target_link_libraries(lib::ssl INTERFACE lib::crypto)
+# For src/link/steady_waits.cpp.
+target_link_options(lib::grpc INTERFACE -Wl,--wrap=syscall,--undefined=__wrap_syscall)

@@ -11,8 +11,7 @@ void approach(Loop& loop, std::shared_ptr<Stream> stream, const Endpoint& contro
   auto on_greeting = [=, callback = std::move(callback)](std::optional<std::string_view> greeting) {
     deadline->set(std::nullopt);
     Reception reception{stream};
-    reception.is_reached = greeting && reception.greeting.ParseFromString(std::string{*greeting});
-    if (!reception.is_reached) {
+    if (!greeting || !reception.greeting.ParseFromString(std::string{*greeting})) {
       protocol::Opened& opened = *reception.greeting.mutable_opened();
       opened.set_refusal(describe(greeting ? Stream::Failure::not_roost : stream->failure(), controller));
       opened.set_may_pass(true);

@@ -12,8 +12,7 @@ namespace roost::link {
 
 struct Reception {
   std::shared_ptr<Stream> stream;
-  /// If not, the greeting is a refusal that says why.
-  bool is_reached = false;
+  /// If the controller was not reached, this is a refusal that says why.
   Greeting greeting;
 };
 

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "link/relay.h"
@@ -35,26 +36,33 @@ Dialer::Dialer(Loop& loop, std::string state, Endpoint controller, const std::st
 void Dialer::open_pipe(os::File socket, const std::optional<std::string>& first_frame) {
   protocol::Opening opening;
   if (!first_frame || !opening.ParseFromString(*first_frame)) return;
-  const bool is_bulk = opening.has_call() || opening.has_answer();
-  std::shared_ptr<Line>& line = is_bulk ? bulk_line_ : orders_line_;
-  // On a slow network, a ping waits behind the files.
-  if (!line || line->has_failed())
-    line = std::make_shared<Line>(controller_, credentials_, is_bulk ? 15s : 5s);
-
-  // If this pipe gets no answer, a line that was up is dead. One that is still connecting goes on with that,
-  // which takes longer where a name server or the first address is down.
-  const auto suspect = line->is_connected() ? line : nullptr;
+  Line& line = opening.has_call() || opening.has_answer() ? line_for_call() : line_for_orders();
   const auto waiting = std::make_shared<os::File>(std::move(socket));
-  approach(loop_, line->open(Method::pipe), controller_, as_message(os::make_frame(*first_frame)), patience,
-           [this, &line, suspect, waiting](const Reception& reception) {
+  approach(loop_, line.open(Method::pipe), controller_, as_message(os::make_frame(*first_frame)), patience,
+           [this, waiting](const Reception& reception) {
              const Greeting& greeting = reception.greeting;
              if (!greeting.certificate().empty()) adopt(greeting.certificate());
              if (!greeting.has_opened()) return relay(loop_, std::move(*waiting), reception.stream);
-             if (!reception.is_reached && line == suspect) line.reset();
              reception.stream->cancel();
              const std::string refusal = os::make_frame(greeting.opened().SerializeAsString());
              ::send(waiting->fd(), refusal.data(), refusal.size(), MSG_NOSIGNAL);
            });
+}
+
+Line& Dialer::line_for_orders() {
+  if (!orders_line_ || orders_line_->has_failed()) orders_line_.emplace(controller_, credentials_, 5s);
+  return *orders_line_;
+}
+
+/// Each call has a connection to itself while there are few, so that none queues behind another's files.
+Line& Dialer::line_for_call() {
+  constexpr std::size_t most_lines = 16;
+  call_lines_.remove_if(std::mem_fn(&Line::has_failed));
+  const auto quietest = std::ranges::min_element(call_lines_, {}, &Line::live_streams);
+  if (quietest != call_lines_.end() && (quietest->live_streams() == 0 || call_lines_.size() == most_lines))
+    return *quietest;
+  // On a slow network, a ping waits behind the files.
+  return call_lines_.emplace_back(controller_, credentials_, 10s);
 }
 
 void Dialer::adopt(const std::string& renewed) {
@@ -63,7 +71,7 @@ void Dialer::adopt(const std::string& renewed) {
     return complain("the controller sent a certificate that is not this node's");
   credentials_.own = *certificate;
   orders_line_.reset();
-  bulk_line_.reset();
+  call_lines_.clear();
   try {
     save_node_certificates(state_, credentials_);
   } catch (const std::system_error& error) {

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <memory>
+#include <list>
+#include <optional>
 #include <string>
 
 #include "link/approach.h"
@@ -19,14 +20,16 @@ class Dialer {
 
  private:
   void open_pipe(os::File socket, const std::optional<std::string>& first_frame);
+  Line& line_for_orders();
+  Line& line_for_call();
   void adopt(const std::string& renewed);
 
   Loop& loop_;
   std::string state_;
   Endpoint controller_;
   Credentials credentials_;
-  /// Files have a line to themselves, so that no order waits behind one.
-  std::shared_ptr<Line> orders_line_, bulk_line_;
+  std::optional<Line> orders_line_;
+  std::list<Line> call_lines_;
   Acceptor acceptor_;
 };
 

@@ -7,7 +7,6 @@
 #include "link/approach.h"
 #include "link/credentials.h"
 #include "link/probe.h"
-#include "link/strangers.h"
 #include "model/version.h"
 #include "protocol/revision.h"
 #include "protocol/token.h"
@@ -38,7 +37,7 @@ protocol::Opened join(Loop& loop, const std::string& state, const Endpoint& cont
   *opening.mutable_enrol() = std::move(enrol);
 
   Greeting greeting;
-  approach(loop, line.open(Method::enrol), controller, opening.SerializeAsString(), Strangers::stay,
+  approach(loop, line.open(Method::enrol), controller, opening.SerializeAsString(), 3 * patience,
            [&](const Reception& reception) {
              greeting = reception.greeting;
              loop.stop();

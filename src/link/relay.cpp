@@ -1,6 +1,5 @@
 #include "link/relay.h"
 
-#include <malloc.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -8,6 +7,8 @@
 #include <cerrno>
 #include <deque>
 #include <optional>
+
+#include "link/footprint.h"
 
 namespace roost::link {
 namespace {
@@ -27,17 +28,6 @@ enum Kind : char {
 /// them until tens of MiB pile up for each stalled reader, or holds a connection to 200 KiB a round trip.
 constexpr std::size_t window = std::size_t{4} << 20;
 constexpr std::size_t portion = window / 8;
-
-/// malloc would keep what a transfer had in flight, for as long as the node is idle.
-void give_back_memory_soon(Loop& loop) {
-  static bool is_due = false;
-  static constexpr auto give_back = [] {
-    is_due = false;
-    ::malloc_trim(0);
-  };
-  static auto* const timer = new Timer{loop, give_back};
-  if (!std::exchange(is_due, true)) timer->set(current_time() + std::chrono::seconds{1});
-}
 
 bool must_wait() { return errno == EAGAIN || errno == EINTR; }
 
@@ -147,7 +137,7 @@ class Relay : public std::enable_shared_from_this<Relay> {
     if (std::exchange(is_shut_, false)) ::shutdown(socket_->fd(), SHUT_WR);
     if (!has_ended_) return;
     socket_.reset();
-    give_back_memory_soon(loop_);
+    shrink_when_quiet(loop_);
   }
 
   void end() {
@@ -180,6 +170,7 @@ void relay(Loop& loop, os::File socket, std::shared_ptr<Stream> stream) {
   const auto started = std::make_shared<Relay>(loop, std::move(socket), std::move(stream));
   started->read_stream();
   started->send_next();
+  shrink_when_quiet(loop);
 }
 
 std::string as_message(std::string_view bytes) { return std::string(1, data).append(bytes); }

@@ -16,7 +16,7 @@ namespace roost::link {
 class Strangers {
  public:
   static constexpr int streams_each = 2;
-  static constexpr std::chrono::seconds stay{15};
+  static constexpr std::chrono::seconds stay{30};
 
   explicit Strangers(std::size_t most) : most_{most} {}
 

@@ -3,6 +3,7 @@
 // full protobuf library, which must not meet the lite one in one program.
 #include "link/transport.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <thread>
 
@@ -194,6 +195,7 @@ void start_transport(Loop& loop) {
 struct Line::State {
   std::shared_ptr<grpc::Channel> channel;
   grpc::GenericStub stub{channel};
+  std::vector<std::weak_ptr<Stream>> streams;
 };
 
 Line::Line(const Endpoint& controller, const Credentials& credentials, std::chrono::seconds pulse) {
@@ -203,8 +205,11 @@ Line::Line(const Endpoint& controller, const Credentials& credentials, std::chro
   options.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   options.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   options.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // In spite of its name, this is the time that an attempt may take.
-  options.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, millis(patience));
+  // In spite of its name, this is the time that an attempt may take. TCP gives up an address that is silent
+  // sooner, at the keepalive's timeout.
+  options.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, millis(30s));
+  // An unused connection holds buffers at both ends.
+  options.SetInt(GRPC_ARG_CLIENT_IDLE_TIMEOUT_MS, millis(5s));
 
   const auto tls =
       grpc::SslCredentials({credentials.pool.pem(), credentials.key.pem(), credentials.own.pem()});
@@ -215,10 +220,16 @@ Line::Line(const Endpoint& controller, const Credentials& credentials, std::chro
 Line::~Line() = default;
 
 std::shared_ptr<Stream> Line::open(Method method) {
-  return std::make_shared<NodeStream>(state_->stub, method);
+  auto stream = std::make_shared<NodeStream>(state_->stub, method);
+  std::erase_if(state_->streams, std::mem_fn(&std::weak_ptr<Stream>::expired));
+  state_->streams.push_back(stream);
+  return stream;
 }
 
-bool Line::is_connected() const { return state_->channel->GetState(false) == GRPC_CHANNEL_READY; }
+std::ptrdiff_t Line::live_streams() const {
+  return std::ranges::count(state_->streams, false, &std::weak_ptr<Stream>::expired);
+}
+
 bool Line::has_failed() const { return state_->channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE; }
 
 std::function<void(os::File)> start_server(const Credentials& credentials,

@@ -17,7 +17,8 @@ namespace roost::link {
 
 inline constexpr std::size_t largest_message = std::size_t{256} << 10;
 
-/// For how long a node waits for the controller to take a connection, or to greet on a pipe.
+/// For how long a node waits for the controller to greet on a pipe. A line goes on connecting
+/// after that, so that a controller which many nodes call at once does no handshake in vain.
 inline constexpr std::chrono::seconds patience{5};
 
 enum class Method { pipe, enrol };
@@ -52,7 +53,7 @@ struct Arrival {
 /// Comes before all else, once. gRPC is never shut down, so the process must end with _Exit.
 void start_transport(Loop& loop);
 
-/// A TCP connection of its own to the controller, which is made for the first stream. Streams outlive this.
+/// A TCP connection of its own to the controller, which is there while it has streams. Those outlive this.
 class Line {
  public:
   /// It counts as dead once it has been silent for three times the `pulse`.
@@ -62,7 +63,7 @@ class Line {
   /// The stream must begin with a write, and nothing else until that is done.
   std::shared_ptr<Stream> open(Method method);
 
-  bool is_connected() const;
+  std::ptrdiff_t live_streams() const;
   /// It has tried each of the name's addresses, and would refuse streams for a while.
   bool has_failed() const;
 

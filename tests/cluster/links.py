@@ -76,7 +76,7 @@ class End:
         nowhere = f"http://{self.box.address}:1"
         env = {"PATH": "/usr/bin:/bin", "https_proxy": nowhere, "http_proxy": nowhere, "grpc_proxy": nowhere,
                "ASAN_OPTIONS": "verify_asan_link_order=0", "RESOLV_MULTI": "on"}
-        clock = [f"LD_PRELOAD={FAKETIME}", f"FAKETIME={self.clock}", "DONT_FAKE_MONOTONIC=1"] if self.clock else []
+        clock = [f"LD_PRELOAD={FAKETIME}", f"FAKETIME={self.clock}"] if self.clock else []
         with its_end:
             self.process = subprocess.Popen([*self.box.enter, "env", *clock, BIN / "roost-link", words[0],
                                              self.state, *words[1:]], stdin=its_end, env=env)
@@ -118,7 +118,8 @@ class Head(End):
 class Node(End):
     def ask_to_join(self, address, token):
         self.launch("join", address)
-        send(self.daemon, {ENROL_SECRET: token.encode(), ENROL_NAME: self.name.encode(), ENROL_KEY: b"another's"})
+        send(self.daemon, {ENROL_SECRET: token.encode(), ENROL_NAME: self.name.encode(),
+                           ENROL_KEY: b"another's"})
 
     def failure_to_join(self, address, token):
         self.ask_to_join(address, token)

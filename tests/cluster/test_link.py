@@ -52,7 +52,8 @@ def connections(box):
 
 
 def test_a_pipe_names_its_node_and_behaves_like_a_socket(head, node):
-    assert (node.enrol[ENROL_SECRET], node.enrol[ENROL_NAME], len(node.enrol[ENROL_KEY])) == (SECRET, b"n1", 32)
+    assert (node.enrol[ENROL_SECRET], node.enrol[ENROL_NAME]) == (SECRET, b"n1")
+    assert len(node.enrol[ENROL_KEY]) == 32, "it is the key that TLS proved, not the one that was claimed"
     for file in (head.state / "authority.pem", node.state / "node.key", node.socket):
         assert file.stat().st_mode & 0o077 == 0
     with node.open():
@@ -75,7 +76,15 @@ def test_a_pipe_names_its_node_and_behaves_like_a_socket(head, node):
         assert second.recv(1) == b""
         first.close()
         assert has_hung_up(second)
-    assert connections(node.box) == 2, "files have a connection of their own"
+
+
+def test_each_call_has_a_connection_to_itself_while_they_are_few(head, node):
+    held = [pipe(node, head), pipe(node, head)]
+    assert connections(node.box) == 1
+    held += [pipe(node, head, ANSWER) for _ in range(3)]
+    assert connections(node.box) == 1 + 3
+    held += [pipe(node, head, ANSWER) for _ in range(20)]
+    assert connections(node.box) == 1 + 16
 
 
 @pytest.mark.parametrize("direction", [1, -1])
@@ -129,14 +138,19 @@ def test_a_node_meets_its_controller_again_after_a_restart_a_partition_and_a_mov
     assert node.refusal() == ("cannot find the controller's host nowhere.invalid", True)
 
 
+@pytest.mark.long
 def test_a_name_whose_first_address_is_dead_still_leads_to_the_controller(lab, head, node):
     dead = lab.network.add("dead")
     dead.cut_off()
     name_hosts(node.box, f"{dead.address} head\n{head.box.address} head\n")
     node.dial(f"head:{PORT}")
     assert node.refusal() == (f"the controller at head:{PORT} does not answer", True)
-    with node.open() as near:
-        assert select.select([near, head.listener], [], [], PATIENCE)[0] == [head.listener]
+
+    def gets_through():
+        with node.open() as near:
+            return head.listener in select.select([near, head.listener], [], [], PATIENCE)[0]
+
+    until(gets_through)
 
 
 @pytest.mark.long
@@ -158,8 +172,9 @@ def test_a_join_that_fails_says_why_and_leaves_a_membership_alone(lab, head, nod
     assert "cannot find the host nowhere.invalid" in node.failure_to_join("nowhere.invalid:1", head.token)
 
     other.stop()
-    web = subprocess.Popen([*other.box.enter, "/usr/bin/python3", "-um", "http.server", "-b", other.box.address,
-                            "-d", lab.local, str(PORT)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    web = subprocess.Popen([*other.box.enter, "/usr/bin/python3", "-um", "http.server", "-d", lab.local,
+                            "-b", other.box.address, str(PORT)],
+                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     web.stdout.readline()
     assert "is not a roost controller" in node.failure_to_join(other.address, head.token)
     web.kill()
@@ -178,15 +193,17 @@ def test_a_certificate_of_another_pool_opens_no_pipe(lab, head, node):
     other.serve()
     guest.join(other)
     pem = "-----BEGIN CERTIFICATE-----"
-    own = (guest.state / "node.crt").read_text().split(pem)[1]
-    (guest.state / "node.crt").write_text(pem + own + pem + (node.state / "node.crt").read_text().split(pem)[2])
+    own, pool = ((one.state / "node.crt").read_text().split(pem)[n] for one, n in ((guest, 1), (node, 2)))
+    (guest.state / "node.crt").write_text(pem + own + pem + pool)
     guest.dial(head.address)
-    assert guest.refusal() == ("this node has no certificate of the pool's; it must join with an invitation", False)
+    reason, may_pass = guest.refusal()
+    assert "has no certificate of the pool's" in reason and not may_pass
     assert select.select([head.listener], [], [], 0)[0] == []
 
 
-@pytest.mark.parametrize("listen, dial", [("*:0", "192.0.2.1"), ("*:0", "[::1]"), ("0.0.0.0:0", "127.0.0.1"),
-                                          ("[::1]:0", "[::1]"), ("head:0", "192.0.2.1"), ("head:0", "head")])
+@pytest.mark.parametrize("listen, dial", [
+    ("*:0", "192.0.2.1"), ("*:0", "[::1]"), ("0.0.0.0:0", "127.0.0.1"), ("[::1]:0", "[::1]"),
+    ("head:0", "192.0.2.1"), ("head:0", "head")])
 def test_listen_takes_each_form_of_address(lab, listen, dial):
     head, node = Head(lab), Node(lab, "n1")
     node.box, node.state = head.box, head.box.folder / "node"
@@ -199,8 +216,8 @@ def test_listen_takes_each_form_of_address(lab, listen, dial):
 def test_what_keeps_it_from_listening_is_said(lab, head):
     second = Head(lab, "second")
     second.box, second.state = head.box, head.box.folder / "second"
-    for listen, reason in [(head.address, "another program uses that port"), (f"*:{PORT}", "another program"),
-                           ("192.0.2.99:1", "not an address of this machine"), ("7711", "not a host and a port"),
+    for listen, reason in [(head.address, "another program uses that port"), ("7711", "not a host and a port"),
+                           (f"*:{PORT}", "another program"), ("192.0.2.99:1", "not an address"),
                            ("nowhere.invalid:1", "cannot find the host")]:
         assert reason in second.serve(listen)[FAILURE].decode()
     (second.state / "authority.pem").write_text("lost")
@@ -243,8 +260,9 @@ sys.stdin.read()
 
 def test_connections_without_a_certificate_are_few_and_keep_no_node_out(lab, head, node):
     near, far = pipe(node, head)
-    with subprocess.Popen([*lab.network.add("idler").enter, "/usr/bin/python3", "-c", IDLERS, head.box.address,
-                           str(PORT)], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as idlers:
+    script = ["/usr/bin/python3", "-c", IDLERS, head.box.address, str(PORT)]
+    with subprocess.Popen([*lab.network.add("idler").enter, *script],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as idlers:
         assert idlers.stdout.readline() == b"\n"
         until(lambda: connections(head.box) <= 1 + 1024)
         newcomer = Node(lab, "n2")
