@@ -11,6 +11,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "ads/job_ads.h"
 #include "ads/slot_ads.h"
 #include "submit/command_set.h"
@@ -159,11 +160,37 @@ void jobs_that_all_differ() {
   steady_rate(pool, 1000);
 }
 
+/// Of 2 to 256 slots, and every other one on different nodes.
+void gangs_among_lone_jobs() {
+  fmt::print("The same nodes and groups; every fifth is of gangs\n");
+  Pool pool;
+  for (int group = 0; group < groups; ++group) {
+    classad::Ad job = make_job(group);
+    if (group % 5 == 0) {
+      job.set("JobUniverse", 11);
+      job.set(ads::gang_size, 2 << (group % 8));
+      job.set(ads::gang_is_spread, group % 10 == 0);
+    }
+    pool.submit(group + 1, jobs_per_group, job);
+  }
+  rate("filling the empty pool", pool, [&] { pool.pass(); });
+  steady_rate(pool, 5000);
+}
+
+/// Each change of a node takes one.
+void a_new_scheduler() {
+  std::vector<protocol::Node> nodes = make_nodes();
+  const double seconds = seconds_for([&] { const scheduler::Scheduler fresh{{}, std::move(nodes)}; });
+  fmt::print("A new scheduler for the same nodes takes {:.1f} ms\n", seconds * 1000);
+}
+
 }  // namespace
 
 int main() {
   const bool is_fast_enough = many_alike_jobs();
   jobs_that_all_differ();
+  gangs_among_lone_jobs();
+  a_new_scheduler();
   fmt::print("The target of {:.0f} a second with {} groups is {}.\n", target_per_second, groups,
              is_fast_enough ? "met" : "MISSED");
   return is_fast_enough ? 0 : 1;

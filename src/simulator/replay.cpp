@@ -24,7 +24,8 @@ const char* misfit(const Job& job, const scheduler::Site& site) {
   const char* reason = "too large for any node";
   for (std::size_t slot = 0; slot < site.slots().size(); ++slot) {
     const auto refusal = match(needs, Offer::idle(site, slot, job.submitted));
-    if (!refusal) return nullptr;
+    if (!refusal)
+      return fits_idle_pool(needs, site, job.submitted) ? nullptr : "needs more slots than there are";
     if (refusal->kind != protocol::Obstacle::TOO_LITTLE) reason = "matches no node";
   }
   return needs.reads_clock && reason == std::string_view{"matches no node"} ? nullptr : reason;
@@ -166,11 +167,13 @@ class Replay {
     if (!placement.slot) return;
 
     const scheduler::Site::Slot& slot = scheduler_.site().slots()[*placement.slot];
-    const ads::Resources booked = scheduler_.booking_of(placement.job);
     run.node = node_index_[slot.node];
     run.slot = slot.description.id();
-    run.cpus = ads::amount_of(booked, "Cpus");
-    run.gpus = ads::amount_of(booked, "GPUs");
+    for (std::size_t rank = 0; rank <= placement.mates.size(); ++rank) {
+      const ads::Resources booked = scheduler_.booking_of(placement.job, rank);
+      run.cpus += ads::amount_of(booked, "Cpus");
+      run.gpus += ads::amount_of(booked, "GPUs");
+    }
     if (!pace_) return;
     neighbours_[run.node].push_back({index});
     set_speeds(run.node);

@@ -23,10 +23,11 @@ struct Run {
   /// When it was submitted, or if later, when the last of the jobs that it comes after ended.
   Time ready;
   Time start, end;
-  /// An index into the pool's nodes, and the N of slotN. Slot 0 is a job that takes none.
+  /// An index into the pool's nodes, and the N of slotN. Slot 0 is a job that takes none. A gang's are its
+  /// first rank's.
   std::size_t node = 0;
   std::uint32_t slot = 0;
-  /// What it booked, which in a static slot may be more than it asked for.
+  /// What it booked in all, which in a static slot may be more than it asked for.
   std::int64_t cpus = 0, gpus = 0;
 
   Duration wait() const { return start - ready; }

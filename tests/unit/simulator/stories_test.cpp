@@ -184,6 +184,15 @@ TEST(Replay, APaceStretchesWhatIsLeftOfEachRun) {
   EXPECT_EQ(outcome.runs.at(1).end, Time{120min});
 }
 
+TEST(Replay, AGangCountsWithAllItsSlots) {
+  Lab lab{{"n[1-2] cpus=2"}};
+  const SetId gangs = lab.submit({.count = 2, .attributes = "JobUniverse = 11; MinHosts = 3"});
+  lab.submit({.attributes = "JobUniverse = 11; MinHosts = 5"});
+  EXPECT_THAT(lab.run().dropped, ElementsAre(Pair("needs more slots than there are", 1)));
+  EXPECT_THAT(lab.starts(gangs), ElementsAre(0, 60));
+  EXPECT_THAT(lab.each(gangs, [](const auto& run) { return run.cpus; }), Each(3));
+}
+
 TEST(Replay, JobsThatCanNeverStartAreCountedAndHoldNobodyUp) {
   Lab lab{{"n[1-2] cpus=2"}, "X_LIMIT = 1"};
   lab.submit({.attributes = "RequestCpus = 3"});
