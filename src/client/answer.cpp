@@ -10,6 +10,7 @@
 
 #include "ads/gangs.h"
 #include "ads/slot_ads.h"
+#include "client/outlook.h"
 #include "client/reasons.h"
 #include "model/ids.h"
 #include "text/printable.h"

@@ -20,9 +20,6 @@ std::string brief_reason(const protocol::Explanation& why, const protocol::PoolI
 /// What is short, who holds it, and when the job should start. It needs an explanation in full.
 std::string reason_sentence(const protocol::Explanation& why, const protocol::PoolInfo& pool, Time now);
 
-/// Whether the sentence gives `expected_start`. It does not for what passes when nobody can tell.
-bool has_forecast(const protocol::Explanation& why);
-
 /// Why some nodes refuse, to follow their number: "not in the queue gpu".
 std::string tally_phrase(const protocol::Explanation::Tally& tally);
 

@@ -33,7 +33,8 @@ void Controller::renew_scheduler_if_due(Time now) {
 
 void Controller::renew_scheduler(const protocol::SchedulerMemory& remembered, Time now) {
   std::vector<protocol::Node> taking_jobs;
-  scheduler::Circumstances circumstances{.is_shared = options_.is_shared};
+  scheduler::Circumstances circumstances{.is_shared = options_.is_shared,
+                                         .node_awaited_since = scheduler_.node_awaited_since()};
   for (const auto& [name, node] : nodes_.all()) {
     auto hindrance = nodes_.hindrance_of(name);
     (hindrance ? circumstances.resting_nodes : taking_jobs).push_back(node.description);

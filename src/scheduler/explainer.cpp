@@ -157,12 +157,13 @@ void Explainer::explain_cap(const Claim& claim) {
 /// Returns whether the job can run only once some of them are back.
 bool Explainer::explain_resting_nodes(bool in_full) {
   const bool has_nowhere = found_.never() || site_.nodes().empty();
-  if (site_.hindrances().empty() || needs_.is_slotless || !(in_full || has_nowhere)) return false;
+  if (site_.circumstances().hindrances.empty() || needs_.is_slotless || !(in_full || has_nowhere))
+    return false;
   const Site& pool = site_.whole_pool();
   const Needs needs = read_needs(needs_.origin, needs_.ad, attributes_read(needs_.ad, pool), pool, now_);
   if (!could_ever_run(needs, pool, now_)) return false;
   bool is_named = false;
-  for (const auto& [name, hindrance] : site_.hindrances()) {
+  for (const auto& [name, hindrance] : site_.circumstances().hindrances) {
     const auto node = pool.find_node(name);
     if (!node || !Seating::idle(pool, *node, now_).first_fit(needs)) continue;
     if (has_nowhere && !std::exchange(is_named, true)) {

@@ -17,6 +17,9 @@ constexpr Duration clock_interval = 10s;
 constexpr Duration least_extension = 1s;
 /// After a restart the nodes report one by one, and the reserved one may be the last.
 constexpr Duration patience_with_a_node = 5min;
+/// What a gang has gathered on its other nodes stands idle meanwhile, so that is kept only for as long as a
+/// node takes to dial again.
+constexpr Duration idleness_for_a_node = 20s;
 constexpr std::uint64_t steps_per_turn = 10;
 
 }  // namespace
@@ -175,18 +178,26 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
 /// The job goes first meanwhile. If a slot is not coming back, it has the first claim on others.
 void Scheduler::await_reserved_node(Time now, std::vector<Placement>& placements) {
   if (!unplaced_reservation_ || site_->nodes().empty()) return;
-  if (!node_awaited_until_) node_awaited_until_ = now + patience_with_a_node;
+  if (!node_awaited_since_) node_awaited_since_ = now;
   const JobId job = reserved_job().value();
   const auto id = line_.group_of(job);
   if (!id || line_[*id].needs->is_nice) return unplaced_reservation_.reset();
-  const auto is_here = [&](const auto& place) { return site_->find_node(place.node()).has_value(); };
-  if (now >= *node_awaited_until_ ||
-      (is_here(*unplaced_reservation_) && std::ranges::all_of(unplaced_reservation_->mates(), is_here))) {
-    unplaced_reservation_.reset();
-    if (reservation_) drop_reservation();
-  }
+  const auto holds_for_all = [&](const auto& is_true) {
+    const auto of_mate = [&](const auto& mate) { return is_true(mate.node()); };
+    return is_true(unplaced_reservation_->node()) &&
+           std::ranges::all_of(unplaced_reservation_->mates(), of_mate);
+  };
+  const auto is_here = [&](const std::string& node) { return site_->find_node(node).has_value(); };
+  const auto may_be_back_soon = [&](const std::string& node) {
+    return is_here(node) || site_->is_away(node);
+  };
+  const Time gives_up = *node_awaited_since_ + patience_with_a_node,
+             lets_go = *node_awaited_since_ + idleness_for_a_node;
+  const bool is_over = now >= gives_up || holds_for_all(is_here);
+  if (reservation_ && (is_over || now >= lets_go || !holds_for_all(may_be_back_soon))) drop_reservation();
+  if (is_over) unplaced_reservation_.reset();
   if (give_turn(*id, job, now, placements)) unplaced_reservation_.reset();
-  if (unplaced_reservation_) look_again_ = sooner(look_again_, node_awaited_until_);
+  if (unplaced_reservation_) look_again_ = sooner(look_again_, reservation_ ? lets_go : gives_up);
 }
 
 /// An owner can put a job ahead of their reserved one, if that has gathered nothing and is not the larger.

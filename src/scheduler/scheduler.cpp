@@ -46,7 +46,8 @@ Scheduler::Scheduler(protocol::Policy policy, std::vector<protocol::Node> nodes,
                      const protocol::SchedulerMemory& remembered, Circumstances circumstances)
     : site_{std::make_shared<Site>(std::move(policy), std::move(nodes), std::move(circumstances))},
       ledger_{site_},
-      accounts_{site_, remembered} {
+      accounts_{site_, remembered},
+      node_awaited_since_{site_->circumstances().node_awaited_since} {
   if (remembered.reservation().set() != 0) restore_reservation(remembered.reservation());
 }
 

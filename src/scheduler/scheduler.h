@@ -57,6 +57,10 @@ class Scheduler {
   bool has_waiting() const { return line_.groups() > 0; }
   bool is_waiting(JobId job) const { return line_.group_of(job).has_value(); }
   std::optional<JobId> reserved_job() const;
+  /// For the circumstances of the next scheduler.
+  std::optional<Time> node_awaited_since() const {
+    return unplaced_reservation_ ? node_awaited_since_ : std::nullopt;
+  }
   /// Takes out whichever of these jobs wait. A job that is back by the next pass keeps its reservation.
   void remove_waiting(JobId first, std::uint32_t count);
   /// For a run that this scheduler did not start.
@@ -168,7 +172,7 @@ class Scheduler {
   /// One that was remembered with a slot which this site lacks. While it stands, the reservation is only for
   /// those of its places that are here, if any.
   std::optional<protocol::SchedulerMemory::Reservation> unplaced_reservation_;
-  std::optional<Time> node_awaited_until_;
+  std::optional<Time> node_awaited_since_;
   /// Caps that turned a job away in the last pass, and that job. Nobody after it may take what it waits for.
   std::map<std::string, JobId> awaited_caps_;
 

@@ -114,6 +114,13 @@ void Site::note_references(const classad::Expr& expr) {
   }
 }
 
+bool Site::is_away(const std::string& node) const {
+  const auto hindrance = circumstances_.hindrances.find(node);
+  if (hindrance != circumstances_.hindrances.end())
+    return hindrance->second.kind() == protocol::Obstacle::NODE_AWAY;
+  return std::ranges::count(circumstances_.resting_nodes, node, &protocol::Node::name) > 0;
+}
+
 const Site& Site::whole_pool() const {
   if (circumstances_.resting_nodes.empty()) return *this;
   if (whole_pool_) return *whole_pool_;

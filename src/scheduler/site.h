@@ -33,6 +33,8 @@ struct Circumstances {
   bool is_shared = false;
   /// Why nodes rest, by their names. Explanations tell of these.
   std::map<std::string, protocol::Obstacle> hindrances;
+  /// Since when the reservation has lacked a node, or other nodes' changes would make it wait for ever.
+  std::optional<Time> node_awaited_since;
 };
 
 /// Consecutive slots of one node, by their places in the site.
@@ -77,7 +79,9 @@ class Site {
 
   const protocol::Policy& policy() const { return policy_; }
   bool is_shared() const { return circumstances_.is_shared; }
-  const std::map<std::string, protocol::Obstacle>& hindrances() const { return circumstances_.hindrances; }
+  const Circumstances& circumstances() const { return circumstances_; }
+  /// Whether it rests, and only for want of contact.
+  bool is_away(const std::string& node) const;
   /// As it would be if no node rested. Needs must be read anew for it.
   const Site& whole_pool() const;
   /// False until some node has reported.

@@ -56,6 +56,37 @@ TEST(Reasons, OutsidersMayBeManyHiddenOrOddlyNamed) {
             "needs 8 CPUs; outside the queue, bob's \\x1b[2J (pid 41) uses 1 CPU, and there are 2 more");
 }
 
+TEST(Reasons, AGangIsToldHowManyOfItsNodesHaveRoom) {
+  Explanation why = blocked(Obstacle::GANG, "nodes", 4, 1);
+  why.set_has_reservation(true);
+  why.set_expected_start(now + 60'000);
+  Explanation::Holder& holder = *why.add_holders();
+  holder.set_owner("bob");
+  holder.set_set(1);
+  holder.set_jobs(3);
+  EXPECT_EQ(
+      sentence(why),
+      "Job 2.0 is waiting: it needs 4 nodes at once, and only 1 has room for it while bob's job 1.0 and 2 "
+      "more are running; it has the reservation, and should start in about 60s.");
+  EXPECT_EQ(brief_reason(why, {}), "needs 4 nodes, 1 free; has the reservation");
+  why.set_never(true);
+  EXPECT_THAT(sentence(why), EndsWith("it needs 4 nodes at once, and the pool has only 1 that would do."));
+}
+
+TEST(Reasons, ANodeThatTakesNoJobsIsNamed) {
+  protocol::PoolInfo pool;
+  for (const char* name : {"n1", "n2"}) pool.add_nodes()->mutable_node()->set_name(name);
+  const auto phrase = [&](Explanation why) {
+    why.set_node("n2");
+    return obstacle_phrase(why, pool);
+  };
+  EXPECT_EQ(phrase(blocked(Obstacle::NODE_AWAY, "n2", 0, 0)),
+            "it needs a machine that is out of contact, such as n2");
+  EXPECT_THAT(phrase(blocked(Obstacle::NODE_AWAY, "n2", 1, 0)), HasSubstr("since the pool was restored"));
+  EXPECT_EQ(phrase(blocked(Obstacle::TROUBLE, "its disk is full", 0, 0)),
+            "it needs a machine that is set aside, such as n2 (its disk is full)");
+}
+
 TEST(Reasons, SharesAreOfOneCard) {
   EXPECT_EQ(brief_reason(blocked(Obstacle::IN_USE, "GPUs", 0.5, 1.0 / 3), {}),
             "needs 0.5 of a GPU, 0.333 free on one card");

@@ -173,13 +173,18 @@ TEST(Gangs, WhatOneHasGatheredIsKeptWhileItsOtherNodesReport) {
   lab.submit({.user = "ben", .ad = on("n2", 2, 1h)});
   const JobId gang = lab.submit({.ad = spread(2, 2)});
   const JobId other = lab.submit({.user = "cy", .ad = "AllowedJobDuration = 72000"});
-  lab.reconfigure({nodes[0]}, {});
-  lab.pass(4min);
-  EXPECT_FALSE(lab.has_started(other));
+  Lab removed = lab;
+  removed.reconfigure({nodes[0]}, {});
+  EXPECT_TRUE(removed.has_started(other));
 
-  Lab for_good = lab;
-  for_good.pass(2min);
-  EXPECT_TRUE(for_good.has_started(other));
+  lab.reconfigure({nodes[0]}, {}, {.resting_nodes = {nodes[1]}});
+  lab.pass(15s);
+  EXPECT_FALSE(lab.has_started(other));
+  Lab still_away = lab;
+  still_away.reconfigure({nodes[0]}, {}, {.resting_nodes = {nodes[1]}});
+  still_away.pass(15s);
+  EXPECT_TRUE(still_away.has_started(other));
+
   lab.reconfigure(nodes, {});
   lab.pass(1h);
   EXPECT_EQ(lab.minutes_waited(gang), 60);

@@ -77,6 +77,7 @@ void Lab::reconfigure(std::vector<protocol::Node> nodes, protocol::Policy policy
                       scheduler::Circumstances circumstances) {
   nodes_ = std::move(nodes);
   policy_ = std::move(policy);
+  circumstances.node_awaited_since = scheduler_.node_awaited_since();
   scheduler_ = scheduler::Scheduler{policy_, nodes_, scheduler_.remember(now_), std::move(circumstances)};
   for (const JobId id : running())
     scheduler_.add_running(id, job(id).origin, job(id).ad, *job(id).run, now_, job(id).mates);
