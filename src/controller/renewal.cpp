@@ -41,7 +41,8 @@ void Controller::renew_scheduler(const protocol::SchedulerMemory& remembered, Ti
     if (hindrance && (node.is_connected || name != options_.host))
       circumstances.hindrances.emplace(name, std::move(*hindrance));
   }
-  scheduler_ = scheduler::Scheduler{options_.policy, std::move(taking_jobs), remembered, circumstances};
+  scheduler_ =
+      scheduler::Scheduler{options_.policy, std::move(taking_jobs), remembered, std::move(circumstances)};
   nodes_.note_new_scheduler();
   is_scheduler_stale_ = false;
 
