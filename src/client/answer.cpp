@@ -30,7 +30,7 @@ protocol::Attribute as_typed(protocol::Attribute edit) {
   return edit;
 }
 
-std::string edit_phrase(const protocol::Attribute& edit, const Obstacle& obstacle) {
+std::string edit_phrase(const protocol::Attribute& edit, const protocol::Explanation& why) {
   constexpr std::string_view request = "Request";
   const std::string& name = edit.name();
   const std::int64_t number = text::to_number<std::int64_t>(edit.expression()).value_or(0);
@@ -39,8 +39,11 @@ std::string edit_phrase(const protocol::Attribute& edit, const Obstacle& obstacl
   if (name == "Requirements") return "drop the requirements that fail";
   if (name == "DeferralTime") return "drop its deferral_time";
   if (name == ads::gang_size) {
-    const bool is_spread = obstacle.kind() == Obstacle::GANG && obstacle.subject() == "nodes";
-    return "run it on " + text::counted(number, is_spread ? "node" : "slot");
+    const auto counts_nodes = [](const protocol::Explanation::Tally& tally) {
+      return tally.obstacle().kind() == Obstacle::GANG && tally.obstacle().subject() == "nodes";
+    };
+    return "run it on " +
+           text::counted(number, std::ranges::any_of(why.tallies(), counts_nodes) ? "node" : "slot");
   }
   if (name == "MaxJobsPerMachine") return fmt::format("allow {} on a machine", named_amount("Jobs", amount));
   if (name == "JobMaterializeLimit") return fmt::format("allow {} at once", named_amount("Jobs", amount));
@@ -143,7 +146,7 @@ Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool,
   std::vector<std::string> phrases, words{"condor_qedit", to_string({why.set(), why.proc()})};
   for (const protocol::Attribute& exact : why.remedy()) {
     const protocol::Attribute edit = as_typed(exact);
-    phrases.push_back(edit_phrase(edit, why.obstacle()));
+    phrases.push_back(edit_phrase(edit, why));
     words.insert(words.end(), {text::shell_word(edit.name()), text::shell_word(edit.expression())});
   }
   remedy = text::printable(text::join(phrases, " and "));

@@ -100,7 +100,16 @@ bool is_under_way(const JobRecord& record) {
   return record.run().state().executing_at() != 0 && std::ranges::all_of(record.mates(), has_begun);
 }
 
-/// As in HTCondor, the parallel universe logs each rank's start and exit, and the job's start after them all.
+void log_exit_of(Change& change, const Run& run) {
+  if (!has_ended(run) || !has_exited(run.state())) return;
+  Event& event = change.log(change.now);
+  event.set_rank(run.rank());
+  Event::RunEnd& end = *event.mutable_terminated() = describe_end(run);
+  *end.mutable_exit() = run.state().exit();
+  *end.mutable_total_usage() = run.state().usage();
+}
+
+/// As in HTCondor, the parallel universe logs each rank's start, then the job's, and then each rank's exit.
 void note_progress(Change& change, int rank, const RunState& state, Rules rules) {
   Run& run = change.run(rank);
   const bool was_under_way = is_under_way(change.record());
@@ -108,17 +117,15 @@ void note_progress(Change& change, int rank, const RunState& state, Rules rules)
   const bool has_begun = before.executing_at() == 0 && state.executing_at() != 0;
   const Time at = has_begun ? from_millis(state.executing_at()) : change.now;
   if (has_begun && !rules.is_spread) log_executing(change, run, at).set_rank(rank);
-  if (!was_under_way && is_under_way(change.record())) {
+  if (was_under_way) {
+    if (!rules.is_spread) log_exit_of(change, run);
+  } else if (is_under_way(change.record())) {
     if (transfers_files(change.record())) change.log(at).set_transfer(Event::INPUT_FINISHED);
     log_executing(change, change.run(), at);
+    for (int each = 0; !rules.is_spread && each < change.ranks(); ++each)
+      log_exit_of(change, change.run(each));
   }
   if (state.stage() == RunState::EXECUTING && has_grown(run, state, change.now)) log_size(change);
-  if (state.stage() != RunState::ENDED || !has_exited(state) || rules.is_spread) return;
-  Event& event = change.log(change.now);
-  event.set_rank(rank);
-  Event::RunEnd& end = *event.mutable_terminated() = describe_end(run);
-  *end.mutable_exit() = state.exit();
-  *end.mutable_total_usage() = state.usage();
 }
 
 /// The first rank's run stands for the job, so it takes on the trouble of another.

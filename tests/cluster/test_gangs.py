@@ -22,7 +22,7 @@ def test_one_machine_runs_gangs_of_the_parallel_universe_in_turn(lab):
     host.wait()
     for job in (0, 1):
         assert [host.read(f"out.{job}.{rank}") for rank in (0, 1)] == ["0 of 2 in slot1_1\n", "1 of 2 in slot1_2\n"]
-        assert sorted(host.events(f"1.{job}").split()) == "000 001 005 006 014 014 015 015".split()
+        assert host.events(f"1.{job}") == "000 014 014 001 015 015 006 005"
 
     host.submit_script(NOTE_PID + "await go.$_CONDOR_PROCNO; exit 3", parallel(2))
     pids = pids_of(host, 2)
@@ -66,7 +66,7 @@ def test_a_gang_gathers_its_nodes_and_is_queued_again_when_it_loses_one(lab):
     assert not process_state(pids[0])
     assert "n2 was declared dead" in head.run("roost", "show", 2).stdout
     until(lambda: "n2 was declared dead" in head.read("job.log"))
-    assert "out of contact, such as n2" in head.run("roost", "why", 2).stdout
+    until(lambda: "out of contact, such as n2" in head.run("roost", "why", 2).stdout)
 
     n2.box.heal()
     until(lambda: head.queue("2", "NumJobStarts") == ["2"])
