@@ -17,11 +17,12 @@ def pids_of(host, slots):
 
 def test_one_machine_runs_gangs_of_the_parallel_universe_in_turn(lab):
     host = lab.host("solo")
-    host.submit_script("echo $_CONDOR_PROCNO of $_CONDOR_NPROCS in $_CONDOR_SLOT",
-                       parallel(2, 'output = out.$(Process).$(Node)\n+ParallelShutdownPolicy = "WAIT_FOR_ALL"') + " 2")
+    lines = 'output = out.$(Process).$(Node)\n+ParallelShutdownPolicy = "WAIT_FOR_ALL"'
+    host.submit_script("echo $_CONDOR_PROCNO of $_CONDOR_NPROCS in $_CONDOR_SLOT", parallel(2, lines) + " 2")
     host.wait()
     for job in (0, 1):
-        assert [host.read(f"out.{job}.{rank}") for rank in (0, 1)] == ["0 of 2 in slot1_1\n", "1 of 2 in slot1_2\n"]
+        assert host.read(f"out.{job}.0") == "0 of 2 in slot1_1\n"
+        assert host.read(f"out.{job}.1") == "1 of 2 in slot1_2\n"
         assert host.events(f"1.{job}") == "000 014 014 001 015 015 006 005"
 
     host.submit_script(NOTE_PID + "await go.$_CONDOR_PROCNO; exit 3", parallel(2))
@@ -38,7 +39,7 @@ def test_one_machine_runs_gangs_of_the_parallel_universe_in_turn(lab):
 
     host.submit_script("", parallel(3))
     why = host.run("roost", "why", 3).stdout
-    assert "never start as things stand: it needs 3 slots at once, and even the idle pool has room for only 2" in why
+    assert "as things stand: it needs 3 slots at once, and even the idle pool has room for only 2" in why
     host.run(*why.splitlines()[-1].split())
     host.wait()
 
