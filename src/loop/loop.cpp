@@ -2,6 +2,11 @@
 
 #include <algorithm>
 
+// Asio sets its timerfd to the clock's first nanosecond to mean now, which under libfaketime never comes.
+// Without one, it uses epoll's timeout.
+#include <asio/detail/config.hpp>
+#undef ASIO_HAS_TIMERFD
+
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>

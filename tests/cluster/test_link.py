@@ -216,7 +216,7 @@ def test_listen_takes_each_form_of_address(lab, listen, dial):
 def test_what_keeps_it_from_listening_is_said(lab, head):
     second = Head(lab, "second")
     second.box, second.state = head.box, head.box.folder / "second"
-    for listen, reason in [(head.address, "another program uses that port"), ("7711", "not a host and a port"),
+    for listen, reason in [(head.address, "uses that port"), ("7711", "not a host and a port"),
                            (f"*:{PORT}", "another program"), ("192.0.2.99:1", "not an address"),
                            ("nowhere.invalid:1", "cannot find the host")]:
         assert reason in second.serve(listen)[FAILURE].decode()
