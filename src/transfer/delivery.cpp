@@ -44,11 +44,14 @@ void Delivery::prepare(const Item& item, const Fill& fill, const std::string& de
   // Such as a link that the job made to its own data at home.
   if (std::error_code missing; !item.source.empty() && fs::equivalent(item.source, destination, missing))
     return;
-  const std::string path = item.kind == Item::Kind::link ? destination : through_links(destination);
+  struct stat status{};
+  const bool is_taken = ::lstat(destination.c_str(), &status) == 0;
+  const std::string path =
+      is_taken && item.kind != Item::Kind::link ? through_links(destination) : destination;
   if (path == "/dev/null") return;
   if (item.kind == Item::Kind::folder) return make_folder(path, item.mode);
 
-  check_replaceable(path);
+  if (is_taken) check_replaceable(path);
   if (hidden_.contains(path)) {
     throw std::system_error{EEXIST, std::generic_category(),
                             fmt::format("two outputs would both become '{}'", path)};

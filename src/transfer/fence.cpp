@@ -70,14 +70,25 @@ bool is_plain_name(const std::string& name) {
          !leads_out(name);
 }
 
-Fence::Fence(const protocol::TransferPlan& plan, Return returns)
-    : plan_{plan}, destinations_{plan, returns} {}
+Fence::Fence(const protocol::TransferPlan& plan, Return returns) : plan_{plan}, destinations_{plan, returns} {
+  for (const std::string& name : named_paths(plan)) {
+    for (std::string path = name; !path.empty(); path = parent_path(path)) words_.insert(path);
+  }
+}
+
+Place Fence::as_named(const std::string& name) const {
+  std::string word = name;
+  while (!word.empty() && !words_.contains(word)) word = parent_path(word);
+  if (word.empty()) return {plan_.directory(), name};
+  return {join_path(plan_.directory(), word), word == name ? "" : name.substr(word.size() + 1)};
+}
 
 std::string Fence::admit(const std::string& name, const std::string& known_as, Item::Kind kind) {
   if (!is_plain_name(name) || !(known_as.empty() || is_plain_name(known_as)))
     refuse(fmt::format("the output '{}' is not named by a plain relative path", name.c_str()));
-  const auto place = destinations_.of(name, known_as, kind);
+  auto place = destinations_.of(name, known_as, kind);
   if (!place) refuse(fmt::format("'{}' is not among the job's outputs", name));
+  if (!words_.empty() && place->planned == plan_.directory()) place = as_named(place->chosen);
   latest_root_ = real(place->chosen.empty() ? plan_.directory() : place->planned);
   if (place->chosen.empty() && (kind != Item::Kind::link || place->planned == "/dev/null"))
     return place->planned;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,11 +25,14 @@ class Fence {
   bool may_link(const std::string& path, const std::string& target);
 
  private:
+  /// A command line has no lists, so its words are what the plan names.
+  Place as_named(const std::string& name) const;
   /// Without links, as far as it exists.
   const std::string& real(const std::string& folder);
 
   const protocol::TransferPlan& plan_;
   Destinations destinations_;
+  std::set<std::string> words_;
   std::map<std::string, std::string> real_folders_;
   std::string latest_root_;
   /// The paths that the plan names, once a link has come.

@@ -4,6 +4,7 @@
 
 #include <endian.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -125,6 +126,11 @@ void Line::flush() {
     const auto send = [&] { return ::send(socket_.fd(), rest.data(), rest.size(), MSG_NOSIGNAL); };
     rest.remove_prefix(moved(os::uninterrupted(send)));
   }
+}
+
+bool Line::is_hung_up() const {
+  pollfd watched{socket_.fd(), POLLRDHUP};
+  return ::poll(&watched, 1, 0) > 0;
 }
 
 void Line::receive_into(google::protobuf::MessageLite& message) {

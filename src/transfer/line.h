@@ -38,6 +38,7 @@ class Line {
   /// A failure to read the file is the receiver's to throw. `expected_size` only saves a system call.
   void send_file(const std::string& path, std::uint64_t expected_size);
   void flush();
+  bool is_hung_up() const;
 
   /// Flushes first, and passes over any contents that have not been taken.
   template <typename Message>

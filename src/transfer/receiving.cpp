@@ -50,17 +50,21 @@ class Results {
 
     attempt([&] { receipt_.set_bytes(receipt_.bytes() + homecoming_.finish()); });
     attempt([&] { tell_of_links(); });
-    for (const auto& named : streams_) attempt([&] { named.second.append(deliver.is_repeat()); });
+    // A node that has hung up on us for being slow may have been served by a later call already.
+    const auto may_be_there = [&] { return deliver.is_repeat() || line_.is_hung_up(); };
+    for (const auto& named : streams_) attempt([&] { named.second.append(may_be_there); });
     receipt_.set_inputs_recur(plan_.inputs_recur());
     return receipt_;
   }
 
  private:
   template <typename Step>
-  void attempt(const Step& step) try {
+  bool attempt(const Step& step) try {
     step();
+    return true;
   } catch (const std::system_error& error) {
     if (!receipt_.has_fault()) *receipt_.mutable_fault() = to_fault(error);
+    return false;
   }
 
   void receive_stream(const wire::Spool& spool) {
@@ -71,10 +75,10 @@ class Results {
     const std::string& path = home_of(plan_, stream);
     if (!path.empty()) attempt([&] { arriving.emplace(path, spool.base()); });
     const auto add = [&](std::string_view bytes) {
-      if (arriving && !receipt_.has_fault()) attempt([&] { arriving->add(bytes); });
+      if (arriving && !attempt([&] { arriving->add(bytes); })) arriving.reset();
     };
-    attempt([&] { receipt_.set_bytes(receipt_.bytes() + line_.receive_file(add)); });
-    if (arriving && !receipt_.has_fault()) streams_.emplace(stream, std::move(*arriving));
+    const bool has_come = attempt([&] { receipt_.set_bytes(receipt_.bytes() + line_.receive_file(add)); });
+    if (arriving && has_come) streams_.emplace(stream, std::move(*arriving));
   }
 
   void receive_output(const wire::Entry& entry) try {

@@ -51,12 +51,12 @@ void ArrivingStream::add(std::string_view bytes) {
   size_ += bytes.size();
 }
 
-void ArrivingStream::append(bool may_be_there) const {
+void ArrivingStream::append(const std::function<bool()>& may_be_there) const {
   const os::File home{path_, appending | O_NONBLOCK, 0666};
   ::fcntl(home.fd(), F_SETFL, O_APPEND);
-  // The worker of the earlier call may still be at it. Some file systems have no locks.
+  // The worker of another call may still be at it. Some file systems have no locks.
   os::uninterrupted([&] { return ::flock(home.fd(), LOCK_EX); });
-  std::uint64_t done = may_be_there ? length_there(size_of(home, path_)) : 0;
+  std::uint64_t done = may_be_there() ? length_there(size_of(home, path_)) : 0;
   for (std::string piece; !(piece = read_at(held_.fd(), done, piece_size, path_)).empty();
        done += piece.size())
     os::write_all(home.fd(), piece, path_);

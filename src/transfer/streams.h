@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -21,8 +22,9 @@ class ArrivingStream {
 
   void add(std::string_view bytes);
 
-  /// Returns once it is on disk. If an earlier call may have done so, it adds only what is not there.
-  void append(bool may_be_there) const;
+  /// Returns once it is on disk. If another call may have done so, it adds only what is not there. That is
+  /// asked once no other is at it.
+  void append(const std::function<bool()>& may_be_there) const;
 
  private:
   std::uint64_t length_in_common(std::uint64_t offset) const;

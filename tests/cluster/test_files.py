@@ -7,6 +7,8 @@ import threading
 import pytest
 from conftest import until
 
+from .lab import PORT
+
 MIB = 1 << 20
 
 
@@ -184,6 +186,50 @@ def test_transfers_outlast_the_death_of_either_daemon(lab):
     assert (head.dir / "result").read_bytes() == data
     assert (head.read("out"), head.history(1, "NumJobStarts")) == ("once\n", ["1"])
     until(lambda: leftovers(head.dir) == [])
+
+
+@pytest.mark.long
+def test_a_partition_in_a_transfer_is_waited_out_and_a_cancel_ends_one(lab):
+    head, n1 = lab.cluster(1)
+    data = os.urandom(4 * MIB)
+    head.write("input", data)
+    head.box.limit_rate("1mbit")
+    received = n1.box.bytes_received()
+    head.submit_script("cp input result", "transfer_input_files = input\nqueue 2")
+    until(lambda: n1.box.bytes_received() > received + MIB // 4)
+    head.run("roost", "cancel", "1.0")
+    until(lambda: head.queue("ProcId") == ["1"])
+    n1.box.cut_off()
+    until(lambda: "n1" not in lab.names_up())
+    head.box.limit_rate("1gbit")
+    n1.box.heal()
+    head.wait()
+    assert (head.dir / "result").read_bytes() == data
+
+
+def test_in_a_shared_install_files_are_read_and_written_as_their_owner(lab):
+    head, node = lab.machine("head"), lab.machine("n1")
+    head.configure(f"NUM_CPUS = 0\nLISTEN = {head.box.address}:{PORT}")
+    node.root.run(*lab.invitation(by=head.root))
+    alice = head.alice
+    alice.write("data", "hers\n")
+    alice.submit_script(f"cat data; id -u > result; await {lab.shared}/go",
+                        "transfer_input_files = data\noutput = out.$(Process)\nqueue 2")
+    until(lambda: alice.run("condor_tail", "1.0", status=None).stdout == "hers\n")
+    assert head.admin.run("condor_tail", "1.0").stdout == "hers\n"
+    assert "alice" in head.bob.run("roost", "logs", "1.0", status=1).stderr
+    (lab.shared / "go").touch()
+    alice.wait()
+    assert alice.read("result") == f"{node.alice.uid}\n" != f"{alice.uid}\n"
+    assert {path.stat().st_uid for path in alice.dir.iterdir()} == {alice.uid}
+    assert node.alice.run("roost", "logs", "1.1").stdout == "hers\n"
+    assert "Permission denied" in node.admin.run("roost", "logs", "1.1", status=1).stderr
+
+    held = alice.submit_script("true", "transfer_input_files = data\nhold = true\nqueue")
+    (alice.dir / "data").unlink()
+    (alice.dir / "data").symlink_to(head.bob.write("secret", "his\n"))
+    alice.run("condor_release", held)
+    until(lambda: alice.queue(held, "HoldReasonCode", "HoldReasonSubCode") == ["13 13"])
 
 
 @pytest.mark.long

@@ -1,5 +1,7 @@
 #include "transfer/apart.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <fmt/core.h>
@@ -60,21 +62,27 @@ TEST_F(Apart, HundredsOfInputsTakeOneCall) {
     ASSERT_TRUE(read(fmt::format("scratch/{}", i)) == read(fmt::format("home/d/{}", i))) << i;
 }
 
-TEST_F(Apart, StagingInWaitsOutEveryFaultAndKeepsWhatHasCome) {
+TEST_F(Apart, StagingInWaitsOutFaultsAndKeepsWhatHasCome) {
   root.write("home/a", noise(2 * mebibyte, 1));
   root.write("home/b", noise(mebibyte, 2));
-  host.patience = 300ms;
   host.faults = {{Kind::refusal},
                  {Kind::cut, Way::outward, 5},
                  {Kind::cut, Way::inward, 5 * mebibyte / 2},
-                 {Kind::damage, Way::inward, 1000},
-                 {Kind::stall, Way::inward, 1000}};
+                 {Kind::damage, Way::inward, 1000}};
   in("a b");
   EXPECT_TRUE(host.faults.empty());
   EXPECT_TRUE(read("scratch/a") == read("home/a"));
   EXPECT_TRUE(read("scratch/b") == read("home/b"));
   EXPECT_LT(host.bytes_inward, 5 * mebibyte);
   EXPECT_EQ(out(), 0U);
+}
+
+TEST_F(Apart, ALineThatFallsSilentIsGivenUpForANewOne) {
+  make("home/input");
+  host.patience = 50ms;
+  host.faults = {{Kind::stall}};
+  in("input");
+  EXPECT_EQ(read("scratch/input"), "home/input");
 }
 
 TEST_F(Apart, OutputsAppearWholeOrNotAtAll) {
@@ -112,6 +120,40 @@ TEST_F(Apart, StreamsTravelAndALostReceiptDoublesNothing) {
   EXPECT_EQ(read("home/out"), "earlier run\nanswer\n");
   EXPECT_EQ(read("home/err"), "another job\nwarning\n");
   EXPECT_EQ(files("home"), "err in out");
+}
+
+TEST_F(Apart, ASlowWorkerDoesNotAddAStreamThatALaterCallHasBrought) {
+  plan.set_output(root / "home/out");
+  const Caller caller = unshared();
+  stage_in_apart(plan, caller);
+  write(Stream::output, "once\n");
+  const os::File home{root / "home/out", O_WRONLY | O_APPEND};
+  ::flock(home.fd(), LOCK_EX);
+  {
+    Line line{caller.dial(), host.patience};
+    wire::Request request = new_request();
+    request.mutable_deliver()->add_spools()->set_stream(static_cast<std::uint32_t>(Stream::output));
+    line.send(request);
+    line.send_file(spool_of(plan, Stream::output), 0);
+    line.send(wire::Entry{});
+    line.flush();
+  }
+  host.await_hang_ups();
+  os::write_all(home.fd(), "once\n");
+  ::flock(home.fd(), LOCK_UN);
+  host.finish();
+  EXPECT_EQ(read("home/out"), "once\n");
+}
+
+TEST_F(Apart, OneStreamComesHomeThoughTheOtherIsLost) {
+  plan.set_output(root / "home/out");
+  plan.set_error(root / "home/err");
+  const Caller caller = unshared();
+  stage_in_apart(plan, caller);
+  make("scratch.staging/output/not-a-file");
+  write(Stream::error, "last words");
+  EXPECT_THAT(failure([&] { stage_out_apart(plan, caller, success); }), HasSubstr("Is a directory"));
+  EXPECT_EQ(read("home/err"), "last words");
 }
 
 TEST_F(Apart, AFirstRunEmptiesItsOutputAndAStreamThatCannotBeOpenedIsNamed) {

@@ -82,6 +82,16 @@ TEST_F(RogueNode, TheOwnersLinksLeadOutOnlyWhereThePlanNamesThem) {
   EXPECT_THAT(deliver({file("unlisted")}), HasSubstr("not among the job's outputs"));
 }
 
+TEST_F(RogueNode, ACommandLinesWordsNameLinksAsAListWould) {
+  fs::create_directory(root / "big");
+  fs::create_symlink("../big", root / "home/results");
+  fs::create_symlink("../outside", root / "home/unnamed");
+  plan.add_named("--out=results/x");
+  EXPECT_EQ(deliver({file("results/x"), file("results/x.log"), file("other")}), "");
+  EXPECT_EQ(files("big"), "x x.log");
+  EXPECT_THAT(deliver({file("unnamed/x")}), HasSubstr("out of the job's folder"));
+}
+
 TEST_F(RogueNode, ItsOwnLinksCannotLeadOut) {
   plan.set_error(root / "home/err");
   remap("result", "a/secret");

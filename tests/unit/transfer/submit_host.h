@@ -45,9 +45,9 @@ class SubmitHost {
       throw call::Refused{"it is away", fault->kind == Fault::Kind::refusal};
     auto [callers, near] = os::socket_pair(SOCK_STREAM);
     auto [far, workers] = os::socket_pair(SOCK_STREAM);
-    threads_.emplace_back(answer, call::Incoming{std::move(workers), brief});
-    threads_.emplace_back([this, fault](os::File a, os::File b) { carry(a, b, fault); }, std::move(near),
-                          std::move(far));
+    workers_.emplace_back(answer, call::Incoming{std::move(workers), brief});
+    carriers_.emplace_back([this, fault](os::File a, os::File b) { carry(a, b, fault); }, std::move(near),
+                           std::move(far));
     return std::move(callers);
   }
 
@@ -61,9 +61,13 @@ class SubmitHost {
     return {[this, brief = brief_of(plan)] { return dial(brief); }, patience};
   }
 
-  /// Waits for the workers of all calls so far.
+  /// These wait for the lines of all calls so far, and for their workers.
+  void await_hang_ups() {
+    for (std::thread& thread : std::exchange(carriers_, {})) thread.join();
+  }
   void finish() {
-    for (std::thread& thread : std::exchange(threads_, {})) thread.join();
+    await_hang_ups();
+    for (std::thread& thread : std::exchange(workers_, {})) thread.join();
   }
 
   std::deque<Fault> faults;
@@ -97,7 +101,7 @@ class SubmitHost {
     }
   }
 
-  std::vector<std::thread> threads_;
+  std::vector<std::thread> workers_, carriers_;
 };
 
 }  // namespace roost::transfer
