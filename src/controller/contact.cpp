@@ -55,7 +55,9 @@ void Controller::on_report(const protocol::AgentReport& report, Time now) {
     node->description.set_trouble(trouble);
     note_node_change(name, now);
   }
+  const bool had_strays = !node->strays.empty();
   const std::set<RunId> mentioned = take_states(name, report, now);
+  if (had_strays == node->strays.empty()) note_node_change(name, now);
   if (report.has_node()) {
     for (const RunId run : live_runs_.on(name)) {
       if (live_runs_.job_of(run)) catch_up_with(run, mentioned.contains(run), now);

@@ -23,9 +23,13 @@ bool is_shortage(const Failure& failure) {
          (failure.error_number() == EAGAIN && failure.step() == Failure::PREPARE);
 }
 
-bool would_fail_any_job(const Failure& failure) {
-  return failure.step() == Failure::PREPARE && !launch::lacks_account(failure) &&
-         failure.error_number() != EDQUOT;
+bool would_fail_any_job(const Failure& failure, bool is_shared) {
+  const int error = failure.error_number();
+  // Each user of a shared pool has a folder for scratch folders, and can spoil it.
+  const bool is_in_users_folder =
+      is_shared && (error == EACCES || error == ENOTDIR || error == EEXIST || error == ELOOP);
+  return failure.step() == Failure::PREPARE && !launch::lacks_account(failure) && error != EDQUOT &&
+         !is_in_users_folder;
 }
 
 /// A path that fails on the submit host is the job's own mistake, as is an order that could not be worded.
@@ -70,8 +74,9 @@ std::optional<std::string> Controller::excuse_failure(JobId id, const protocol::
   const std::string excuse = fmt::format("{} could not start it: {}", name, failure.message());
   const protocol::SetInfo& set = *queue_.find_set(id.set);
   const bool lacks_a_path = failure.step() == Failure::ENTER_DIRECTORY || failure.step() == Failure::EXECUTE;
+  const bool is_the_nodes_fault = would_fail_any_job(failure, options_.is_shared);
   // Or an idle node would fail each job of a sweep in turn.
-  if (would_fail_any_job(failure) ||
+  if (is_the_nodes_fault ||
       (lacks_a_path && failure.error_number() != 0 && works_elsewhere(queue_, set, name))) {
     if (nodes_.note_failed_start(name, vetted_text(failure.message()), now)) {
       effects_.journal_lines.push_back(
@@ -79,7 +84,7 @@ std::optional<std::string> Controller::excuse_failure(JobId id, const protocol::
       note_node_change(name, now);
     }
   }
-  if (would_fail_any_job(failure)) return excuse;
+  if (is_the_nodes_fault) return excuse;
   if (run.slot() == 0 || !may_do_better_elsewhere(failure, name == submit_host(set)) ||
       record.failed_on_size() >= most_nodes_tried || std::ranges::count(record.failed_on(), name) > 0)
     return std::nullopt;

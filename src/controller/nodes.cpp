@@ -62,6 +62,9 @@ std::optional<Obstacle> Nodes::hindrance_of(const std::string& name) const {
   if (const protocol::Drain* drained = drain_of(name)) return obstacle(Obstacle::DRAINING, drained->reason());
   if (const std::string& trouble = found->second.trouble(); !trouble.empty())
     return obstacle(Obstacle::TROUBLE, trouble);
+  // They have what no booking shows, and their jobs must not start beside them.
+  if (!found->second.strays.empty())
+    return obstacle(Obstacle::TROUBLE, "it is ending runs that the pool has given up");
   return std::nullopt;
 }
 

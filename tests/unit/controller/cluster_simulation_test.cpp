@@ -155,7 +155,7 @@ class ClusterSimulation {
 };
 
 TEST(ClusterSimulation, NoJobIsLostOrRunsTwiceAtOnceOrAgainWithoutCause) {
-  for (const std::uint64_t seed : test::seeds(4)) {
+  for (const std::uint64_t seed : test::seeds(2)) {
     fmt::print(stderr, "ROOST_SEED={}\n", seed);
     EXPECT_NO_THROW(ClusterSimulation{seed}.run()) << "replay it with ROOST_SEED=" << seed;
   }

@@ -162,6 +162,17 @@ TEST_F(Cluster, ARebootOrAnAdministratorsWordGivesJobsBackAtOnce) {
   EXPECT_THAT(lab.give_up("head").error(), HasSubstr("controller's own"));
 }
 
+TEST_F(Cluster, ANodeThatWasWronglyDeclaredDeadEndsItsOldRunBeforeItGetsTheJobAgain) {
+  const JobId job = submit_to_n1({{"requirements", "Machine == \"n1\""}});
+  lab.at("n1").is_cut_off = true;
+  lab.pass(10s);
+  lab.give_up("n1");
+  lab.at("n1").is_cut_off = false;
+  lab.pass(5s);
+  EXPECT_EQ(lab.record(job).starts(), 2);
+  EXPECT_EQ(lab.runs_kept(), 1);
+}
+
 TEST_F(Cluster, ACancelWaitsForAnUnreachableNodeAndAJobThatNeedsItIsNotHopeless) {
   const JobId job = submit_to_n1();
   lab.at("n1").is_cut_off = true;
