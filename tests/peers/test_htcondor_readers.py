@@ -93,6 +93,16 @@ def test_a_share_of_a_card_and_a_note_are_read(htcondor):
     assert values(events["JobTerminated"][0], "RequestGPUs GPUsMemoryUsage") == [0.5, 700]
 
 
+def test_each_slot_of_a_parallel_job_is_read(htcondor):
+    htcondor.roost.submit_script("true", "universe = parallel\nmachine_count = 3\n"
+                                 '+ParallelShutdownPolicy = "WAIT_FOR_ALL"\nqueue')
+    htcondor.run("condor_wait", "job.log")
+    events = htcondor.events()
+    for kind in ("NodeExecute", "NodeTerminated"):
+        assert sorted(event["Node"] for event in events[kind]) == [0, 1, 2]
+    assert len(events["JobTerminated"]) == 1
+
+
 def test_retries_and_signals_are_read(htcondor):
     htcondor.roost.submit_script("[ -e tried ] && kill -9 $$; touch tried; exit 3", "max_retries = 1\nqueue")
     htcondor.run("condor_wait", "job.log")
