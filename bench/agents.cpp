@@ -113,7 +113,7 @@ class Agent {
     if (!message.ParseFromString(frame)) fail("a frame is malformed");
     if (message.has_beat()) {
       fleet_.slowest_beat = std::max(fleet_.slowest_beat, current_time() - from_millis(message.beat().at()));
-      next_beat_.set(current_time() + Duration{message.beat_ms()});
+      pace_ = Duration{message.beat_ms()};
       if (std::exchange(stage_, Stage::up) != Stage::up) introduce();
     }
     for (const protocol::AgentOrder& order : message.orders()) obey(order);
@@ -124,6 +124,7 @@ class Agent {
     protocol::FromNode message;
     message.mutable_beat()->set_at(to_millis(current_time()));
     pipe_->send(message);
+    next_beat_.set(current_time() + pace_);
   }
 
   void introduce() {
@@ -182,6 +183,7 @@ class Agent {
   link::Credentials credentials_{key_, link::Certificate::self_signed({name_}, key_), fleet_.pool};
   std::optional<link::Line> line_;
   std::optional<daemon::Channel> pipe_;
+  Duration pace_ = 2500ms;
   Stage stage_ = Stage::knocking;
   std::map<std::uint64_t, Run> runs_;
   Timer next_try_{fleet_.loop, [this] { connect(); }};
