@@ -4,7 +4,7 @@
 
 namespace roost::link {
 
-void approach(Loop& loop, std::shared_ptr<Stream> stream, const Endpoint& controller,
+void approach(Loop& loop, const std::shared_ptr<Stream>& stream, const Endpoint& controller,
               std::string_view message, Duration wait, std::function<void(const Reception&)> callback) {
   const auto deadline = std::make_shared<Timer>(loop, [stream] { stream->cancel(); });
   deadline->set(current_time() + wait);

@@ -17,7 +17,7 @@ struct Reception {
 };
 
 /// Begins a new stream to the controller with a message, and waits so long for the greeting.
-void approach(Loop& loop, std::shared_ptr<Stream> stream, const Endpoint& controller,
+void approach(Loop& loop, const std::shared_ptr<Stream>& stream, const Endpoint& controller,
               std::string_view message, Duration wait, std::function<void(const Reception&)> callback);
 
 /// Why the controller was not reached, as a sentence.

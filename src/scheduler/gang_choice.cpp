@@ -109,6 +109,7 @@ Scheduler::Choice Scheduler::choose_seats(const Group& group, JobId job, Time no
   Choice choice;
   const auto try_out = [&](Candidate& candidate) {
     std::vector<std::size_t> slots;
+    slots.reserve(candidate.slots.size());
     for (const auto& [drawbacks, slot] : candidate.slots) slots.push_back(slot);
     Choice found = seats_on(group, job, slots, candidate.ranks, now);
     if (found.yielded) choice.yielded = found.yielded;

@@ -27,9 +27,9 @@ void store(char* at, std::uint64_t number, std::size_t size) {
   std::memcpy(at, &number, size);
 }
 
-std::uint64_t load(const char* at, std::size_t size) {
+std::uint64_t load(std::string_view bytes) {
   std::uint64_t number = 0;
-  std::memcpy(&number, at, size);
+  std::memcpy(&number, bytes.data(), bytes.size());
   return le64toh(number);
 }
 
@@ -156,7 +156,7 @@ std::uint64_t Line::receive_file(const std::function<void(std::string_view)>& ta
 Line::Record Line::next_record() {
   if (unread_.empty()) read_block();
   if (unread_.size() < record_header) refuse_damage();
-  const std::size_t size = load(unread_.data(), record_header - 1);
+  const std::size_t size = load(unread_.substr(0, record_header - 1));
   if (size > unread_.size() - record_header) refuse_damage();
   const Record record{static_cast<Kind>(unread_[record_header - 1]), unread_.substr(record_header, size)};
   unread_.remove_prefix(record_header + size);
@@ -167,10 +167,11 @@ void Line::read_block() {
   flush();
   std::array<char, block_header> header;
   read_exactly(header.data(), header.size());
-  const std::size_t size = load(header.data(), 4);
+  const std::size_t size = load({header.data(), 4});
   if (size > capacity) refuse_damage();
   read_exactly(incoming_.get(), size);
-  if (XXH3_64bits_withSeed(incoming_.get(), size, blocks_received_++) != load(&header[4], 8)) refuse_damage();
+  if (XXH3_64bits_withSeed(incoming_.get(), size, blocks_received_++) != load({&header[4], 8}))
+    refuse_damage();
   unread_ = {incoming_.get(), size};
 }
 
