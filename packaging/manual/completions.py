@@ -1,4 +1,4 @@
-"""Writes completions of a program's commands and flags. Operands complete as file names."""
+"""Writes completions of a program's commands, actions and flags. Other operands complete as file names."""
 
 from collections.abc import Iterator
 from shlex import quote
@@ -20,7 +20,10 @@ def bash(program: Help) -> Iterator[str]:
         yield "  case $COMP_CWORD:${COMP_WORDS[1]} in"
         yield f"    1:* | 2:help) operands={quote(names)} ;;"
         for command in program.commands:
-            yield f"    *:{command.words[-1]}) flags={quote(flags_of(command))} ;;"
+            flags = f"flags={quote(flags_of(command))}"
+            if command.actions:
+                yield f"    2:{command.words[-1]}) {flags} operands={quote(' '.join(command.actions))} ;;"
+            yield f"    *:{command.words[-1]}) {flags} ;;"
         yield "  esac"
     yield "  [[ $word == -* ]] && operands=$flags"
     yield '  mapfile -t COMPREPLY < <(compgen -W "$operands" -- "$word")'
@@ -34,6 +37,8 @@ def zsh_arguments(command: Help) -> str:
         meaning = option.meaning.replace("\\", "\\\\").replace("[", r"\[").replace("]", r"\]")
         value = f":{option.value}:{'_files' if option.takes_file else ' '}" if option.value else ""
         specifications += [f"*{flag}[{meaning}]{value}" for flag in option.flags]
+    if command.actions:
+        specifications.append(f"1:action:({' '.join(command.actions)})")
     return " \\\n      ".join(["_arguments -S", *map(quote, [*specifications, "*:file:_files"])])
 
 
@@ -73,5 +78,7 @@ def fish(program: Help) -> Iterator[str]:
         name = command.words[-1]
         yield (f"{complete} -f -n '__fish_is_first_arg; or __fish_prev_arg_in help' -a {name}"
                f" -d {fish_quote(command.summary)}")
+        if command.actions:
+            yield f"{complete} -f -n '__fish_prev_arg_in {name}' -a {fish_quote(' '.join(command.actions))}"
         for option in command.options:
             yield f"{complete} -n 'contains -- {name} (commandline -opc)[2]' {fish_option(option)}"

@@ -48,6 +48,12 @@ class Help:
         return "-".join(self.words)
 
     @property
+    def actions(self) -> list[str]:
+        """The words of `[drain | resume]` in its usage."""
+        choice = re.search(r"\[([a-z]+(?: \| [a-z]+)+)\]", self.usage[0])
+        return choice[1].split(" | ") if choice else []
+
+    @property
     def options(self) -> list[Entry]:
         return [entry for section in self.sections for entry in section.entries if entry.flags]
 

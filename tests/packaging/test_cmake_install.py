@@ -75,7 +75,8 @@ def complete_in_zsh(share, line):
 @pytest.mark.parametrize("complete", [complete_in_bash, complete_in_fish, complete_in_zsh])
 @pytest.mark.parametrize("line, word", [
     ("roost hist", "history"), ("roost help canc", "cancel"), ("roost run --memo", "--memory"),
-    ("roost wait 3 --thro", "--through-holds"), ("condor_q -noba", "-nobatch")])
+    ("roost wait 3 --thro", "--through-holds"), ("roost nodes dr", "drain"),
+    ("condor_q -noba", "-nobatch")])
 def test_shells_complete_commands_and_flags(prefix, complete, line, word):
     assert complete(prefix / "share", line) == [word]
 
