@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ads/gangs.h"
 #include "ads/values.h"
 #include "cli/overrun.h"
 #include "cli/requests.h"
@@ -111,6 +112,23 @@ void add_gpus(Survey& survey, const JobRecord& record, const protocol::Node& nod
     note_stop(survey.gpu_memory, peak, share);
 }
 
+/// A gang's requests are for each of its slots, so they must do for the one that uses the most.
+JobRecord as_busiest_rank(JobRecord gang) {
+  launch::Usage most = ads::usage_of(gang);
+  std::int64_t cpu_ms = 0, gpu_ms = 0;
+  for (int rank = 0; rank < ads::ranks_of(gang); ++rank) {
+    const launch::Usage& usage = ads::run_of(gang, rank).state().usage();
+    cpu_ms = std::max<std::int64_t>(cpu_ms, usage.user_cpu_ms() + usage.system_cpu_ms());
+    gpu_ms = std::max<std::int64_t>(gpu_ms, usage.gpu_ms());
+  }
+  most.set_user_cpu_ms(cpu_ms);
+  most.clear_system_cpu_ms();
+  most.set_gpu_ms(gpu_ms);
+  *gang.mutable_run()->mutable_state()->mutable_usage() = std::move(most);
+  gang.clear_mates();
+  return gang;
+}
+
 /// For a run that did not book just what it asked for.
 ads::Resources requested_by(const classad::Ad& job) {
   ads::Resources resources;
@@ -126,6 +144,7 @@ ads::Resources requested_by(const classad::Ad& job) {
 
 void Survey::add(const JobRecord& record, const ads::Resources& booked, const protocol::Node& node,
                  Time now) {
+  if (!record.mates().empty()) return add(as_busiest_rank(record), booked, node, now);
   const protocol::Run& run = record.run();
   if (run.state().executing_at() == 0) {
     ++not_run;

@@ -97,6 +97,17 @@ Survey survey(std::initializer_list<std::pair<int, Ran>> kinds) {
 
 Advice advice_for(const Ran& ran) { return advise(survey({{1, ran}})); }
 
+TEST(Advice, GoesByAGangsBusiestSlot) {
+  protocol::JobRecord gang = record_of({.busy = 0.1, .peak = 900});
+  *gang.add_mates() = record_of({.busy = 0.75, .peak = 100}).run();
+  *gang.add_mates() = record_of({.busy = 0.5, .peak = 1200}).run();
+  Survey all;
+  all.add(gang, gang.run().booked(), lab(), from_millis(start + 30'000));
+  EXPECT_EQ(all.ended, 1);
+  EXPECT_DOUBLE_EQ(all.cpus.used.most(), 0.75);
+  EXPECT_DOUBLE_EQ(all.memory.used.most(), 1200);
+}
+
 TEST(Advice, AsksForWhatWasUsedWithAMargin) {
   const Advice advice = advice_for({.cpus = 8, .memory = 16'384, .seconds = 1000, .busy = 2.1, .peak = 1000});
   EXPECT_THAT(advice.lines,
