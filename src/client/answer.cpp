@@ -11,6 +11,7 @@
 #include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "client/outlook.h"
+#include "client/outsiders.h"
 #include "client/reasons.h"
 #include "model/ids.h"
 #include "text/printable.h"
@@ -78,7 +79,8 @@ std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
                                                const protocol::PoolInfo& pool) {
   const std::string edit = "condor_qedit " + to_string({why.set(), why.proc()});
   const std::string_view someone = pool.user_is_administrator() ? "you" : "an administrator";
-  const Obstacle& obstacle = why.obstacle();
+  const Obstacle* outside = outside_obstacle(why);
+  const Obstacle& obstacle = outside != nullptr ? *outside : why.obstacle();
   switch (obstacle.kind()) {
     case Obstacle::DRAINING:
       return {fmt::format("When the maintenance is over, {} can end the drain", someone),

@@ -32,6 +32,16 @@ std::string outsider_use(const protocol::Outsider& outsider, std::string_view re
   return text::join(cards, " and ");
 }
 
+const protocol::Obstacle* outside_obstacle(const protocol::Explanation& why) {
+  using protocol::Obstacle;
+  if (why.obstacle().kind() == Obstacle::OUTSIDE_USE) return &why.obstacle();
+  if (why.obstacle().kind() != Obstacle::GANG || why.never()) return nullptr;
+  for (const protocol::Explanation::Tally& tally : why.tallies()) {
+    if (tally.obstacle().kind() == Obstacle::OUTSIDE_USE) return &tally.obstacle();
+  }
+  return nullptr;
+}
+
 std::string measured_cpus(double cores) { return named_amount("Cpus", std::round(cores * 10) / 10); }
 
 }  // namespace roost::client

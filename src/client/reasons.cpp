@@ -173,11 +173,15 @@ std::string gang_phrase(const Explanation& why) {
   const auto found = static_cast<std::size_t>(obstacle.available());
   const std::string some = found == 0 ? "none" : fmt::format("only {}", found);
   const std::string needs = fmt::format("it needs {:.15g} {} at once", obstacle.wanted(), obstacle.subject());
+  const Obstacle* outside = outside_obstacle(why);
+  const std::string cause =
+      outside == nullptr ? ""
+                         : fmt::format(", as processes outside the queue use {}", noun(outside->subject()));
   if (obstacle.subject() != "nodes")
-    return fmt::format("{}, and {} room for {}", needs, why.never() ? "even the idle pool has" : "there is",
-                       some);
+    return fmt::format("{}, and {} room for {}{}", needs, why.never() ? "even the idle pool has" : "there is",
+                       some, cause);
   if (why.never()) return fmt::format("{}, and the pool has {} that would do", needs, some);
-  return fmt::format("{}, and {} {} room for it", needs, some, found > 1 ? "have" : "has");
+  return fmt::format("{}, and {} {} room for it{}", needs, some, found > 1 ? "have" : "has", cause);
 }
 
 /// For a job that only a node which takes no jobs would do for.
@@ -206,7 +210,7 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
     case Obstacle::JOBS_PER_MACHINE:
       return fmt::format("its set may run {} on a machine", named_amount("Jobs", obstacle.available()));
     case Obstacle::KEPT_FOR_GPUS:
-      return fmt::format("it needs {0}, and CORES_KEPT_PER_GPU leaves a job without a GPU {2} on {1}",
+      return fmt::format("it needs {}, and {} has {} for jobs without a GPU, by CORES_KEPT_PER_GPU",
                          wanted(obstacle), place(why, pool), available(obstacle));
     case Obstacle::IN_USE:
       return fmt::format("it needs {}, and {} has {} free{}", wanted(obstacle), place(why, pool),

@@ -13,6 +13,7 @@
 #include "client/job_checks.h"
 #include "client/jobs.h"
 #include "client/nodes.h"
+#include "client/outsiders.h"
 #include "client/queue_defaults.h"
 #include "client/reasons.h"
 #include "client/standstill.h"
@@ -64,11 +65,12 @@ bool has_much_outside_use(const Machine& machine, bool wants_gpus) {
 void tell_of_outside_use(Pool& pool, const protocol::PoolInfo& info, SetId set) try {
   protocol::Selection first;
   add_job(first, {set, 0});
-  const auto blames_outsiders = [](const protocol::Explanations& reply) {
-    return !reply.jobs().empty() && reply.jobs(0).obstacle().kind() == protocol::Obstacle::OUTSIDE_USE;
-  };
-  if (!blames_outsiders(pool.explain(first, false))) return;
-  if (const protocol::Explanations full = pool.explain(first, true); blames_outsiders(full))
+  const protocol::Explanations brief = pool.explain(first, false);
+  if (brief.jobs().empty()) return;
+  const protocol::Obstacle::Kind kind = brief.jobs(0).obstacle().kind();
+  if (kind != protocol::Obstacle::OUTSIDE_USE && kind != protocol::Obstacle::GANG) return;
+  const protocol::Explanations full = pool.explain(first, true);
+  if (!full.jobs().empty() && outside_obstacle(full.jobs(0)) != nullptr)
     fmt::print(stderr, "note: {}\n", reason_sentence(full.jobs(0), info, time_in(info)));
 } catch (const std::runtime_error&) {
   return;  // The jobs are queued, so the submit must not seem to have failed.

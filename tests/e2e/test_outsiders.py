@@ -80,6 +80,8 @@ def test_a_submit_says_when_outside_use_keeps_its_job_waiting(pool, outside):
     pool.run("roost", "cancel", "1")
     said = until(lambda: pool.run("roost", "run", "--cpus", cores, "true").stderr)
     assert said.startswith("note: ") and "that stops delaying it in" in said and said.count("\n") == 1
+    gang = f"universe = parallel\nexecutable = /bin/true\nmachine_count = {max(cores, 2)}\nqueue"
+    until(lambda: "outside the queue" in pool.run("condor_submit", pool.write("gang.sub", gang)).stderr)
 
 
 def test_outside_cpu_use_only_delays_a_job_that_needs_the_whole_machine(pool, outside):
