@@ -28,6 +28,17 @@ bool has_full_disk(const Home& home, const protocol::Node& node) {
   return hardware::is_disk_full(node.scratch_root()) || hardware::is_disk_full(home.path());
 }
 
+/// A cleaner or a new disk may have taken it, and then every later start would fail too.
+void remake_scratch_root(const Home& home, const protocol::Node& node) try {
+  node.scratch_root() == home.local() ? home.prepare_local() : home.make_scratch_root(node.scratch_root());
+} catch (const std::exception&) {
+  return;  // The start's own failure gives the reason.
+}
+
+bool failed_to_prepare(const launch::RunState& state) {
+  return state.has_failure() && state.failure().step() == launch::Failure::PREPARE;
+}
+
 }  // namespace
 
 KeeperLink::KeeperLink(Loop& loop, const Home& home, protocol::Node node, int journal, OnReport on_report,
@@ -84,6 +95,7 @@ bool KeeperLink::take_report(const std::string& frame) {
   protocol::AgentReport report;
   report.set_from(node_.name());
   report.mutable_runs()->Swap(heard.mutable_runs());
+  if (std::ranges::any_of(report.runs(), failed_to_prepare)) remake_scratch_root(home_, node_);
   note_full_disk(report);
   note_passing_failure(report);
   if (!std::exchange(is_greeted_, true)) {

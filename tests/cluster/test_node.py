@@ -223,6 +223,18 @@ def test_a_node_with_a_full_disk_is_set_aside_before_any_job_fails_and_returns(l
     head.run("roost", "wait", "1")
 
 
+def test_a_node_whose_scratch_folder_is_taken_away_returns_when_that_is_back(lab):
+    head = lab.controller("NUM_CPUS = 0")
+    scratch = lab.shared / "scratch"
+    scratch.mkdir()
+    n1 = lab.node("n1", f"EXECUTE = {scratch}")
+    scratch.rename(lab.shared / "elsewhere")
+    head.run("roost", "run", "true", cwd=lab.shared)
+    until(lambda: lab.standing(n1)["state"] == "set-aside")
+    scratch.mkdir()
+    head.run("roost", "wait", "1")
+
+
 def test_a_shared_node_is_joined_by_administrators_and_speaks_for_its_users(lab):
     head, node = lab.machine("head"), lab.machine("n1")
     head.configure(f"NUM_CPUS = 0\nLISTEN = {head.box.address}:7711")
