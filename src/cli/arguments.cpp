@@ -18,6 +18,13 @@ bool is_flag(std::string_view word) {
   return word.size() > 1 && word[0] == '-' && (word[1] == '-' || text::is_letter(word[1]));
 }
 
+/// Those of a command whose operands begin with "[drain | resume]".
+std::vector<std::string_view> actions_of(const Command& command) {
+  const std::string_view first = command.operands.substr(0, command.operands.find(']'));
+  return first.find('|') == std::string_view::npos ? std::vector<std::string_view>{}
+                                                   : text::split(first, "[ |");
+}
+
 bool is_bare_number(std::string_view value) { return text::to_number<double>(value).value_or(0) > 0; }
 
 }  // namespace
@@ -77,6 +84,8 @@ const Flag& Arguments::find_flag(std::string_view typed) const {
   for (const Flag& flag : command_.flags) known.push_back({flag.name, flag.elsewhere});
   known.push_back({"help"});
   const std::string problem = fmt::format("`roost {}` has no flag {}", command_.name, quote(typed));
+  if (is_long && std::ranges::count(actions_of(command_), name) > 0)
+    throw misuse(fmt::format("{}; did you mean `roost {} {}`?", problem, command_.name, name));
   const auto meant = suggest(name, known);
   throw misuse(meant ? fmt::format("{}; did you mean `--{}`?", problem, *meant) : problem);
 }

@@ -96,6 +96,13 @@ Check check_uplink(const Home& home, const protocol::PoolInfo& own) {
       fmt::format("this is {} of the pool at {}",
                   standing.may_submit() ? "a submit host" : "an execute-only node", own.listens_at());
   if (standing.is_connected()) return {"link", ok, finding + ", and in contact"};
+  // No other reason advises that.
+  if (own.trouble().find("`roost leave`") != std::string::npos) {
+    return {"link", fault, text::printable(own.trouble()),
+            fmt::format("{0}roost invite  # on the controller; then paste its last line here\n"
+                        "{0}roost leave  # to stay out",
+                        home.is_shared() ? "sudo " : "")};
+  }
   return {"link", fault,
           fmt::format("{}, and out of contact{}{}", finding, own.trouble().empty() ? "" : ": ",
                       text::printable(own.trouble())),

@@ -110,6 +110,8 @@ void set_requests(CommandSet& set, const Arguments& arguments) {
 
 void set_nodes(CommandSet& set, std::string_view typed) {
   const auto nodes = text::to_number<std::uint32_t>(typed).value_or(0);
+  if (!typed.empty() && text::is_letter(typed.front()))
+    throw bad_value("nodes", typed, "a number (names go to --on)");
   if (nodes < 1 || nodes > ads::largest_gang)
     throw bad_value("nodes", typed, fmt::format("a number of nodes from 1 to {}", ads::largest_gang));
   set.commands.push_back({"universe", "parallel"});

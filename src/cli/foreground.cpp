@@ -121,8 +121,10 @@ int Foreground::attend(Job job) {
                      state_name(record.phase()), reason_and_remedy(id, record)));
   }
   if (record.phase() == protocol::FAILED && record.run().state().apart() == launch::RunState::EVERYTHING) {
-    hint(fmt::format("{} does not share this folder, so the job had only the files that its command names.",
-                     text::printable(record.run().node())));
+    hint(
+        fmt::format("{} does not share this folder, so the job had only the files that its command names by "
+                    "relative paths.",
+                    text::printable(record.run().node())));
   }
   return exit_status(record);
 }
@@ -138,12 +140,12 @@ void Foreground::answer_signals() {
 
 void Foreground::explain_delay(const Job& job) {
   if (has_explained_ || job.record.phase() != protocol::WAITING) return;
-  if (current_time() - from_millis(job.record.phase_since()) < 1s) return;
+  if (jobs_.now() - from_millis(job.record.phase_since()) < 1s) return;
   has_explained_ = true;
   const protocol::Explanations found =
       jobs_.pool().explain(to_message({job.id.set, job.id.proc, job.id.proc + 1}), true);
   for (const protocol::Explanation& why : found.jobs()) {
-    const std::string sentence = client::reason_sentence(why, jobs_.pool_info(), current_time());
+    const std::string sentence = client::reason_sentence(why, jobs_.pool_info(), jobs_.now());
     why.never() ? note(sentence) : hint(sentence);
   }
 }

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "ads/values.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/relay.h"
 #include "cli/wording.h"
+#include "model/node_placeholder.h"
 #include "os/file.h"
 #include "term/harmless.h"
 #include "term/width.h"
@@ -14,6 +16,11 @@
 
 namespace roost::cli {
 namespace {
+
+bool has_files_for_each_slot(const Job& job) {
+  const std::string names = ads::string_of(job.ad, "Out") + ads::string_of(job.ad, "Err");
+  return !job.record.mates().empty() && names.find(node_placeholder) != std::string::npos;
+}
 
 class Printer {
  public:
@@ -40,6 +47,10 @@ class Printer {
       relay.follow();
     } else {
       relay.drain();
+    }
+    if (!has_titles_ && has_files_for_each_slot(relay.job())) {
+      end_line();
+      hint("That is slot 0's. Each other slot has files of its own, with its number for $(Node).");
     }
     if (!has_titles_ && (!last_written_ || arguments_.has("follow"))) {
       end_line();

@@ -100,6 +100,14 @@ void refuse_mistyped_action(const Arguments& arguments, std::string_view word) {
                                      *meant == "add" ? "invite" : fmt::format("nodes {}", *meant)));
 }
 
+void refuse_late_action(const Arguments& arguments, Names words) {
+  for (const Action& action : actions) {
+    if (std::ranges::count(words, action.name.name) > 0 &&
+        client::find_node(client::Pool{}.describe(), action.name.name) == nullptr)
+      throw arguments.misuse(fmt::format("the action comes first: roost nodes {} NAME...", action.name.name));
+  }
+}
+
 int nodes(const Arguments& arguments) {
   Names names = arguments.operands();
   const Action* action = std::ranges::find_if(
@@ -109,6 +117,7 @@ int nodes(const Arguments& arguments) {
   } else {
     action = std::begin(actions);
     if (!names.empty()) refuse_mistyped_action(arguments, names.front());
+    refuse_late_action(arguments, names);
   }
   for (const Arguments::Use& use : arguments.uses()) {
     if (std::ranges::count(text::split(action->flags), use.flag) == 0)

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,11 +11,13 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/json.h"
 #include "client/nodes.h"
 #include "client/own_node.h"
 #include "client/pool.h"
 #include "model/troubles.h"
 #include "os/error.h"
+#include "os/file.h"
 #include "os/spawn.h"
 #include "protocol/phases.h"
 
@@ -67,6 +70,13 @@ void start_daemon(const Home& home) {
   }
 }
 
+/// What we and roostd say from now on goes to standard error. Returns the real standard output.
+os::File set_output_aside() {
+  os::File output{os::check(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "dup")};
+  os::check(::dup2(STDERR_FILENO, STDOUT_FILENO), "dup2");
+  return output;
+}
+
 int restore(const Arguments& arguments) {
   if (arguments.operands().size() != 1 || arguments.operands().front().empty())
     throw arguments.misuse("name the one file that `roost backup` wrote");
@@ -75,14 +85,22 @@ int restore(const Arguments& arguments) {
   const std::string roostd = os::sibling_program("roostd"),
                     file = std::filesystem::absolute(arguments.operands().front()),
                     pool = home.is_shared() ? "--system" : home.path();
+  const os::File json_output = arguments.has("json") ? set_output_aside() : os::File{};
   if (!succeeds({roostd, "--check", "--restore", file, pool})) return 1;
   spare_a_pool_in_use(home);
   const bool was_running = client::Pool{home}.is_running();
   stop_daemon(home);
   const bool is_restored = succeeds({roostd, "--restore", file, pool});
   if (is_restored || was_running) start_daemon(home);
+  if (is_restored && json_output) {
+    const Json report =
+        Json::object({{"file", file}, {"is_started", Json::boolean(!home.is_shared() || has_systemd())}});
+    os::write_all(json_output.fd(), report.text() + '\n', "standard output");
+  }
   return is_restored ? 0 : 1;
 }
+
+constexpr Flag flags[] = {json_flag};
 
 constexpr Example examples[] = {
     {"roost restore pool.backup && roost nodes", "Take over, and watch the nodes come back"}};
@@ -101,6 +119,7 @@ constexpr Command restore_command{
         "Nodes find the new controller by themselves after `roost backup --move-to`, or if it has the old "
         "one's "
         "address. Otherwise run `roost join ADDRESS` on each. In the system pool this is for root.",
+    .flags = flags,
     .examples = examples,
     .run = restore,
 };

@@ -65,6 +65,7 @@ constexpr Flag flags[] = {
     {"cpus", "N", "Cores for each job (default 1)", 'c', "cores threads ncpus cpus-per-task"},
     {"nodes", "N", "Book all that the job asks for on each of N nodes, as for mpirun", 'N',
      "machines machine-count nnodes hosts"},
+    {"on", "NODES", "Run only on these nodes, such as gpu1,gpu2", 0, "node host machine nodelist"},
     {"memory", "SIZE", "Memory for each job, such as 512M or 4G; or auto, for roost to learn it", 'm',
      "ram mem-per-cpu"},
     {"gpus", "N", "GPUs for each job, which finds them in CUDA_VISIBLE_DEVICES; 0.5 is half of one", 'g',

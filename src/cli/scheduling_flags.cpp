@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
 #include "cli/selection.h"
+#include "client/nodes.h"
 #include "macro/expand.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -27,6 +30,21 @@ std::string jobs_named(const Arguments& arguments, std::string_view wanted, clie
   return Selection::named(pool, words).ids();
 }
 
+/// A node's name holds nothing that a string or a macro would have to escape.
+std::string any_node_named(const Arguments& arguments, client::Pool& pool) {
+  const protocol::PoolInfo info = pool.describe();
+  std::vector<std::string> clauses;
+  for (const auto& [flag, value] : arguments.uses()) {
+    if (flag != "on") continue;
+    const std::vector<std::string_view> names = text::split(value, ", ");
+    if (names.empty()) throw bad_value(flag, value, "the names of nodes, between commas");
+    client::require_nodes(info, names);
+    for (const std::string_view name : names)
+      clauses.push_back(fmt::format("Machine == \"{}\"", client::find_node(info, name)->node().name()));
+  }
+  return text::join(clauses, " || ");
+}
+
 }  // namespace
 
 std::vector<submit::CommandSet::Command> scheduling_commands(const Arguments& arguments, client::Pool& pool) {
@@ -40,6 +58,7 @@ std::vector<submit::CommandSet::Command> scheduling_commands(const Arguments& ar
       throw bad_value("queue", *queue, "the name of a queue");
     commands.push_back({"batch_queue", macro::escape(*queue)});
   }
+  if (arguments.has("on")) commands.push_back({"requirements", any_node_named(arguments, pool)});
   if (arguments.has("nice")) commands.push_back({"nice_user", "true"});
   if (const auto most = arguments.number("max-running", 1))
     commands.push_back({"max_materialize", std::to_string(*most)});

@@ -15,6 +15,7 @@
 #include "ads/values.h"
 #include "cli/overrun.h"
 #include "model/codes.h"
+#include "model/node_placeholder.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
 #include "term/width.h"
@@ -57,9 +58,11 @@ std::optional<text::SizeUnit> unit_of(std::string_view resource) {
 }
 
 std::string with_arguments(std::string_view program, const classad::Ad& job) {
-  std::string line = text::shell_word(program);
-  for (const std::string& argument : submit::job_arguments(job))
-    line.append(" ").append(text::shell_word(argument));
+  const auto as_typed = [](std::string_view word) {
+    return text::shell_word(text::replace_all(word, node_placeholder, "$(Node)"));
+  };
+  std::string line = as_typed(program);
+  for (const std::string& argument : submit::job_arguments(job)) line.append(" ").append(as_typed(argument));
   return line;
 }
 

@@ -61,6 +61,8 @@ Reconfiguration reconfigure(const Home& home) {
   } catch (const PoolStopped&) {
     throw;
   } catch (const std::runtime_error& error) {
+    // All but LISTEN has taken effect then.
+    if (std::string_view{error.what()}.ends_with("The other settings apply.")) throw;
     throw refusal(", and the old settings stay", error.what());
   }
 }

@@ -15,10 +15,12 @@
 #include "controller/refusal.h"
 #include "controller/rota.h"
 #include "controller/shorten.h"
+#include "model/node_placeholder.h"
 #include "submit/limits.h"
 #include "submit/set_index.h"
 #include "submit/words.h"
 #include "text/printable.h"
+#include "text/strings.h"
 
 namespace roost::controller {
 namespace {
@@ -32,7 +34,8 @@ constexpr std::size_t most_log_bytes = 256 << 20;
 std::string command_line(const classad::Ad& job) {
   const std::string program = ads::string_of(job, "Cmd");
   std::string line = text::shell_word(program.substr(program.rfind('/') + 1));
-  for (const std::string& word : submit::job_arguments(job)) line += ' ' + text::shell_word(word);
+  for (const std::string& word : submit::job_arguments(job))
+    line += ' ' + text::shell_word(text::replace_all(word, node_placeholder, "$(Node)"));
   return line;
 }
 

@@ -56,7 +56,8 @@ def test_a_personal_pool_is_told_what_to_set_and_a_flag_sets_it(lab):
     said = refusal(head, "invite")
     assert f"LISTEN = {head.box.address}:9620\n" in said and str(settings) in said
     assert "it has no port" in refusal(head, "invite", "--listen", "head")
-    assert "was not added" in refusal(head, "invite", "--listen", f"{node.box.address}:{PORT}")
+    said = refusal(head, "invite", "--listen", f"{node.box.address}:{PORT}")
+    assert "was not added" in said and "old settings stay" not in said
     assert settings.read_bytes() == before
 
     address = f"{head.box.address}:{PORT}"
@@ -153,7 +154,28 @@ def test_a_gang_and_a_job_that_ran_apart_from_its_folder_are_shown_so(lab):
     assert "2 nodes, each with cpus 1" in roost(n2, "show", gang)
     assert f" {shown['machine']}+1 " in roost(head, "queue", gang)
     assert sorted(head.run("condor_status", "-claimed", "-af", "Machine").stdout.split()) == ["n1", "n2"]
+    claims = n2.run("condor_status", "-claimed", "-af", "ClientMachine", "RemoteUser").stdout
+    assert set(claims.splitlines()) == {f"n1 {n2.queue('User')[0]}"}
+    n1.submit_script("true", "universe = parallel\nmachine_count = 9\narguments = in$(Node)\nqueue")
+    assert "'in$(Node)'" in roost(n1, "queue")
     assert "1 job still runs" in roost(head, "drain", "--all")
+
+
+def test_a_command_runs_on_the_nodes_that_it_names(lab):
+    head, n1, n2, n3 = lab.cluster(3)
+    for name in ("n1", "n2", "n3"):
+        assert roost(n1, "run", "--on", name, "--wait", "printenv", "ROOST_NODE") == name + "\n"
+    roost(head, "run", "--nodes", "2", "--on", "n3,", "--on", "n2", "--wait", "true")
+    assert sorted(report(head, "show")["machines"]) == ["n2", "n3"]
+    assert "did you mean `n" in refusal(head, "run", "--on", "n1,n22", "true")
+    assert "names of nodes" in refusal(head, "run", "--on", "", "true")
+    for slip in ("--host", "--nodes"):
+        assert "--on" in refusal(head, "run", slip, "n1", "true")
+    for slip in (["--drain", "n1"], ["n1", "drain"]):
+        assert "roost nodes drain" in refusal(head, "nodes", *slip)
+
+    roost(head, "nodes", "remove", "n3")
+    until(lambda: "roost invite" in n3.run("roost", "doctor", status=None).stdout)
 
 
 def test_every_command_tells_of_a_node_that_is_out_of_contact(lab):
@@ -234,7 +256,7 @@ def test_a_backup_is_private_and_whole_and_a_move_that_cannot_be_written_moves_n
     assert report(head, "status")["pid"] == daemon
 
     assert "roost restore pool.backup" in roost(head, "backup", file, "--move-to", address)
-    roost(successor, "restore", file)
+    assert report(successor, "restore", file) == {"file": str(file), "is_started": True}
     until(lambda: states(successor).get("n1") == "up")
     (lab.shared / "go").touch()
     roost(n1, "wait", job)

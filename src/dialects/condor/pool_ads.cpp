@@ -8,7 +8,6 @@
 
 #include "ads/slot_ads.h"
 #include "client/nodes.h"
-#include "client/owners.h"
 #include "dialects/condor/batches.h"
 #include "dialects/condor/flags.h"
 #include "dialects/condor/terms.h"
@@ -72,9 +71,33 @@ void show_standstill(Ad& slot, const protocol::PoolInfo::NodeStatus& status, con
   slot.set("EnteredCurrentState", status.drain().since() / 1000);
 }
 
+using Sets = std::map<SetId, protocol::SetInfo>;
+
+Sets running_sets(client::Pool& daemon, const protocol::PoolInfo& pool) {
+  Sets sets;
+  protocol::ListSets request;
+  for (const auto& status : pool.nodes()) {
+    for (const protocol::Stretch& job : status.runs()) {
+      if (sets.try_emplace(job.set()).second) request.add_ids(job.set());
+    }
+  }
+  if (sets.empty()) return sets;
+  const protocol::Sets found = daemon.list_sets(request);
+  for (const protocol::SetInfo& set : found.sets()) sets[set.id()] = set;
+  return sets;
+}
+
+/// The user is the job's own `User`, so that scripts can join the two listings.
+void show_submit_host(Ad& slot, const protocol::SetInfo& set) {
+  if (set.host().empty()) return;
+  slot.set("ClientMachine", set.host());
+  for (const char* name : {"RemoteOwner", "RemoteUser"})
+    slot.set(name, fmt::format("{}@{}", set.owner(), set.host()));
+}
+
 /// Each slot, followed by those cut from it; and last the runs whose slot a new layout took away.
 void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& status,
-               const protocol::PoolInfo& pool, std::map<SetId, std::string>& owners) {
+               const protocol::PoolInfo& pool, const Sets& sets) {
   const protocol::Node& node = status.node();
   const ads::Resources free_on_node = ads::free_resources(status);
   std::multimap<std::uint32_t, const protocol::Stretch*> jobs_by_slot;
@@ -82,7 +105,9 @@ void add_slots(std::vector<Ad>& slots, const protocol::PoolInfo::NodeStatus& sta
     if (job.record().run().slot() != 0) jobs_by_slot.emplace(job.record().run().slot(), &job);
   }
   const auto claimed_ad = [&](const protocol::Stretch& job) {
-    Ad ad = ads::claimed_slot_ad(node, job, owners[job.set()]);
+    const protocol::SetInfo& set = sets.at(job.set());
+    Ad ad = ads::claimed_slot_ad(node, job, set.owner());
+    show_submit_host(ad, set);
     show_standstill(ad, status, pool);
     ad.set("LoadAvg", load_of(job.record().run()));
     return ad;
@@ -127,16 +152,12 @@ Ad daemon_ad(const char* type, const std::string& name, const protocol::PoolInfo
 }  // namespace
 
 std::vector<Ad> slot_ads(client::Pool& daemon, const protocol::PoolInfo& pool, Presence wanted) {
-  std::set<SetId> running;
-  for (const auto& status : pool.nodes()) {
-    for (const protocol::Stretch& job : status.runs()) running.insert(job.set());
-  }
-  std::map<SetId, std::string> owners = client::owners_of(daemon, running);
+  const Sets sets = running_sets(daemon, pool);
   std::vector<Ad> slots;
   for (const auto& status : pool.nodes()) {
     if (client::is_in_contact(status) != (wanted == Presence::present)) continue;
     const std::size_t first = slots.size();
-    add_slots(slots, status, pool, owners);
+    add_slots(slots, status, pool, sets);
     for (Ad& slot : std::span{slots}.subspan(first)) show_contact(slot, status);
   }
   return slots;
