@@ -28,7 +28,6 @@ class KeeperLink {
   /// Goes up with each report that lists every run. The controller then gives again whatever orders still
   /// hold.
   std::uint64_t connection() const { return connection_; }
-  bool is_connected() const { return is_greeted_; }
   /// Only in the system pool. A personal pool's keeper is known by its lock.
   pid_t pid() const { return pid_; }
   void send(protocol::AgentOrder order);

@@ -85,7 +85,8 @@ void Agent::take_request(Caller caller, const controller::Asker& asker, protocol
       return allegiance_.join(request.join(), reply_to(caller));
     case protocol::Request::kLeave:
       require_administrator(asker, "take this machine out of its pool");
-      return allegiance_.leave(reply_to(caller));
+      // A daemon that this command has started has yet to hear of the runs.
+      return steward_.after_look([this, caller] { leave_for(caller); });
     case protocol::Request::kReconfigure:
       require_administrator(asker, "reconfigure this node");
       return steward_.after_look([this, caller] { reconfigure_for(caller); });
@@ -108,6 +109,12 @@ Allegiance::OnReply Agent::reply_to(Caller caller) {
     commands_.answer(caller, std::move(reply));
     if (has_changed) stop(false);
   };
+}
+
+void Agent::leave_for(Caller caller) try {
+  allegiance_.leave(reply_to(caller));
+} catch (const std::exception& error) {
+  commands_.answer(caller, daemon::reply_with_error(error.what()));
 }
 
 void Agent::reconfigure_for(Caller caller) try {

@@ -33,6 +33,7 @@ class Agent {
   void take_request(Caller caller, const controller::Asker& asker, protocol::Request request);
   void require_administrator(const controller::Asker& asker, std::string_view deed) const;
   Allegiance::OnReply reply_to(Caller caller);
+  void leave_for(Caller caller);
   void reconfigure_for(Caller caller);
   void answer_reconfigurers();
   protocol::Reply describe(const controller::Asker& asker) const;

@@ -41,7 +41,8 @@ void Allegiance::join(const protocol::Join& request, OnReply on_reply) {
                     "leave` frees it",
                     joined.name(), joined.address())};
   }
-  if (is_same_pool && lifeline_.is_up() && address == joined.address())
+  // A token always goes to the controller, as it may make this node a submit host.
+  if (request.token().empty() && lifeline_.is_up() && address == joined.address())
     return on_reply(daemon::reply_with(joined), false);
   request.token().empty() ? try_address(address) : enrol(request);
   on_reply_ = std::move(on_reply);
@@ -73,15 +74,20 @@ void Allegiance::take_trial(const os::File& pipe, const protocol::Opened& opened
   conclude(daemon::reply_with_error(error.what()));
 }
 
+/// Leaving kills whatever the keeper has.
+void Allegiance::require_no_jobs() const {
+  if (!steward_.has_keeper())
+    throw std::runtime_error{"roost-keeper does not answer, so this node cannot tell whether it runs jobs"};
+  if (steward_.live_runs() == 0) return;
+  throw std::runtime_error{
+      fmt::format("this node is running {0}. Let it finish with `roost nodes drain {1}`, or send its work "
+                  "elsewhere with `roost nodes dead {1}`",
+                  text::counted(steward_.live_runs(), "job"), lifeline_.joined().name())};
+}
+
 void Allegiance::leave(OnReply on_reply) {
   require_idle();
-  if (steward_.live_runs() > 0 && !lifeline_.is_removed()) {
-    throw std::runtime_error{
-        fmt::format("this node is running {0}. Let it finish with `roost nodes drain {1}`, or send its work "
-                    "elsewhere with "
-                    "`roost nodes dead {1}`",
-                    text::counted(steward_.live_runs(), "job"), lifeline_.joined().name())};
-  }
+  if (!lifeline_.is_removed()) require_no_jobs();
   on_reply_ = std::move(on_reply);
   is_leaving_ = true;
   protocol::FromNode farewell;

@@ -27,6 +27,7 @@ class Allegiance {
 
  private:
   void require_idle() const;
+  void require_no_jobs() const;
   void enrol(const protocol::Join& request);
   void try_address(const std::string& address);
   void take_trial(const os::File& pipe, const protocol::Opened& opened);

@@ -28,7 +28,10 @@ Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises prem
               premises.configured.node,
               tenure.journal(),
               std::bind_front(&Steward::take_report, this),
-              callbacks_.on_keeper_loss},
+              [this] {
+                has_keeper_ = false;
+                callbacks_.on_keeper_loss();
+              }},
       scratch_{loop, std::bind_front(&Steward::adopt, this)},
       lookout_{{.loop = loop,
                 .home = home_,
@@ -85,6 +88,7 @@ void Steward::turn_down(const protocol::StartRun& start) {
 }
 
 void Steward::take_report(const protocol::AgentReport& report) {
+  has_keeper_ |= report.has_node();
   if (report.has_node()) live_runs_.clear();
   for (const RunState& state : report.runs()) {
     if (state.stage() == RunState::ENDED) {

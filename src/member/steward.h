@@ -28,7 +28,8 @@ class Steward {
   const protocol::Node& node() const { return keeper_.node(); }
   /// What this machine's roost.conf says. Only who administers the node, and may run jobs on it, counts.
   const protocol::Policy& policy() const { return policy_; }
-  bool has_keeper() const { return keeper_.is_connected(); }
+  /// Without one, live_runs() may be wrong.
+  bool has_keeper() const { return has_keeper_; }
   std::size_t live_runs() const { return live_runs_.size(); }
 
   /// Reports begin with the node, all its runs and a fresh sighting, and go on until the next of these two.
@@ -60,6 +61,7 @@ class Steward {
   Callbacks callbacks_;
   protocol::Policy policy_;
   Stance stance_ = Stance::silent;
+  bool has_keeper_ = false;
   std::set<std::uint64_t> live_runs_;
   /// A list of all runs and what has followed it. They wait for a look at what else is on the machine, since
   /// jobs start as soon as the controller has the list.
