@@ -11,6 +11,7 @@
 
 #include <fmt/core.h>
 
+#include "config/pool_tag.h"
 #include "model/ids.h"
 #include "os/tree.h"
 
@@ -51,7 +52,8 @@ std::map<SetId, std::vector<std::string>> output_by_set(const std::string& folde
 
 std::string own_folder(const Home& home) {
   std::string usual = home.user_files();
-  return !home.is_shared() || may_be_made(usual) ? usual : fmt::format("/var/tmp/roost-user-{}", ::geteuid());
+  if (!home.is_shared() || may_be_made(usual)) return usual;
+  return fmt::format("/var/tmp/roost-user-{}{}", ::geteuid(), config::pool_tag(home));
 }
 
 std::string make_own_folder(const Home& home) {

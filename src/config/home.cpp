@@ -12,6 +12,7 @@
 
 #include <fmt/core.h>
 
+#include "config/pool_tag.h"
 #include "os/error.h"
 #include "os/identity.h"
 
@@ -70,9 +71,9 @@ Home Home::locate() {
 }
 
 std::string Home::user_files() const {
-  if (is_shared()) return default_home() / "system";
-  return is_member() ? path_ + "/node"
-                     : path_;  // Files are named by job, and the home's own pool had the same ids.
+  const std::string tag = config::pool_tag(*this);
+  if (is_shared()) return default_home() / ("system" + tag);
+  return tag.empty() ? path_ : path_ + "/pool" + tag;
 }
 
 std::runtime_error Home::not_ours(const std::string& path) {
@@ -108,7 +109,7 @@ void Home::prepare() const {
   make_private_folder(state());
   if (is_shared()) return;
   make_private_folder(runs());
-  if (is_member()) make_private_folder(user_files());
+  if (const std::string files = user_files(); files != path_) make_private_folder(files);
 }
 
 void Home::prepare_local() const {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "config/address.h"
+#include "config/pool_tag.h"
 #include "daemon/configured.h"
 #include "daemon/journal.h"
 #include "daemon/link_process.h"
@@ -90,6 +91,7 @@ protocol::Reply Joining::settle(const protocol::LinkNews& news) try {
   joined_.set_may_submit(news.joined().may_submit());
   launch::note_contact(home_.lease(), launch::boot_ms());  // It takes its block while the disk has one.
   if (changes_pools_) disown_runs(home_);
+  config::set_pool_tag(home_, joined_.pin());
   save_membership(home_, joined_);
   note(fmt::format("joined the pool at {} as {}", joined_.address(), joined_.name()));
   return reply_with(joined_);

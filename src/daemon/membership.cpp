@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "config/pool_tag.h"
 #include "os/file.h"
 #include "os/sync.h"
 
@@ -39,6 +40,7 @@ void end_membership(const Home& home) {
   disown_runs(home);
   fs::remove(home.joined());
   fs::remove(home.link() + "/node.crt");
+  config::clear_pool_tag(home);
   sync(home.link());
 }
 
