@@ -1,6 +1,7 @@
 #include "loop/loop.h"
 
 #include <algorithm>
+#include <cstdint>
 
 // Asio sets its timerfd to the clock's first nanosecond to mean now, which under libfaketime never comes.
 // Without one, it uses epoll's timeout.
@@ -57,6 +58,7 @@ struct Timer::State {
   asio::steady_timer timer;
   Callback callback;
   std::optional<Time> time;
+  std::uint64_t settings = 0;
 };
 
 Timer::Timer(Loop& loop, Callback callback)
@@ -64,12 +66,14 @@ Timer::Timer(Loop& loop, Callback callback)
 
 void Timer::set(std::optional<Time> time) {
   if (std::exchange(state_->time, time) == time) return;
+  const std::uint64_t setting = ++state_->settings;
   state_->timer.cancel();
   if (!time) return;
   // Whoever is woken early, by the bound or by a clock that was set back, sets the timer again.
   state_->timer.expires_after(
       std::clamp<Duration>(*time - current_time(), Duration{0}, std::chrono::hours{1}));
-  state_->timer.async_wait(while_alive(state_, [state = state_.get()] {
+  state_->timer.async_wait(while_alive(state_, [state = state_.get(), setting] {
+    if (setting != state->settings) return;  // Asio cannot cancel a wait that has expired.
     state->time.reset();
     Callback{state->callback}();  // It may destroy the timer.
   }));
