@@ -1,6 +1,7 @@
 #include "controller/controller.h"
 
 #include "controller/needs.h"
+#include "controller/outside.h"
 
 namespace roost::controller {
 namespace {
@@ -79,7 +80,15 @@ std::optional<Time> Controller::advance(Time now) {
     renew_scheduler_if_due(now);
     const ApplyToPortion apply = [this](Change change) { return apply_or_skip(std::move(change)); };
     patrol_.walk(queue_, apply, now);
+    const bool was_idle = !has_work();
     waiting_.sort_some(apply, now);
+    if (was_idle && has_work()) {
+      for (const auto& [name, member] : members_.all()) {
+        if (!doubt_cards(*nodes_.find(name), now)) continue;
+        tell_scheduler_of_outside(name);
+        effects_due_ = now;  // The members then hear that there is work, and look.
+      }
+    }
     if (lesson_due_ && *lesson_due_ <= now) learn_from_long_runs(now);
     make_room_for_outgrown(now);
     if (!waiting_.holds_up_everyone()) schedule(now);

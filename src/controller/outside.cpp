@@ -13,6 +13,8 @@ constexpr double least_use_of_a_core = 0.4;
 /// Smaller changes are not worth a pass.
 constexpr std::int64_t memory_step_mib = 16;
 constexpr int most_named = 5;
+/// A node of a busy pool looks this often.
+constexpr Duration recent = std::chrono::seconds{2};
 
 /// Use comes out of the slack first. A size declared above the real one is a fiction, and is offered whole.
 std::int64_t cost(std::int64_t used, std::int64_t declared, std::int64_t real, std::int64_t least_slack = 0) {
@@ -60,6 +62,14 @@ scheduler::Outside outside_of(const Nodes::Known& node) {
   outside.cards.reserve(node.description.cards().size());
   for (const protocol::Card& card : node.description.cards()) outside.cards.push_back(outside_of(card, node));
   return outside;
+}
+
+bool doubt_cards(Nodes::Known& node, Time now) {
+  for (const protocol::CardUse& use : node.sighting.cards()) {
+    std::int64_t& left_at = node.cards_left_at[use.card()];
+    left_at = std::clamp(left_at, to_millis(now - recent), to_millis(now));
+  }
+  return !node.sighting.cards().empty();
 }
 
 std::optional<protocol::Outsider> as_trespasser(const protocol::RunOnCards& seen, JobId job,

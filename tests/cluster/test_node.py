@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import time
 from pathlib import Path
 
+from cards import Cards
 from conftest import process_state, until
 
 AWAIT = 'echo $$ > "$0.pid"; echo "$ROOST_NODE" >> "$0.starts"; until [ -e "$0" ]; do sleep 0.02; done'
@@ -61,6 +63,8 @@ def test_a_pool_becomes_a_node_and_then_itself_again(lab):
 
     start_job(desk, lab.shared / "new")
     assert "running 1 job" in refusal(desk, "roost", "leave")
+    desk.run("roost", "stop")
+    assert "running 1 job" in refusal(desk, "roost", "leave")
     (lab.shared / "new").touch()
     desk.run("roost", "wait")
     assert (desk.home / "state/queue.db").read_bytes() == store
@@ -70,6 +74,32 @@ def test_a_pool_becomes_a_node_and_then_itself_again(lab):
     assert desk.run("roost", "logs", "1").stdout == ""
     assert desk.run("roost", "run", "--wait", "echo", "alone").stdout == "alone\n"
     assert "not a node" in refusal(desk, "roost", "leave")
+
+
+def test_another_invitation_makes_a_node_a_submit_host_and_its_job_carries_on(lab):
+    head = lab.controller("NUM_CPUS = 0")
+    n1 = lab.node("n1", flags=["--no-submit"])
+    gate = lab.shared / "gate"
+    start_job(head, gate)
+    assert "submit host" in refusal(n1, "roost", "queue")
+    assert "People can submit" in n1.run(*lab.invitation()).stdout
+    gate.touch()
+    n1.run("roost", "wait", "1")
+    assert starts(gate) == ["n1"]
+
+
+def test_an_idle_node_looks_at_its_cards_before_one_is_handed_out(lab):
+    head = lab.controller("NUM_CPUS = 0")
+    n1 = lab.host("n1")
+    cards = Cards(n1)
+    taken, free = cards.add(), cards.add()
+    n1.run(*lab.invitation())
+    seen_by = time.monotonic()
+    outsider = n1.start("sleep", "600")
+    cards.put(outsider.pid, taken, memory=8192, load=90)
+    until(lambda: time.monotonic() > seen_by + 2.5)  # A sighting is trusted for 2 s.
+    given = head.run("roost", "run", "--gpus", "1", "--wait", "printenv", "CUDA_VISIBLE_DEVICES")
+    assert given.stdout.strip() == free
 
 
 def test_commands_that_wait_ride_out_the_controllers_absence_and_others_say_so(lab):
@@ -242,6 +272,7 @@ def test_a_shared_node_is_joined_by_administrators_and_speaks_for_its_users(lab)
     ann, zed = node.add_user("ann"), node.add_user("zed")
     invitation = lab.invitation(by=head.root)
 
+    ann.run("roost", "run", "--wait", "echo", "before")
     assert "only root" in refusal(ann, *invitation)
     node.root.run(*invitation)
     for command in (["roost", "leave"], ["roost", "reconfigure"], invitation):
@@ -250,8 +281,10 @@ def test_a_shared_node_is_joined_by_administrators_and_speaks_for_its_users(lab)
     assert "zed" in refusal(zed, "roost", "queue")
 
     node.stop("roost-keeper")
+    assert "roost-keeper does not answer" in refusal(node.root, "roost", "leave")
     ann.run("roost", "run", "true")
     node.start("roost-keeper")
     ann.run("roost", "wait")
     node.root.run("roost", "leave")
+    assert ann.run("roost", "logs", "1").stdout == "before\n"  # The other pool had a job 1 too.
     assert zed.run("roost", "run", "--wait", "echo", "alone").stdout == "alone\n"
