@@ -133,7 +133,7 @@ void read_listen(Settings& settings, const SettingValue& value) try {
 } catch (const std::invalid_argument& error) {
   value.fail(
       value.text(), fmt::format("LISTEN must be `host:port`, and {}", error.what()),
-      "write this machine's name or address as the nodes know it, and a free port: `$(FULL_HOSTNAME):7667`");
+      "write this machine's name or address as the nodes know it, and a free port: `$(FULL_HOSTNAME):9620`");
 }
 
 void read_node_name(Settings& settings, const SettingValue& value) {

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "agent/roster.h"
-#include "daemon/journal.h"
 #include "daemon/membership.h"
 #include "daemon/watch_link.h"
 #include "layout/layout.h"
@@ -65,16 +64,6 @@ Configured configure(const Home& home, const agent::Machine& machine, Time up_si
 
 std::string read_node_name(const Home& home) {
   return config::load_node_name(home.config_file()).value_or(os::host_name());
-}
-
-std::string warn_of_dropped(const std::vector<std::string>& cards) {
-  std::string warnings;
-  for (const std::string& card : cards) {
-    const std::string sentence = "dropped " + card + ", which had vanished";
-    warn(sentence);
-    warnings.append("warning: ").append(sentence).append("\n");
-  }
-  return warnings;
 }
 
 std::string check_settings(const Home& home) {

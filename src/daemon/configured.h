@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "agent/node.h"
 #include "config/home.h"
@@ -35,10 +34,6 @@ Configured configure(const Home& home, const agent::Machine& machine, Time up_si
 
 /// What roost.conf calls this machine now. Throws as configure() does.
 std::string read_node_name(const Home& home);
-
-/// For a reconfiguration that gives up cards which had vanished. Tells the journal, and returns the same to
-/// print.
-std::string warn_of_dropped(const std::vector<std::string>& cards);
 
 /// The warnings that configure() would give, and throws as it does. Changes nothing.
 std::string check_settings(const Home& home);

@@ -59,15 +59,15 @@ Daemon::Daemon(Parts parts)
               [this](const auto& report) { take_report(report); },
               [this] { controller_->on_disconnect(keeper_.node().name(), current_time()); }},
       leases_{loop_, home_.lease()},
-      scratch_{loop_, [this](protocol::Node node) { adopt(std::move(node)); }},
-      lookout_{{.loop = loop_,
-                .home = home_,
-                .journal = parts.journal,
-                .watcher = std::move(parts.watcher),
-                .roster = std::move(parts.roster),
-                .on_sighting = std::bind_front(&Daemon::take_sighting, this),
-                .on_new_cards = [this] { adopt_cards(); }},
-               parts.configured},
+      upkeep_{{.loop = loop_,
+               .home = home_,
+               .journal = parts.journal,
+               .watcher = std::move(parts.watcher),
+               .roster = std::move(parts.roster),
+               .on_sighting = std::bind_front(&Daemon::take_sighting, this),
+               .on_settings = std::bind_front(&Daemon::take_settings, this),
+               .on_growth = std::bind_front(&Daemon::adopt, this)},
+              parts.configured},
       hub_{{.loop = loop_,
             .home = home_,
             .journal = journal_,
@@ -79,7 +79,6 @@ Daemon::Daemon(Parts parts)
             .on_work = [this] { plan_turn(); }}},
       committer_{loop_, parts.store, options_.host, [this](Batch& batch) { act_on(batch); }} {
   start_controller(std::move(parts.stock));
-  scratch_.watch(parts.configured);
   remove_backup_files(home_);
   if (home_.is_shared()) keeper_patience_.set(current_time() + patience_with_keeper);
 }
@@ -114,7 +113,7 @@ void Daemon::replace_controller(Stock stock) {
     return report_failure(options_.trouble +
                           ", so changes are refused and no job starts until there is room");
   note("the store's disk has room again");
-  scratch_.look();
+  upkeep_.look_at_scratch();
   keeper_.start_over();
 }
 
@@ -131,12 +130,12 @@ void Daemon::open_doors() {
 void Daemon::take_report(const protocol::AgentReport& report) {
   if (!is_frozen()) controller_->on_report(report, current_time());
   if (is_frozen() && report.has_node()) controller_->expect_node(report.node());
-  lookout_.note_runs(report, keeper_.pid());
+  upkeep_.lookout().note_runs(report, keeper_.pid());
   if (!departure_) leases_.take(report);
   if (report.has_node()) {
     logs_.try_again();
     awaits_look_ = true;
-    lookout_.after_look([this] {
+    upkeep_.lookout().after_look([this] {
       awaits_look_ = false;
       plan_turn();
     });
@@ -168,7 +167,7 @@ void Daemon::turn() {
   clients_.serve();
   const Time now = current_time();
   std::optional<Time> next = controller_->advance(now);
-  lookout_.set_busy(controller_->has_work());
+  upkeep_.lookout().set_busy(controller_->has_work());
   if (!committer_.is_busy()) {
     clients_.end_orphans();
     const std::optional<Time> due = controller_->effects_due();

@@ -15,9 +15,8 @@
 #include "daemon/joining.h"
 #include "daemon/keeper_link.h"
 #include "daemon/log_links.h"
-#include "daemon/lookout.h"
 #include "daemon/loop.h"
-#include "daemon/scratch_watch.h"
+#include "daemon/upkeep.h"
 #include "store/store.h"
 
 namespace roost::daemon {
@@ -45,9 +44,7 @@ class Daemon {
   };
   explicit Daemon(Parts parts);
 
-  /// Reads the settings again, and forgets cards that have vanished. Returns the warnings, or throws and
-  /// changes nothing.
-  std::string reconfigure();
+  std::string reconfigure() { return upkeep_.reconfigure(); }
 
   /// Commits what is under way, lets the logs be written, and stops the loop. Runs carry on. Unless it is for
   /// good, the commands that were waiting look for another daemon.
@@ -82,8 +79,7 @@ class Daemon {
                           const protocol::Invite& request);
   void pass_on(controller::Answer answer, Time now);
   void serve_reconfigure(controller::Caller caller, const controller::Asker& asker);
-  std::string configure_for(agent::Roster roster);
-  void adopt_cards();
+  void take_settings(Configured fresh);
   void adopt(protocol::Node node);
 
   // moving.cpp
@@ -107,8 +103,7 @@ class Daemon {
   Clients clients_;
   KeeperLink keeper_;
   InheritedLeases leases_;
-  ScratchWatch scratch_;
-  Lookout lookout_;
+  Upkeep upkeep_;
   Hub hub_;
   Committer committer_;
   /// Those of the batch that is being committed.

@@ -15,13 +15,13 @@ using controller::Caller;
 using protocol::Request;
 
 void Daemon::take_request(Caller caller, const Asker& asker, Request request) {
-  const std::optional<Duration> patience = lookout_.patience_for(request);
+  const std::optional<Duration> patience = upkeep_.lookout().patience_for(request);
   if (!patience && !request.has_invite() && !request.has_backup())
     return serve_request(caller, asker, std::move(request));
   Callback serve = unless_gone(caller, [this, caller, asker, request = std::move(request)]() mutable {
     if (!is_stopping_) serve_request(caller, asker, std::move(request));
   });
-  patience ? lookout_.after_look(std::move(serve), *patience)
+  patience ? upkeep_.lookout().after_look(std::move(serve), *patience)
            : hub_.entrance().when_settled(std::move(serve));
 }
 
@@ -113,32 +113,12 @@ void Daemon::serve_reconfigure(Caller caller, const Asker& asker) {
   }));
 }
 
-std::string Daemon::reconfigure() {
-  const std::vector<std::string> vanished = lookout_.roster().vanished();
-  const std::string warnings = configure_for(lookout_.roster().afresh());
-  return warnings + warn_of_dropped(vanished);
-}
-
-void Daemon::adopt_cards() try {
-  note("the machine's cards have changed");
-  configure_for(lookout_.roster());
-} catch (const std::exception& error) {
-  report_failure(error.what());
-}
-
-std::string Daemon::configure_for(agent::Roster roster) {
-  Configured fresh = configure(home_, agent::detect(hardware::detect_cores(), roster.cards()),
-                               from_millis(keeper_.node().up_since()));
-  lookout_.configure(fresh, std::move(roster));
-  scratch_.watch(fresh);
+void Daemon::take_settings(Configured fresh) {
   options_.policy = std::move(fresh.policy);
   listen_ = std::move(fresh.listen);
   adopt(std::move(fresh.node));
-  note("read roost.conf again");
-  if (!fresh.warnings.empty()) warn(fresh.warnings);
   if (!on_ready_ && !is_stopping_) hub_.open(listen_);
   is_untidy_ = true;
-  return std::move(fresh.warnings);
 }
 
 void Daemon::adopt(protocol::Node node) {

@@ -32,17 +32,15 @@ Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises prem
                 has_keeper_ = false;
                 callbacks_.on_keeper_loss();
               }},
-      scratch_{loop, std::bind_front(&Steward::adopt, this)},
-      lookout_{{.loop = loop,
-                .home = home_,
-                .journal = tenure.journal(),
-                .watcher = std::move(premises.watcher),
-                .roster = std::move(premises.roster),
-                .on_sighting = std::bind_front(&Steward::take_sighting, this),
-                .on_new_cards = [this] { adopt_cards(); }},
-               premises.configured} {
-  scratch_.watch(premises.configured);
-}
+      upkeep_{{.loop = loop,
+               .home = home_,
+               .journal = tenure.journal(),
+               .watcher = std::move(premises.watcher),
+               .roster = std::move(premises.roster),
+               .on_sighting = std::bind_front(&Steward::take_sighting, this),
+               .on_settings = std::bind_front(&Steward::take_settings, this),
+               .on_growth = std::bind_front(&Steward::adopt, this)},
+              premises.configured} {}
 
 void Steward::begin_reporting() {
   stance_ = Stance::awaiting_list;
@@ -62,7 +60,7 @@ void Steward::end_all_runs() {
 }
 
 void Steward::obey(protocol::ToNode& message) {
-  if (message.has_is_busy()) lookout_.set_busy(message.is_busy());
+  if (message.has_is_busy()) upkeep_.lookout().set_busy(message.is_busy());
   if (message.has_beat()) keeper_.look_for_full_disk();
   for (protocol::AgentOrder& order : *message.mutable_orders()) {
     if (order.has_start() && !owner_.empty() && order.start().user() != owner_) {
@@ -97,14 +95,14 @@ void Steward::take_report(const protocol::AgentReport& report) {
       live_runs_.insert(state.run());
     }
   }
-  lookout_.note_runs(report, keeper_.pid());
+  upkeep_.lookout().note_runs(report, keeper_.pid());
 
   if (stance_ == Stance::ending_runs) return get_rid_of(report, keeper_);
   if (stance_ == Stance::silent) return;
   if (report.has_node()) {
     stance_ = Stance::awaiting_list;
     held_ = {report};
-    lookout_.after_look([this, round = keeper_.connection()] { release_reports(round); });
+    upkeep_.lookout().after_look([this, round = keeper_.connection()] { release_reports(round); });
   } else if (stance_ == Stance::reporting) {
     callbacks_.on_report(report);
   } else if (!held_.empty()) {
@@ -128,30 +126,13 @@ void Steward::take_sighting(const protocol::Sighting& sighting) {
   callbacks_.on_report(std::move(report));
 }
 
-void Steward::after_look(Callback callback) { lookout_.after_look(std::move(callback), patience_with_look); }
-
-std::string Steward::reconfigure() {
-  const std::vector<std::string> vanished = lookout_.roster().vanished();
-  return configure_for(lookout_.roster().afresh()) + daemon::warn_of_dropped(vanished);
+void Steward::after_look(Callback callback) {
+  upkeep_.lookout().after_look(std::move(callback), patience_with_look);
 }
 
-void Steward::adopt_cards() try {
-  daemon::note("the machine's cards have changed");
-  configure_for(lookout_.roster());
-} catch (const std::exception& error) {
-  daemon::report_failure(error.what());
-}
-
-std::string Steward::configure_for(agent::Roster roster) {
-  daemon::Configured fresh = daemon::configure(home_, agent::detect(hardware::detect_cores(), roster.cards()),
-                                               from_millis(node().up_since()));
-  lookout_.configure(fresh, std::move(roster));
-  scratch_.watch(fresh);
+void Steward::take_settings(daemon::Configured fresh) {
   policy_ = std::move(fresh.policy);
   adopt(std::move(fresh.node));
-  daemon::note("read roost.conf again");
-  if (!fresh.warnings.empty()) daemon::warn(fresh.warnings);
-  return std::move(fresh.warnings);
 }
 
 void Steward::adopt(protocol::Node node) {

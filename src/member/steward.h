@@ -8,9 +8,8 @@
 #include <vector>
 
 #include "daemon/keeper_link.h"
-#include "daemon/lookout.h"
-#include "daemon/scratch_watch.h"
 #include "daemon/tenure.h"
+#include "daemon/upkeep.h"
 #include "protocol/pipe.pb.h"
 
 namespace roost::member {
@@ -39,16 +38,14 @@ class Steward {
   void end_all_runs();
 
   void obey(protocol::ToNode& message);
-  /// As Daemon::reconfigure.
-  std::string reconfigure();
+  std::string reconfigure() { return upkeep_.reconfigure(); }
   /// Calls back after a fresh sighting, or when it has waited enough for one.
   void after_look(Callback callback);
 
  private:
   enum class Stance { silent, awaiting_list, reporting, ending_runs };
 
-  std::string configure_for(agent::Roster roster);
-  void adopt_cards();
+  void take_settings(daemon::Configured fresh);
   void adopt(protocol::Node node);
   void take_report(const protocol::AgentReport& report);
   void take_sighting(const protocol::Sighting& sighting);
@@ -68,8 +65,7 @@ class Steward {
   std::vector<protocol::AgentReport> held_;
   std::optional<protocol::Sighting> sighting_;
   daemon::KeeperLink keeper_;
-  daemon::ScratchWatch scratch_;
-  daemon::Lookout lookout_;
+  daemon::Upkeep upkeep_;
 };
 
 }  // namespace roost::member
