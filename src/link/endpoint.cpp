@@ -89,7 +89,7 @@ Endpoint parse_endpoint(std::string_view text) {
   if (colon != std::string_view::npos && port && (host == "*" || is_host(host, is_bracketed)))
     return {std::string{host}, *port};
   throw std::runtime_error{
-      fmt::format("'{}' is not a host and a port, such as head:7667, 10.0.0.1:7667 or [fd00::1]:7667",
+      fmt::format("'{}' is not a host and a port, such as head:9620, 10.0.0.1:9620 or [fd00::1]:9620",
                   text::printable(text))};
 }
 
