@@ -34,11 +34,12 @@ struct Spliced : testing::Test {
 TEST_F(Spliced, AnAnswerComesBackAfterTheQuestionHasEnded) {
   std::string question;
   for (int number = 0; question.size() < 5'000'000; ++number) question += std::to_string(number);
-  const auto asking = std::async(std::launch::async, [&] {
+  auto asking = std::async(std::launch::async, [&] {
     os::write_all(one.fd(), question);
     ::shutdown(one.fd(), SHUT_WR);
   });
   EXPECT_TRUE(os::read_all(other.fd()) == question);
+  asking.get();
   os::write_all(other.fd(), "yes");
   other.close();
   EXPECT_EQ(os::read_all(one.fd()), "yes");
