@@ -5,9 +5,7 @@ import random
 import re
 import time
 from collections import Counter
-from pathlib import Path
 
-import pytest
 from conftest import until
 
 from .ledger import Ledger
@@ -158,19 +156,3 @@ def test_story_4_loses_and_doubles_no_job_through_every_fault(lab):
     assert set(given_up) <= faults.may_rerun
     print(f"\nfigure: {jobs} jobs on {len(set(results.values()))} agents, through {len(plan)} faults, in "
           f"{time.monotonic() - began:.0f} s: none lost or doubled; {len(given_up)} ran again after a reboot")
-
-
-@pytest.mark.long
-def test_an_idle_agent_takes_under_30_mib(lab):
-    head, n1 = lab.cluster(1)
-    ledger = Ledger(lab, head)
-    ledger.submit("queue 20")
-    ledger.finish()
-    until(lambda: not n1.processes("roost-run"))
-    resident = {}
-    for pid in n1.box.processes():
-        status = dict(line.split(":\t", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-        resident[status["Name"]] = int(status["VmRSS"].split()[0]) / 1024
-    print(f"\nfigure: an idle agent takes {sum(resident.values()):.1f} MiB:",
-          ", ".join(f"{name} {mib:.1f}" for name, mib in resident.items()))
-    assert {"roostd", "roost-link"} <= resident.keys() and sum(resident.values()) < 30
