@@ -11,6 +11,8 @@ namespace {
 constexpr Duration unhurried{5};
 /// A crash loses this much of users' usage, which does no harm.
 constexpr Duration memory_delay = std::chrono::seconds{1};
+/// A batch's start orders are worded in one turn, for which the nodes' beats must wait.
+constexpr std::size_t most_starts_ahead = 256;
 
 bool ran_its_course(const launch::RunState& state) {
   using launch::RunState;
@@ -67,7 +69,7 @@ void Controller::expect_node(const protocol::Node& node) {
 }
 
 std::optional<Time> Controller::advance(Time now) {
-  if (queue_.is_far_ahead()) {
+  if (queue_.is_far_ahead() || effects_.starts.size() >= most_starts_ahead) {
     effects_due_ = now;
     return std::nullopt;
   }

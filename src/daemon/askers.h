@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "controller/effects.h"
-#include "daemon/loop.h"
+#include "loop/loop.h"
 #include "protocol/policy.pb.h"
 #include "worker/threads.h"
 

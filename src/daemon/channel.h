@@ -7,7 +7,7 @@
 
 #include <google/protobuf/message_lite.h>
 
-#include "daemon/loop.h"
+#include "loop/loop.h"
 #include "os/frames.h"
 
 namespace roost::daemon {

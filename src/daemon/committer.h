@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "controller/effects.h"
-#include "daemon/loop.h"
+#include "loop/loop.h"
 #include "store/store.h"
 
 namespace roost::daemon {

@@ -15,8 +15,8 @@
 #include "daemon/joining.h"
 #include "daemon/keeper_link.h"
 #include "daemon/log_links.h"
-#include "daemon/loop.h"
 #include "daemon/upkeep.h"
+#include "loop/loop.h"
 #include "store/store.h"
 
 namespace roost::daemon {

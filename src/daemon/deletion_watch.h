@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "daemon/loop.h"
+#include "loop/loop.h"
 
 namespace roost::daemon {
 

@@ -38,9 +38,10 @@ std::string which_to_upgrade(const protocol::Opening& opening) {
 
 }  // namespace
 
-void Pipe::accept(bool may_submit) const {
+void Pipe::accept(bool may_submit, const std::string& owner) const {
   protocol::Opened opened = blank_answer();
   opened.set_may_submit(may_submit);
+  opened.set_owner(owner);
   send_at_once(socket, opened);
 }
 

@@ -18,7 +18,7 @@ namespace roost::daemon {
 
 /// A pipe whose node has said what it is for, and waits to hear whether it may go on.
 struct Pipe {
-  void accept(bool may_submit = false) const;
+  void accept(bool may_submit = false, const std::string& owner = {}) const;
   void refuse(std::string why, bool may_pass) const;
 
   protocol::Peer peer;

@@ -6,7 +6,7 @@
 
 #include <google/protobuf/message_lite.h>
 
-#include "daemon/loop.h"
+#include "loop/loop.h"
 
 // For the opening words on a socket that is then handed on, to a Channel, a Splice or another process.
 namespace roost::daemon {

@@ -122,7 +122,8 @@ bool Hub::answer(const controller::Answer& answer) {
   const auto asked = enrolments_.extract(answer.caller);
   if (!asked) return false;
   const protocol::Reply& reply = answer.reply;
-  reply.has_member() ? asked.mapped().accept(reply.member().may_submit())
+  const std::string owner = parts_.home.is_shared() ? "" : parts_.options.owner;
+  reply.has_member() ? asked.mapped().accept(reply.member().may_submit(), owner)
                      : asked.mapped().refuse(reply.error(), is_frozen());
   return true;
 }

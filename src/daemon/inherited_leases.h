@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "daemon/loop.h"
+#include "loop/loop.h"
 #include "protocol/agent.pb.h"
 
 namespace roost::daemon {

@@ -89,6 +89,7 @@ void Joining::conclude(const os::File& link, const std::string& frame) {
 protocol::Reply Joining::settle(const protocol::LinkNews& news) try {
   if (!news.has_joined()) return reply_with_error(text::printable(news.failure()));
   joined_.set_may_submit(news.joined().may_submit());
+  joined_.set_owner(news.joined().owner());
   launch::note_contact(home_.lease(), launch::boot_ms());  // It takes its block while the disk has one.
   if (changes_pools_) disown_runs(home_);
   config::set_pool_tag(home_, joined_.pin());

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "daemon/configured.h"
-#include "daemon/loop.h"
+#include "loop/loop.h"
 
 namespace roost::daemon {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "daemon/loop.h"
+#include "loop/loop.h"
 
 namespace roost::daemon {
 

@@ -34,8 +34,9 @@ std::string_view first_label(std::string_view name) { return name.substr(0, name
 /// Debian's /etc/hosts gives a machine's own name the address 127.0.1.1, and some others give it 127.0.0.1.
 /// Whoever writes that name means the address by which other machines know it.
 bool is_own_name_in_disguise(const std::string& host, const SocketAddress& address) {
-  const std::string number = address.endpoint().host;
-  if (host == number || !number.starts_with("127.") || host.starts_with("localhost")) return false;
+  const Endpoint endpoint = address.endpoint();
+  const std::string& number = endpoint.host;
+  if (host == number || first_label(number) != "127" || host.starts_with("localhost")) return false;
   std::array<char, 256> own{};
   ::gethostname(own.data(), own.size() - 1);
   return number == "127.0.1.1" || text::equal_ignoring_case(first_label(host), first_label(own.data()));

@@ -31,14 +31,13 @@ CallOutcome refusal(std::string why, bool may_pass = false) {
 
 /// Why no worker can run as the user here, if none can. The keeper decides that, but only its journal would
 /// say why.
-std::optional<CallOutcome> objection_to(const std::string& user, const std::string& node, bool is_shared,
-                                        bool is_allowed) try {
+std::optional<CallOutcome> objection_to(const std::string& user, const std::string& node,
+                                        const std::string& owner, bool is_shared, bool is_allowed) try {
   const std::string name = text::printable(user);
-  if (!is_shared) {
-    const std::string owner = os::current_account().name;
-    if (user == owner) return std::nullopt;
-    return refusal(fmt::format("{} is {}'s personal node, and does nothing for {}", node, owner, name));
-  }
+  if (!owner.empty() && user != owner)
+    return refusal(
+        fmt::format("{} has joined {}'s personal pool, and does nothing for {}", node, owner, name));
+  if (!is_shared) return std::nullopt;
   const auto account = os::find_account(user);
   if (!account) return refusal(fmt::format("{} has no account '{}'", node, name));
   if (is_allowed || !os::is_system_account(account->uid)) return std::nullopt;
@@ -88,9 +87,10 @@ void Calls::await_verdicts() {
 void Calls::answer(const protocol::Summons& summons) {
   const bool is_allowed =
       std::ranges::count(steward_.policy().allowed_system_accounts(), summons.brief().user()) > 0;
-  look_ups_.start([this, summons, is_allowed, node = steward_.node().name(),
+  look_ups_.start([this, summons, is_allowed, node = steward_.node().name(), owner = steward_.owner(),
                    is_shared = home_.is_shared()]() -> worker::Threads::Sequel {
-    return [this, summons, objection = objection_to(summons.brief().user(), node, is_shared, is_allowed)] {
+    return [this, summons,
+            objection = objection_to(summons.brief().user(), node, owner, is_shared, is_allowed)] {
       objection ? decline(summons, *objection) : pick_up(summons);
     };
   });

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "daemon/journal.h"
+#include "daemon/membership.h"
 #include "member/sweep.h"
 #include "os/identity.h"
 #include "text/printable.h"
@@ -20,7 +21,6 @@ constexpr Duration patience_with_look = std::chrono::seconds{4};
 
 Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises premises, Callbacks callbacks)
     : home_{tenure.home()},
-      owner_{home_.is_shared() ? "" : os::current_account().name},
       callbacks_{std::move(callbacks)},
       policy_{premises.configured.policy},
       keeper_{loop,
@@ -43,6 +43,7 @@ Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises prem
               premises.configured} {}
 
 void Steward::begin_reporting() {
+  owner_ = home_.is_shared() ? daemon::load_membership(home_).owner() : os::current_account().name;
   stance_ = Stance::awaiting_list;
   held_.clear();
   keeper_.start_over();
@@ -79,8 +80,9 @@ void Steward::turn_down(const protocol::StartRun& start) {
   state.set_stage(RunState::ENDED);
   state.set_ended_at(to_millis(current_time()));
   state.mutable_failure()->set_error_number(EPERM);
-  state.mutable_failure()->set_message(fmt::format("{} is {}'s personal node, and runs no jobs of {}'s",
-                                                   node().name(), owner_, text::printable(start.user())));
+  state.mutable_failure()->set_message(
+      fmt::format("{} has joined {}'s personal pool, and runs no jobs of {}'s", node().name(), owner_,
+                  text::printable(start.user())));
   daemon::warn(state.failure().message());
   take_report(report);
 }

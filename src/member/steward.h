@@ -27,6 +27,8 @@ class Steward {
   const protocol::Node& node() const { return keeper_.node(); }
   /// What this machine's roost.conf says. Only who administers the node, and may run jobs on it, counts.
   const protocol::Policy& policy() const { return policy_; }
+  /// The only user whom this node acts for. Empty in a shared pool.
+  const std::string& owner() const { return owner_; }
   /// Without one, live_runs() may be wrong.
   bool has_keeper() const { return has_keeper_; }
   std::size_t live_runs() const { return live_runs_.size(); }
@@ -53,7 +55,6 @@ class Steward {
   void turn_down(const protocol::StartRun& start);
 
   const Home& home_;
-  /// Empty in a shared install.
   std::string owner_;
   Callbacks callbacks_;
   protocol::Policy policy_;
