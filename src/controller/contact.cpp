@@ -6,6 +6,7 @@
 
 #include "ads/gangs.h"
 #include "controller/controller.h"
+#include "controller/limits.h"
 #include "controller/vetting.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -78,6 +79,7 @@ void Controller::meet_node(const std::string& name, protocol::Node description, 
     members_.set_dead(name, false);
     leases_.renew(name, now);
     leases_.cancel_review(name);
+    forget_stranded_sets();
   }
   note_node_change(name, now);
   // Any order may have been lost before this, so each is worked out again from what the node knows.
@@ -122,6 +124,22 @@ std::set<RunId> Controller::take_states(const std::string& name, const protocol:
   return mentioned;
 }
 
+bool Controller::may_run_unknown_to_us(SetId set) const {
+  if (set >= first_new_set_) return false;
+  const auto own = nodes_.all().find(options_.host);
+  return !members_.awaited().empty() || (own != nodes_.all().end() && !own->second.strays.empty());
+}
+
+Duration Controller::longest_lease_in_backup() {
+  Duration longest = leases_.usual();
+  queue_.for_each({}, [&](const protocol::Stretch& jobs) {
+    if (jobs.set() >= first_new_set_) return false;
+    longest = lease_of(queue_.ads(jobs.set())->ad(jobs.first(), jobs.record()), longest);
+    return true;
+  });
+  return longest;
+}
+
 void Controller::stop_awaiting(const std::string& name, Time now) {
   if (members_.stop_awaiting(name) && members_.awaited().empty()) note_node_change(name, now);
 }
@@ -140,11 +158,13 @@ std::optional<Time> Controller::look_after_nodes(Time now) {
     for (const JobId job : std::exchange(being_killed_, {}))
       waiting_.look_again_at(std::array{protocol::Range{job.set, job.proc, job.proc + 1}});
   }
-  return sooner(leases_.next_look(now), killed_by_);
+  if (stranded_due_ && *stranded_due_ <= now) recall_stranded_runs(now);
+  return sooner(leases_.next_look(now), sooner(killed_by_, stranded_due_));
 }
 
 /// For a member that is away.
 void Controller::review_leases(const std::string& name, Time now) {
+  expect_stranded_runs(now);
   std::size_t lost = 0;
   for (const RunId id : live_runs_.on(name)) {
     const protocol::Run* run = find_run(id);
@@ -162,7 +182,8 @@ void Controller::review_leases(const std::string& name, Time now) {
   std::optional<Time> next = leases_end_at(name, now);
   // The former controller's machine has no key yet, and its runs have no leases.
   if (members_.awaited().contains(name) && !members_.find(name)->key().empty()) {
-    const Duration left = leases_.time_left(name, leases_.usual(), now);
+    Duration left = leases_.time_left(name, leases_.usual(), now);
+    if (left <= Duration{}) left = leases_.time_left(name, longest_lease_in_backup(), now);
     if (left > Duration{}) {
       next = sooner(next, now + left);
     } else {

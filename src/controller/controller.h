@@ -159,12 +159,21 @@ class Controller {
   void meet_node(const std::string& name, protocol::Node description, Time now);
   void forget_orders_for(const std::string& node);
   std::set<RunId> take_states(const std::string& name, const protocol::AgentReport& report, Time now);
-  /// After a restore, a member that has yet to report may have been given any job that the backup has.
-  bool may_run_unknown_to_us(SetId set) const { return !members_.awaited().empty() && set < first_new_set_; }
+  /// After a restore, a machine may have been given any job that the backup has. That holds until it has
+  /// reported, and the runs that we do not know are dead.
+  bool may_run_unknown_to_us(SetId set) const;
+  Duration longest_lease_in_backup();
   void stop_awaiting(const std::string& name, Time now);
   std::optional<Time> look_after_nodes(Time now);
   void review_leases(const std::string& name, Time now);
   std::optional<Time> leases_end_at(const std::string& name, Time now) const;
+
+  // stranded.cpp
+  /// Whether it is a member that is out of contact.
+  bool is_away(const std::string& node) const;
+  void expect_stranded_runs(Time now);
+  void recall_stranded_runs(Time now);
+  void forget_stranded_sets();
 
   // renewal.cpp
   void note_node_change(const std::string& name, Time now);
@@ -234,6 +243,9 @@ class Controller {
   /// Jobs that were given up with a node that was in contact, and when their runs should be gone.
   std::set<JobId> being_killed_;
   std::optional<Time> killed_by_;
+  /// Sets that have shown that they cannot start while their submit host is away.
+  std::set<SetId> stranded_sets_;
+  std::optional<Time> stranded_due_;
 
   Nodes nodes_;
   scheduler::Scheduler scheduler_;

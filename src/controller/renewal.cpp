@@ -81,6 +81,7 @@ std::optional<protocol::Explanation> Controller::bar_to(const protocol::Stretch&
     return found;
   };
   if (may_run_unknown_to_us(jobs.set())) {
+    if (members_.awaited().empty()) return bar(protocol::Obstacle::EARLIER_RUN, "");
     protocol::Explanation found = bar(protocol::Obstacle::NODE_AWAY, *members_.awaited().begin());
     found.mutable_obstacle()->set_wanted(1);
     return found;
@@ -88,6 +89,7 @@ std::optional<protocol::Explanation> Controller::bar_to(const protocol::Stretch&
   if (being_killed_.contains(protocol::first_job(jobs))) return bar(protocol::Obstacle::EARLIER_RUN, "");
 
   const std::string& host = submit_host(*queue_.find_set(jobs.set()));
+  if (stranded_sets_.contains(jobs.set()) && is_away(host)) return bar(protocol::Obstacle::NODE_AWAY, host);
   if (scheduler_.site().find_node(host) || !is_slotless(job)) return std::nullopt;
   protocol::Explanation found = bar(protocol::Obstacle::NODE_AWAY, host);
   found.set_node(host);

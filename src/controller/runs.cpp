@@ -170,6 +170,7 @@ void Controller::start(const scheduler::Placement& placement, Time now) {
   for (std::uint32_t rank = 0; rank <= placement.mates.size(); ++rank)
     live_runs_.book(runs.emplace_back(new_run(placement, rank, job)));
   start_run(change, std::move(runs));
+  if (is_away(submit_host(*queue_.find_set(id.set)))) expect_stranded_runs(now);
   const auto started = std::make_shared<const protocol::Stretch>(change.jobs);
   for (std::uint32_t rank = 0; rank <= placement.mates.size(); ++rank)
     effects_.starts.push_back({queue_.ads(id.set), started, rank});

@@ -42,10 +42,6 @@ void use_spools(launch::Program& program, const protocol::TransferPlan& plan) {
   if (!plan.error().empty()) program.set_error(spool_of(plan, error));
 }
 
-const protocol::Run& run_of(const protocol::JobRecord& record, std::uint32_t rank) {
-  return rank == 0 ? record.run() : record.mates(static_cast<int>(rank) - 1);
-}
-
 /// The record is not copied whole, since a gang has as many orders as mates.
 classad::Ad slot_ad(const protocol::Node& node, const protocol::Stretch& job, const protocol::Run& run,
                     const std::string& owner) {
@@ -68,7 +64,7 @@ class Wording {
         job_{job},
         node_{node},
         gang_{gang},
-        run_{run_of(job.record(), gang.rank)},
+        run_{ads::run_of(job.record(), static_cast<int>(gang.rank))},
         ad_{ads.ad(job.first(), job.record())},
         slot_{slot_ad(node, job, run_, ads.owner())} {
     if (ad_.find(ads::submit_error) != nullptr)

@@ -216,6 +216,62 @@ TEST_F(Cluster, AfterARestoreNoOldJobStartsWhileAnAbsentNodeMayBeRunningIt) {
   EXPECT_FALSE(lab.status("n1").standing().is_awaited());
 }
 
+TEST_F(Cluster, AfterARestoreANodeIsAwaitedForTheLongestLeaseOfAnyJob) {
+  lab.power_off("n1");
+  lab.power_off("n2");
+  lab.pass(20s);
+  const JobId job = submit_to_n1({{"job_lease_duration", "300"}});
+  lab.restore(lab.back_up());
+  lab.boot("n2");
+  lab.pass(4 * lease);
+  EXPECT_EQ(lab.record(job).starts(), 0);
+  lab.pass(2 * lease);
+  EXPECT_THAT(lab.nodes_running(job), ElementsAre("n2"));
+}
+
+TEST_F(Cluster, AfterARestoreNoOldJobStartsUntilUnknownRunsOnTheControllersMachineAreDead) {
+  const JobId job = submit_to_n1({{"hold", "true"}});
+  lab.crash();
+  protocol::AgentReport report;
+  report.set_from("head");
+  *report.mutable_node() = lab.status("head").node();
+  report.add_runs()->set_run(1234);
+  lab.controller().on_report(report, lab.now());
+  lab.act(Act::RELEASE, job);
+  lab.pass(10s);
+  EXPECT_EQ(lab.why(job).obstacle().kind(), Obstacle::EARLIER_RUN);
+
+  report.clear_node();
+  report.mutable_runs(0)->set_stage(RunState::ENDED);
+  lab.controller().on_report(report, lab.now());
+  lab.act(Act::RELEASE, job);  // Only so that the controller has a turn.
+  lab.pass(3s);
+  EXPECT_THAT(lab.nodes_running(job), ElementsAre("n1"));
+}
+
+TEST_F(Cluster, JobsThatWaitForTheirSubmitHostsFilesLeaveThePoolToOthers) {
+  const SimulatedCluster::Lines on_n1{{"requirements", "Machine == \"n1\""}};
+  lab.at("n1").gets_no_inputs = true;
+  const JobId stranded{lab.submit(5, on_n1, "n2"), 0};
+  lab.pass(5min);
+  EXPECT_EQ(lab.record(stranded).phase(), protocol::RUNNING) << "a transfer may take long";
+
+  lab.at("n1").gets_no_inputs = false;
+  lab.power_off("n2");
+  const JobId other{lab.submit(1, on_n1), 0};
+  lab.pass(30s);
+  EXPECT_EQ(lab.record(stranded).phase(), protocol::RUNNING) << "a short outage is waited out";
+  lab.pass(1min);
+  EXPECT_THAT(lab.nodes_running(other), ElementsAre("n1"));
+  EXPECT_THAT(lab.evictions(stranded), HasSubstr("Its files are on n2, which is out of contact"));
+  EXPECT_EQ(lab.why(stranded).obstacle().subject(), "n2");
+  EXPECT_EQ(lab.runs_launched(), 1);
+
+  lab.boot("n2");
+  lab.pass(5s);
+  EXPECT_THAT(lab.nodes_running(stranded), ElementsAre("n1"));
+}
+
 TEST_F(Cluster, ANodeThatKeepsFailingStartsIsSetAsideAndReturnsUnaided) {
   lab.at("n1").failure = failure(Failure::PREPARE, EROFS, "Read-only file system");
   const JobId job = submit_to_n1(), picky{lab.submit(1, {{"requirements", "Machine == \"n1\""}}), 0};

@@ -35,6 +35,8 @@ class SimulatedCluster {
     Duration skew{};
     /// Each start there ends so.
     std::optional<launch::Failure> failure;
+    /// Runs that start there wait for their inputs until they are stopped.
+    bool gets_no_inputs = false;
   };
 
   /// `head` has no CPUs. The members have joined as submit hosts, and are in contact.

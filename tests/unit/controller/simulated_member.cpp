@@ -80,6 +80,10 @@ void SimulatedCluster::launch(Machine& machine, const protocol::StartRun& start)
     attempts_.at(order.job).may_be_repeated = true;
     return end(machine, process, RunState::NONE);
   }
+  if (machine.conditions.gets_no_inputs) {
+    attempts_.at(order.job).may_be_repeated = true;
+    return;
+  }
   ++launched_;
   alive_[order.job][start.run()] = machine.description.name();
   process.state.set_stage(RunState::EXECUTING);
