@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/checkup.h"
+#include "cli/listen_setting.h"
 #include "cli/node_table.h"
 #include "client/network.h"
 #include "text/printable.h"
@@ -31,8 +32,21 @@ std::string lines_on(const Nodes& nodes, const std::function<std::string(const N
   return count > most_lines ? fmt::format("{}\nand {} more", lines, count - most_lines) : lines;
 }
 
+std::string wanted_address(const Home& home) try {
+  return listen_setting(home);
+} catch (const std::exception&) {
+  return {};  // The check of the settings says why.
+}
+
 Check check_listener(const Home& home, const protocol::PoolInfo& pool) {
   const std::string& address = pool.listens_at();
+  if (const std::string wanted = wanted_address(home); address.empty() && !wanted.empty()) {
+    return {"link", fault,
+            fmt::format("LISTEN is {}, but that port is not open, so no node can reach this controller",
+                        text::printable(wanted)),
+            fmt::format("{}roost reconfigure  # tries again, and says why it fails",
+                        home.is_shared() ? "sudo " : "")};
+  }
   if (address.empty())
     return {"link", fault, "LISTEN is not set, so no node can reach this controller",
             edit_settings(home, "set LISTEN again")};
@@ -114,7 +128,8 @@ Check check_uplink(const Home& home, const protocol::PoolInfo& own) {
 std::vector<Check> check_cluster(const Home& home, const protocol::PoolInfo& pool) {
   std::vector<Check> checks;
   const bool is_cluster = client::is_cluster(pool);
-  if (client::is_on_controller(pool) && (is_cluster || !pool.listens_at().empty()))
+  if (client::is_on_controller(pool) &&
+      (is_cluster || !pool.listens_at().empty() || !wanted_address(home).empty()))
     checks.push_back(check_listener(home, pool));
   if (!is_cluster) return checks;
   const Nodes nodes = nodes_named(pool);

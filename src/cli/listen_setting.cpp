@@ -38,11 +38,6 @@ bool may_write(const std::string& file) {
   return ::access(exists(file) ? file.c_str() : std::filesystem::path{file}.parent_path().c_str(), W_OK) == 0;
 }
 
-bool is_in_settings(const Home& home) {
-  config::Configuration settings{home.config_file(), {.is_pool_file = true}};
-  return !settings.value("LISTEN").value_or("").empty();
-}
-
 /// The end of the input is no.
 bool agrees_to(std::string_view question) {
   for (std::array<char, 64> line{};;) {
@@ -90,12 +85,20 @@ std::string add_and_apply(client::Pool& pool, const std::string& line) {
     os::check(is_new ? ::unlink(path.c_str()) : ::ftruncate(file.fd(), static_cast<off_t>(before.size())),
               "restore", path);
     // The daemon may have taken the setting even though it could not listen.
-    if (!pool.describe().listens_at().empty()) client::reconfigure(pool.home());
+    try {
+      client::reconfigure(pool.home());
+    } catch (const std::runtime_error&) {
+      // Then another line is at fault, and it has taken nothing.
+    }
     throw std::runtime_error{fmt::format("{}\n`{}` was not added to {}.", error.what(), line, path)};
   }
 }
 
 }  // namespace
+
+std::string listen_setting(const Home& home) {
+  return config::Configuration{home.config_file(), {.is_pool_file = true}}.value("LISTEN").value_or("");
+}
 
 std::string appendix_for(std::string_view settings, std::string_view line) {
   const std::size_t last = settings.find_last_of("\r\n");
@@ -117,7 +120,7 @@ std::string make_controller_listen(client::Pool& pool, std::optional<std::string
                                          info.policy().admin_group())};
   }
   std::string address = info.listens_at();
-  if (client::is_on_controller(info) && address.empty() && is_in_settings(home))
+  if (client::is_on_controller(info) && address.empty() && !listen_setting(home).empty())
     address = apply_settings(pool);
   if (!address.empty() || !client::is_on_controller(info)) {
     if (!wanted || asked == address) return address;

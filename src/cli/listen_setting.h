@@ -8,6 +8,9 @@
 
 namespace roost::cli {
 
+/// LISTEN as this machine's roost.conf has it now. Throws if that cannot be read.
+std::string listen_setting(const Home& home);
+
 /// Sees to it that the controller listens, at `wanted` if that is given; or throws what to do about it.
 /// Returns where it listens.
 std::string make_controller_listen(client::Pool& pool, std::optional<std::string_view> wanted);

@@ -20,6 +20,7 @@
 #include "os/file.h"
 #include "os/spawn.h"
 #include "protocol/phases.h"
+#include "text/printable.h"
 
 namespace roost::cli {
 namespace {
@@ -49,6 +50,18 @@ void spare_a_pool_in_use(const Home& home) {
   throw std::runtime_error{fmt::format(
       "this machine's pool has {}, which a restore would lose. Restore on another machine{}.",
       client::is_cluster(info) ? "nodes" : "jobs", home.is_shared() ? "" : ", or into another ROOST_HOME")};
+}
+
+/// Two controllers would each start the pool's jobs.
+void spare_a_live_controller(const Home& home) {
+  client::Pool pool{home};
+  const auto own = pool.is_running() ? client::describe_own_node(pool) : std::nullopt;
+  if (!own || !own->nodes(0).standing().is_connected()) return;
+  throw std::runtime_error{fmt::format(
+      "this machine is a node of the pool at {}, whose controller is running, and with two controllers jobs "
+      "would run twice. To move it here, run `roost backup FILE --move-to HOST:PORT` there, and restore that "
+      "file.",
+      text::printable(own->listens_at()))};
 }
 
 void stop_daemon(const Home& home) {
@@ -88,6 +101,7 @@ int restore(const Arguments& arguments) {
   const os::File json_output = arguments.has("json") ? set_output_aside() : os::File{};
   if (!succeeds({roostd, "--check", "--restore", file, pool})) return 1;
   spare_a_pool_in_use(home);
+  spare_a_live_controller(home);
   const bool was_running = client::Pool{home}.is_running();
   stop_daemon(home);
   const bool is_restored = succeeds({roostd, "--restore", file, pool});
@@ -113,12 +127,11 @@ constexpr Command restore_command{
     .summary = "Make this machine the controller of the pool in a backup",
     .operands = "FILE",
     .description =
-        "The machine may be new, or a node of that pool. One whose own pool has jobs or nodes is refused. "
-        "Jobs "
-        "that run on the nodes carry on, and none starts twice.\n"
+        "The machine may be new, or a node of that pool. One whose own pool has jobs or nodes is refused, "
+        "and so is a node whose controller is running. Jobs that run on the nodes carry on, and none starts "
+        "twice.\n"
         "Nodes find the new controller by themselves after `roost backup --move-to`, or if it has the old "
-        "one's "
-        "address. Otherwise run `roost join ADDRESS` on each. In the system pool this is for root.",
+        "one's address. Otherwise run `roost join ADDRESS` on each. In the system pool this is for root.",
     .flags = flags,
     .examples = examples,
     .run = restore,

@@ -241,6 +241,9 @@ void print_machines(term::Output& out, const protocol::PoolInfo& pool, const Arg
   }
   if (client::is_cluster(pool) && !pool.trouble().empty())
     sentences.push_back(fmt::format("No job can start for now: {}.", text::printable(pool.trouble())));
+  if (client::is_cluster(pool) && pool.listens_at().empty())
+    sentences.emplace_back(
+        "No node can reach the controller, as its port is not open. `roost doctor` says why.");
   for (const std::string& sentence : sentences) out.line(out.paint(Style::yellow, sentence));
 }
 

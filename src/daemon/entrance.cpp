@@ -30,13 +30,15 @@ protocol::Opened blank_answer() {
   return opened;
 }
 
-std::string which_to_upgrade(const protocol::Opening& opening) {
+}  // namespace
+
+std::optional<std::string> objection_to_release(const protocol::Opening& opening,
+                                                std::uint32_t own_revision) {
+  if (protocol::can_work_together(opening.revision(), own_revision)) return std::nullopt;
   return fmt::format(
       "the node has roost {} and the controller has roost {}, which are too far apart. Upgrade {}",
-      opening.version(), version(), opening.revision() < protocol::revision ? "the node" : "the controller");
+      opening.version(), version(), opening.revision() < own_revision ? "the node" : "the controller");
 }
-
-}  // namespace
 
 void Pipe::accept(bool may_submit, const std::string& owner) const {
   protocol::Opened opened = blank_answer();
@@ -136,8 +138,8 @@ void Entrance::take_opening(std::uint64_t id, os::File socket, const std::string
   protocol::Opening& opening = pipe.opening;
   if (!pipe.socket || !opening.ParseFromString(frame)) return;
   opening.set_version(text::printable(opening.version().substr(0, longest_version)));
-  if (!protocol::can_work_together(opening.revision(), protocol::revision))
-    return pipe.refuse(which_to_upgrade(opening), false);
+  if (const auto objection = objection_to_release(opening, protocol::revision))
+    return pipe.refuse(*objection, false);
   if (!opening.has_agent() && std::cmp_greater(pipe.seat.use_count(), most_pipes_per_node())) {
     return pipe.refuse(fmt::format("the node has {} commands and calls under way, which is the limit",
                                    most_pipes_per_node()),

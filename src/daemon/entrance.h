@@ -27,6 +27,9 @@ struct Pipe {
   Seat seat;
 };
 
+/// Says which side to upgrade, if the two cannot work together.
+std::optional<std::string> objection_to_release(const protocol::Opening& opening, std::uint32_t own_revision);
+
 /// The pool's port. Runs roost-link there, and lets in the pipes of every release that we can work with.
 class Entrance {
  public:

@@ -81,11 +81,7 @@ void Hub::take_pipe(Pipe pipe) {
   if (kind == Opening::kEnrol && pipe.peer.name().empty()) return enrol(std::move(pipe));
   const protocol::Member* member = member_at(pipe.peer);
   const std::string node = text::printable(pipe.peer.name());
-  if (member == nullptr) {
-    return pipe.refuse(
-        fmt::format("{} is no longer a node of the pool. With a new invitation it can join again", node),
-        false);
-  }
+  if (member == nullptr) return pipe.refuse(fmt::format("{} is no longer a node of the pool", node), false);
   switch (kind) {
     case Opening::kAgent: return agents_.admit(std::move(pipe), member->may_submit());
     case Opening::kCall: return switchboard_.take_call(std::move(pipe));

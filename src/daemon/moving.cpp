@@ -78,8 +78,7 @@ void Daemon::join(Caller caller, const Asker& asker, const protocol::Join& reque
   if (!departure_ && !controller_->is_vacant()) {
     throw std::runtime_error{
         "this machine has a pool of its own, with jobs in its queue or with nodes. Let the jobs end or "
-        "cancel "
-        "them, and remove the nodes, before it joins another."};
+        "cancel them, and remove the nodes, before it joins another."};
   }
   const auto outcome = std::make_shared<protocol::Reply>();
   const Callback answer =

@@ -144,7 +144,8 @@ std::string install_store(const Home& home, const std::string& draft) {
   return aside;
 }
 
-std::string advice_on_nodes(const Belongings& old, const Settings& settings, std::size_t nodes) {
+std::string advice_on_nodes(const Belongings& old, const Settings& settings, std::size_t nodes,
+                            bool is_same_place) {
   if (nodes == 0) return {};
   if (settings.listen.empty()) return "No node can reach the pool until LISTEN is set in roost.conf.\n";
   return fmt::format(
@@ -152,8 +153,9 @@ std::string advice_on_nodes(const Belongings& old, const Settings& settings, std
       "No job in the backup starts until every node has reported, or has been declared dead. See: roost "
       "nodes\n",
       settings.listen,
-      old.departure ? fmt::format("The nodes come to {} by themselves.", old.departure->address())
-                    : "If the nodes know another address, run `roost join ADDRESS` on each.");
+      !old.departure  ? "If the nodes know another address, run `roost join ADDRESS` on each."
+      : is_same_place ? "The move is undone, and the nodes come back by themselves."
+                      : fmt::format("The nodes come to {} by themselves.", old.departure->address()));
 }
 
 }  // namespace
@@ -180,7 +182,7 @@ std::string restore(const Home& home, const std::string& file) {
     advice = fmt::format("Restored the pool of {}, with {} in its queue and {}. Its controller is {}.\n",
                          text::printable(old.node.name()), text::counted(pool.sets.size(), "set"),
                          text::counted(pool.members.size(), "node"), settings.host);
-    advice += advice_on_nodes(old, settings, pool.members.size());
+    advice += advice_on_nodes(old, settings, pool.members.size(), is_same_place);
     advice += take_over(store, old, settings.host, is_same_place, current_time());
   }
 

@@ -94,7 +94,8 @@ void Daemon::pass_on(controller::Answer answer, Time now) {
   if (hub_.answer(answer)) return;
   protocol::Reply& reply = answer.reply;
   const Entrance& entrance = hub_.entrance();
-  if (reply.has_pool()) reply.mutable_pool()->set_listens_at(entrance.address());
+  if (reply.has_pool() && entrance.failure().empty())
+    reply.mutable_pool()->set_listens_at(entrance.address());
   if (const auto secret = secrets_.extract(answer.caller); secret && reply.has_invited()) {
     if (entrance.address().empty()) return refuse(answer.caller, "the pool no longer listens for nodes");
     entrance.complete(*reply.mutable_invited(), secret.mapped());

@@ -54,6 +54,8 @@ def test_a_node_becomes_the_controller_and_keeps_its_jobs(lab):
     n1.dir = head.dir = lab.shared
     submit_jobs(n1, 4)
     until(lambda: len(starts(lab)) == 4)
+    head.run("roost", "backup", "pool.bak")
+    assert "two controllers" in n1.run("roost", "restore", "pool.bak", status=1).stderr
     head.run("roost", "backup", "pool.bak", "--move-to", f"{n1.box.address}:{PORT}")
     n1.run("roost", "restore", "pool.bak")
     until(lambda: nodes(n1)["n2"]["state"] == "up")
@@ -83,7 +85,7 @@ def test_a_move_is_undone_by_restoring_in_place(lab):
     pipe.close()
     assert MAY_PASS in opened
 
-    head.run("roost", "restore", "pool.bak")
+    assert "The move is undone" in head.run("roost", "restore", "pool.bak").stdout
     head.write("go", "")
     head.wait()
     assert starts(lab) == ["1.0 n1", "1.1 n1"]

@@ -41,7 +41,10 @@ def test_the_port_comes_and_goes_with_the_setting(lab):
 
     head.configure(f"LISTEN = 192.0.2.250:{PORT}")
     assert "no node can reach the pool at 192.0.2.250" in head.run("roost", "reconfigure", status=1).stderr
+    head.run("roost", "stop")
     assert "no node can reach" in head.run("roost", "invite", status=1).stderr
+    assert "No node can reach the controller" in head.run("roost", "status").stdout
+    assert f"LISTEN is 192.0.2.250:{PORT}, but" in head.run("roost", "doctor", status=1).stdout
 
     head.configure(f"LISTEN = {head.box.address}:{PORT + 1}")
     head.run("roost", "reconfigure")
