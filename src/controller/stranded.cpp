@@ -1,5 +1,7 @@
 // A run that must fetch its files waits for its submit host. If that stays away, the rest of its set would
 // come to wait likewise on every slot of the pool. So the run gives way, and its set waits in the queue.
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "controller/commands.h"
@@ -29,10 +31,9 @@ void Controller::recall_stranded_runs(Time now) {
     if (run.state().stage() != launch::RunState::STAGING_IN || run.has_stop_order() || !is_away(host))
       continue;
     expect_stranded_runs(now);
+    const Time waits_since = from_millis(std::max(run.started_at(), nodes_.find(host)->contact.at()));
     // On a node that is away too, it may have been running for long.
-    const bool is_stranded = !is_away(run.node()) && now - from_millis(run.started_at()) >= patience &&
-                             leases_.time_left(host, patience, now) <= Duration{};
-    if (!is_stranded) continue;
+    if (now - waits_since < patience || is_away(run.node())) continue;
     Change change{queue_.job(id), now};
     if (!vacate(change)) continue;
     change.run().mutable_after_stop(0)->mutable_evicted()->set_reason(

@@ -232,19 +232,18 @@ TEST_F(Cluster, AfterARestoreANodeIsAwaitedForTheLongestLeaseOfAnyJob) {
 TEST_F(Cluster, AfterARestoreNoOldJobStartsUntilUnknownRunsOnTheControllersMachineAreDead) {
   const JobId job = submit_to_n1({{"hold", "true"}});
   lab.crash();
+  lab.pass(5s);
   protocol::AgentReport report;
-  report.set_from("head");
   *report.mutable_node() = lab.status("head").node();
   report.add_runs()->set_run(1234);
-  lab.controller().on_report(report, lab.now());
+  lab.report("head", report);
   lab.act(Act::RELEASE, job);
   lab.pass(10s);
   EXPECT_EQ(lab.why(job).obstacle().kind(), Obstacle::EARLIER_RUN);
 
   report.clear_node();
   report.mutable_runs(0)->set_stage(RunState::ENDED);
-  lab.controller().on_report(report, lab.now());
-  lab.act(Act::RELEASE, job);  // Only so that the controller has a turn.
+  lab.report("head", report);
   lab.pass(3s);
   EXPECT_THAT(lab.nodes_running(job), ElementsAre("n1"));
 }
