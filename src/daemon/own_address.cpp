@@ -70,7 +70,8 @@ config::Address dialable(config::Address listen) {
 
 protocol::Node with_address(protocol::Node node, const std::string& listen) {
   if (listen.empty()) return node;
-  const std::string host = dialable(config::parse_address(listen)).host;
+  const config::Address address = dialable(config::parse_address(listen));
+  const std::string& host = address.host;
   node.set_address(host.starts_with('[') ? host.substr(1, host.size() - 2) : host);
   return node;
 }
