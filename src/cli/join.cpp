@@ -54,6 +54,13 @@ protocol::Join order_from(const Arguments& arguments) {
   return order;
 }
 
+/// A personal pool shows nothing to the root who has lent it a machine.
+std::optional<protocol::PoolInfo> pool_if_shown(client::Pool& pool) try {
+  return pool.describe();
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
 /// The daemon starts anew as an agent, and then makes contact. A submit host also waits to find itself
 /// listed.
 client::NodeStatus await_contact(const Home& home, const protocol::Member& member) {
@@ -62,9 +69,9 @@ client::NodeStatus await_contact(const Home& home, const protocol::Member& membe
     client::Pool pool{home};
     const auto own = client::describe_own_node(pool);
     if (own && own->nodes(0).standing().is_connected()) {
-      if (!member.may_submit()) return own->nodes(0);
-      const protocol::PoolInfo whole = pool.describe();
-      const client::NodeStatus* listed = client::find_node(whole, member.name());
+      const auto whole = member.may_submit() ? pool_if_shown(pool) : std::nullopt;
+      if (!whole) return own->nodes(0);
+      const client::NodeStatus* listed = client::find_node(*whole, member.name());
       if (listed != nullptr && listed->standing().is_connected()) return *listed;
     }
     if (client::Pool::Clock::now() > give_up) {

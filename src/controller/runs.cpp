@@ -145,7 +145,9 @@ protocol::Run Controller::new_run(const scheduler::Placement& placement, std::ui
   run.mutable_state()->set_run(counters_.next_run++);
   run.set_rank(rank);
   run.set_node(node.name());
-  const std::string users_folder = options_.is_shared ? '/' + set.owner() : "";
+  // A personal pool may have been lent a machine with a shared install.
+  const bool is_shared = options_.is_shared || (node.name() != options_.host && node.home().empty());
+  const std::string users_folder = is_shared ? '/' + set.owner() : "";
   run.set_scratch(fmt::format("{}{}/dir_{}", node.scratch_root(), users_folder, run.state().run()));
   if (slot) {
     const protocol::Slot& layout = site.slots()[*slot].description;

@@ -20,5 +20,8 @@ def test_a_node_of_a_personal_pool_acts_for_nobody_else_whatever_the_controller_
     bob.write("pool.bak", (alice.dir / "pool.bak").read_bytes())
     bob.run("roost", "restore", "pool.bak")
     job = bob.submit("executable = /bin/true\nqueue")
-    reason = until(lambda: [line for line in bob.queue(job, "HoldReason") if line != "undefined"])
-    assert "alice's personal pool" in reason[0]
+    until(lambda: "alice's personal pool" in bob.run("roost", "nodes").stdout)
+    assert bob.history(job, "ExitCode") == []
+
+    server.root.run("roost", "leave")
+    assert server.bob.run("roost", "run", "--wait", "--", "id", "-un").stdout == "bob\n"

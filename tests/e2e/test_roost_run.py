@@ -208,7 +208,8 @@ def test_bad_input_queues_nothing(pool, words, message):
 
 
 def test_a_count_of_nodes_is_checked_and_held_against_the_pool(pool):
-    for count in (0, -1, 4097, 10**30, "two"):
+    for count in (0, -1, 4097, 10**30):
         assert "from 1 to 4096" in pool.run("roost", "run", f"--nodes={count}", "true", status=1).stderr
+    assert "--on" in pool.run("roost", "run", "--nodes=gpu1", "true", status=1).stderr
     assert pool.queue("ClusterId") == []
     assert "so it will wait" in pool.run("roost", "run", "--nodes", 2, "true").stderr

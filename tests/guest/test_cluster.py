@@ -36,7 +36,7 @@ def test_the_service_joins_a_pool_and_confines_the_ranks_that_come_to_it(guest, 
     ran = personal.run("roost", "run", "--nodes=2", "--memory=200M", "--wait", "--", "sh", "-c", command)
     assert ran.stdout.split() == ["alice", str(200 << 20)]
     system("kill", "-0", personal.read("straggler").strip(), status=1)
-    assert "alice" in guest.bob.run("condor_q", status=1).stderr
+    assert "serves only" in guest.bob.run("condor_q", status=1).stderr
 
     guest.systemctl("restart", "roost")
     until(lambda: "guest" in guest.alice.run("condor_status", "-af", "Machine", status=None).stdout)
