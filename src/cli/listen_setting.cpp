@@ -87,7 +87,7 @@ std::string add_and_apply(client::Pool& pool, const std::string& line) {
     // The daemon may have taken the setting even though it could not listen.
     try {
       client::reconfigure(pool.home());
-    } catch (const std::runtime_error&) {
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the first error is told.
       // Then another line is at fault, and it has taken nothing.
     }
     throw std::runtime_error{fmt::format("{}\n`{}` was not added to {}.", error.what(), line, path)};

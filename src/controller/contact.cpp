@@ -23,24 +23,24 @@ constexpr std::size_t runs_reviewed_at_once = 200;
 
 }  // namespace
 
-void Controller::on_contact(const std::string& name, const protocol::Contact& contact, Time now) {
-  if (members_.find(name) == nullptr) return;
-  leases_.renew(name, now);
-  Nodes::Known& node = *nodes_.find(name);
-  node.contact = vetted(contact, now);
-  node.is_connected |= !options_.trouble.empty();  // A frozen controller hears no reports.
-  on_load(name, contact.load_average());
+void Controller::on_contact(const std::string& node, const protocol::Contact& contact, Time now) {
+  if (members_.find(node) == nullptr) return;
+  leases_.renew(node, now);
+  Nodes::Known& known = *nodes_.find(node);
+  known.contact = vetted(contact, now);
+  known.is_connected |= !options_.trouble.empty();  // A frozen controller hears no reports.
+  on_load(node, contact.load_average());
 }
 
 void Controller::on_load(const std::string& node, double load_average) {
   if (Nodes::Known* known = nodes_.find(node)) known->description.set_load_average(vetted_load(load_average));
 }
 
-void Controller::on_disconnect(const std::string& name, Time now) {
-  Nodes::Known* node = nodes_.find(name);
-  if (node == nullptr || !std::exchange(node->is_connected, false)) return;
-  if (members_.find(name) != nullptr) leases_.review_after(name, {}, now);
-  note_node_change(name, now);
+void Controller::on_disconnect(const std::string& node, Time now) {
+  Nodes::Known* known = nodes_.find(node);
+  if (known == nullptr || !std::exchange(known->is_connected, false)) return;
+  if (members_.find(node) != nullptr) leases_.review_after(node, {}, now);
+  note_node_change(node, now);
 }
 
 void Controller::on_report(const protocol::AgentReport& report, Time now) {

@@ -71,7 +71,7 @@ std::optional<std::string> Controller::excuse_failure(JobId id, const protocol::
     return members_.all().empty() ? trouble : fmt::format("{} could not start it: {}", name, trouble);
   if (members_.all().empty() || !run.state().has_failure()) return std::nullopt;
 
-  const std::string excuse = fmt::format("{} could not start it: {}", name, failure.message());
+  std::string excuse = fmt::format("{} could not start it: {}", name, failure.message());
   const protocol::SetInfo& set = *queue_.find_set(id.set);
   const bool lacks_a_path = failure.step() == Failure::ENTER_DIRECTORY || failure.step() == Failure::EXECUTE;
   const bool is_the_nodes_fault = would_fail_any_job(failure, options_.is_shared);

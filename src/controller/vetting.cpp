@@ -157,32 +157,32 @@ protocol::Node vetted(const protocol::Node& node, const std::string& name) {
   return sound;
 }
 
-RunState vetted(const RunState& reported, Time started, Time now) {
+RunState vetted(const RunState& state, Time started, Time now) {
   const auto within_run = [&](std::int64_t at) {
     return std::clamp(at, to_millis(started), to_millis(std::max(started, now)));
   };
-  RunState state;
-  state.set_run(reported.run());
-  if (RunState::Stage_IsValid(reported.stage())) state.set_stage(reported.stage());
-  if (RunState::Apart_IsValid(reported.apart())) state.set_apart(reported.apart());
-  state.set_interruption(RunState::Interruption_IsValid(reported.interruption()) ? reported.interruption()
-                                                                                 : RunState::LOST);
-  if (reported.executing_at() != 0) state.set_executing_at(within_run(reported.executing_at()));
-  if (reported.exited_at() != 0) state.set_exited_at(within_run(reported.exited_at()));
-  if (state.stage() == RunState::ENDED) state.set_ended_at(within_run(reported.ended_at()));
-  state.set_supervisor(reported.supervisor());
-  if (reported.has_usage()) *state.mutable_usage() = vetted(reported.usage());
-  if (const launch::Exit& exit = reported.exit(); reported.has_exit()) {
-    exit.has_signal() ? state.mutable_exit()->set_signal(exit.signal())
-                      : state.mutable_exit()->set_code(exit.code());
-    state.mutable_exit()->set_core_dumped(exit.core_dumped());
+  RunState safe;
+  safe.set_run(state.run());
+  if (RunState::Stage_IsValid(state.stage())) safe.set_stage(state.stage());
+  if (RunState::Apart_IsValid(state.apart())) safe.set_apart(state.apart());
+  safe.set_interruption(RunState::Interruption_IsValid(state.interruption()) ? state.interruption()
+                                                                             : RunState::LOST);
+  if (state.executing_at() != 0) safe.set_executing_at(within_run(state.executing_at()));
+  if (state.exited_at() != 0) safe.set_exited_at(within_run(state.exited_at()));
+  if (safe.stage() == RunState::ENDED) safe.set_ended_at(within_run(state.ended_at()));
+  safe.set_supervisor(state.supervisor());
+  if (state.has_usage()) *safe.mutable_usage() = vetted(state.usage());
+  if (const launch::Exit& exit = state.exit(); state.has_exit()) {
+    exit.has_signal() ? safe.mutable_exit()->set_signal(exit.signal())
+                      : safe.mutable_exit()->set_code(exit.code());
+    safe.mutable_exit()->set_core_dumped(exit.core_dumped());
   }
-  if (const launch::Failure& failure = reported.failure(); reported.has_failure()) {
-    if (launch::Failure::Step_IsValid(failure.step())) state.mutable_failure()->set_step(failure.step());
-    state.mutable_failure()->set_error_number(failure.error_number());
-    state.mutable_failure()->set_message(shorten(failure.message()));
+  if (const launch::Failure& failure = state.failure(); state.has_failure()) {
+    if (launch::Failure::Step_IsValid(failure.step())) safe.mutable_failure()->set_step(failure.step());
+    safe.mutable_failure()->set_error_number(failure.error_number());
+    safe.mutable_failure()->set_message(shorten(failure.message()));
   }
-  return state;
+  return safe;
 }
 
 protocol::Sighting vetted(protocol::Sighting sighting, Time now) {
@@ -215,14 +215,14 @@ protocol::Sighting vetted(protocol::Sighting sighting, Time now) {
   return sighting;
 }
 
-protocol::Contact vetted(const protocol::Contact& reported, Time now) {
-  protocol::Contact contact;
-  contact.set_at(to_millis(now));
-  contact.set_skew_ms(std::clamp(reported.skew_ms(), -largest_amount, largest_amount));
-  contact.set_address(text::printable(shorten(reported.address(), longest_word)));
-  contact.set_version(text::printable(shorten(reported.version(), longest_word)));
-  contact.set_load_average(vetted_load(reported.load_average()));
-  return contact;
+protocol::Contact vetted(const protocol::Contact& contact, Time now) {
+  protocol::Contact safe;
+  safe.set_at(to_millis(now));
+  safe.set_skew_ms(std::clamp(contact.skew_ms(), -largest_amount, largest_amount));
+  safe.set_address(text::printable(shorten(contact.address(), longest_word)));
+  safe.set_version(text::printable(shorten(contact.version(), longest_word)));
+  safe.set_load_average(vetted_load(contact.load_average()));
+  return safe;
 }
 
 std::string vetted_text(const std::string& text) { return text::printable(shorten(text, longest_text)); }

@@ -419,6 +419,7 @@ TEST(LargeCluster, MembersThatComeAndGoTogetherOrForEverHoldUpNoStarts) {
   const char* wanted = std::getenv("ROOST_NODES");
   const int count = wanted == nullptr ? 30 : std::stoi(wanted);
   std::vector<protocol::Node> nodes;
+  nodes.reserve(static_cast<std::size_t>(count));
   for (int number = 0; number < count; ++number) nodes.push_back(test::node(fmt::format("n{}", number), 4));
   SimulatedCluster lab{nodes};
   lab.submit(100 * count, {{"log", "/dev/null"}, {"request_memory", "10"}});
