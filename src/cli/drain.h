@@ -9,7 +9,7 @@
 namespace roost::cli {
 
 inline constexpr Flag drain_reason_flag{"reason", "TEXT", "Why it is drained, for those whose jobs wait", 0,
-                                  "message note"};
+                                        "message note"};
 inline constexpr Flag drain_wait_flag{"wait", "", "Return only when the drain has left no job running", 'w'};
 inline constexpr Flag all_nodes_flag{"all", "", "Every machine of the pool", 'a'};
 
