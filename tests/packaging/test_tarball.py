@@ -28,7 +28,7 @@ def top(tmp_path_factory):
 def test_bin_holds_every_program_and_link(top):
     assert {path.name for path in BIN.iterdir()} == {path.name for path in (top / "bin").iterdir()}
     assert all(path.resolve(strict=True).parent == top / "bin" for path in (top / "bin").iterdir())
-    for library, holder in {"libprotobuf": "Google", "libgrpc": "gRPC", "libssl": "OpenSSL"}.items():
+    for library, holder in {"libprotobuf": "Google", "libgrpc": "Apache", "libssl": "OpenSSL"}.items():
         assert holder in (top / f"share/doc/roost/licences/{library}.txt").read_text()
 
 
