@@ -68,7 +68,8 @@ Roster read_roster() {
 
 const Roster::Member& member_called(const Roster& roster, const std::string& host) {
   const auto& members = roster.members();
-  for (const auto name : {&Roster::Member::alias, &Roster::Member::node, &Roster::Member::address}) {
+  // The first's alias is its host name, which another node of that host may have as its own.
+  for (const auto name : {&Roster::Member::node, &Roster::Member::alias, &Roster::Member::address}) {
     for (const Roster::Member& member : members) {
       if (!host.empty() && text::equal_ignoring_case((member.*name)(), host)) return member;
     }

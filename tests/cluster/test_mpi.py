@@ -206,3 +206,15 @@ def test_in_a_shared_install_ranks_run_as_each_nodes_account_of_that_name(lab, m
     ids = on_two_nodes(node.bob, mpi.run, "sh", "-c", "echo $ROOST_NODE $(id -u)", cwd=lab.shared).stdout
     assert not (lab.shared / "profile-was-read").exists()
     assert sorted(ids.splitlines()) == [f"head {head.bob.uid}"] * 2 + [f"n1 {node.bob.uid}"] * 2
+
+
+def test_a_shell_goes_to_the_node_of_that_name_and_not_to_another_on_its_host(lab):
+    head = lab.controller()
+    lab.node("beside", beside=head)
+    each = 'for node in head beside; do "$ROOST_RSH" -n $node printenv ROOST_NODE; done'
+    for first in ("head", "beside"):
+        head.submit_script(f'[ $_CONDOR_PROCNO = 0 ] || exec sleep infinity\necho $ROOST_NODE; {each}',
+                           'universe = parallel\nmachine_count = 2\nrequest_cpus = 2\n'
+                           f'rank = Machine == "{first}"\noutput = {first}.$(Node)\nqueue')
+        head.wait()
+        assert head.read(f"{first}.0").split() == [first, "head", "beside"]
