@@ -199,9 +199,10 @@ def test_in_a_shared_install_ranks_run_as_each_nodes_account_of_that_name(lab, m
     head, node = lab.machine("head"), lab.machine("n1")
     head.configure(f"LISTEN = {head.box.address}:{PORT}")
     node.root.run(*lab.invitation(by=head.root))
-    # MPICH sees that the two have one kernel, and would share memory between two accounts.
-    head.alice.env["UCX_TLS"] = "tcp,self"
-    assert mpi.all_reduce(head.alice, "--nodes", 2, "--cpus", 2) == ["head", "head", "n1", "n1"]
+    # MPICH sees that the two have one kernel, and fails to share memory between two accounts. Made to use
+    # TCP, it often hangs in MPI_Finalize, as it does without roost.
+    if mpi.run != "mpirun.mpich":
+        assert mpi.all_reduce(head.alice, "--nodes", 2, "--cpus", 2) == ["head", "head", "n1", "n1"]
     (lab.shared / ".profile").write_text("touch profile-was-read")  # Open MPI would, for users of /bin/sh.
     ids = on_two_nodes(node.bob, mpi.run, "sh", "-c", "echo $ROOST_NODE $(id -u)", cwd=lab.shared).stdout
     assert not (lab.shared / "profile-was-read").exists()
