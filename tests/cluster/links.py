@@ -9,6 +9,8 @@ from conftest import BIN, PATIENCE
 
 PORT = 7711
 FAKETIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+# Otherwise ASan reads the clock within malloc, and libfaketime calls malloc as it starts.
+ASAN_BESIDE_FAKETIME = ":allocator_release_to_os_interval_ms=-1"
 SECRET = bytes(range(16))
 # The numbers of fields in pipe.proto and cluster.proto.
 FAILURE, PIN, LISTENING_PORT, JOINED = 1, 2, 3, 4
@@ -75,7 +77,7 @@ class End:
         self.daemon.settimeout(PATIENCE)
         nowhere = f"http://{self.box.address}:1"
         env = {"PATH": "/usr/bin:/bin", "https_proxy": nowhere, "http_proxy": nowhere, "grpc_proxy": nowhere,
-               "ASAN_OPTIONS": "verify_asan_link_order=0", "RESOLV_MULTI": "on"}
+               "ASAN_OPTIONS": f"verify_asan_link_order=0{ASAN_BESIDE_FAKETIME}", "RESOLV_MULTI": "on"}
         clock = [f"LD_PRELOAD={FAKETIME}", f"FAKETIME={self.clock}"] if self.clock else []
         with its_end:
             self.process = subprocess.Popen([*self.box.enter, "env", *clock, BIN / "roost-link", words[0],

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from .ledger import Ledger
-from .links import FAKETIME
+from .links import ASAN_BESIDE_FAKETIME, FAKETIME
 
 
 @pytest.mark.skipif(not FAKETIME, reason="libfaketime is not installed")
@@ -16,7 +16,7 @@ def test_a_wrong_clock_is_shown_and_breaks_nothing(lab, hours, only_the_calendar
     n1 = lab.host("n1")
     n1.env |= {"LD_PRELOAD": str(FAKETIME), "NO_FAKE_STAT": "1",
                "FAKETIME": f"{hours:+}h", "FAKETIME_DONT_FAKE_MONOTONIC": only_the_calendar,
-               "ASAN_OPTIONS": n1.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+               "ASAN_OPTIONS": n1.env["ASAN_OPTIONS"] + ASAN_BESIDE_FAKETIME}
     began = int(time.time())
     n1.run(*lab.invitation())
     ledger = Ledger(lab, n1)
