@@ -27,14 +27,10 @@ std::string_view role_of(const NodeStatus& node) {
   return client::is_controller(node) ? "controller" : node.standing().may_submit() ? "submit" : "execute";
 }
 
-std::string format_seconds(Duration span) {
-  return text::format_duration(std::chrono::round<std::chrono::seconds>(std::max(span, Duration{})));
-}
-
 term::Cell contact_cell(const NodeStatus& node, Time now) {
   const std::int64_t at = node.standing().contact().at();
   if (at == 0) return {};
-  return {format_seconds(now - from_millis(at)) + " ago",
+  return {client::format_span(now - from_millis(at)) + " ago",
           client::is_in_contact(node) ? Style::plain : Style::red};
 }
 

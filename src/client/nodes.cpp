@@ -19,11 +19,11 @@ namespace {
 constexpr std::int64_t least_skew_ms = 2000;
 constexpr std::size_t most_names = 5;
 
+}  // namespace
+
 std::string format_span(Duration span) {
   return text::format_duration(std::chrono::round<std::chrono::seconds>(std::max(span, Duration{})));
 }
-
-}  // namespace
 
 NodeState state_of(const NodeStatus& node) {
   if (node.standing().is_dead()) return NodeState::dead;

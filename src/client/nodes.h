@@ -72,4 +72,7 @@ std::string absence_phrase(const NodeStatus& node, Time now);
 /// "a", "a, b and c", "a, b, c, d and 28 more"
 std::string list_of_names(std::span<const std::string> names);
 
+/// To the nearest second. A span that has passed is none.
+std::string format_span(Duration span);
+
 }  // namespace roost::client
