@@ -36,6 +36,9 @@ protocol::Submission to_submission(const CommandSet& set) {
   line.set_program(macro_text(set.program, set));
   for (const std::string& argument : set.arguments) line.add_arguments(macro_text(argument, set));
   for (const std::string& pair : set.environment) line.add_environment(pair);
+  line.mutable_interpreter()->Assign(set.interpreter.begin(), set.interpreter.end());
+  line.set_script(set.script);
+  line.mutable_run_variables()->Assign(set.run_variables.begin(), set.run_variables.end());
 
   protocol::Batch& batch = *submission.add_batches();
   batch.set_steps(set.count);

@@ -23,6 +23,11 @@ struct CommandSet {
   /// NAME=VALUE
   std::vector<std::string> environment;
 
+  /// With an interpreter, it runs on a copy of `script`, and `program` is only what listings show.
+  std::vector<std::string> interpreter;
+  std::string script;
+  std::vector<protocol::RunVariable> run_variables;
+
   /// Lines as a submit file would have them: {"request_cpus", "4"}, {"+Project", "\"x\""}.
   std::vector<Command> commands;
 
