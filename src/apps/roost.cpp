@@ -6,9 +6,26 @@
 
 #include "cli/run_cli.h"
 #include "dialects/condor/commands.h"
+#include "dialects/gridengine/commands.h"
+#include "dialects/torque/commands.h"
 #include "os/error.h"
 #include "os/spawn.h"
 #include "term/harmless.h"
+
+namespace roost {
+namespace {
+
+posix::Command find_command(std::string_view name) {
+  const posix::Command torques = posix::find_command(torque::programs(), name);
+  const posix::Command grid_engines = posix::find_command(gridengine::programs(), name);
+  if (grid_engines != nullptr && (torques == nullptr || posix::speaks_grid_engine())) return grid_engines;
+  if (torques != nullptr) return torques;
+  const condor::Command condors = condor::find_command(name);
+  return condors != nullptr ? condors : cli::run;
+}
+
+}  // namespace
+}  // namespace roost
 
 int main(int argc, char** argv) {
   using namespace roost;
@@ -18,8 +35,7 @@ int main(int argc, char** argv) {
   try {
     os::fill_standard_descriptors();
     const std::vector<std::string_view> arguments{argv + 1, argv + argc};
-    const condor::Command command = condor::find_command(name);
-    const int status = command != nullptr ? command(arguments) : cli::run(arguments);
+    const int status = find_command(name)(arguments);
     if (std::fflush(stdout) != 0) os::throw_errno("write to standard output");
     return status;
   } catch (const std::exception& error) {

@@ -1,0 +1,7 @@
+#include "dialects/torque/commands.h"
+
+namespace roost::torque {
+
+std::span<const posix::Program> programs() { return {}; }
+
+}  // namespace roost::torque
