@@ -3,6 +3,7 @@
 #   manual     man pages, completions, docs and examples
 #   system     systemd's units and the account
 #   condor     HTCondor's names, with their man pages and completions
+#   qsub       likewise Torque's and Grid Engine's
 #   portable   the programs for old systems, all in bin (only on request)
 #   licences   the notices of the libraries that are linked in (only on request)
 include(GNUInstallDirs)

@@ -24,11 +24,18 @@ Character first_character(std::string_view text) {
   const int columns = ::wcwidth(character);
   ::uselocale(before);
 
-  if (bytes > text.size()) return {};
+  constexpr wchar_t last_character = 0x10ffff;
+  if (bytes > text.size() || character > last_character) return {};
   return {bytes, columns < 0 ? 1 : static_cast<std::size_t>(columns)};
 }
 
-/// The longest run of whole characters at the start that fits.
+}  // namespace
+
+std::size_t utf8_length(std::string_view text) {
+  const std::size_t bytes = first_character(text).bytes;
+  return bytes == 1 && static_cast<unsigned char>(text.front()) >= 0x80 ? 0 : bytes;
+}
+
 std::string_view start_within(std::string_view text, std::size_t columns) {
   std::size_t length = 0;
   while (length < text.size()) {
@@ -39,8 +46,6 @@ std::string_view start_within(std::string_view text, std::size_t columns) {
   }
   return text.substr(0, length);
 }
-
-}  // namespace
 
 std::size_t display_width(std::string_view text) {
   std::size_t columns = 0;

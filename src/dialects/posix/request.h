@@ -33,7 +33,7 @@ class Pattern {
   bool empty() const { return pieces_.empty(); }
   /// For a command whose value is a path.
   std::string macro_text() const;
-  /// For one that is read as words, such as `environment`.
+  /// For the inside of a quoted word of `environment`.
   std::string quoted_macro_text() const;
   std::string for_job(SetId set, std::uint32_t task) const;
 
@@ -97,7 +97,8 @@ std::vector<protocol::Attribute> edits_for(const Settings& settings);
 /// A line for `job.commands` that gives the attribute this string.
 submit::CommandSet::Command label(std::string_view attribute, std::string_view text);
 
-/// Spreads cores that may lie anywhere over the fewest equal nodes that the pool has. Sets `nodes` and `cpus`.
+/// Spreads cores that may lie anywhere over the fewest equal nodes that the pool has. Sets `nodes` and
+/// `cpus`.
 void spread_cores(Needs& needs, std::int64_t cores, const protocol::PoolInfo& pool);
 
 /// Reads POSIX's [[[[CC]YY]MM]DD]hhmm[.SS] as the next such local time, in seconds since 1970.
