@@ -240,6 +240,8 @@ constexpr Setting settings_table[] = {
      "Finished jobs to remember. Past this, whoever has most loses their oldest sets. 0 is no limit.",
      [](Settings& s, const SettingValue& v) { s.max_history_jobs = v.count(most_of_anything); },
      Setting::of_pool},
+    {"KEEP_COMPLETED", "", "time", "300", "How long Torque's `qstat` lists a job that has finished.",
+     [](Settings& s, const SettingValue& v) { s.keep_completed = v.duration(); }, Setting::of_pool},
     {"LISTEN", "", "host:port", "",
      "Where the controller of a [cluster](cluster.md) listens for nodes. If unset, there is no TCP port.",
      read_listen, Setting::of_pool},

@@ -51,14 +51,33 @@ struct Share {
   std::vector<Resource> caps;
 };
 
+/// Users whose running jobs are capped together.
+struct Group {
+  std::string name;
+  /// In lower case.
+  std::vector<std::string> users;
+  std::vector<Resource> caps;
+};
+
 struct Queue {
   std::string name;
   std::vector<std::string> nodes;
+  /// Its nodes lack those that begin with `!`.
+  std::vector<std::string> properties;
   std::vector<Resource> job_limits, caps, user_caps;
   /// 0 is none.
   std::chrono::seconds time_limit{};
   /// By submit command.
   std::map<std::string, std::string> defaults;
+};
+
+/// What NODES_FILE says of one node.
+struct ListedNode {
+  std::string name;
+  std::optional<std::int64_t> cpus, gpus;
+  std::vector<std::string> properties;
+  /// The pool's own.
+  std::vector<Resource> resources;
 };
 
 /// For processes outside the queue.
@@ -100,11 +119,14 @@ struct Settings {
   Share default_share;
   /// By user, in lower case.
   std::map<std::string, Share> shares;
+  std::vector<Group> groups;
   /// By name in lower case. `group.` stands for the other names that begin so, and the empty name for the
   /// rest.
   std::map<std::string, double> concurrency_limits;
   std::vector<Queue> queues;
   std::string default_queue;
+  std::vector<ListedNode> listed_nodes;
+  std::chrono::seconds keep_completed{};
 
   /// `host:port`, or empty.
   std::string listen;
@@ -115,8 +137,9 @@ struct Settings {
   std::string admin_group;
   std::vector<std::string> allowed_system_accounts;
   std::int64_t max_jobs_per_owner = 0, max_history_jobs = 0;
-  /// Not a setting, but RESERVED_CORES needs it.
+  /// Not settings, but RESERVED_CORES and NODES_FILE need them.
   std::int64_t threads_per_core = 1;
+  bool is_member = false;
 };
 
 /// Cpus, Memory, GPUs and then the pool's own: all but Disk.
