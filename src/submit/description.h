@@ -17,6 +17,8 @@ struct Description {
   std::vector<std::string> appended;
   /// What follows the word `queue`, for a file that has no such statement.
   std::optional<std::string> queue;
+  /// The file's lines, if they are not to be read from it. Without a queue statement they make one job.
+  std::optional<std::string> text;
 };
 
 /// How closely a submit is checked.
