@@ -244,11 +244,11 @@ void check_proc(const Home& home, std::vector<Check>& health) {
     health.push_back(std::move(*check));
 }
 
-void check_search_path(std::vector<Check>& health) {
+void check_search_path(std::vector<Check>& health, std::string_view name, std::string_view package) {
   const fs::path program = os::sibling_program("roost");
   std::vector<fs::path> found;
   for (const std::string_view folder : text::split(variable("PATH"), ":")) {
-    fs::path command = fs::path{folder} / "condor_submit";
+    fs::path command = fs::path{folder} / name;
     if (::access(command.c_str(), X_OK) == 0) found.push_back(std::move(command));
   }
   const auto is_ours = [&](const fs::path& command) {
@@ -257,13 +257,13 @@ void check_search_path(std::vector<Check>& health) {
   };
   if (found.empty() || is_ours(found.front())) return;
   const auto ours = std::ranges::find_if(found, is_ours);
-  const fs::path beside = program.parent_path() / "condor_submit";
+  const fs::path beside = program.parent_path() / name;
   const fs::path folder = ours != found.end() ? ours->parent_path()
                           : is_ours(beside)   ? program.parent_path()
                                               : "";
   health.push_back({"path", note,
                     fmt::format("{} comes first on PATH, and is not roost's", found.front().string()),
-                    folder.empty() ? "sudo apt install roost-condor"
+                    folder.empty() ? fmt::format("sudo apt install {}", package)
                                    : fmt::format("export PATH={}:$PATH", text::shell_word(folder.string()))});
 }
 

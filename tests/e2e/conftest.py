@@ -8,6 +8,7 @@ import signal
 import struct
 import subprocess
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,14 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("ROOST_BIN", ROOT / "build/release/bin")).resolve()
 PATIENCE = 120  # seconds; only ever reached by a test that fails
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keeps the same share of the tests each time, if one is asked for."""
+    one_in = int(os.environ.get("ROOST_ONE_TEST_IN", 1))
+    left_out = {item for item in items if zlib.crc32(item.nodeid.encode()) % one_in}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 def until(condition):

@@ -79,7 +79,7 @@ class Guest:
         return system("dpkg", "--install", *folder.glob("roost*.deb"))
 
     def purge(self):
-        return system("dpkg", "--purge", "roost-condor", "roost")
+        return system("dpkg", "--purge", "roost-condor", "roost-qsub", "roost")
 
     def next_release(self, folder):
         """Fills the folder with the same packages under a higher version."""

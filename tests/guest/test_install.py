@@ -11,7 +11,7 @@ from conftest import process_state, until
 
 from .machine import DATA, SETTINGS, UNITS, start_job, system
 
-PACKAGES = ("roost-condor", "roost")
+PACKAGES = ("roost-condor", "roost-qsub", "roost")
 
 
 def states(guest):
