@@ -86,6 +86,8 @@ void for_each_row(client::Pool& pool, const RowQuery& query, const std::function
 
   const auto visit_rows = [&](const protocol::Stretch& jobs, const protocol::SetInfo& set,
                               const ads::JobAds& ads) {
+    if (const Sifted sifted = query.sift ? query.sift(jobs, set) : Sifted::take; sifted != Sifted::take)
+      return sifted == Sifted::skip;
     const protocol::JobRecord& record = jobs.record();
     const bool has_yet_to_start = record.phase() == protocol::WAITING || record.phase() == protocol::HELD;
     for (std::uint32_t proc = jobs.first(); proc < protocol::end_of(jobs) && allowances.admit(set);) {

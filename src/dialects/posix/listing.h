@@ -36,6 +36,8 @@ struct Row {
   std::string queue(const protocol::Policy& policy) const;
 };
 
+enum class Sifted { take, skip, stop };
+
 struct RowQuery {
   client::Listing listing = client::Listing::queue;
   client::Scope scope;
@@ -43,6 +45,8 @@ struct RowQuery {
   std::vector<std::string> attributes;
   /// The number of the first job of a set that was not submitted as an array.
   std::uint32_t first_task = 0;
+  /// If given, it sees each stretch before any ad is made, which is most of a listing's cost.
+  std::function<Sifted(const protocol::Stretch&, const protocol::SetInfo&)> sift = {};
 };
 
 /// Visits rows until the visitor returns false.

@@ -12,9 +12,6 @@
 namespace roost::torque {
 namespace {
 
-/// The release of Torque whose manual the commands follow.
-constexpr std::string_view torque_version = "6.1.3";
-
 /// None of them makes sense as a cluster of Torque's flags.
 constexpr std::string_view grid_engines_flags[] = {
     "-ac",      "-ar",    "-binding", "-ckpt",     "-clear",       "-cwd", "-dc",    "-display", "-dl",

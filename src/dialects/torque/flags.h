@@ -9,6 +9,9 @@
 
 namespace roost::torque {
 
+/// The release of Torque whose manual the commands follow.
+inline constexpr std::string_view torque_version = "6.1.3";
+
 /// A command line that cannot be read. Torque's commands exit with 2 for it.
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
