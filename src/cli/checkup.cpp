@@ -299,7 +299,8 @@ Checkup check_up(const Home& home) {
     }
   }
   check_proc(home, found.health);
-  check_search_path(found.health);
+  check_search_path(found.health, "condor_submit", "roost-condor");
+  check_search_path(found.health, "qsub", "roost-qsub");
   return found;
 }
 
