@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace roost::dag {
@@ -32,6 +33,7 @@ struct Settings {
   bool renames_nodes = true;       ///< DAGMAN_MUNGE_NODE_NAMES: "0.A" and "1.A" with several files.
   bool rescues = true;             ///< DAGMAN_AUTO_RESCUE
   bool resets_retries = true;      ///< DAGMAN_RESET_RETRIES_UPON_RESCUE
+  bool is_strict = true;           ///< DAGMAN_USE_STRICT: a rescue file must name only nodes that exist.
   std::uint32_t max_rescue = 100;  ///< DAGMAN_MAX_RESCUE_NUM
 };
 
@@ -60,6 +62,7 @@ struct Options {
 
   /// Added to each node's.
   int priority = 0;
+  /// These two are attributes of the driver's job, and not arguments.
   std::string batch_name, batch_id;
   /// From 0 to 7: how much FILE.dagman.out says.
   int debug_level = 3;
@@ -72,6 +75,14 @@ Options from_arguments(std::span<const std::string_view> arguments);
 
 /// What a SUBDAG EXTERNAL of `file` inherits. Its priority is left to the caller.
 Options for_subdag(const Options& outer, std::string file);
+
+/// Where the paths in one of the DAG files start. Empty without -usedagdir.
+std::string working_folder(const Options& options, const std::string& file);
+
+/// Adds the variables of `A=1;B=2`, or of `|A=1;2|B=3` with a separator of its own. Returns a piece that is
+/// not NAME=VALUE, if there is one.
+std::optional<std::string_view> add_assignments(std::string_view list,
+                                                std::vector<std::pair<std::string, std::string>>& variables);
 
 /// The files beside a DAG. Each is the primary file's path with this suffix.
 struct SideFiles {

@@ -12,6 +12,12 @@ namespace roost::dag {
 /// "sweep.dag.rescue003", or with several DAG files "first.dag_multi.rescue003".
 std::string rescue_path(const Options& options, std::uint32_t number);
 
+/// Of the latest rescue file. 0 if there is none.
+std::uint32_t last_rescue_number(const Options& options, const Settings& settings);
+
+/// A name without a folder is that of a file in save_files.
+std::string save_point_path(const Options& options, const std::string& name);
+
 /// The file that a run with these options starts from. Empty if it starts afresh.
 std::string starting_point(const Options& options, const Settings& settings);
 

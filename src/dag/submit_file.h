@@ -24,4 +24,7 @@ struct DriverJob {
 /// The text of FILE.condor.sub, which runs the driver as a job.
 std::string submit_file_text(const Options& options, const Dag& dag, const DriverJob& job);
 
+/// Takes from an earlier FILE.condor.sub the -MaxJobs, -MaxIdle, -MaxPre and -MaxPost that the options lack.
+void keep_throttles(Options& options, const std::string& submit_file);
+
 }  // namespace roost::dag
