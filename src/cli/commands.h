@@ -13,7 +13,7 @@ extern const Command queue_command, why_command, status_command, show_command, l
 extern const Command cancel_command, hold_command, release_command, retry_command;
 extern const Command simulate_command;
 extern const Command doctor_command, drain_command, resume_command, reconfigure_command, stop_command,
-    help_command;
+    env_command, help_command;
 extern const Command nodes_command, invite_command, join_command, leave_command, backup_command,
     restore_command;
 
@@ -45,6 +45,7 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&reconfigure_command},
     {&simulate_command},
     {&stop_command},
+    {&env_command},
     {&help_command},
     {&nodes_command, "A cluster"},
     {&invite_command},
