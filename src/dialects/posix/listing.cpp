@@ -17,18 +17,6 @@
 namespace roost::posix {
 namespace {
 
-/// The attribute is its owner's to write, so it is believed only if it fits the set.
-std::optional<Tasks> tasks_of(const protocol::SetInfo& set, const classad::Ad& job,
-                              std::uint32_t first_task) {
-  try {
-    std::optional<Tasks> stated = Tasks::parse(ads::string_of(job, array_tasks));
-    if (stated && stated->size() == set.job_count()) return stated;
-  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): too many do not fit either.
-  }
-  if (set.job_count() < 2) return std::nullopt;
-  return Tasks{{{first_task, first_task + set.job_count() - 1}}};
-}
-
 /// What is left of the sets that jobs depend on. It is fetched once, and only if some job has a dependency.
 class Unfinished {
  public:
@@ -61,6 +49,17 @@ class Unfinished {
 };
 
 }  // namespace
+
+std::optional<Tasks> tasks_of(const protocol::SetInfo& set, const classad::Ad& job,
+                              std::uint32_t first_task) {
+  try {
+    std::optional<Tasks> stated = Tasks::parse(ads::string_of(job, array_tasks));
+    if (stated && stated->size() == set.job_count()) return stated;
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): too many do not fit either.
+  }
+  if (set.job_count() < 2) return std::nullopt;
+  return Tasks{{{first_task, first_task + set.job_count() - 1}}};
+}
 
 std::string Row::name() const {
   if (std::string given = ads::string_of(ad, "JobBatchName"); !given.empty()) return given;

@@ -16,6 +16,10 @@ namespace roost::posix {
 inline constexpr const char* array_tasks = "ArrayTasks";
 inline constexpr const char* array_task = "ArrayTask";
 
+/// Absent unless the set is an array. The attribute is its owner's to write, so it is believed only if it
+/// fits.
+std::optional<Tasks> tasks_of(const protocol::SetInfo& set, const classad::Ad& job, std::uint32_t first_task);
+
 /// Consecutive jobs of a set that a listing cannot tell apart. It is valid during the visit only.
 struct Row {
   const protocol::SetInfo& set;
