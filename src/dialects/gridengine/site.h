@@ -15,6 +15,7 @@ namespace roost::gridengine {
 
 /// A wildcard as in a shell. `a|b` is either, `a&b` both, `!a` the opposite, and parentheses group.
 bool matches(std::string_view expression, std::string_view name);
+bool is_wildcard(std::string_view text);
 
 /// "lx-amd64"
 std::string architecture_of(const protocol::Node& node);
@@ -52,7 +53,8 @@ struct Complex {
     total_memory,
     disk,
     time_limit,
-    cpu_time_limit,
+    /// One of setrlimit(2)'s.
+    process_limit,
     gpus,
     slots,
     processors,
