@@ -45,8 +45,9 @@ def test_roost_env_switches_a_shell_to_either_dialect(pool, shell):
     pool.write("bin/qsub", "#!/bin/sh\necho another system\n")
     (pool.dir / "bin/roost").symlink_to(BIN / "roost")
     path = f"{pool.dir}/bin:/usr/bin:/bin"
-    line = SHELLS[shell].format("gridengine") + "printenv SGE_ROOT SGE_CELL PATH; qstat -help | head -1; " \
-        + SHELLS[shell].format("torque") + "printenv SGE_ROOT SGE_CELL PATH; qsub --version | head -1"
+    line = "".join(f"{SHELLS[shell].format(dialect)} /usr/bin/printenv SGE_ROOT SGE_CELL PATH; "
+                   f"qstat {flag} | head -1; "
+                   for dialect, flag in [("gridengine", "-help"), ("torque", "--version")])
     root, *rest = said(pool, shutil.which(shell), "-c", line,
                        env={"PATH": path, "ROOST_HOME": str(home)}).splitlines()
 
@@ -86,8 +87,9 @@ def test_jobs_of_every_dialect_are_listed_and_accounted(grid):
 
 def test_names_stay_text_in_every_view(grid):
     name = "<a b=\"c\">&'\x1b[2J\nforged \u4e2d" + os.fsdecode(b"\xff")
-    grid.run("roost", "run", "--wait", "--name", name, "true")
-    grid.run("roost", "run", "--name", name, "--queue", "a b<", "sh", "-c", AWAIT_GO, name, env={"ODD": name})
+    program = grid.write(name, f'#!/bin/sh\n[ -z "$1" ] || {AWAIT_GO}')
+    grid.run("roost", "run", "--wait", program)
+    grid.run("roost", "run", "--queue", "a b<", program, name, env={"ODD": name})
     until(lambda: rows(grid) == ['2 <a_b="c">& r a_b< 1'])
 
     for view in ("qstat -r", "qstat -f -r -ext", "qstat -j 2", "qhost -j", "qacct -j 1"):

@@ -81,7 +81,7 @@ bool offers(const QueueInstance& instance, const Complex& resource, std::string_
     case memory: return amount() <= most_of(instance, "Memory") * mib;
     case total_memory: return amount() <= memory_bytes(*instance.host);
     case disk: return amount() <= most_of(instance, "Disk") * kib;
-    case time_limit: return time_limit_ms == 0 || amount() <= time_limit_ms / 1000;
+    case time_limit: return amount() <= time_limit_ms / 1000 || time_limit_ms == 0;
     case gpus: return amount() <= most_of(instance, "GPUs");
    case slots: return amount() <= most_of(instance, "Cpus");
     case processors:
