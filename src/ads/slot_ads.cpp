@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "ads/card_ads.h"
+#include "ads/node_list.h"
 #include "model/ids.h"
 #include "model/version.h"
 #include "text/strings.h"
@@ -47,6 +48,7 @@ Ad base_ad(const protocol::Node& node, const protocol::Slot& slot) {
     for (const protocol::Attribute& attribute : *attributes)
       ad.set(attribute.name(), classad::parse(attribute.expression()));
   }
+  ad.set(node_properties, text::join(properties_of(node), ","));
   ad.set("Requirements", *ad.find("Start"));
   return ad;
 }

@@ -1,9 +1,12 @@
 // How a machine stands with the rest of its cluster.
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include <fmt/core.h>
 
+#include "ads/node_list.h"
+#include "ads/slot_ads.h"
 #include "cli/checkup.h"
 #include "cli/listen_setting.h"
 #include "cli/node_table.h"
@@ -102,6 +105,46 @@ Check check_lease(const protocol::Policy& policy) {
                       text::format_duration(std::chrono::floor<std::chrono::seconds>(lease)))};
 }
 
+/// How a node differs from what its line says, or seems to say.
+std::string departure_from(const protocol::ListedNode* line, const protocol::Node& node) {
+  const auto amount = [&](std::string_view resource) { return ads::amount_of(node.resources(), resource); };
+  if (line == nullptr) return amount("Cpus") > 0 ? "it is not listed, and runs jobs all the same" : "";
+  const auto differs = [&](const protocol::Resource& listed) {
+    return amount(listed.name()) != listed.amount();
+  };
+  if ((line->has_cpus() && amount("Cpus") != line->cpus()) || amount("GPUs") < line->gpus() ||
+      std::ranges::any_of(line->resources(), differs) ||
+      (node.slots_size() > 1 && line->has_gpus() && amount("GPUs") != line->gpus())) {
+    return node.slots_size() > 1 ? "it has several slots, so its own roost.conf gives its counts"
+                                 : "it has less than its line says";
+  }
+  if (!line->has_gpus() && amount("GPUs") == 0 &&
+      ads::has_property(ads::properties_of(node), ads::gpu_property))
+    return "it has the property gpu and no card that jobs could book; `gpus=N` gives it some";
+  return {};
+}
+
+Check check_nodes_file(const Home& home, const protocol::PoolInfo& pool) {
+  const ads::NodeList list{pool.policy()};
+  std::set<std::string_view> joined;
+  std::string lines = lines_on(nodes_named(pool), [&](const NodeStatus& status) {
+    const protocol::ListedNode* line = list.find(status.node().name());
+    if (line != nullptr) joined.insert(line->name());
+    return departure_from(line, status.node());
+  });
+  std::vector<std::string> absent;
+  for (const protocol::ListedNode& line : pool.policy().listed_nodes()) {
+    if (!joined.contains(line.name())) absent.push_back(line.name());
+  }
+  if (!absent.empty()) lines += fmt::format("\n{}: yet to join", client::list_of_names(absent));
+  const std::string finding =
+      "NODES_FILE lists " + text::counted(pool.policy().listed_nodes().size(), "node");
+  if (lines.empty()) return {"listed", ok, finding};
+  return {"listed", note, finding + lines,
+          fmt::format("{}roost reconfigure  # on the controller, after a change to that file",
+                      home.is_shared() ? "sudo " : "")};
+}
+
 }  // namespace
 
 Check check_uplink(const Home& home, const protocol::PoolInfo& own) {
@@ -131,6 +174,7 @@ std::vector<Check> check_cluster(const Home& home, const protocol::PoolInfo& poo
   if (client::is_on_controller(pool) &&
       (is_cluster || !pool.listens_at().empty() || !wanted_address(home).empty()))
     checks.push_back(check_listener(home, pool));
+  if (!pool.policy().listed_nodes().empty()) checks.push_back(check_nodes_file(home, pool));
   if (!is_cluster) return checks;
   const Nodes nodes = nodes_named(pool);
   checks.insert(checks.end(), {check_others(pool, nodes), check_clocks(nodes), check_releases(pool, nodes),

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "ads/node_list.h"
+#include "ads/slot_ads.h"
 #include "submit/commands.h"
 #include "submit/set_index.h"
 #include "text/strings.h"
@@ -11,6 +13,7 @@ namespace roost::client {
 namespace {
 
 using Defaults = google::protobuf::RepeatedPtrField<protocol::Macro>;
+using Queues = google::protobuf::RepeatedPtrField<protocol::Queue>;
 
 /// The same for all the ways of saying one thing.
 std::string purpose_of(std::string_view macro) {
@@ -20,20 +23,32 @@ std::string purpose_of(std::string_view macro) {
   return name == "allowed_job_duration" ? "allowed_execute_duration" : name;
 }
 
+/// A queue for GPU nodes gives each job a card, unless its line says otherwise.
+void imply_card(protocol::Queue& queue, const protocol::PoolInfo& pool) {
+  const protocol::Resource* most = ads::find_resource(queue.job_limits(), "GPUs");
+  if (!ads::has_property({queue.properties().begin(), queue.properties().end()}, ads::gpu_property) ||
+      std::ranges::count(queue.defaults(), "request_gpus", &protocol::Macro::name) > 0 ||
+      (most != nullptr && most->amount() == 0))
+    return;
+  protocol::Macro& card = *queue.add_defaults();
+  card.set_name("request_gpus");
+  card.set_text(cards_for_gpu_property(pool));
+  card.set_is_default(true);
+}
+
 /// Those of the queue of each batch's first job. Null where that has no queue.
 std::vector<const Defaults*> defaults_by_batch(const submit::Reading::Set& set,
-                                               const submit::SetIdentity& identity,
-                                               const protocol::Policy& policy) {
+                                               const submit::SetIdentity& identity, const Queues& queues,
+                                               const std::string& default_queue) {
   const submit::SetIndex index{set.submission};
   submit::ParseCache cache;
   std::vector<const Defaults*> found;
   for (std::uint32_t first = 0; first < index.job_count(); first = index.place_of(first).batch_end) {
     const auto given = submit::Draft{index, identity, first, cache}.text("batch_queue");
-    const std::string& name = given ? given->text : policy.default_queue();
-    const auto queue = std::ranges::find_if(policy.queues(), [&](const protocol::Queue& each) {
-      return text::equal_ignoring_case(each.name(), name);
-    });
-    found.push_back(queue == policy.queues().end() ? nullptr : &queue->defaults());
+    const std::string& name = given ? given->text : default_queue;
+    const auto queue = std::ranges::find_if(
+        queues, [&](const protocol::Queue& each) { return text::equal_ignoring_case(each.name(), name); });
+    found.push_back(queue == queues.end() ? nullptr : &queue->defaults());
   }
   return found;
 }
@@ -62,17 +77,26 @@ void add_defaults(protocol::Submission& submission, const std::vector<const Defa
 
 void apply_queue_defaults(submit::Reading& reading, const Destination& destination) {
   const protocol::Policy& policy = destination.pool->policy();
-  if (std::ranges::all_of(policy.queues(), [](const auto& queue) { return queue.defaults().empty(); }))
-    return;
+  Queues queues = policy.queues();
+  for (protocol::Queue& queue : queues) imply_card(queue, *destination.pool);
+  if (std::ranges::all_of(queues, [](const auto& queue) { return queue.defaults().empty(); })) return;
   submit::SetIdentity identity{destination.first_set, destination.owner, current_time()};
   for (const submit::Reading::Set& set : reading.sets) {
     try {
-      add_defaults(*set.submission, defaults_by_batch(set, identity, policy));
+      add_defaults(*set.submission, defaults_by_batch(set, identity, queues, policy.default_queue()));
     } catch (const submit::JobError&) {
       return;  // The checks meet the same fault, and say where it is.
     }
     ++identity.id;
   }
+}
+
+std::string cards_for_gpu_property(const protocol::PoolInfo& pool) {
+  const bool has_cards = std::ranges::any_of(
+      pool.nodes(), [](const auto& status) { return ads::amount_of(status.node().resources(), "GPUs") > 0; });
+  const bool expects_cards =
+      std::ranges::any_of(pool.policy().listed_nodes(), [](const auto& line) { return line.gpus() > 0; });
+  return has_cards || expects_cards ? "1" : "(TARGET.TotalGPUs ?: 0) > 0 ? 1 : 0";
 }
 
 }  // namespace roost::client

@@ -8,4 +8,8 @@ namespace roost::client {
 /// out. The defaults become part of the submission, so a later change to roost.conf does not alter the jobs.
 void apply_queue_defaults(submit::Reading& reading, const Destination& destination);
 
+/// The value of request_gpus for a job that asks only for a node with the property `gpu`: one card. In a pool
+/// that knows of none, that is only a label, until cards turn up.
+std::string cards_for_gpu_property(const protocol::PoolInfo& pool);
+
 }  // namespace roost::client

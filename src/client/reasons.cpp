@@ -101,6 +101,7 @@ std::string cap_phrase(const Cap& cap) {
   switch (cap.kind()) {
     case Cap::SET: return fmt::format("its set may run {} at once", most);
     case Cap::USER: return fmt::format("{} may have {} in use at once", cap.name(), most);
+    case Cap::GROUP: return fmt::format("the group {} may have {} in use at once", cap.name(), most);
     case Cap::QUEUE: return fmt::format("the queue {} may have {} in use at once", cap.name(), most);
     case Cap::USER_IN_QUEUE: return fmt::format("the queue {} allows each user {} at once", cap.name(), most);
     case Cap::SLOTLESS:

@@ -48,6 +48,9 @@ class Configuration : public macro::ProcessScope {
   /// Expanded. Nothing if the name is not defined. Throws macro::Error.
   std::optional<std::string> value(std::string_view name);
 
+  /// Where a path that a setting gives leads.
+  std::string resolve(std::string_view path) const;
+
   /// `NUM_CPUS` for `STARTD.NUM_CPUS`, if that is one of the prefixes.
   std::string_view without_prefix(std::string_view name) const;
   /// Whether the value of some macro refers to it.
@@ -71,7 +74,6 @@ class Configuration : public macro::ProcessScope {
   void read_environment();
   macro::Position place_of(std::string_view name) const;
   bool is_true(std::string_view name);
-  std::string resolve(std::string_view path) const;
   std::string_view detected_cpus();
 
   LoadOptions options_;

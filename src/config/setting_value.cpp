@@ -200,12 +200,17 @@ std::chrono::seconds SettingValue::duration(std::chrono::seconds least) const {
       whole_number(least.count(), longest_duration.count(), "a time such as `5m`, or a number of seconds")};
 }
 
-std::string SettingValue::absolute_path() const {
+std::string SettingValue::path() const {
   if (text_.starts_with('"')) {
     fail(text_, name_ + " takes no quotes", "write the path as it is, blanks and all");
   }
+  return configuration_->resolve(text_);
+}
+
+std::string SettingValue::absolute_path() const {
+  std::string resolved = path();
   if (!text_.starts_with('/')) fail_to_be("an absolute path");
-  return text_;
+  return resolved;
 }
 
 std::string SettingValue::expression() const {

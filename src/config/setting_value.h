@@ -32,6 +32,8 @@ class SettingValue {
   std::int64_t amount(std::string_view resource) const;
   std::chrono::seconds duration(std::chrono::seconds least = {}) const;
   std::string absolute_path() const;
+  /// A relative one starts in the folder of roost.conf.
+  std::string path() const;
   /// Checked to parse.
   std::string expression() const;
   /// Views into text(), parted by commas or blanks. Quotes around the whole list are dropped.
@@ -60,6 +62,9 @@ class SettingValue {
   /// `part` is a view into text().
   [[noreturn]] void fail(std::string_view part, const std::string& message, std::string fix = {}) const;
   void warn(std::string_view part, const std::string& message, std::string fix = {}) const;
+  /// For one about a file that the setting names.
+  void warn(macro::Diagnostic warning) const { configuration_->add_warning(std::move(warning)); }
+  macro::Position position() const { return typed_.position_at(0); }
 
  private:
   std::optional<classad::Value> evaluate() const;

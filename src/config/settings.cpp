@@ -11,6 +11,7 @@
 #include "config/attributes.h"
 #include "config/configuration.h"
 #include "config/families.h"
+#include "config/nodes_file.h"
 #include "config/setting_value.h"
 #include "config/sharing.h"
 #include "config/slots.h"
@@ -194,6 +195,9 @@ constexpr Setting settings_table[] = {
     {"PRIORITY_HALFLIFE", "", "time", "86400",
      "The time in which fair share forgets half of a user's past use.",
      [](Settings& s, const SettingValue& v) { s.half_life = v.duration(1s); }, Setting::of_pool},
+    {"NODES_FILE", "", "path", "",
+     "Torque's [list of nodes](#the-nodes-file), with their CPUs, GPUs, properties and other resources.",
+     read_nodes_file, Setting::of_pool},
     {"SHARE", "", "fields", "", "The [weight and caps](#shares) of each user.", read_share, Setting::of_pool},
     {"SHARE_<user>", "", "fields", "", "Those of one user, where they differ.", read_share, Setting::of_pool},
     {"QUEUE_<name>", "", "fields", "", "A [queue](#queues), with its nodes, limits and defaults.", read_queue,
@@ -338,7 +342,8 @@ LoadedSettings load_settings(const std::string& path, const Detected& detected, 
   Configuration configuration{path, options_of_daemon(detected)};
   Settings settings{.gpu_ids = detected.gpu_ids,
                     .threads_per_core = std::max<std::int64_t>(
-                        detected.threads / std::max<std::int64_t>(detected.cores, 1), 1)};
+                        detected.threads / std::max<std::int64_t>(detected.cores, 1), 1),
+                    .is_member = role == Role::member};
   const auto* const first_of_slots = find_setting("NUM_SLOTS");
   read_rows({std::begin(settings_table), first_of_slots}, settings, configuration);
   settings.slots = divide_machine(settings, configuration);

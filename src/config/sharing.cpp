@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "config/nodes_file.h"
 #include "config/unused.h"
 #include "text/nearest.h"
 #include "text/strings.h"
@@ -29,9 +30,10 @@ struct Key {
 /// The key that other queues' words for a thing come to: `walltime` is `max_time`.
 std::optional<std::string_view> likely_key(std::string_view typed, std::span<const std::string_view> names) {
   static constexpr std::pair<std::string_view, std::string_view> synonyms[] = {
-      {"walltime", "time"}, {"runtime", "time"}, {"cores", "cpus"},  {"ncpus", "cpus"},
-      {"ram", "memory"},    {"mem", "memory"},   {"hosts", "nodes"}, {"machines", "nodes"},
-      {"running", "jobs"},  {"share", "weight"}};
+      {"walltime", "time"},      {"runtime", "time"}, {"cores", "cpus"},           {"ncpus", "cpus"},
+      {"ram", "memory"},         {"mem", "memory"},   {"hosts", "nodes"},          {"machines", "nodes"},
+      {"running", "jobs"},       {"share", "weight"}, {"neednodes", "properties"}, {"features", "properties"},
+      {"property", "properties"}};
   std::string word = text::lower(typed);
   for (const auto& [foreign, ours] : synonyms) {
     if (word.ends_with(foreign)) word.replace(word.size() - foreign.size(), foreign.size(), ours);
@@ -71,6 +73,12 @@ std::vector<std::string> resource_names(const Settings& settings) {
   std::vector<std::string> names{"Disk"};
   for (const Resource& resource : machine_resources(settings)) names.push_back(resource.name);
   std::rotate(names.begin(), names.begin() + 1, names.begin() + 3);
+  std::set<std::string, text::LessIgnoringCase> known{names.begin(), names.end()};
+  for (const ListedNode& node : settings.listed_nodes) {
+    for (const Resource& resource : node.resources) {
+      if (known.insert(resource.name).second) names.push_back(resource.name);
+    }
+  }
   return names;
 }
 
@@ -110,9 +118,20 @@ std::vector<std::string> read_nodes(const SettingValue& value) {
   return patterns;
 }
 
+std::vector<std::string> read_properties(const SettingValue& value) {
+  std::vector<std::string> properties;
+  for (const std::string_view word : value.list()) {
+    if (!is_property_name(word.substr(word.starts_with('!') ? 1 : 0)))
+      value.fail(word, backquoted(word) + " is not a property", std::string{property_rule});
+    properties.emplace_back(word);
+  }
+  return properties;
+}
+
 std::vector<Key> queue_keys(Queue& queue, const std::vector<std::string>& resources) {
   std::vector<Key> keys{
       {"nodes", [&](const SettingValue& v) { queue.nodes = read_nodes(v); }},
+      {"properties", [&](const SettingValue& v) { queue.properties = read_properties(v); }},
       {"max_time", [&](const SettingValue& v) { queue.time_limit = v.duration(1s); }},
       {"default_time",
        [&](const SettingValue& v) {
@@ -162,7 +181,8 @@ void read_share(Settings& settings, const SettingValue& value) {
     return;
   }
   Share share;
-  std::vector<std::string> users;
+  Group group{.name = value.name().substr(value.name().find('_') + 1)};
+  std::vector<std::string>& users = group.users;
   std::vector<Key> keys{{"weight",
                          [&](const SettingValue& v) {
                            share.weight = v.real();
@@ -171,9 +191,11 @@ void read_share(Settings& settings, const SettingValue& value) {
                                   "to stop a user's jobs, write `jobs=0`");
                          }},
                         cap_key("", "Jobs", share.caps)};
-  for (const std::string& resource : resource_names(settings))
-    keys.push_back(cap_key("", resource, share.caps));
+  const std::vector<std::string> resources = resource_names(settings);
+  for (const std::string& resource : resources) keys.push_back(cap_key("", resource, share.caps));
   if (!is_for_all) {
+    keys.push_back(cap_key("total_", "Jobs", group.caps));
+    for (const std::string& resource : resources) keys.push_back(cap_key("total_", resource, group.caps));
     keys.push_back({"users", [&](const SettingValue& v) {
                       for (const std::string_view user : v.list()) users.push_back(text::lower(user));
                     }});
@@ -183,7 +205,14 @@ void read_share(Settings& settings, const SettingValue& value) {
     settings.default_share = share;
     return;
   }
-  if (users.empty()) users.push_back(text::lower(value.name().substr(value.name().find('_') + 1)));
+  if (!group.caps.empty()) {
+    if (users.empty())
+      value.fail(value.text(), "a `total_` cap is for a group", "list its members, as in `users=ann,bo`");
+    settings.groups.push_back(group);
+    // Its members may then have lines of their own, and be in other groups.
+    if (share.weight == 0 && share.caps.empty()) return;
+  }
+  if (users.empty()) users.push_back(text::lower(group.name));
   for (const std::string& user : users) {
     if (user.empty())
       value.fail(value.text(), "the user's name is missing", "write SHARE_<user>, or SHARE for everybody");

@@ -83,6 +83,7 @@ constexpr Foreign misplaced_names[] = {
     {"QUEUE QUEUES PARTITION PARTITION_*", "a queue is a line such as `QUEUE_gpu = nodes=gpu* max_time=2h`"},
     {"JOB_LEASE_DURATION LEASE LEASE_DURATION", "did you mean JOB_DEFAULT_LEASE_DURATION?"},
     {"PORT BIND ADDRESS", "did you mean LISTEN?"},
+    {"NODES NODEFILE NODE_LIST PBS_NODEFILE", "did you mean NODES_FILE?"},
     {"RAM", "did you mean MEMORY?"},
 };
 

@@ -75,7 +75,7 @@ void Controller::meet_node(const std::string& name, protocol::Node description, 
   node.is_connected = true;
   node.strays.clear();
   if (members_.find(name) != nullptr) {
-    if (has_changed) members_.describe(node.description);
+    if (has_changed) members_.describe(node.own_description);
     members_.set_dead(name, false);
     leases_.renew(name, now);
     leases_.cancel_review(name);

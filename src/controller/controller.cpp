@@ -32,7 +32,7 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
       members_{std::move(recovered.members), std::move(recovered.invitations)},
       first_new_set_{counters_.next_set},
       leases_{options_.policy, now},
-      nodes_{recovered.drains},
+      nodes_{options_.policy, recovered.drains},
       scheduler_{options_.policy, {}},
       waiting_{queue_, dependents_, scheduler_, options_.bounds.groups,
                [this](const auto& jobs, const auto& ad) { return bar_to(jobs, ad).has_value(); }} {
@@ -54,6 +54,7 @@ void Controller::reconfigure(protocol::Policy policy, protocol::Node node, Time 
   options_.policy = std::move(policy);
   patrol_.set_interval(Duration{options_.policy.periodic_interval_ms()});
   leases_.configure(options_.policy);
+  nodes_.configure(options_.policy);
   if (nodes_.find(node.name()) != nullptr) nodes_.describe(std::move(node));
   renew_scheduler(now);
 }

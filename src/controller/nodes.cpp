@@ -28,21 +28,45 @@ Obstacle obstacle(Obstacle::Kind kind, const std::string& subject) {
 
 }  // namespace
 
-Nodes::Nodes(const protocol::Drains& drains) {
+Nodes::Nodes(const protocol::Policy& policy, const protocol::Drains& drains)
+    : list_{policy}, notes_{drains.notes().begin(), drains.notes().end()} {
   for (const protocol::Drain& each : drains.drains()) drain(each);
 }
 
+void Nodes::configure(const protocol::Policy& policy) {
+  list_ = ads::NodeList{policy};
+  for (auto& [name, known] : known_) {
+    known.own_description.set_load_average(known.description.load_average());
+    known.own_description.set_trouble(known.description.trouble());
+    known.description = list_.applied_to(known.own_description);
+  }
+}
+
 bool Nodes::describe(protocol::Node node) {
+  if (!known_.contains(node.name())) inherit_marks(node.name());
   Known& known = known_[node.name()];
-  const bool differs = lasting_part(known.description) != lasting_part(node);
+  const bool differs = lasting_part(known.own_description) != lasting_part(node);
   known.has_changed |= differs;
-  known.description = std::move(node);
+  known.description = list_.applied_to(node);
+  known.own_description = std::move(node);
   return differs;
+}
+
+/// Before it joined, it went by the name on its line, which may be the short one or the full one.
+void Nodes::inherit_marks(const std::string& name) {
+  const protocol::ListedNode* line = list_.find(name);
+  if (line == nullptr || known_.contains(line->name())) return;
+  if (auto note = notes_.extract(line->name())) notes_.emplace(name, std::move(note.mapped()));
+  if (auto drained = drains_.extract(line->name())) {
+    drained.mapped().set_node(name);
+    drain(drained.mapped());
+  }
 }
 
 void Nodes::remove(const std::string& name) {
   std::erase_if(set_aside_until_, [&](const auto& entry) { return entry.second == name; });
   drains_.erase(name);
+  notes_.erase(name);
   known_.erase(name);
 }
 
@@ -105,8 +129,23 @@ const protocol::Drain* Nodes::drain_of(const std::string& name) const {
   return found == drains_.end() ? nullptr : &found->second;
 }
 
+void Nodes::set_note(const std::string& name, const std::string& note) {
+  notes_.erase(name);
+  if (!note.empty()) {
+    notes_[name] = note;
+  } else if (const auto drained = drains_.find(name); drained != drains_.end()) {
+    drained->second.clear_reason();
+  }
+}
+
+bool Nodes::is_expected(const std::string& name) const {
+  const protocol::ListedNode* line = list_.find(name);
+  return known_.contains(name) || (line != nullptr && line->name() == name);
+}
+
 protocol::Drains Nodes::drains() const {
   protocol::Drains all;
+  all.mutable_notes()->insert(notes_.begin(), notes_.end());
   for (const auto& [name, each] : drains_) *all.add_drains() = each;
   return all;
 }

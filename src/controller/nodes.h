@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "ads/node_list.h"
 #include "model/time.h"
 #include "protocol/cluster.pb.h"
 #include "protocol/explanation.pb.h"
@@ -17,7 +18,10 @@ namespace roost::controller {
 class Nodes {
  public:
   struct Known {
+    /// With what NODES_FILE says of it.
     protocol::Node description;
+    /// As it last described itself.
+    protocol::Node own_description;
     bool is_connected = false;
     /// Since the scheduler was made, which therefore cannot place jobs here.
     bool has_changed = false;
@@ -39,7 +43,10 @@ class Nodes {
     }
   };
 
-  explicit Nodes(const protocol::Drains& drains);
+  Nodes(const protocol::Policy& policy, const protocol::Drains& drains);
+
+  /// Applies a new NODES_FILE.
+  void configure(const protocol::Policy& policy);
 
   /// Lists the node, or replaces its description. Returns whether more has changed than its load and trouble.
   bool describe(protocol::Node node);
@@ -66,11 +73,20 @@ class Nodes {
   void resume(const std::string& name) { drains_.erase(name); }
   /// Null unless it is being drained.
   const protocol::Drain* drain_of(const std::string& name) const;
+  /// An empty one removes it, and the reason of a drain too, which would show in its place.
+  void set_note(const std::string& name, const std::string& note);
+  /// Whether it can be drained: it has joined, or NODES_FILE says that it will.
+  bool is_expected(const std::string& name) const;
+  /// With the notes.
   protocol::Drains drains() const;
 
  private:
+  void inherit_marks(const std::string& name);
+
+  ads::NodeList list_;
   std::map<std::string, Known> known_;
   std::map<std::string, protocol::Drain> drains_;
+  std::map<std::string, std::string> notes_;
   std::set<std::pair<Time, std::string>> set_aside_until_;
 };
 

@@ -30,6 +30,7 @@ protocol::PoolInfo Controller::describe(const Asker& asker, Time now) const {
     }
   }
   *pool.mutable_policy() = options_.policy;
+  *pool.mutable_marks() = nodes_.drains();
   *pool.mutable_counts() = queue_.counts();
   pool.set_next_set(counters_.next_set);
   pool.set_host(options_.host);

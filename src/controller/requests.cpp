@@ -101,20 +101,29 @@ void Controller::require_writable(bool is_relief) const {
 }
 
 void Controller::set_drain(const Asker& asker, const protocol::SetDrain& request, Time now) {
-  require_administrator(asker, "drain or resume a machine");
-  if (request.reason().size() > longest_drain_reason)
-    throw Refusal{fmt::format("a reason may have {} bytes at most", longest_drain_reason)};
-  for (const std::string& name : request.nodes()) {
-    if (!nodes_.all().contains(name))
-      throw Refusal{fmt::format("the pool has no machine '{}'", text::printable(name))};
+  require_administrator(asker, request.has_note() ? "set a machine's note" : "drain or resume a machine");
+  if (std::max(request.reason().size(), request.note().size()) > longest_drain_reason) {
+    throw Refusal{fmt::format("a {} may have {} bytes at most", request.has_note() ? "note" : "reason",
+                              longest_drain_reason)};
   }
-  const std::set<std::string_view> named{request.nodes().begin(), request.nodes().end()};
+  std::set<std::string> named;
+  for (const std::string& name : request.nodes()) {
+    if (!nodes_.is_expected(name))
+      throw Refusal{fmt::format("the pool has no machine '{}'", text::printable(name))};
+    named.insert(name);
+  }
+  if (request.nodes().empty()) {
+    for (const auto& [name, node] : nodes_.all()) named.insert(name);
+  }
   protocol::Drain drain;
   drain.set_reason(request.reason());
   drain.set_by(asker.name);
   drain.set_since(to_millis(now));
-  for (const auto& [name, node] : nodes_.all()) {
-    if (!named.empty() && !named.contains(name)) continue;
+  for (const std::string& name : named) {
+    if (request.has_note()) {
+      nodes_.set_note(name, request.note());
+      continue;
+    }
     drain.set_node(name);
     request.drains() ? nodes_.drain(drain) : nodes_.resume(name);
     effects_.journal_lines.push_back(

@@ -9,6 +9,7 @@
 
 #include "config/configuration.h"
 #include "config/families.h"
+#include "config/setting_value.h"
 #include "config/settings.h"
 #include "model/time.h"
 #include "os/file.h"
@@ -60,14 +61,15 @@ Belongings Belongings::gather(const Home& home, protocol::Node node, std::string
           .authority = read_if_there(authority_file(home)),
           .pin = std::move(pin),
           .settings = read_if_there(home.config_file()),
-          .pool_settings = pool_settings_of(home)};
+          .pool_settings = pool_settings_of(home),
+          .nodes = read_if_there(nodes_file(home))};
 }
 
 store::Enclosures Belongings::wrap() const {
   store::Enclosures enclosures{
       {"node", node.SerializeAsString()}, {"place", place}, {"taken_at", std::to_string(taken_at)},
       {"authority.pem", authority},       {"pin", pin},     {"roost.conf", settings},
-      {"pool.conf", pool_settings}};
+      {"pool.conf", pool_settings},       {"nodes", nodes}};
   if (departure) enclosures["departure"] = departure->SerializeAsString();
   return enclosures;
 }
@@ -78,7 +80,8 @@ Belongings Belongings::unwrap(store::Enclosures enclosures) {
                    .authority = enclosures["authority.pem"],
                    .pin = enclosures["pin"],
                    .settings = enclosures["roost.conf"],
-                   .pool_settings = enclosures["pool.conf"]};
+                   .pool_settings = enclosures["pool.conf"],
+                   .nodes = enclosures["nodes"]};
   if (!found.node.ParseFromString(enclosures["node"]) ||
       (enclosures.contains("departure") &&
        !found.departure.emplace().ParseFromString(enclosures["departure"])))
@@ -91,6 +94,12 @@ std::string place_of(const Home& home) {
 }
 
 std::string authority_file(const Home& home) { return home.link() + "/authority.pem"; }
+
+std::string nodes_file(const Home& home) {
+  config::Configuration configuration{home.config_file(), config::options_of_daemon({})};
+  const config::SettingValue value{configuration, "NODES_FILE"};
+  return value.text().empty() ? "" : value.path();
+}
 
 std::string backup_file(const Home& home, std::uint64_t caller) {
   return fmt::format("{}/{}{}", home.state(), backup_prefix, caller);

@@ -25,6 +25,8 @@ struct Belongings {
   std::string authority, pin;
   /// roost.conf, and a plain line for each setting that is the pool's, from whichever file.
   std::string settings, pool_settings;
+  /// The text of NODES_FILE.
+  std::string nodes;
   /// Present if the pool moves: how the old controller's machine will ask to become a node.
   std::optional<protocol::Join> departure;
 };
@@ -32,6 +34,8 @@ struct Belongings {
 /// Tells a home from every other, even from one whose node has the same name.
 std::string place_of(const Home& home);
 std::string authority_file(const Home& home);
+/// The path of NODES_FILE. Empty without that setting.
+std::string nodes_file(const Home& home);
 
 /// Where a backup waits for the command that asked for it.
 std::string backup_file(const Home& home, std::uint64_t caller);

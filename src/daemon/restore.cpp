@@ -126,6 +126,18 @@ Settings merge_settings(const Home& home, const Belongings& old, bool is_same_pl
   return merged;
 }
 
+/// Or the pool would not start. It goes beside roost.conf, since root must not write wherever a backup says.
+std::string supply_nodes_file(const Home& home, const std::string& conf, const std::string& nodes) {
+  const std::string wanted = nodes_file(home);
+  if (wanted.empty() || fs::exists(wanted)) return {};
+  const std::string copy = fs::path{home.config_file()}.replace_filename("nodes.restored");
+  replace_file(copy, nodes, fs::perms{0644});
+  replace_file(conf, os::read_file(conf) + "\n\nNODES_FILE = nodes.restored\n",
+               fs::status(conf).permissions());
+  return fmt::format("There is no {} here, so NODES_FILE is now the backup's copy, {}.\n",
+                     text::printable(wanted), copy);
+}
+
 void install_authority(const Home& home, const std::string& authority) {
   const std::string path = authority_file(home);
   if (authority.empty() || (fs::exists(path) && os::read_file(path) == authority)) return;
@@ -190,6 +202,7 @@ std::string restore(const Home& home, const std::string& file) {
   as_the_daemon.reset();
   const std::string conf = fs::weakly_canonical(home.config_file());
   replace_file(conf, settings.text, fs::exists(conf) ? fs::status(conf).permissions() : fs::perms{0644});
+  advice += supply_nodes_file(home, conf, old.nodes);
   as_the_daemon.emplace(home);
   install_authority(home, old.authority);
   if (const std::string aside = install_store(home, draft.path); !aside.empty())

@@ -49,10 +49,29 @@ protocol::Share share_of(const config::Share& declared) {
   return share;
 }
 
+protocol::Group group_of(const config::Group& declared) {
+  protocol::Group group;
+  group.set_name(declared.name);
+  group.mutable_users()->Add(declared.users.begin(), declared.users.end());
+  *group.mutable_caps() = resources_of(declared.caps);
+  return group;
+}
+
+protocol::ListedNode line_of(const config::ListedNode& listed) {
+  protocol::ListedNode line;
+  line.set_name(listed.name);
+  if (listed.cpus) line.set_cpus(static_cast<std::uint32_t>(*listed.cpus));
+  if (listed.gpus) line.set_gpus(static_cast<std::uint32_t>(*listed.gpus));
+  line.mutable_properties()->Add(listed.properties.begin(), listed.properties.end());
+  *line.mutable_resources() = resources_of(listed.resources);
+  return line;
+}
+
 protocol::Queue queue_of(const config::Queue& declared) {
   protocol::Queue queue;
   queue.set_name(declared.name);
   queue.mutable_nodes()->Add(declared.nodes.begin(), declared.nodes.end());
+  queue.mutable_properties()->Add(declared.properties.begin(), declared.properties.end());
   *queue.mutable_job_limits() = resources_of(declared.job_limits);
   queue.set_time_limit_ms(Duration{declared.time_limit}.count());
   *queue.mutable_caps() = resources_of(declared.caps);
@@ -79,6 +98,8 @@ protocol::Policy policy_of(const config::Settings& settings) {
   for (const auto& [name, limit] : settings.concurrency_limits)
     (*policy.mutable_concurrency_limits())[name] = limit;
   for (const config::Queue& queue : settings.queues) *policy.add_queues() = queue_of(queue);
+  for (const config::Group& group : settings.groups) *policy.add_groups() = group_of(group);
+  for (const config::ListedNode& node : settings.listed_nodes) *policy.add_listed_nodes() = line_of(node);
   policy.set_default_queue(settings.default_queue);
   policy.set_max_slotless_jobs(static_cast<std::uint32_t>(settings.max_slotless_jobs));
   if (settings.periodic_interval)

@@ -104,6 +104,10 @@ std::vector<Claim> read_claims(const Needs& needs, const Site& site) {
     claims.add(Cap::SLOTLESS, {}, "Jobs", 1, most);
   }
   claims.add_all(Cap::USER, needs.origin.owner, share_of(needs.origin.owner, site.policy()).caps());
+  for (const protocol::Group& group : site.policy().groups()) {
+    if (std::ranges::count(group.users(), text::lower(needs.origin.owner)) > 0)
+      claims.add_all(Cap::GROUP, group.name(), group.caps());
+  }
   if (needs.queue != nullptr) {
     const protocol::Queue& queue = needs.queue->description;
     claims.add_all(Cap::QUEUE, queue.name(), queue.caps());

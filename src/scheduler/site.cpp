@@ -1,22 +1,13 @@
 #include "scheduler/site.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "ads/card_ads.h"
+#include "ads/node_list.h"
 #include "text/strings.h"
 
 namespace roost::scheduler {
 namespace {
-
-bool takes_in(const protocol::Queue& queue, const std::string& node) {
-  const std::string short_name = node.substr(0, node.find('.'));
-  return queue.nodes().empty() || std::ranges::any_of(queue.nodes(), [&](const std::string& pattern) {
-           return ::fnmatch(pattern.c_str(), node.c_str(), FNM_CASEFOLD) == 0 ||
-                  ::fnmatch(pattern.c_str(), short_name.c_str(), FNM_CASEFOLD) == 0;
-         });
-}
 
 const google::protobuf::RepeatedPtrField<std::string>& card_ids(const ads::Resources& resources) {
   const protocol::Resource* cards = ads::find_resource(resources, "GPUs");
@@ -63,7 +54,7 @@ Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes, Circumsta
 
   for (const protocol::Queue& description : policy_.queues()) {
     Queue& queue = queues_.emplace_back(Queue{description});
-    for (const Node& node : nodes_) queue.has_node.push_back(takes_in(description, node.description.name()));
+    for (const Node& node : nodes_) queue.has_node.push_back(ads::is_in_queue(node.description, description));
   }
   if (!policy_.pre_job_rank().empty())
     note_references(pre_job_rank_.emplace(classad::parse(policy_.pre_job_rank())));

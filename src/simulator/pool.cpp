@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/node_list.h"
 #include "ads/slot_ads.h"
 #include "layout/layout.h"
 
@@ -69,6 +70,8 @@ Pool make_pool(std::span<const Machine> machines, const std::string& config,
     if (pool.nodes.empty()) pool.policy = layout::policy_of(loaded.settings);
     pool.nodes.push_back(node_of(machine, loaded.settings));
   }
+  const ads::NodeList list{pool.policy};
+  for (protocol::Node& node : pool.nodes) node = list.applied_to(std::move(node));
   return pool;
 }
 

@@ -167,6 +167,10 @@ void Store::move_to(const std::string& host) {
   for (protocol::Drain& drain : *changes.drains->mutable_drains()) {
     if (drain.node() == earlier) drain.set_node(host);
   }
+  if (auto& notes = *changes.drains->mutable_notes(); notes.contains(earlier)) {
+    notes[host] = std::string{notes.at(earlier)};
+    notes.erase(earlier);
+  }
   for (Stretch& jobs : recovered.queue) {
     if (move_runs(*jobs.mutable_record(), earlier, host)) changes.queued.push_back(std::move(jobs));
   }

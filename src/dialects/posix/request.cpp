@@ -11,6 +11,7 @@
 #include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "classad/expr.h"
+#include "client/queue_defaults.h"
 #include "client/submitting.h"
 #include "dialects/posix/listing.h"
 #include "macro/expand.h"
@@ -60,13 +61,6 @@ bool wants_a_card_by_property(const Needs& needs) {
   return !needs.gpus && std::ranges::any_of(needs.properties, [](const std::string& property) {
     return text::equal_ignoring_case(property, "gpu");
   });
-}
-
-/// In a pool that knows of no card, `gpu` is only a label, until cards turn up.
-std::string cards_for_property(const protocol::PoolInfo& pool) {
-  const bool has_cards = std::ranges::any_of(
-      pool.nodes(), [](const auto& status) { return ads::amount_of(status.node().resources(), "GPUs") > 0; });
-  return has_cards ? "1" : "(TARGET.TotalGPUs ?: 0) > 0 ? 1 : 0";
 }
 
 void add_settings(Commands& commands, const Settings& settings) {
@@ -155,7 +149,7 @@ protocol::SetInfo submit(client::Pool& pool, Request request) {
                        {"hold", request.is_held ? "true" : ""}};
   add_settings(commands, request.settings);
   if (wants_a_card_by_property(request.settings.needs))
-    commands.push_back({"request_gpus", cards_for_property(pool.describe())});
+    commands.push_back({"request_gpus", client::cards_for_gpu_property(pool.describe())});
   std::erase_if(commands, [](const auto& command) { return command.text.empty(); });
 
   submit::CommandSet& job = request.job;
