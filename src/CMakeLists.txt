@@ -27,12 +27,12 @@ roost_library(scheduler USES ads protocol model classad text)
 roost_library(worker USES eventlog transfer ranks call protocol os text LINKS Threads::Threads)
 roost_library(agent USES watch layout hardware config protocol model launch classad os text)
 roost_library(controller USES scheduler ads store submit ranks protocol macro model launch classad os text)
-roost_library(client USES scheduler ads submit transfer call config protocol macro model launch classad term os text)
-roost_library(dialects/condor USES client ads submit eventlog config protocol macro model classad term os text)
+roost_library(client USES dag scheduler ads submit transfer call config protocol macro model launch classad term os text)
+roost_library(dialects/condor USES client dag ads submit eventlog config protocol macro model classad term os text)
 roost_library(dialects/posix USES client ads submit protocol macro model classad term os text)
 roost_library(dialects/torque USES dialects/posix client ads submit config protocol macro model launch classad term os text)
 roost_library(dialects/gridengine USES dialects/posix client scheduler ads submit config protocol macro model launch classad term os text)
-roost_library(cli USES client scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
+roost_library(cli USES client dag scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
 roost_library(daemon USES controller agent watch worker call hardware store layout config protocol loop macro model launch os text
@@ -62,8 +62,8 @@ roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor roost_dialects_torque roost_dialects_gridengine
               STATIC_RUNTIME)
 roost_dialect(condor classad_eval condor_config_val condor_continue condor_history condor_hold condor_prio
-              condor_q condor_qedit condor_qsub condor_reconfig condor_release condor_rm condor_status condor_submit condor_suspend
-              condor_tail condor_userprio condor_version condor_wait)
+              condor_q condor_qedit condor_qsub condor_reconfig condor_release condor_rm condor_status condor_submit
+              condor_submit_dag condor_suspend condor_tail condor_userprio condor_version condor_wait)
 # Torque's, those of both, and Grid Engine's.
 roost_dialect(qsub pbsnodes qmgr qmove qrerun qsig
               qalter qdel qhold qrls qselect qstat qsub

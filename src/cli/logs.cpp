@@ -1,13 +1,17 @@
 #include <unistd.h>
 
+#include <set>
+
 #include <fmt/core.h>
 
 #include "ads/values.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/dag_state.h"
 #include "cli/json.h"
 #include "cli/relay.h"
 #include "cli/wording.h"
+#include "client/dags.h"
 #include "model/node_placeholder.h"
 #include "os/file.h"
 #include "term/harmless.h"
@@ -89,7 +93,9 @@ class Printer {
   void write(const Job& job, int fd, std::string_view bytes) {
     if (std::exchange(last_written_, job.id) != job.id && has_titles_) {
       // On standard error, so that standard output is the jobs' own and nothing else.
-      const std::string title = text::printable(to_string(job.id) + "  " + short_command_line(job.ad));
+      const std::string node = ads::string_of(job.ad, "DAGNodeName");
+      const std::string title = text::printable(fmt::format(
+          "{}  {}{}", to_string(job.id), node.empty() ? "" : node + ": ", short_command_line(job.ad)));
       const std::size_t room =
           display_.columns ? std::max<std::size_t>(*display_.columns, 30) - 8 : title.size();
       end_line();
@@ -118,6 +124,52 @@ class Printer {
   bool has_files_ = false;
 };
 
+/// Visits the jobs of a selection, with those of a DAG's nodes before its driver. Of a node that has been
+/// retried, that is its latest try.
+class Walk {
+ public:
+  using Visitor = std::function<void(JobId, const protocol::JobRecord&)>;
+
+  Walk(Jobs& jobs, bool follows, Visitor visit) : jobs_{jobs}, follows_{follows}, visit_{std::move(visit)} {}
+
+  void through(const Selection& selection) {
+    jobs_.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
+      const protocol::SetInfo& set = selection.sets().at(id.set);
+      client::is_dag_driver(set) ? through_dag(set) : visit_(id, record);
+      return true;
+    });
+  }
+
+ private:
+  void through_dag(const protocol::SetInfo& set) {
+    constexpr std::uint32_t pause_ms = 250;
+    protocol::Watch watch;
+    *watch.mutable_selection() = to_message({set.id(), 0, 1});
+    watch.set_timeout_ms(pause_ms);
+    for (;;) {
+      const Job driver = jobs_.fetch({set.id(), 0});
+      through(new_nodes(set));
+      if (!follows_ || !is_under_way(driver.record)) return visit_(driver.id, driver.record);
+      *watch.mutable_seen() = jobs_.pool().watch(watch);
+    }
+  }
+
+  Selection new_nodes(const protocol::SetInfo& driver) {
+    std::vector<SetId> sets;
+    if (const std::optional<DagState> state = DagState::if_known(jobs_, driver)) {
+      for (const dag::NodeProgress& node : state->progress().nodes) {
+        if (node.set != 0 && seen_.insert(node.set).second) sets.push_back(node.set);
+      }
+    }
+    return Selection::known(jobs_.pool(), sets);
+  }
+
+  Jobs& jobs_;
+  bool follows_;
+  Visitor visit_;
+  std::set<SetId> seen_;
+};
+
 int logs(const Arguments& arguments) {
   arguments.forbid_together("stdout", "stderr");
   arguments.forbid_together("follow", "failed");
@@ -129,7 +181,7 @@ int logs(const Arguments& arguments) {
   selection.require_rights(pool.caller(), "read its output");
 
   Jobs jobs{pool};
-  const bool are_many = selection.job_count() > 1;
+  const bool are_many = selection.job_count() > 1 || client::is_dag_driver(selection.sets().begin()->second);
   const bool only_failed = arguments.has("failed");
   const bool only_started = are_many && !arguments.has("follow");
   Printer printer{jobs, arguments, are_many};
@@ -137,13 +189,12 @@ int logs(const Arguments& arguments) {
   JsonList list{out};
   const bool is_json = arguments.has("json");
   bool found_any = false;
-  jobs.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
-    if ((only_failed && record.phase() != protocol::FAILED) || (only_started && !record.has_run()))
-      return true;
+  const auto print = [&](JobId id, const protocol::JobRecord& record) {
+    if ((only_failed && record.phase() != protocol::FAILED) || (only_started && !record.has_run())) return;
     found_any = true;
     is_json ? list.add(printer.to_json(jobs.make(id, record))) : printer.print(jobs.make(id, record));
-    return true;
-  });
+  };
+  Walk{jobs, arguments.has("follow"), print}.through(selection);
 
   if (is_json) {
     list.finish();
@@ -184,7 +235,8 @@ constexpr Command logs_command{
     .description =
         "A job's standard output goes to standard output, and its standard error to standard error. Many "
         "jobs come "
-        "one after another, each under a title on standard error. Without an id, it is your latest set.\n"
+        "one after another, each under a title on standard error. Without an id, it is your latest set. A "
+        "DAG stands for its nodes.\n"
         "Only its owner and the administrators can read a job's output.",
     .flags = flags,
     .examples = examples,

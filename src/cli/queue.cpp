@@ -1,15 +1,18 @@
 #include <algorithm>
+#include <map>
 #include <utility>
 #include <vector>
 
 #include <fmt/core.h>
 
+#include "ads/values.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/reports.h"
 #include "cli/users.h"
 #include "cli/whereabouts.h"
 #include "cli/wording.h"
+#include "client/dags.h"
 #include "client/jobs.h"
 #include "client/owners.h"
 #include "protocol/phases.h"
@@ -64,6 +67,47 @@ std::string_view if_empty(const Arguments& arguments) {
                                : "The queue is empty. `roost history` lists the jobs that have finished.";
 }
 
+/// What the nodes of a DAG have in the queue, those of its sub-DAGs included.
+struct NodeSets {
+  protocol::Counts counts;
+  /// The first with a held job, or else the first with one that waits.
+  const protocol::SetInfo* kept_back = nullptr;
+};
+
+/// By their outermost drivers. Takes the nodes out of `rows`.
+std::map<SetId, NodeSets> fold_dags(std::vector<const protocol::SetInfo*>& rows) {
+  std::map<SetId, NodeSets> dags;
+  std::map<SetId, SetId> outermost;
+  std::vector<const protocol::SetInfo*> left;
+  for (const protocol::SetInfo* set : rows) {
+    const auto driver = outermost.find(set->parent());
+    const bool is_node = driver != outermost.end();
+    if (!is_node) left.push_back(set);
+    if (client::is_dag_driver(*set)) {
+      outermost[set->id()] = is_node ? driver->second : set->id();
+    } else if (is_node) {
+      NodeSets& nodes = dags[driver->second];
+      const protocol::Counts& counts = set->counts();
+      if (nodes.counts.held() == 0 &&
+          (counts.held() > 0 || (counts.waiting() > 0 && nodes.kept_back == nullptr)))
+        nodes.kept_back = set;
+      protocol::add(nodes.counts, counts);
+    }
+  }
+  rows = std::move(left);
+  return dags;
+}
+
+/// Jobs, or for a DAG its nodes.
+std::string done_of(Jobs& jobs, const protocol::SetInfo& set) {
+  if (client::is_dag_driver(set)) {
+    const Job driver = jobs.fetch({set.id(), 0});
+    if (const auto nodes = ads::integer_of(driver.ad, "DAG_NodesTotal"))
+      return fmt::format("{}/{}", ads::integer_of(driver.ad, "DAG_NodesDone").value_or(0), *nodes);
+  }
+  return fmt::format("{}/{}", set.job_count() - protocol::unfinished(set.counts()), set.job_count());
+}
+
 void list_sets(Jobs& jobs, const Arguments& arguments, const std::vector<std::string>& owners) {
   Listing listing{arguments,
                   {{"ID"},
@@ -81,18 +125,26 @@ void list_sets(Jobs& jobs, const Arguments& arguments, const std::vector<std::st
   const bool shows_owners = has_others(jobs.pool(), sets);
   SetReasons reasons{jobs, {{}, owners}};
   const Time now = jobs.now();
-  for (const protocol::SetInfo& set : sets) {
-    const protocol::Counts& counts = set.counts();
+  std::vector<const protocol::SetInfo*> rows;
+  for (const protocol::SetInfo& set : sets) rows.push_back(&set);
+  const bool folds = listing.display().is_terminal() && !listing.is_json() && !arguments.has("all");
+  const std::map<SetId, NodeSets> dags = folds ? fold_dags(rows) : std::map<SetId, NodeSets>{};
+  for (const protocol::SetInfo* row : rows) {
     if (!listing.admit()) break;
-    const std::string reason = reasons.of(set), warning = reasons.warning(set);
+    const protocol::SetInfo& set = *row;
+    const auto dag = dags.find(set.id());
+    const auto [counts, kept_back] = dag == dags.end() ? NodeSets{set.counts()} : dag->second;
+    const std::string reason =
+                          reasons.of(kept_back != nullptr && set.counts().held() == 0 ? *kept_back : set),
+                      warning = reasons.warning(set);
     if (listing.is_json()) {
       listing.add(set_json(set, reason, warning));
       continue;
     }
     listing.add({{set_id(set)},
                  owner_cell(set, shows_owners),
-                 state_cell(overall_phase(counts)),
-                 {fmt::format("{}/{}", set.job_count() - protocol::unfinished(counts), set.job_count())},
+                 state_cell(overall_phase(set.counts())),
+                 {done_of(jobs, set)},
                  count_cell(counts.running(), state_style(protocol::RUNNING)),
                  count_cell(counts.waiting()),
                  count_cell(counts.held(), state_style(protocol::HELD)),
@@ -195,8 +247,17 @@ class JobRows {
   protocol::Selection waiting_;
 };
 
+Selection with_nodes(client::Pool& pool, const Selection& named) {
+  Selection all = named;
+  for (const auto& [id, set] : named.sets()) {
+    if (!client::is_dag_driver(set)) continue;
+    for (const protocol::SetInfo& node : client::descendants(pool, id)) all.add(node);
+  }
+  return all;
+}
+
 void list_jobs(Jobs& jobs, const Arguments& arguments, const std::vector<std::string>& owners) {
-  const Selection selection = Selection::named(jobs.pool(), arguments.operands());
+  const Selection selection = with_nodes(jobs.pool(), Selection::named(jobs.pool(), arguments.operands()));
   Listing listing{arguments,
                   {{"ID"},
                    {"OWNER", Align::left, Need::if_used},
@@ -265,7 +326,8 @@ constexpr Command queue_command{
     .operands = "[ID...]",
     .description =
         "A set is the jobs of one `roost run` or submit file. With ids or --jobs the rows are jobs. Those in "
-        "a row that have the same state and requests are folded into one, which shows the first command.\n"
+        "a row that have the same state and requests are folded into one, which shows the first command. On "
+        "a terminal a DAG's row stands for its nodes too.\n"
         "It lists every user's jobs, and names their owners if any are not yours.",
     .flags = flags,
     .examples = examples,

@@ -9,6 +9,7 @@
 #include "cli/requests.h"
 #include "cli/whereabouts.h"
 #include "cli/wording.h"
+#include "client/dags.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
 #include "text/strings.h"
@@ -79,6 +80,7 @@ Json set_json(const protocol::SetInfo& set, std::string_view reason, std::string
       {"reason", Json::unless_empty(reason)},
       {"warning", Json::unless_empty(warning)},
       {"command", set.command()},
+      {"parent", set.parent() == 0 ? Json{} : Json{to_string({set.parent(), 0})}},
       {"submitted_on", set.host()},
       {"job_count", set.job_count()},
       {"counts", counts_json(set.counts())},
@@ -87,7 +89,7 @@ Json set_json(const protocol::SetInfo& set, std::string_view reason, std::string
   });
 }
 
-Json job_json(const Job& job, Time now, std::string_view reason, std::string_view warning) {
+Json job_json(const Job& job, Time now, std::string_view reason, std::string_view warning, const Json& dag) {
   const auto& [id, set, record, ad] = job;
   const bool has_exited = record.phase() == protocol::SUCCEEDED || record.phase() == protocol::FAILED;
   const auto& cores = record.run().confinement().cpus();
@@ -132,6 +134,8 @@ Json job_json(const Job& job, Time now, std::string_view reason, std::string_vie
       {"submitted_at", Json::time(set.submitted_at())},
       {"started_at", Json::time(record.run().started_at())},
       {"finished_at", Json::time(protocol::is_finished(record.phase()) ? record.phase_since() : 0)},
+      {"dag_node", Json::unless_empty(ads::string_of(ad, "DAGNodeName"))},
+      {"dag", dag},
   });
 }
 
@@ -157,11 +161,15 @@ void list_troubles(term::Output& out, Jobs& jobs, const Selection& selection,
 }
 
 void hint_at_next_step(const protocol::SetInfo& set) {
-  const std::string jobs = text::counted(set.job_count(), "job");
+  const bool is_dag = client::is_dag_driver(set);
+  const std::string jobs = is_dag ? "the DAG" : text::counted(set.job_count(), "job");
   if (set.counts().held() == set.job_count()) {
     hint(fmt::format("Queued {} on hold. To start: roost release {}", jobs, set_id(set)));
   } else {
-    hint(fmt::format("Queued {}. To follow: roost {} {}", jobs, set.job_count() == 1 ? "logs -f" : "wait",
+    hint(fmt::format("Queued {}. To follow: roost {} {}", jobs,
+                     is_dag                 ? "show"
+                     : set.job_count() == 1 ? "logs -f"
+                                            : "wait",
                      set_id(set)));
   }
 }

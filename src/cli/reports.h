@@ -11,7 +11,8 @@ namespace roost::cli {
 
 Json counts_json(const protocol::Counts& counts);
 Json set_json(const protocol::SetInfo& set, std::string_view reason = {}, std::string_view warning = {});
-Json job_json(const Job& job, Time now, std::string_view reason, std::string_view warning = {});
+Json job_json(const Job& job, Time now, std::string_view reason, std::string_view warning = {},
+              const Json& dag = {});
 
 /// Lists the first few of the jobs that failed, are held or lost a dependency, with the reasons.
 void list_troubles(term::Output& out, Jobs& jobs, const Selection& selection, const protocol::Counts& counts);

@@ -21,16 +21,24 @@ constexpr std::uint32_t open_end = std::numeric_limits<std::uint32_t>::max();
 /// How far back in the history a name is looked for.
 constexpr std::uint32_t remembered_names = 1000;
 
+/// A DAG's nodes have its name, and come and go with it.
+void drop_nodes(std::vector<SetInfo>& sets) {
+  const auto is_node = [](const SetInfo& set) { return set.parent() != 0; };
+  if (!std::ranges::all_of(sets, is_node)) std::erase_if(sets, is_node);
+}
+
 /// The sets of that name in the queue, or else the latest that has finished.
 std::vector<SetInfo> sets_called(client::Pool& pool, std::string_view name) {
   const auto has_name = [&](const SetInfo& set) { return !name.empty() && set.name() == name; };
   const protocol::Sets queued = pool.queued_sets(pool.caller().name);
   std::vector<SetInfo> found;
   std::ranges::copy_if(queued.sets(), std::back_inserter(found), has_name);
+  drop_nodes(found);
   if (!found.empty()) return found;
 
   const protocol::Sets finished = finished_sets(pool, pool.caller().name, remembered_names);
   std::ranges::copy_if(finished.sets(), std::back_inserter(found), has_name);
+  drop_nodes(found);
   if (!found.empty()) return {std::ranges::max(found, {}, &SetInfo::id)};
 
   std::vector<KnownName> known;
@@ -54,6 +62,14 @@ std::map<SetId, SetInfo> look_up(client::Pool& pool, std::span<const Range> rang
   const protocol::Sets reply = pool.list_sets(request);
   for (const SetInfo& set : reply.sets()) sets.emplace(set.id(), set);
   return sets;
+}
+
+/// For a node, the DAG that its owner submitted.
+SetInfo outermost(client::Pool& pool, const SetInfo& set) {
+  if (set.parent() == 0) return set;
+  const Range parent{set.parent()};
+  const std::map<SetId, SetInfo> found = look_up(pool, {&parent, 1});
+  return found.empty() ? set : outermost(pool, found.begin()->second);
 }
 
 }  // namespace
@@ -91,13 +107,21 @@ Selection Selection::named(client::Pool& pool, std::span<const std::string_view>
 Selection Selection::latest(client::Pool& pool) {
   const Range newest{pool.describe().next_set() - 1};
   for (const auto& [id, set] : look_up(pool, {&newest, 1})) {
-    if (pool.caller().owns(set)) return of({&set, 1});
+    if (pool.caller().owns(set)) return of({{outermost(pool, set)}});
   }
   // The queue first, so that a set that finishes meanwhile is not missed by both.
   protocol::Sets own = pool.queued_sets(pool.caller().name);
   own.MergeFrom(finished_sets(pool, pool.caller().name, remembered_names));
   if (own.sets().empty()) return {};
-  return of({&*std::ranges::max_element(own.sets(), {}, &SetInfo::id), 1});
+  return of({{outermost(pool, std::ranges::max(own.sets(), {}, &SetInfo::id))}});
+}
+
+Selection Selection::known(client::Pool& pool, const std::vector<SetId>& ids) {
+  std::vector<Range> ranges;
+  for (const SetId id : ids) ranges.push_back({id});
+  Selection selection;
+  for (const auto& [id, set] : look_up(pool, ranges)) selection.add(set);
+  return selection;
 }
 
 Selection Selection::of(std::span<const SetInfo> sets) {

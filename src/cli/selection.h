@@ -22,6 +22,8 @@ class Selection {
   static Selection named(client::Pool& pool, std::span<const std::string_view> words);
   /// The set that the caller submitted last, or none.
   static Selection latest(client::Pool& pool);
+  /// Without the sets that the pool has forgotten.
+  static Selection known(client::Pool& pool, const std::vector<SetId>& ids);
   static Selection of(std::span<const protocol::SetInfo> sets);
 
   void add(const protocol::SetInfo& set) { add(set, {set.id(), 0, set.job_count()}); }

@@ -10,12 +10,14 @@
 #include "ads/values.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/dag_views.h"
 #include "cli/relay.h"
 #include "cli/reports.h"
 #include "cli/requests.h"
 #include "cli/whereabouts.h"
 #include "cli/wording.h"
 #include "client/cards.h"
+#include "client/dags.h"
 #include "protocol/phases.h"
 #include "text/printable.h"
 #include "text/quantities.h"
@@ -170,6 +172,8 @@ void show_job(term::Output& out, Jobs& jobs, const Job& job) {
   facts.add("Warning", jobs.warning(record));
   if (!caller.owns(set)) facts.add("Owner", set.owner());
   facts.add("Name", ads::string_of(ad, "JobBatchName"));
+  if (const std::string node = ads::string_of(ad, "DAGNodeName"); !node.empty() && set.parent() != 0)
+    facts.add("Node", fmt::format("{}, of DAG {}.0", node, set.parent()));
   facts.add("Command", command_line(ad));
   facts.add("Folder", folder_of(jobs, job));
   facts.add("Asks for", requests(ad));
@@ -218,7 +222,36 @@ void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, SetRe
   list_troubles(out, jobs, Selection::of({&set, 1}), set.counts());
 }
 
+void show_dag(term::Output& out, Jobs& jobs, const Job& driver, bool in_full) {
+  std::optional<DagState> state;
+  std::string nodes;
+  try {
+    state.emplace(jobs, driver);
+    nodes = fmt::format("{}: {}", state->dag().nodes.size(), state->counts().describe());
+  } catch (const std::runtime_error& error) {
+    nodes = fmt::format("unknown: {}", error.what());
+  }
+  Facts facts{out, jobs.now()};
+  facts.title("DAG " + to_string(driver.id), driver.record.phase());
+  facts.add("Nodes", nodes);
+  facts.add("Reason", jobs.reason(driver));
+  if (!jobs.pool().caller().owns(driver.set)) facts.add("Owner", driver.set.owner());
+  facts.add("Name", ads::string_of(driver.ad, "JobBatchName"));
+  state ? facts.add("File", text::join(state->options().files, ", "))
+        : facts.add("Command", command_line(driver.ad));
+  facts.add("Folder", folder_of(jobs, driver));
+  add_scheduling(facts, driver.ad);
+  facts.add_time("Submitted", driver.set.submitted_at());
+  facts.add_time("Finished", driver.set.finished_at());
+  if (!state) return;
+  facts.add("Resumed", state->progress().starting_point);
+  facts.add("Log", dag::SideFiles{state->options()}.debug);
+  out.line();
+  print_tree(out, jobs, *state, in_full);
+}
+
 int show(const Arguments& arguments) {
+  arguments.forbid_together("dot", "json");
   client::Pool pool;
   const auto& ids = arguments.operands();
   if (ids.size() > 1)
@@ -232,10 +265,19 @@ int show(const Arguments& arguments) {
   Jobs jobs{pool};
   term::Output out{STDOUT_FILENO};
   const protocol::SetInfo& set = selection.sets().begin()->second;
-  if (selection.job_count() == 1) {
+  const bool is_dag = client::is_dag_driver(set);
+  if (arguments.has("dot")) {
+    if (!is_dag) throw arguments.misuse(fmt::format("--dot draws a DAG, and {} is none", selection.ids()));
+    out.write(to_graphviz(DagState{jobs, jobs.fetch({set.id(), 0})}));
+  } else if (selection.job_count() == 1) {
     const Job job = jobs.fetch({set.id(), selection.ranges().front().first});
     if (arguments.has("json")) {
-      out.line(job_json(job, jobs.now(), jobs.reason(job), jobs.warning(job.record)).text());
+      const std::optional<DagState> dag = DagState::if_known(jobs, set);
+      out.line(
+          job_json(job, jobs.now(), jobs.reason(job), jobs.warning(job.record), dag ? dag->json() : Json{})
+              .text());
+    } else if (is_dag) {
+      show_dag(out, jobs, job, arguments.has("all"));
     } else {
       show_job(out, jobs, job);
     }
@@ -251,11 +293,16 @@ int show(const Arguments& arguments) {
   return 0;
 }
 
-constexpr Flag flags[] = {json_flag};
+constexpr Flag flags[] = {
+    {"all", "", "Every node of a large DAG, and the nodes of every sub-DAG", 'a'},
+    {"dot", "", "Write a DAG for Graphviz, with each node's state", 0, "graphviz graph"},
+    json_flag,
+};
 
 constexpr Example examples[] = {
     {"roost show 12.3", "One job: its command, files, times and use of memory"},
     {"roost show 12", "A set, with the jobs that failed or are held"},
+    {"roost show --dot 12 | dot -Tsvg > dag.svg", "Draw a DAG"},
     {"roost show --json 12.3 | jq .exit_code", "One fact, for a script"},
 };
 
@@ -264,9 +311,11 @@ constexpr Example examples[] = {
 constexpr Command show_command{
     .name = "show",
     .elsewhere = "info inspect describe detail",
-    .summary = "Give the details of one job or set",
+    .summary = "Give the details of one job, set or DAG",
     .operands = "[ID]",
-    .description = "Without an id, it is your latest set. A set of one job is shown as that job.",
+    .description =
+        "Without an id, it is your latest set. A set of one job is shown as that job, and a DAG as a tree of "
+        "its nodes.",
     .flags = flags,
     .examples = examples,
     .run = show,

@@ -7,6 +7,7 @@
 #include "cli/listing.h"
 #include "cli/reports.h"
 #include "cli/scheduling_flags.h"
+#include "cli/submit_dag.h"
 #include "cli/wait.h"
 #include "cli/wording.h"
 #include "client/submitting.h"
@@ -17,6 +18,7 @@ namespace roost::cli {
 namespace {
 
 submit::Description to_description(const Arguments& arguments, client::Pool& pool) {
+  if (arguments.has("afresh")) throw arguments.misuse("--afresh is for a .dag file");
   submit::Description description;
   for (const std::string_view word : arguments.operands()) {
     // A file may have such a name too, as in runs/lr=0.1.sub.
@@ -74,15 +76,17 @@ void list_jobs(const Arguments& arguments, std::vector<client::Submitted> sets) 
 int submit_file(const Arguments& arguments) {
   for (const char* other : {"dry-run", "hold"}) arguments.forbid_together("wait", other);
   client::Pool pool;
-  const submit::Description description = to_description(arguments, pool);
-  if (arguments.has("dry-run")) {
-    list_jobs(arguments, client::rehearse_file(description));
-    return 0;
-  }
-
   std::vector<protocol::SetInfo> sets;
-  for (client::Submitted& submitted : client::submit_file(pool, description))
-    sets.push_back(std::move(submitted.info));
+  if (names_dag(arguments)) {
+    if (const auto driver = submit_dag(arguments, pool)) sets.push_back(*driver);
+  } else if (arguments.has("dry-run")) {
+    list_jobs(arguments, client::rehearse_file(to_description(arguments, pool)));
+  } else {
+    for (client::Submitted& submitted : client::submit_file(pool, to_description(arguments, pool)))
+      sets.push_back(std::move(submitted.info));
+  }
+  if (arguments.has("dry-run")) return 0;
+
   const bool json = arguments.has("json");
   if (json && arguments.has("wait")) return wait_and_report(pool, Selection::of(sets), {.json = true});
 
@@ -111,6 +115,7 @@ constexpr Flag flags[] = {
     max_running_flag,
     max_per_machine_flag,
     {"hold", "", "Start nothing until `roost release`"},
+    {"afresh", "", "Run all of a DAG's nodes, though an earlier run has finished some", 0, "force f restart"},
     {"dry-run", "", "Check the file and list its jobs, but queue nothing"},
     json_flag,
 };
@@ -119,18 +124,21 @@ constexpr Example examples[] = {
     {"roost submit --wait sweep.sub", "Queue the file's jobs, and watch them finish"},
     {"roost submit sweep.sub rate=0.01", "Give $(rate) a value"},
     {"roost submit --set request_memory=8G sweep.sub", "Override a line, without editing the file"},
+    {"roost submit --wait pipeline.dag", "Run a DAG, or resume one that has failed"},
 };
 
 }  // namespace
 
 constexpr Command submit_command{
     .name = "submit",
-    .summary = "Queue the jobs of an HTCondor submit file",
+    .summary = "Queue the jobs of an HTCondor submit file, or run a DAG",
     .operands = "FILE [NAME=VALUE...]",
     .description =
         "It prints the id of the new set. Either all of the jobs are queued or none is. NAME=VALUE defines a "
         "macro "
-        "before the file is read, and the file - is standard input.",
+        "before the file is read, and the file - is standard input.\n"
+        "A file whose name ends in .dag is a DAG. Its id is that of its driver, a job that submits each node "
+        "in its turn.",
     .flags = flags,
     .examples = examples,
     .run = submit_file,

@@ -32,7 +32,8 @@ bool is_marked(const os::File& marks, const protocol::SetInfo& set) {
 Selection unawaited_sets(client::Pool& pool) {
   Selection selection;
   const auto add = [&](const protocol::SetInfo& set) {
-    if (!selection.sets().contains(set.id())) selection.add(set);
+    // A DAG answers for its nodes, of which some may fail and be tried again.
+    if (set.parent() == 0 && !selection.sets().contains(set.id())) selection.add(set);
   };
   const protocol::Sets queued = pool.queued_sets(pool.caller().name);
   for (const protocol::SetInfo& set : queued.sets()) add(set);

@@ -7,21 +7,25 @@
 
 #include <fmt/core.h>
 
+#include "ads/values.h"
 #include "classad/evaluate.h"
 #include "cli/advice.h"
 #include "cli/arguments.h"
 #include "cli/card_state.h"
 #include "cli/commands.h"
+#include "cli/dag_views.h"
 #include "cli/foreground.h"
 #include "cli/reports.h"
 #include "cli/unawaited.h"
 #include "cli/whereabouts.h"
 #include "cli/wording.h"
 #include "client/cards.h"
+#include "client/dags.h"
 #include "client/jobs.h"
 #include "model/codes.h"
 #include "protocol/phases.h"
 #include "term/progress.h"
+#include "text/printable.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -61,10 +65,11 @@ class Waiter {
       watch.set_timeout_ms(static_cast<std::uint32_t>(next_pause().count()));
       const Counts left = *watch.mutable_seen() = pool_.watch(watch);
       if (protocol::unfinished(left) == 0) return true;
-      if (protocol::active(left) == 0 && !options_.through_holds && !awaits_release()) return true;
+      if (protocol::active(left) == 0 && !options_.through_holds && !awaits_release(selection_)) return true;
       if (options_.timeout && elapsed() >= *options_.timeout) return false;
-      if (elapsed() >= next_look_) look_for_obstacles(left);
-      if (bar_.is_visible()) draw(left);
+      if (elapsed() >= next_look_) look(left);
+      if (stalled_looks_ > 1 && !options_.through_holds) return true;
+      if (bar_.is_visible() && !draw_dag()) draw(left);
     }
   }
 
@@ -78,11 +83,11 @@ class Waiter {
   }
 
   /// Whether the periodic_release of some held job is true, or will be in time.
-  bool awaits_release() {
+  bool awaits_release(const Selection& selection) {
     bool awaits = false;
     Jobs jobs{pool_};
     client::for_each_stretch(
-        pool_, client::Listing::queue, selection_.message(), [&](const protocol::Stretch& some) {
+        pool_, client::Listing::queue, selection.message(), [&](const protocol::Stretch& some) {
           const protocol::JobRecord& record = some.record();
           // A job that is no longer held has been released since the daemon's answer.
           awaits = record.phase() == protocol::HELD
@@ -93,17 +98,49 @@ class Waiter {
     return awaits;
   }
 
-  /// Says, once each, what would keep us here for ever.
-  void look_for_obstacles(const Counts& left) {
+  void look(const Counts& left) {
     next_look_ = elapsed() + std::min(elapsed(), longest_between_looks);
     why_waiting_.clear();
     if (left.running() > 0 || left.cancelling() > 0) look_at_machines();
+    look_for_obstacles(selection_, left);
+    std::uint32_t stalled = 0;
+    for (const auto& [id, set] : selection_.sets()) {
+      if (!client::is_dag_driver(set)) continue;
+      const NodeJobs nodes{pool_, id};
+      if (nodes.selection.empty()) continue;
+      look_for_obstacles(nodes.selection, nodes.counts);
+      if (protocol::active(nodes.counts) == 0 && !awaits_release(nodes.selection) && !is_busy(set)) ++stalled;
+    }
+    stalled_looks_ = stalled > 0 && stalled == protocol::active(left) ? stalled_looks_ + 1 : 0;
+  }
+
+  /// Whether a DAG with only held jobs may yet go on by itself.
+  bool is_busy(const protocol::SetInfo& driver) {
+    Jobs jobs{pool_};
+    const std::optional<DagState> state = DagState::if_known(jobs, driver);
+    if (!state) return true;
+    for (dag::NodeIndex node = 0; node < state->dag().nodes.size(); ++node) {
+      const NodeState its = state->state(node);
+      if (its == NodeState::pre_script || its == NodeState::post_script ||
+          (its == NodeState::held && state->dag().nodes[node].hold))
+        return true;
+      if (its == NodeState::running &&
+          state->dag().nodes[node].description->kind == dag::Description::Kind::subdag) {
+        const Selection inner = Selection::known(pool_, {state->set(node)});
+        if (inner.empty() || is_busy(inner.sets().begin()->second)) return true;
+      }
+    }
+    return false;
+  }
+
+  /// Says, once each, what would keep us here for ever.
+  void look_for_obstacles(const Selection& selection, const Counts& left) {
     if (left.running() > 0) return;
     Jobs jobs{pool_};
     SetId last_set = 0;
     protocol::Selection waiting;
     client::for_each_stretch(
-        pool_, client::Listing::queue, selection_.message(), [&](const protocol::Stretch& some) {
+        pool_, client::Listing::queue, selection.message(), [&](const protocol::Stretch& some) {
           const protocol::Phase phase = some.record().phase();
           const bool is_obstacle = phase == (left.waiting() > 0 ? protocol::WAITING : protocol::HELD);
           if (!is_obstacle || std::exchange(last_set, some.set()) == some.set()) return true;
@@ -157,6 +194,19 @@ class Waiter {
     note(message);
   }
 
+  /// Returns false unless the selection is one DAG whose driver has counted its nodes.
+  bool draw_dag() {
+    const protocol::SetInfo& set = selection_.sets().begin()->second;
+    if (total_ != 1 || !client::is_dag_driver(set)) return false;
+    const Job driver = Jobs{pool_}.fetch({set.id(), 0});
+    const auto nodes = ads::integer_of(driver.ad, "DAG_NodesTotal");
+    if (nodes.value_or(0) <= 0) return false;
+    Counts counts = NodeJobs{pool_, set.id()}.counts;
+    counts.set_failed(static_cast<std::uint32_t>(ads::integer_of(driver.ad, "DAG_NodesFailed").value_or(0)));
+    bar_.show(ads::integer_of(driver.ad, "DAG_NodesDone").value_or(0), *nodes, describe(counts));
+    return true;
+  }
+
   void draw(Counts left) {
     const std::uint64_t done = total_ - protocol::unfinished(left);
     if (!first_drawn_) first_drawn_ = {done, elapsed()};
@@ -188,6 +238,8 @@ class Waiter {
   Clock::time_point start_ = Clock::now();
 
   Duration next_look_ = first_look;
+  /// Looks in a row at which all that is left were DAGs with only held jobs. One may fall between two nodes.
+  int stalled_looks_ = 0;
   std::set<std::string> said_;
   std::string why_waiting_;
   bool may_have_warnings_ = true;
@@ -200,7 +252,25 @@ class Waiter {
   Duration last_finish_{};
 };
 
+void report_dag(const DagState& state, const std::string& id, const Counts& driver, bool timed_out) {
+  term::Output out{STDERR_FILENO};
+  list_node_troubles(out, state);
+  const std::string_view lead = timed_out                          ? "Gave up waiting. "
+                                : protocol::unfinished(driver) > 0 ? "Held jobs cannot go on. "
+                                                                   : "";
+  out.line(fmt::format("{}DAG {}: {}. {}: {}.", lead, id, state_name(overall_phase(driver)),
+                       text::counted(state.dag().nodes.size(), "node"), state.counts().describe()));
+  out.flush();
+  if (driver.failed() == 0) return;
+  hint(fmt::format("To see why: roost logs --failed {}", id));
+  hint(fmt::format("To resume: roost submit {}", text::printable_shell_word(state.options().files.front())));
+}
+
 void report(Jobs& jobs, const Selection& selection, const Counts& counts, bool timed_out) {
+  if (selection.job_count() == 1 && total(counts) == 1) {
+    if (const auto state = DagState::if_known(jobs, selection.sets().begin()->second))
+      return report_dag(*state, selection.ids(), counts, timed_out);
+  }
   term::Output out{STDERR_FILENO};
   list_troubles(out, jobs, selection, counts);
   const std::string_view lead = timed_out           ? "Gave up waiting. "
@@ -231,6 +301,7 @@ void tell_of_excess(Jobs& jobs, const Selection& selection) {
   const std::vector<protocol::Range> ranges = selection.ranges();
   for (auto range = ranges.rbegin(); range != ranges.rend() && range - ranges.rbegin() < most_sets; ++range) {
     const protocol::SetInfo& set = selection.sets().at(range->set);
+    if (client::is_dag_driver(set)) continue;
     if (!jobs.pool().caller().owns(set) || range->end - range->first < set.job_count()) continue;
     // The first jobs clear most sets, which saves reading the rest.
     const Selection whole = Selection::of({&set, 1});

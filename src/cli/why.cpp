@@ -6,14 +6,17 @@
 #include <fmt/core.h>
 
 #include "ads/gangs.h"
+#include "ads/values.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/dag_state.h"
 #include "cli/outside.h"
 #include "cli/overrun.h"
 #include "cli/reports.h"
 #include "cli/requests.h"
 #include "cli/wording.h"
 #include "client/answer.h"
+#include "client/dags.h"
 #include "client/nodes.h"
 #include "model/troubles.h"
 #include "text/printable.h"
@@ -97,13 +100,43 @@ Finding from_record(const Job& job, const std::string& warning, Time now) {
   return found;
 }
 
-Finding examine(Jobs& jobs, const Selection& selection, int links_left = most_links) {
+Finding examine(Jobs& jobs, const Selection& selection, int links_left = most_links);
+
+/// A driver runs for as long as its DAG does, so the answer lies with the nodes.
+void look_into_dag(Jobs& jobs, const protocol::SetInfo& driver, Finding& found, int links_left) {
+  constexpr std::size_t most_failures = 3;
+  if (const std::optional<DagState> state = DagState::if_known(jobs, driver)) {
+    const std::vector<dag::Node>& nodes = state->dag().nodes;
+    found.sentence += fmt::format(" It is a DAG of {}: {}.", text::counted(nodes.size(), "node"),
+                                  state->counts().describe());
+    for (dag::NodeIndex node = 0; node < nodes.size() && found.chain.size() < most_failures; ++node) {
+      if (state->state(node) == NodeState::failed)
+        found.chain.push_back(
+            text::printable(fmt::format("Node {} failed: {}.", nodes[node].name, state->reason(node))));
+    }
+    if (found.phase == protocol::FAILED && !found.chain.empty()) {
+      found.advice = "To see their output";
+      found.command = "roost logs --failed " + set_id(driver);
+    }
+  }
+  const NodeJobs queued{jobs.pool(), driver.id()};
+  if (queued.selection.empty() || links_left == 0) return;
+  const Finding next = examine(jobs, queued.selection, links_left - 1);
+  const std::string node = ads::string_of(jobs.fetch(next.id).ad, "DAGNodeName");
+  found.chain.push_back(fmt::format("Node {}: {}", text::printable(node), next.sentence));
+  if (found.phase != protocol::RUNNING || next.phase == protocol::RUNNING) return;
+  found.advice = next.answer ? "For the details" : next.advice;
+  found.command = next.answer ? "roost why " + to_string(next.id) : next.command;
+}
+
+Finding examine(Jobs& jobs, const Selection& selection, int links_left) {
   const JobId id = telling_job(jobs, selection);
   const protocol::Explanations reply = jobs.pool().explain(to_message({id.set, id.proc, id.proc + 1}), true);
   if (reply.jobs().empty()) {
     const Job job = jobs.fetch(id);
     Finding found = from_record(job, jobs.warning(job.record), client::time_in(jobs.pool_info()));
     if (!jobs.pool().caller().speaks_for(selection.sets().at(id.set))) found.command.clear();
+    if (client::is_dag_driver(job.set)) look_into_dag(jobs, job.set, found, links_left);
     return found;
   }
 

@@ -21,6 +21,8 @@ std::string ids_cell(JobId first, JobId last) {
   return fmt::format("{} ... {}", to_string(first), to_string(last));
 }
 
+bool is_driver(const classad::Context& job) { return job.my->find("DAG_NodesTotal") != nullptr; }
+
 Column count_column(const char* heading) { return {.heading = heading, .to_the_right = true, .fits = true}; }
 
 }  // namespace
@@ -62,20 +64,40 @@ void Totals::show_in(classad::Ad& summary, const std::string& prefix) const {
 }
 
 std::vector<std::string> Batches::attributes() {
-  return {"Owner", "JobBatchName", "JobStatus", "QDate", "TotalSubmitProcs"};
+  return {"Owner",       "JobBatchName",   "JobStatus",    "QDate", "TotalSubmitProcs",
+          "DAGManJobId", "DAG_NodesTotal", "DAG_NodesDone"};
+}
+
+Batches::Batch& Batches::batch_of(const classad::Context& job, JobId id) {
+  const std::string owner = string_of("Owner", job);
+  std::string name = string_of("JobBatchName", job);
+  if (name.empty()) name = fmt::format("ID: {}", id.set);
+
+  // A driver is older than its nodes, and so has been added before them.
+  std::size_t place = batches_.size();
+  if (const auto dag = dags_.find(integer_of("DAGManJobId", job));
+      dag != dags_.end() && batches_[dag->second].owner == owner) {
+    place = dag->second;
+  } else if (!is_driver(job)) {
+    place = places_.try_emplace({owner, name}, place).first->second;
+  }
+  if (is_driver(job)) dags_[id.set] = place;
+  if (place == batches_.size()) batches_.push_back({owner, name, integer_of("QDate", job), id, id});
+  return batches_[place];
 }
 
 void Batches::add(const classad::Ad& job, JobId first, std::uint32_t count) {
   const classad::Context context = context_of(job);
-  const std::string owner = string_of("Owner", context);
-  std::string name = string_of("JobBatchName", context);
-  if (name.empty()) name = fmt::format("ID: {}", first.set);
-
-  const auto [place, is_new] = places_.try_emplace({owner, name}, batches_.size());
-  if (is_new) batches_.push_back({owner, name, integer_of("QDate", context), first, first});
-  Batch& batch = batches_[place->second];
-  batch.first = std::min(batch.first, first);
-  batch.last = std::max(batch.last, JobId{first.set, first.proc + count - 1});
+  Batch& batch = batch_of(context, first);
+  if (is_driver(context)) {
+    batch.nodes += integer_of("DAG_NodesTotal", context);
+    batch.nodes_done += integer_of("DAG_NodesDone", context);
+    if (JobStatus{integer_of("JobStatus", context)} == JobStatus::running) return;
+  }
+  const JobId last{first.set, first.proc + count - 1};
+  const bool had_jobs = std::exchange(batch.has_jobs, true);
+  batch.first = had_jobs ? std::min(batch.first, first) : first;
+  batch.last = std::max(batch.last, last);
   batch.totals.add(job, count);
   batch.cluster_sizes[first.set] = integer_of("TotalSubmitProcs", context);
 }
@@ -104,12 +126,15 @@ void Batches::print(bool has_whole_clusters, std::size_t line_limit) const {
     const Totals& totals = batch.totals;
     std::int64_t size = 0;
     for (const auto& [id, cluster_size] : batch.cluster_sizes) size += cluster_size;
+    const std::int64_t done = batch.nodes > 0      ? batch.nodes_done
+                              : has_whole_clusters ? size - totals.jobs()
+                                                   : 0;
     const std::string name = text::printable(batch.name);
     Table::Row row{
         text::printable(batch.owner),     line_limit > 0 ? term::cut_to_width(name, longest_name) : name,
-        date_cell(batch.submitted_at),    count_cell(has_whole_clusters ? size - totals.jobs() : 0),
+        date_cell(batch.submitted_at),    count_cell(done),
         count_cell(totals.running),       count_cell(totals.idle + totals.suspended),
-        count_cell(totals.held),          count_cell(size),
+        count_cell(totals.held),          count_cell(batch.nodes > 0 ? batch.nodes : size),
         ids_cell(batch.first, batch.last)};
     if (!shows_holds) row.erase(row.begin() + hold_column);
     table.add(std::move(row));

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "classad/ad.h"
+#include "classad/evaluate.h"
 #include "model/codes.h"
 #include "model/ids.h"
 #include "protocol/job.pb.h"
@@ -29,7 +30,7 @@ struct Totals {
   void show_in(classad::Ad& summary, const std::string& prefix) const;
 };
 
-/// One owner's jobs that share a batch name, or else a cluster, make a batch.
+/// One owner's jobs that share a DAG, or else a batch name, or else a cluster, make a batch.
 class Batches {
  public:
   /// All that add() and Totals::add() read of an ad.
@@ -48,10 +49,17 @@ class Batches {
     JobId first, last;
     Totals totals;
     std::map<SetId, std::int64_t> cluster_sizes;
+    /// Over a DAG's driver and those of its sub-DAGs. They stand for its size, and for what is done.
+    std::int64_t nodes = 0, nodes_done = 0;
+    bool has_jobs = false;
   };
+
+  Batch& batch_of(const classad::Context& job, JobId id);
 
   std::vector<Batch> batches_;
   std::map<std::pair<std::string, std::string>, std::size_t> places_;
+  /// Of the batches of DAGs, by their drivers' sets.
+  std::map<std::int64_t, std::size_t> dags_;
 };
 
 }  // namespace roost::condor

@@ -12,6 +12,7 @@
 #include "dialects/condor/reconfig.h"
 #include "dialects/condor/status.h"
 #include "dialects/condor/submit.h"
+#include "dialects/condor/submit_dag.h"
 #include "dialects/condor/tail.h"
 #include "dialects/condor/userprio.h"
 #include "dialects/condor/version.h"
@@ -39,6 +40,7 @@ constexpr auto programs = std::to_array<Program>({
     {"condor_rm", remove_jobs},
     {"condor_status", list_slots},
     {"condor_submit", submit},
+    {"condor_submit_dag", submit_dag},
     {"condor_suspend", suspend_jobs},
     {"condor_tail", tail_output},
     {"condor_userprio", list_priorities},

@@ -52,7 +52,7 @@ const Flag* row_for(std::span<const Flag> flags, std::string_view typed) {
 }
 
 const Flag& resolve(const Usage& usage, std::string_view typed) {
-  const Flag* flag = row_for(usage.flags, typed);
+  const Flag* flag = row_for(usage.flags, usage.ignores_case ? text::lower(typed) : std::string{typed});
   if (!flag) refuse_unknown(usage, typed);
   if (!flag->alias_of.empty()) flag = row_named(usage.flags, flag->alias_of);
   if (!flag) std::abort();

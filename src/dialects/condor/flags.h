@@ -53,6 +53,7 @@ struct Usage {
   std::string_view program;
   std::string_view synopsis;  ///< What follows the program's name in -help. May run over several lines.
   std::span<const Flag> flags;
+  bool ignores_case = false;  ///< The rows' names are then in lower case.
 };
 
 struct UsageError : std::runtime_error {

@@ -21,6 +21,10 @@ class JobFilter {
   explicit JobFilter(std::span<const std::string_view> ids_and_owners,
                      std::span<const std::string_view> constraints = {});
 
+  /// Lets another set through, if it names only jobs.
+  void widen(SetId set) {
+    if (!patterns_.empty()) patterns_.push_back({set});
+  }
   void require(std::string_view constraint);
   void require_owner(std::string_view owner);
   /// Leaves out the jobs of others than the caller, unless that is an administrator.

@@ -1,9 +1,11 @@
 #include "dialects/condor/queue.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
+#include "client/dags.h"
 #include "client/nodes.h"
 #include "dialects/condor/ad_files.h"
 #include "dialects/condor/ad_printer.h"
@@ -35,7 +37,7 @@ constexpr auto flags =
                {"batch", 2, "", "A line for each batch, which is the default"},
                {"nobatch", 3, "", "A line for each job"},
                {"totals", 1, "", "Only the totals"},
-               {"dag", 2, "", "With -nobatch, show DAG nodes' names"},
+               {"dag", 2, "", "With -nobatch, show DAGs' nodes by name, under their drivers"},
                {"cputime", 2, "", "With -nobatch, show CPU time instead of run time"},
                {"currentrun", 2, "", "With -nobatch, show the time of this run alone"},
                {"analyze", 2, "", "Say why jobs are not running", "summary"},
@@ -150,10 +152,20 @@ class Query {
     if (const auto depth = depth_of(line_)) return print_analysis(*depth);
     if (line_.has("totals")) return is_customised ? print_summary_ad(printer) : print_totals_alone();
     const bool is_batched = !line_.has("nobatch") && (line_.has("batch") || &view_ == &every_job);
+    if (line_.has("dag") || (is_batched && !is_customised)) take_in_nodes_of_dags();
     is_batched && !is_customised ? print_batches() : print_jobs(printer);
   }
 
  private:
+  void take_in_nodes_of_dags() {
+    if (!pool_) return;
+    for (const std::string_view word : line_.operands()) {
+      const std::optional<JobPattern> named = parse_job_pattern(word);
+      if (!named || named->proc) continue;
+      for (const protocol::SetInfo& set : client::descendants(*pool_, named->set)) filter_.widen(set.id());
+    }
+  }
+
   void open_source() {
     if (const Argument* file = line_.find("jobads")) {
       file_jobs_ = read_ads(*file);
@@ -183,6 +195,25 @@ class Query {
 
   void for_each_job(const Reads& reads, const GroupVisitor& visit) {
     pool_ ? for_each_match(*pool_, filter_, reads, visit) : for_each_in_file(visit);
+  }
+
+  /// Each node comes under its driver.
+  void for_each_by_dag(Reads reads, const GroupVisitor& visit) {
+    using Lineage = std::vector<JobId>;
+    std::map<Lineage, classad::Ad> jobs;
+    std::map<std::int64_t, Lineage> lineages;
+    reads.attributes.emplace_back("DAGManJobId");
+    for_each_job(reads, [&](const JobGroup& job) {
+      Lineage lineage = lineages[integer_of("DAGManJobId", context_of(job.ad))];
+      const auto depth = static_cast<std::int64_t>(lineage.size());
+      lineage.push_back(job.first);
+      lineages[job.first.set] = lineage;
+      jobs.try_emplace(std::move(lineage), job.ad).first->second.set("DAGDepth", depth);
+      return true;
+    });
+    for (const auto& [lineage, ad] : jobs) {
+      if (!visit({ad, lineage.back()})) return;
+    }
   }
 
   Batches sum_up() {
@@ -240,10 +271,12 @@ class Query {
     if (printer.wants_title()) print_title();
     Reads reads = printer.reads();
     reads.attributes.emplace_back("JobStatus");
-    for_each_job(reads, [&](const JobGroup& job) {
+    const GroupVisitor print = [&](const JobGroup& job) {
       if (printer.add(job.ad)) totals_.add(job.ad, 1);
       return !printer.is_full();
-    });
+    };
+    line_.has("dag") && !AdPrinter::is_customised(line_) ? for_each_by_dag(reads, print)
+                                                         : for_each_job(reads, print);
     printer.finish();
     if (!printer.wants_summary()) return;
     print_text("\n");

@@ -67,7 +67,9 @@ Cell owner(const Value&, const Context& job) { return unless_empty(string_of("Ow
 
 Cell dag_owner(const Value& value, const Context& job) {
   const std::string node = job.my->find("DAGManJobId") ? string_of("DAGNodeName", job) : "";
-  return node.empty() ? owner(value, job) : " |-" + node;
+  return node.empty() ? owner(value, job)
+                      : fmt::format("{:{}}|-{}", "",
+                                    std::clamp<std::int64_t>(integer_of("DAGDepth", job), 1, 40), node);
 }
 
 Cell batch_name(const Value&, const Context& job) {
