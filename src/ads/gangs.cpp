@@ -5,14 +5,17 @@
 
 #include "ads/slot_ads.h"
 #include "ads/values.h"
+#include "model/codes.h"
 
 namespace roost::ads {
 
 Gang gang_of(const classad::Ad& job) {
-  constexpr int parallel_universe = 11;
-  if (integer_of(job, "JobUniverse") != parallel_universe) return {};
+  const bool is_spread = integer_of(job, gang_is_spread).value_or(0) != 0;
+  // An edit cannot change the universe, but may spread a job of the usual one.
+  const auto universe = static_cast<Universe>(integer_of(job, "JobUniverse").value_or(0));
+  if (universe != Universe::parallel && !(is_spread && universe == Universe::vanilla)) return {};
   const auto size = std::clamp<std::int64_t>(integer_of(job, gang_size).value_or(1), 1, largest_gang);
-  return {static_cast<std::uint32_t>(size), integer_of(job, gang_is_spread).value_or(0) != 0};
+  return {static_cast<std::uint32_t>(size), is_spread};
 }
 
 std::vector<std::string> nodes_of(const protocol::JobRecord& record) {

@@ -216,7 +216,7 @@ bool is_read_only(std::string_view attribute) {
       "NumJobStarts", "NumJobCompletions", "NumShadowStarts", "JobRunCount", "TotalSuspensions",
       "RemoteWallClockTime", "CumulativeSuspensionTime", "RemoteUserCpu", "RemoteSysCpu",
       "ExitBySignal", "ExitCode", "ExitSignal", "JobStartDate", "JobCurrentStartDate", "RemoteHost", "LastRemoteHost",
-      "RemoteHosts", "LastRemoteHosts", "AllRemoteHosts", "CurrentHosts", gang_is_spread, failed_on_nodes};
+      "RemoteHosts", "LastRemoteHosts", "AllRemoteHosts", "CurrentHosts", failed_on_nodes};
   // clang-format on
   return std::ranges::any_of(names, [&](auto name) { return text::equal_ignoring_case(name, attribute); });
 }

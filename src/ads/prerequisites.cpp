@@ -1,5 +1,7 @@
 #include "ads/prerequisites.h"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #include "ads/values.h"
@@ -7,6 +9,9 @@
 
 namespace roost::ads {
 namespace {
+
+/// In the order of Awaits.
+constexpr std::array attributes{after_success, after_any_end, after_start, after_failure};
 
 std::optional<protocol::Range> parse_jobs(std::string_view text) {
   constexpr std::uint32_t open_end = std::numeric_limits<std::uint32_t>::max();
@@ -22,12 +27,20 @@ std::optional<protocol::Range> parse_jobs(std::string_view text) {
 
 }  // namespace
 
+std::string_view attribute_for(Awaits awaits) { return attributes.at(static_cast<std::size_t>(awaits)); }
+
+std::vector<std::string> prerequisite_attributes() { return {attributes.begin(), attributes.end()}; }
+
+bool is_prerequisite_attribute(std::string_view name) {
+  return std::ranges::any_of(attributes, [&](auto each) { return text::equal_ignoring_case(each, name); });
+}
+
 std::vector<Prerequisite> prerequisites_of(const classad::Ad& job) {
   std::vector<Prerequisite> found;
-  for (const std::string_view attribute : {after_success, after_any_end}) {
-    const std::string list = string_of(job, attribute);
+  for (const Awaits awaits : {Awaits::success, Awaits::any_end, Awaits::start, Awaits::failure}) {
+    const std::string list = string_of(job, attribute_for(awaits));
     for (const std::string_view item : text::split(list)) {
-      found.push_back({std::string{item}, parse_jobs(item), attribute == after_success});
+      found.push_back({std::string{item}, parse_jobs(item), awaits});
     }
   }
   return found;

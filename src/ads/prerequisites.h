@@ -8,17 +8,26 @@
 #include "classad/ad.h"
 #include "protocol/ranges.h"
 
-// The jobs that a job waits for. Each of the two attributes is a list such as "12, 13.4, 14.0-9".
+// The jobs that a job waits for. Each of the attributes is a list such as "12, 13.4, 14.0-9".
 namespace roost::ads {
 
-inline constexpr std::string_view after_success = "RoostAfter", after_any_end = "RoostAfterAny";
+inline constexpr std::string_view after_success = "RoostAfter", after_any_end = "RoostAfterAny",
+                                  after_start = "RoostAfterStart", after_failure = "RoostAfterFailure";
+
+/// What must have become of all of the jobs. To be cancelled is a failure.
+enum class Awaits { success, any_end, start, failure };
+
+std::string_view attribute_for(Awaits awaits);
+/// Those of all four.
+std::vector<std::string> prerequisite_attributes();
+bool is_prerequisite_attribute(std::string_view name);
 
 struct Prerequisite {
   /// As it was written.
   std::string text;
   /// Absent if the text names no jobs.
   std::optional<protocol::Range> jobs;
-  bool must_succeed = false;
+  Awaits awaits = Awaits::any_end;
 };
 
 std::vector<Prerequisite> prerequisites_of(const classad::Ad& job);

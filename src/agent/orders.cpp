@@ -36,6 +36,7 @@ launch::Launch to_launch(protocol::StartRun& start, const Places& places) {
   launch.add_folders(scratch + "/tmp");
   add_file(launch, scratch + "/.job.ad", std::move(*start.mutable_job_ad()));
   add_file(launch, scratch + "/.machine.ad", std::move(*start.mutable_machine_ad()));
+  if (!start.files().empty()) launch.add_folders(protocol::run_files_folder(scratch));
   for (launch::Launch::File& file : *start.mutable_files()) launch.add_files()->Swap(&file);
   if (start.has_transfer_apart()) {
     launch.mutable_program_apart()->Swap(start.mutable_program_apart());

@@ -147,7 +147,7 @@ std::string Jobs::warning(const JobRecord& record) {
 std::uint32_t Jobs::alike(const Job& job, const Stretch& stretch) {
   if (!site_) site_ = std::make_shared<scheduler::Site>(pool_info().policy(), client::nodes_of(pool_info()));
   std::vector<std::string> attributes = scheduler::attributes_read(job.ad, *site_).attributes;
-  attributes.insert(attributes.end(), {std::string{ads::after_success}, std::string{ads::after_any_end}});
+  std::ranges::move(ads::prerequisite_attributes(), std::back_inserter(attributes));
   return set(job.id.set).ads->alike(stretch, job.id.proc, job.ad, std::move(attributes));
 }
 

@@ -144,6 +144,8 @@ void add_scheduling(Facts& facts, const classad::Ad& job) {
   facts.add("Queue", ads::string_of(job, "BatchQueue"));
   facts.add("After", ads::string_of(job, ads::after_success));
   facts.add("After any", ads::string_of(job, ads::after_any_end));
+  facts.add("On start", ads::string_of(job, ads::after_start));
+  facts.add("On failure", ads::string_of(job, ads::after_failure));
 }
 
 std::string folder_of(Jobs& jobs, const Job& job) {

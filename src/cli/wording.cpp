@@ -66,15 +66,34 @@ std::string with_arguments(std::string_view program, const classad::Ad& job) {
   return line;
 }
 
-/// The recorded words are HTCondor's. Where ours are plainer, we use those.
-std::string hold_reason(const protocol::JobRecord& record) {
-  if (const auto overrun = overrun_of(record)) return overrun->reason;
+/// The limit at which the latest run was stopped, if it was.
+std::string passed_limit(const protocol::Run& run) {
+  using launch::RunState;
   const auto past = [](std::int64_t limit_ms) {
     return "it ran past its time limit of " + text::format_duration(std::chrono::seconds{limit_ms / 1000});
   };
+  const auto size = [](std::int64_t kib) { return text::format_size(kib, text::SizeUnit::kib); };
+  switch (run.state().interruption()) {
+    case RunState::RUN_LIMIT: return past(run.limits().run_ms());
+    case RunState::EXECUTE_LIMIT: return past(run.limits().execute_ms());
+    case RunState::MEMORY_LIMIT:
+      return "out of memory: its limit was " + size(run.confinement().memory_kib());
+    case RunState::MACHINE_OUT_OF_MEMORY: return "the machine ran out of memory";
+    case RunState::DISK_LIMIT:
+      return "out of scratch space: its limit was " + size(run.confinement().disk_kib());
+    case RunState::PROCESS_LIMIT:
+      return fmt::format("it had more than its limit of {} processes and threads",
+                         run.confinement().processes());
+    default: return "";
+  }
+}
+
+/// The recorded words are HTCondor's. Where ours are plainer, we use those.
+std::string hold_reason(const protocol::JobRecord& record) {
+  if (const auto overrun = overrun_of(record)) return overrun->reason;
   switch (HoldCode{record.hold().code()}) {
-    case HoldCode::execute_limit_exceeded: return past(record.run().limits().execute_ms());
-    case HoldCode::run_limit_exceeded: return past(record.run().limits().run_ms());
+    case HoldCode::execute_limit_exceeded:
+    case HoldCode::run_limit_exceeded: return passed_limit(record.run());
     case HoldCode::submitted_on_hold: return "it was submitted on hold";
     default: return record.hold().reason();
   }
@@ -117,6 +136,7 @@ std::string recorded_reason(const protocol::JobRecord& record) {
     case protocol::CANCELLING:
     case protocol::CANCELLED: return record.remove_reason();
     case protocol::FAILED:
+      if (std::string limit = passed_limit(record.run()); !limit.empty()) return limit;
       if (record.exit().has_signal()) return "killed by " + submit::signal_name(record.exit().signal());
       return record.exit().has_code() ? fmt::format("exit status {}", record.exit().code()) : "";
     default: return "";

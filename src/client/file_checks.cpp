@@ -131,11 +131,11 @@ struct FileChecks::Job {
   }
 };
 
-void FileChecks::check(const classad::Ad& ad, bool all) {
+void FileChecks::check(const classad::Ad& ad, std::string_view interpreter, bool all) {
   const Job job{ad, string_in(ad, "Iwd"), string_in(ad, "ShouldTransferFiles") == "YES"};
   if (!is_known(job.folder)) return;
   check_folder(job);
-  check_program(job);
+  interpreter.empty() ? check_program(job) : check_interpreter(job, interpreter);
   if (!all) return;
   check_inputs(job);
   check_output("output", "Out", job, job.transfers);
@@ -188,6 +188,15 @@ void FileChecks::check_program(const Job& job) {
          fmt::format("{} is not {}", path, is_copied ? "readable" : "executable"),
          fmt::format("run `chmod +{} {}`", is_copied ? 'r' : 'x', text::shell_word(path)));
   }
+}
+
+void FileChecks::check_interpreter(const Job& job, std::string_view name) {
+  const std::string path = job.path(name);
+  if (!is_new('x', path)) return;
+  const int error = ::access(path.c_str(), X_OK) != 0 ? errno : is_folder(path) ? EISDIR : 0;
+  if (error == 0) return;
+  fail(unfit_here_, "executable", fmt::format("the script's interpreter {} {}", path, trouble(error)),
+       "name a program by its full path, as in `#!/bin/sh`");
 }
 
 void FileChecks::check_script(const std::string& path) {

@@ -32,14 +32,16 @@ class FileChecks {
         report_{std::move(report)},
         unfit_here_{is_for_cluster ? Weight::warning : Weight::fatal_now} {}
 
-  /// `all` is false for just the program and the initial folder.
-  void check(const classad::Ad& ad, bool all);
+  /// `all` is false for just the program and the initial folder. A job that brings its script along has an
+  /// `interpreter`, and no program.
+  void check(const classad::Ad& ad, std::string_view interpreter, bool all);
 
  private:
   struct Job;
 
   void check_folder(const Job& job);
   void check_program(const Job& job);
+  void check_interpreter(const Job& job, std::string_view name);
   void check_script(const std::string& path);
   void check_inputs(const Job& job);
   void check_input(std::string_view command, const Job& job, std::string_view name);

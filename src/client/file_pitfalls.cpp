@@ -54,15 +54,19 @@ std::string search_path_of(const classad::Ad& job, const protocol::Submission& s
   return path;
 }
 
-/// What `#!/usr/bin/env` will look for. Empty for any other program, and if options may steer the search.
-std::string sought_by_env(const std::string& program) {
+/// What follows the program's `#!`, if it has one.
+std::string interpreter_line(const std::string& program) {
   constexpr std::size_t read_by_kernel = 256;
   struct stat status{};
   if (::stat(program.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
   if (::access(program.c_str(), R_OK) != 0) return {};
   const std::string start = os::read_file(program, read_by_kernel);
   if (!start.starts_with("#!")) return {};
-  const std::string_view line = text::trim(std::string_view{start}.substr(0, start.find('\n')).substr(2));
+  return std::string{text::trim(std::string_view{start}.substr(0, start.find('\n')).substr(2))};
+}
+
+/// What `/usr/bin/env` will look for. Empty for any other interpreter, and if options may steer the search.
+std::string sought_by_env(std::string_view line) {
   const std::vector<std::string_view> words = text::split(line, text::blanks);
   if (words.size() < 2 || !words[0].ends_with("/env")) return {};
   // Without -S, the rest of the line is one word.
@@ -105,6 +109,8 @@ void FilePitfalls::check_overwriting(const Suspect& job) {
       logs_.insert(file);
     } else if (logs_.contains(file)) {
       refuse("event log");
+    } else if (ads::integer_of(job.ad, "AppendOutput").value_or(0) != 0) {
+      continue;
     } else if (std::exchange(previous, file) != file && (!outputs_.insert(file).second || job.count > 1)) {
       job.warn({command, fmt::format("several jobs write to {}, and will overwrite each other", path),
                 fmt::format("put `{}` in the name", job.submission().has_command_line() ? "{id}"
@@ -121,7 +127,9 @@ void FilePitfalls::check_env_line(const Suspect& job) {
   const std::string program = ads::path_of(job.ad, "Cmd");
   const std::string search_path = search_path_of(job.ad, job.submission());
   if (search_path.find("$$(") != npos || !scripts_.emplace(program, search_path).second) return;
-  const std::string name = sought_by_env(program);
+  const auto& interpreter = job.submission().command_line().interpreter();
+  const std::string name =
+      sought_by_env(interpreter.empty() ? interpreter_line(program) : text::join(interpreter, " "));
   if (name.empty()) return;
   const std::string start = ads::string_of(job.ad, "Iwd");
   const auto has_it = [&](std::string_view folder) {

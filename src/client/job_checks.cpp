@@ -198,7 +198,9 @@ class Checker {
     const std::vector<ads::Prerequisite> prerequisites = ads::prerequisites_of(job);
     pool_.check_prerequisites(job_, prerequisites);
     const bool starts_later = is_held || checks_.starts_later || !prerequisites.empty();
-    (starts_later ? later_files_ : files_).check(job, checks_all_files);
+    const auto& interpreter = set_->submission->command_line().interpreter();
+    (starts_later ? later_files_ : files_)
+        .check(job, interpreter.empty() ? std::string_view{} : interpreter[0], checks_all_files);
     pool_.check_request(job_, job);
   }
 

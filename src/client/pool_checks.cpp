@@ -166,10 +166,10 @@ PoolChecks::PoolChecks(const Destination& destination, Report report)
 PoolChecks::~PoolChecks() = default;
 
 void PoolChecks::check_prerequisites(JobId id, std::span<const ads::Prerequisite> prerequisites) {
-  for (const auto& [typed, jobs, must_succeed] : prerequisites) {
-    const auto refuse = [&, command = must_succeed ? "after" : "after_any"](std::string message,
-                                                                            const char* fix) {
-      report_(Weight::always_fatal, {command, std::move(message), fix});
+  for (const auto& [typed, jobs, awaits] : prerequisites) {
+    const auto refuse = [&, attribute = ads::attribute_for(awaits)](std::string message, const char* fix) {
+      report_(Weight::always_fatal,
+              {std::string{submit::find_command(attribute)->command->name}, std::move(message), fix});
     };
     if (!jobs)
       return refuse(macro::backquoted(typed) + " names no jobs", "list ids, as in `12, 13.4, 14.0-9`");
@@ -195,10 +195,6 @@ std::uint32_t PoolChecks::job_count(SetId set) {
 void PoolChecks::check_request(JobId id, const classad::Ad& job) {
   if (!scheduler_ || !asks_anew(id, job)) return;
   if (may_want_gpus(job)) destination_.on_gpu_request();
-  if (destination_.pool->policy().queues().empty() && job.find("BatchQueue") != nullptr) {
-    report_(Weight::warning, {"batch_queue", "this pool has no queues, so the job's queue has no effect",
-                              "define the queue in roost.conf, or name none"});
-  }
   const protocol::Explanation why =
       scheduler_->explain_newcomer({destination_.owner, id.set}, job, time_in(*destination_.pool));
   if (const auto fault = useless_retry(job, *destination_.pool)) report_(Weight::warning, *fault);

@@ -124,9 +124,11 @@ std::string cap_obstacle(const Explanation& why) {
 std::string dependency_phrase(const Obstacle& obstacle) {
   const std::string& jobs = obstacle.subject();
   const bool is_set = jobs.find('.') == std::string::npos;
-  if (!is_set && jobs.find('-') == std::string::npos) return fmt::format("job {} has to finish first", jobs);
-  return fmt::format("{} {} to finish first, with {} to go", is_set ? "set " + jobs : "jobs " + jobs,
-                     is_set ? "has" : "have", named_amount("Jobs", obstacle.wanted()));
+  const char* verb = obstacle.available() > 0 ? "start" : "finish";
+  if (!is_set && jobs.find('-') == std::string::npos)
+    return fmt::format("job {} has to {} first", jobs, verb);
+  return fmt::format("{} {} to {} first, with {} to go", is_set ? "set " + jobs : "jobs " + jobs,
+                     is_set ? "has" : "have", verb, named_amount("Jobs", obstacle.wanted()));
 }
 
 /// "alice's python (pid 4242) uses 5.9 CPUs"

@@ -1,15 +1,21 @@
 // What people do to jobs that are in the queue: cancel, hold, edit and the rest.
 #include <algorithm>
+#include <csignal>
 #include <limits>
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
+#include "ads/values.h"
 #include "controller/commands.h"
 #include "controller/controller.h"
 #include "controller/limits.h"
 #include "controller/more_memory.h"
+#include "controller/needs.h"
+#include "controller/shorten.h"
 #include "protocol/phases.h"
 #include "text/printable.h"
+#include "text/strings.h"
 
 namespace roost::controller {
 namespace {
@@ -33,6 +39,8 @@ void check_size(const google::protobuf::RepeatedPtrField<protocol::Attribute>& e
 void check(const Act& request) {
   if (request.reason().size() > longest_reason)
     throw Refusal{fmt::format("a reason may have {} bytes at most", longest_reason)};
+  if (request.verb() == Act::SIGNAL && (request.signal() < 1 || request.signal() >= NSIG))
+    throw Refusal{fmt::format("there is no signal {}", request.signal())};
   check_size(request.edits());
   for (const protocol::Attribute& edit : request.edits()) {
     const std::string name = text::printable(edit.name());
@@ -45,6 +53,14 @@ void check(const Act& request) {
       throw Refusal{error.what()};
     }
   }
+}
+
+/// Null if the request does not set it.
+const protocol::Attribute* edit_of(const Act& request, std::string_view attribute) {
+  const auto found = std::ranges::find_if(request.edits(), [&](const protocol::Attribute& edit) {
+    return text::equal_ignoring_case(edit.name(), attribute);
+  });
+  return found == request.edits().end() ? nullptr : &*found;
 }
 
 bool is_wanted(const Act& request, protocol::Phase phase) {
@@ -118,6 +134,7 @@ Acting Controller::plan_act(const Asker& asker, Act request) const {
       if (request.all_users() || queue_.owner_of(set.set) == asker.name) acting.left.push_back({set, 0});
     }
   }
+  request.set_reason(fmt::format("{} (by user {})", request.reason(), asker.name));
   acting.request = std::move(request);
   return acting;
 }
@@ -137,7 +154,7 @@ bool Controller::go_on(const Asker& asker, Acting& acting, Time now) {
   Change change{std::move(*jobs), now};
   if (!asker.speaks_for(queue_.owner_of(rest.set))) {
     result.set_not_permitted(result.not_permitted() + count);
-  } else if (is_wanted(acting.request, change.phase()) && carry_out(asker, acting.request, change)) {
+  } else if (is_wanted(acting.request, change.phase()) && carry_out(acting.request, change)) {
     // A retry has made sure of its room, and must queue all that it has recalled.
     count = apply_to_portion(std::move(change), acting.request.verb() != Act::RETRY);
     if (const std::string& owner = queue_.owner_of(rest.set); owner != asker.name)
@@ -150,8 +167,8 @@ bool Controller::go_on(const Asker& asker, Acting& acting, Time now) {
   return true;
 }
 
-bool Controller::carry_out(const Asker& asker, const Act& request, Change& change) {
-  const std::string reason = fmt::format("{} (by user {})", request.reason(), asker.name);
+bool Controller::carry_out(const Act& request, Change& change) {
+  const std::string& reason = request.reason();
   const auto signal = [&](std::string_view attribute) {
     if (!protocol::has_live_run(change.record())) return 0;
     return signal_in(queue_.ads(change.jobs.set())->ad(change.jobs.first(), change.record()), attribute);
@@ -165,14 +182,12 @@ bool Controller::carry_out(const Asker& asker, const Act& request, Change& chang
     case Act::RELEASE: return release(change, reason);
     case Act::SUSPEND: return suspend(change);
     case Act::CONTINUE: return resume(change);
-    case Act::EDIT:
-      edit(change, request.edits());
-      heed_stated_memory(change, request, *queue_.ads(change.jobs.set()));
-      check_size(change.record().edits());
-      if (protocol::has_live_run(change.record())) renew_time_limits(change);
-      break;
+    case Act::SIGNAL: return send_signal(change, request.signal());
+    case Act::REQUEUE: return vacate(change);
+    case Act::EDIT: carry_out_edit(request, change); break;
     case Act::RETRY:
       if (!retry(change)) return false;
+      if (is_orphan(*queue_.find_set(change.jobs.set()))) queue_.part_from_parent(change.jobs.set());
       break;
     default: return false;
   }
@@ -180,7 +195,33 @@ bool Controller::carry_out(const Asker& asker, const Act& request, Change& chang
   return true;
 }
 
-/// They are all that an edit changes of a run.
+void Controller::carry_out_edit(const Act& request, Change& change) {
+  const protocol::Stretch& jobs = change.jobs;
+  const auto ads = queue_.ads(jobs.set());
+  edit(change, request.edits());
+  heed_stated_memory(change, request, *ads);
+  check_size(change.record().edits());
+  if (std::ranges::any_of(request.edits(), ads::is_prerequisite_attribute, &protocol::Attribute::name))
+    check_edited_needs(jobs, queue_, counters_.next_set);
+
+  if (protocol::has_live_run(change.record())) {
+    if (edit_of(request, ads::gang_is_spread) != nullptr)
+      throw Refusal{fmt::format("the nodes of job {} cannot be changed while it runs",
+                                to_string(protocol::first_job(jobs)))};
+    // A run counts against the set's new limit, though it has started under none.
+    if (const protocol::Attribute* limit = edit_of(request, "JobMaterializeLimit")) {
+      edit_as_at_start(change, *limit);
+      is_scheduler_stale_ = true;
+    }
+    renew_time_limits(change);
+  }
+  const bool are_first = !queue_.first_in({jobs.set(), 0, jobs.first()});
+  if (are_first && edit_of(request, "JobBatchName") != nullptr) {
+    queue_.rename(jobs.set(), shorten(ads::string_of(ads->ad(jobs.first(), jobs.record()), "JobBatchName"),
+                                      longest_summary));
+  }
+}
+
 void Controller::renew_time_limits(Change& change) {
   const classad::Ad job = queue_.ads(change.jobs.set())->ad(change.jobs.first(), change.record());
   const JobId id = protocol::first_job(change.jobs);

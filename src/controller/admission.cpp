@@ -25,7 +25,6 @@
 namespace roost::controller {
 namespace {
 
-constexpr std::size_t longest_summary = 300;
 /// They all enter the queue at once.
 constexpr std::size_t most_stretches = 200'000;
 /// So do their log records. This leaves over a hundred bytes for each job of the largest submit.
@@ -86,6 +85,7 @@ void Admission::open_set() {
   store::Set set{first_,
                  std::make_shared<protocol::Submission>(std::move(*request_.mutable_submissions(index)))};
   set.info.set_id(first_.id() + index);
+  set.info.set_parent(set.submission->parent());
   set.info.set_job_count(submit::SetIndex{set.submission}.job_count());
   load_.jobs += set.info.job_count();
   load_.bytes += set.submission->ByteSizeLong();

@@ -15,6 +15,9 @@
 
 namespace roost::controller {
 
+/// Of a set's name, and of its command.
+inline constexpr std::size_t longest_summary = 300;
+
 /// A submission that has been found sound, and has an id.
 struct Admitted {
   store::Set set;
@@ -38,6 +41,7 @@ class Admission {
   std::pair<SetId, SetId> ids() const { return {first_.id(), first_.id() + request_.submissions_size()}; }
   /// So far.
   const Load& load() const { return load_; }
+  const std::vector<Admitted>& sets() const { return sets_; }
   std::vector<Admitted> take_sets() { return std::move(sets_); }
   std::vector<protocol::LogEntry> take_log_entries() { return outbox_.take(); }
   std::set<std::pair<SetId, SetId>> take_needs() { return std::move(changes_.needs); }

@@ -24,6 +24,11 @@ constexpr const char *jax_share = "XLA_PYTHON_CLIENT_MEM_FRACTION",
 
 bool is_slice(const Card& card) { return card.uuid().starts_with("MIG-"); }
 
+bool has_device_filter(const protocol::Run& run, const protocol::Node& node) {
+  return run.confinement().has_cards() && !node.enforcement().cgroup().empty() &&
+         node.enforcement().why_no_device_filter().empty();
+}
+
 /// CUDA counts only the cards that it can open, so the filter shifts the numbers. Nothing for a slice, or for
 /// a declared id that does not tell.
 std::optional<std::int64_t> cuda_index(const Card& card, const std::vector<Card>& booked, bool is_filtered) {
@@ -53,8 +58,7 @@ double part_beside_context(const protocol::Run& run) {
 Variables card_names(const protocol::Run& run, const protocol::Node& node) {
   Variables variables{{"CUDA_VISIBLE_DEVICES", no_gpu}, {"NVIDIA_VISIBLE_DEVICES", "none"}};
   const std::vector<Card> cards = ads::booked_cards(run, node);
-  const bool is_filtered = run.confinement().has_cards() && !node.enforcement().cgroup().empty() &&
-                           node.enforcement().why_no_device_filter().empty();
+  const bool is_filtered = has_device_filter(run, node);
   std::vector<std::string> ids, names, indices, for_containers;
   for (const Card& card : cards) {
     ids.push_back(card.id());
@@ -74,6 +78,18 @@ Variables card_names(const protocol::Run& run, const protocol::Node& node) {
   if (for_containers.size() == cards.size())
     variables["NVIDIA_VISIBLE_DEVICES"] = text::join(for_containers, ",");
   return variables;
+}
+
+std::vector<std::string> card_numbers(const protocol::Run& run, const protocol::Node& node) {
+  const std::vector<Card> cards = ads::booked_cards(run, node);
+  const bool is_filtered = has_device_filter(run, node);
+  std::vector<std::string> numbers;
+  numbers.reserve(cards.size());
+  for (const Card& card : cards) {
+    const std::optional<std::int64_t> index = cuda_index(card, cards, is_filtered);
+    numbers.push_back(index ? std::to_string(*index) : cuda_name(card, is_filtered));
+  }
+  return numbers;
 }
 
 void restrain_frameworks(Variables& variables, const protocol::Run& run) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "protocol/job.pb.h"
 
@@ -12,6 +13,9 @@ using Variables = std::map<std::string, std::string, std::less<>>;
 
 /// Those that lead programs to the cards that the run has booked, and to no others.
 Variables card_names(const protocol::Run& run, const protocol::Node& node);
+
+/// What CUDA calls each of those within the run: its number, or its id if it has none.
+std::vector<std::string> card_numbers(const protocol::Run& run, const protocol::Node& node);
 
 /// Keeps TensorFlow and JAX from taking a card's memory before they need it, unless the variables already
 /// say otherwise.

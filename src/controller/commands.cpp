@@ -24,6 +24,14 @@ void stop_run(Change& change, Stop stop) {
   change.order_stop(stop.at_once ? Control::KILL : Control::STOP, stop.signal);
 }
 
+void set_in(google::protobuf::RepeatedPtrField<protocol::Attribute>& overlay,
+            const protocol::Attribute& attribute) {
+  const auto earlier = std::find_if(overlay.begin(), overlay.end(), [&](const protocol::Attribute& other) {
+    return text::equal_ignoring_case(other.name(), attribute.name());
+  });
+  (earlier == overlay.end() ? *overlay.Add() : *earlier) = attribute;
+}
+
 }  // namespace
 
 protocol::Hold make_hold(HoldCode code, std::string reason, int subcode) {
@@ -74,6 +82,12 @@ bool vacate(Change& change, Stop stop) {
   return true;
 }
 
+bool send_signal(Change& change, int signal) {
+  if (!is_on_a_machine(change.phase())) return false;
+  change.order(0, Control::SIGNAL, signal);
+  return true;
+}
+
 bool suspend(Change& change) {
   if (change.phase() != protocol::RUNNING) return false;
   change.enter(protocol::SUSPENDED);
@@ -118,10 +132,11 @@ void edit(Change& change, const protocol::Attribute& attribute) {
   auto& overlay = *change.record().mutable_edits();
   if (protocol::has_live_run(change.record()) && !change.run().has_edits_at_start())
     *change.run().mutable_edits_at_start()->mutable_attributes() = overlay;
-  const auto earlier = std::find_if(overlay.begin(), overlay.end(), [&](const protocol::Attribute& other) {
-    return text::equal_ignoring_case(other.name(), attribute.name());
-  });
-  (earlier == overlay.end() ? *overlay.Add() : *earlier) = attribute;
+  set_in(overlay, attribute);
+}
+
+void edit_as_at_start(Change& change, const protocol::Attribute& attribute) {
+  set_in(*change.run().mutable_edits_at_start()->mutable_attributes(), attribute);
 }
 
 }  // namespace roost::controller

@@ -24,6 +24,8 @@ bool release(Change& change, const std::string& reason);
 bool cancel(Change& change, const std::string& reason, Stop stop = {});
 /// Ends the run, and lets the job wait for another.
 bool vacate(Change& change, Stop stop = {});
+/// To its first rank, whose processes are the ones that the user has started.
+bool send_signal(Change& change, int signal);
 bool suspend(Change& change);
 bool resume(Change& change);
 /// Lets a finished job that leave_in_queue has kept go to the history.
@@ -31,5 +33,7 @@ bool dismiss(Change& change);
 bool retry(Change& change);
 void edit(Change& change, const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits);
 void edit(Change& change, const protocol::Attribute& attribute);
+/// For a live run that has been edited: as if it had started with this.
+void edit_as_at_start(Change& change, const protocol::Attribute& attribute);
 
 }  // namespace roost::controller

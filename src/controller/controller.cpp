@@ -42,6 +42,7 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
     patrol_.consider(*queue_.ads(jobs.set()), jobs, now);
     return true;
   });
+  if (options_.trouble.empty()) cancel_orphans();
   list_members(now);
   renew_scheduler(recovered.scheduler_memory, now);
 }
@@ -139,6 +140,8 @@ void Controller::apply(Change change) {
   const protocol::Stretch& jobs = change.jobs;
   const protocol::Range range = protocol::range_of(jobs);
   const protocol::Phase phase = change.phase();
+  const bool have_run = jobs.record().starts() > 0;
+  cancel_children_if_due(jobs, queue_.record(protocol::first_job(jobs)).phase());
   if (!change.events.empty()) {
     const protocol::SetInfo& set = *queue_.find_set(jobs.set());
     outbox_.add(log_writer_of(set), *queue_.ads(jobs.set()), jobs, change.events, submit_host(set));
@@ -154,7 +157,7 @@ void Controller::apply(Change change) {
   patrol_.note_change(queue_.owner_of(jobs.set()), jobs.set(), change.now);
   watches_.note_change(range);
   queue_.replace(std::move(change.jobs), change.now);
-  waiting_.look_again_at(dependents_.note_change(range, phase, queue_));
+  waiting_.look_again_at(dependents_.note_change(range, phase, have_run, queue_));
   effects_due_ = sooner(effects_due_, change.now + unhurried);
 }
 

@@ -126,8 +126,19 @@ class Controller {
   bool go_on(const Asker& asker, Acting& acting, Time now);
   bool retry_some(const Lookup& retry, std::span<const store::Recalled> recalled, Retrying& retrying,
                   Time now);
-  bool carry_out(const Asker& asker, const protocol::Act& request, Change& change);
+  bool carry_out(const protocol::Act& request, Change& change);
+  void carry_out_edit(const protocol::Act& request, Change& change);
   void renew_time_limits(Change& change);
+
+  // children.cpp
+  /// Throws Refusal unless the set may have the parent that it names.
+  void require_parent(const protocol::SetInfo& child) const;
+  bool is_orphan(const protocol::SetInfo& set) const;
+  /// For jobs that are about to get this record.
+  void cancel_children_if_due(const protocol::Stretch& jobs, protocol::Phase before);
+  /// What an earlier controller has left undone of that.
+  void cancel_orphans();
+  void begin_cancelling(std::span<const SetId> children, protocol::Act::Verb verb, std::string_view fate);
 
   // errands.cpp
   void begin_errand(Errand errand, Time now);

@@ -23,6 +23,8 @@ std::string verb_of(const Act& act) {
     case Act::SUSPEND: return "suspended";
     case Act::CONTINUE: return "continued";
     case Act::RETRY: return "retried";
+    case Act::SIGNAL: return fmt::format("sent signal {} to", act.signal());
+    case Act::REQUEUE: return "requeued";
     default: break;
   }
   std::vector<std::string_view> names;

@@ -9,6 +9,7 @@
 #include "ads/values.h"
 #include "controller/card_variables.h"
 #include "controller/gang_order.h"
+#include "controller/run_variables.h"
 #include "model/codes.h"
 #include "model/search_path.h"
 #include "submit/words.h"
@@ -51,6 +52,7 @@ Variables without_parent_job(Variables submitters) {
   for (const char* name : thread_counts) submitters.erase(name);
   forget_cards(submitters);
   forget_gang(submitters);
+  forget_run_variables(submitters);
   std::erase_if(submitters, [&](const auto& variable) {
     return variable.first.starts_with("_CONDOR_") ||
            (!scratch.empty() && variable.second.starts_with(scratch));

@@ -19,12 +19,12 @@ bool Controller::go_on_with_first(std::deque<Errand>& errands, Time now) {
   try {
     if (auto* acting = std::get_if<Acting>(&work)) {
       if (go_on(asker, *acting, now)) return true;
-      *answer(caller).mutable_acted() = std::move(acting->acted);
-    } else if (go_on(caller, asker, std::get<Submitting>(work), now)) {
+      if (caller) *answer(*caller).mutable_acted() = std::move(acting->acted);
+    } else if (go_on(caller.value(), asker, std::get<Submitting>(work), now)) {
       return true;
     }
   } catch (const Refusal& refusal) {
-    answer(caller).set_error(refusal.what());
+    if (caller) answer(*caller).set_error(refusal.what());
     give_back_ids(errands.front());
   }
   if (const auto* acting = std::get_if<Acting>(&work)) record_deeds(asker, *acting);

@@ -36,7 +36,8 @@ struct Acting {
 /// A user's errands are done in the order in which they came.
 // NOLINTNEXTLINE(bugprone-exception-escape): its implicit move assignment is not noexcept.
 struct Errand {
-  Caller caller;
+  /// Absent for one that the controller has set itself.
+  std::optional<Caller> caller;
   Asker asker;
   std::variant<Submitting, Acting> work;
 };

@@ -77,8 +77,12 @@ protocol::Explanation Controller::explain_absence(const protocol::Stretch& jobs)
   }
   const classad::Ad job = queue_.ads(jobs.set())->ad(jobs.first(), jobs.record());
   for (const ads::Prerequisite& needed : ads::prerequisites_of(job)) {
-    const std::uint32_t left = needed.jobs ? protocol::unfinished(queue_.unfinished(*needed.jobs)) : 0;
+    if (!needed.jobs) continue;
+    const bool needs_only_start = needed.awaits == ads::Awaits::start;
+    const std::uint32_t left = needs_only_start ? queue_.unstarted(*needed.jobs)
+                                                : protocol::unfinished(queue_.unfinished(*needed.jobs));
     if (left == 0) continue;
+    obstacle.set_available(needs_only_start ? 1 : 0);
     obstacle.set_kind(Obstacle::DEPENDENCY);
     obstacle.set_subject(needed.text);
     obstacle.set_wanted(static_cast<double>(left));

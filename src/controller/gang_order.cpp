@@ -8,6 +8,7 @@
 #include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "ads/values.h"
+#include "controller/run_variables.h"
 #include "model/codes.h"
 #include "model/node_placeholder.h"
 #include "ranks/moved_folder.h"
@@ -35,6 +36,13 @@ class Settings {
 
   void insist(std::string_view name, std::string_view value) const {
     for (Program* program : programs_) entry(*program, name) = fmt::format("{}={}", name, value);
+  }
+  void unset(std::string_view name) const {
+    for (Program* program : programs_) {
+      auto& entries = *program->mutable_environment();
+      entry(*program, name).swap(*entries.rbegin());
+      entries.RemoveLast();
+    }
   }
   /// Unless the user has chosen otherwise.
   void suggest(std::string_view name, std::string_view value) const {
@@ -86,14 +94,6 @@ std::string alias_of(const GangView& gang, const protocol::Run& run, std::size_t
   return fmt::format("roost{}-{}", rank, name);
 }
 
-/// Returns its path.
-std::string add_file(protocol::StartRun& order, std::string_view name, std::string content) {
-  launch::Launch::File& file = *order.add_files();
-  file.set_path(order.scratch() + std::string{name});
-  file.set_content(std::move(content));
-  return file.path();
-}
-
 /// Left to itself, Open MPI starts a rank for each core of the machine, and binds them from core 0 on.
 void keep_mpirun_to(std::int64_t cpus, const Settings& settings) {
   settings.insist("OMPI_MCA_orte_set_default_slots", std::to_string(cpus));
@@ -111,9 +111,9 @@ void list_hosts(protocol::StartRun& order, const protocol::JobRecord& record, co
     for_open_mpi += fmt::format("{} slots={}\n", rank == 0 ? "localhost" : alias, cpus);
     for_mpich += fmt::format("{}:{}\n", alias, cpus);
   }
-  settings.insist("ROOST_NODEFILE", add_file(order, "/.nodes", std::move(nodes)));
-  settings.insist("HYDRA_HOST_FILE", add_file(order, "/.hosts.mpich", std::move(for_mpich)));
-  const std::string path = add_file(order, "/.hosts.openmpi", std::move(for_open_mpi));
+  settings.insist("ROOST_NODEFILE", add_run_file(order, "nodes", std::move(nodes)));
+  settings.insist("HYDRA_HOST_FILE", add_run_file(order, "hosts.mpich", std::move(for_mpich)));
+  const std::string path = add_run_file(order, "hosts.openmpi", std::move(for_open_mpi));
   settings.insist("OMPI_MCA_orte_default_hostfile", path);
   settings.insist("PRTE_MCA_prte_default_hostfile", path);
   settings.suggest("PRTE_MCA_hwloc_default_binding_policy", "none");
@@ -148,16 +148,21 @@ void lead_gang(protocol::StartRun& order, const protocol::JobRecord& record, con
     member.set_address(gang.nodes[rank]->address());
     member.set_scratch(run.scratch());
   }
-  add_file(order, ranks::roster_file, roster.SerializeAsString());
+  add_run_file(order, ranks::roster_file, roster.SerializeAsString());
 
   // Open MPI's daemons do not share memory with each other, and by default it does not use loopback.
   const auto has_no_network = [](const protocol::Node* node) {
     return node->address().empty() || node->address().starts_with("127.") || node->address() == "::1";
   };
-  if (std::ranges::all_of(gang.nodes, has_no_network)) settings.suggest(interfaces_variable, "lo");
+  if (gang.nodes.size() > 1 && std::ranges::all_of(gang.nodes, has_no_network))
+    settings.suggest(interfaces_variable, "lo");
 
   // No name server knows the aliases, and one that is down would hold up the start for each.
   settings.suggest("OMPI_MCA_if_base_do_not_resolve", "1");
+
+  // Grid Engine's variables would have Open MPI call for its qrsh.
+  settings.insist("OMPI_MCA_plm_rsh_disable_qrsh", "1");
+  settings.insist("PRTE_MCA_plm_ssh_disable_qrsh", "1");
 
   const std::string shell = remote_shell_of(first);
   settings.insist("ROOST_RSH", shell);
@@ -202,6 +207,16 @@ void follow_in_gang(const protocol::StartRun& order, const classad::Ad& job, con
     settings.insist(name, order.scratch() + "/tmp");
 }
 
+void tell_of_booking(protocol::StartRun& order, const protocol::JobRecord& record,
+                     const protocol::CommandLine& line, const GangView& gang, const Settings& settings) {
+  std::vector<Seat> seats;
+  seats.reserve(gang.nodes.size());
+  for (const protocol::Node* node : gang.nodes)
+    seats.push_back({ads::run_of(record, static_cast<int>(seats.size())), *node});
+  for (const auto& [name, value] : run_variables(line, seats, gang.rank, order))
+    value.empty() ? settings.unset(name) : settings.insist(name, value);
+}
+
 }  // namespace
 
 void fill_in_node(classad::Ad& job, const GangView& gang) {
@@ -232,14 +247,22 @@ std::int64_t default_threads(const classad::Ad& job, std::string_view variable, 
 }
 
 void join_gang(protocol::StartRun& order, const classad::Ad& job, const protocol::Stretch& stretch,
-               const GangView& gang) {
+               const protocol::CommandLine& line, const protocol::Node& node, const GangView& gang) {
   const protocol::JobRecord& record = stretch.record();
   const Settings settings{order};
+  const GangView alone{.nodes = {&node}};
+  const bool knows_its_nodes = !line.run_variables().empty();
+  if (knows_its_nodes) tell_of_booking(order, record, line, gang.nodes.empty() ? alone : gang, settings);
   const std::int64_t cpus = cpus_of(ads::run_of(record, static_cast<int>(gang.rank)));
   if (cpus == 0) return;  // It books nothing, and so has nothing to be kept to.
   keep_mpirun_to(cpus, settings);
-  if (gang.rank == 0 && (is_parallel(job) || runs_mpirun(job))) list_hosts(order, record, gang, settings);
-  if (gang.nodes.size() < 2) return;
+  if (gang.rank == 0 && (is_parallel(job) || gang.nodes.size() > 1 || runs_mpirun(job) || knows_its_nodes))
+    list_hosts(order, record, gang, settings);
+  if (gang.nodes.size() < 2) {
+    // It may give mpirun its node's name, which need not be one that mpirun takes for its own.
+    if (knows_its_nodes) lead_gang(order, record, alone, settings);
+    return;
+  }
 
   settings.insist("_CONDOR_PROCNO", std::to_string(gang.rank));
   settings.insist("_CONDOR_NPROCS", std::to_string(gang.nodes.size()));

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "ads/values.h"
 #include "controller/commands.h"
 
 namespace roost::controller {
@@ -80,6 +81,11 @@ std::optional<protocol::Hold> hold_for_overrun(const protocol::Run& run, const p
                                    run.confinement().processes(), node.processes_per_cpu()));
     default: return std::nullopt;
   }
+}
+
+bool ends_job(const protocol::Hold& overrun, const classad::Ad& job) {
+  const bool is_of_time = HoldCode{overrun.code()} != HoldCode::out_of_resources;
+  return ads::integer_of(job, is_of_time ? "TimeLimitEnds" : "MemoryLimitEnds").value_or(0) != 0;
 }
 
 }  // namespace roost::controller

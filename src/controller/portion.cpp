@@ -12,12 +12,8 @@ std::uint32_t portion_of(const ads::JobAds& ads, const protocol::Stretch& jobs) 
   if (jobs.count() == 1) return 1;
   const classad::Tally tally;
   const classad::Ad first = ads.ad(jobs.first(), jobs.record());
-  std::vector<std::string> read{"UserLog",
-                                "SubmitEventNotes",
-                                "SubmitEventUserNotes",
-                                "Iwd",
-                                std::string{ads::after_success},
-                                std::string{ads::after_any_end}};
+  std::vector<std::string> read = ads::prerequisite_attributes();
+  read.insert(read.end(), {"UserLog", "SubmitEventNotes", "SubmitEventUserNotes", "Iwd"});
   for (const std::string& attribute : read) classad::evaluate(attribute, {.my = &first});  // For its price.
   const std::uint64_t alike = ads.alike(jobs, jobs.first(), first, std::move(read));
   const std::uint64_t affordable = steps_per_slice / 2 / (tally.steps() + 1);

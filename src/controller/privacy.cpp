@@ -34,7 +34,10 @@ void erase_if(Entries& entries, Predicate is_unwanted) {
 void hide_environment(protocol::Submission& submission, SetId set) {
   const PublicNames shown = public_names(submission, set);
   submission.clear_environment();
-  if (submission.has_command_line()) submission.mutable_command_line()->clear_environment();
+  if (submission.has_command_line()) {
+    submission.mutable_command_line()->clear_environment();
+    submission.mutable_command_line()->clear_script();
+  }
   erase_if(*submission.mutable_macro_environment(), [&](const std::string& entry) {
     return !shown.variables.contains(entry.substr(0, entry.find('=')));
   });

@@ -53,12 +53,14 @@ void Queue::open_set(store::Set set, std::shared_ptr<const ads::JobAds> ads) {
   ++owned.load.sets;
   owned.load.bytes += set.submission->ByteSizeLong();
   if (ads) owned.keep(id, std::move(ads));
+  if (set.info.parent() != 0) children_.emplace(set.info.parent(), id);
   sets_[id] = std::move(set);
 }
 
 void Queue::close_set(SetId id) {
   const auto set = sets_.extract(id);
   Owned& owned = owners_.at(set.mapped().info.owner());
+  children_.erase({set.mapped().info.parent(), id});
   --owned.load.sets;
   owned.load.bytes -= set.mapped().submission->ByteSizeLong();
   owned.ads.remove_if([&](const auto& entry) { return entry.first == id; });
@@ -101,6 +103,26 @@ protocol::Counts Queue::unfinished(const Range& range, std::uint32_t enough) con
   counts.clear_cancelled();
   counts.clear_kept_in_queue();
   return counts;
+}
+
+std::uint32_t Queue::unstarted(const Range& range, std::uint32_t enough) const {
+  std::uint32_t count = 0;
+  for_each({range.set, range.first}, [&](const Stretch& jobs) {
+    if (jobs.set() != range.set || jobs.first() >= range.end) return false;
+    classad::count_steps(1);
+    if (jobs.record().starts() == 0)
+      count += std::min(protocol::end_of(jobs), range.end) - std::max(jobs.first(), range.first);
+    return count < enough;
+  });
+  return count;
+}
+
+std::vector<SetId> Queue::children_of(SetId parent) const {
+  std::vector<SetId> children;
+  for (auto next = children_.lower_bound({parent, 0}); next != children_.end() && next->first == parent;
+       ++next)
+    children.push_back(next->second);
+  return children;
 }
 
 protocol::Counts Queue::counts() const {
@@ -216,6 +238,18 @@ void Queue::recall(const store::Set& set, const store::Recalled::Row& row, std::
     rest.first = part.end;
   }
   if (rest.first < rest.end) finished_.push_back(protocol::clip(row.stretch, rest));
+}
+
+void Queue::rename(SetId id, std::string name) {
+  sets_.at(id).info.set_name(std::move(name));
+  changed_sets_.insert(id);
+}
+
+void Queue::part_from_parent(SetId id) {
+  protocol::SetInfo& set = sets_.at(id).info;
+  children_.erase({set.parent(), id});
+  set.clear_parent();
+  changed_sets_.insert(id);
 }
 
 void Queue::note_run(JobId id, const protocol::Run& run) {

@@ -37,6 +37,11 @@ class Queue {
   /// held.
   protocol::Counts unfinished(const protocol::Range& range,
                               std::uint32_t enough = std::numeric_limits<std::uint32_t>::max()) const;
+  /// Those of them that have never run. It may stop counting at `enough`.
+  std::uint32_t unstarted(const protocol::Range& range,
+                          std::uint32_t enough = std::numeric_limits<std::uint32_t>::max()) const;
+  /// The sets in the queue that have this parent, in order.
+  std::vector<SetId> children_of(SetId parent) const;
 
   /// The job must be in the queue.
   protocol::Stretch job(JobId id) const;
@@ -61,6 +66,9 @@ class Queue {
   std::size_t growth_by(const protocol::Stretch& jobs) const;
   /// Takes these parts of a row back out of the history. The caller must then `replace` them.
   void recall(const store::Set& set, const store::Recalled::Row& row, std::span<const protocol::Range> parts);
+  /// These two are for a set that is in the queue.
+  void rename(SetId id, std::string name);
+  void part_from_parent(SetId id);
   /// For what a running job has used, which is worth no commit of its own.
   void note_run(JobId id, const protocol::Run& run);
 
@@ -88,6 +96,8 @@ class Queue {
 
   std::map<SetId, store::Set> sets_;
   Stretches stretches_;
+  /// A parent, and a child.
+  std::set<std::pair<SetId, SetId>> children_;
   std::map<std::string, Owned> owners_;
 
   std::set<SetId> changed_sets_;

@@ -209,6 +209,7 @@ bool Controller::go_on(Caller caller, const Asker& asker, Submitting& submitting
   if (!admission.is_done()) admission.go_on();
   require_room_for(asker.name, admission.load());
   if (!admission.is_done()) return true;
+  for (const Admitted& admitted : admission.sets()) require_parent(admitted.set.info);
 
   Answer accepted{caller, {}, outbox_.append(admission.take_log_entries())};
   effects_.changes.needs.merge(admission.take_needs());

@@ -1,6 +1,7 @@
 #include "controller/run_life.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include <fmt/core.h>
 
@@ -136,6 +137,17 @@ void name_node(protocol::Hold& why, const std::string& node) {
   reason.insert(std::min(reason.rfind(". "), reason.size()), ", on " + node);
 }
 
+/// It must not pass for a success with those who read only its exit, even if it has caught the signal.
+void fail_at_limit(Change& change) {
+  protocol::JobRecord& record = change.record();
+  launch::Exit& exit = *record.mutable_exit() = record.run().state().exit();
+  if (!exit.has_signal() && exit.code() == 0) exit.set_signal(SIGKILL);
+  record.set_completions(record.completions() + 1);
+  Event::RunEnd& end = *change.log(change.now).mutable_terminated() = describe_end(record);
+  *end.mutable_exit() = exit;
+  change.enter(protocol::FAILED);
+}
+
 void settle_overrun(Change& change, protocol::Hold why, const protocol::Run& blamed, const Judge& judge) {
   const bool lacked_memory = why.subcode() == static_cast<int>(HoldSubcode::memory);
   if (lacked_memory) log_size(change);
@@ -145,6 +157,7 @@ void settle_overrun(Change& change, protocol::Hold why, const protocol::Run& bla
     *change.log(change.now).mutable_evicted() = describe_end(change.record(), more->reason);
     return change.enter(protocol::WAITING);
   }
+  if (judge.is_fatal(change.record(), why)) return fail_at_limit(change);
   hold(change, std::move(why));
 }
 

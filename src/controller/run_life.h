@@ -25,6 +25,8 @@ struct Judge {
   /// This and the rest are also shown the rank that is to blame.
   std::function<std::optional<protocol::Hold>(const protocol::Run&)> overrun;
   std::function<std::optional<MoreMemory>(const protocol::JobRecord&, const protocol::Run&)> lack_of_memory;
+  /// Whether a job that has passed a limit has failed, and is not to be held for that.
+  std::function<bool(const protocol::JobRecord&, const protocol::Hold&)> is_fatal;
   /// For a run that has failed: why the job should wait for another and not be held, if it should. It may add
   /// to failed_on.
   std::function<std::optional<std::string>(protocol::JobRecord&, const protocol::Run&)> failure;

@@ -129,6 +129,8 @@ Judge Controller::judge_of(JobId id, Time now) {
                     : ads::amount_of(nodes_.description_of(run.node()).resources(), "Memory");
             return more_memory_for(ad(record), record, run, most);
           },
+      .is_fatal = [=](const JobRecord& record,
+                      const protocol::Hold& why) { return ends_job(why, ad(record)); },
       .failure = [=, this](JobRecord& record,
                            const Run& run) { return excuse_failure(id, run, record, now); }};
 }

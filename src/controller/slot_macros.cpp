@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/values.h"
 #include "classad/evaluate.h"
 #include "text/strings.h"
 
@@ -58,6 +59,13 @@ void expand_slot_macros(classad::Ad& job, const classad::Ad& slot, Time now) {
     }
   }
   for (classad::Attribute& attribute : expanded) job.set(attribute.name, std::move(attribute.expr));
+}
+
+void expand_slot_macros_in_output(classad::Ad& job, const classad::Ad& slot, Time now) {
+  for (const char* stream : {"Out", "Err"}) {
+    if (const std::string path = ads::string_of(job, stream); path.find(opening) != std::string::npos)
+      job.set(stream, expand(path, {.my = &job, .target = &slot, .now = to_seconds(now)}));
+  }
 }
 
 }  // namespace roost::controller

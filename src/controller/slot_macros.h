@@ -9,4 +9,7 @@ namespace roost::controller {
 /// got. Throws std::runtime_error for one that has no value.
 void expand_slot_macros(classad::Ad& job, const classad::Ad& slot, Time now);
 
+/// The same, in `Out` and `Err` alone.
+void expand_slot_macros_in_output(classad::Ad& job, const classad::Ad& slot, Time now);
+
 }  // namespace roost::controller

@@ -15,6 +15,7 @@
 #include "classad/formats.h"
 #include "controller/environment.h"
 #include "controller/gang_order.h"
+#include "controller/run_variables.h"
 #include "controller/slot_macros.h"
 #include "controller/transfer_plan.h"
 #include "protocol/staging.h"
@@ -70,8 +71,12 @@ class Wording {
     if (ad_.find(ads::submit_error) != nullptr)
       throw std::runtime_error{ads::string_of(ad_, ads::submit_error)};
     fill_in_node(ad_, gang);
-    // A command line that was given as words has no macros in it.
-    if (!ads.submission().has_command_line()) expand_slot_macros(ad_, slot_, from_millis(run_.started_at()));
+    // A command line that was given as words has no macros in it, unless it says so.
+    if (!ads.submission().has_command_line()) {
+      expand_slot_macros(ad_, slot_, from_millis(run_.started_at()));
+    } else if (is_set("ExpandsSlotMacros")) {
+      expand_slot_macros_in_output(ad_, slot_, from_millis(run_.started_at()));
+    }
   }
 
   protocol::StartRun order(std::string_view submit_host) const {
@@ -96,7 +101,8 @@ class Wording {
           plan.stays_in_place() ? order.program() : program(&plan, Setting::apart);
       use_spools(*order.mutable_program_apart(), plan);
     }
-    join_gang(order, ad_, job_, gang_);
+    if (!line().interpreter().empty() && !only_takes_ranks()) add_script(order);
+    join_gang(order, ad_, job_, line(), node_, gang_);
     if (allowance_.is_spent()) {
       throw std::runtime_error{fmt::format("its expressions take more than the limit of {} steps to evaluate",
                                            submit::max_job_steps)};
@@ -112,13 +118,30 @@ class Wording {
     plan.set_submitted_at(ads::integer_of(ad_, "QDate").value_or(0));
     plan.set_always_moves(run_.transfers_files());
     plan.set_stays_in_place(text::equal_ignoring_case(ads::string_of(ad_, "ShouldTransferFiles"), "NO"));
-    plan.set_keep_earlier_output(job_.record().has_opened_output());
-    const bool only_takes_ranks = gang_.rank > 0 && ads::gang_of(ad_).is_spread;
-    if (!only_takes_ranks) add_streams(plan, ad_);
+    plan.set_keep_earlier_output(keeps_earlier_output());
+    if (!only_takes_ranks()) add_streams(plan, ad_);
     return plan;
   }
 
  private:
+  const protocol::CommandLine& line() const { return ads_.submission().command_line(); }
+  bool is_set(std::string_view attribute) const { return ads::integer_of(ad_, attribute).value_or(0) != 0; }
+  bool keeps_earlier_output() const { return job_.record().has_opened_output() || is_set("AppendOutput"); }
+  bool only_takes_ranks() const { return gang_.rank > 0 && ads::gang_of(ad_).is_spread; }
+
+  /// The interpreter is what is executed, so the scratch folder may be mounted noexec.
+  void add_script(protocol::StartRun& order) const {
+    std::vector<std::string> words{line().interpreter().begin() + 1, line().interpreter().end()};
+    words.push_back(add_run_file(order, "script", line().script()));
+    std::ranges::move(submit::job_arguments(ad_), std::back_inserter(words));
+    const auto interpret = [&](launch::Program& program) {
+      program.set_path(line().interpreter(0));
+      program.mutable_arguments()->Assign(words.begin(), words.end());
+    };
+    interpret(*order.mutable_program());
+    if (order.has_program_apart()) interpret(*order.mutable_program_apart());
+  }
+
   protocol::TransferPlan file_plan() const {
     protocol::TransferPlan plan = transfer_plan(ad_, run_.scratch());
     if (gang_.rank > 0) plan.set_checkpoint(fmt::format("{}-{}", plan.checkpoint(), gang_.rank));
@@ -139,7 +162,7 @@ class Wording {
     program.set_input(ads::stream_path(ad_, "In"));
     program.set_output(ads::stream_path(ad_, "Out"));
     program.set_error(ads::stream_path(ad_, "Err"));
-    program.set_keep_earlier_output(job_.record().has_opened_output());
+    program.set_keep_earlier_output(keeps_earlier_output());
     *program.mutable_state() = process_state(ad_, ads_.submission().process_state());
     return program;
   }

@@ -73,7 +73,9 @@ TransferPlan command_line_plan(const classad::Ad& job, const std::string& scratc
   plan.set_scratch(scratch);
   plan.set_preserve_relative_paths(true);
   plan.set_when(TransferPlan::ON_EXIT_OR_EVICT);  // With no checkpoint, a stopped run's files come home.
-  if (std::string program = relative_program(job); !program.empty()) plan.add_inputs(std::move(program));
+  if (std::string program = relative_program(job);
+      !program.empty() && ads::integer_of(job, "TransferExecutable") != 0)
+    plan.add_inputs(std::move(program));
   for (std::string& word : submit::job_arguments(job)) plan.add_named(std::move(word));
   return plan;
 }

@@ -1,9 +1,11 @@
 #include "controller/waiting.h"
 
+#include <algorithm>
 #include <array>
 
 #include "ads/values.h"
 #include "controller/commands.h"
+#include "controller/needs.h"
 #include "controller/origin.h"
 #include "controller/policy.h"
 #include "protocol/phases.h"
@@ -78,7 +80,7 @@ std::uint32_t Waiting::sort_first_of(const protocol::Range& range, const ApplyTo
   const classad::Ad job = ads->ad(jobs->first(), jobs->record());
   const std::uint64_t steps_per_start = making.steps() * ads_per_start;
   std::vector<std::string> read = scheduler_.attributes_read(job).attributes;
-  read.insert(read.end(), {std::string{ads::after_success}, std::string{ads::after_any_end}});
+  std::ranges::move(ads::prerequisite_attributes(), std::back_inserter(read));
   jobs->set_count(ads->alike(*jobs, jobs->first(), job, std::move(read)));
   if (job.find(ads::submit_error) != nullptr) {
     const std::uint32_t proc = jobs->first();
@@ -88,8 +90,8 @@ std::uint32_t Waiting::sort_first_of(const protocol::Range& range, const ApplyTo
     return proc + apply(std::move(change));
   }
 
-  const auto [failure, must_wait] =
-      dependents_.check(protocol::range_of(*jobs), ads::prerequisites_of(job), queue_);
+  const auto [failure, must_wait] = dependents_.check(protocol::range_of(*jobs), ads::prerequisites_of(job),
+                                                      has_edited_needs(jobs->record()), queue_);
   const JobId first = protocol::first_job(*jobs);
   if (must_wait || (!failure && is_barred_(*jobs, job)) ||
       (!failure && scheduler_.add_waiting({first, jobs->count(), origin_of(*queue_.find_set(range.set)),

@@ -19,7 +19,7 @@
 namespace roost::keeper {
 namespace {
 
-constexpr mode_t folder_mode = 0700, file_mode = 0600;
+constexpr mode_t folder_mode = 0700, file_mode = 0600, script_mode = 0700;
 constexpr off_t one_block = 4096;
 
 /// Other supervisors take from the same list, and only one rename of each name succeeds.
@@ -74,8 +74,9 @@ void make_folders(const launch::Launch& launch) {
       os::throw_errno("mkdir", folder);
   }
   for (const auto& file : launch.files()) {
+    const mode_t mode = file.content().starts_with("#!") ? script_mode : file_mode;  // It may call itself.
     // Not O_TRUNC, after which ext4 would write the file out when it is closed.
-    const os::File opened{file.path(), O_WRONLY | O_CREAT | O_NOFOLLOW, file_mode};
+    const os::File opened{file.path(), O_WRONLY | O_CREAT | O_NOFOLLOW, mode};
     os::write_all(opened.fd(), file.content(), file.path());
     os::check(::ftruncate(opened.fd(), std::ssize(file.content())), "truncate", file.path());
   }

@@ -143,6 +143,7 @@ class Supervisor {
     state().set_stage(RunState::EXECUTING);
     state().set_executing_at(now_millis());
     if (suspended_since_) suspend();
+    for (const int signal : early_signals_) Family::signal(signal);
     save();
     next_sample_ = next_report_ = executing_since_ + first_sampling;
 
@@ -259,8 +260,15 @@ class Supervisor {
       case Control::CONTINUE: return resume();
       case Control::SET_RUN_LIMIT: return limits_.set_run_ms(std::int64_t{order.argument()} * 1000);
       case Control::SET_EXECUTE_LIMIT: return limits_.set_execute_ms(std::int64_t{order.argument()} * 1000);
+      case Control::SIGNAL: return pass_on(static_cast<int>(order.argument()));
       default: return;
     }
+  }
+
+  /// It is for the program, and not for those that stage its files.
+  void pass_on(int signal) {
+    if (state().stage() == RunState::STAGING_IN) early_signals_.push_back(signal);
+    if (state().stage() == RunState::EXECUTING) Family::signal(signal);
   }
 
   /// Results that are on their way back are worth more than a prompt stop, so only KILL cuts that short.
@@ -386,6 +394,7 @@ class Supervisor {
   Family family_;
   launch::RunRecord record_;
   std::string published_;
+  std::vector<int> early_signals_;
   bool killed_ = false;
   Clock::time_point started_ = Clock::now(), executing_since_, next_report_, kill_at_ = never,
                     next_sample_ = never;

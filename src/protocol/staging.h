@@ -14,6 +14,9 @@ inline constexpr std::array all_streams{Stream::input, Stream::output, Stream::e
 /// It lies beside the scratch folder, so that a job which empties that can still send its results back.
 inline std::string staging_folder(const std::string& scratch) { return scratch + ".staging"; }
 
+/// For the files that a start order brings along. By its name, no transfer takes it for the job's output.
+inline std::string run_files_folder(const std::string& scratch) { return scratch + "/.roost-run"; }
+
 /// The stream's path on the submit host. Empty if any node can open it as it is, as with /dev/null.
 inline const std::string& home_of(const TransferPlan& plan, Stream stream) {
   return stream == Stream::input ? plan.input() : stream == Stream::output ? plan.output() : plan.error();

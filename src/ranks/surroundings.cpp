@@ -7,6 +7,8 @@
 #include <filesystem>
 
 #include "ranks/moved_folder.h"
+#include "ranks/places.h"
+#include "text/strings.h"
 
 namespace roost::ranks {
 namespace {
@@ -15,7 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* job_folder_variable = "_CONDOR_JOB_IWD";
 
-constexpr std::array<std::string_view, 12> each_nodes_own = {"CUDA_VISIBLE_DEVICES",
+constexpr std::array<std::string_view, 13> each_nodes_own = {"CUDA_VISIBLE_DEVICES",
                                                              "GPU_DEVICE_ORDINAL",
                                                              "HOME",
                                                              "HOSTNAME",
@@ -25,6 +27,7 @@ constexpr std::array<std::string_view, 12> each_nodes_own = {"CUDA_VISIBLE_DEVIC
                                                              "ROOST_NODE",
                                                              "ROOST_NODEFILE",
                                                              "ROOST_RSH",
+                                                             run_variables_list,
                                                              "XLA_PYTHON_CLIENT_MEM_FRACTION",
                                                              "_CONDOR_*"};
 
@@ -107,8 +110,10 @@ Surroundings surroundings_for(const Command& command, const Variables& own) {
   const std::string callers_scratch = value_of(callers, scratch_variable);
 
   Surroundings here{folder_for(command, own), own};
+  const std::string listed = value_of(own, run_variables_list);
+  const std::vector<std::string_view> of_this_run = text::split(listed);
   for (const auto& [name, value] : callers) {
-    if (!is_each_nodes_own(name))
+    if (!is_each_nodes_own(name) && std::ranges::count(of_this_run, name) == 0)
       here.variables[name] = with_folder_moved(value, callers_scratch, value_of(own, scratch_variable));
   }
   here.variables["PWD"] = here.folder;

@@ -37,7 +37,10 @@ Workload read_history(client::Pool& real, const Pool& simulated) {
               .runs_its_course = record.phase() != protocol::CANCELLED};
       classad::Ad ad = ads.ad(proc, before_it_ran);
       for (const ads::Prerequisite& prerequisite : ads::prerequisites_of(ad)) {
-        if (prerequisite.jobs) job.after.push_back(*prerequisite.jobs);
+        // A replay knows only of waiting for the end of earlier jobs.
+        if (prerequisite.jobs && prerequisite.jobs->set <= set.id() &&
+            prerequisite.awaits != ads::Awaits::start)
+          job.after.push_back(*prerequisite.jobs);
       }
       auto& shared = ads_by_signature[signature(job.id, job.origin, ad, scheduler.attributes_read(ad))];
       if (!shared) shared = std::make_shared<classad::Ad>(std::move(ad));

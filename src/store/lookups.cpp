@@ -44,8 +44,10 @@ protocol::Sets Store::list_sets(const protocol::ListSets& request) {
   std::size_t bytes = 0;
   const auto collect = [&](Rows rows) {
     while (rows.next()) {
+      auto set = decode<protocol::SetInfo>(rows.bytes(0));
+      if (request.parent() != 0 && set.parent() != request.parent()) continue;
       check_size(bytes += rows.bytes(0).size());
-      *found.add_sets() = decode<protocol::SetInfo>(rows.bytes(0));
+      *found.add_sets() = std::move(set);
     }
   };
   const std::string& owner = request.owner();

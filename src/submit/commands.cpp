@@ -26,6 +26,7 @@ constexpr auto commands = std::to_array<Command>({
     {.name = "input", .aliases = "stdin"},
     {.name = "output", .aliases = "stdout"},
     {.name = "error", .aliases = "stderr"},
+    {"append_output", "AppendOutput", boolean},
     {"log", "UserLog"},
     {"dagman_log", "DAGManNodesLog", ruled, unenforced},
     {.name = "machine_count", .aliases = "MachineCount node_count NodeCount"},
@@ -146,6 +147,8 @@ constexpr auto commands = std::to_array<Command>({
     // Starting later.
     {"after", "RoostAfter"},
     {"after_any", "RoostAfterAny"},
+    {"after_start", "RoostAfterStart"},
+    {"after_failure", "RoostAfterFailure"},
     {"deferral_time", "DeferralTime"},
     {"deferral_window", "DeferralWindow", duration, unenforced, "cron_window"},
     {"deferral_prep_time", "DeferralPrepTime", duration, unenforced, "cron_prep_time"},

@@ -106,8 +106,10 @@ void set_jobs_per_machine(Draft& job) {
 
 /// The lists under a command's two names add up, so that a flag does not undo what the file says.
 void set_prerequisites(Draft& job) {
-  for (const auto& [command, attribute] :
-       {std::pair{"after", "RoostAfter"}, {"after_any", "RoostAfterAny"}}) {
+  for (const auto& [command, attribute] : {std::pair{"after", "RoostAfter"},
+                                           {"after_any", "RoostAfterAny"},
+                                           {"after_start", "RoostAfterStart"},
+                                           {"after_failure", "RoostAfterFailure"}}) {
     std::vector<std::string> lists;
     for (const Name* name : job.index().spellings_of(command)) {
       if (const std::optional<Given> given = job.value(*name)) lists.emplace_back(unquoted(given->text));
@@ -124,7 +126,7 @@ constexpr Rule rules[] = {
     {"JobNotification", set_notification},
     {"AcctGroup AcctGroupUser AccountingGroup NiceUser", set_accounting},
     {"MaxJobsPerMachine", set_jobs_per_machine},
-    {"RoostAfter RoostAfterAny", set_prerequisites},
+    {"RoostAfter RoostAfterAny RoostAfterStart RoostAfterFailure", set_prerequisites},
 };
 
 }  // namespace

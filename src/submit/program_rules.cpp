@@ -105,6 +105,11 @@ std::string initial_folder(Draft& job) {
 void set_program(Draft& job) {
   const protocol::Submission& submission = job.index().submission();
   const std::optional<bool> transferred = job.boolean("transfer_executable");
+  if (!submission.command_line().interpreter().empty()) {  // The name is only a label.
+    job.set("Cmd", job.expand(submission.command_line().program(), "executable"));
+    job.set("TransferExecutable", false);
+    return;
+  }
   if (submission.has_command_line()) {
     job.set("Cmd",
             full_path(submission.directory(), job.expand(submission.command_line().program(), "executable")));

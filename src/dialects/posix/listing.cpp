@@ -26,26 +26,33 @@ class Unfinished {
     return std::ranges::any_of(ads::prerequisites_of(job), [&](const ads::Prerequisite& prerequisite) {
       if (!prerequisite.jobs) return false;
       const auto [set, first, end] = *prerequisite.jobs;
-      const auto stretch = stretches().upper_bound({set, first});
-      return stretch != stretches().end() && stretch->second.set == set && stretch->second.first < end;
+      const Ranges& left = prerequisite.awaits == ads::Awaits::start ? queue().unstarted : queue().unfinished;
+      const auto stretch = left.upper_bound({set, first});
+      return stretch != left.end() && stretch->second.set == set && stretch->second.first < end;
     });
   }
 
  private:
   /// By the id past their last job.
-  const std::map<JobId, protocol::Range>& stretches() {
-    if (stretches_) return *stretches_;
-    stretches_.emplace();
+  using Ranges = std::map<JobId, protocol::Range>;
+  struct Queue {
+    Ranges unfinished, unstarted;
+  };
+
+  const Queue& queue() {
+    if (queue_) return *queue_;
+    Queue found;
     client::for_each_stretch(pool_, client::Listing::queue, {}, [&](const protocol::Stretch& jobs) {
-      if (!protocol::is_finished(jobs.record().phase()))
-        stretches_->emplace(JobId{jobs.set(), protocol::end_of(jobs)}, protocol::range_of(jobs));
+      const Ranges::value_type entry{{jobs.set(), protocol::end_of(jobs)}, protocol::range_of(jobs)};
+      if (!protocol::is_finished(jobs.record().phase())) found.unfinished.insert(entry);
+      if (jobs.record().starts() == 0) found.unstarted.insert(entry);
       return true;
     });
-    return *stretches_;
+    return queue_.emplace(std::move(found));
   }
 
   client::Pool& pool_;
-  std::optional<std::map<JobId, protocol::Range>> stretches_;
+  std::optional<Queue> queue_;
 };
 
 }  // namespace
@@ -75,8 +82,8 @@ std::string Row::queue(const protocol::Policy& policy) const {
 
 void for_each_row(client::Pool& pool, const RowQuery& query, const std::function<bool(const Row&)>& visit) {
   std::vector<std::string> shown = query.attributes;
-  shown.insert(shown.end(), {"JobBatchName", "Cmd", "BatchQueue", std::string{ads::after_success},
-                             std::string{ads::after_any_end}});
+  shown.insert(shown.end(), {"JobBatchName", "Cmd", "BatchQueue"});
+  std::ranges::move(ads::prerequisite_attributes(), std::back_inserter(shown));
   const bool is_everyones = query.scope.owners.empty() && query.scope.selection.ranges().empty();
   client::Allowances allowances = is_everyones ? client::Allowances{pool} : client::Allowances{};
   Unfinished unfinished{pool};

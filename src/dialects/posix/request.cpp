@@ -170,6 +170,8 @@ std::vector<protocol::Attribute> edits_for(const Settings& settings) {
   if (settings.name) edit("JobBatchName", literal(*settings.name));
   if (settings.queue) edit("BatchQueue", literal(*settings.queue));
   for (const auto& [attribute, text] : settings.labels) edit(attribute, literal(text));
+  if (const auto nodes = settings.needs.nodes) edit(ads::gang_size, std::to_string(*nodes));
+  if (settings.needs.nodes > 1) edit(ads::gang_is_spread, "true");
   if (wants_a_card_by_property(settings.needs)) edit("RequestGPUs", "1");
   if (std::string clauses = requirements_of(settings.needs, classad::Syntax::current); !clauses.empty())
     edit("Requirements", std::move(clauses));
