@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "ads/streams.h"
+#include "ads/values.h"
 #include "cli/wording.h"
 #include "protocol/phases.h"
+#include "text/strings.h"
 
 namespace roost::cli {
 namespace {
@@ -22,6 +24,10 @@ bool has_executed(const protocol::JobRecord& record) {
 
 std::string stream_path(const Job& job, Stream stream) {
   std::string path = ads::stream_path(job.ad, stream == Stream::output ? "Out" : "Err");
+  if (job.record.has_run() && ads::integer_of(job.ad, "ExpandsSlotMacros") == 1) {
+    path = text::replace_all(path, "$$(Machine)", job.record.run().node());
+    path = text::replace_all(path, "$$(DOLLARDOLLAR)", "$$");
+  }
   return path == "/dev/null" ? "" : path;
 }
 

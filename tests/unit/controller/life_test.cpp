@@ -59,6 +59,67 @@ TEST_F(Life, AJobThatIsReleasedWhileItStopsWaitsForItsOwnRun) {
   EXPECT_TRUE(pool.launches(first).at(1).program().keep_earlier_output());
 }
 
+TEST_F(Life, ARequeueRunsAJobAgainAndASignalChangesNothing) {
+  pool.submit(1);
+  protocol::Request request;
+  request.mutable_act()->set_verb(Act::SIGNAL);
+  EXPECT_THAT(pool.call(request).error(), HasSubstr("no signal 0"));
+  request.mutable_act()->set_signal(10);
+  pool.call(request);
+  EXPECT_THAT(pool.controls(first), ElementsAre(Control::SIGNAL));
+  pool.act(Act::REQUEUE, {1});
+  pool.interrupt(first, RunState::ORDERED);
+  EXPECT_EQ(pool.events(first), "000 001 004 001");
+}
+
+TEST_F(Life, AJobMayAskToFailAtOneKindOfLimit) {
+  pool.submit(2, {{"+TimeLimitEnds", "true"}});
+  pool.submit(2, {{"+MemoryLimitEnds", "true"}});
+  for (const SetId set : {1, 2}) {
+    pool.interrupt({set, 0}, RunState::EXECUTE_LIMIT);
+    pool.interrupt({set, 1}, RunState::MEMORY_LIMIT);
+    EXPECT_EQ(pool.phase({set, 0}), set == 1 ? protocol::FAILED : protocol::HELD);
+    EXPECT_EQ(pool.phase({set, 1}), set == 1 ? protocol::HELD : protocol::FAILED);
+  }
+  EXPECT_EQ(pool.events(first), "000 001 005");
+  EXPECT_TRUE(pool.record(first).exit().has_signal());
+}
+
+TEST_F(Life, AScriptRunsFromACopyAndIsToldWhatItHasBooked) {
+  using protocol::RunVariable;
+  submit::CommandSet set{
+      .program = "label",
+      .arguments = {"$$(Machine)"},
+      .environment = {"_CONDOR_SCRATCH_DIR=/old", "ROOST_RUN_VARIABLES=OLD", "OLD=1", "CARDS=7"},
+      .interpreter = {"/bin/sh", "-e"},
+      .script = "true",
+      .commands = {{"requirements", "true"},
+                   {"request_cpus", "2"},
+                   {"output", "/$$(Cpus)"},
+                   {"append_output", "true"},
+                   {"+ExpandsSlotMacros", "true"}}};
+  for (const auto& [name, each] : {std::pair{"CORES", RunVariable::CORE}, {"CARDS", RunVariable::OWN_CARD}}) {
+    RunVariable& variable = set.run_variables.emplace_back();
+    variable.set_name(name);
+    variable.set_text("{cores}{card}");
+    variable.set_each(each);
+  }
+  protocol::Request request;
+  *request.mutable_submit()->add_submissions() = submit::to_submission(set);
+  pool.call(request);
+
+  const protocol::StartRun order = pool.launches(first).at(0);
+  const launch::Program& program = order.program();
+  EXPECT_EQ(program.path(), "/bin/sh");
+  EXPECT_THAT(program.arguments(), ElementsAre("-e", order.files(0).path(), "$$(Machine)"));
+  EXPECT_EQ(order.files(0).content(), "true");
+  EXPECT_EQ(program.output(), "/2");
+  EXPECT_TRUE(program.keep_earlier_output());
+  EXPECT_THAT(program.environment(), Contains("CORES=2 2"));
+  for (const char* unset : {"OLD=", "CARDS="})
+    EXPECT_THAT(program.environment(), Contains(testing::StartsWith(unset)).Times(0));
+}
+
 TEST_F(Life, AHoldThatComesTooLateDoesNotMakeAJobRunTwice) {
   pool.submit(1);
   pool.act(Act::HOLD, {1});

@@ -25,6 +25,7 @@ std::string attribute_of(const protocol::Submission& submission, std::uint32_t p
 
 TEST(Privacy, EveryWayOfGivingAnEnvironmentIsHidden) {
   hidden(submit::to_submission({.program = "/bin/true", .environment = {"TOKEN=SECRET"}}));
+  hidden(submit::to_submission({.program = "job", .interpreter = {"/bin/sh"}, .script = "TOKEN=SECRET"}));
   for (const char* command : {"environment", "ENV", "+Environment", "MY.Env"})
     hidden(submit::to_submission({.program = "/bin/true", .commands = {{command, "\"TOKEN=SECRET\""}}}));
   protocol::Submission inheriting = submit::to_submission({.program = "/bin/true"});

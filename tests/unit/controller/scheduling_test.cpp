@@ -20,6 +20,7 @@ struct Dependencies : testing::Test {
   JobId after_any(const std::string& jobs) {
     return {pool.submit(1, {{"+RoostAfterAny", '"' + jobs + '"'}}), 0};
   }
+  JobId with(const char* command, const char* jobs) { return {pool.submit(1, {{command, jobs}}), 0}; }
 
   SimulatedPool pool;
 };
@@ -91,6 +92,115 @@ TEST_F(Dependencies, AfterARetryTheLatestOutcomeCounts) {
   EXPECT_EQ(pool.phase(next), protocol::WAITING);
   pool.exit({1, 0}, 0);
   EXPECT_THAT(pool.running(), ElementsAre(next));
+}
+
+TEST_F(Dependencies, AJobCanWaitForOthersToStart) {
+  pool.submit(3, {{"hold", "true"}});
+  const JobId for_two = with("after_start", "1.0-1"), for_all = with("after_start", "1");
+  pool.act(Act::RELEASE, {1, 0});
+  EXPECT_EQ(pool.why(for_two).obstacle().wanted(), 1);
+  pool.act(Act::RELEASE, {1, 1});
+  EXPECT_THAT(pool.running(), ElementsAre(JobId{1, 0}, JobId{1, 1}, for_two));
+  pool.exit({1, 0}, 1);
+  EXPECT_EQ(pool.phase(for_all), protocol::WAITING);
+  pool.act(Act::CANCEL, {1, 2});
+  EXPECT_THAT(pool.record(for_all).remove_reason(), HasSubstr("1.2 was cancelled before"));
+  pool.crash();
+  EXPECT_EQ(pool.phase(with("after_start", "1.0")), protocol::RUNNING);
+  EXPECT_EQ(pool.phase(with("after_start", "1.2")), protocol::CANCELLED);
+}
+
+TEST_F(Dependencies, OrToFail) {
+  pool.submit(3);
+  const JobId for_two = with("after_failure", "1.0-1"), for_all = with("after_failure", "1");
+  pool.exit({1, 1}, 1);
+  EXPECT_EQ(pool.phase(for_two), protocol::WAITING);
+  pool.exit({1, 0}, 2);
+  EXPECT_EQ(pool.phase(for_two), protocol::RUNNING);
+  pool.crash();
+  pool.exit({1, 2}, 0);
+  EXPECT_THAT(pool.record(for_all).remove_reason(), HasSubstr("1.2 has not failed"));
+  EXPECT_EQ(pool.phase(with("after_failure", "3")), protocol::RUNNING);
+}
+
+TEST_F(Dependencies, AnEditMayNameALaterJobButCloseNoCycle) {
+  pool.submit(1, {{"hold", "true"}});
+  const JobId later = {pool.submit(1), 0};
+  after_any("1");
+  after("3");
+  EXPECT_THAT(pool.edit({1}, "RoostAfter", "\"2 4\"").error(), HasSubstr("cannot wait for 4"));
+  EXPECT_THAT(pool.edit({1}, "RoostAfterStart", "\"1.0\"").error(), HasSubstr("for itself"));
+  EXPECT_THAT(pool.edit({1}, "RoostAfter", "\"5\"").error(), HasSubstr("no job 5"));
+  EXPECT_FALSE(pool.edit({1}, "RoostAfter", "\"2\"").has_error());
+  pool.act(Act::RELEASE, {1});
+  pool.crash();
+  EXPECT_THAT(pool.running(), ElementsAre(later));
+  pool.exit(later, 0);
+  EXPECT_THAT(pool.running(), ElementsAre(JobId{1, 0}));
+}
+
+struct Children : testing::Test {
+  protocol::Reply submit_for(SetId parent, std::uint32_t count = 1, SimulatedPool::Lines lines = {}) {
+    protocol::Request request = SimulatedPool::submission(count, std::move(lines));
+    request.mutable_submit()->mutable_submissions(0)->set_parent(parent);
+    return pool.call(request);
+  }
+  JobId child_of(SetId parent, SimulatedPool::Lines lines = {}) {
+    return {submit_for(parent, 1, std::move(lines)).sets().sets().at(0).id(), 0};
+  }
+
+  SimulatedPool pool;
+  const JobId driver{pool.submit(1, {{"universe", "scheduler"}}), 0};
+};
+
+TEST_F(Children, TheyAreCancelledWithTheirParentWhichMayYetClearUp) {
+  const JobId inner = child_of(driver.set, {{"hold", "true"}}), node = child_of(inner.set);
+  pool.act(Act::CANCEL, {driver.set});
+  EXPECT_EQ(pool.phase(inner), protocol::CANCELLED);
+  EXPECT_EQ(pool.phase(node), protocol::CANCELLING);
+  pool.pass(1s);
+  const JobId last = child_of(driver.set);
+  pool.crash();
+  EXPECT_EQ(pool.phase(last), protocol::RUNNING);
+  pool.interrupt(driver, launch::RunState::ORDERED);
+  EXPECT_EQ(pool.phase(last), protocol::CANCELLING);
+}
+
+TEST_F(Children, ACrashPartOfTheWayThroughSparesNone) {
+  submit_for(driver.set, 5000, {{"hold", "true"}, {"log", "/$(Process).log"}});  // It takes several slices.
+  const JobId last = child_of(driver.set, {{"hold", "true"}});
+  pool.crash_in_next_commit(true);
+  pool.act(Act::CANCEL, {driver.set});
+  EXPECT_EQ(pool.phase(last), protocol::CANCELLED);
+}
+
+TEST_F(Children, AParentIsAnUnfinishedJobOfTheSameOwner) {
+  const JobId node = child_of(driver.set);
+  protocol::Request listing;
+  listing.mutable_list_sets()->set_parent(driver.set);
+  EXPECT_THAT(submit_for(pool.submit(2)).error(), HasSubstr("more than one job"));
+  EXPECT_THAT(pool.call(listing).sets().sets(), SizeIs(1));
+  EXPECT_THAT(submit_for(99).error(), HasSubstr("not in the queue"));
+  pool.user = "ben";
+  EXPECT_THAT(submit_for(driver.set).error(), HasSubstr("another user's"));
+  pool.user = "ada";
+
+  pool.exit(node, 1);
+  pool.exit(driver, 1);
+  EXPECT_THAT(submit_for(driver.set).error(), HasSubstr("has finished"));
+  pool.act(Act::RETRY, {node.set});
+  pool.crash();
+  EXPECT_EQ(pool.phase(node), protocol::RUNNING);
+}
+
+TEST(Edits, ANewLimitOnASetCountsTheJobsThatAlreadyRun) {
+  SimulatedPool pool;
+  pool.submit(9);
+  pool.edit({1}, "JobMaterializeLimit", "3");
+  pool.exit({1, 0}, 0);
+  EXPECT_THAT(pool.running(), SizeIs(3));
+  pool.exit({1, 1}, 0);
+  EXPECT_THAT(pool.running(), SizeIs(3));
 }
 
 TEST(Restart, TheReservationAndEveryonesUsageAreKept) {
