@@ -1,17 +1,65 @@
 #include "controller/outbox.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "ads/gangs.h"
 #include "ads/values.h"
 #include "controller/shorten.h"
+#include "eventlog/record_text.h"
 #include "protocol/ranges.h"
 #include "protocol/submission.pb.h"
+#include "text/strings.h"
 
 namespace roost::controller {
 namespace {
 
-constexpr std::size_t longest_note = 1000;
+constexpr std::size_t longest_note = 1000, longest_mask = 200;
+
+/// One of a job's event logs: its own, or its DAG's.
+struct Log {
+  std::string path;
+  bool is_relative = false;
+  /// The numbers of the events that it takes. None is all.
+  std::vector<int> mask;
+
+  bool takes(const protocol::Event& event) const {
+    return mask.empty() || std::ranges::count(mask, static_cast<int>(eventlog::number_of(event))) > 0;
+  }
+};
+
+std::vector<Log> logs_of(const classad::Ad& job) {
+  std::vector<Log> logs;
+  const auto add = [&](std::string_view attribute) {
+    // One that is cut is still too long to open, and no longer too long to report.
+    std::string path = ads::path_of(job, attribute).substr(0, PATH_MAX);
+    if (path.empty() || path == "/dev/null" || (!logs.empty() && logs.front().path == path)) return false;
+    logs.push_back({std::move(path), !ads::string_of(job, attribute).starts_with('/')});
+    return true;
+  };
+  add("UserLog");
+  if (!add("DAGManNodesLog")) return logs;
+  const std::string mask = ads::string_of(job, "DAGManNodesMask").substr(0, longest_mask);
+  for (const std::string_view number : text::split(mask))
+    logs.back().mask.push_back(text::to_number<int>(number).value_or(-1));
+  return logs;
+}
+
+/// Those that jobs must agree on to share their records.
+std::vector<std::string> attributes_behind(std::span<const Log> logs) {
+  std::vector<std::string> names{"UserLog", "DAGManNodesLog"};
+  if (!logs.empty())
+    names.insert(names.end(), {"DAGManNodesMask", "SubmitEventNotes", "SubmitEventUserNotes"});
+  if (std::ranges::any_of(logs, &Log::is_relative)) names.emplace_back("Iwd");
+  return names;
+}
+
+/// Returns their bytes.
+std::size_t add_notes(protocol::Event::Submitted& submitted, const classad::Ad& job) {
+  submitted.set_notes(shorten(ads::string_of(job, "SubmitEventNotes"), longest_note));
+  submitted.set_user_notes(shorten(ads::string_of(job, "SubmitEventUserNotes"), longest_note));
+  return submitted.notes().size() + submitted.user_notes().size();
+}
 
 }  // namespace
 
@@ -34,30 +82,22 @@ std::vector<std::uint64_t> Outbox::add(const std::string& writer, const ads::Job
   if (events.empty()) return used;
   for (std::uint32_t proc = jobs.first(), count = 0; proc < protocol::end_of(jobs); proc += count) {
     const classad::Ad job = ads.ad(proc, jobs.record());
-    // One that is cut is still too long to open, and no longer too long to report.
-    const std::string path = ads::path_of(job, "UserLog").substr(0, PATH_MAX);
-    const bool is_logged = !path.empty() && path != "/dev/null";
-    std::vector<std::string> read{"UserLog"};
-    if (is_logged) read.insert(read.end(), {"SubmitEventNotes", "SubmitEventUserNotes"});
-    if (is_logged && !ads::string_of(job, "UserLog").starts_with('/')) read.emplace_back("Iwd");
-    count = ads.alike(jobs, proc, job, std::move(read));
-    if (!is_logged) continue;
-
-    protocol::LogEntry& entry = entry_for(writer, path, ads.submission().process_state().umask());
-    if (used.empty() || used.back() != entry.sequence()) used.push_back(entry.sequence());
-    for (const protocol::Event& pattern : events) {
-      protocol::Event& event = *entry.add_events() = pattern;
-      event.set_set(jobs.set());
-      event.set_first(proc);
-      event.set_count(count);
-      event.set_host(event.has_submitted() || !jobs.record().has_run()
-                         ? submit_host
-                         : ads::run_of(jobs.record(), static_cast<int>(event.rank())).node());
-      if (!event.has_submitted()) continue;
-      protocol::Event::Submitted& submitted = *event.mutable_submitted();
-      submitted.set_notes(shorten(ads::string_of(job, "SubmitEventNotes"), longest_note));
-      submitted.set_user_notes(shorten(ads::string_of(job, "SubmitEventUserNotes"), longest_note));
-      text_bytes_ += submitted.notes().size() + submitted.user_notes().size();
+    const std::vector<Log> logs = logs_of(job);
+    count = ads.alike(jobs, proc, job, attributes_behind(logs));
+    for (const Log& log : logs) {
+      for (const protocol::Event& pattern : events) {
+        if (!log.takes(pattern)) continue;
+        protocol::LogEntry& entry = entry_for(writer, log.path, ads.submission().process_state().umask());
+        if (used.empty() || used.back() != entry.sequence()) used.push_back(entry.sequence());
+        protocol::Event& event = *entry.add_events() = pattern;
+        event.set_set(jobs.set());
+        event.set_first(proc);
+        event.set_count(count);
+        event.set_host(event.has_submitted() || !jobs.record().has_run()
+                           ? submit_host
+                           : ads::run_of(jobs.record(), static_cast<int>(event.rank())).node());
+        if (event.has_submitted()) text_bytes_ += add_notes(*event.mutable_submitted(), job);
+      }
     }
   }
   return used;

@@ -13,7 +13,8 @@ std::uint32_t portion_of(const ads::JobAds& ads, const protocol::Stretch& jobs) 
   const classad::Tally tally;
   const classad::Ad first = ads.ad(jobs.first(), jobs.record());
   std::vector<std::string> read = ads::prerequisite_attributes();
-  read.insert(read.end(), {"UserLog", "SubmitEventNotes", "SubmitEventUserNotes", "Iwd"});
+  read.insert(read.end(), {"UserLog", "DAGManNodesLog", "DAGManNodesMask", "SubmitEventNotes",
+                           "SubmitEventUserNotes", "Iwd"});
   for (const std::string& attribute : read) classad::evaluate(attribute, {.my = &first});  // For its price.
   const std::uint64_t alike = ads.alike(jobs, jobs.first(), first, std::move(read));
   const std::uint64_t affordable = steps_per_slice / 2 / (tally.steps() + 1);

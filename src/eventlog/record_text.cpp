@@ -167,31 +167,23 @@ std::string note(std::string_view words) {
   return line(words.empty() ? "Note" : words, "", longest);
 }
 
-struct Wording {
-  EventNumber number;
-  std::string lines;
-};
-
-Wording word(const Event& event) {
+std::string lines_of(const Event& event) {
   switch (event.kind_case()) {
-    case Event::kSubmitted: return {EventNumber::submitted, submitted(event)};
-    case Event::kExecuting:
-      return {event.has_rank() ? EventNumber::node_executing : EventNumber::executing, executing(event)};
-    case Event::kEvicted: return {EventNumber::evicted, evicted(event.evicted())};
-    case Event::kTerminated:
-      return {event.has_rank() ? EventNumber::node_terminated : EventNumber::terminated, terminated(event)};
-    case Event::kImageSize: return {EventNumber::image_size, image_size(event.image_size())};
-    case Event::kAborted: return {EventNumber::aborted, "Job was aborted.\n" + line(event.aborted())};
+    case Event::kSubmitted: return submitted(event);
+    case Event::kExecuting: return executing(event);
+    case Event::kEvicted: return evicted(event.evicted());
+    case Event::kTerminated: return terminated(event);
+    case Event::kImageSize: return image_size(event.image_size());
+    case Event::kAborted: return "Job was aborted.\n" + line(event.aborted());
     case Event::kSuspended:
-      return {EventNumber::suspended,
-              fmt::format("Job was suspended.\n\tNumber of processes actually suspended: {}\n",
-                          event.suspended())};
-    case Event::kUnsuspended: return {EventNumber::unsuspended, "Job was unsuspended.\n"};
-    case Event::kHeld: return {EventNumber::held, "Job was held.\n" + hold_lines(event.held())};
-    case Event::kReleased: return {EventNumber::released, "Job was released.\n" + line(event.released())};
-    case Event::kStartError: return {EventNumber::start_error, start_error(event.start_error())};
-    case Event::kTransfer: return {EventNumber::transfer, transfer(event)};
-    case Event::kNote: return {EventNumber::note, note(event.note())};
+      return fmt::format("Job was suspended.\n\tNumber of processes actually suspended: {}\n",
+                         event.suspended());
+    case Event::kUnsuspended: return "Job was unsuspended.\n";
+    case Event::kHeld: return "Job was held.\n" + hold_lines(event.held());
+    case Event::kReleased: return "Job was released.\n" + line(event.released());
+    case Event::kStartError: return start_error(event.start_error());
+    case Event::kTransfer: return transfer(event);
+    case Event::kNote: return note(event.note());
     case Event::KIND_NOT_SET: break;
   }
   std::abort();
@@ -199,11 +191,30 @@ Wording word(const Event& event) {
 
 }  // namespace
 
+EventNumber number_of(const Event& event) {
+  switch (event.kind_case()) {
+    case Event::kSubmitted: return EventNumber::submitted;
+    case Event::kExecuting: return event.has_rank() ? EventNumber::node_executing : EventNumber::executing;
+    case Event::kEvicted: return EventNumber::evicted;
+    case Event::kTerminated: return event.has_rank() ? EventNumber::node_terminated : EventNumber::terminated;
+    case Event::kImageSize: return EventNumber::image_size;
+    case Event::kAborted: return EventNumber::aborted;
+    case Event::kSuspended: return EventNumber::suspended;
+    case Event::kUnsuspended: return EventNumber::unsuspended;
+    case Event::kHeld: return EventNumber::held;
+    case Event::kReleased: return EventNumber::released;
+    case Event::kStartError: return EventNumber::start_error;
+    case Event::kTransfer: return EventNumber::transfer;
+    case Event::kNote: return EventNumber::note;
+    case Event::KIND_NOT_SET: break;
+  }
+  std::abort();
+}
+
 RecordText::RecordText(const Event& event) {
-  const auto [number, lines] = word(event);
-  before_proc_ = fmt::format("{:03} ({:03}.", static_cast<int>(number), event.set());
-  after_proc_ =
-      fmt::format(".000) {} {}{}", format_time(event.at(), stamp_format, ::localtime_r), lines, record_end);
+  before_proc_ = fmt::format("{:03} ({:03}.", static_cast<int>(number_of(event)), event.set());
+  after_proc_ = fmt::format(".000) {} {}{}", format_time(event.at(), stamp_format, ::localtime_r),
+                            lines_of(event), record_end);
 }
 
 void RecordText::append_to(std::string& log, std::uint32_t proc) const {

@@ -4,11 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include "eventlog/event_number.h"
 #include "protocol/event.pb.h"
 
 namespace roost::eventlog {
 
 inline constexpr std::string_view record_end = "...\n";
+
+/// The event must have a kind.
+EventNumber number_of(const protocol::Event& event);
 
 /// An event in the words of HTCondor's logs, in local time. It is worded once, for any number of jobs.
 /// No text in the event can add a line to a record.

@@ -28,7 +28,7 @@ constexpr auto commands = std::to_array<Command>({
     {.name = "error", .aliases = "stderr"},
     {"append_output", "AppendOutput", boolean},
     {"log", "UserLog"},
-    {"dagman_log", "DAGManNodesLog", ruled, unenforced},
+    {"dagman_log", "DAGManNodesLog"},
     {.name = "machine_count", .aliases = "MachineCount node_count NodeCount"},
     {"skip_filechecks"},
     {"remote_initialdir", "RemoteIwd", Type::text},

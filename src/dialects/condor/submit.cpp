@@ -31,6 +31,7 @@ constexpr auto flags = std::to_array<Flag>({
     {"append", 1, "<line>", "Add a line before each queue statement, so that it overrides the file"},
     {"queue", 1, "<arguments>...", "The queue statement, for a file that has none"},
     {"batch-name", 1, "<name>", "Name the jobs' batch"},
+    {"batch-id", 7, "<id>", "Give the jobs' batch an id"},
     {"file", 2, "<file>", "The submit file"},
     {"dry-run", 2, "<file>",
      "Write the jobs' ClassAds to the file (- is standard output), and queue nothing"},
@@ -71,6 +72,19 @@ void set_once(std::optional<std::string>& option, std::string_view value, std::s
   option = value;
 }
 
+void add_label(submit::Description& description, const CommandLine& line, std::string_view flag,
+               std::string_view attribute) {
+  const std::optional<std::string_view> label = line.value(flag);
+  if (!label) return;
+  if (label->find_first_of("\r\n") != std::string_view::npos)
+    throw UsageError{fmt::format("a {} must be one line", text::replace_all(flag, "-", " "))};
+  const classad::Value bare{label->size() > 1 && label->starts_with('"') && label->ends_with('"')
+                                ? label->substr(1, label->size() - 2)
+                                : *label};
+  description.appended.push_back(
+      fmt::format("MY.{} = {}", attribute, classad::unparse(bare, classad::Syntax::old)));
+}
+
 submit::Description describe(const CommandLine& line) {
   submit::Description description;
   for (const Argument& argument : line.arguments()) {
@@ -90,14 +104,8 @@ submit::Description describe(const CommandLine& line) {
       }
     }
   }
-  if (const std::optional<std::string_view> name = line.value("batch-name")) {
-    if (name->find_first_of("\r\n") != std::string_view::npos)
-      throw UsageError{"a batch name must be one line"};
-    const classad::Value bare{name->size() > 1 && name->starts_with('"') && name->ends_with('"')
-                                  ? name->substr(1, name->size() - 2)
-                                  : *name};
-    description.appended.push_back("MY.JobBatchName = " + classad::unparse(bare, classad::Syntax::old));
-  }
+  add_label(description, line, "batch-name", "JobBatchName");
+  add_label(description, line, "batch-id", "JobBatchId");
   return description;
 }
 
