@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "client/bundle.h"
 #include "client/cards.h"
 #include "client/job_checks.h"
 #include "client/jobs.h"
@@ -18,8 +19,10 @@
 #include "client/reasons.h"
 #include "client/standstill.h"
 #include "config/configuration.h"
+#include "macro/reference.h"
 #include "os/error.h"
 #include "os/identity.h"
+#include "submit/commands.h"
 #include "submit/near_misses.h"
 #include "submit/reading.h"
 #include "text/strings.h"
@@ -101,8 +104,8 @@ void tell_of_gpu_trouble(const protocol::PoolInfo& info) {
   }
 }
 
-std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, const submit::Checks& checks) {
-  protocol::PoolInfo info = pool.describe();
+/// It refers to all three.
+Destination destination_in(Pool& pool, protocol::PoolInfo& info, bool& wants_gpus) {
   Destination destination{.pool = &info, .first_set = info.next_set(), .owner = info.user()};
   for (const protocol::PoolInfo::NodeStatus& status : info.nodes()) {
     for (const protocol::Resource& resource : status.node().resources()) {
@@ -116,10 +119,16 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
     const protocol::Sets found = pool.list_sets(request);
     return found.sets().empty() ? 0 : found.sets(0).job_count();
   };
-  bool wants_gpus = false;
   destination.on_gpu_request = [&] {
     if (!std::exchange(wants_gpus, true)) await_first_sighting(pool, info);
   };
+  return destination;
+}
+
+std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, const submit::Checks& checks) {
+  protocol::PoolInfo info = pool.describe();
+  bool wants_gpus = false;
+  const Destination destination = destination_in(pool, info, wants_gpus);
   apply_queue_defaults(reading, destination);
   check(reading, checks, destination);
   if (reading.sets.empty()) return {};
@@ -172,6 +181,44 @@ protocol::SetInfo submit_set(Pool& pool, protocol::Submission submission, const 
   submit::Reading reading;
   reading.sets.push_back({std::make_shared<protocol::Submission>(std::move(submission))});
   return check_and_queue(pool, std::move(reading), checks).front().info;
+}
+
+Bundle::Bundle(Pool& pool) : pool_{pool}, info_{pool.describe()} {
+  request_.mutable_submit()->set_key(fresh_key());
+}
+
+Bundle::Added Bundle::add(const submit::Description& description, SetId parent) {
+  // As under DAGMan, a missing input holds the job, and can be put right.
+  const submit::Checks checks{.files = false, .warn_of_unused = false, .single_set = true};
+  config::Configuration built_in{"", {}};
+  submit::Reading reading = read(description, checks, built_in, false);
+  if (reading.sets.empty()) throw std::runtime_error{"the queue statements make no jobs"};
+  // One line may serve many files, so a macro that this one leaves unused is no slip.
+  for (const auto* lines : {&description.definitions, &description.appended}) {
+    for (const std::string& line : *lines) {
+      const std::string_view name = std::string_view{line}.substr(0, macro::name_length(line));
+      if (!submit::find_command(name) && !submit::custom_resource(name)) reading.referred_to.emplace(name);
+    }
+  }
+  Destination destination = destination_in(pool_, info_, wants_gpus_);
+  destination.first_set += request_.submit().submissions_size();
+  apply_queue_defaults(reading, destination);
+  submit::spare_own_macros(reading, destination.resources);
+  Added added{.warnings = check_jobs(reading, checks, destination),
+              .submission = reading.sets.front().submission};
+  added.jobs = submit::SetIndex{added.submission}.job_count();
+  protocol::Submission& submission = *request_.mutable_submit()->add_submissions() = *added.submission;
+  submission.set_parent(parent);
+  bytes_ += submission.ByteSizeLong();
+  return added;
+}
+
+protocol::Sets Bundle::send() {
+  if (wants_gpus_ && has_real_cards(info_)) pool_.look();
+  protocol::Reply reply = pool_.call(request_);
+  if (reply.sets().sets_size() != request_.submit().submissions_size())
+    throw std::runtime_error{"the daemon's reply lacks a set"};
+  return std::move(*reply.mutable_sets());
 }
 
 std::vector<Submitted> rehearse_file(const submit::Description& description, const submit::Checks& checks) {

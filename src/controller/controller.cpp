@@ -112,6 +112,7 @@ std::optional<Time> Controller::advance(Time now) {
     effects_due_ = now;
   }
   for (Answer& settled : watches_.settle(queue_, now)) effects_.answers.push_back(std::move(settled));
+  for (Answer& news : followers_.take_answers()) effects_.answers.push_back(std::move(news));
   if (!effects_.answers.empty() || !effects_.lookups.empty() || !effects_.starts.empty() ||
       !effects_.orders.empty() || dependents_.has_questions() || members_.has_changes() ||
       !effects_.journal_lines.empty()) {
@@ -156,6 +157,8 @@ void Controller::apply(Change change) {
   }
   patrol_.note_change(queue_.owner_of(jobs.set()), jobs.set(), change.now);
   watches_.note_change(range);
+  if (!followers_.empty())
+    followers_.note(*queue_.find_set(jobs.set()), jobs, &queue_.record(protocol::first_job(jobs)));
   queue_.replace(std::move(change.jobs), change.now);
   waiting_.look_again_at(dependents_.note_change(range, phase, have_run, queue_));
   effects_due_ = sooner(effects_due_, change.now + unhurried);

@@ -11,6 +11,7 @@
 #include "controller/change.h"
 #include "controller/effects.h"
 #include "controller/errands.h"
+#include "controller/followers.h"
 #include "controller/gang_view.h"
 #include "controller/leases.h"
 #include "controller/live_runs.h"
@@ -106,6 +107,7 @@ class Controller {
  private:
   // requests.cpp
   protocol::JobPage list_queue(const Asker& asker, const protocol::ListJobs& request) const;
+  void follow(Caller caller, const Asker& asker, SetId set);
   void submit(Caller caller, const Asker& asker, protocol::Submit request, Time now);
   /// This and its namesakes do a little of the work, and return whether there is more.
   bool go_on(Caller caller, const Asker& asker, Submitting& submitting, Time now);
@@ -241,6 +243,7 @@ class Controller {
   LiveRuns live_runs_;
   Patrol patrol_;
   Watches watches_;
+  Followers followers_;
 
   Rota<Errand> errands_;
   std::map<Caller, Retrying> retries_;

@@ -47,6 +47,7 @@ void Controller::give_back_ids(const Errand& errand) {
 
 void Controller::on_hang_up(Caller caller) {
   watches_.forget(caller);
+  followers_.forget(caller);
   questions_.erase_if([&](const Explaining& question) { return question.caller == caller; });
   // An act is not left half done.
   errands_.erase_if([&](const Errand& errand) {

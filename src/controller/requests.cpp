@@ -55,6 +55,7 @@ void Controller::on_request(Caller caller, const Asker& asker, Request request, 
       case Request::kExplain:
         return questions_.of(asker.name).push_back({caller, std::move(*request.mutable_explain())});
       case Request::kWatch: return watches_.add(caller, request.watch(), now);
+      case Request::kFollow: return follow(caller, asker, request.follow().set());
       case Request::kLookAtPool:
       case Request::kDescribePool: *reply.mutable_pool() = describe(asker, now); break;
       case Request::kListJobs: *reply.mutable_jobs() = list_queue(asker, request.list_jobs()); break;
@@ -175,6 +176,13 @@ protocol::JobPage Controller::list_queue(const Asker& asker, const protocol::Lis
   return page;
 }
 
+void Controller::follow(Caller caller, const Asker& asker, SetId set) {
+  const protocol::SetInfo* found = queue_.find_set(set);
+  if (found == nullptr || !asker.speaks_for(found->owner()))
+    throw Refusal{fmt::format("{} has no set {} in the queue", text::printable(asker.name), set)};
+  followers_.ask(caller, set);
+}
+
 void Controller::submit(Caller caller, const Asker& asker, protocol::Submit request, Time now) {
   if (!asker.may_run_jobs) {
     throw Refusal{
@@ -230,7 +238,10 @@ void Controller::enqueue(Admitted admitted, const std::string& key, Time now) {
   effects_.changes.submissions.push_back({keyed, admitted.set.submission});
   if (admitted.may_have_policies) patrol_.add(admitted.set.info.owner(), all.set, now);
   queue_.open_set(std::move(admitted.set), std::move(admitted.ads));
-  for (Stretch& jobs : admitted.stretches) queue_.add(std::move(jobs));
+  for (Stretch& jobs : admitted.stretches) {
+    if (jobs.record().phase() != protocol::WAITING) followers_.note(*queue_.find_set(all.set), jobs);
+    queue_.add(std::move(jobs));
+  }
   waiting_.look_again_at({&all, 1});
   watches_.note_change(all);
 }

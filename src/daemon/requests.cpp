@@ -22,7 +22,7 @@ constexpr Duration slice{5};
 constexpr Duration patience_with_logs = std::chrono::seconds{1};
 
 int weight_of(const protocol::Request& request) {
-  if (request.has_watch()) return 0;
+  if (request.has_watch() || request.has_follow()) return 0;
   return is_heavy(request) ? heavy_weight : 1;
 }
 

@@ -85,7 +85,9 @@ class Reader {
     for (const std::string& line : description_.appended) appended_.push_back(argument_source(line));
     macro::SourcePtr file;
     if (description_.file) {
-      file = *description_.file == "-" ? macro::load_standard_input() : macro::load_file(*description_.file);
+      file = description_.text           ? macro::load_text(*description_.file, *description_.text)
+             : *description_.file == "-" ? macro::load_standard_input()
+                                         : macro::load_file(*description_.file);
       read_lines(file, [this](const macro::QueueStatement& statement, macro::Lines& rest) {
         if (description_.queue) {
           throw macro::Error{statement.position,
@@ -95,9 +97,9 @@ class Reader {
         queue(statement, rest);
       });
     }
-    if (description_.queue) {
+    if (description_.queue || (description_.text && queue_statements_ == 0)) {
       read_lines(
-          argument_source("queue " + *description_.queue),
+          argument_source("queue " + description_.queue.value_or("")),
           [this](const macro::QueueStatement& statement, macro::Lines& rest) { queue(statement, rest); });
     }
     if (queue_statements_ == 0 && swallowed_queue_) {
