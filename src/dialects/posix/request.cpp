@@ -131,6 +131,24 @@ std::string Pattern::quoted_macro_text() const {
   return text::replace_all(text::replace_all(macro_text(), "'", "''"), "\"", "\"\"");
 }
 
+std::string Pattern::expression() const {
+  std::vector<std::string> parts;
+  parts.reserve(pieces_.size());
+  for (const auto& [kind, text] : pieces_) {
+    parts.push_back(kind == Kind::plain    ? literal(text)
+                    : kind == Kind::set_id ? "ClusterId"
+                                           : fmt::format("{} ?: ProcId", array_task));
+  }
+  const bool is_plain = pieces_.size() == 1 && pieces_.front().kind == Kind::plain;
+  return is_plain ? parts.front() : fmt::format("strcat({})", text::join(parts, ", "));
+}
+
+Pattern Pattern::quoted() const {
+  Pattern inside = *this;
+  for (Piece& piece : inside.pieces_) piece.text = text::replace_all(piece.text, "'", "''");
+  return "'" + inside + "'";
+}
+
 std::string Pattern::for_job(SetId set, std::uint32_t task) const {
   std::string joined;
   for (const auto& [kind, text] : pieces_)

@@ -35,6 +35,10 @@ class Pattern {
   std::string macro_text() const;
   /// For the inside of a quoted word of `environment`.
   std::string quoted_macro_text() const;
+  /// For an edit: a ClassAd expression that gives each job its own text.
+  std::string expression() const;
+  /// As one word of the Environment attribute.
+  Pattern quoted() const;
   std::string for_job(SetId set, std::uint32_t task) const;
 
  private:
