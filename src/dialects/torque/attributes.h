@@ -9,11 +9,16 @@ namespace roost::torque::attribute {
 
 inline constexpr const char* account = "PbsAccount";
 inline constexpr const char* checkpoint = "PbsCheckpoint";
+/// A number: the limit of -l cput.
+inline constexpr const char* cpu_seconds = "PbsCpuSeconds";
 /// With full ids: "afterok:7.head:8.head,afterany:9.head".
 inline constexpr const char* depend = "PbsDepend";
+/// A number: how many of the jobs that `depend=on:N` awaits have yet to be submitted.
+inline constexpr const char* awaited_jobs = "PbsAwaitedJobs";
 /// The path of -d.
 inline constexpr const char* init_work_dir = "PbsInitWorkDir";
-/// Some of "uos". It counts only while the job is held.
+/// Some of "uos". A job that is held without any has a user's hold. On a running job it is a hold for
+/// when that is rerun.
 inline constexpr const char* hold_types = "PbsHoldTypes";
 /// "oe", "eo" or "n".
 inline constexpr const char* join_path = "PbsJoinPath";

@@ -1,6 +1,7 @@
 #include "dialects/torque/flags.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 
 #include <fmt/core.h>
@@ -25,6 +26,16 @@ bool asks_for(std::span<const std::string_view> arguments, std::string_view flag
 }
 
 }  // namespace
+
+void refuse_value(std::string_view option, std::string_view value, std::string_view advice) {
+  constexpr std::size_t longest_quote = 200;
+  throw UsageError{fmt::format("illegal {} value '{}{}': {}", option, value.substr(0, longest_quote),
+                               value.size() > longest_quote ? "..." : "", advice)};
+}
+
+void warn(std::string_view text) {
+  fmt::print(stderr, "{}: warning: {}\n", program_invocation_short_name, text::printable(text));
+}
 
 std::optional<std::string_view> Flags::find(char letter) const {
   const auto flag = std::ranges::find(given.rbegin(), given.rend(), letter, &Flag::letter);

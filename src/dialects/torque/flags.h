@@ -17,6 +17,12 @@ struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Throws "illegal -j value 'y': ADVICE".
+[[noreturn]] void refuse_value(std::string_view option, std::string_view value, std::string_view advice);
+
+/// Writes "qsub: warning: TEXT" to standard error.
+void warn(std::string_view text);
+
 struct Flag {
   char letter;
   std::string value;

@@ -58,7 +58,7 @@ std::string Id::text(std::string_view server) const {
 
 int report(std::string_view program, Refusal refusal, std::string_view subject) {
   complain(program, words_for(refusal), subject);
-  return static_cast<int>(refusal) % 256;
+  return exit_status(refusal);
 }
 
 int report_malformed_id(std::string_view program, std::string_view operand) {

@@ -51,8 +51,10 @@ enum class Refusal {
   unknown_node = 15064,
 };
 
-/// Writes a line such as "qstat: Unknown Job Id Error 7.head" to standard error. Returns the exit status that
-/// goes with it, which is the number's low byte: 153 for that one.
+/// A command exits with the number's low byte, such as 153.
+constexpr int exit_status(Refusal refusal) { return static_cast<int>(refusal) % 256; }
+
+/// Writes a line such as "qstat: Unknown Job Id Error 7.head" to standard error, and returns that status.
 int report(std::string_view program, Refusal refusal, std::string_view subject);
 
 /// Likewise for an operand that Id::parse() does not take. Returns 1.
