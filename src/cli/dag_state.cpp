@@ -111,7 +111,13 @@ void DagState::read_progress(const Job& driver) {
     throw std::runtime_error{fmt::format("job {}.0 has run this DAG since", progress_.driver)};
   if (driver.record.has_run() && protocol::is_finished(driver.record.phase()))
     throw std::runtime_error{fmt::format("{} does not tell of this run", path)};
-  progress_ = {.nodes = std::vector<dag::NodeProgress>(dag_.nodes.size())};  // Its driver has yet to begin.
+
+  // Its driver has yet to begin.
+  progress_ = {.nodes = std::vector<dag::NodeProgress>(dag_.nodes.size())};
+  for (dag::NodeIndex node = 0; node < dag_.nodes.size(); ++node) {
+    if (dag_.graph.parents(node).empty() && node != dag_.final_node)
+      progress_.nodes[node].status = NodeStatus::ready;
+  }
 }
 
 NodeState DagState::state_of(const dag::NodeProgress& node, bool has_ended) const {

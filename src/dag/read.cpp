@@ -309,8 +309,13 @@ class Builder {
     return scope.prefix.empty() ? dag_.find(name) : dag_.find(scope.prefix + std::string{name});
   }
 
-  NodeIndex node_named(std::string_view name, const Words& words, const Scope& scope) const {
-    if (const auto node = find(name, scope)) return *node;
+  NodeIndex node_named(std::string_view name, const Words& words, const Scope& scope) {
+    // A large file goes through its nodes in order, and a look-up in a large index mostly misses the cache.
+    for (const NodeIndex guess : {last_named_, last_named_ + 1}) {
+      if (scope.prefix.empty() && guess < dag_.nodes.size() && dag_.nodes[guess].name == name)
+        return last_named_ = guess;
+    }
+    if (const auto node = find(name, scope)) return last_named_ = *node;
     if (scope.splices.contains(name)) {
       words.fail(name,
                  fmt::format("{} is a splice, which takes no {}", macro::backquoted(name), words.keyword()),
@@ -321,7 +326,7 @@ class Builder {
   }
 
   /// One that is in the graph.
-  NodeIndex job_named(std::string_view name, const Words& words, const Scope& scope) const {
+  NodeIndex job_named(std::string_view name, const Words& words, const Scope& scope) {
     const NodeIndex node = node_named(name, words, scope);
     if (dag_.nodes[node].role == Node::Role::job) return node;
     words.fail(name,
@@ -356,6 +361,7 @@ class Builder {
   Dependencies dependencies_;
   std::unordered_map<std::string, std::uint32_t> categories_;
   std::size_t expanded_bytes_ = 0;
+  NodeIndex last_named_ = 0;
 };
 
 }  // namespace
@@ -374,6 +380,7 @@ Dag read(const Options& options, const std::string& folder) {
     builder.add(*tops[number], scope);
   }
   builder.finish();
+  if (dag.nodes.empty()) dag.warnings.push_back({macro::Severity::warning, {}, "the DAG has no nodes"});
   for (auto& [node, path] : dag.save_points) path = save_point_path(options, path);
   return dag;
 }
