@@ -31,6 +31,7 @@ constexpr auto wordings = std::to_array<Wording>({
     {"ready", Style::plain},
     {"blocked", Style::dim},
     {"failed", Style::red},
+    {"cancelled", Style::dim},
     {"not-run", Style::dim},
     {"succeeded", Style::green},
 });
@@ -123,7 +124,8 @@ void DagState::read_progress(const Job& driver) {
 NodeState DagState::state_of(const dag::NodeProgress& node, bool has_ended) const {
   if (node.status == NodeStatus::done) return NodeState::succeeded;
   if (node.status == NodeStatus::failed) return NodeState::failed;
-  if (node.status == NodeStatus::futile || has_ended) return NodeState::not_run;
+  if (node.status == NodeStatus::futile) return NodeState::not_run;
+  if (has_ended) return node.set != 0 ? NodeState::cancelled : NodeState::not_run;
   if (node.status == NodeStatus::unready) return NodeState::blocked;
   if (node.status == NodeStatus::ready) return NodeState::ready;
   if (node.status == NodeStatus::pre) return NodeState::pre_script;

@@ -25,6 +25,7 @@ enum class NodeState : std::uint8_t {
   ready,
   blocked,
   failed,
+  cancelled,
   not_run,
   succeeded
 };

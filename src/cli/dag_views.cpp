@@ -174,7 +174,7 @@ std::string_view colour_of(NodeState state) {
     case term::Style::red: return "salmon";
     case term::Style::yellow: return "gold";
     case term::Style::cyan: return "lightskyblue";
-    default: return state == NodeState::not_run ? "lightgrey" : "";
+    default: return state == NodeState::not_run || state == NodeState::cancelled ? "lightgrey" : "";
   }
 }
 

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+#include <chrono>
 #include <set>
 
 #include <fmt/core.h>
@@ -142,13 +144,16 @@ class Walk {
 
  private:
   void through_dag(const protocol::SetInfo& set) {
-    constexpr std::uint32_t pause_ms = 250;
     protocol::Watch watch;
     *watch.mutable_selection() = to_message({set.id(), 0, 1});
-    watch.set_timeout_ms(pause_ms);
     for (;;) {
       const Job driver = jobs_.fetch({set.id(), 0});
-      through(new_nodes(set));
+      const auto start = std::chrono::steady_clock::now();
+      const Selection nodes = new_nodes(set);
+      // Reading a large DAG takes a while, and must not be all that we do.
+      const auto pause = std::chrono::floor<Duration>(4 * (std::chrono::steady_clock::now() - start));
+      watch.set_timeout_ms(static_cast<std::uint32_t>(std::max(pause, Duration{250}).count()));
+      through(nodes);
       if (!follows_ || !is_under_way(driver.record)) return visit_(driver.id, driver.record);
       *watch.mutable_seen() = jobs_.pool().watch(watch);
     }

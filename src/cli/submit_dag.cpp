@@ -13,7 +13,6 @@
 #include "cli/wording.h"
 #include "client/dags.h"
 #include "dag/progress.h"
-#include "dag/rescue.h"
 #include "macro/input.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -26,10 +25,9 @@ bool is_dag_file(std::string_view word) {
          (word.find('=') == std::string_view::npos || ::access(std::string{word}.c_str(), F_OK) == 0);
 }
 
-/// Its rescue files are then out of date, though DAGMan would resume from them.
-bool succeeded_after_rescue(const dag::Options& options) {
-  return dag::last_rescue_number(options, {}) > 0 &&
-         dag::read_progress(dag::progress_path(options), {}).exit_status == 0;
+/// Its rescue files and its sub-DAGs' are then out of date, though DAGMan would resume from them.
+bool has_succeeded(const dag::Options& options) {
+  return dag::read_progress(dag::progress_path(options), {}).exit_status == 0;
 }
 
 dag::Options to_options(const Arguments& arguments) {
@@ -49,7 +47,7 @@ dag::Options to_options(const Arguments& arguments) {
   const std::string file_name = std::filesystem::path{options.files.front()}.filename();
   options.batch_name = arguments.value("name").value_or(file_name);
   options.max_jobs = arguments.number("max-running", 1);
-  options.forces = arguments.has("afresh") || succeeded_after_rescue(options);
+  options.forces = arguments.has("afresh") || has_succeeded(options);
   return options;
 }
 

@@ -49,19 +49,21 @@ def test_a_faulty_dag_is_refused_before_anything_is_written(pool, command):
 
 def test_the_submit_file_says_what_the_flags_did(pool):
     name = "it's \"$(x)\".dag"
-    pool.write(name, 'JOB A n.sub\nSET_JOB_ATTR Note = "a b"\nENV GET MINE\nSUBDAG EXTERNAL S in.dag DIR in\n')
+    pool.write(name, 'JOB A n.sub\nSET_JOB_ATTR Note = "a b"\nENV GET MINE\nSUBDAG EXTERNAL S in.dag DIR in')
     pool.write("in/in.dag", "JOB I n.sub\n")
-    said = pool.run("condor_submit_dag", "-No_Submit", "-MaxJobs", 3, "-batch-name", "my $(dag)", "-do_recurse",
-                    "-insert_env", "A=1;B=two words", "-append", "hold = true", "-dagman", "/x", name)
+    said = pool.run("condor_submit_dag", "-No_Submit", "-MaxJobs", 3, "-batch-name", "my $(dag)",
+                    "-do_recurse", "-insert_env", "A=1;B=two words", "-append", "hold = true",
+                    "-dagman", "/x", name)
     assert f"File for submitting this DAG to HTCondor           : {name}.condor.sub\n" in said.stdout
     assert "-dagman is ignored" in said.stderr and "-Dag in.dag" in pool.read("in/in.dag.condor.sub")
 
     assert f'"{name}.condor.sub" already exists' in pool.run("condor_submit_dag", name, status=1).stderr
-    pool.run("condor_submit", f"{name}.condor.sub", env={"MINE": "1", "OTHER": "1"})
+    ad = pool.run("condor_submit", "-dry-run", "-", f"{name}.condor.sub",
+                  env={"MINE": "1", "OTHER": "1"}).stdout
+    assert "B=two words" in ad and "MINE=1" in ad and "OTHER" not in ad
+    pool.run("condor_submit", f"{name}.condor.sub")
     job, = json.loads(pool.run("condor_q", "-json").stdout)
     assert (job["JobUniverse"], job["JobBatchName"], job["Note"]) == (7, "my $(dag)", "a b")
-    assert "B=two words" in job["Environment"] and "MINE=1" in job["Environment"]
-    assert "OTHER" not in job["Environment"]
     assert json.loads(roost(pool, "show", "--json"))["argv"][1:] == ["-Dag", name, "-MaxJobs", "3"]
     assert "already running, as job 1.0" in pool.run("condor_submit_dag", "-f", name, status=1).stderr
 
@@ -78,7 +80,8 @@ def test_condor_submit_dag_resumes_unless_forced(pool):
     def run(*flags, status):
         pool.write("ran", "")
         said = pool.run("condor_submit_dag", *flags, "x.dag").stdout
-        roost(pool, "wait", re.search(r"^1 job\(s\) submitted to cluster (\d+)\.$", said, re.M)[1], status=status)
+        dag = re.search(r"^1 job\(s\) submitted to cluster (\d+)\.$", said, re.M)[1]
+        roost(pool, "wait", dag, status=status)
         return said, "".join(sorted(pool.read("ran").split()))
 
     assert run(status=1)[1] == "ABC"
@@ -103,7 +106,8 @@ def test_roost_tells_of_a_failure_and_resumes(pool):
     assert "Node C failed" in roost(pool, "why", "1")
     drawn = roost(pool, "show", "--dot", "1")
     assert r'"C" [label="C\nfailed" style=filled' in drawn and drawn.count("->") == 4
-    assert [node["name"] for node in json.loads(roost(pool, "submit", "--dry-run", "--json", "x.dag"))] == ["C", "D"]
+    left = json.loads(roost(pool, "submit", "--dry-run", "--json", "x.dag"))
+    assert [node["name"] for node in left] == ["C", "D"]
 
     pool.write("go", "")
     for expected in ("C D", "A B C D"):  # Once it has succeeded, its rescue file is out of date.
@@ -115,12 +119,21 @@ def test_roost_tells_of_a_failure_and_resumes(pool):
 
 
 def test_listings_put_nodes_under_their_dag(pool):
-    pool.write("x.dag", 'JOB A n.sub\nSUBDAG EXTERNAL S in.dag\nJOB H n.sub\nJOB Z n.sub\nVARS H hold="true"\n'
-                        'PARENT A CHILD S\nPARENT S H CHILD Z\nJOB T n.sub\nRETRY T 1\nVARS T then="test $(RETRY) = 1"')
+    pool.write("x.dag", """
+        JOB A n.sub
+        SUBDAG EXTERNAL S in.dag
+        JOB H n.sub
+        JOB Z n.sub
+        JOB T n.sub
+        VARS H hold="true"
+        VARS T then="test $(RETRY) = 1"
+        RETRY T 1
+        PARENT A CHILD S
+        PARENT S H CHILD Z""")
     pool.write("in.dag", f'JOB I n.sub\nVARS I then="{AWAIT_GO}"\n')
     pool.run("condor_submit_dag", "x.dag")
     until(lambda: "I" in pool.read("ran") and states(pool, "1")["T"] == "succeeded")
-    assert states(pool, "1") == {"A": "succeeded", "S": "running", "H": "held", "Z": "blocked", "T": "succeeded"}
+    assert states(pool, "1") == dict(A="succeeded", S="running", H="held", Z="blocked", T="succeeded")
     assert re.search(r"Sub-DAG S  1 running\n.*\nI +running", roost(pool, "show", "x.dag+1"))
 
     until(lambda: re.search(r" x\.dag\+1 +\S+ \S+ +2 +1 +_ +1 +6 ", pool.run("condor_q", "1").stdout))
@@ -132,7 +145,8 @@ def test_listings_put_nodes_under_their_dag(pool):
     assert "roost release" in roost(pool, "why", "1")
 
     pool.write("go", "")
-    assert re.search(r"held +node H.*\nHeld jobs cannot go on", pool.run("roost", "wait", "1", status=1).stderr)
+    said = pool.run("roost", "wait", "1", status=1).stderr
+    assert re.search(r"held +node H.*\nHeld jobs cannot go on", said)
     roost(pool, "release", "--all")
     roost(pool, "wait")  # T's first try does not count.
 
@@ -140,7 +154,8 @@ def test_listings_put_nodes_under_their_dag(pool):
 def test_a_large_dag_is_summed_up(pool):
     count = 3000
     pool.write("x.dag", "".join(f"JOB n{n} n.sub {'' if n == 1500 else 'NOOP'}\n" for n in range(count))
-               + "".join(f"PARENT n{n} CHILD n{n + 1}\n" for n in range(count - 1)) + 'VARS n1500 then="false"')
+               + "".join(f"PARENT n{n} CHILD n{n + 1}\n" for n in range(count - 1))
+               + 'VARS n1500 then="false"')
     roost(pool, "submit", "--wait", "x.dag", status=1)
     shown = roost(pool, "show").splitlines()
     assert len(shown) < 25 and max(map(len, shown[10:])) < 120
