@@ -235,15 +235,17 @@ int run(const CommandLine& line) {
 
 }  // namespace
 
-int submit(std::span<const std::string_view> arguments) {
-  const std::optional<CommandLine> line = CommandLine::parse(usage, arguments);
+int run_on_files(const Usage& command, std::span<const std::string_view> arguments,
+                 int (*body)(const CommandLine&)) {
+  const std::optional<CommandLine> line = CommandLine::parse(command, arguments);
   try {
-    return line ? run(*line) : 0;
+    return line ? body(*line) : 0;
   } catch (const macro::Error& error) {
-    // With no prefix, so that an editor can jump to the file and line.
     fmt::print(stderr, "{}\n", error.what());
     return 1;
   }
 }
+
+int submit(std::span<const std::string_view> arguments) { return run_on_files(usage, arguments, run); }
 
 }  // namespace roost::condor

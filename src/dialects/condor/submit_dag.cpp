@@ -11,7 +11,7 @@
 
 #include "client/dags.h"
 #include "dag/rescue.h"
-#include "dialects/condor/flags.h"
+#include "dialects/condor/submit.h"
 #include "macro/input.h"
 #include "macro/lines.h"
 #include "macro/statement.h"
@@ -257,15 +257,6 @@ int run(const CommandLine& line) {
 
 }  // namespace
 
-int submit_dag(std::span<const std::string_view> arguments) {
-  const std::optional<CommandLine> line = CommandLine::parse(usage, arguments);
-  try {
-    return line ? run(*line) : 0;
-  } catch (const macro::Error& error) {
-    // With no prefix, so that an editor can jump to the file and line.
-    fmt::print(stderr, "{}\n", error.what());
-    return 1;
-  }
-}
+int submit_dag(std::span<const std::string_view> arguments) { return run_on_files(usage, arguments, run); }
 
 }  // namespace roost::condor
