@@ -132,6 +132,18 @@ def test_only_the_owner_and_administrators_read_the_environment(machine):
         alice.run("condor_rm", "-all")
 
 
+def test_torques_qstat_shows_others_neither_variables_nor_the_script(machine):
+    alice, bob = machine.alice, machine.bob
+    alice.run("qsub", "-h", "-t", "1-2", "-V", "-v", f"KEY={SECRET}", stdin=f"echo {SECRET}\n",
+              env={"TOKEN": SECRET})
+    assert alice.run("qstat", "-f", "-1").stdout.count(SECRET) == 2
+    for flags in ("-f1", "-xt"):
+        listed = bob.run("qstat", flags).stdout
+        assert f"PBS_O_WORKDIR={alice.dir}" in listed and SECRET not in listed and "PBS_O_PATH" not in listed
+    assert bob.run("qselect", "-u", "bob").stdout == ""
+    assert len(bob.run("qselect", "-u", "bob,alice").stdout.split()) == 2
+
+
 def test_only_the_owner_and_administrators_read_the_output(machine):
     echo_in_public(machine, SECRET)
     machine.alice.run("roost", "run", "--wait", "echo", SECRET)

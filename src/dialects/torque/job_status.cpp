@@ -13,6 +13,8 @@
 #include "client/nodes.h"
 #include "client/reasons.h"
 #include "dialects/torque/attributes.h"
+#include "dialects/torque/holds.h"
+#include "dialects/torque/resources.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
 #include "text/strings.h"
@@ -24,7 +26,8 @@ using launch::RunState;
 
 /// Torque's exit statuses for a job that did not end by itself. One that a signal ended has 256 more than its
 /// number.
-constexpr int could_not_start = -1, over_memory = -10, over_walltime = -11, signalled = 256;
+constexpr int could_not_start = -1, over_memory = -10, over_walltime = -11, over_cpu_time = -12,
+              signalled = 256;
 
 /// Leaves out an attribute that has no value.
 void add(Attributes& attributes, std::string name, std::string value) {
@@ -63,12 +66,8 @@ bool is_resource_name(std::string_view name) {
 
 /// What was typed after -l, and for the rest what the job's requests come to.
 void add_resource_list(Attributes& attributes, const ListedJob& job) {
-  std::map<std::string, std::string> resources;
-  const std::string typed = label(job, attribute::resource_list);
-  for (const std::string_view line : text::split(typed, "\n")) {
-    const std::string_view name = line.substr(0, line.find('='));
-    if (is_resource_name(name) && name != line) resources.emplace(name, line.substr(name.size() + 1));
-  }
+  ResourceList resources = from_label(label(job, attribute::resource_list));
+  std::erase_if(resources, [](const auto& resource) { return !is_resource_name(resource.first); });
   const std::int64_t nodes = ads::gang_of(job.row.ad).size, gpus = number(job, "RequestGPUs");
   resources["nodect"] = std::to_string(nodes);
   resources.emplace("nodes", fmt::format("{}:ppn={}{}", nodes, cores_of(job) / nodes,
@@ -76,6 +75,8 @@ void add_resource_list(Attributes& attributes, const ListedJob& job) {
   if (const std::int64_t mib = number(job, "RequestMemory"); mib > 0)
     resources.emplace("mem", fmt::format("{}mb", std::min(mib, INT64_MAX / nodes) * nodes));
   if (const std::int64_t limit = time_limit_of(job); limit > 0) resources["walltime"] = clock_text(limit);
+  if (const std::int64_t limit = number(job, attribute::cpu_seconds); limit > 0)
+    resources["cput"] = clock_text(limit);
   for (auto& [name, value] : resources) add(attributes, "Resource_List." + name, std::move(value));
 }
 
@@ -90,12 +91,7 @@ void add_resources_used(Attributes& attributes, const ListedJob& job) {
 }
 
 std::string hold_types_of(const ListedJob& job) {
-  std::string types;
-  if (job.row.record.phase() == protocol::HELD) {
-    const auto code = static_cast<HoldCode>(job.row.record.hold().code());
-    const bool is_users = code == HoldCode::user_request || code == HoldCode::submitted_on_hold;
-    types = is_users ? label(job, attribute::hold_types, "u") : "s";
-  }
+  std::string types = holds_of(job.row);
   if (job.row.waits_for_others && types.find('s') == std::string::npos) types += 's';
   return types.empty() ? "n" : types;
 }
@@ -154,7 +150,16 @@ std::string variable_list_of(const ListedJob& job) {
   return torques.substr(1) + others;
 }
 
-int exit_status_of(const protocol::JobRecord& record) {
+/// That limit is a rule for removing the job.
+bool is_past_cpu_time(const ListedJob& job) {
+  const std::int64_t limit = number(job, attribute::cpu_seconds);
+  const std::optional<TimeUsed> used = time_used_by(job);
+  return job.row.record.phase() == protocol::CANCELLED && limit > 0 && used && used->cpu_seconds >= limit;
+}
+
+int exit_status_of(const ListedJob& job) {
+  if (is_past_cpu_time(job)) return over_cpu_time;
+  const protocol::JobRecord& record = job.row.record;
   const RunState& state = record.run().state();
   const launch::Exit& exit = state.exit();
   if (record.phase() == protocol::CANCELLED) return signalled + (exit.has_signal() ? exit.signal() : SIGTERM);
@@ -169,7 +174,9 @@ int exit_status_of(const protocol::JobRecord& record) {
   return own.has_code() ? own.code() : could_not_start;
 }
 
-std::string why_it_ended(const protocol::JobRecord& record) {
+std::string why_it_ended(const ListedJob& job) {
+  if (is_past_cpu_time(job)) return "Job exceeded its cput limit";
+  const protocol::JobRecord& record = job.row.record;
   if (!record.remove_reason().empty()) return record.remove_reason();
   switch (record.run().state().interruption()) {
     case RunState::RUN_LIMIT:
@@ -183,7 +190,7 @@ std::string why_it_ended(const protocol::JobRecord& record) {
 void add_progress(Attributes& attributes, const ListedJob& job) {
   const protocol::JobRecord& record = job.row.record;
   if (job.is_summary()) return;
-  if (job.state == 'C') add(attributes, "exit_status", std::to_string(exit_status_of(record)));
+  if (job.state == 'C') add(attributes, "exit_status", std::to_string(exit_status_of(job)));
   const std::optional<TimeUsed> used = time_used_by(job);
   if (used) add_time(attributes, "start_time", record.run().started_at() / 1000);
   if (const std::int64_t limit = time_limit_of(job); used && limit > 0 && job.state != 'C')
@@ -270,7 +277,8 @@ std::vector<std::string> ad_attributes_for_requests() {
           attribute::checkpoint,
           attribute::hold_types,
           attribute::rerunable,
-          attribute::resource_list};
+          attribute::resource_list,
+          attribute::cpu_seconds};
 }
 
 std::vector<std::string> ad_attributes_for_all() {
@@ -313,7 +321,7 @@ std::string comment_on(const ListedJob& job) {
   if (job.why_it_waits != nullptr && job.why_it_waits->obstacle().kind() != protocol::Obstacle::NONE)
     return "Not Running: " + client::obstacle_phrase(*job.why_it_waits, job.server.info);
   if (job.is_summary()) return "";
-  if (std::string why = job.state == 'C' ? why_it_ended(record) : ""; !why.empty()) return why;
+  if (std::string why = job.state == 'C' ? why_it_ended(job) : ""; !why.empty()) return why;
   return job.shows_run() ? posix::format_time("Job started on %a %b %d at %H:%M", record.run().started_at())
                          : "";
 }

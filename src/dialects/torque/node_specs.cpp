@@ -168,15 +168,21 @@ std::int64_t read_count(std::string_view resource, std::string_view text, std::i
   return *count;
 }
 
-std::int64_t read_kib(std::string_view resource, std::string_view text) {
+std::optional<std::int64_t> parse_bytes(std::string_view text) {
   constexpr std::int64_t bytes_in_word = 8;
   const bool is_in_words = text.ends_with('w') || text.ends_with('W');
   const std::optional<std::int64_t> size =
       text::parse_size(text.substr(0, text.size() - (is_in_words ? 1 : 0)), text::SizeUnit::byte);
-  if (!size || *size / 1024 > largest_kib) refuse(resource, text, "give a size such as 512mb or 4gb");
+  if (!size || *size / 1024 > largest_kib) return std::nullopt;
+  return *size * (is_in_words ? bytes_in_word : 1);
+}
+
+std::int64_t read_kib(std::string_view resource, std::string_view text) {
+  const std::optional<std::int64_t> size = parse_bytes(text);
+  if (!size) refuse(resource, text, "give a size such as 512mb or 4gb");
   if (*size > 0 && *size < (1 << 20) && text::is_digit(text.back()))
     warn(fmt::format("-l {0}={1} is {1} bytes; for megabytes, write {1}mb", resource, text));
-  return divide_up(*size * (is_in_words ? bytes_in_word : 1), 1024);
+  return divide_up(*size, 1024);
 }
 
 std::int64_t read_seconds(std::string_view resource, std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,8 @@ namespace roost::torque {
 std::int64_t read_count(std::string_view resource, std::string_view text, std::int64_t least = 0);
 /// "512mb", "4G", "100kw", or a number of bytes.
 std::int64_t read_kib(std::string_view resource, std::string_view text);
+/// The same for a listing, which neither warns nor throws.
+std::optional<std::int64_t> parse_bytes(std::string_view text);
 /// [[[D:]H:]M:]S[.fraction]
 std::int64_t read_seconds(std::string_view resource, std::string_view text);
 

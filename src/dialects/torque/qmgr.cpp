@@ -6,11 +6,11 @@
 
 #include <fmt/core.h>
 
-#include "ads/slot_ads.h"
-#include "client/nodes.h"
 #include "dialects/torque/flags.h"
+#include "dialects/torque/node_report.h"
 #include "dialects/torque/queue_status.h"
 #include "dialects/torque/status_commands.h"
+#include "model/hosts.h"
 #include "term/output.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -70,10 +70,8 @@ std::optional<std::string> read_line() {
   return line.empty() ? std::nullopt : std::optional{line};
 }
 
-Attributes node_settings(const client::NodeStatus& status) {
-  const ads::Resources& resources = status.node().resources();
-  return {{"np", std::to_string(ads::amount_of(resources, "Cpus"))}};
-}
+/// The attributes of a node that an administrator of Torque would have set.
+constexpr std::string_view node_settings[] = {"state", "np", "properties", "ntype", "note", "gpus"};
 
 class Session {
  public:
@@ -119,6 +117,7 @@ class Session {
     if (kind.empty()) throw Refused{fmt::format("`{}` needs server, queue or node after it", verb)};
     if (flags_.find('n')) return true;
     // A session at a terminal may last, so each directive sees the pool anew.
+    nodes_.reset();
     census_.reset();
     server_.reset();
 
@@ -144,6 +143,13 @@ class Session {
 
   const Server& server() { return server_ ? *server_ : server_.emplace(pool_); }
   const Census& census() { return census_ ? *census_ : census_.emplace(server()); }
+  const std::vector<NodeReport>& nodes() { return nodes_ ? *nodes_ : nodes_.emplace(report_nodes(pool_)); }
+
+  const NodeReport* find_node(std::string_view name) {
+    const auto found =
+        std::ranges::find_if(nodes(), [&](const NodeReport& node) { return is_same_host(node.name, name); });
+    return found == nodes().end() ? nullptr : &*found;
+  }
 
   /// No names, or `@server`, mean all of their kind.
   std::vector<std::string> objects(std::string_view kind, std::string_view names) {
@@ -155,8 +161,10 @@ class Session {
       if (name.empty() && is_queue) {
         std::ranges::copy(census().queues(), std::back_inserter(found));
       } else if (name.empty()) {
-        for (const client::NodeStatus& status : server().info.nodes()) found.push_back(status.node().name());
-      } else if (is_queue ? server().has_queue(name) : client::find_node(server().info, name) != nullptr) {
+        for (const NodeReport& node : nodes()) {
+          if (node.is_for_jobs) found.push_back(node.name);
+        }
+      } else if (is_queue ? server().has_queue(name) : find_node(name) != nullptr) {
         found.emplace_back(name);
       } else {
         throw Refused{fmt::format("Unknown {} {}", kind, name),
@@ -177,18 +185,24 @@ class Session {
     return attributes;
   }
 
+  Attributes attributes_of(std::string_view kind, const std::string& name) {
+    if (kind == "server") return server_attributes(server(), census().of_server());
+    if (kind == "queue") return queue_attributes(server(), name, census().of_queue(name));
+    return find_node(name)->attributes;
+  }
+
   Attributes settings_of(std::string_view kind, const std::string& name) {
-    if (kind == "node") return node_settings(*client::find_node(server().info, name));
-    return kind == "queue" ? queue_settings(server(), name) : server_settings(server());
+    if (kind == "server") return server_settings(server());
+    if (kind == "queue") return queue_settings(server(), name);
+    Attributes attributes = attributes_of(kind, name);
+    std::erase_if(attributes,
+                  [](const Attribute& each) { return std::ranges::count(node_settings, each.name) == 0; });
+    return attributes;
   }
 
   void list(std::string_view kind, const std::string& name) {
-    const Attributes attributes = kind == "server" ? server_attributes(server(), census().of_server())
-                                  : kind == "queue"
-                                      ? queue_attributes(server(), name, census().of_queue(name))
-                                      : settings_of(kind, name);
     fmt::print("{}{} {}\n", text::upper(kind.front()), kind.substr(1), text::printable(name));
-    for (const Attribute& attribute : only_wanted(attributes))
+    for (const Attribute& attribute : only_wanted(attributes_of(kind, name)))
       fmt::print("\t{} = {}\n", attribute.name, text::printable(attribute.value));
     fmt::print("\n");
   }
@@ -220,6 +234,7 @@ class Session {
   client::Pool pool_;
   std::optional<Server> server_;
   std::optional<Census> census_;
+  std::optional<std::vector<NodeReport>> nodes_;
   /// The names that `active` has given, by kind.
   std::map<std::string_view, std::string> active_;
   /// The attributes that the current directive names.

@@ -7,8 +7,8 @@
 #include "dialects/posix/request.h"
 #include "dialects/torque/flags.h"
 #include "dialects/torque/job_status.h"
+#include "dialects/torque/node_specs.h"
 #include "dialects/torque/status_commands.h"
-#include "text/quantities.h"
 #include "text/strings.h"
 
 namespace roost::torque {
@@ -67,14 +67,12 @@ std::optional<std::int64_t> as_number(std::string_view text) {
   return text::to_number<std::int64_t>(text.substr(text.starts_with('+') ? 1 : 0));
 }
 
-std::optional<std::int64_t> as_bytes(std::string_view text) {
-  return text::parse_size(text, text::SizeUnit::byte);
-}
-
 std::optional<std::int64_t> as_seconds(std::string_view text) {
-  const auto time =
-      text::parse_duration(fmt::format("{}{}", std::ranges::count(text, ':') == 1 ? "0:" : "", text));
-  return time ? std::optional{time->count()} : std::nullopt;
+  try {
+    return read_seconds("", text);
+  } catch (const UsageError&) {
+    return std::nullopt;
+  }
 }
 
 std::optional<std::int64_t> as_checkpoint_interval(std::string_view text) {
@@ -102,7 +100,7 @@ std::optional<std::int64_t> as_holds(std::string_view text) {
 
 /// Null for a resource that is compared as text.
 Scale scale_of(std::string_view resource, std::string_view value) {
-  if (resource.ends_with("mem") || resource == "file") return as_bytes;
+  if (resource.ends_with("mem") || resource == "file") return parse_bytes;
   if (resource == "walltime" || resource.ends_with("cput")) return as_seconds;
   return resource != "nodes" && as_number(value) ? as_number : nullptr;
 }

@@ -229,7 +229,10 @@ std::string to_label(const ResourceList& resources) {
 
 ResourceList from_label(std::string_view label) {
   ResourceList resources;
-  add_resources(resources, label);
+  for (const std::string_view item : text::split(label, ",\n")) {
+    // Its owner can write anything there, which must not fail anyone's listing.
+    if (item.find('=') != std::string_view::npos) add_resources(resources, item);
+  }
   return resources;
 }
 

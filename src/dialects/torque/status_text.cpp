@@ -6,9 +6,9 @@
 
 #include "dialects/posix/listing.h"
 #include "dialects/posix/xml.h"
+#include "dialects/torque/node_specs.h"
 #include "term/width.h"
 #include "text/printable.h"
-#include "text/quantities.h"
 #include "text/strings.h"
 
 namespace roost::torque {
@@ -92,7 +92,7 @@ std::string clock_text(std::int64_t seconds) {
 }
 
 std::string size_text(std::string_view size, SizeStyle style) {
-  const std::optional<std::int64_t> bytes = text::parse_size(size, text::SizeUnit::byte);
+  const std::optional<std::int64_t> bytes = parse_bytes(size);
   if (!bytes || style == SizeStyle::as_it_is) return std::string{size};
   const bool is_gigabytes = style == SizeStyle::gigabytes;
   const std::int64_t unit = is_gigabytes ? 1 << 30 : 8 << 20;
