@@ -57,7 +57,7 @@ class Keeper {
     welcome(std::move(agent));
     while (true) {
       const auto interval = shorter(crew_.dismiss_idle(!agent_), runs_.poll_interval());
-      if (!host_.daemon && !agent_ && !runs_.has_children()) return;
+      if (!host_.daemon && !agent_ && !runs_.need_keeper()) return;
       std::array<pollfd, 5> watched{{{agent_.fd(), POLLIN},
                                      {listener_.fd(), POLLIN},
                                      {workers_listener_.fd(), POLLIN},

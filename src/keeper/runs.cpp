@@ -245,9 +245,11 @@ std::optional<std::chrono::milliseconds> Runs::poll_interval() const {
   return interval;
 }
 
-bool Runs::has_children() const {
-  const auto is_child = [](const auto& entry) { return entry.second.standing == Run::child; };
-  return std::ranges::any_of(runs_, is_child) || !os::children_of(::getpid()).empty();
+bool Runs::need_keeper() const {
+  const auto is_live = [](const auto& entry) {
+    return entry.second.standing == Run::child || entry.second.standing == Run::adopted;
+  };
+  return std::ranges::any_of(runs_, is_live) || !os::children_of(::getpid()).empty();
 }
 
 launch::Report Runs::everything() const {

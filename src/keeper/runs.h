@@ -30,8 +30,9 @@ class Runs {
   /// How soon update must be called although no descriptor is readable.
   std::optional<std::chrono::milliseconds> poll_interval() const;
 
-  /// Whether any run depends on this process staying, to clean up if its supervisor dies.
-  bool has_children() const;
+  /// Whether any run depends on this process staying: to clean up if its supervisor dies, or to start the
+  /// daemon again for it.
+  bool need_keeper() const;
 
   launch::Report everything() const;
   /// What has changed since the last call.

@@ -107,8 +107,9 @@ std::size_t seen_by_jobs(const Reading& reading) {
 std::vector<Diagnostic> find_unused(const Reading& reading, const NameSet& read) {
   std::vector<Diagnostic> found;
   if (reading.statements.empty()) return found;
-  // DAGMan defines the first two for every node, and the third steers the checks.
-  NameSet reported{"DAG_STATUS", "FAILED_COUNT", "skip_filechecks", "Item"};
+  // DAGMan defines the first six for every node, and the next steers the checks.
+  NameSet reported{"JOB",        "RETRY",        "DAGManJobId",     "DAG_PARENT_NAMES",
+                   "DAG_STATUS", "FAILED_COUNT", "skip_filechecks", "Item"};
   for (std::size_t i = 0; i < reading.definitions.size() && found.size() < most_warnings; ++i) {
     const Definition& definition = reading.definitions[i];
     if (i >= seen_by_jobs(reading)) {

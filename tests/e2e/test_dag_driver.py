@@ -41,13 +41,13 @@ def test_scripts_retries_and_odd_nodes(pool):
     pool.write("bad.sub", "executable = step\nrequest_cpus = many cores\nqueue\n")
     pool.write("maker", "#!/bin/sh\ncp node.sub late.sub\n")
     pool.write("again", "#!/bin/sh\necho try; echo hush >&2\n[ -e tried ] || { touch tried; exit 4; }\n")
-    dag = Dag(pool, "Retried Hopeless Many Killed Skipped Deferred Lost Child", """
+    dag = Dag(pool, "Retried Hopeless Many Killed Skipped Deferred Lost Heir", """
         RETRY Retried 2
         VARS Retried end="$(RETRY)3" words="$(RETRY)"
         SCRIPT PRE Retried step 0 pre $node $RETRY $MAX_RETRIES $RETURN x$JOB $DAGID $NODE_COUNT
         RETRY Hopeless 5 UNLESS-EXIT 7
         VARS Hopeless end="7"
-        PARENT Hopeless CHILD Child
+        PARENT Hopeless CHILD Heir
         VARS Many jobs="3" end="$CHOICE(Process,never,never,5)"
         SCRIPT POST Many step 0 post $JOB $RETURN $JOB_COUNT $JOB_ABORT_COUNT $EXIT_CODE_COUNTS $SUCCESS
         VARS Killed end="kill"

@@ -89,9 +89,10 @@ def test_a_dag_outlasts_a_hold_a_stopped_pool_a_killed_daemon_and_the_loss_of_it
     pool.run("condor_q")
 
     dag.await_step("C")
-    for suffix in "nodes.log", "dagman.out", "progress":
+    for suffix in "dagman.out", "progress":
         (pool.dir / f"x.dag.{suffix}").unlink()
-    (pool.dir / "x.dag.nodes.log").mkdir()
+    (pool.dir / "unwritable").symlink_to("/")
+    (pool.dir / "unwritable").rename(pool.dir / "x.dag.nodes.log")
     pool.kill("roostd")
     pool.write("C.go", "")
 

@@ -4,7 +4,7 @@ import re
 
 from conftest import BIN, pool, until  # noqa: F401
 from dags import Dag
-from test_htcondor_readers import HTCONDOR, htcondor  # noqa: F401
+from test_htcondor_readers import HTCONDOR, LOOPBACK_ONLY, htcondor  # noqa: F401
 
 
 def test_condor_dagman_submits_retries_and_removes(htcondor):  # noqa: F811
@@ -20,10 +20,12 @@ def test_condor_dagman_submits_retries_and_removes(htcondor):  # noqa: F811
                 "CONDOR_RM_EXE": BIN / "condor_rm", "USER_LOG_SCAN_INTERVAL": 1, "LOG": "x.dag.dagman.out",
                 "USE_STRICT": 0}  # It objects to a DAG in the temporary folder.
     htcondor.env |= {f"_CONDOR_DAGMAN_{name}": str(value) for name, value in settings.items()}
-    htcondor.env["CONDOR_ID"] = "900.0"
+    htcondor.env |= {"CONDOR_ID": "900.0", "_CONDOR_LOG": str(roost.dir)}
     version = htcondor.run("condor_version").splitlines()[0]
-    htcondor.run("condor_dagman", *"-p 0 -f -l . -Lockfile x.dag.lock -AutoRescue 1 -DoRescueFrom 0".split(),
-                 "-Dag", "x.dag", "-CsdVersion", version, "-Dagman", HTCONDOR / "bin/condor_dagman", status=1)
+    dagman = HTCONDOR / "bin/condor_dagman"
+    not_as_root = ["unshare", "--map-user=1", "--map-group=1"]
+    roost.run(*LOOPBACK_ONLY, *not_as_root, dagman, *"-p 0 -f -l . -Lockfile x.dag.lock -Dag x.dag".split(),
+              "-CsdVersion", version, "-Dagman", dagman, env=htcondor.env, status=1)
     until(lambda: roost.queue("ClusterId") == [])
     assert sorted(dag.ledger()) == ["A", "B", "B", "C", "post A 1.0"] and dag.rescued() == ["A"]
     assert not re.search("BAD EVENT|submit attempt failed", dag.log())

@@ -13,7 +13,7 @@ def test_a_dag_runs_as_its_owner_through_a_restart_of_the_pool(machine):
     machine.bob.run("condor_rm", dag.id, status=1)
     machine.stop()
     alice.write("go", "")
-    until(lambda: "The pool has been stopped" in dag.log())
+    until(lambda: "waiting for it" in alice.read("x.dag.lib.err"))
     machine.start()
     assert dag.finish() == 0
     assert dag.ledger() == ["A", "B"] and alice.read("user") == "alice\n"
