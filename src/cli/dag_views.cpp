@@ -39,21 +39,23 @@ class Tree {
       if (!below.empty()) is_last_[below.front()] = true;
       pending.insert(pending.end(), below.begin(), below.end());
     }
+    find_anchors();
   }
 
   /// From top to bottom.
   const std::vector<NodeIndex>& rows() const { return rows_; }
   NodeIndex parent(NodeIndex node) const { return parents_[node]; }
 
-  /// The lines that lead to it. Those of a deep one lose their left end.
+  /// Too deep to be indented: it stands in a plain list under its ancestor at the greatest depth.
+  bool is_deep(NodeIndex node) const { return anchors_[node] != no_node; }
+
+  /// The lines that lead to it.
   std::string branch(NodeIndex node) const {
     if (parents_[node] == no_node) return "";
-    std::string lines = is_last_[node] ? "`- " : "|- ";
-    std::size_t depth = 1;
-    for (NodeIndex above = parents_[node]; parents_[above] != no_node; above = parents_[above]) {
-      if (++depth > deepest_indent) return lines.replace(0, 2, "..");
+    std::string lines = is_deep(node) ? ":  " : is_last_[node] ? "`- " : "|- ";
+    for (NodeIndex above = is_deep(node) ? anchors_[node] : parents_[node]; parents_[above] != no_node;
+         above = parents_[above])
       lines.insert(0, is_last_[above] ? "   " : "|  ");
-    }
     return lines;
   }
 
@@ -69,7 +71,18 @@ class Tree {
     }
   }
 
-  std::vector<NodeIndex> parents_, rows_;
+  void find_anchors() {
+    std::vector<std::size_t> depths(rows_.size());
+    anchors_.assign(rows_.size(), no_node);
+    for (const NodeIndex node : rows_) {
+      const NodeIndex above = parents_[node];
+      if (above == no_node) continue;
+      depths[node] = depths[above] + 1;
+      if (depths[node] > deepest_indent) anchors_[node] = is_deep(above) ? anchors_[above] : above;
+    }
+  }
+
+  std::vector<NodeIndex> parents_, rows_, anchors_;
   std::vector<bool> is_last_;
 };
 
@@ -92,12 +105,12 @@ std::vector<bool> telling_nodes(const DagState& state, const Tree& tree) {
 std::string other_parents(const dag::Dag& dag, const Tree& tree, NodeIndex node) {
   constexpr std::size_t most_named = 3;
   std::vector<NodeIndex> parents = dag.graph.parent_nodes(node, most_named + 2);
-  std::erase(parents, tree.parent(node));
+  if (!tree.is_deep(node)) std::erase(parents, tree.parent(node));
   std::vector<std::string_view> names;
   for (const NodeIndex parent : parents)
     names.push_back(names.size() < most_named ? std::string_view{dag.nodes[parent].name} : "...");
   names.resize(std::min(names.size(), most_named + 1));
-  return names.empty() ? "" : "also after " + text::join(names, ", ");
+  return names.empty() ? "" : (tree.is_deep(node) ? "after " : "also after ") + text::join(names, ", ");
 }
 
 std::string remarks(const DagState& state, const Tree& tree, NodeIndex index) {

@@ -159,5 +159,6 @@ def test_a_large_dag_is_summed_up(pool):
     roost(pool, "submit", "--wait", "x.dag", status=1)
     shown = roost(pool, "show").splitlines()
     assert len(shown) < 25 and max(map(len, shown[10:])) < 120
-    assert any(re.search(r"n1500 +failed", line) for line in shown) and "(1497 more)" in shown[-1]
+    assert any(re.search(r":  n1500 +failed.*after n1499", line) for line in shown)
+    assert "(1497 more)" in shown[-1]
     assert len(roost(pool, "show", "--all").splitlines()) > count
