@@ -177,6 +177,11 @@ bool Controller::carry_out(const Act& request, Change& change) {
     case Act::CANCEL: return cancel(change, reason, {.signal = signal("RemoveKillSig")});
     case Act::KILL: return cancel(change, reason, {.at_once = true});
     case Act::HOLD:
+      // Asked for by name, a held job gets the new hold with no moment in which it could start.
+      if (change.phase() == protocol::HELD && !request.only_phases().empty()) {
+        *change.record().mutable_hold() = make_hold(HoldCode::user_request, reason, request.hold_subcode());
+        return true;
+      }
       return hold(change, make_hold(HoldCode::user_request, reason, request.hold_subcode()),
                   {.signal = signal("HoldKillSig")});
     case Act::RELEASE: return release(change, reason);

@@ -94,7 +94,9 @@ launch::Confinement confinement_of(const ads::JobAds& ads, std::uint32_t proc,
   confinement.set_processes(
       static_cast<std::uint32_t>(std::min(node.processes_per_cpu() * weight, most_processes)));
   confinement.set_has_learned_memory(run.slot() != 0 && ads::integer_of(ad, "AutoMemory").value_or(0) != 0);
-  confinement.set_memory_kib(confinement.has_learned_memory() ? 0 : limit("Memory") * 1024);
+  const bool may_use_more =
+      confinement.has_learned_memory() || ads::integer_of(ad, "MemoryIsOnlyBooked").value_or(0) != 0;
+  confinement.set_memory_kib(may_use_more ? 0 : limit("Memory") * 1024);
   confinement.set_disk_kib(limit("Disk"));
   confinement.set_all_runs_memory_kib(node.all_runs_memory_mib() * 1024);
   const std::int64_t share_mib =

@@ -212,7 +212,7 @@ void tell_of_booking(protocol::StartRun& order, const protocol::JobRecord& recor
   std::vector<Seat> seats;
   seats.reserve(gang.nodes.size());
   for (const protocol::Node* node : gang.nodes)
-    seats.push_back({ads::run_of(record, static_cast<int>(seats.size())), *node});
+    seats.push_back({ads::run_of(record, static_cast<int>(seats.size())), *node, record.starts() > 1});
   for (const auto& [name, value] : run_variables(line, seats, gang.rank, order))
     value.empty() ? settings.unset(name) : settings.insist(name, value);
 }

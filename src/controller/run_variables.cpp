@@ -41,6 +41,7 @@ void add_texts(std::string& all, const RunVariable& variable, const Seat& seat, 
   const std::int64_t cores = std::max<std::int64_t>(ads::amount_of(seat.run.booked(), "Cpus"), 1);
   std::string text = text::replace_all(variable.text(), "{node}", seat.run.node());
   text = text::replace_all(text, "{cores}", std::to_string(cores));
+  text = text::replace_all(text, "{restarted}", seat.has_run_before ? "1" : "0");
   const auto add = [&](std::string_view card) {
     all += text::replace_all(text::replace_all(text, "{card}", card), "{scratch}", seat.run.scratch()) + end;
     if (all.size() > most_bytes)

@@ -15,6 +15,7 @@ namespace roost::controller {
 struct Seat {
   const protocol::Run& run;
   const protocol::Node& node;
+  bool has_run_before;
 };
 
 /// Has the order make a file in the run's scratch folder, and returns its path.
