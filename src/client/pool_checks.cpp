@@ -156,6 +156,17 @@ const char* usual_fix(const Obstacle& obstacle) {
 
 }  // namespace
 
+std::optional<std::string> why_never(const protocol::Submission& submission, const protocol::PoolInfo& pool) {
+  protocol::SetInfo set;
+  set.set_id(pool.next_set());
+  set.set_owner(pool.user());
+  const ads::JobAds ads{set, std::make_shared<protocol::Submission>(submission)};
+  scheduler::Scheduler scheduler{pool.policy(), nodes_of(pool)};
+  const protocol::Explanation why =
+      scheduler.explain_newcomer({pool.user(), set.id()}, ads.ad(0, {}), time_in(pool));
+  return why.never() ? std::optional{obstacle_phrase(why, pool)} : std::nullopt;
+}
+
 PoolChecks::PoolChecks(const Destination& destination, Report report)
     : destination_{destination}, report_{std::move(report)} {
   // With no machine, as while the keeper is stopped, there is nothing to hold a job against.

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_set>
@@ -16,6 +17,9 @@ class Scheduler;
 }
 
 namespace roost::client {
+
+/// What keeps the first job of the submission from ever starting in this pool, if anything does.
+std::optional<std::string> why_never(const protocol::Submission& submission, const protocol::PoolInfo& pool);
 
 /// Holds jobs against the pool that they are going to: its machines, its queues and its earlier jobs.
 class PoolChecks {

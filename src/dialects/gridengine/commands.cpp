@@ -1,12 +1,25 @@
 #include "dialects/gridengine/commands.h"
 
+#include "dialects/gridengine/qsub.h"
 #include "dialects/gridengine/reports.h"
+#include "dialects/gridengine/targets.h"
 
 namespace roost::gridengine {
 
 std::span<const posix::Program> programs() {
   static constexpr posix::Program all[] = {
-      {"qacct", qacct}, {"qconf", qconf}, {"qhost", qhost}, {"qselect", qselect}, {"qstat", qstat},
+      {"condor_qsub", condor_qsub},
+      {"qacct", qacct},
+      {"qalter", qalter},
+      {"qconf", qconf},
+      {"qdel", qdel},
+      {"qhold", qhold},
+      {"qhost", qhost},
+      {"qmod", qmod},
+      {"qrls", qrls},
+      {"qselect", qselect},
+      {"qstat", qstat},
+      {"qsub", qsub},
   };
   return all;
 }

@@ -15,6 +15,8 @@ namespace {
 /// Tools read the first line of -help to learn whose formats to expect.
 constexpr std::string_view release = "SGE 8.1.9";
 
+constexpr std::string_view last_flags[] = {"--", "-help", "--help"};
+
 bool is_flag(std::string_view word) { return word.starts_with('-'); }
 
 void print_flags(const Usage& usage) {
@@ -25,28 +27,63 @@ void print_flags(const Usage& usage) {
   fmt::print("  {:{}}  Print this\n", "-help", widest);
 }
 
+[[noreturn]] void refuse_unknown(const Usage& usage, std::string_view word) {
+  constexpr std::string_view only_ours[] = {"qacct", "qconf", "qhost", "qmod"};
+  const std::string_view program = usage.program;
+  const bool has_operands = usage.place != Operands::none, is_condors = program == "condor_qsub";
+  throw Refusal{
+      fmt::format("{}: invalid option argument \"{}\"\nThis is {}'s {}{}. Usage: {} -help",
+                  has_operands ? program : "error", text::printable(word),
+                  is_condors ? "HTCondor" : "Grid Engine", program,
+                  is_condors || std::ranges::count(only_ours, program) > 0 ? "" : ", as SGE_ROOT is set",
+                  program),
+      has_operands ? 2 : 1};
+}
+
+/// How many of the words after a flag are its value. There may be fewer.
+std::size_t value_words(const Usage& usage, const Flag& flag, std::span<const std::string_view> words) {
+  const auto plain = static_cast<std::size_t>(std::ranges::find_if(words, is_flag) - words.begin());
+  if (flag.value.ends_with("...")) return plain;
+  if (usage.place == Operands::none) return flag.value.empty() ? 0 : std::min<std::size_t>(plain, 1);
+  // Here a value may begin with a dash, as a priority does.
+  const std::string_view choices =
+      flag.value.substr(0, flag.value.starts_with('[') ? flag.value.find(']') : 0);
+  const bool has_choice = !words.empty() && std::ranges::count(text::split(choices, "[|"), words.front()) > 0;
+  return static_cast<std::size_t>(std::ranges::count(flag.value, '<')) + (has_choice ? 1 : 0);
+}
+
 }  // namespace
 
 Flags::Flags(const Usage& usage, std::span<const std::string_view> words) {
-  for (auto word = words.begin(); word != words.end();) {
-    const auto flag = std::ranges::find(usage.flags, *word, &Flag::name);
-    if (flag == usage.flags.end()) {
-      throw Refusal{
-          fmt::format("error: invalid option argument \"{}\"\nThis is Grid Engine's {}{}. Usage: {} -help",
-                      text::printable(*word), usage.program,
-                      usage.program == "qstat" || usage.program == "qselect" ? ", as SGE_ROOT is set" : "",
-                      usage.program)};
+  const bool has_operands = usage.place != Operands::none;
+  while (!words.empty()) {
+    const std::string_view word = words.front();
+    const bool is_operand = has_operands && (!is_flag(word) || word == "-");
+    if (is_operand && usage.place == Operands::end_the_flags) break;
+    words = words.subspan(1);
+    if (is_operand) {
+      uses_.push_back({"", std::string{word}});
+      continue;
     }
-    const auto first = ++word;
-    if (flag->value.ends_with("...")) {
-      word = std::find_if(first, words.end(), is_flag);
-    } else if (!flag->value.empty() && word != words.end() && !is_flag(*word)) {
-      ++word;
+    if (const auto* end = std::ranges::find(last_flags, word);
+        end != std::end(last_flags) && (has_operands || word != "--")) {
+      uses_.push_back({*end, ""});
+      // After `--`, qsub reads the script from standard input.
+      if (usage.place == Operands::end_the_flags) rest_.emplace_back("-");
+      break;
     }
-    if (flag->value.starts_with('<') && word == first)
-      throw Refusal{fmt::format("{} option must have argument", flag->name)};
-    uses_.push_back({flag->name, text::join(std::span{first, word}, ",")});
+    const auto flag = std::ranges::find(usage.flags, word, &Flag::name);
+    if (flag == usage.flags.end()) refuse_unknown(usage, word);
+    const std::size_t count = value_words(usage, *flag, words);
+    if (count > words.size() || (flag->value.starts_with('<') && count == 0)) {
+      throw Refusal{fmt::format("{}{}{} option must have argument", has_operands ? usage.program : "",
+                                has_operands ? ": " : "", flag->name),
+                    has_operands ? 2 : 1};
+    }
+    uses_.push_back({flag->name, text::join(words.first(count), ",")});
+    words = words.subspan(count);
   }
+  rest_.insert(rest_.end(), words.begin(), words.end());
 }
 
 void Flags::add_defaults(const Flags& defaults) {
@@ -69,24 +106,19 @@ std::vector<std::string> Flags::list(std::string_view name) const {
   return items;
 }
 
-int run_command(const Usage& usage, std::span<const std::string_view> words, int (*run)(const Flags&)) {
-  if (std::ranges::count(words, "-help") > 0) {
-    fmt::print("{}\nusage: {} [options]\n", release, usage.program);
-    print_flags(usage);
-    return 0;
-  }
-  if (std::ranges::count(words, "--help") > 0) {
-    fmt::print("{}.\n\nUsage: {} [options]\n\n", usage.summary, usage.program);
-    print_flags(usage);
-    return 0;
-  }
-  try {
-    return run(Flags{usage, words});
-  } catch (const Refusal& refusal) {
-    std::fflush(stdout);
-    fmt::print(stderr, "{}\n", term::harmless(refusal.what()));
-    return 1;
-  }
+int run_command(const Usage& usage, std::span<const std::string_view> words, int (*run)(const Flags&)) try {
+  const Flags flags{usage, words};
+  if (!flags.has("-help") && !flags.has("--help")) return run(flags);
+  const std::string synopsis =
+      fmt::format("{} [options]{}{}", usage.program, usage.operands.empty() ? "" : " ", usage.operands);
+  flags.has("-help") ? fmt::print("{}\nusage: {}\n", release, synopsis)
+                     : fmt::print("{}.\n\nUsage: {}\n\n", usage.summary, synopsis);
+  print_flags(usage);
+  return 0;
+} catch (const Refusal& refusal) {
+  std::fflush(stdout);
+  fmt::print(stderr, "{}\n", term::harmless(refusal.what()));
+  return refusal.status;
 }
 
 }  // namespace roost::gridengine

@@ -156,7 +156,7 @@ std::string Pattern::for_job(SetId set, std::uint32_t task) const {
   return joined;
 }
 
-protocol::SetInfo submit(client::Pool& pool, Request request) {
+protocol::Submission submission_of(client::Pool& pool, Request request) {
   Commands commands = {{"should_transfer_files", "NO"},
                        // The slash keeps a blank at the end of the name.
                        {"initialdir", macro::escape(request.directory) + '/'},
@@ -173,7 +173,11 @@ protocol::SetInfo submit(client::Pool& pool, Request request) {
   submit::CommandSet& job = request.job;
   job.commands.insert(job.commands.begin(), commands.begin(), commands.end());
   if (request.tasks) add_tasks(job, *request.tasks);
-  return client::submit_set(pool, submit::to_submission(job));
+  return submit::to_submission(job);
+}
+
+protocol::SetInfo submit(client::Pool& pool, Request request) {
+  return client::submit_set(pool, submission_of(pool, std::move(request)));
 }
 
 std::vector<protocol::Attribute> edits_for(const Settings& settings) {

@@ -92,6 +92,7 @@ struct Request {
   bool is_held = false;
 };
 
+protocol::Submission submission_of(client::Pool& pool, Request request);
 /// Queues it, after the checks that every submit has. Warnings go to standard error.
 protocol::SetInfo submit(client::Pool& pool, Request request);
 

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/pool.h"
+#include "dialects/gridengine/options.h"
+#include "dialects/posix/script.h"
+
+namespace roost::gridengine {
+
+int qsub(std::span<const std::string_view> words);
+int condor_qsub(std::span<const std::string_view> words);
+
+/// All that a call of either gives.
+struct Order {
+  Options options;
+  /// Absent with -b y.
+  std::optional<posix::Script> script;
+  /// The script or program as it was typed, and its arguments.
+  std::vector<std::string> command;
+};
+
+/// The script that the operands name, or else standard input. Throws Refusal.
+posix::Script read_job_script(std::span<const std::string> operands);
+
+/// The words of each of its lines of options, with their place. Throws Refusal.
+using Line = std::pair<std::string, std::vector<std::string>>;
+std::vector<Line> option_lines(const posix::Script& script, std::string_view prefix);
+
+/// The flags of one such line. Throws Refusal for any other word.
+std::vector<Flags::Use> flags_of(const Line& line, const Usage& usage);
+
+/// Queues it. Absent if the options ask only for a report, which is then printed. Throws Denial.
+std::optional<protocol::SetInfo> queue(client::Pool& pool, Order& order);
+
+}  // namespace roost::gridengine
