@@ -4,7 +4,6 @@ import os
 import re
 import time
 
-import pytest
 from conftest import until
 
 AWAIT = 'await() { until [ -e "$PBS_O_WORKDIR/$1" ]; do sleep 0.02; done; }\n'
@@ -220,7 +219,6 @@ def test_limits_end_a_job_and_no_stated_memory_is_no_limit(pool):
     assert pool.read("limits") == "60\n19\n"
 
 
-@pytest.mark.long
 def test_cput_ends_a_job(pool):
     qsub(pool, "while :; do :; done", "-l", "cput=1")
     finish(pool)

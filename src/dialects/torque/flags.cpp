@@ -81,7 +81,7 @@ Flags read_flags(std::span<const std::string_view> words, std::string_view lette
 }
 
 int run_command(const Usage& usage, std::span<const std::string_view> arguments, int (*run)(const Flags&)) {
-  if (asks_for(arguments, "--help")) {
+  if (asks_for(arguments, "--help") || asks_for(arguments, "-help")) {
     fmt::print("{}", usage.help);
     return 0;
   }

@@ -38,7 +38,7 @@ std::optional<Id> Id::parse(std::string_view text) {
   const std::string_view server = text.substr(job.size());
   if (server.size() == 1 || server.find_first_of("[] \t\n,") != std::string_view::npos) return std::nullopt;
   // `7.2` is how the other dialects name one job of a set. Taken for a server, it would mean all of them.
-  if (!server.empty() && text::to_number<std::uint64_t>(server.substr(1))) return std::nullopt;
+  if (!server.empty() && text::to_number<std::uint32_t>(server.substr(1))) return std::nullopt;
 
   const std::size_t bracket = job.find('[');
   const std::optional<SetId> set = text::to_number<SetId>(job.substr(0, bracket));

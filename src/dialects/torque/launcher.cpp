@@ -100,8 +100,12 @@ std::string call(std::string_view resource, const std::string& path, std::string
 
 std::vector<std::string> launcher(const posix::Script& script, const Options& options, const Booking& booking,
                                   const Folders& folders) {
-  // First, what undoes the profile's doings.
-  std::string before = fmt::format("PATH=${{{0}-$PATH}}; unset {0}\n", sent_path), after;
+  const std::string chosen = chosen_shell(options.label(attribute::shell_path_list));
+  const std::string shell = chosen.empty() ? users_shell() : chosen;
+
+  std::string before = fmt::format("export SHELL={}\n", shell_word(shell)), after;
+  // These two undo what the profile may have done.
+  before += fmt::format("PATH=${{{0}-$PATH}}; unset {0}\n", sent_path);
   if (!options.start_folder.empty()) before += "cd \"$PBS_O_INITDIR\" || exit\n";
 
   const std::string resources = shell_word(text::replace_all(to_label(options.resources), "\n", ","));
@@ -121,12 +125,13 @@ std::vector<std::string> launcher(const posix::Script& script, const Options& op
       after.empty()
           ? before + "exec \"$@\""
           : fmt::format("{}trap : HUP INT TERM USR1 USR2\n\"$@\"\ncode=$?\n{}exit $code", before, after);
-  const std::string chosen = chosen_shell(options.label(attribute::shell_path_list));
-  const std::string shell = chosen.empty() ? users_shell() : chosen;
   // A C shell cannot log in and take a command at once. It reads its cshrc when it runs the script.
   const std::string login = is_bourne(shell) && shell.starts_with('/') ? shell : plain_shell;
   std::vector<std::string> words{login, "-l", "-c", text, std::string{base_name(login)}};
-  std::ranges::move(interpreter(script, shell, !chosen.empty()), std::back_inserter(words));
+  const std::vector<std::string> reader = interpreter(script, shell, !chosen.empty());
+  if (reader.front().starts_with('/') && ::access(reader.front().c_str(), X_OK) != 0)
+    warn(fmt::format("{}, which is to read the script, is no program on this machine", reader.front()));
+  words.insert(words.end(), reader.begin(), reader.end());
   return words;
 }
 

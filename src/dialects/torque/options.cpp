@@ -150,25 +150,28 @@ void take_project(Options& options, const Flag& flag) {
   options.settings.labels.try_emplace(attribute::account, flag.value);
 }
 
-/// Makes one line of a directive that backslashes continue, and keeps the numbers of the lines after it.
-posix::Script unfolded(const posix::Script& script, std::string_view prefix) {
-  posix::Script head{script.path};
-  std::size_t folds = 0;
-  for (std::string_view rest = script.text; !rest.empty();) {
-    std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    const bool has_prefix = text::trim(line).starts_with(prefix);
-    if (folds > 0 && has_prefix) line = text::trim(line).substr(prefix.size());
-    if ((folds > 0 || has_prefix) && text::trim(line).ends_with('\\')) {
-      head.text += line.substr(0, line.rfind('\\'));
-      ++folds;
-      continue;
-    }
+/// Makes one line of a directive that backslashes continue, or the shell would run the rest of it. The lines
+/// after it keep their numbers.
+std::string unfolded(std::string_view rest, std::string_view prefix) {
+  std::string head;
+  for (std::size_t folds = 0; !rest.empty();) {
+    const std::size_t end = std::min(rest.find('\n'), rest.size());
+    std::string_view line = rest.substr(0, end);
+    const std::string_view bare = text::trim(line);
+    const bool is_directive = folds > 0 || bare.starts_with(prefix);
+    if (!is_directive && !bare.empty() && !bare.starts_with('#') && !bare.starts_with(':')) break;
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+    if (folds > 0 && bare.starts_with(prefix)) line = bare.substr(prefix.size());
     // A list goes on where it broke off, however the next line is indented.
-    if (folds > 0 && head.text.ends_with(',')) line = text::trim(line);
-    head.text.append(line).append(std::exchange(folds, 0) + 1, '\n');
+    if (folds > 0 && head.ends_with(',')) line = text::trim(line);
+    if (is_directive && line.ends_with('\\')) {
+      head += line.substr(0, line.size() - 1);
+      ++folds;
+    } else {
+      head.append(line).append(std::exchange(folds, 0) + 1, '\n');
+    }
   }
-  return head;
+  return head.append(rest);
 }
 
 void take_directive(Options& options, const posix::Directive& directive, std::vector<std::string> words) {
@@ -263,10 +266,10 @@ void Options::take(const Flag& flag) {
   }
 }
 
-void Options::take_directives(const posix::Script& script, std::string_view prefix) {
-  const posix::Script whole = unfolded(script, prefix);
+void Options::take_directives(posix::Script& script, std::string_view prefix) {
+  script.text = unfolded(script.text, prefix);
   const std::vector<posix::Directive> directives =
-      posix::directives_of(whole, prefix, posix::Reach::to_first_command);
+      posix::directives_of(script, prefix, posix::Reach::to_first_command);
   if (directives.size() > most_directives) {
     throw std::runtime_error{fmt::format("{} has more than the limit of {} directives",
                                          text::printable(script.path), most_directives)};
@@ -281,8 +284,8 @@ void Options::take_directives(const posix::Script& script, std::string_view pref
 
   // Those in a here-document are another script's.
   if (script.text.find("<<") != npos) return;
-  const char* read_up_to = directives.empty() ? whole.text.data() : directives.back().text.data();
-  for (const posix::Directive& late : posix::directives_of(whole, prefix, posix::Reach::whole_script)) {
+  const char* read_up_to = directives.empty() ? script.text.data() : directives.back().text.data();
+  for (const posix::Directive& late : posix::directives_of(script, prefix, posix::Reach::whole_script)) {
     if (late.text.data() > read_up_to && late.text.starts_with('-'))
       return warn(
           fmt::format("{}: this directive comes after the first command, and is ignored", late.place));

@@ -40,8 +40,9 @@ struct Options {
 
   /// Throws UsageError for a value that is illegal or cannot be honoured.
   void take(const Flag& flag);
-  /// The `#PBS` lines of a script. Throws std::runtime_error with the place.
-  void take_directives(const posix::Script& script, std::string_view prefix);
+  /// The `#PBS` lines of a script, in which it joins those that are continued. Throws std::runtime_error with
+  /// the place.
+  void take_directives(posix::Script& script, std::string_view prefix);
 
   void warn_of_mail() const;
 

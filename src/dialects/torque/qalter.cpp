@@ -73,7 +73,7 @@ class Alteration {
   Act make() {
     for (const auto& [name, expression] : options_.attributes) add_edit(act_, name, expression);
     if (!options_.resources.empty()) change_resources();
-    if (options_.label(attribute::rerunable) == "n") forbid_reruns();
+    if (newest(attribute::rerunable) == "n") forbid_reruns();
     if (!removals_.empty()) add_edit(act_, "PeriodicRemove", text::join(removals_, " || "));
     if (!is_running(jobs_)) {
       change_variables();
@@ -88,6 +88,9 @@ class Alteration {
 
  private:
   std::string present(std::string_view attribute) const { return ads::string_of(jobs_.ad, attribute); }
+  std::string newest(const char* label) const {
+    return options_.label(label).empty() ? present(label) : options_.label(label);
+  }
   bool is_qsubs() const { return jobs_.ad.find(attribute::submit_args) != nullptr; }
 
   std::string expression(std::string_view attribute) const {
@@ -125,10 +128,12 @@ class Alteration {
   }
 
   void forbid_reruns() {
-    if (!remove_when(clause::would_run_again, attribute::rerunable)) return;
+    const bool is_new = remove_when(clause::would_run_again, attribute::rerunable);
     posix::Needs& needs = settings_.needs;
-    if (needs.conditions.empty() && needs.hosts.empty() && needs.properties.empty())
-      needs.conditions.push_back(expression("Requirements"));
+    const bool keeps_requirements =
+        needs.conditions.empty() && needs.hosts.empty() && needs.properties.empty();
+    if (keeps_requirements && !is_new) return;
+    if (keeps_requirements) needs.conditions.push_back(expression("Requirements"));
     needs.conditions.push_back(fmt::format("!({})", clause::would_run_again));
   }
 
@@ -162,10 +167,13 @@ class Alteration {
     Variables variables = is_qsubs() ? identity().variables() : Variables{};
     variables.insert(options_.variables.begin(), options_.variables.end());
     if (options_.variables.contains("PATH")) variables.emplace(sent_path, options_.variables.at("PATH"));
-    for (const std::string& entry : submit::split_words(present("Environment"))) {
-      if (const std::size_t equals = entry.find('='); equals != std::string::npos)
+    const auto keep = [&](std::string_view entry) {
+      if (const std::size_t equals = entry.find('='); equals != std::string_view::npos)
         variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
-    }
+    };
+    const std::string old_form = present("Env");
+    std::ranges::for_each(submit::split_words(present("Environment")), keep);
+    std::ranges::for_each(text::split(old_form, ";"), keep);
     posix::Pattern words;
     for (const auto& [name, value] : variables) words += (posix::Pattern{name + '='} + value).quoted() + " ";
     add_edit(act_, "Environment", words.expression());
@@ -173,11 +181,7 @@ class Alteration {
 
   void change_streams() {
     const std::string old_join = present(attribute::join_path), old_keep = present(attribute::keep_files);
-    const auto newest = [&](const char* label, const std::string& old) {
-      return options_.label(label).empty() ? old : options_.label(label);
-    };
-    const std::string join = newest(attribute::join_path, old_join),
-                      keep = newest(attribute::keep_files, old_keep);
+    const std::string join = newest(attribute::join_path), keep = newest(attribute::keep_files);
     const auto& sent = jobs_.ads.submission().command_line().environment();
     Folders folders = Folders::of_caller();
     folders.work = jobs_.ads.submission().directory();
@@ -207,11 +211,11 @@ class Alteration {
 };
 
 /// Those that an alteration rests on, and in which the jobs of a set may differ.
-std::vector<std::string> attributes_read(const Options& options, const Target& target) {
+std::vector<std::string> attributes_read(const Options& options) {
   std::vector<std::string> read{attribute::hold_types, "RequestCpus", "AllowedExecuteDuration",
                                 "PeriodicRemove", "Requirements"};
-  // An array's tasks differ there only in what is made anew for each.
-  if (!options.variables.empty() && !target.id.is_array) read.emplace_back("Environment");
+  // Otherwise only qsub's own are changed, which are made anew for each task.
+  if (!options.variables.empty()) read.emplace_back("Environment");
   return read;
 }
 
@@ -233,7 +237,7 @@ int alter(Errand& errand, const Options& options, const std::optional<std::strin
   for (const Target& target : errand.targets()) {
     Acts edits, holding;
     std::optional<Refusal> refusal;
-    errand.for_each_row(target, attributes_read(options, target), [&](const posix::Row& jobs) {
+    errand.for_each_row(target, attributes_read(options), [&](const posix::Row& jobs) {
       const std::string wanted = holds.value_or(holds_of(jobs));
       if (is_running(jobs) && !suits_running_jobs(options)) {
         refusal = Refusal::running;

@@ -69,7 +69,7 @@ The rest
   -z            Print no id
 )"};
 
-Options read_options(const Flags& flags, const posix::Script& script) {
+Options read_options(const Flags& flags, posix::Script& script) {
   const char* usual = std::getenv("PBS_DPREFIX");
   const std::string_view prefix = flags.find('C').value_or(usual != nullptr ? usual : "#PBS");
   if (prefix == "#PBS" && posix::has_options_after(script, "#$") &&
@@ -260,8 +260,10 @@ int submit_script(const Flags& flags) {
     throw UsageError{
         "name one script, and give it arguments with -F; this is not Grid Engine's qsub, because SGE_ROOT is "
         "not set"};
-  // Refused before the script is read, which would wait for the terminal.
-  if (flags.find('I')) Options{}.take({'I'});
+  // With these, what stands for the script may be a command or a terminal, so they are refused first.
+  for (const Flag& flag : flags.given) {
+    if (flag.letter == 'I' || flag.letter == 'x' || flag.letter == 'b') Options{}.take(flag);
+  }
   const bool has_file = !flags.operands.empty() && flags.operands.front() != "-";
   posix::Script script =
       posix::read_script(has_file ? std::optional<std::string_view>{flags.operands.front()} : std::nullopt);
