@@ -146,6 +146,8 @@ std::optional<submit::Fault> useless_lease(const classad::Ad& job, const protoco
 const char* usual_fix(const Obstacle& obstacle) {
   switch (obstacle.kind()) {
     case Obstacle::REQUIREMENTS:
+      if (obstacle.subject().find("NodeProperties") != std::string::npos)
+        return "`pbsnodes` lists each node's properties, which NODES_FILE gives";
       return "change `requirements`; `condor_status -long` shows what machines have";
     case Obstacle::START: return "`condor_status -af:r Name Start` shows which jobs each slot takes";
     case Obstacle::OUTSIDE_QUEUE: return "name another queue";

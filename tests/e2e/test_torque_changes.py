@@ -63,7 +63,7 @@ def test_qalter_and_qmove(pool):
     gate = qsub(pool, "await go", "-l", "walltime=1:00:00")
     array = qsub(pool, 'echo "$PBS_JOBNAME ${PBS_JOBID%%.*} $PBS_QUEUE $PBS_NP $PBS_WALLTIME $A $B" >&2',
                  "-t", "5-6", "-q", "a", "-vA=1", "-l", "nodes=1:ppn=2:missing,pmem=100mb")
-    other = pool.submit_script("echo $A", "hold = true\nqueue")
+    other = pool.submit_script("echo $A $N", "environment = N=$(Process)\nhold = true\nqueue 2")
     pool.run("qalter", "-W", f"depend=afterok:{gate}", "-N", "it's", "-v", "B=x y", array)
     pool.run("qalter", "-l", "nodes=1:ppn=3,walltime=99", "-j", "oe", "-o", "new", "-p", "3", array)
     pool.run("qalter", "-v", "A=2", "2[6]")
@@ -80,7 +80,7 @@ def test_qalter_and_qmove(pool):
     pool.write("go", "")
     finish(pool)
     assert pool.read("new-5") + pool.read("new-6") == "it's-5 2[5] b 3 99 1 x y\nit's-6 2[6] b 3 99 2 x y\n"
-    assert (pool.read("other"), pool.history(other, "RequestMemory")) == ("3\n", ["1024"])
+    assert (pool.read("other-1"), pool.history(other, "RequestMemory")) == ("3 1\n", ["1024"] * 2)
 
 
 def test_qsig_and_qrerun(pool):
