@@ -100,7 +100,8 @@ def test_a_queue_for_gpu_nodes_books_a_card_where_there_are_any(pool):
     def card_of_a_job_in(queue):
         return pool.run("roost", "run", "--wait", "--queue", queue, "printenv", "CUDA_VISIBLE_DEVICES").stdout
 
-    queues = "QUEUE_gpu = properties=GPU\nQUEUE_free = properties=gpu default_gpus=0\nQUEUE_cpu = properties=!gpu\n"
+    queues = ("QUEUE_gpu = properties=GPU\nQUEUE_free = properties=gpu default_gpus=0\n"
+              "QUEUE_cpu = properties=!gpu\n")
     listing(pool, "here gpu\n", queues)
     assert card_of_a_job_in("gpu") == "10000\n"
     listing(pool, "here gpus=1\n", queues)

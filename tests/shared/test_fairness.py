@@ -32,3 +32,13 @@ def test_one_user_cannot_take_every_place_for_local_jobs(machine):
         user.submit_script("exec sleep 1000", "universe = local\nqueue 2")
     until(lambda: machine.root.queue("Owner", "JobStatus") == ["alice 2", "alice 1", "bob 2", "bob 1"])
     assert "each user" in machine.alice.run("roost", "why", "1.1").stdout
+
+
+def test_a_group_is_capped_together(machine):
+    machine.configure("NUM_CPUS = 8\nSHARE_chem = users=Alice,bob total_cpus=3\nSHARE_alice = jobs=2")
+    machine.alice.submit_script("exec sleep 1000", "queue 3")
+    until(lambda: machine.root.queue("JobStatus") == ["2", "2", "1"])
+    machine.bob.submit_script("exec sleep 1000", "queue 2")
+    until(lambda: machine.root.queue("2", "JobStatus") == ["2", "1"])
+    assert "the group chem may have 3" in machine.bob.run("roost", "why", "2.1").stdout
+    assert "only root" in machine.bob.run("pbsnodes", "-N", "mine", ":ALL", status=1).stderr
