@@ -13,10 +13,10 @@ NO_CARD = "10000"
 class Job:
     """It runs until it is told to end."""
 
-    def __init__(self, lab, *flags, env=None):
+    def __init__(self, lab, *flags, **env):
         self.head, self.file = lab.head, lab.shared / f"job{len(lab.head.started)}"
-        reply = self.head.run("qsub", "-o", "/dev/null", "-e", "/dev/null", *flags, env=env,
-                              stdin=SCRIPT.format(job=self.file)).stdout
+        reply = self.head.run("qsub", "-o", "/dev/null", "-e", "/dev/null", *flags,
+                              env=env | {"HOME": str(lab.shared)}, stdin=SCRIPT.format(job=self.file)).stdout
         self.number = reply.strip().partition(".")[0]
 
     def place(self):
@@ -85,7 +85,7 @@ def test_story_5e_resources_of_their_own_in_every_dialect(lab):
     lab.node("n2", "MACHINE_RESOURCE_scopes = north")
 
     def grid_engine(*flags):
-        return Job(lab, "-terse", *flags, env={"SGE_ROOT": "/"})
+        return Job(lab, "-terse", *flags, SGE_ROOT="/")
 
     holders = [Job(lab, "-q", "few", "-l", "licences=1"), grid_engine("-l", "licences=1")]
     assert [job.place()[0] for job in holders] == ["n1", "n1"]
