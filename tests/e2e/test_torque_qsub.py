@@ -223,6 +223,7 @@ def test_cput_ends_a_job(pool):
     qsub(pool, "while :; do :; done", "-l", "cput=1")
     finish(pool)
     assert "PbsCpuSeconds" in pool.history("RemoveReason")[0]
+    assert "exit_status = -12" in pool.run("qstat", "-f").stdout
 
 
 def test_staging_prologue_epilogue_and_blocking(pool):

@@ -1,6 +1,5 @@
 """Torque's qstat, qselect and qmgr, read the way that tools read them."""
 
-import json
 import re
 import time
 from xml.etree import ElementTree
@@ -139,7 +138,7 @@ def test_an_array_is_one_row_until_its_tasks_are_asked_for(pool):
 def test_jobs_of_other_dialects_show_and_their_text_stays_text(pool):
     name = "a <b> & \"c\"\x1b[2J\nJob Id: 9.x " + "é" * 90
     pool.run("roost", "run", "--hold", "--cpus", "2", "--memory", "300M", "true")
-    pool.run("condor_qedit", "1", "JobBatchName", json.dumps(name, ensure_ascii=False).replace("u001b", "033"))
+    pool.run("condor_qedit", "1", "JobBatchName", '"{}"'.format(name.replace('"', r'\"')))
     pool.submit('executable = /bin/true\nhold = true\n+PbsResourceList = "a><b=1,mem,=\\"x"\nqueue 100000')
     assert states(pool) == {"1": "H", "2[]": "H"}
     assert lines(pool, "qstat")[2].split()[1] == "..." + "é" * 13
@@ -153,6 +152,13 @@ def test_jobs_of_other_dialects_show_and_their_text_stays_text(pool):
     assert first.findtext("Job_Name") == name.replace("\x1b", r"\x1b")
     assert second.findtext("Job_Name") == "true"
     assert [len(line.split()) for line in lines(pool, "qstat", "-a")[5:]] == [11, 11]
+
+
+def test_a_job_shows_the_cards_that_it_has(pool):
+    pool.configure("NUM_CPUS = 4\nMEMORY = 8192\nMACHINE_RESOURCE_GPUs = CUDA0, CUDA1\n")
+    server = qsub(pool, "-l", "nodes=1:gpus=2").partition(".")[2]
+    until(lambda: states(pool) == {"1": "C"})
+    assert attributes(pool, "1")["exec_gpus"] == f"{server}-gpu/0+{server}-gpu/1"
 
 
 def test_qselect_takes_every_option(pool):
@@ -188,7 +194,7 @@ def test_queues_are_shown_and_qmgr_changes_nothing(pool):
             "set server keep_completed = 300"} <= set(lines(pool, "qmgr", "-c", "p s"))
     assert lines(pool, "qmgr", "-c", "list server default_queue")[1:] == ["\tdefault_queue = short", ""]
     assert "\tnp = 4" in lines(pool, "qmgr", "-c", "list node")
-    script = ("\ufeff# limits\r\n\r\nset queue big enabled = false\r\n"
+    script = ("\ufeff# limits\r\rset queue big enabled = false\r\n"
               "ACTIVE queue big; list \\\r\nqueue\nquit\nx\n")
     session = pool.run("qmgr", stdin=script, status=1)
     assert session.stdout.startswith("Queue big\n\tqueue_type = Execution\n")

@@ -61,9 +61,13 @@ std::string_view word_for(std::string_view typed, std::span<const std::string_vi
 std::optional<std::string> read_line() {
   std::string line;
   for (int c = std::getchar(); c != EOF; c = std::getchar()) {
+    if (c == '\r') {
+      if (const int next = std::getchar(); next != '\n') std::ungetc(next, stdin);
+      c = '\n';
+    }
     if (c == '\n' && !line.ends_with('\\')) return line;
     if (c == '\n') line.back() = ' ';
-    if (c != '\n' && c != '\r') line += static_cast<char>(c);
+    if (c != '\n') line += static_cast<char>(c);
     if (line.size() > longest_line)
       throw std::runtime_error{fmt::format("a line may have {} bytes at most", longest_line)};
   }
