@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from cards import Cards
 from conftest import pool, until  # noqa: F401
+from sandbox import CACHE
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 HTCONDOR = Path(os.environ.get("ROOST_HTCONDOR") or CACHE / "roost/htcondor")
 LOOPBACK_ONLY = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 PRINT_EVENTS = """
