@@ -105,7 +105,8 @@ def test_a_failed_dag_resumes_from_its_rescue_file_and_so_does_its_sub_dag(pool)
     assert pool.history(5, "DAGNodeName", "DAGManJobId", "JobPrio", "JobBatchName", "DAGParentNodeNames") == [
         "J 3 15 x.dag+1 I"]
     metrics = json.loads(pool.read("in/inner.dag.metrics"))
-    assert [metrics[key] for key in ("parent_dagman_id", "rescue_dag_number", "jobs_succeeded")] == ["6", 1, 1]
+    assert metrics["parent_dagman_id"] == "6"
+    assert metrics["rescue_dag_number"] == metrics["jobs_succeeded"] == 1
 
 
 def test_priorities_and_throttles(pool):
@@ -232,7 +233,8 @@ def test_side_files(pool):
     assert states[:10] == [
         "INTERNAL *** DAGMAN_STARTED 1.0 ***", "A PRE_SCRIPT_STARTED - - - 1", "A PRE_SCRIPT_SUCCESS - - - 1",
         "A SUBMIT 2.0 - - 1", "A EXECUTE 2.0 - - 1", "A JOB_TERMINATED 2.0 - - 1", "A JOB_SUCCESS 0 - - 1",
-        "A POST_SCRIPT_STARTED 2.0 - - 1", "A POST_SCRIPT_TERMINATED 2.0 - - 1", "A POST_SCRIPT_SUCCESS 2.0 - - 1"]
+        "A POST_SCRIPT_STARTED 2.0 - - 1", "A POST_SCRIPT_TERMINATED 2.0 - - 1",
+        "A POST_SCRIPT_SUCCESS 2.0 - - 1"]
     assert {"C JOB_FAILURE 2 - - 3", f"{odd} SUBMIT 5.0 here - 4"} <= set(states)
     assert states[-1] == "INTERNAL *** DAGMAN_FINISHED 1 ***"
     assert re.findall(r"Status = (\d)", pool.read("status")) == list("6556557")

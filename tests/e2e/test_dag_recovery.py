@@ -44,15 +44,15 @@ def test_a_driver_that_is_killed_again_and_again_runs_everything_once(pool):
             lines += [f"RETRY {node} 1", f'VARS {node} end="$CHOICE(RETRY,{retries},0)" words="$(RETRY)"']
             expected += [f"{part}{node} {retry}" for retry in range(retries + 1)
                          for part in ["pre "] * has_pre + [""] + ["post "] * has_post]
-    dag = Dag(pool, " ".join(sum(layers, [])), "\n".join(lines) + '\nFINAL F node.sub\nVARS F end="go"').submit()
+    lines += ["FINAL F node.sub", 'VARS F end="go"']
+    dag = Dag(pool, " ".join(sum(layers, [])), "\n".join(lines)).submit()
 
     driver, kills = None, 0
     while "F" not in dag.ledger():
         driver = dag.driver(other_than=driver)
-        # By the driver's own steps, so that kills fall close to what it does, on a machine of any speed.
+        # By the driver's own steps, so that there are about as many kills on a machine of any speed.
         target = len(dag.log()) + dice.randrange(1500)
-        while len(dag.log()) < target and "F" not in dag.ledger():
-            pass
+        until(lambda: len(dag.log()) >= target or "F" in dag.ledger())
         freeze(driver)
         if dice.random() < 0.15:
             pool.kill("roostd")
@@ -108,8 +108,8 @@ def test_a_dag_outlasts_a_hold_a_stopped_pool_a_killed_daemon_and_the_loss_of_it
 
 
 def test_a_dag_whose_driver_left_no_rescue_file_keeps_what_has_succeeded(pool):
-    dag = Dag(pool, "A B C D", 'PARENT A CHILD B C\nPARENT B C CHILD D\nVARS B end="b"\nVARS C end="c"').submit()
-    dag.await_step("B", "C")
+    dag = Dag(pool, "A B C D", 'PARENT A CHILD B C\nPARENT B C CHILD D\nVARS B end="b"\nVARS C end="c"')
+    dag.submit().await_step("B", "C")
     pool.run("condor_hold", dag.id)
     pool.write("b", "")
     until(lambda: pool.history(3, "ExitCode") == ["0"])
