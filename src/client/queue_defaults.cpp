@@ -6,6 +6,7 @@
 #include "ads/node_list.h"
 #include "ads/slot_ads.h"
 #include "submit/commands.h"
+#include "submit/rules.h"
 #include "submit/set_index.h"
 #include "text/strings.h"
 
@@ -44,8 +45,11 @@ std::vector<const Defaults*> defaults_by_batch(const submit::Reading::Set& set,
   submit::ParseCache cache;
   std::vector<const Defaults*> found;
   for (std::uint32_t first = 0; first < index.job_count(); first = index.place_of(first).batch_end) {
-    const auto given = submit::Draft{index, identity, first, cache}.text("batch_queue");
-    const std::string& name = given ? given->text : default_queue;
+    submit::Draft job{index, identity, first, cache};
+    const auto given = job.text("batch_queue");
+    const std::string name = given                                             ? given->text
+                             : submit::universe_of(job) == Universe::scheduler ? ""
+                                                                               : default_queue;
     const auto queue = std::ranges::find_if(
         queues, [&](const protocol::Queue& each) { return text::equal_ignoring_case(each.name(), name); });
     found.push_back(queue == queues.end() ? nullptr : &queue->defaults());

@@ -107,7 +107,10 @@ std::int64_t stated_limit_ms(const classad::Ad& job) {
 
 void read_queue(Needs& needs, const Site& site) {
   std::string name = ads::string_of(needs.ad, "BatchQueue");
-  if (name.empty()) name = site.policy().default_queue();
+  // A DAG's driver must outlast its jobs, whose limits are not meant for it.
+  const bool is_driver =
+      ads::integer_of(needs.ad, "JobUniverse") == static_cast<std::int64_t>(Universe::scheduler);
+  if (name.empty() && !is_driver) name = site.policy().default_queue();
   // Files from other sites may name a queue, which means nothing in a pool that has none.
   if (name.empty() || site.policy().queues().empty()) return;
   needs.queue = site.find_queue(name);

@@ -211,6 +211,13 @@ def test_a_limit_on_queued_jobs_only_slows_a_dag(pool):
     assert re.search("Error: Job submit failed: .*MAX_JOBS_PER_OWNER", dag.log())
 
 
+def test_the_default_queue_limits_the_nodes_and_not_the_driver(pool):
+    pool.configure("NUM_CPUS = 4\nQUEUE_short = max_time=1s default_time=1s\nDEFAULT_QUEUE = short\n")
+    dag = Dag(pool, "A", 'VARS A end="never"\nSCRIPT HOLD A step 0 hold $JOB').submit()
+    dag.await_step("hold A")
+    assert pool.queue("JobStatus", "AllowedExecuteDuration") == ["2 undefined", "5 1"]
+
+
 def test_side_files(pool):
     odd = '$(x)"\\'
     dag = Dag(pool, "A B C", f"""JOB {odd} tagged.sub

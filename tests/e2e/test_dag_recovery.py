@@ -31,6 +31,15 @@ def kill(pid):
         os.kill(pid, signal.SIGKILL)
 
 
+def tear_record_of_submit(pool):
+    """As if the driver had died while it added the line about its latest set."""
+    records = [line.split("\t") for line in pool.read("x.dag.progress").splitlines()]
+    if records and records[-1][0] == "node" and records[-1][2] == "3":
+        sets_known_at_start, latest_set = int(records[0][4]), int(records[-1][4])
+        if latest_set > sets_known_at_start:
+            pool.write("x.dag.progress", pool.read("x.dag.progress")[:-5])
+
+
 def test_a_driver_that_is_killed_again_and_again_runs_everything_once(pool):
     dice = random.Random(SEED)
     layers = [[f"n{layer}_{n}" for n in range(5)] for layer in range(LAYERS)]
@@ -56,10 +65,8 @@ def test_a_driver_that_is_killed_again_and_again_runs_everything_once(pool):
         freeze(driver)
         if dice.random() < 0.15:
             pool.kill("roostd")
-        if dice.random() < 0.3:  # As if it had not lived to record its latest submit.
-            records = pool.read("x.dag.progress").splitlines(keepends=True)
-            if records and records[-1].startswith("node") and records[-1].split("\t")[2] == "3":
-                pool.write("x.dag.progress", "".join(records[:-1]) + records[-1][:9])
+        if dice.random() < 0.3:
+            tear_record_of_submit(pool)
         kill(driver)
         kills += 1
         pool.run("condor_q")
