@@ -7,7 +7,6 @@ SCRIPT = "echo $PBS_NUM_NODES $PBS_NUM_PPN $PBS_NP $(sort $PBS_NODEFILE)\n"
 
 def test_node_specs_chunks_and_procs_make_gangs_whose_script_runs_once(lab):
     head, *_ = lab.cluster(2)
-    head.env["HOME"] = str(lab.shared)
     both = "2 2 4 n1 n1 n2 n2\n"
     cases = {"nodes=2:ppn=2,mem=1gb": both, "nodes=n2+n1": "2 1 2 n1 n2\n", "nodes=n2:ppn=2": "1 2 2 n2 n2\n",
              "nodes=1:ppn=2+1": both, "procs=4": both, "select=4:ncpus=1": both,

@@ -19,6 +19,11 @@ using text::shell_word;
 
 constexpr const char* plain_shell = "/bin/sh";
 
+/// Where homes are not shared, the user's may have another path on the node, or be missing.
+constexpr const char* going_home = R"sh([ -d "$HOME" ] || HOME=$(getent passwd "$(id -u)" | cut -d: -f6)
+[ -d "$HOME" ] || HOME=$_CONDOR_SCRATCH_DIR
+cd && exec "$@")sh";
+
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool is_bourne(std::string_view shell) {
@@ -128,6 +133,7 @@ std::vector<std::string> launcher(const posix::Script& script, const Options& op
   // A C shell cannot log in and take a command at once. It reads its cshrc when it runs the script.
   const std::string login = is_bourne(shell) && shell.starts_with('/') ? shell : plain_shell;
   std::vector<std::string> words{login, "-l", "-c", text, std::string{base_name(login)}};
+  if (options.starts_at_home()) words.insert(words.begin(), {login, "-c", going_home, "sh"});
   const std::vector<std::string> reader = interpreter(script, shell, !chosen.empty());
   if (reader.front().starts_with('/') && ::access(reader.front().c_str(), X_OK) != 0)
     warn(fmt::format("{}, which is to read the script, is no program on this machine", reader.front()));

@@ -222,9 +222,11 @@ posix::Request translate(posix::Script script, Options& options, const Server& s
                          .tasks = options.tasks,
                          .is_held = options.is_held};
   request.settings.needs = booking.needs;
-  request.directory = !options.start_folder.empty()  ? options.start_folder
-                      : !options.work_folder.empty() ? folders.work
-                                                     : folders.home;
+  request.directory = options.starts_at_home()       ? folders.home
+                      : options.start_folder.empty() ? folders.work
+                                                     : options.start_folder;
+  // The launcher finds the home folder on the node.
+  if (options.starts_at_home()) request.job.commands.push_back({"remote_initialdir", "/"});
   request.job.program = script.path;
   request.job.arguments = options.arguments;
   request.job.environment = shared_variables(options, job, folders, pool);
