@@ -70,7 +70,7 @@ echo "$IPP_CLUSTER_ID"; while :; do sleep 0.02; done
 def test_toils_calls(pool):
     pool.write("wrapper.sh", "#!/bin/sh\ncd $PBS_O_WORKDIR\n\nexit 5\n")
     job = pool.run("qsub", "-S", "/bin/sh", "-V", "-N", "toil_job_1", "-v", "A=1,B=",
-                   "-l", "mem=102400K,nodes=1:ppn=1", "-e", "/dev/null", "-o", f"{pool.dir}/toil.${{PBS_JOBID}}.log",
-                   "wrapper.sh").stdout.strip()
+                   "-l", "mem=102400K,nodes=1:ppn=1", "-e", "/dev/null",
+                   "-o", f"{pool.dir}/toil.${{PBS_JOBID}}.log", "wrapper.sh").stdout.strip()
     until(lambda: "    exit_status = 5\n" in pool.run("qstat", "-f", job.partition(".")[0]).stdout)
     assert (pool.dir / f"toil.{job}.log").exists()
