@@ -158,14 +158,10 @@ const char* usual_fix(const Obstacle& obstacle) {
 
 }  // namespace
 
-std::optional<std::string> why_never(const protocol::Submission& submission, const protocol::PoolInfo& pool) {
-  protocol::SetInfo set;
-  set.set_id(pool.next_set());
-  set.set_owner(pool.user());
-  const ads::JobAds ads{set, std::make_shared<protocol::Submission>(submission)};
+std::optional<std::string> why_never(const protocol::SetInfo& set, const classad::Ad& job,
+                                     const protocol::PoolInfo& pool) {
   scheduler::Scheduler scheduler{pool.policy(), nodes_of(pool)};
-  const protocol::Explanation why =
-      scheduler.explain_newcomer({pool.user(), set.id()}, ads.ad(0, {}), time_in(pool));
+  const protocol::Explanation why = scheduler.explain_newcomer({set.owner(), set.id()}, job, time_in(pool));
   return why.never() ? std::optional{obstacle_phrase(why, pool)} : std::nullopt;
 }
 

@@ -18,8 +18,9 @@ class Scheduler;
 
 namespace roost::client {
 
-/// What keeps the first job of the submission from ever starting in this pool, if anything does.
-std::optional<std::string> why_never(const protocol::Submission& submission, const protocol::PoolInfo& pool);
+/// What keeps a job of the set from ever starting in this pool, if anything does.
+std::optional<std::string> why_never(const protocol::SetInfo& set, const classad::Ad& job,
+                                     const protocol::PoolInfo& pool);
 
 /// Holds jobs against the pool that they are going to: its machines, its queues and its earlier jobs.
 class PoolChecks {

@@ -41,6 +41,13 @@ def test_the_first_line_decides_and_the_path_arrives(pool):
         "bash yes", "found 0", pool.env["SGE_ROOT"], "found 2", "found 1", "bare x", "#!/bin/false", "saved"]
 
 
+def test_a_job_submits_another_and_passes_on_nothing_of_its_own(pool):
+    pool.write("inner.sh", 'echo "$JOB_ID $SGE_TASK_ID $NSLOTS $PE$PE_HOSTFILE $(ls -d $TMPDIR | wc -l)"')
+    qsub(pool, "-sync", "y", "-t", "5", "-pe", "smp", "2",
+         stdin="$SGE_BINARY_PATH/qsub -sync y -V -cwd -o out inner.sh")
+    assert pool.read("out") == "2 undefined 1  1\n"
+
+
 def test_odd_text_stays_text(pool):
     name, value = "<b>it's \"$(x)\"</b>", "a 'b' \"c\" $(Cluster) $$(Machine) \\\n\x1b"
     folder = pool.write("odd $(x), 'y' \"z\\/keep", "").parent
@@ -75,6 +82,7 @@ def test_resources_are_booked(pool):
     assert pool.read("out") == "0 1 9216\n"
     said = pool.run("qsub", "-w", "e", "-l", "gputype=K80", stdin="true", status=1)
     assert "no suitable queues" in said.stderr
+    assert "no suitable queues" in pool.run("qalter", "-l", "gpu=3", "-w", "e", "1", status=1).stdout
 
 
 def test_only_a_stated_limit_kills(pool):

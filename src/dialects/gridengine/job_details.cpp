@@ -34,8 +34,9 @@ constexpr std::uint32_t most_errors_in_a_row = 1000;
 
 /// What `qsub` sets for every job, beside the names that begin with SGE_.
 constexpr std::string_view batch_variables[] = {
-    "ARC",    "ENVIRONMENT", "JOB_ID", "JOB_NAME", "JOB_SCRIPT", "NHOSTS",   "NQUEUES",
-    "NSLOTS", "PE",          "QUEUE",  "REQNAME",  "REQUEST",    "RESTARTED"};
+    "ARC",     "ENVIRONMENT", "JOB_ID", "JOB_NAME", "JOB_SCRIPT", "NHOSTS",    "NQUEUES",
+    "NSLOTS",  "PE",          "QUEUE",  "REQNAME",  "REQUEST",    "RESTARTED", "HOME",
+    "LOGNAME", "PWD",         "SHELL",  "USER",     "ROOST_HOME"};
 
 void read_environment(JobDetails& job, const protocol::Submission& submission) {
   std::map<std::string, std::string> variables;

@@ -16,7 +16,11 @@ namespace {
 JobSpec parse_job(std::string_view text) {
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
   const std::string_view id = text.substr(0, digits), rest = text.substr(digits);
-  if (id.empty() || (!rest.empty() && rest.front() != '.')) return {.text = std::string{text}};
+  // A script such as 01.prepare.sh gives its job a name that begins like an id.
+  const bool is_name =
+      id.empty() || (!rest.empty() && (rest.front() != '.' ||
+                                       rest.find_first_not_of("0123456789.-:") != std::string_view::npos));
+  if (is_name) return {.text = std::string{text}};
   // No set has the id 0, nor one that is too large to read.
   JobSpec spec{.text = std::string{id}, .id = text::to_number<SetId>(id).value_or(0)};
   if (rest.empty()) return spec;

@@ -225,6 +225,10 @@ class Reader {
 
   bool is_yes() const {
     const std::string word = text::lower(value_);
+    if (flag_ == "-j" && (word == "oe" || word == "eo"))
+      refuse(
+          "invalid option argument \"-j {}\", which is Torque's. This is Grid Engine's qsub, as SGE_ROOT is "
+          "set");
     if (word != "y" && word != "yes" && word != "n" && word != "no") refuse_value();
     return word.starts_with('y');
   }

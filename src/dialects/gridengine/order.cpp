@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/job_ads.h"
 #include "client/pool_checks.h"
 #include "client/submitting.h"
 #include "dialects/gridengine/attributes.h"
@@ -108,11 +109,20 @@ void set_program(submit::CommandSet& job, Order& order, const std::string& shell
 void set_variables(posix::Request& request, const Order& order, const Booking& booking,
                    const Streams& streams, const Owner& owner, const protocol::PoolInfo& pool) {
   const Options& options = order.options;
-  request.variables = job_variables(options, booking, streams, pool);
-  request.variables.merge(submit_variables(owner, pool));
-  request.variables.insert(options.variables.begin(), options.variables.end());
-  request.job.run_variables = run_variables(options, booking, pool);
   if (options.exports_all) request.job.environment = exported_variables();
+  request.variables.insert(options.variables.begin(), options.variables.end());
+  std::map<std::string, posix::Pattern> own = job_variables(options, booking, streams, pool);
+  own.merge(submit_variables(owner, pool));
+  for (const auto& [name, value] : own) {
+    request.variables.erase(name);
+    // What all tasks share is stored once, and costs a large array nothing.
+    if (const std::string text = value.for_job(0, 0); text == value.for_job(1, 1)) {
+      request.job.environment.push_back(fmt::format("{}={}", name, text));
+    } else {
+      request.variables[name] = value;
+    }
+  }
+  request.job.run_variables = run_variables(options, booking, pool);
 }
 
 void set_policies(submit::CommandSet& job, std::map<std::string, std::string> attributes) {
@@ -155,7 +165,11 @@ void warn_of_missing_folders(const Streams& streams, SetId set) {
 /// For -w. Returns whether to go on.
 bool validate(char level, const protocol::Submission& submission, const protocol::PoolInfo& pool) {
   if (level == 'n' || level == 'w') return true;
-  if (const std::optional<std::string> why = client::why_never(submission, pool)) {
+  protocol::SetInfo set;
+  set.set_id(pool.next_set());
+  set.set_owner(pool.user());
+  const ads::JobAds ads{set, std::make_shared<protocol::Submission>(submission)};
+  if (const std::optional<std::string> why = client::why_never(set, ads.ad(0, {}), pool)) {
     throw Denial{level == 'e' ? fmt::format("error: no suitable queues\n{}", *why)
                               : fmt::format("{}\nverification: no suitable queues", *why)};
   }

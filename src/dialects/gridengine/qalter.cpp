@@ -9,7 +9,7 @@
 #include "ads/values.h"
 #include "classad/expr.h"
 #include "client/nodes.h"
-#include "client/reasons.h"
+#include "client/pool_checks.h"
 #include "dialects/gridengine/attributes.h"
 #include "dialects/gridengine/predecessors.h"
 #include "dialects/gridengine/surroundings.h"
@@ -191,7 +191,8 @@ class Alteration {
 
   /// The home of the submit, which the job has in its variables.
   Owner owner() const {
-    for (const std::string& entry : submit::split_words(ads::string_of(row_.ad, "Environment"))) {
+    const auto& entries = row_.ads.submission().command_line().environment();
+    for (const std::string& entry : std::vector<std::string>{entries.rbegin(), entries.rend()}) {
       if (entry.starts_with("HOME=")) return {row_.set.owner(), entry.substr(5)};
     }
     return {row_.set.owner(), os::find_account(row_.set.owner()).value_or(os::Account{}).home};
@@ -224,6 +225,8 @@ class Alteration {
     // Merging keeps what is there, so the strongest comes first.
     std::map<std::string, posix::Pattern> variables;
     if (is_from_qsub_) variables = job_variables(options_, booking_, streams_, info_);
+    if (is_from_qsub_ && options_.exports_all)
+      variables.insert({{"HOME", owner().home}, {"USER", row_.set.owner()}});
     variables.insert(options_.variables.begin(), options_.variables.end());
     std::vector<std::string> entries = submit::split_words(ads::string_of(row_.ad, "Environment"));
     if (options_.exports_all) std::ranges::move(exported_variables(), std::back_inserter(entries));
@@ -259,14 +262,14 @@ class Alteration {
 bool verify(client::Pool& pool, const protocol::PoolInfo& info, SetId set, bool tells_of_success) {
   protocol::Selection jobs;
   jobs.add_ranges()->set_set(set);
-  const protocol::Explanations found = pool.explain(jobs, false);
-  if (found.jobs().empty() || !found.jobs(0).never()) {
-    if (tells_of_success) fmt::print("verification: found suitable queue(s)\n");
-    return true;
-  }
-  fmt::print("Job {} cannot run: {}\nverification: no suitable queues\n", set,
-             client::obstacle_phrase(found.jobs(0), info));
-  return false;
+  std::optional<std::string> why;
+  client::for_each_job(pool, client::Listing::queue, jobs, [&](const client::Job& job) {
+    why = client::why_never(job.set(), job.ad(), info);
+    return false;
+  });
+  if (why) fmt::print("Job {} cannot run: {}\nverification: no suitable queues\n", set, *why);
+  if (!why && tells_of_success) fmt::print("verification: found suitable queue(s)\n");
+  return !why;
 }
 
 void alter(client::Pool& pool, const protocol::PoolInfo& info, const Flags& flags, const Target& target) {

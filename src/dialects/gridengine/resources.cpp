@@ -86,7 +86,10 @@ std::int64_t most_on_a_node(const protocol::PoolInfo& pool, std::string_view res
 std::optional<std::string> clause_for(const Wish& wish, const protocol::PoolInfo& pool) {
   if (wish.complex == nullptr) {
     if (auto clause = attribute_clause(wish.name, wish.value, pool)) return clause;
-    throw Denial{fmt::format("unknown resource \"{}\"", text::printable(wish.name))};
+    const bool is_torques = wish.name == "nodes" || wish.name == "walltime" || wish.name == "select";
+    throw Denial{fmt::format(
+        "unknown resource \"{}\"{}", text::printable(wish.name),
+        is_torques ? ", which is Torque's. This is Grid Engine's command, as SGE_ROOT is set" : "")};
   }
   switch (wish.complex->use) {
     case Use::host:

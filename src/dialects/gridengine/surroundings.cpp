@@ -211,7 +211,8 @@ std::map<std::string, Pattern> submit_variables(const Owner& owner, const protoc
   for (const char* name : {"HOME", "LOGNAME", "MAIL", "PATH", "SHELL", "TZ"}) {
     if (const char* value = std::getenv(name)) variables[fmt::format("SGE_O_{}", name)] = value;
   }
-  for (const char* name : {"SHELL", "SGE_ROOT", "SGE_CELL", "SGE_CLUSTER_NAME"}) {
+  // With these, a job that submits others speaks the same dialect to the same pool.
+  for (const char* name : {"SHELL", "SGE_ROOT", "SGE_CELL", "SGE_CLUSTER_NAME", "ROOST_HOME"}) {
     if (const char* value = std::getenv(name)) variables[name] = value;
   }
   if (const client::NodeStatus* here = client::find_node(pool, client::name_of_this_node(pool))) {
