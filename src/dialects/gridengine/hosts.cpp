@@ -245,7 +245,7 @@ std::vector<Reading> readings_of(const QueueInstance& instance) {
        {"qf", "hostname", instance.host_name()},
        {"qc", "slots", std::to_string(instance.available)},
        {"qf", "tmpdir", instance.host->node().scratch_root()},
-       {"qf", "h_rt", limit == 0 ? "infinity" : clock_text(limit)},
+       {"qf", "h_rt", limit == 0 ? "infinity" : posix::clock_text(limit)},
        {"qf", "h_vmem",
         memory == nullptr ? "infinity" : memory_text(static_cast<double>(memory->amount() * mib), 3)}});
   return readings;
@@ -282,10 +282,6 @@ std::string memory_text(double bytes, int decimals) {
     unit = larger;
   }
   return fmt::format("{:.{}f}{}", bytes, decimals, unit);
-}
-
-std::string clock_text(std::int64_t seconds) {
-  return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
 }  // namespace roost::gridengine

@@ -68,7 +68,5 @@ std::int64_t used_memory_bytes(const client::NodeStatus& host);
 
 /// "23.5G", "840.531M", "0.0"
 std::string memory_text(double bytes, int decimals);
-/// "01:30:00"
-std::string clock_text(std::int64_t seconds);
 
 }  // namespace roost::gridengine

@@ -8,6 +8,7 @@
 #include "dialects/gridengine/job_list.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/gridengine/xml_writer.h"
+#include "dialects/posix/listing.h"
 #include "os/identity.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -110,10 +111,11 @@ void write_tasks(const Lines& line, const JobDetails& job, bool with_binding) {
   for (const auto& [number, started_at, usage, error] : job.tasks) {
     if (!error.empty()) continue;
     const auto peak = static_cast<double>(usage.peak_memory_kib()) * 1024;
-    line(fmt::format("usage {:9}:", number),
-         fmt::format("cpu={0}, mem={1:.5f} GB s, io={2:.5f} GB, vmem={3}, maxvmem={3}",
-                     clock_text(static_cast<std::int64_t>(cpu_seconds(usage))), gigabyte_seconds(usage),
-                     gigabytes_moved(usage), peak > 0 ? memory_text(peak, 3) : "N/A"));
+    line(
+        fmt::format("usage {:9}:", number),
+        fmt::format("cpu={0}, mem={1:.5f} GB s, io={2:.5f} GB, vmem={3}, maxvmem={3}",
+                    posix::clock_text(static_cast<std::int64_t>(cpu_seconds(usage))), gigabyte_seconds(usage),
+                    gigabytes_moved(usage), peak > 0 ? memory_text(peak, 3) : "N/A"));
   }
   for (const JobDetails::Task& task : job.tasks) {
     if (with_binding && task.error.empty()) line(fmt::format("binding {:7}:", task.number), "NONE");

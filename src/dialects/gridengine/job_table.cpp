@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "dialects/gridengine/hosts.h"
+#include "dialects/posix/listing.h"
 #include "term/width.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -52,7 +53,7 @@ std::string cell(std::string_view text, std::size_t width) {
 std::string usage_cells(const JobLine& line) {
   if (line.seats.empty()) return std::string(27, ' ');
   const auto seconds = static_cast<std::int64_t>(cpu_seconds(line.usage));
-  return fmt::format("{}:{} {:7.5f} {:7.5f} ", seconds / 86'400, clock_text(seconds % 86'400),
+  return fmt::format("{}:{} {:7.5f} {:7.5f} ", seconds / 86'400, posix::clock_text(seconds % 86'400),
                      gigabyte_seconds(line.usage), gigabytes_moved(line.usage));
 }
 

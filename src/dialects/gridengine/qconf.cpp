@@ -8,6 +8,7 @@
 #include "dialects/gridengine/hosts.h"
 #include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
+#include "dialects/posix/listing.h"
 #include "submit/limits.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -168,7 +169,7 @@ void print_queue(const protocol::Policy& policy, const std::string& name,
                                                     {"slots", slots_text(instances)}};
   if (const auto queue = std::ranges::find(policy.queues(), name, &protocol::Queue::name);
       queue != policy.queues().end()) {
-    if (queue->time_limit_ms() != 0) values["h_rt"] = clock_text(queue->time_limit_ms() / 1000);
+    if (queue->time_limit_ms() != 0) values["h_rt"] = posix::clock_text(queue->time_limit_ms() / 1000);
     if (const auto* memory = ads::find_resource(queue->job_limits(), "Memory"))
       values["h_vmem"] = fmt::format("{}M", memory->amount());
   }
@@ -252,7 +253,8 @@ void print_host_group(const protocol::PoolInfo& info, std::string_view flag, std
 void print_settings(const protocol::PoolInfo& info, std::string_view host, const Home& home) {
   constexpr std::int64_t day = 86'400;
   if (!host.empty() && host != "global") throw Refusal{fmt::format("configuration {} not defined", host)};
-  const std::string lease = clock_text(info.policy().lease_ms() != 0 ? info.policy().lease_ms() / 1000 : day);
+  const std::string lease =
+      posix::clock_text(info.policy().lease_ms() != 0 ? info.policy().lease_ms() / 1000 : day);
   fmt::print("#global:\n");
   print_object(pool_keys, 28,
                {{"execd_spool_dir", home.local()},

@@ -5,6 +5,8 @@
 #include <ctime>
 #include <map>
 
+#include <fmt/core.h>
+
 #include "ads/prerequisites.h"
 #include "ads/values.h"
 #include "client/owners.h"
@@ -141,6 +143,11 @@ std::string one_word(std::string_view text) {
 std::string fit(std::string_view text, std::size_t columns) {
   std::string cell{term::start_within(text, columns)};
   return cell.append(columns - term::display_width(cell), ' ');
+}
+
+std::string clock_text(std::int64_t seconds) {
+  seconds = std::max<std::int64_t>(seconds, 0);
+  return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
 std::string format_time(const char* format, std::int64_t milliseconds) {

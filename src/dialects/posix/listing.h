@@ -69,6 +69,9 @@ std::string one_word(std::string_view text);
 /// The first `columns` of printable text, padded with blanks to that width.
 std::string fit(std::string_view text, std::size_t columns);
 
+/// "01:30:00". The hours may take more digits.
+std::string clock_text(std::int64_t seconds);
+
 /// As strftime, in local time.
 std::string format_time(const char* format, std::int64_t milliseconds);
 

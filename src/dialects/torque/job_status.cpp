@@ -12,6 +12,7 @@
 #include "ads/values.h"
 #include "client/nodes.h"
 #include "client/reasons.h"
+#include "dialects/posix/listing.h"
 #include "dialects/torque/attributes.h"
 #include "dialects/torque/holds.h"
 #include "dialects/torque/resources.h"
@@ -74,9 +75,10 @@ void add_resource_list(Attributes& attributes, const ListedJob& job) {
                                          gpus > 0 ? fmt::format(":gpus={}", gpus) : ""));
   if (const std::int64_t mib = number(job, "RequestMemory"); mib > 0)
     resources.emplace("mem", fmt::format("{}mb", std::min(mib, INT64_MAX / nodes) * nodes));
-  if (const std::int64_t limit = time_limit_of(job); limit > 0) resources["walltime"] = clock_text(limit);
+  if (const std::int64_t limit = time_limit_of(job); limit > 0)
+    resources["walltime"] = posix::clock_text(limit);
   if (const std::int64_t limit = number(job, attribute::cpu_seconds); limit > 0)
-    resources["cput"] = clock_text(limit);
+    resources["cput"] = posix::clock_text(limit);
   for (auto& [name, value] : resources) add(attributes, "Resource_List." + name, std::move(value));
 }
 
@@ -84,10 +86,10 @@ void add_resources_used(Attributes& attributes, const ListedJob& job) {
   const std::optional<TimeUsed> used = time_used_by(job);
   if (!used) return;
   const std::string memory = fmt::format("{}kb", ads::usage_of(job.row.record).peak_memory_kib());
-  add(attributes, "resources_used.cput", clock_text(used->cpu_seconds));
+  add(attributes, "resources_used.cput", posix::clock_text(used->cpu_seconds));
   add(attributes, "resources_used.mem", memory);
   add(attributes, "resources_used.vmem", memory);
-  add(attributes, "resources_used.walltime", clock_text(used->wall_seconds));
+  add(attributes, "resources_used.walltime", posix::clock_text(used->wall_seconds));
 }
 
 std::string hold_types_of(const ListedJob& job) {

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "dialects/posix/listing.h"
 #include "dialects/torque/job_status.h"
 #include "term/width.h"
 #include "text/printable.h"
@@ -73,7 +74,7 @@ std::string summary_line(const ListedJob& job, const JobLayout& layout) {
   return fmt::format(
       "{:25} {} {} {:>8} {} {}\n", id_cell(job, 25, layout),
       cell(layout.keeps_whole_names ? job.name() : end_of_name(job.name()), name_columns, layout),
-      cell(job.row.set.owner(), 15, layout), used ? clock_text(used->cpu_seconds) : "0", job.state,
+      cell(job.row.set.owner(), 15, layout), used ? posix::clock_text(used->cpu_seconds) : "0", job.state,
       cell(job.queue(), 15, layout));
 }
 
@@ -95,7 +96,7 @@ std::string alternative_lines(const ListedJob& job, const JobLayout& layout) {
   const std::string_view cpu_limit = value_of(requested, "Resource_List.cput");
   std::string elapsed;
   if (const std::optional<TimeUsed> used = time_used_by(job); used && job.state != 'C')
-    elapsed = clock_text(cpu_limit.empty() ? used->wall_seconds : used->cpu_seconds);
+    elapsed = posix::clock_text(cpu_limit.empty() ? used->wall_seconds : used->cpu_seconds);
 
   std::string text = fmt::format("{:23} {} {} ", id_cell(job, 22, layout),
                                  cell(job.row.set.owner(), 11, layout), cell(job.queue(), 8, layout));

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "dialects/posix/listing.h"
 #include "dialects/torque/flags.h"
 #include "text/strings.h"
 
@@ -37,7 +38,7 @@ void add_defaults(Attributes& attributes, const protocol::Queue& queue) {
   for (const protocol::Macro& command : queue.defaults()) {
     const std::optional<std::int64_t> amount = text::to_number<std::int64_t>(command.text());
     if (amount && command.name() == "allowed_execute_duration")
-      attributes.push_back({"resources_default.walltime", clock_text(*amount)});
+      attributes.push_back({"resources_default.walltime", posix::clock_text(*amount)});
     if (amount && command.name().starts_with(request)) {
       attributes.push_back(
           resource_attribute("resources_default", command.name().substr(request.size()), command.text()));
@@ -96,7 +97,7 @@ Attributes queue_settings(const Server& server, std::string_view name) {
     if (!queue->nodes().empty()) attributes.push_back({"acl_hosts", text::join(queue->nodes(), ",")});
     add_resources(attributes, "resources_max", queue->job_limits());
     if (queue->time_limit_ms() > 0)
-      attributes.push_back({"resources_max.walltime", clock_text(queue->time_limit_ms() / 1000)});
+      attributes.push_back({"resources_max.walltime", posix::clock_text(queue->time_limit_ms() / 1000)});
     add_defaults(attributes, *queue);
     if (!queue->properties().empty())
       attributes.push_back({"resources_default.neednodes", text::join(queue->properties(), ":")});

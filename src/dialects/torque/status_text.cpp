@@ -86,11 +86,6 @@ std::string xml_elements(std::span<const Attribute> attributes) {
   return out;
 }
 
-std::string clock_text(std::int64_t seconds) {
-  seconds = std::max<std::int64_t>(seconds, 0);
-  return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-}
-
 std::string size_text(std::string_view size, SizeStyle style) {
   const std::optional<std::int64_t> bytes = parse_bytes(size);
   if (!bytes || style == SizeStyle::as_it_is) return std::string{size};

@@ -31,9 +31,6 @@ std::string full_text(std::string_view heading, std::span<const Attribute> attri
 /// The elements of `qstat -x`. A group's members must follow each other.
 std::string xml_elements(std::span<const Attribute> attributes);
 
-/// "01:30:00". The hours may take more digits.
-std::string clock_text(std::int64_t seconds);
-
 enum class SizeStyle { as_it_is, gigabytes, megawords };
 
 /// "4gb" or "512mw", rounded up. What is not a size stays as it is.
