@@ -84,8 +84,8 @@ int hold_session(const Roster& roster, const Roster::Member& member, std::string
 int run_on(const std::string& host, std::vector<std::string> words) {
   const Roster roster = read_roster();
   const Roster::Member& member = member_called(roster, host);
-  if (&member == &roster.members(0)) become_shell(text::join(words, " "), {".", own_variables()});
   give_address_for_name(words, roster, member);
+  if (&member == &roster.members(0)) become_shell(text::join(words, " "), {".", own_variables()});
   try {
     return hold_session(roster, member, text::join(words, " "));
   } catch (const call::Refused& refused) {

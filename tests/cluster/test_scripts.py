@@ -54,5 +54,5 @@ def test_a_large_script_reaches_a_node_whose_scratch_folder_runs_no_programs(lab
     node.box.shell(f"mkdir {lab.local}/scratch && mount -t tmpfs -o noexec none {lab.local}/scratch")
     node.run(*lab.invitation())
     until(lambda: "n1" in lab.names_up())
-    script = 'cat $PBS_NODEFILE; "$0" 2>/dev/null || echo $?; exit\n' + "# padding\n" * 1_500_000
+    script = 'cat $PBS_NODEFILE; "$0" 2>/dev/null || echo $?; exit\n' + "#" * 15_000_000
     assert qsub(head, script, "-j", "oe", "-d", "/") == "n1\n126\n"
