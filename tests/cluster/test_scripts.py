@@ -10,8 +10,8 @@ GRID_ENGINE = {"SGE_ROOT": "/nowhere", "ARC": "lx-amd64"}
 def qsub(host, script, *flags, env=None):
     """The output of a job that has succeeded, with the script in no file but the pool's."""
     host.write("out", "")
-    reply = host.run("qsub", "-o", host.dir / "out", *flags, stdin=f"#!/bin/sh -e\n{script}\n", env=env).stdout
-    ended = host.run("roost", "wait", reply.partition(".")[0].strip(), status=None)
+    reply = host.run("qsub", "-o", host.dir / "out", *flags, stdin=f"#!/bin/sh -e\n{script}\n", env=env)
+    ended = host.run("roost", "wait", reply.stdout.partition(".")[0].strip(), status=None)
     assert ended.returncode == 0, ended.stdout + ended.stderr + host.read("out")
     return host.read("out")
 
@@ -56,3 +56,16 @@ def test_a_large_script_reaches_a_node_whose_scratch_folder_runs_no_programs(lab
     until(lambda: "n1" in lab.names_up())
     script = 'cat $PBS_NODEFILE; "$0" 2>/dev/null || echo $?; exit\n' + "#" * 15_000_000
     assert qsub(head, script, "-j", "oe", "-d", "/") == "n1\n126\n"
+
+
+def test_each_node_of_a_gang_has_its_own_run_variables(lab):
+    head = lab.controller("NUM_CPUS = 0")
+    for n in (1, 2):
+        lab.node(f"n{n}", f"MACHINE_RESOURCE_GPUs = {n}, {n + 2}")
+    head.dir = lab.shared
+    head.write("job", "#!/bin/sh\nfor n in n1 n2; do $ROOST_RSH $n 'echo $HOSTNAME $SGE_HGR_gpu'; done\n")
+    head.run("qsub", "-cwd", "-sync", "y", "-pe", "mpi", 4, "-l", "gpu=1", "-o", "$HOSTNAME.$$(Cpus)", "job",
+             env=GRID_ENGINE)
+    [output] = head.dir.glob("n?.$$(Cpus)")
+    assert [line[:4] for line in output.read_text().splitlines()] == ["n1 1", "n2 2"]
+    assert head.run("roost", "logs", 1).stdout == output.read_text()

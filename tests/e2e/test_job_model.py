@@ -25,13 +25,13 @@ def test_a_job_fails_at_its_limit_and_the_next_one_adds_to_its_output(pool):
 
 
 def test_a_job_from_within_a_job_gets_nothing_of_that_ones_booking(pool):
-    pool.configure("NUM_CPUS = 4\nMEMORY = 8192\nMACHINE_RESOURCE_GPUs = 0\n")
+    pool.configure("NUM_CPUS = 4\nMEMORY = 8192\nMACHINE_RESOURCE_GPUs = 0, 1\n")
     show = "echo ${SGE_HGR_gpu-none} ${PE_HOSTFILE-none}"
     pool.write("inner", f"#!/bin/sh\n{show} >$1\n")
     pool.write("outer", f"#!/bin/sh\n{show} >outer.txt\nqsub -V -cwd -sync y inner qsub.txt\n"
                         "roost run --wait ./inner run.txt\n")
     pool.run("qsub", "-V", "-cwd", "-sync", "y", "-pe", "smp", 1, "-l", "gpu=1", "outer", env=GRID_ENGINE)
-    assert pool.read("outer.txt").startswith("0 /")
+    assert pool.read("outer.txt").startswith(("0 /", "1 /"))
     assert pool.read("qsub.txt") == pool.read("run.txt") == "none none\n"
 
 
