@@ -32,7 +32,7 @@ roost_library(dagman USES client dag ads submit protocol macro model classad os 
 roost_library(dialects/condor USES client dag ads submit eventlog config protocol macro model classad term os text)
 roost_library(dialects/posix USES client ads submit protocol macro model classad term os text)
 roost_library(dialects/torque USES dialects/posix client ads submit config protocol macro model launch classad term os text)
-roost_library(dialects/gridengine USES dialects/posix client scheduler ads submit config protocol macro model launch classad term os text)
+roost_library(dialects/gridengine USES dialects/posix client ads submit config protocol macro model launch classad term os text)
 roost_library(cli USES client dag scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)

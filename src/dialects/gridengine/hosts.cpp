@@ -5,11 +5,13 @@
 
 #include <fmt/core.h>
 
+#include "ads/node_list.h"
 #include "ads/slot_ads.h"
+#include "dialects/gridengine/places.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/posix/listing.h"
 #include "protocol/ranges.h"
-#include "scheduler/site.h"
+#include "model/hosts.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -19,14 +21,6 @@ namespace {
 using client::NodeStatus;
 
 constexpr std::int64_t kib = 1024, mib = kib * kib;
-
-std::string_view short_name(std::string_view host) { return host.substr(0, host.find('.')); }
-
-bool names_host(std::string_view pattern, std::string_view host) {
-  const std::string wanted = text::lower(pattern), name = text::lower(host);
-  return matches(wanted, name) || matches(wanted, short_name(name)) ||
-         (wanted.starts_with('@') && matches(wanted, "@allhosts"));
-}
 
 std::map<JobId, std::string> queues_of_running_jobs(client::Pool& pool, const protocol::PoolInfo& info) {
   posix::RowQuery query;
@@ -53,11 +47,16 @@ QueueInstance make_instance(std::string queue, const NodeStatus& host, const pro
           .total = cores_of(host)};
 }
 
-Complex complex_named(const std::vector<Complex>& known, std::string_view name) {
+/// Null if there is none of this name or shortcut.
+const Complex* find_complex(const std::vector<Complex>& known, std::string_view name) {
   for (const auto key : {&Complex::name, &Complex::shortcut}) {
-    if (const auto found = std::ranges::find(known, name, key); found != known.end()) return *found;
+    if (const auto found = std::ranges::find(known, name, key); found != known.end()) return &*found;
   }
-  throw Refusal{fmt::format("error: unknown resource \"{}\"", text::printable(name))};
+  return nullptr;
+}
+
+bool has_property(const NodeStatus& host, std::string_view name) {
+  return ads::has_property(ads::properties_of(host.node()), name);
 }
 
 /// The most that one job can have there.
@@ -87,7 +86,7 @@ bool offers(const QueueInstance& instance, const Complex& resource, std::string_
     case processors:
       return resource.relation == "==" ? amount() == instance.total : amount() <= instance.total;
     case own: return amount() <= most_of(instance, resource.name);
-    case host: return names_host(value, instance.host_name());
+    case host: return names_node(value, instance.host->node());
     case queue: return matches(value, instance.queue);
     case architecture: return matches(value, architecture_of(instance.host->node()));
     case nothing: throw Refusal{fmt::format("error: hosts cannot be selected by \"{}\"", resource.name)};
@@ -100,9 +99,15 @@ bool offers_all(const QueueInstance& instance, std::span<const std::string> requ
   const std::vector<Complex> known = complexes(info);
   return std::ranges::all_of(requests, [&](const std::string& request) {
     const std::size_t equals = request.find('=');
-    const Complex resource = complex_named(known, request.substr(0, equals));
-    if (resource.use == Complex::Use::queue && info.policy().queues().empty()) return true;
-    return offers(instance, resource, equals == std::string::npos ? "1" : request.substr(equals + 1));
+    const std::string name = request.substr(0, equals);
+    const std::string value = equals == std::string::npos ? "1" : request.substr(equals + 1);
+    if (const Complex* resource = find_complex(known, name)) {
+      const bool is_any_queue = resource->use == Complex::Use::queue && info.policy().queues().empty();
+      return is_any_queue || offers(instance, *resource, value);
+    }
+    if (std::ranges::none_of(info.nodes(), [&](const NodeStatus& host) { return has_property(host, name); }))
+      throw Refusal{fmt::format("error: unknown resource \"{}\"", text::printable(name))};
+    return parse_bool(value) == has_property(*instance.host, name);
   });
 }
 
@@ -124,13 +129,12 @@ std::vector<QueueInstance> queue_instances(client::Pool& pool, const protocol::P
     return found.at(key);
   };
 
-  const scheduler::Site site{policy, client::nodes_of(info)};
+  
   const std::map<JobId, std::string> queues = queues_of_running_jobs(pool, info);
   for (const NodeStatus& host : info.nodes()) {
     if (policy.queues().empty()) instance(std::string{default_queue}, host, no_settings);
     for (const protocol::Queue& queue : policy.queues()) {
-      const std::optional<std::size_t> node = site.find_node(host.node().name());
-      if (node && site.find_queue(queue.name())->has_node[*node]) instance(queue.name(), host, queue);
+      if (ads::is_in_queue(host.node(), queue)) instance(queue.name(), host, queue);
     }
     // A job may have no queue, or one that has since lost this host.
     for (const protocol::Stretch& job : host.runs()) {
@@ -153,10 +157,9 @@ std::string cluster_queue(const protocol::Policy& policy, std::string_view named
   return std::string{named.empty() || policy.queues().empty() ? default_queue : named};
 }
 
-bool names_instance(const protocol::Policy& policy, std::string_view pattern, std::string_view queue,
-                    std::string_view host) {
+bool names_instance(const protocol::Policy& policy, std::string_view pattern, std::string_view queue, const protocol::Node& host) {
   const std::size_t at = pattern.find('@');
-  if (at != std::string_view::npos && !names_host(pattern.substr(at + 1), host)) return false;
+  if (at != std::string_view::npos && !names_node(pattern.substr(at + 1), host)) return false;
   const std::string_view wanted = pattern.substr(0, at);
   return wanted.empty() || policy.queues().empty() || matches(wanted, queue) ||
          std::ranges::count(find_queues(policy, wanted), queue) > 0;
@@ -174,7 +177,7 @@ void select_instances(std::vector<QueueInstance>& instances, const Flags& flags,
   if (const std::vector<std::string> patterns = flags.list("-q"); !patterns.empty()) {
     keep([&](const QueueInstance& instance) {
       return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-        return names_instance(info.policy(), pattern, instance.queue, instance.host_name());
+        return names_instance(info.policy(), pattern, instance.queue, instance.host->node());
       });
     });
   }
@@ -196,7 +199,7 @@ bool host_offers(const NodeStatus& host, std::span<const std::string> requests,
 const NodeStatus* find_host(const protocol::PoolInfo& info, std::string_view name) {
   if (const NodeStatus* exact = client::find_node(info, name)) return exact;
   for (const NodeStatus& host : info.nodes()) {
-    if (text::equal_ignoring_case(short_name(host.node().name()), short_name(name))) return &host;
+    if (is_same_host(host.node().name(), name)) return &host;
   }
   return nullptr;
 }

@@ -7,7 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "client/cards.h"
 #include "dialects/gridengine/accounting.h"
+#include "dialects/gridengine/places.h"
 #include "dialects/gridengine/hosts.h"
 #include "dialects/gridengine/job_lines.h"
 #include "dialects/gridengine/job_list.h"
@@ -115,12 +117,21 @@ class Filter {
     return task >= range.first && task <= range.last && (task - range.first) % range.step == 0;
   }
 
+  /// Of one that has left the pool, only the name is known.
+  const protocol::Node& node_of(const Account& job) const {
+    const auto [node, is_new] = nodes_.try_emplace(job.host());
+    if (is_new) {
+      node->second = client::node_named(info_, job.host());
+      node->second.set_name(job.host());
+    }
+    return node->second;
+  }
+
   bool is_in(const Category& category, const Account& job) const {
     const std::string_view wanted = asked_of(flags_, category.flag).value_or("");
     if (wanted.empty()) return true;
-    if (category.flag == "-q") return names_instance(info_.policy(), wanted, job.billing.queue, job.host());
-    if (category.flag == "-h")
-      return names_instance(info_.policy(), fmt::format("@{}", wanted), {}, job.host());
+    if (category.flag == "-q") return names_instance(info_.policy(), wanted, job.billing.queue, node_of(job));
+    if (category.flag == "-h") return names_node(wanted, node_of(job));
     if (const auto gid = text::to_number<gid_t>(wanted); gid && category.flag == "-g")
       return os::find_group(job.billing.group) == gid;
     return matches(wanted, category.value(job));
@@ -158,6 +169,7 @@ class Filter {
   std::optional<JobSpec> job_;
   std::int64_t from_ = 0, until_ = std::numeric_limits<std::int64_t>::max();
   std::set<std::string> fit_hosts_;
+  mutable std::map<std::string, protocol::Node> nodes_;
 };
 
 class Summary {

@@ -1,10 +1,13 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <stdexcept>
 
 #include <fmt/core.h>
 
+#include "ads/node_list.h"
 #include "ads/slot_ads.h"
+#include "dialects/gridengine/places.h"
 #include "dialects/gridengine/hosts.h"
 #include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
@@ -31,7 +34,7 @@ constexpr Flag qconf_flags[] = {
     {"-sss", "", "The same"},
     {"-secl", "", "The same, as the one event client"},
     {"-ss", "", "List the hosts that may submit"},
-    {"-shgrpl", "", "List the groups of hosts, which is @allhosts"},
+    {"-shgrpl", "", "List the groups of hosts: @allhosts, and one for each property"},
     {"-shgrp", "<group>", "Show one"},
     {"-shgrp_tree", "<group>", "Show it as a tree"},
     {"-shgrp_resolved", "<group>", "List its hosts"},
@@ -125,18 +128,22 @@ void print_names(Names names, std::string_view if_none = {}) {
   for (const std::string& name : names) fmt::print("{}\n", text::printable(name));
 }
 
-Names host_names(const protocol::PoolInfo& info, bool (*is_wanted)(const NodeStatus&)) {
+Names host_names(const protocol::PoolInfo& info, std::string_view group, bool must_submit = false) {
   Names names;
   for (const NodeStatus& host : info.nodes()) {
-    if (is_wanted(host)) names.push_back(host.node().name());
+    const bool may_submit = client::is_controller(host) || host.standing().may_submit();
+    if (names_node(group, host.node()) && (may_submit || !must_submit)) names.push_back(host.node().name());
   }
   std::ranges::sort(names);
   return names;
 }
 
-bool is_any_host(const NodeStatus&) { return true; }
-bool may_submit(const NodeStatus& host) {
-  return client::is_controller(host) || host.standing().may_submit();
+Names host_groups(const protocol::PoolInfo& info) {
+  std::set<std::string> groups{"@allhosts"};
+  for (const NodeStatus& host : info.nodes()) {
+    for (const std::string& property : ads::properties_of(host.node())) groups.insert('@' + text::lower(property));
+  }
+  return {groups.begin(), groups.end()};
 }
 
 Names environment_names() {
@@ -187,7 +194,7 @@ void print_queues(client::Pool& pool, const protocol::PoolInfo& info, std::strin
       std::vector<QueueInstance> own = all;
       std::erase_if(own, [&](const QueueInstance& each) {
         return each.queue != cluster_queue(policy, name) ||
-               !names_instance(policy, pattern, each.queue, each.host_name());
+               !names_instance(policy, pattern, each.queue, each.host->node());
       });
       is_found |= at == std::string_view::npos || !own.empty();
       if (at == std::string_view::npos) {
@@ -243,8 +250,8 @@ void print_host(const protocol::PoolInfo& info, const std::string& name) {
 }
 
 void print_host_group(const protocol::PoolInfo& info, std::string_view flag, std::string_view name) {
-  if (name != "@allhosts") throw Refusal{fmt::format("Host group \"{}\" does not exist", name)};
-  const Names hosts = host_names(info, is_any_host);
+  const Names hosts = host_names(info, name);
+  if (!name.starts_with('@') || hosts.empty()) throw Refusal{fmt::format("Host group \"{}\" does not exist", name)};
   if (flag == "-shgrp_tree") return fmt::print("{}\n   {}\n", name, text::join(hosts, "\n   "));
   if (flag == "-shgrp") fmt::print("group_name {}\nhostlist ", name);
   fmt::print("{}\n", text::join(hosts, " "));
@@ -310,14 +317,14 @@ void show(client::Pool& pool, const protocol::PoolInfo& info, std::string_view f
   if (flag == "-spl") return print_names(environment_names());
   if (flag == "-sp") return print_environment(value);
   if (flag == "-sc") return print_complexes(info);
-  if (flag == "-sel") return print_names(host_names(info, is_any_host), "no execution host defined");
+  if (flag == "-sel") return print_names(host_names(info, "@allhosts"), "no execution host defined");
   if (flag == "-se") return print_host(info, value);
   if (flag == "-sh" || flag == "-sss") return print_names({info.host()});
   if (flag == "-secl")
     return fmt::print("{:>8} {:15} {:25}\n{:-<50}\n{:8} {:15} {:25}\n", "ID", "NAME", "HOST", "", 1,
                       "scheduler", info.host());
-  if (flag == "-ss") return print_names(host_names(info, may_submit), "no submit host defined");
-  if (flag == "-shgrpl") return print_names({"@allhosts"});
+  if (flag == "-ss") return print_names(host_names(info, "@allhosts", true), "no submit host defined");
+  if (flag == "-shgrpl") return print_names(host_groups(info));
   if (flag.starts_with("-shgrp")) return print_host_group(info, flag, value);
   if (flag == "-sconf") return print_settings(info, value, pool.home());
   if (flag == "-ssconf") return print_scheduler(policy);
