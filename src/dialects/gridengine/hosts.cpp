@@ -10,8 +10,8 @@
 #include "dialects/gridengine/places.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/posix/listing.h"
-#include "protocol/ranges.h"
 #include "model/hosts.h"
+#include "protocol/ranges.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -129,7 +129,6 @@ std::vector<QueueInstance> queue_instances(client::Pool& pool, const protocol::P
     return found.at(key);
   };
 
-  
   const std::map<JobId, std::string> queues = queues_of_running_jobs(pool, info);
   for (const NodeStatus& host : info.nodes()) {
     if (policy.queues().empty()) instance(std::string{default_queue}, host, no_settings);
@@ -157,7 +156,8 @@ std::string cluster_queue(const protocol::Policy& policy, std::string_view named
   return std::string{named.empty() || policy.queues().empty() ? default_queue : named};
 }
 
-bool names_instance(const protocol::Policy& policy, std::string_view pattern, std::string_view queue, const protocol::Node& host) {
+bool names_instance(const protocol::Policy& policy, std::string_view pattern, std::string_view queue,
+                    const protocol::Node& host) {
   const std::size_t at = pattern.find('@');
   if (at != std::string_view::npos && !names_node(pattern.substr(at + 1), host)) return false;
   const std::string_view wanted = pattern.substr(0, at);

@@ -34,7 +34,8 @@ std::vector<QueueInstance> queue_instances(client::Pool& pool, const protocol::P
 std::string cluster_queue(const protocol::Policy& policy, std::string_view named);
 
 /// Whether `queue`, `queue@host`, `@host` or `queue@@group`, with any wildcards, takes in the instance.
-bool names_instance(const protocol::Policy& policy, std::string_view pattern, std::string_view queue, const protocol::Node& host);
+bool names_instance(const protocol::Policy& policy, std::string_view pattern, std::string_view queue,
+                    const protocol::Node& host);
 
 /// Keeps those that -q, -qs, -pe and -l select. Throws Refusal for an unknown environment or resource.
 void select_instances(std::vector<QueueInstance>& instances, const Flags& flags,

@@ -7,8 +7,8 @@
 
 #include "ads/node_list.h"
 #include "ads/slot_ads.h"
-#include "dialects/gridengine/places.h"
 #include "dialects/gridengine/hosts.h"
+#include "dialects/gridengine/places.h"
 #include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/posix/listing.h"
@@ -141,7 +141,8 @@ Names host_names(const protocol::PoolInfo& info, std::string_view group, bool mu
 Names host_groups(const protocol::PoolInfo& info) {
   std::set<std::string> groups{"@allhosts"};
   for (const NodeStatus& host : info.nodes()) {
-    for (const std::string& property : ads::properties_of(host.node())) groups.insert('@' + text::lower(property));
+    for (const std::string& property : ads::properties_of(host.node()))
+      groups.insert('@' + text::lower(property));
   }
   return {groups.begin(), groups.end()};
 }
@@ -251,7 +252,8 @@ void print_host(const protocol::PoolInfo& info, const std::string& name) {
 
 void print_host_group(const protocol::PoolInfo& info, std::string_view flag, std::string_view name) {
   const Names hosts = host_names(info, name);
-  if (!name.starts_with('@') || hosts.empty()) throw Refusal{fmt::format("Host group \"{}\" does not exist", name)};
+  if (!name.starts_with('@') || hosts.empty())
+    throw Refusal{fmt::format("Host group \"{}\" does not exist", name)};
   if (flag == "-shgrp_tree") return fmt::print("{}\n   {}\n", name, text::join(hosts, "\n   "));
   if (flag == "-shgrp") fmt::print("group_name {}\nhostlist ", name);
   fmt::print("{}\n", text::join(hosts, " "));
