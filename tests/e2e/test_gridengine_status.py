@@ -65,8 +65,8 @@ def test_jobs_of_every_dialect_are_listed_and_accounted(grid):
                                   "leave_in_queue = ProcId == 1\nqueue 2")
     grid.run("roost", "run", "--name", "wide", "--cpus", 3, "sh", "-c", AWAIT_GO)
     grid.run("qsub", "-N", "torque", "-q", "batch", "-h", "-t", "0-2,7", stdin="true", env={"SGE_ROOT": ""})
-    grid.run("roost", "run", "--name", "big", "--cpus", 2, "--range", "1..100000", "true")
-    until(lambda: rows(grid, "-s", "r") == ["2 wide r all.q 3"] and len(records(grid, "-j")) == 2)
+    grid.submit("executable = /bin/true\nbatch_name = big\nrequest_cpus = 2\nqueue 100000")
+    until(lambda: rows(grid, "-s", "r") == ["2 wide r all.q 3"] and len(records(grid, "-j", "*")) == 2)
 
     assert rows(grid) == ["2 wide r all.q 3", "4 big qw 2 1-100000:1", "3 torque hqw 1 0-2:1,7"]
     assert rows(grid, "-q", "any.q") == rows(grid) and rows(grid, "-u", "nobody") == []

@@ -64,6 +64,12 @@ void read_environment(JobDetails& job, const protocol::Submission& submission) {
   }
 }
 
+/// `qsub -b y` may wrap its command in a script too, but tells the job of none.
+bool has_script(const protocol::CommandLine& command, bool is_from_qsub) {
+  if (!is_from_qsub) return !command.interpreter().empty();
+  return std::ranges::count(command.run_variables(), "JOB_SCRIPT", &protocol::RunVariable::name) > 0;
+}
+
 void note(JobDetails& job, const Cause& cause) {
   if (std::ranges::count(job.messages, &cause, &Message::cause) == 0) job.messages.push_back({&cause, {}});
 }
@@ -103,8 +109,8 @@ std::vector<JobDetails> read_details(client::Pool& pool, protocol::Selection sel
         job.program = job.label("Cmd");
         job.arguments = submit::job_arguments(row.ad);
         job.demands = demands.of(row);
-        job.has_script = !row.ads.submission().command_line().interpreter().empty();
         job.is_from_qsub = row.ad.find(label::account) != nullptr;
+        job.has_script = has_script(row.ads.submission().command_line(), job.is_from_qsub);
         if (row.tasks != nullptr) job.array.assign(row.tasks->ranges().begin(), row.tasks->ranges().end());
         read_environment(job, row.ads.submission());
       }

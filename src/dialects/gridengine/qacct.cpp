@@ -61,10 +61,10 @@ constexpr Category categories[] = {
     {"-g", "GROUP", [](const Account& job) { return job.billing.group; }},
     {"-o", "OWNER", [](const Account& job) { return job.billing.owner; }},
     {"-P", "PROJECT", [](const Account& job) { return job.billing.project; }},
-    {"-A", "ACCOUNT", [](const Account& job) { return job.billing.account; }},
     {"-D", "DEPARTMENT", [](const Account&) { return std::string{"defaultdepartment"}; }},
     {"-pe", "PE", [](const Account& job) { return job.billing.parallel_environment; }},
     {"-slots", "SLOTS", [](const Account& job) { return std::to_string(job.slots); }, true},
+    {"-A", "ACCOUNT", [](const Account& job) { return job.billing.account; }},
     {"-ar", "AR", [](const Account&) { return std::string{"0"}; }, true},
 };
 

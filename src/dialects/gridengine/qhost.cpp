@@ -62,7 +62,8 @@ struct Host {
   std::string name;
   std::vector<Figure> figures;
   std::vector<Reading> readings;
-  std::vector<const QueueInstance*> queues;
+  std::vector<std::pair<const QueueInstance*, Occupants>> queues;
+  /// With -q they are under their queues instead.
   Occupants jobs;
 };
 
@@ -77,15 +78,17 @@ std::vector<Host> hosts_of(const protocol::PoolInfo& info, const Flags& flags,
     named.insert(host);
   }
 
+  const std::vector<Occupants> occupants = occupants_of(instances, lines, info.policy());
   std::vector<Host> hosts;
   for (const NodeStatus& node : info.nodes()) {
     if ((flags.has("-h") && !named.contains(&node)) || !host_offers(node, flags.list("-l"), info)) continue;
     Host& host = hosts.emplace_back(node.node().name(), figures_of(&node, !flags.has("-ncb")));
     if (flags.has("-F")) host.readings = readings_of(node);
     select_readings(host.readings, flags.list("-F"), info);
-    for (const QueueInstance& instance : instances) {
-      if (instance.host == &node) host.queues.push_back(&instance);
+    for (std::size_t at = 0; at < instances.size(); ++at) {
+      if (instances[at].host == &node) host.queues.emplace_back(&instances[at], occupants[at]);
     }
+    if (flags.has("-q")) continue;
     for (const JobLine& line : lines) {
       const auto seat = std::ranges::find(line.seats, host.name, &JobLine::Seat::host);
       if (seat != line.seats.end()) host.jobs.emplace_back(&line, &*seat);
@@ -116,9 +119,11 @@ void write_table(term::Output& out, const std::vector<Host>& hosts) {
     out.line(row_of(host.name, host.figures, &Figure::value));
     for (const auto& [source, name, value] : host.readings)
       out.line(fmt::format("   {}:{}={}", source, name, value));
-    for (const QueueInstance* queue : host.queues) {
+    for (const auto& [queue, jobs] : host.queues) {
       out.line(fmt::format("   {:20} BIP   {:13} {}", posix::one_word(queue->queue),
                            fmt::format("0/{}/{}", queue->used, queue->total), queue->state()));
+      for (const auto& [line, seat] : jobs)
+        write_job(out, {.each_slot = true, .queue_width = 0, .indent = 3}, *line, seat);
     }
     if (!host.jobs.empty() && !std::exchange(has_job_heading, true)) write_heading(out, columns);
     for (const auto& [line, seat] : host.jobs) write_job(out, columns, *line, seat);
@@ -163,13 +168,14 @@ void write_xml(term::Output& out, const std::vector<Host>& hosts) {
       out.line(fmt::format("   <resourcevalue name='{}' dominance='{}'>{}</resourcevalue>",
                            posix::xml_text(name), source, posix::xml_text(value)));
     }
-    for (const QueueInstance* queue : host.queues) {
+    for (const auto& [queue, jobs] : host.queues) {
       write_group(out, "queue", "qname", queue->queue,
                   {{"qtype_string", "BIP"},
                    {"slots_used", std::to_string(queue->used)},
                    {"slots", std::to_string(queue->total)},
                    {"slots_resv", "0"},
                    {"state_string", queue->state()}});
+      for (const auto& [line, seat] : jobs) write_job_as_xml(out, *line, *seat);
     }
     for (const auto& [line, seat] : host.jobs) write_job_as_xml(out, *line, *seat);
     out.line(" </host>");

@@ -8,7 +8,7 @@ mask() {
     s/^(owner |hostname |group |ru_[a-z]+ |cpu |mem |io |maxvmem |[ug]id:|group:|sge_o_path:)( *).*/\1\2.../
     s/^(usage +[0-9]+: +|error reason +[0-9]+: +).*/\1.../; s/^(all.q +)[ 0-9]{3}[0-9]\.[0-9]{2}/\1   load/
     s/[0-9]{2}\/[0-9]{2}\/[0-9]{4} [0-9:]{8}|[0-9-]{10}T[0-9:]{8}/MM\/DD\/YYYY hh:mm:ss/
-    s/\w{3} \w{3} [ 0-9]{2} [0-9:]{8} [0-9]{4}/DATE/; s/[01]\.[0-9]{5,6}/#.#####/g
+    s/\w{3} \w{3} [ 0-9]{2} [0-9:]{8} [0-9]{4}/DATE/; s/[0-9]+\.[0-9]{5,6}/#.#####/g
     s/(BIP +[0-9\/]+ +)[0-9. ]{9}lx-[a-z0-9]+ */\1load and arch/
     s/>([0-9.]+[KMG]?|lx-\w+)<\/(load|load_avg|arch|hostvalue|JB_[ug]id)>/>...<\/\2>/; s/>[0-9]{10}</>EPOCH</"
 }
@@ -41,14 +41,14 @@ printf '#!/bin/sh\nsleep 600\n' >sleeps
   qsub -cwd -N array -t 1-11:2 -tc 2 sleeps
   await sh -c 'qstat -s r | grep " 3$"'
   qhold 7.7
-  qsub -N next -hold_jid array,6 -b y sleep 1
-  qsub -N held -h -pe smp 2-2 sleeps
+  qsub -N next -hold_jid 6,array -b y sleep 1
+  qsub -N held -h -pe smp 2 sleeps
   qsub -N paired -t 1-11:2 -hold_jid_ad array sleeps
   qsub -N later -a 203501010000 sleeps
 } >/dev/null 2>&1
 
 for view in '' '-g d' '-g t' -r -f '-f -t -s r' '-g c' '-g c -ext' '-s z' '-f -s z' '-s hu' '-s hj' '-s hd' '-s ha' \
-  '-s s' '-u nobody' '-ext -s h' '-pri -s hu' '-xml -s rhd' '-xml -r -s hjhu' '-xml -f -t -s r' '-xml -g c -ext' \
+  '-s s' '-u nobody' '-ext -s h' '-pri -s hu' '-xml -s rhd' '-xml -r -s huhj' '-xml -f -t -s r' '-xml -g c -ext' \
   '-F slots,qname -s s' '-pe nope' '-g x'; do
   # shellcheck disable=SC2086
   see qstat $view
@@ -56,10 +56,11 @@ done
 only '^(job-ID|---)' qstat -urg
 only '^(job-ID|---)' qstat -t
 say qstat -j 5,6,array,8,11 | mask | grep -vE '^(scheduling info|  |env_list|\w+successor_list|version|sge_o_(log|sh))'
-only 'JB_(job_n|sub|ja_|jid_pre|hard_q|cwd|pe|prio|acc|type)|JAT_(task|start|status|mess)|JRE_job_name|RN_|ST_|QR_|PN_path' \
+only 'JB_(job_n|sub|ja_[st]|jid_pre|hard_q|cwd|pe|prio|acc|type)|JAT_(task|start|status|mess)|JRE_job_name|RN_|ST_|QR_|PN_path' \
   qstat -j 6,7 -xml
 
 see qhost -q -j
+see qhost -u "$me"
 only 'host|queue|name=.(job|task|pe_)' qhost -q -j -xml
 see qhost -ncb -h "$host"
 see qselect -q 'a*'
