@@ -1,11 +1,7 @@
 #include "dag/clauses.h"
 
-#include <algorithm>
-#include <unordered_set>
-
 #include <fmt/core.h>
 
-#include "macro/table.h"
 #include "text/strings.h"
 
 namespace roost::dag {
@@ -31,43 +27,53 @@ std::string_view take_name(Words& words) {
 }
 
 /// `\"` is a quote and `\\` a backslash. Any other backslash stands for itself.
-std::string take_value(Words& words) {
+bool begins_escape(std::string_view text, std::size_t at) {
+  return text[at] == '\\' && at + 1 < text.size() && (text[at + 1] == '"' || text[at + 1] == '\\');
+}
+
+std::string unescaped(std::string_view typed) {
+  std::string value;
+  for (std::size_t at = 0; at < typed.size(); ++at) {
+    if (begins_escape(typed, at)) ++at;
+    value += typed[at];
+  }
+  return value;
+}
+
+/// What stands between the quotes.
+std::string_view take_value(Words& words) {
   const std::string_view all = words.rest();
   if (!all.starts_with('"')) words.fail_syntax(words.peek(), "a value must stand in double quotes");
-  std::string value;
   for (std::size_t at = 1; at < all.size(); ++at) {
     if (all[at] == '"') {
       words.skip(at + 1);
-      return value;
+      return all.substr(1, at - 1);
     }
-    if (all[at] == '\\' && at + 1 < all.size() && (all[at + 1] == '"' || all[at + 1] == '\\')) ++at;
-    value += all[at];
+    if (begins_escape(all, at)) ++at;
   }
   words.fail(all.substr(0, 1), "this double quote is never closed",
              R"(inside a value, write `\"` for a double quote and `\\` for a backslash)");
 }
 
-Property read_variables(Words& words, const Settings& settings) {
+/// Takes PREPEND or APPEND, if one is there.
+std::optional<bool> take_is_appended(Words& words) {
+  if (words.take("PREPEND")) return false;
+  return words.take("APPEND") ? std::optional{true} : std::nullopt;
+}
+
+Property read_variables(Words& words) {
   const std::string_view node = words.word("the node");
-  const bool is_appended = !words.take("PREPEND") && (words.take("APPEND") || settings.appends_variables);
-  std::vector<std::shared_ptr<const Variable>> variables;
+  take_is_appended(words);
   do {
     const std::string_view name = take_name(words);
     if (text::starts_with_ignoring_case(name, "queue"))
       words.fail(name, "a variable's name cannot begin with `queue`");
-    std::string macro = name.starts_with('+') ? fmt::format("My.{}", name.substr(1)) : std::string{name};
-    variables.push_back(
-        std::make_shared<const Variable>(Variable{std::move(macro), take_value(words), is_appended}));
-  } while (!words.peek().empty());
-
-  const std::size_t bytes = variables.size() * sizeof(variables.front());
-  const auto add = [more = std::move(variables)](Node& each) {
-    each.variables.insert(each.variables.end(), more.begin(), more.end());
-  };
-  return {node, add, bytes};
+    take_value(words);
+  } while (!words.at_end());
+  return {node, [line = words.line()](Node& each) { each.variable_lines.push_back(line); }, sizeof(Line)};
 }
 
-Property read_script(Words& words) {
+Property read_script(Words& words, Store& store) {
   Script script;
   if (words.take("DEFER")) {
     const int status = words.number("the exit status");
@@ -90,7 +96,7 @@ Property read_script(Words& words) {
   script.words.emplace_back(words.path("the program"));
   for (const std::string_view word : text::split(words.rest(), text::blanks)) script.words.emplace_back(word);
   words.skip(words.rest().size());
-  return {node, [place, shared = std::make_shared<const Script>(std::move(script))](Node& each) {
+  return {node, [place, shared = &store.scripts.emplace_back(std::move(script))](Node& each) {
             each.*place = shared;
           }};
 }
@@ -157,7 +163,7 @@ DotFile read_dot_file(Words& words) {
 
 StatusFile read_status_file(Words& words) {
   StatusFile file{std::string{words.path("the file")}};
-  while (!words.peek().empty()) {
+  while (!words.at_end()) {
     if (words.take("ALWAYS-UPDATE")) {
       file.is_always_updated = true;
     } else {
@@ -169,19 +175,19 @@ StatusFile read_status_file(Words& words) {
 
 }  // namespace
 
-Property read_property(Keyword keyword, Words& words, const Settings& settings) {
-  if (keyword == Keyword::vars) return read_variables(words, settings);
-  return keyword == Keyword::script ? read_script(words) : read_numbers(keyword, words);
+Property read_property(Keyword keyword, Words& words, Store& store) {
+  if (keyword == Keyword::vars) return read_variables(words);
+  return keyword == Keyword::script ? read_script(words, store) : read_numbers(keyword, words);
 }
 
-void drop_overridden_variables(std::vector<Node>& nodes) {
-  for (Node& node : nodes) {
-    if (node.variables.size() < 2) continue;
-    std::unordered_set<std::string_view, macro::NameHash, macro::NameEqual> later;
-    for (auto variable = node.variables.rbegin(); variable != node.variables.rend(); ++variable) {
-      if (!later.insert((*variable)->name).second) variable->reset();
-    }
-    std::erase(node.variables, nullptr);
+void add_variables(const Line& line, const Settings& settings, std::vector<Variable>& variables) {
+  Words words{line, {}};
+  words.next();
+  const bool is_appended = take_is_appended(words).value_or(settings.appends_variables);
+  while (!words.at_end()) {
+    const std::string_view name = take_name(words);
+    variables.push_back({name.starts_with('+') ? fmt::format("My.{}", name.substr(1)) : std::string{name},
+                         unescaped(take_value(words)), is_appended});
   }
 }
 

@@ -21,10 +21,10 @@ struct Property {
 };
 
 /// For any keyword that takes_all_nodes() but CATEGORY.
-Property read_property(Keyword keyword, Words& words, const Settings& settings);
+Property read_property(Keyword keyword, Words& words, Store& store);
 
-/// Of the variables with one name, leaves a node the last.
-void drop_overridden_variables(std::vector<Node>& nodes);
+/// Those of a VARS statement that read_property() has accepted.
+void add_variables(const Line& line, const Settings& settings, std::vector<Variable>& variables);
 
 /// SET_JOB_ATTR, ENV, DOT, NODE_STATUS_FILE or JOBSTATE_LOG.
 void read_dag_setting(Keyword keyword, Words& words, Dag& dag);

@@ -2,7 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
-#include <memory>
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +12,7 @@
 
 #include "dag/graph.h"
 #include "dag/options.h"
+#include "dag/words.h"
 #include "macro/diagnostic.h"
 #include "macro/source.h"
 
@@ -73,12 +74,12 @@ struct Node {
   bool is_noop = false;
   /// By the DAG file or a rescue file.
   bool is_done = false;
-  std::shared_ptr<const Description> description;
+  const Description* description = nullptr;
   /// Its DIR, below that of its splices, or its file's folder with -usedagdir. Empty if there is none.
   std::string folder;
-  /// No two have the same name.
-  std::vector<std::shared_ptr<const Variable>> variables;
-  std::shared_ptr<const Script> pre, post, hold;
+  /// Its VARS statements, which have been checked. Dag::variables() takes them apart when its turn comes.
+  std::vector<Line> variable_lines;
+  const Script *pre = nullptr, *post = nullptr, *hold = nullptr;
   std::optional<int> pre_skip;
   std::uint32_t retries = 0;
   std::optional<int> unless_exit;
@@ -100,6 +101,32 @@ struct StatusFile {
   std::string path;
   std::chrono::seconds least_interval{60};
   bool is_always_updated = false;
+};
+
+/// What nodes point to.
+struct Store {
+  std::deque<Origin> origins;
+  std::deque<Description> descriptions;
+  std::deque<Script> scripts;
+};
+
+/// Finds nodes by name. It is one flat table, since cache misses are most of the time of reading a large DAG.
+class NameIndex {
+ public:
+  explicit NameIndex(std::size_t most_nodes = 0);
+
+  std::optional<NodeIndex> find(std::string_view name, const std::vector<Node>& nodes) const;
+  /// The name must be new.
+  void add(std::string_view name, NodeIndex node);
+
+ private:
+  static constexpr NodeIndex vacant = ~NodeIndex{0};
+  struct Slot {
+    std::uint32_t hash = 0;
+    NodeIndex node = vacant;
+  };
+
+  std::vector<Slot> slots_;
 };
 
 struct Dag {
@@ -125,17 +152,17 @@ struct Dag {
 
   std::vector<macro::Diagnostic> warnings;
 
-  /// Its keys are views into `nodes`, so a Dag can be moved and not copied.
-  std::unordered_map<std::string_view, NodeIndex> index;
+  NameIndex index;
+  /// Because of this a Dag can be moved, and not copied.
+  Store store;
 
   Dag() = default;
   Dag(Dag&&) = default;
   Dag& operator=(Dag&&) = default;
 
-  std::optional<NodeIndex> find(std::string_view name) const {
-    const auto found = index.find(name);
-    return found == index.end() ? std::nullopt : std::optional{found->second};
-  }
+  std::optional<NodeIndex> find(std::string_view name) const { return index.find(name, nodes); }
+  /// No two have the same name.
+  std::vector<Variable> variables(const Node& node) const;
 };
 
 /// Reads the options' DAG files and configuration, and no rescue file. Throws macro::Error.

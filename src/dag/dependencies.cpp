@@ -58,9 +58,9 @@ void Dependencies::refuse(std::vector<Vertex> cycle, const std::vector<Node>& no
 
   std::ranges::rotate(cycle, std::ranges::find(cycle, edges_[closing].child));
   std::erase_if(cycle, [&](Vertex vertex) { return vertex >= nodes.size(); });
-  const macro::SourceText& line = cause.statement->line;
-  throw macro::Error{line.position_at(0), "this closes a cycle: " + describe(cycle, nodes),
-                     "a node cannot wait for itself, so drop one of these dependencies", line.text().size()};
+  const Line& line = cause.statement->line;
+  throw macro::Error{line.origin->position_of(line.text), "this closes a cycle: " + describe(cycle, nodes),
+                     "a node cannot wait for itself, so drop one of these dependencies", line.text.size()};
 }
 
 }  // namespace roost::dag

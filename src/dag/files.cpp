@@ -18,8 +18,7 @@ namespace {
 struct Form {
   Keyword keyword;
   std::string_view syntax;
-
-  constexpr std::string_view name() const { return syntax.substr(0, syntax.find(' ')); }
+  std::string_view name = syntax.substr(0, syntax.find(' '));
 };
 
 /// In the order of Keyword, with the second name of one at the end.
@@ -57,14 +56,14 @@ constexpr auto forms = std::to_array<Form>({
     {Keyword::job, "NODE"},
 });
 
-Keyword keyword_of(const macro::SourceText& line) {
+Keyword keyword_of(const Line& line) {
   const Words words{line, {}};
   const std::string_view typed = words.keyword();
   for (const Form& form : forms) {
-    if (is_keyword(typed, form.name())) return form.keyword;
+    if (typed.size() == form.name.size() && is_keyword(typed, form.name)) return form.keyword;
   }
   std::vector<std::string_view> names;
-  for (const Form& form : forms) names.push_back(form.name());
+  for (const Form& form : forms) names.push_back(form.name);
   std::string fix;
   if (typed.find('=') != std::string_view::npos || words.peek().starts_with('=')) {
     fix = "this is a line of a submit file: name that file in a JOB line, or put its lines in `JOB name { }`";
@@ -77,7 +76,7 @@ Keyword keyword_of(const macro::SourceText& line) {
 }
 
 /// Moves the lines between `{` and `}`, or between `@=tag` and `@tag`, into the statement.
-void take_inline_description(Statement& statement, macro::Lines& rest) {
+void take_inline_description(Statement& statement, macro::Lines& rest, Store& store) {
   Words words = statement.words();
   words.next();
   const std::string_view opening = words.next();
@@ -98,8 +97,10 @@ void take_inline_description(Statement& statement, macro::Lines& rest) {
       continue;
     }
     const auto end = static_cast<std::size_t>(first.data() - raw->text.data()) + first.size();
-    statement.line.append(raw->text.substr(end), raw->position + end);
-    statement.inline_description = std::make_shared<const Description>(std::move(description));
+    macro::SourceText joined = statement.line.origin->slice(statement.line.text);
+    joined.append(raw->text.substr(end), raw->position + end);
+    statement.line = Line{store.origins.emplace_back(Origin{nullptr, std::move(joined)})};
+    statement.inline_description = &store.descriptions.emplace_back(std::move(description));
     return;
   }
   words.fail(opening, "this description is never closed",
@@ -119,9 +120,10 @@ const File& Files::load(const std::string& path, const std::string& folder, cons
   enter(opened, named_at);
   const Size before = size_;
   File file{path, folder};
-  macro::Lines lines{macro::load_file(opened, named_at)};
-  while (std::optional<macro::SourceText> line = lines.next())
-    file.statements.push_back(read_statement(std::move(*line), lines, folder));
+  const Origin& origin = store_.origins.emplace_back(Origin{macro::load_file(opened, named_at)});
+  macro::Lines lines{origin.file};
+  while (const std::optional<Line> line = next_line(lines, origin))
+    file.statements.push_back(read_statement(*line, lines, folder));
   file.size = {size_.nodes - before.nodes, size_.statements - before.statements, size_.bytes - before.bytes};
   open_.pop_back();
   return files_.try_emplace({path, folder}, std::move(file)).first->second;
@@ -143,15 +145,29 @@ void Files::enter(const std::string& path, const macro::Position& named_at) {
   open_.push_back({{status.st_dev, status.st_ino}, path});
 }
 
-Statement Files::read_statement(macro::SourceText line, macro::Lines& rest, const std::string& folder) {
-  Statement statement{keyword_of(line), std::move(line)};
+/// As Lines::next(), but only a line that is continued is copied.
+std::optional<Line> Files::next_line(macro::Lines& lines, const Origin& file) {
+  for (macro::Lines before = lines; const std::optional<macro::RawLine> raw = lines.next_raw();
+       before = lines) {
+    const std::string_view content = text::trim(raw->text);
+    if (content.empty() || content.starts_with('#')) continue;
+    if (!content.ends_with('\\')) return Line{content, file};
+    lines = before;
+    if (std::optional<macro::SourceText> joined = lines.next())
+      return Line{store_.origins.emplace_back(Origin{nullptr, std::move(*joined)})};
+  }
+  return std::nullopt;
+}
+
+Statement Files::read_statement(const Line& line, macro::Lines& rest, const std::string& folder) {
+  Statement statement{keyword_of(line), line};
   const Keyword keyword = statement.keyword;
-  grow({declares_node(keyword) ? 1U : 0U, 1, statement.line.text().size()}, statement.line.position_at(0));
+  grow({declares_node(keyword) ? 1U : 0U, 1, line.text.size()}, line.origin->position_of(line.text));
   if (keyword == Keyword::include || keyword == Keyword::splice) {
     statement.file = &load_named(statement, folder);
   } else if ((declares_node(keyword) && keyword != Keyword::subdag) ||
              keyword == Keyword::submit_description) {
-    take_inline_description(statement, rest);
+    take_inline_description(statement, rest, store_);
   }
   return statement;
 }

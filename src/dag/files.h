@@ -4,8 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <map>
-#include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -63,8 +64,8 @@ struct File;
 struct Statement {
   Keyword keyword;
   /// Without the lines of an inline description: what follows its end is joined to what comes before.
-  macro::SourceText line;
-  std::shared_ptr<const Description> inline_description = {};
+  Line line;
+  const Description* inline_description = nullptr;
   /// What an INCLUDE or a SPLICE names.
   const File* file = nullptr;
 
@@ -79,7 +80,7 @@ struct File {
   std::string path;
   /// Where the relative paths in it start.
   std::string folder;
-  std::vector<Statement> statements;
+  std::deque<Statement> statements;
   /// With all that it includes and splices.
   Size size;
 
@@ -98,8 +99,8 @@ struct File {
 
 class Files {
  public:
-  /// Relative paths are opened from `root`.
-  explicit Files(std::string root) : root_{std::move(root)} {}
+  /// Relative paths are opened from `root`. The statements point into `store`.
+  Files(std::string root, Store& store) : root_{std::move(root)}, store_{store} {}
 
   /// Throws macro::Error for an unknown keyword, a loop, or a limit passed.
   const File& load(const std::string& path, const std::string& folder, const macro::Position& named_at = {});
@@ -112,11 +113,13 @@ class Files {
   };
 
   void enter(const std::string& path, const macro::Position& named_at);
-  Statement read_statement(macro::SourceText line, macro::Lines& rest, const std::string& folder);
+  std::optional<Line> next_line(macro::Lines& lines, const Origin& file);
+  Statement read_statement(const Line& line, macro::Lines& rest, const std::string& folder);
   const File& load_named(const Statement& statement, const std::string& folder);
   void grow(const Size& more, const macro::Position& cause);
 
   std::string root_;
+  Store& store_;
   std::map<std::pair<std::string, std::string>, File> files_;
   std::vector<Open> open_;
   Size size_;

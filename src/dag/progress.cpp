@@ -108,6 +108,9 @@ std::string status_line(const Progress& progress) {
 }
 
 std::string node_line(std::string_view name, const NodeProgress& node) {
+  // A wide DAG begins with a line for each node. Fields that are left off read as empty.
+  if (node == NodeProgress{.status = NodeStatus::ready})
+    return std::string{"node\t"}.append(name).append("\t1\n");
   return fmt::format("node\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}\n", name,
                      static_cast<int>(node.status), node.retry, node.set, node.jobs, node.removed_jobs,
                      field(node.pre_result), node.jobs_result, node.exit_codes, node.reason,

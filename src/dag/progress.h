@@ -43,6 +43,8 @@ struct NodeProgress {
   std::string reason;
   /// The script of its status has ended so, and the driver has yet to act on that.
   std::optional<int> script_result;
+
+  bool operator==(const NodeProgress&) const = default;
 };
 
 struct Progress {

@@ -35,8 +35,8 @@ struct Scope {
   /// What ALL_NODES stands for.
   Nodes jobs;
   std::map<std::string_view, Splice> splices;
-  /// By their names or paths.
-  std::unordered_map<std::string_view, std::shared_ptr<const Description>> descriptions;
+  /// Those of SUBMIT-DESCRIPTION.
+  std::map<std::string_view, const Description*> descriptions;
   Pins pins_in, pins_out;
 
   bool is_splice() const { return !category_prefix.empty(); }
@@ -51,8 +51,8 @@ Node::Role role_of(Keyword keyword) {
 class Builder {
  public:
   Builder(Dag& dag, std::size_t nodes) : dag_{dag}, dependencies_{nodes} {
-    dag.nodes.reserve(nodes);  // The index refers to their names, so they must not move.
-    dag.index.reserve(nodes);
+    dag.nodes.reserve(nodes);
+    dag.index = NameIndex{nodes};
   }
 
   /// Names are declared before anything else is read, so the order of the lines does not matter.
@@ -67,10 +67,7 @@ class Builder {
     file.for_each_statement([&](const Statement& statement, const File& in) { apply(statement, scope, in); });
   }
 
-  void finish() {
-    dag_.graph = dependencies_.to_graph(dag_.nodes);
-    drop_overridden_variables(dag_.nodes);
-  }
+  void finish() { dag_.graph = dependencies_.to_graph(dag_.nodes); }
 
  private:
   void declare_description(const Statement& statement, Scope& scope) {
@@ -99,19 +96,17 @@ class Builder {
                fmt::format("{} is already defined, at {}", macro::backquoted(name), first.file_and_line()));
   }
 
-  static std::shared_ptr<const Description> take_description(const Statement& statement, Words& words,
-                                                             Scope& scope) {
+  const Description* take_description(const Statement& statement, Words& words, const Scope& scope) {
     const bool is_subdag = statement.keyword == Keyword::subdag;
     const std::string_view path = words.path(is_subdag ? "the DAG file" : "the submit file");
-    if (statement.inline_description) return statement.inline_description;
-    const auto of_kind = [&](Description::Kind kind) {
-      return std::make_shared<const Description>(
-          Description{kind, std::string{path}, words.position_of(path)});
-    };
-    if (is_subdag) return of_kind(Description::Kind::subdag);
-    auto& shared = scope.descriptions[path];
-    if (!shared) shared = of_kind(Description::Kind::submit_file);
-    return shared;
+    if (statement.inline_description != nullptr) return statement.inline_description;
+    if (const auto named = scope.descriptions.find(path); !is_subdag && named != scope.descriptions.end())
+      return named->second;
+    const auto kind = is_subdag ? Description::Kind::subdag : Description::Kind::submit_file;
+    std::deque<Description>& all = dag_.store.descriptions;
+    if (all.empty() || all.back().kind != kind || all.back().text != path)
+      all.push_back({kind, std::string{path}, words.position_of(path)});
+    return &all.back();
   }
 
   void declare_node(const Statement& statement, Scope& scope, const std::string& folder) {
@@ -119,12 +114,12 @@ class Builder {
     if (statement.keyword == Keyword::subdag && !words.take("EXTERNAL"))
       words.fail_syntax(words.peek(), "EXTERNAL must come here");
     const std::string_view name = take_new_name(words, scope);
-    Node node{.name = scope.prefix + std::string{name},
+    Node node{.name = scope.prefix.empty() ? std::string{name} : scope.prefix + std::string{name},
               .position = words.position_of(name),
               .role = role_of(statement.keyword),
               .description = take_description(statement, words, scope),
               .folder = folder};
-    while (!words.peek().empty()) {
+    while (!words.at_end()) {
       if (words.take("DIR")) {
         node.folder = macro::resolve_path(folder, words.path("the folder"));
       } else if (words.take("NOOP")) {
@@ -141,7 +136,7 @@ class Builder {
     if (node.role == Node::Role::job) scope.jobs.push_back(index);
     if (node.role == Node::Role::final) claim(dag_.final_node, index, words, scope);
     if (node.role == Node::Role::provisioner) claim(dag_.provisioner, index, words, scope);
-    dag_.index.emplace(dag_.nodes.emplace_back(std::move(node)).name, index);
+    dag_.index.add(dag_.nodes.emplace_back(std::move(node)).name, index);
   }
 
   void claim(std::optional<NodeIndex>& only, NodeIndex node, const Words& words, const Scope& scope) {
@@ -203,7 +198,7 @@ class Builder {
 
   void set_property(Keyword keyword, Words& words, const Scope& scope) {
     const Property property = keyword == Keyword::category ? read_category(words, scope)
-                                                           : read_property(keyword, words, dag_.settings);
+                                                           : read_property(keyword, words, dag_.store);
     if (is_keyword(property.node, "ALL_NODES")) {
       spend(scope.jobs.size() * property.bytes, words);
       for (const NodeIndex node : scope.jobs) property.apply(dag_.nodes[node]);
@@ -242,7 +237,7 @@ class Builder {
 
   void add_save_point(Words& words, const Scope& scope, const File& file) {
     const NodeIndex node = job_named(words.word("the node"), words, scope);
-    const std::string name = words.peek().empty()
+    const std::string name = words.at_end()
                                  ? fmt::format("{}-{}.save", dag_.nodes[node].name,
                                                std::filesystem::path{file.path}.filename().string())
                                  : std::string{words.path("the file")};
@@ -367,12 +362,12 @@ class Builder {
 }  // namespace
 
 Dag read(const Options& options, const std::string& folder) {
-  Files files{folder};
+  Dag dag;
+  Files files{folder, dag.store};
   std::vector<const File*> tops;
   for (const std::string& path : options.files)
     tops.push_back(&files.load(path, working_folder(options, path)));
 
-  Dag dag;
   dag.settings = read_settings(options, tops, folder, dag.warnings);
   Builder builder{dag, files.size().nodes};
   for (std::size_t number = 0; number < tops.size(); ++number) {

@@ -110,8 +110,9 @@ std::string starting_point(const Options& options, const Settings& settings) {
 
 void resume(Dag& dag, const std::string& path) {
   macro::Lines lines{macro::load_file(path)};
-  while (const std::optional<macro::SourceText> line = lines.next()) {
-    Words words{*line, "DONE node` or `RETRY node count"};
+  while (std::optional<macro::SourceText> line = lines.next()) {
+    const Origin origin{nullptr, std::move(*line)};
+    Words words{Line{origin}, "DONE node` or `RETRY node count"};
     const bool is_retry = is_keyword(words.keyword(), "RETRY");
     if (!is_retry && !is_keyword(words.keyword(), "DONE"))
       words.fail_syntax(words.keyword(), "a rescue file has only DONE and RETRY lines");

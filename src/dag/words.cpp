@@ -25,8 +25,16 @@ void add_warning(std::vector<macro::Diagnostic>& warnings, macro::Diagnostic war
     warnings.push_back(std::move(warning));
 }
 
-Words::Words(const macro::SourceText& line, std::string_view syntax)
-    : line_{line}, syntax_{syntax}, left_{line.text()} {
+macro::Position Origin::position_of(std::string_view part) const {
+  if (!file) return joined.position_at(joined.offset_of(part));
+  return {file, static_cast<std::size_t>(part.data() - file->text().data())};
+}
+
+macro::SourceText Origin::slice(std::string_view part) const {
+  return file ? macro::SourceText{part, position_of(part)} : joined.slice(part);
+}
+
+Words::Words(const Line& line, std::string_view syntax) : line_{line}, syntax_{syntax}, left_{line.text} {
   keyword_ = next();
 }
 
@@ -39,6 +47,11 @@ std::string_view Words::next() {
   const std::string_view word = left_.substr(0, length);
   left_.remove_prefix(length);
   return word;
+}
+
+bool Words::at_end() const {
+  const std::string_view left = rest();
+  return left.empty() || left.front() == '#';
 }
 
 bool Words::take(std::string_view keyword) {
@@ -86,21 +99,17 @@ void Words::finish() {
   if (!extra.empty()) fail_syntax(extra, fmt::format("{} does not belong here", macro::backquoted(extra)));
 }
 
-macro::Position Words::position_of(std::string_view part) const {
-  return line_.position_at(line_.offset_of(part));
-}
-
 macro::Diagnostic Words::warning(std::string_view part, std::string message, std::string fix) const {
   return {macro::Severity::warning, position_of(part), std::move(message), std::move(fix), part.size()};
 }
 
 void Words::fail(std::string_view part, std::string message, std::string fix) const {
-  macro::refuse_lookalikes(line_.slice(part));
+  macro::refuse_lookalikes(line_.origin->slice(part));
   throw macro::Error{position_of(part), std::move(message), std::move(fix), part.size()};
 }
 
 void Words::fail_syntax(std::string_view part, std::string message) const {
-  macro::refuse_lookalikes(line_);
+  macro::refuse_lookalikes(line_.origin->slice(line_.text));
   fail(part, std::move(message), fmt::format("the form is `{}`", syntax_));
 }
 

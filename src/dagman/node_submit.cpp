@@ -130,8 +130,8 @@ submit::Description NodeSubmit::describe(NodeIndex index, const Plan& plan) cons
   if (const int priority = options_.priority + node.priority; priority != 0)
     before.push_back(fmt::format("priority = {}", priority));
   if (index == dag_.final_node) before.push_back(fmt::format("MY.DAG_Status = {}", status));
-  for (const auto& variable : node.variables)
-    (variable->is_appended ? after : before).push_back(line(variable->name, variable->value));
+  for (const dag::Variable& variable : dag_.variables(node))
+    (variable.is_appended ? after : before).push_back(line(variable.name, variable.value));
 
   after.insert(after.end(), overrides_.begin(), overrides_.end());
   // By the first two, a later driver knows a set that was submitted and not recorded.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <tuple>
 
 #include <fmt/core.h>
@@ -82,13 +83,15 @@ Outset find_outset(const dag::Options& options, dag::Dag& dag, const QueuedJob& 
         progress.driver != 0 && !is_ours && (options.recovers || (was_locked && progress.exit_status != 0));
     // With the file deleted, the pool still knows what became of our jobs.
     const bool has_lost_file = progress.driver < driver.set.id() && driver.record.starts() > 1;
+    std::vector<dag::NodeProgress> nodes =
+        takes_over ? salvage(std::move(progress), dag, pool) : std::move(progress.nodes);
+    if (!takes_over) std::ranges::fill(nodes, dag::NodeProgress{});
     progress = {.driver = driver.set.id(),
                 .submitted_at = driver.set.submitted_at(),
                 .started_at = to_millis(current_time()),
                 .starting_point = dag::starting_point(options, dag.settings),
                 .last_set = has_lost_file ? driver.set.id() : pool.last_set(),
-                .nodes = takes_over ? salvage(std::move(progress), dag, pool)
-                                    : std::vector<dag::NodeProgress>(dag.nodes.size())};
+                .nodes = std::move(nodes)};
     if (options.rescue_from > 0) dag::retire_rescue_files(options, options.rescue_from);
     outset.is_recovery = takes_over;
   }

@@ -50,9 +50,7 @@ void Plan::restore(NodeIndex node) {
   dag::NodeProgress& state = progress_.nodes[node];
   const bool is_pre = state.status == NodeStatus::pre, is_post = state.status == NodeStatus::post;
   // The DAG file may have been edited meanwhile.
-  const dag::Script* script = is_pre    ? dag_.nodes[node].pre.get()
-                              : is_post ? dag_.nodes[node].post.get()
-                                        : nullptr;
+  const dag::Script* script = is_pre ? dag_.nodes[node].pre : is_post ? dag_.nodes[node].post : nullptr;
   if (!(is_pre || is_post) || (script && script->deferral && script->deferral->status == state.script_result))
     state.script_result.reset();
   if ((is_pre || is_post) && !script) state.script_result = is_pre ? 0 : state.jobs_result;

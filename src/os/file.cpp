@@ -1,6 +1,7 @@
 #include "os/file.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -40,6 +41,9 @@ std::string read_all(int fd, std::size_t limit, std::string_view name) {
     const ssize_t count =
         check(uninterrupted([&] { return ::read(fd, buffer.data(), wanted); }), "read", name);
     if (count == 0) break;
+    // Growing step by step would touch a large file's worth of memory twice.
+    if (struct stat status{}; bytes.size() == buffer.size() && ::fstat(fd, &status) == 0)
+      bytes.reserve(std::min(static_cast<std::size_t>(status.st_size), limit));
     bytes.append(buffer.data(), count);
   }
   return bytes;

@@ -50,10 +50,10 @@ class DagFile : public testing::Test {
     return text::join(words, " ");
   }
 
-  static std::vector<std::string> variables(const Node& node) {
+  static std::vector<std::string> variables(const Dag& dag, const Node& node) {
     std::vector<std::string> all;
-    for (const auto& each : node.variables)
-      all.push_back(fmt::format("{}{}{}", each->name, each->is_appended ? ":=" : "=", each->value));
+    for (const Variable& each : dag.variables(node))
+      all.push_back(fmt::format("{}{}{}", each.name, each.is_appended ? ":=" : "=", each.value));
     return all;
   }
 
@@ -94,14 +94,14 @@ TEST_F(DagFile, TheLastWordOnANodeWinsAndAllNodesSparesTheSpecialOnes) {
       SCRIPT DEFER 2 30 DEBUG s.log STDERR POST ALL_NODES post.sh $JOB "a b"
   )dag");
   const Node &a = dag.nodes[0], &b = dag.nodes[1], &last = dag.nodes[dag.final_node.value()];
-  EXPECT_THAT(variables(a), ElementsAre("My.Who=\"me\"", "NAME=$(JOB)"));
-  EXPECT_THAT(variables(b), ElementsAre(R"(name:=a\b \n #c)"));
+  EXPECT_THAT(variables(dag, a), ElementsAre("My.Who=\"me\"", "NAME=$(JOB)"));
+  EXPECT_THAT(variables(dag, b), ElementsAre(R"(name:=a\b \n #c)"));
   EXPECT_EQ(std::tuple(a.retries, b.retries, b.unless_exit, b.priority, a.pre_skip),
             std::tuple(10, 3, -2, -5, 9));
   EXPECT_EQ(std::pair(b.abort->on_status, b.abort->returns), std::pair(4, std::optional{7}));
   EXPECT_THAT(b.post->words, ElementsAre("post.sh", "$JOB", "\"a", "b\""));
   EXPECT_TRUE(b.post->deferral->status == 2 && b.post->keeps_error && !b.post->keeps_output);
-  EXPECT_TRUE(last.variables.empty() && !last.post && last.retries == 0);
+  EXPECT_TRUE(last.variable_lines.empty() && !last.post && last.retries == 0);
 }
 
 TEST_F(DagFile, InlineDescriptionsAreKeptAsTyped) {
@@ -147,7 +147,7 @@ TEST_F(DagFile, SeveralFilesKeepTheirNamesApart) {
   const Dag dag = parse("JOB A a.sub", {.files = {"in/y.dag"}, .uses_dag_folder = true, .max_pre = 3});
   EXPECT_EQ(shape(dag), "0.A 1.A");
   EXPECT_EQ(dag.nodes[1].folder, "in");
-  EXPECT_THAT(variables(dag.nodes[1]), ElementsAre("a:=1"));
+  EXPECT_THAT(variables(dag, dag.nodes[1]), ElementsAre("a:=1"));
   EXPECT_EQ(std::pair(dag.settings.most.idle, dag.settings.most.pre), std::pair(7U, 3U));
   ASSERT_EQ(dag.warnings.size(), 1);
   EXPECT_THAT(dag.warnings[0].message, HasSubstr("DAGMAN_SUBMIT_DELAY"));
