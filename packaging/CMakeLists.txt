@@ -28,6 +28,8 @@ foreach(link IN LISTS links)
   list(APPEND dialects ${CMAKE_MATCH_1})
 endforeach()
 list(REMOVE_DUPLICATES dialects)
+# A DAG's driver runs under this name, whichever components are installed.
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/links/condor_dagman DESTINATION ${programs_folder} COMPONENT programs)
 
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 set(share ${CMAKE_CURRENT_BINARY_DIR}/share)

@@ -63,9 +63,9 @@ roost_program(roost-dag MAIN apps/dag.cpp USES roost_dagman STATIC_RUNTIME)
 roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor roost_dialects_torque roost_dialects_gridengine
               STATIC_RUNTIME)
-roost_dialect(condor classad_eval condor_config_val condor_continue condor_history condor_hold condor_prio
-              condor_q condor_qedit condor_qsub condor_reconfig condor_release condor_rm condor_status condor_submit
-              condor_submit_dag condor_suspend condor_tail condor_userprio condor_version condor_wait)
+roost_dialect(condor classad_eval condor_config_val condor_continue condor_dagman condor_history condor_hold
+              condor_prio condor_q condor_qedit condor_qsub condor_reconfig condor_release condor_rm condor_status
+              condor_submit condor_submit_dag condor_suspend condor_tail condor_userprio condor_version condor_wait)
 # Torque's, those of both, and Grid Engine's.
 roost_dialect(qsub pbsnodes qmgr qmove qrerun qsig
               qalter qdel qhold qrls qselect qstat qsub

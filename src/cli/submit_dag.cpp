@@ -47,7 +47,6 @@ dag::Options to_options(const Arguments& arguments) {
   const std::string file_name = std::filesystem::path{options.files.front()}.filename();
   options.batch_name = arguments.value("name").value_or(file_name);
   options.max_jobs = arguments.number("max-running", 1);
-  options.forces = arguments.has("afresh") || has_succeeded(options);
   return options;
 }
 
@@ -109,10 +108,11 @@ void list_nodes(const Arguments& arguments, const dag::Dag& dag) {
 bool names_dag(const Arguments& arguments) { return std::ranges::any_of(arguments.operands(), is_dag_file); }
 
 std::optional<protocol::SetInfo> submit_dag(const Arguments& arguments, client::Pool& pool) {
-  const dag::Options options = to_options(arguments);
+  dag::Options options = to_options(arguments);
+  if (!arguments.has("dry-run")) client::refuse_second_driver(options, &pool);
+  options.forces = arguments.has("afresh") || has_succeeded(options);
   const auto [dag, starting_point] = client::check_dag(options);
   warn_of_missing_files(dag);
-  if (!arguments.has("dry-run")) client::refuse_second_driver(options, &pool);
   if (!starting_point.empty()) {
     note(fmt::format("resuming from {}, with {} of {} done; --afresh runs them all",
                      text::printable(starting_point), std::ranges::count_if(dag.nodes, &dag::Node::is_done),

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <thread>
 
 #include <fmt/core.h>
 
@@ -21,7 +22,16 @@
 namespace roost::client {
 namespace {
 
-constexpr std::string_view driver_program = "roost-dag";
+using namespace std::chrono_literals;
+
+/// Tools know a DAG by the second, in its job's Cmd and among the processes.
+constexpr std::string_view own_name = "roost-dag", usual_name = "condor_dagman";
+constexpr auto glance = 20ms, time_to_leave = 5000ms;
+
+struct QueuedDriver {
+  JobId id;
+  bool is_cancelled = false;
+};
 
 bool drives(const classad::Ad& job, const std::string& file) try {
   const std::string its_file =
@@ -31,26 +41,47 @@ bool drives(const classad::Ad& job, const std::string& file) try {
   return false;
 }
 
-std::optional<JobId> queued_driver(Pool& pool, const std::string& file) {
+std::optional<QueuedDriver> queued_driver(Pool& pool, const std::string& file) {
   protocol::Selection drivers;
   const protocol::Sets queued = pool.queued_sets(pool.caller().name);
   for (const protocol::SetInfo& set : queued.sets()) {
     if (is_dag_driver(set) && set.finished_at() == 0) add_job(drivers, {set.id(), 0});
   }
-  std::optional<JobId> found;
+  std::optional<QueuedDriver> found;
   if (drivers.ranges().empty()) return found;
   for_each_job(pool, Listing::queue, drivers, [&](const Job& job) {
-    if (!protocol::is_finished(job.record().phase()) && drives(job.ad(), file)) found = job.id();
+    const protocol::Phase phase = job.record().phase();
+    if (!protocol::is_finished(phase) && drives(job.ad(), file))
+      found = {job.id(), phase == protocol::CANCELLING};
     return !found;
   });
   return found;
 }
 
+bool is_ending(const QueuedDriver& driver, const dag::Options& options) {
+  if (driver.is_cancelled) return true;
+  const dag::Progress progress = dag::read_progress(dag::progress_path(options), {});
+  return progress.driver == driver.id.set && progress.exit_status;
+}
+
+void refuse_queued_driver(const dag::Options& options, Pool& pool) {
+  const std::string& file = options.files.front();
+  const auto deadline = std::chrono::steady_clock::now() + time_to_leave;
+  while (const std::optional<QueuedDriver> driver = queued_driver(pool, std::filesystem::absolute(file))) {
+    if (!is_ending(*driver, options) || std::chrono::steady_clock::now() >= deadline) {
+      throw std::runtime_error{fmt::format("{} is already running, as job {}; wait for that{}",
+                                           text::printable(file), to_string(driver->id),
+                                           driver->is_cancelled ? " to end" : ", or cancel it")};
+    }
+    std::this_thread::sleep_for(glance);
+  }
+}
+
 }  // namespace
 
 bool is_dag_driver(const protocol::SetInfo& set) {
-  const std::string_view command = set.command();
-  return set.job_count() == 1 && command.substr(0, command.find(' ')) == driver_program;
+  const std::string_view command = set.command(), program = command.substr(0, command.find(' '));
+  return set.job_count() == 1 && (program == own_name || program == usual_name);
 }
 
 dag::Options options_of_driver(const classad::Ad& job) {
@@ -87,11 +118,7 @@ CheckedDag check_dag(const dag::Options& options) {
 
 void refuse_second_driver(const dag::Options& options, Pool* pool) {
   const std::string& file = options.files.front();
-  if (const auto driver =
-          pool != nullptr ? queued_driver(*pool, std::filesystem::absolute(file)) : std::nullopt) {
-    throw std::runtime_error{fmt::format("{} is already running, as job {}; wait for that, or cancel it",
-                                         text::printable(file), to_string(*driver))};
-  }
+  if (pool != nullptr) refuse_queued_driver(options, *pool);
   const std::string lock = dag::SideFiles{options}.lock;
   if (::access(lock.c_str(), F_OK) == 0 && os::lock_holder(lock)) {
     throw std::runtime_error{
@@ -110,7 +137,12 @@ void forget_earlier_runs(const dag::Options& options) {
   dag::retire_rescue_files(options, options.rescue_from);
 }
 
-dag::DriverJob new_driver_job() { return {.program = os::sibling_program(driver_program)}; }
+std::string driver_program() { return os::sibling_program(own_name); }
+
+dag::DriverJob new_driver_job() {
+  const std::string link = os::sibling_program(usual_name);
+  return {.program = ::access(link.c_str(), X_OK) == 0 ? link : driver_program()};
+}
 
 Submitted submit_dag(Pool& pool, const dag::Options& options, const dag::Dag& dag,
                      const dag::DriverJob& job) {

@@ -31,11 +31,15 @@ struct CheckedDag {
 /// Prints warnings on standard error, and throws macro::Error.
 CheckedDag check_dag(const dag::Options& options);
 
-/// Throws if a driver has the DAG's lock, or if there is a pool and one is in its queue.
+/// Throws if a driver has the DAG's lock, or if there is a pool and one is in its queue. One that is ending
+/// gets a moment to leave, so call this before looking for its rescue file.
 void refuse_second_driver(const dag::Options& options, Pool* pool);
 
 /// Removes what earlier runs have left, but for FILE.dagman.out, and renames their rescue files.
 void forget_earlier_runs(const dag::Options& options);
+
+/// The path of the program that every driver is.
+std::string driver_program();
 
 /// With roost's own driver for the program.
 dag::DriverJob new_driver_job();

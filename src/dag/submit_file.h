@@ -10,7 +10,7 @@ namespace roost::dag {
 
 /// What the command line adds to the driver's job.
 struct DriverJob {
-  /// The path of roost-dag.
+  /// The driver's path.
   std::string program;
   std::string notification;
   bool imports_environment = false;

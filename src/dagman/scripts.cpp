@@ -1,6 +1,7 @@
 #include "dagman/scripts.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -132,6 +133,7 @@ std::optional<Scripts::Ended> Scripts::start(ScriptRun run, const std::vector<st
     running_.push_back({run, parent, std::move(report.read_end)});
     return std::nullopt;
   }
+  ::prctl(PR_SET_NAME, "roost-script");  // Whoever looks for the driver must not find this.
   Ended ended{run, cannot_run};
   try {
     ::dup2(report.write_end.fd(), STDOUT_FILENO);

@@ -134,3 +134,34 @@ def test_a_driver_that_is_retried_resumes_from_its_rescue_file(pool):
     pool.run("roost", "retry", dag.id)
     pool.run("roost", "wait", dag.id)
     assert dag.ledger() == ["A", "B", "B"]
+
+
+def test_a_driver_is_found_by_dagmans_name_and_carries_on_after_any_signal(pool):
+    dag = Dag(pool, "A B", 'PARENT A CHILD B\nVARS A end="go"').submit()
+    dag.await_step("A")
+    assert pool.queue("Cmd")[0].endswith("/condor_dagman")
+    driver = None
+    for number in signal.SIGTERM, signal.SIGINT, signal.SIGKILL:
+        driver = dag.driver(other_than=driver)
+        assert Path(f"/proc/{driver}/comm").read_text() == "condor_dagman\n"
+        os.kill(driver, number)
+    pool.write("go", "")
+    assert dag.finish() == 0 and dag.ledger() == ["A", "B"]
+
+
+def test_a_dag_can_be_submitted_again_the_moment_that_it_is_removed(pool):
+    dag = Dag(pool, "A B", 'PARENT A CHILD B\nVARS B end="go"').submit()
+    dag.await_step("B")
+    pool.run("sh", "-c", f"condor_rm {dag.id} && condor_submit_dag x.dag")
+    pool.write("go", "")
+    pool.run("condor_wait", "x.dag.dagman.log")
+    assert dag.ledger() == ["A", "B", "B"]
+
+
+def test_a_dag_resumes_from_a_save_point_or_an_earlier_rescue_file(pool):
+    dag = Dag(pool, "A B C", "PARENT A CHILD B\nPARENT B CHILD C\nSAVE_POINT_FILE C")
+    assert dag.run() == dag.run("-load_save", "C-x.dag.save") == 0
+    pool.write("x.dag.rescue001", "DONE A\n")
+    pool.write("x.dag.rescue002", "DONE A\nDONE B\n")
+    assert dag.run("-dorescuefrom", 1) == 0
+    assert dag.ledger() == ["A", "B", "C", "C", "B", "C"] and pool.read("x.dag.rescue002.old")

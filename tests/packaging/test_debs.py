@@ -14,7 +14,8 @@ def test_lintian_finds_no_fault():
 
 def test_only_the_package_that_conflicts_with_htcondor_has_its_names():
     [main], [condor] = packaged("roost_*.deb"), packaged("roost-condor_*.deb")
-    assert [file for file in files_of(main) if "condor_" in file or "classad_eval" in file] == []
+    assert [file for file in files_of(main) if "condor_" in file or "classad_eval" in file] == [
+        "./usr/libexec/roost/condor_dagman"]
     assert {"./usr/bin/condor_q", "./usr/bin/classad_eval"} <= set(files_of(condor))
     assert {"condor", "htcondor"} <= set(output_of("dpkg-deb", "--field", condor, "Conflicts").split(", "))
 

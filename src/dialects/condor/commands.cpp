@@ -27,25 +27,13 @@ struct Program {
 };
 
 constexpr auto programs = std::to_array<Program>({
-    {"classad_eval", classad_eval},
-    {"condor_config_val", config_val},
-    {"condor_continue", continue_jobs},
-    {"condor_history", list_history},
-    {"condor_hold", hold_jobs},
-    {"condor_prio", set_priority},
-    {"condor_q", list_queue},
-    {"condor_qedit", edit_jobs},
-    {"condor_reconfig", reconfigure},
-    {"condor_release", release_jobs},
-    {"condor_rm", remove_jobs},
-    {"condor_status", list_slots},
-    {"condor_submit", submit},
-    {"condor_submit_dag", submit_dag},
-    {"condor_suspend", suspend_jobs},
-    {"condor_tail", tail_output},
-    {"condor_userprio", list_priorities},
-    {"condor_version", show_version},
-    {"condor_wait", wait_for_log},
+    {"classad_eval", classad_eval},   {"condor_config_val", config_val}, {"condor_continue", continue_jobs},
+    {"condor_dagman", dagman},        {"condor_history", list_history},  {"condor_hold", hold_jobs},
+    {"condor_prio", set_priority},    {"condor_q", list_queue},          {"condor_qedit", edit_jobs},
+    {"condor_reconfig", reconfigure}, {"condor_release", release_jobs},  {"condor_rm", remove_jobs},
+    {"condor_status", list_slots},    {"condor_submit", submit},         {"condor_submit_dag", submit_dag},
+    {"condor_suspend", suspend_jobs}, {"condor_tail", tail_output},      {"condor_userprio", list_priorities},
+    {"condor_version", show_version}, {"condor_wait", wait_for_log},
 });
 
 }  // namespace

@@ -15,7 +15,9 @@
 #include "macro/input.h"
 #include "macro/lines.h"
 #include "macro/statement.h"
+#include "os/error.h"
 #include "os/file.h"
+#include "os/spawn.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -224,11 +226,11 @@ int run(const CommandLine& line) {
   const dag::DriverJob job = job_of(line);
   warn_of_idle_flags(line);
   const dag::SideFiles files{options};
-  const auto [dag, starting_point] = client::check_dag(options);
-
   std::optional<client::Pool> pool;
   if (!line.has("no_submit")) pool.emplace();
   client::refuse_second_driver(options, pool ? &*pool : nullptr);
+
+  const auto [dag, starting_point] = client::check_dag(options);
   if (options.forces) {
     client::forget_earlier_runs(options);
   } else if (line.has("update_submit")) {
@@ -258,5 +260,20 @@ int run(const CommandLine& line) {
 }  // namespace
 
 int submit_dag(std::span<const std::string_view> arguments) { return run_on_files(usage, arguments, run); }
+
+int dagman(std::span<const std::string_view> arguments) {
+  static constexpr auto own_flags = std::to_array<Flag>({
+      {"dag", 3, "<file>", "The DAG to run. condor_submit_dag writes this and the other arguments"},
+  });
+  // One word can only be -help, -version or a mistake.
+  if (arguments.size() == 1 &&
+      !CommandLine::parse({"condor_dagman", "-dag <file> [options]", own_flags, true}, arguments))
+    return 0;
+  std::vector<std::string> words{"condor_dagman"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  const std::string program = client::driver_program();
+  ::execv(program.c_str(), os::exec_array(words).data());
+  os::throw_errno("run", program);
+}
 
 }  // namespace roost::condor
