@@ -11,6 +11,7 @@
 
 #include <fmt/core.h>
 
+#include "launch/home.h"
 #include "launch/process_state.h"
 #include "os/error.h"
 #include "os/spawn.h"
@@ -25,6 +26,18 @@ constexpr int could_not_run = 127;
 bool redirect(int target, const std::string& path, int flags) {
   const os::File file{::open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC, 0666)};
   return file && ::dup2(file.fd(), target) >= 0;
+}
+
+/// `start` is a variable's name and its `=`.
+std::string value_in(const launch::Program& program, std::string_view start) {
+  for (const std::string& entry : program.environment()) {
+    if (entry.starts_with(start)) return entry.substr(start.size());
+  }
+  return {};
+}
+
+std::string_view without_last_slashes(std::string_view path) {
+  return path.substr(0, path.find_last_not_of('/') + 1);
 }
 
 }  // namespace
@@ -58,6 +71,28 @@ ProgramStart::ProgramStart(const launch::Program& program, const std::string& ho
   if (std::ranges::none_of(program.environment(),
                            [](const std::string& entry) { return entry.starts_with("HOME="); }))
     environment_.insert(environment_.begin(), home_entry_.data());
+  const auto is_order = [](const char* entry) {
+    return entry != nullptr && entry == launch::takes_nodes_home;
+  };
+  if (std::erase_if(environment_, is_order) > 0) offer_homes(home);
+}
+
+/// Only the child can choose, since that takes the owner's rights and may block.
+void ProgramStart::offer_homes(const std::string& owners) {
+  const std::string sent = value_in(program_, "HOME=");
+  const bool starts_at_home = without_last_slashes(program_.directory()) == without_last_slashes(sent);
+  for (const std::string& path : {sent, owners, value_in(program_, "_CONDOR_SCRATCH_DIR=")}) {
+    Home& home = homes_.emplace_back();
+    home.path = path;
+    home.directory = starts_at_home ? path : program_.directory();
+    home.entries.assign(environment_.begin(), environment_.end() - 1);
+    for (std::string& entry : home.entries) {
+      const bool names_start = entry.starts_with("PWD=") || entry.starts_with("_CONDOR_JOB_IWD=");
+      if (entry.starts_with("HOME=") || (names_start && starts_at_home))
+        entry.replace(entry.find('=') + 1, std::string::npos, path);
+    }
+  }
+  for (Home& home : homes_) home.environment = os::exec_array(home.entries);
 }
 
 Child ProgramStart::start() {
@@ -81,8 +116,12 @@ Child ProgramStart::start() {
   start.setback_ = {};
   launch::apply_process_state(program.state());
 
-  if (::chdir(program.directory().c_str()) != 0)
-    return start.give_up(Failure::ENTER_DIRECTORY, program.directory());
+  const Home* home = nullptr;
+  for (const Home& each : start.homes_) {
+    if (home == nullptr && ::access(each.path.c_str(), X_OK) == 0) home = &each;
+  }
+  const std::string& directory = home != nullptr ? home->directory : program.directory();
+  if (::chdir(directory.c_str()) != 0) return start.give_up(Failure::ENTER_DIRECTORY, directory);
   if (!redirect(STDIN_FILENO, program.input(), O_RDONLY))
     return start.give_up(Failure::OPEN_INPUT, program.input());
   // Appending lets both streams, and several jobs, share one file.
@@ -91,7 +130,8 @@ Child ProgramStart::start() {
     return start.give_up(Failure::OPEN_OUTPUT, program.output());
   if (!redirect(STDERR_FILENO, program.error(), writing))
     return start.give_up(Failure::OPEN_OUTPUT, program.error());
-  ::execve(start.arguments_.front(), start.arguments_.data(), start.environment_.data());
+  ::execve(start.arguments_.front(), start.arguments_.data(),
+           (home != nullptr ? home->environment : start.environment_).data());
   return start.give_up(Failure::EXECUTE, program.path());
 }
 

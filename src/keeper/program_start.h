@@ -18,7 +18,7 @@ namespace roost::keeper {
 /// must still obey orders. So this object and the program must outlive the child.
 class ProgramStart {
  public:
-  /// The program gets `home` as its HOME, unless it has one.
+  /// The program gets `home` as its HOME, unless it has one. See also launch::takes_nodes_home.
   ProgramStart(const launch::Program& program, const std::string& home, const Warden& warden);
   ProgramStart(const ProgramStart&) = delete;
   ProgramStart& operator=(const ProgramStart&) = delete;
@@ -29,6 +29,13 @@ class ProgramStart {
 
  private:
   struct Setback;
+  /// What the program gets with one folder as its HOME.
+  struct Home {
+    std::string path, directory;
+    std::vector<std::string> entries;
+    std::vector<char*> environment;
+  };
+  void offer_homes(const std::string& owners);
   static Setback& shared_setback();
   static int become_program(void* self);
   int give_up(launch::Failure::Step step, const std::string& path);
@@ -37,6 +44,8 @@ class ProgramStart {
   const Warden& warden_;
   std::string home_entry_;
   std::vector<char*> arguments_, environment_;
+  /// If there are any, the first that the node has counts.
+  std::vector<Home> homes_;
   Setback& setback_;
   alignas(std::max_align_t) std::array<std::byte, 64 << 10> stack_;
 };

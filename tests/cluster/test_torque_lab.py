@@ -15,8 +15,8 @@ class Job:
 
     def __init__(self, lab, *flags, **env):
         self.head, self.file = lab.head, lab.shared / f"job{len(lab.head.started)}"
-        reply = self.head.run("qsub", "-o", "/dev/null", "-e", "/dev/null", *flags,
-                              env=env | {"HOME": str(lab.shared)}, stdin=SCRIPT.format(job=self.file)).stdout
+        reply = self.head.run("qsub", "-o", "/dev/null", "-e", "/dev/null", *flags, env=env,
+                              stdin=SCRIPT.format(job=self.file)).stdout
         self.number = reply.strip().partition(".")[0]
 
     def place(self):

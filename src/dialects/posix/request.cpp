@@ -158,6 +158,7 @@ std::string Pattern::for_job(SetId set, std::uint32_t task) const {
 
 protocol::Submission submission_of(client::Pool& pool, Request request) {
   Commands commands = {{"should_transfer_files", "NO"},
+                       {"+TakesNodesHome", "true"},
                        // The slash keeps a blank at the end of the name.
                        {"initialdir", macro::escape(request.directory) + '/'},
                        {"input", request.input.macro_text()},
