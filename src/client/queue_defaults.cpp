@@ -103,4 +103,10 @@ std::string cards_for_gpu_property(const protocol::PoolInfo& pool) {
   return has_cards || expects_cards ? "1" : "(TARGET.TotalGPUs ?: 0) > 0 ? 1 : 0";
 }
 
+std::string cards_by_default(protocol::Queue queue, const protocol::PoolInfo& pool) {
+  imply_card(queue, pool);
+  const auto cards = std::ranges::find(queue.defaults(), "request_gpus", &protocol::Macro::name);
+  return cards == queue.defaults().end() ? "0" : cards->text();
+}
+
 }  // namespace roost::client

@@ -12,4 +12,7 @@ void apply_queue_defaults(submit::Reading& reading, const Destination& destinati
 /// that knows of none, that is only a label, until cards turn up.
 std::string cards_for_gpu_property(const protocol::PoolInfo& pool);
 
+/// The value of request_gpus for a job of this queue that gives none.
+std::string cards_by_default(protocol::Queue queue, const protocol::PoolInfo& pool);
+
 }  // namespace roost::client

@@ -83,6 +83,20 @@ def test_qalter_and_qmove(pool):
     assert (pool.read("other-1"), pool.history(other, "RequestMemory")) == ("3 1\n", ["1024"] * 2)
 
 
+def test_a_changed_job_has_the_cards_that_qsub_would_give_it(pool):
+    pool.configure("NUM_CPUS = 4\nMACHINE_RESOURCE_GPUs = 0 1\nQUEUE_cpu = max_gpus=0\n"
+                   "QUEUE_gpu = properties=gpu\n")
+    job = qsub(pool, "echo $PBS_QUEUE $CUDA_VISIBLE_DEVICES", "-h", "-q", "gpu", "-l", "nodes=1:ppn=2")
+    for command, cards in [("qalter -l mem=200mb", 1), ("qalter -l nodes=1", 1), ("qmove cpu", 0),
+                           ("qmove gpu", 1), ("qmove batch", 0), ("qalter -l nodes=1:gpus=2", 2),
+                           ("qalter -l nodes=1:GPU", 1), ("qalter -l mem=300mb", 1)]:
+        pool.run(*command.split(), job)
+        assert pool.queue("RequestGPUs") == [str(cards)], command
+    pool.run("qrls", job)
+    finish(pool)
+    assert pool.read("STDIN.o1") == "batch 0\n"
+
+
 def test_qsig_and_qrerun(pool):
     job = qsub(pool, "trap 'echo usr1' USR1; echo up; await go", "-r", "n", "-o", "out")
     held = qsub(pool, "true", "-h")

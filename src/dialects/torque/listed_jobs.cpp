@@ -122,6 +122,10 @@ bool Server::has_queue(std::string_view queue) const {
   return is_same_queue(queue, default_queue()) || find_queue(queue) != nullptr;
 }
 
+bool Server::means_no_queue(std::string_view queue) const {
+  return !info.policy().queues().empty() && has_queue(queue) && find_queue(queue) == nullptr;
+}
+
 bool Server::is_same_queue(std::string_view a, std::string_view b) const {
   return info.policy().queues().empty() || text::equal_ignoring_case(a, b);
 }

@@ -24,6 +24,8 @@ struct Server {
   /// Null if roost.conf has none of this name.
   const protocol::Queue* find_queue(std::string_view queue) const;
   bool has_queue(std::string_view queue) const;
+  /// Whether it is the name that listings give to the jobs outside all of roost.conf's queues.
+  bool means_no_queue(std::string_view queue) const;
   /// While roost.conf defines no queues, all names mean the same one.
   bool is_same_queue(std::string_view a, std::string_view b) const;
 

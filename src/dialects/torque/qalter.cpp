@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "ads/gangs.h"
+#include "ads/node_list.h"
 #include "ads/values.h"
+#include "client/queue_defaults.h"
 #include "dialects/torque/attributes.h"
 #include "dialects/torque/depend.h"
 #include "dialects/torque/holds.h"
@@ -52,16 +54,19 @@ Usage: qmove QUEUE[@SERVER] {ID... | ALL}
 /// These are in the words that start the job, which are stored with its script.
 constexpr const char* fixed_resources[] = {"epilogue", "nice", "pcput", "prologue"};
 
-bool changes_only_times(const ResourceList& resources) {
+/// These say nothing of a job's nodes, cores or cards.
+constexpr std::string_view times = "walltime cput",
+                           times_and_sizes = "walltime cput mem pmem vmem pvmem file";
+
+bool has_only(const ResourceList& resources, std::string_view names) {
   return std::ranges::all_of(
-      resources, [](const auto& entry) { return entry.first == "walltime" || entry.first == "cput"; });
+      resources, [&](const auto& entry) { return std::ranges::count(text::split(names), entry.first) > 0; });
 }
 
 bool suits_running_jobs(const Options& options) {
-  return changes_only_times(options.resources) && !options.output && !options.error &&
-         !options.settings.queue && !options.settings.starts_after && options.variables.empty() &&
-         options.extra("depend").empty() && options.label(attribute::join_path).empty() &&
-         options.label(attribute::keep_files).empty();
+  return has_only(options.resources, times) && !options.output && !options.error && !options.settings.queue &&
+         !options.settings.starts_after && options.variables.empty() && options.extra("depend").empty() &&
+         options.label(attribute::join_path).empty() && options.label(attribute::keep_files).empty();
 }
 
 /// The edits that some options come to, for one row of jobs.
@@ -73,6 +78,8 @@ class Alteration {
   Act make() {
     for (const auto& [name, expression] : options_.attributes) add_edit(act_, name, expression);
     if (!options_.resources.empty()) change_resources();
+    if (settings_.queue && is_qsubs())
+      follow_cards(book(from_label(present(attribute::resource_list)), server_.info, present_needs()).needs);
     if (newest(attribute::rerunable) == "n") forbid_reruns();
     if (!removals_.empty()) add_edit(act_, "PeriodicRemove", text::join(removals_, " || "));
     if (!is_running(jobs_)) {
@@ -107,24 +114,44 @@ class Alteration {
 
   void change_resources() {
     ResourceList resources = from_label(present(attribute::resource_list));
-    const bool was_shaped = resources.contains("nodes") || resources.contains("select");
+    const bool was_shaped = !has_only(resources, times_and_sizes);
     add_resources(resources, to_label(options_.resources));
     settings_.labels[attribute::resource_list] = to_label(resources);
 
-    const bool keeps_place = changes_only_times(options_.resources);
-    const Booking booking = book(keeps_place ? options_.resources : resources, server_.info, present_needs());
-    posix::Needs& needs = settings_.needs = booking.needs;
-    if (was_shaped && !keeps_place) {
-      // The old list's demands on a node must go, even if the new one has none.
-      needs.conditions.emplace_back("true");
-      if (std::ranges::count(needs.properties, "gpu") == 0) needs.gpus = needs.gpus.value_or(0);
+    const Booking booking = book(has_only(options_.resources, times) ? options_.resources : resources,
+                                 server_.info, present_needs());
+    if (has_only(options_.resources, times_and_sizes)) {
+      const posix::Needs& needs = booking.needs;
+      settings_.needs = {.memory_mib = needs.memory_mib, .disk_kib = needs.disk_kib, .time = needs.time};
+    } else {
+      reshape(booking, was_shaped);
     }
-    if (booking.is_exclusive) add_edit(act_, "RequestCpus", std::string{clause::all_cores});
     if (!booking.limits.empty()) add_label(act_, "ConcurrencyLimits", text::join(booking.limits, ","));
     if (booking.cpu_seconds) {
       add_edit(act_, attribute::cpu_seconds, std::to_string(*booking.cpu_seconds));
       remove_when(clause::is_past_cpu_time, attribute::cpu_seconds);
     }
+  }
+
+  void reshape(const Booking& booking, bool was_shaped) {
+    posix::Needs& needs = settings_.needs = booking.needs;
+    // The old list's demands on a node must go, even if the new one has none.
+    if (was_shaped) needs.conditions.emplace_back("true");
+    if (is_qsubs()) follow_cards(needs);
+    if (!booking.is_exclusive) return;
+    add_edit(act_, "RequestCpus", std::string{clause::all_cores});
+    needs.conditions.push_back(fmt::format("{} >= {}", clause::all_cores, needs.cpus.value_or(1)));
+  }
+
+  /// A job that states no count has the cards that qsub would give it now.
+  void follow_cards(const posix::Needs& needs) {
+    if (needs.gpus) return;
+    const protocol::Queue* queue = server_.find_queue(identity().queue);
+    add_edit(act_, "RequestGPUs",
+             ads::has_property(needs.properties, ads::gpu_property)
+                 ? client::cards_for_gpu_property(server_.info)
+             : queue != nullptr ? client::cards_by_default(*queue, server_.info)
+                                : "0");
   }
 
   void forbid_reruns() {
@@ -291,6 +318,7 @@ int move_jobs(const Flags& flags) {
     return report("qmove", Refusal::unknown_queue, queue);
   Options options;
   options.settings.queue = queue.empty() ? errand.server().default_queue() : std::string{queue};
+  if (errand.server().means_no_queue(*options.settings.queue)) options.settings.queue = "";
   return alter(errand, options, std::nullopt);
 }
 
