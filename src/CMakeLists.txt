@@ -67,6 +67,6 @@ roost_dialect(condor classad_eval condor_config_val condor_continue condor_dagma
               condor_prio condor_q condor_qedit condor_qsub condor_reconfig condor_release condor_rm condor_status
               condor_submit condor_submit_dag condor_suspend condor_tail condor_userprio condor_version condor_wait)
 # Torque's, those of both, and Grid Engine's.
-roost_dialect(qsub pbsnodes qmgr qmove qrerun qsig
+roost_dialect(qsub pbsdsh pbsnodes qmgr qmove qrerun qsig
               qalter qdel qhold qrls qselect qstat qsub
               qacct qconf qhost qmod)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import time
 
 from conftest import until
@@ -65,8 +66,9 @@ exit 3
         "PBS_NUM_NODES": "1", "PBS_NUM_PPN": "2", "PBS_WALLTIME": "3600", "PBS_ENVIRONMENT": "PBS_BATCH",
         "PBS_O_WORKDIR": str(pool.dir), "PBS_O_HOME": str(home), "PBS_O_PATH": pool.env["PATH"],
         "PBS_O_HOST": server, "A": "1", "B": "x,y", "OWN": "mine", "C": "p,q", "D": "it's",
-        "FROM_PROFILE": "yes", "PATH": "/profile:/usr/bin:/bin", "args": f"2:b c in={home}",
+        "FROM_PROFILE": "yes", "args": f"2:b c in={home}",
         "hosts": f"{server} {server}"} == seen
+    assert shutil.which("qsub", path=seen["PATH"]) and seen["PATH"].startswith("/profile:/usr/bin:/bin")
     assert "UNSENT" not in seen and pool.read("my job.e1") == "oops\n"
     assert pool.history(1, "ExitCode") == ["3"]
 
@@ -147,13 +149,14 @@ def test_the_resource_grammar(pool):
     qsub(pool, 'cat "$PBS_NODEFILE"; echo $OMP_NUM_THREADS $NCPUS', "-o", "hybrid",
          "-l", "select=1:ncpus=6:mpiprocs=2:ompthreads=3")
     until(lambda: pool.read("hybrid").count("\n") == 3 and pool.read("whole").count("\n") == 3)
-    assert pool.read("whole") == "n1.lab-gpu0\nn1.lab-gpu1\n8\n"
+    assert pool.read("whole") == "n1.lab-gpu0\nn1.lab-gpu1\n1\n"
     assert pool.read("hybrid") == "n1.lab\nn1.lab\n3 6\n"
 
 
 def test_what_cannot_be_honoured_is_named(pool):
     for words, named in [
         ("-l waltime=1", "did you mean walltime"), ("-l mem=lots", "mem=lots"), ("-l walltime=1h", "1h"),
+        ("-l walltime=1-00:00:00", "DD:"), ("-l walltime=2-12:00:00", "DD:"),
         ("-l nodes=0", "nodes=0"), ("-l nodes=1:mics=2", "mics"), ("-l nodes=1:ppn=99999999999", "ppn"),
         ("-l nodes", "NAME=VALUE"), ("-t 3-1", "-t"), ("-t 1-3%0", "-t"), ("-p 1024", "-p"),
         ("-r maybe", "-r"), ("-k x", "-k"), ("-d nowhere", "-d"), ("-l prologue=none", "prologue"),
@@ -173,14 +176,16 @@ def test_what_cannot_be_honoured_is_named(pool):
 
     warnings = pool.run("qsub", *"-h -c enabled -f -X -T x -m abe -v UNSET -S /bin/sh@n1".split(),
                         "-l", "qos=high,software=none,mem=4000", "-W", "group_list=x,x=FLAGS:A",
-                        stdin="#PBS –N dash\n").stderr
+                        "-W", "depend=afterok:", stdin="#PBS –N dash\n#pbs -N low\n").stderr
     for named in ("-c", "-f", "-X", "-T", "-m", "UNSET", "-S", "qos", "software", "4000 bytes", "group_list",
-                  "FLAGS", "–N"):
+                  "FLAGS", "–N", "#pbs", "names no job"):
         assert named in warnings
 
     pool.configure("NUM_CPUS = 4\nQUEUE_cpu = nodes=*\n")
     pool.run("roost", "reconfigure")
     assert "Unknown queue" in refusal(pool, "-q", "gpu", status=172)
+    plain = qsub(pool, "echo $PBS_QUEUE $(wc -l <$PBS_NODEFILE)", "-qbatch", "-n", "-lnodes=localhost:ppn=2")
+    until(lambda: pool.read(f"STDIN.o{plain}") == "batch 2\n")
 
 
 def test_dependencies(pool):

@@ -3,10 +3,12 @@
 #include <span>
 #include <string_view>
 
-// The commands that make jobs and change them. Each is a posix::Command.
+// The commands that make jobs, serve them and change them. Each is a posix::Command.
 namespace roost::torque {
 
 int qsub(std::span<const std::string_view> arguments);
+
+int pbsdsh(std::span<const std::string_view> arguments);
 
 int qalter(std::span<const std::string_view> arguments);
 int qmove(std::span<const std::string_view> arguments);

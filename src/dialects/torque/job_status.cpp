@@ -16,6 +16,7 @@
 #include "dialects/torque/attributes.h"
 #include "dialects/torque/holds.h"
 #include "dialects/torque/resources.h"
+#include "dialects/torque/surroundings.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
 #include "text/strings.h"
@@ -133,7 +134,8 @@ std::string variable_list_of(const ListedJob& job) {
   const auto take = [&](const auto& entries) {
     for (const std::string_view entry : entries) {
       const std::string_view name = entry.substr(0, entry.find('='));
-      const bool is_of_the_run = name.starts_with("PBS_") && !name.starts_with("PBS_O_");
+      const bool is_of_the_run =
+          name == sent_path || (name.starts_with("PBS_") && !name.starts_with("PBS_O_"));
       if (name != entry && !is_of_the_run) variables[name] = entry.substr(name.size() + 1);
     }
   };

@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
 
 #include <fmt/core.h>
 
@@ -19,11 +22,6 @@ using text::shell_word;
 
 constexpr const char* plain_shell = "/bin/sh";
 
-/// Where homes are not shared, the user's may have another path on the node, or be missing.
-constexpr const char* going_home = R"sh([ -d "$HOME" ] || HOME=$(getent passwd "$(id -u)" | cut -d: -f6)
-[ -d "$HOME" ] || HOME=$_CONDOR_SCRATCH_DIR
-cd && exec "$@")sh";
-
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool is_bourne(std::string_view shell) {
@@ -38,6 +36,19 @@ bool is_shell(std::string_view program) {
 std::string users_shell() {
   const passwd* account = ::getpwuid(::geteuid());
   return account != nullptr && is_shell(account->pw_shell) ? account->pw_shell : plain_shell;
+}
+
+/// Where the caller found this command. Empty if that cannot be told, or cannot stand in a PATH.
+std::string folder_of_commands() {
+  namespace fs = std::filesystem;
+  const fs::path typed = program_invocation_name;
+  const char* own = std::getenv("PATH");
+  const std::string path = typed.has_parent_path() ? typed.parent_path().native() : own != nullptr ? own : "";
+  for (const std::string_view folder : text::split(path, ":")) {
+    if (std::error_code absent; fs::equivalent(folder / typed.filename(), "/proc/self/exe", absent))
+      return fs::absolute(folder);
+  }
+  return {};
 }
 
 /// Of -S's "path[@host],...": the one for any host. Empty if there is none.
@@ -109,6 +120,9 @@ std::vector<std::string> launcher(const posix::Script& script, const Options& op
   const std::string shell = chosen.empty() ? users_shell() : chosen;
 
   std::string before = fmt::format("export SHELL={}\n", shell_word(shell)), after;
+  // Scripts call qsub, qstat and pbsdsh, and roost may be installed where no profile looks.
+  if (const std::string folder = folder_of_commands(); !folder.empty())
+    before += fmt::format("command -v qsub >/dev/null || PATH=$PATH:{}\n", shell_word(folder));
   // These two undo what the profile may have done.
   before += fmt::format("PATH=${{{0}-$PATH}}; unset {0}\n", sent_path);
   if (!options.start_folder.empty()) before += "cd \"$PBS_O_INITDIR\" || exit\n";
@@ -133,7 +147,6 @@ std::vector<std::string> launcher(const posix::Script& script, const Options& op
   // A C shell cannot log in and take a command at once. It reads its cshrc when it runs the script.
   const std::string login = is_bourne(shell) && shell.starts_with('/') ? shell : plain_shell;
   std::vector<std::string> words{login, "-l", "-c", text, std::string{base_name(login)}};
-  if (options.starts_at_home()) words.insert(words.begin(), {login, "-c", going_home, "sh"});
   const std::vector<std::string> reader = interpreter(script, shell, !chosen.empty());
   if (reader.front().starts_with('/') && ::access(reader.front().c_str(), X_OK) != 0)
     warn(fmt::format("{}, which is to read the script, is no program on this machine", reader.front()));

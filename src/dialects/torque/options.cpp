@@ -282,6 +282,10 @@ void Options::take_directives(posix::Script& script, std::string_view prefix) {
     }
   }
 
+  const std::string in_lower_case = text::lower(prefix);
+  if (in_lower_case != prefix && posix::has_options_after(script, in_lower_case))
+    warn(fmt::format("lines that begin {} are comments; a directive begins {}", in_lower_case, prefix));
+
   // Those in a here-document are another script's.
   if (script.text.find("<<") != npos) return;
   const char* read_up_to = directives.empty() ? script.text.data() : directives.back().text.data();

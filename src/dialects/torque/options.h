@@ -44,7 +44,6 @@ struct Options {
   /// the place.
   void take_directives(posix::Script& script, std::string_view prefix);
 
-  bool starts_at_home() const { return start_folder.empty() && work_folder.empty(); }
   void warn_of_mail() const;
 
   /// Empty if it is not given.

@@ -190,6 +190,8 @@ void add_dependencies(posix::Request& request, const Dependencies& dependencies)
   auto& labels = request.settings.labels;
   if (!dependencies.label().empty()) labels[attribute::depend] = dependencies.label();
   for (const auto& [attribute, jobs] : dependencies.prerequisites()) {
+    // As where a variable is empty because the qsub before has failed.
+    if (jobs.empty()) warn("-W depend has a kind that names no job, and so waits for none");
     if (!jobs.empty()) labels[attribute] = jobs;
   }
   if (dependencies.awaited_jobs() == 0) return;
@@ -222,11 +224,9 @@ posix::Request translate(posix::Script script, Options& options, const Server& s
                          .tasks = options.tasks,
                          .is_held = options.is_held};
   request.settings.needs = booking.needs;
-  request.directory = options.starts_at_home()       ? folders.home
-                      : options.start_folder.empty() ? folders.work
-                                                     : options.start_folder;
-  // The launcher finds the home folder on the node.
-  if (options.starts_at_home()) request.job.commands.push_back({"remote_initialdir", "/"});
+  request.directory = !options.start_folder.empty()  ? options.start_folder
+                      : !options.work_folder.empty() ? folders.work
+                                                     : folders.home;
   request.job.program = script.path;
   request.job.arguments = options.arguments;
   request.job.environment = shared_variables(options, job, folders, pool);
@@ -279,6 +279,8 @@ int submit_script(const Flags& flags) {
   const Server server{pool};
   if (options.settings.queue && !server.has_queue(*options.settings.queue))
     return report("qsub", Refusal::unknown_queue, *options.settings.queue);
+  if (options.settings.queue && server.means_no_queue(*options.settings.queue))
+    options.settings.queue.reset();
   try {
     const Dependencies dependencies{pool, server.name(), options.extra("depend")};
     posix::Request request = translate(std::move(script), options, server);

@@ -73,6 +73,17 @@ constexpr std::string_view without_effect[] = {"advres",
 constexpr std::string_view grid_engines[] = {"h_rt",  "s_rt",     "h_vmem",       "s_vmem", "h_rss",
                                              "h_cpu", "mem_free", "virtual_free", "vf",     "slots"};
 
+/// Moab takes a range of times, whose end is the limit. Slurm's days must not pass for the start of one.
+std::int64_t read_end_of_range(std::string_view name, std::string_view range) {
+  const std::size_t dash = range.find('-');
+  if (dash == 0 || dash == std::string_view::npos) return read_seconds(name, range);
+  const std::string_view start = range.substr(0, dash), end = range.substr(dash + 1);
+  if (std::ranges::count(start, ':') != std::ranges::count(end, ':') ||
+      read_seconds(name, start) > read_seconds(name, end))
+    refuse_value("-l", fmt::format("{}={}", name, range), "give a time as [[[DD:]HH:]MM:]SS");
+  return read_seconds(name, end);
+}
+
 /// Reads a list into a booking, a topic at a time. Later topics rest on the earlier ones.
 class Booker {
  public:
@@ -90,6 +101,8 @@ class Booker {
     }
     if (const std::string_view nice = value("nice"); !nice.empty())
       booking_.nice = read_count("nice", nice, -20);
+    // It books more cores than it asked for, and its node file is to list only those.
+    if (booking_.is_exclusive && !booking_.ranks_per_node) booking_.ranks_per_node = needs_.cpus.value_or(1);
     booking_.prologue = value("prologue");
     booking_.epilogue = value("epilogue");
     return std::move(booking_);
@@ -158,10 +171,7 @@ class Booker {
   }
 
   void book_times() {
-    // Moab takes a range, whose end is the limit.
-    const auto seconds = amount("walltime", [](std::string_view name, std::string_view range) {
-      return read_seconds(name, range.starts_with('-') ? range : range.substr(range.find('-') + 1));
-    });
+    const auto seconds = amount("walltime", read_end_of_range);
     if (seconds) needs_.time = std::chrono::seconds{*seconds};
     booking_.cpu_seconds = amount("cput", read_seconds);
     booking_.process_cpu_seconds = amount("pcput", read_seconds);
@@ -241,6 +251,7 @@ Booking book(const ResourceList& resources, const protocol::PoolInfo& pool, cons
 }
 
 std::optional<std::string> node_named(const protocol::PoolInfo& pool, std::string_view name) {
+  if (name == "localhost") return pool.host();  // As in the nodes file.
   for (const protocol::PoolInfo::NodeStatus& status : pool.nodes()) {
     if (is_same_host(status.node().name(), name)) return status.node().name();
   }
