@@ -115,7 +115,7 @@ def test_a_queue_for_gpu_nodes_books_a_card_where_there_are_any(pool):
 def test_offline_is_a_drain_and_notes_stay_text_and_outlast_it(pool):
     listing(pool, "here\nlater ib\n")
     note = "<fan> & \"x\"\nstate = free\x1b"
-    pool.run("pbsnodes", "-o", "-N", note, "here", ":ib")
+    pool.run("pbsnodes", "-o", "-N", note, "localhost", ":ib")
     pool.run("roost", "stop")
     assert json.loads(pool.run("roost", "nodes", "--json").stdout)[0]["state"] == "drained"
     assert pool.run("pbsnodes", "-l").stdout == f"{'here.lab':21}offline\n{'later':21}down,offline\n"

@@ -172,13 +172,17 @@ void carry_out(const Flags& flags) {
   const Flag *note = last_of(flags, "NA"), *mark = last_of(flags, "ocr"), *view = last_of(flags, "alx");
   const bool lists_states = view != nullptr && view->letter == 'l';
   if (flags.find('n') && !lists_states) throw UsageError{"-n requires -l"};
-  std::span<const std::string> operands = flags.operands;
+  std::vector<std::string> words = flags.operands;
+  std::span<const std::string> operands = words;
   const Filter& filter = lists_states ? take_filter(operands) : out_of_service;
   const Flag* change = mark != nullptr ? mark : note;
   if (change != nullptr && operands.empty())
     throw UsageError{fmt::format("-{} needs a node or a :property", change->letter)};
 
   client::Pool pool;
+  for (std::string& word : words) {
+    if (word == "localhost") word = pool.describe().host();  // As in the nodes file.
+  }
   std::vector<NodeReport> all = report_nodes(pool);
   if (note != nullptr) set_notes(pool, nodes_meant(all, operands), *note);
   if (mark != nullptr) set_offline(pool, nodes_meant(all, operands), mark->letter == 'o');
