@@ -34,8 +34,13 @@ void retire(const std::string& path) {
 /// Half a file would be taken for a whole one, and finished nodes would run again.
 void write_at_once(const std::string& path, std::string_view text) {
   const std::array<std::string, 1> draft{path + ".tmp"};
-  os::write_file(draft.front(), text);
-  os::sync_paths(draft);
+  try {
+    os::write_file(draft.front(), text);
+    os::sync_paths(draft);
+  } catch (const std::system_error&) {
+    ::unlink(draft.front().c_str());
+    throw;
+  }
   os::check(std::rename(draft.front().c_str(), path.c_str()), "rename", draft.front());
 }
 
