@@ -128,6 +128,10 @@ std::vector<std::string> job_environment(const classad::Ad& job, const protocol:
   if (setting != Setting::at_home) fit_to_node(submitters, node, setting);
   variables.merge(submitters);
   variables.merge(defaults(job, run, owner));
+  // It is there to submit, and a submit file from HTCondor's tools does not ask for this variable.
+  if (!node.home().empty() &&
+      ads::integer_of(job, "JobUniverse") == static_cast<std::int64_t>(Universe::scheduler))
+    variables.emplace("ROOST_HOME", node.home());
   restrain_frameworks(variables, run);
   if (variables.contains("PWD") && directory != submission.directory()) variables["PWD"] = directory;
 

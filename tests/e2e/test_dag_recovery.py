@@ -137,8 +137,8 @@ def test_a_driver_that_is_retried_resumes_from_its_rescue_file(pool):
 
 
 def test_a_driver_is_found_by_dagmans_name_and_carries_on_after_any_signal(pool):
-    dag = Dag(pool, "A B", 'PARENT A CHILD B\nVARS A end="go"').submit()
-    dag.await_step("A")
+    dag = Dag(pool, "A B", 'PARENT A CHILD B\nVARS A end="go"')
+    dag.submit("-append", "getenv = PATH").await_step("A")
     assert pool.queue("Cmd")[0].endswith("/condor_dagman")
     driver = None
     for number in signal.SIGTERM, signal.SIGINT, signal.SIGKILL:

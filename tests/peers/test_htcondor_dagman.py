@@ -29,3 +29,14 @@ def test_condor_dagman_submits_retries_and_removes(htcondor):  # noqa: F811
     until(lambda: roost.queue("ClusterId") == [])
     assert sorted(dag.ledger()) == ["A", "B", "B", "C", "post A 1.0"] and dag.rescued() == ["A"]
     assert not re.search("BAD EVENT|submit attempt failed", dag.log())
+
+
+def test_our_driver_runs_what_htcondors_python_writes_for_it(htcondor):  # noqa: F811
+    roost = htcondor.roost
+    dag = Dag(roost, "A B", "PARENT A CHILD B")
+    htcondor.env["PATH"] = f"{BIN}:/usr/bin:/bin"
+    htcondor.run("python3", "-c", "import htcondor2\n"
+                 "htcondor2.Submit.from_dag('x.dag', {'maxjobs': 1, 'force': True, 'batch-name': 'mine'})")
+    assert f"{BIN}/condor_dagman" in roost.read("x.dag.condor.sub")
+    dag.id = roost.run("condor_submit", "-terse", "x.dag.condor.sub").stdout.split(".")[0]
+    assert dag.finish() == 0 and dag.ledger() == ["A", "B"]
