@@ -77,6 +77,8 @@ def test_qalter_and_qmove(pool):
     assert "-S" in pool.run("qalter", "-S", "/bin/sh", gate, status=2).stderr
     pool.run("qalter", "-l", "walltime=2:00:00", "-N", "renamed", gate)
     assert pool.queue(gate, "AllowedExecuteDuration", "JobBatchName") == ["7200 renamed"]
+    pool.run("qalter", "-l", "walltime=0", gate)
+    assert pool.queue(gate, "AllowedExecuteDuration") == ["0"]
     pool.write("go", "")
     finish(pool)
     assert pool.read("new-5") + pool.read("new-6") == "it's-5 2[5] b 3 99 1 x y\nit's-6 2[6] b 3 99 2 x y\n"

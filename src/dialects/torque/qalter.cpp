@@ -126,6 +126,10 @@ class Alteration {
     } else {
       reshape(booking, was_shaped);
     }
+    const auto walltime = options_.resources.find("walltime");
+    const bool lifts_limit =
+        walltime != options_.resources.end() && !walltime->second.empty() && !booking.needs.time;
+    if (lifts_limit) settings_.needs.time.emplace(0);
     if (!booking.limits.empty()) add_label(act_, "ConcurrencyLimits", text::join(booking.limits, ","));
     if (booking.cpu_seconds) {
       add_edit(act_, attribute::cpu_seconds, std::to_string(*booking.cpu_seconds));
