@@ -4,6 +4,8 @@
 #include <array>
 #include <limits>
 
+#include "ads/dependencies.h"
+#include "ads/job_ads.h"
 #include "ads/values.h"
 #include "text/strings.h"
 
@@ -44,6 +46,26 @@ std::vector<Prerequisite> prerequisites_of(const classad::Ad& job) {
     }
   }
   return found;
+}
+
+std::uint32_t take_followers(const JobAds& ads, const classad::Ad& job, std::uint32_t proc,
+                             std::uint32_t most,
+                             const std::function<bool(const std::vector<Prerequisite>&)>& takes) {
+  if (most == 0 || job.find(submit_error) != nullptr) return 0;
+  const Dependencies read = dependencies(job, prerequisite_attributes());
+  if (read.is_open_ended || read.attributes.size() != attributes.size() + 1 ||
+      !text::equal_ignoring_case(read.attributes.back(), "ProcId"))
+    return 0;
+  most = std::min(most, ads.maker().alike(proc, prerequisite_attributes()) - 1);
+  classad::Ad follower;
+  for (const std::string_view name : attributes) {
+    if (const classad::Expr* expression = job.find(name)) follower.set(name, *expression);
+  }
+  for (std::uint32_t taken = 0; taken < most; ++taken) {
+    follower.set("ProcId", std::int64_t{proc} + 1 + taken);
+    if (!takes(prerequisites_of(follower))) return taken;
+  }
+  return most;
 }
 
 }  // namespace roost::ads

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,5 +32,15 @@ struct Prerequisite {
 };
 
 std::vector<Prerequisite> prerequisites_of(const classad::Ad& job);
+
+class JobAds;
+
+/// For an array whose jobs each wait for a counterpart, as with `strcat("7.", ProcId)`, this spares the
+/// making of an ad for each. `job` is the ad of `proc`. Offers the prerequisites of up to `most` jobs that
+/// follow it, until `takes` says no, and returns how many it took. It offers none if they depend on more than
+/// ProcId.
+std::uint32_t take_followers(const JobAds& ads, const classad::Ad& job, std::uint32_t proc,
+                             std::uint32_t most,
+                             const std::function<bool(const std::vector<Prerequisite>&)>& takes);
 
 }  // namespace roost::ads

@@ -149,6 +149,7 @@ void FileChecks::check_folder(const Job& job) {
   const std::string folder = job.path(job.folder);
   if (::access((folder + "/.").c_str(), X_OK) == 0) return;
   const int error = errno;
+  if (error == ENOENT && checks_.starts_later) return;
   fail(Weight::always_fatal, "initialdir", fmt::format("the folder {} {}", folder, trouble(error)),
        error == ENOENT
            ? path_fix(folder, "make it first; a relative path starts in the folder where you submit")

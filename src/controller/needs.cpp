@@ -65,12 +65,18 @@ class Search {
 }  // namespace
 
 void note_needs(const ads::JobAds& ads, const protocol::Stretch& jobs, store::Changes& changes) {
-  for (std::uint32_t proc = jobs.first(); proc < protocol::end_of(jobs);) {
-    const classad::Ad job = ads.ad(proc, jobs.record());
-    for (const ads::Prerequisite& needed : ads::prerequisites_of(job)) {
+  const auto note = [&](const std::vector<ads::Prerequisite>& prerequisites) {
+    for (const ads::Prerequisite& needed : prerequisites) {
       if (needed.jobs && needed.jobs->set != jobs.set()) changes.needs.emplace(jobs.set(), needed.jobs->set);
     }
-    proc += ads.alike(jobs, proc, job, ads::prerequisite_attributes());
+    return true;
+  };
+  for (std::uint32_t proc = jobs.first(); proc < protocol::end_of(jobs);) {
+    const classad::Ad job = ads.ad(proc, jobs.record());
+    note(ads::prerequisites_of(job));
+    const std::uint32_t alike = ads.alike(jobs, proc, job, ads::prerequisite_attributes());
+    proc +=
+        alike > 1 ? alike : 1 + ads::take_followers(ads, job, proc, protocol::end_of(jobs) - proc - 1, note);
   }
 }
 

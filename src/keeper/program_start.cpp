@@ -13,6 +13,7 @@
 
 #include "launch/home.h"
 #include "launch/process_state.h"
+#include "launch/stream_names.h"
 #include "os/error.h"
 #include "os/spawn.h"
 
@@ -26,6 +27,12 @@ constexpr int could_not_run = 127;
 bool redirect(int target, const std::string& path, int flags) {
   const os::File file{::open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC, 0666)};
   return file && ::dup2(file.fd(), target) >= 0;
+}
+
+/// `in_folder` may be empty.
+bool redirect(int target, const std::string& path, const std::string& in_folder, int flags) {
+  return redirect(target, path, flags) ||
+         (errno == EISDIR && !in_folder.empty() && redirect(target, in_folder, flags));
 }
 
 /// `start` is a variable's name and its `=`.
@@ -71,6 +78,15 @@ ProgramStart::ProgramStart(const launch::Program& program, const std::string& ho
   if (std::ranges::none_of(program.environment(),
                            [](const std::string& entry) { return entry.starts_with("HOME="); }))
     environment_.insert(environment_.begin(), home_entry_.data());
+  const auto take_path = [&](const char* variable, const std::string& folder) {
+    const std::string start = fmt::format("{}=", variable), name = value_in(program, start);
+    std::erase_if(environment_, [&](const char* entry) {
+      return entry != nullptr && std::string_view{entry}.starts_with(start);
+    });
+    return name.empty() ? name : fmt::format("{}/{}", folder, name);
+  };
+  output_in_folder_ = take_path(launch::output_name, program.output());
+  error_in_folder_ = take_path(launch::error_name, program.error());
   const auto is_order = [](const char* entry) {
     return entry != nullptr && entry == launch::takes_nodes_home;
   };
@@ -126,9 +142,9 @@ Child ProgramStart::start() {
     return start.give_up(Failure::OPEN_INPUT, program.input());
   // Appending lets both streams, and several jobs, share one file.
   const int writing = O_WRONLY | O_CREAT | O_APPEND | (program.keep_earlier_output() ? 0 : O_TRUNC);
-  if (!redirect(STDOUT_FILENO, program.output(), writing))
+  if (!redirect(STDOUT_FILENO, program.output(), start.output_in_folder_, writing))
     return start.give_up(Failure::OPEN_OUTPUT, program.output());
-  if (!redirect(STDERR_FILENO, program.error(), writing))
+  if (!redirect(STDERR_FILENO, program.error(), start.error_in_folder_, writing))
     return start.give_up(Failure::OPEN_OUTPUT, program.error());
   ::execve(start.arguments_.front(), start.arguments_.data(),
            (home != nullptr ? home->environment : start.environment_).data());

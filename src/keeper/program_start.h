@@ -43,6 +43,8 @@ class ProgramStart {
   const launch::Program& program_;
   const Warden& warden_;
   std::string home_entry_;
+  /// See launch::output_name.
+  std::string output_in_folder_, error_in_folder_;
   std::vector<char*> arguments_, environment_;
   /// If there are any, the first that the node has counts.
   std::vector<Home> homes_;

@@ -40,7 +40,7 @@ def job_in(reply):
 
 def shell_fsl_sub(shell, name, command, after, qsub="qsub", options="-q long.q -binding linear:slots"):
     shell.run("sh -c 'test -d \"$SGE_ROOT\" && qconf -sq long.q'")
-    common = f"{options} -M me@example.org -N {name} -m n -o logs -e logs" + (after and f" -hold_jid {after}")
+    common = f"{options} -M me@example.org -N {name} -m a -o logs -e logs" + (after and f" -hold_jid {after}")
     if command:
         return job_in(shell.run(f"{qsub} -V -cwd -shell n -b y -r y {common}", *command))
     return job_in(shell.run(f"{qsub} -V -cwd {common} -t 1-{SUBJECTS}", stdin=TASK_SCRIPT))
@@ -53,7 +53,7 @@ def neurodebian_fsl_sub(*call):
 def python_fsl_sub(shell, name, command, after):
     assert re.search(r"^shell_start_mode +unix_behavior$", shell.run("qconf -sq all.q"), re.M)
     options = ["-V", '-v FSLSUB_JOBID_VAR=JOB_ID,FSLSUB_ARRAYCOUNT_VAR="",OMP_NUM_THREADS=1',
-               "-binding linear:1", "-p 0", "-o logs", "-e logs", f"-N {name}", "-cwd", "-q all.q", "-r y",
+               "-binding linear:1", "-m a", "-o logs", "-e logs", f"-N {name}", "-cwd", "-q all.q", "-r y",
                *([f"-hold_jid {after}"] if after else []),
                *([] if command else [f"-t 1-{SUBJECTS}", "-S /bin/bash"])]
     body = " ".join(command) or 'exec /bin/bash -c "$(sed -n -e "${SGE_TASK_ID}p" .commands)"'

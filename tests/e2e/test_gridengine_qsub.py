@@ -67,6 +67,42 @@ def test_what_fsl_passes_draws_no_warning(pool):
     assert held(pool, options, "RequestCpus RequestMemory BatchQueue") == "2 200 long.q"
 
 
+def test_kaldis_arrays_run_every_task(pool):
+    job = qsub(pool, "-h", "-v", "PATH", "-l", "arch=*64*,ram_free=1M", "-t", "1:5",
+               stdin="#$ -o out#a comment\n#$ -N 'a#b'\necho $JOB_NAME$SGE_TASK_ID")
+    pool.run("qdel", f"{job}.2:4:2")
+    pool.run("qrls", job)
+    until(lambda: not pool.queue("ClusterId"))
+    assert sorted(pool.read("out").split()) == ["a#b1", "a#b3", "a#b5"]
+
+
+def test_an_earlier_stage_may_make_the_task_file_the_program_and_the_folders(pool):
+    make = qsub(pool, "-h", stdin="mkdir new; echo 'echo task' >new/tasks; echo 'echo $#' >new/tool; "
+                                  "chmod +x new/tool")
+    later = "-hold_jid", make, "-v", f"PATH={pool.dir}/new:/usr/bin:/bin"
+    qsub(pool, *later, "-t", "1", "-o", "new", "-e", "new",
+         stdin="sh new/tasks; env | grep ^ROOST_.*_NAME=STD")
+    qsub(pool, *later, "-j", "y", "-o", "new", "-b", "y", "-shell", "n", "tool", "a  b")
+    qsub(pool, *later, "-wd", "new", "-i", "tasks", "-b", "y", "sh")
+    qsub(pool, *later, "-b", "y", "-shell", "n", "never")
+    pool.run("qrls", make)
+    until(lambda: pool.queue("ClusterId", "JobStatus") == ["5 5"])
+    made = {file.name: file.read_text() for file in pool.dir.glob("new/*.*")}
+    assert made == {"STDIN.o2.1": "task\n", "STDIN.e2.1": "", "tool.o3": "1\n",
+                    "sh.o4": "task\n", "sh.e4": ""}
+    assert pool.read("never.e5") == "never: not found\n"
+
+
+def test_tasks_that_wait_for_counterparts_are_listed_by_their_state(pool):
+    first = qsub(pool, "-t", "1-600", "-h", "-b", "y", "true")
+    qsub(pool, "-t", "1-600", "-hold_jid_ad", first, "-b", "y", "true")
+    pool.run("qmod", "-d", "all.q")
+    pool.run("qdel", f"{first}.2", f"{first}.250-300", f"{first}.600")
+    rows = [row.split() for row in pool.run("qstat").stdout.splitlines()]
+    assert {row[4]: row[-1] for row in rows if row[0] == "2"} == {
+        "qw": "2,250-300:1,600", "hqw": "1,3-249:1,301-599:1"}
+
+
 def test_resources_are_booked(pool):
     pool.configure("NUM_CPUS = 4\nMEMORY = 8192\nMACHINE_RESOURCE_GPUs = CUDA0, CUDA1\n"
                    'MACHINE_RESOURCE_Matlab = 4\nGpuType = "P100"\nSTARTD_ATTRS = GpuType\n')

@@ -54,7 +54,7 @@ def test_roost_env_switches_a_shell_to_either_dialect(pool, shell):
     assert rest[:4] == ["default", f"{root}/bin:{path}", "SGE 8.1.9", f"{root}/bin:{path}"]
     assert rest[4].startswith("Version: ") and not (pool.dir / "x").exists()
     assert {link.name for link in Path(root, "bin").iterdir()} == {
-        "condor_qsub", "pbsnodes", *(link.name for link in BIN.glob("q*"))}
+        "condor_qsub", "pbsdsh", "pbsnodes", *(link.name for link in BIN.glob("q*"))}
     settings = f"{root}/default/common/settings.sh"
     assert said(pool, "sh", "-c", '. "$0"; printenv SGE_ROOT', settings) == root + "\n"
     assert not (home / "state/queue.db").exists()

@@ -12,6 +12,7 @@
 #include "dialects/gridengine/attributes.h"
 #include "dialects/gridengine/job_list.h"
 #include "dialects/gridengine/xml_writer.h"
+#include "launch/stream_names.h"
 #include "submit/words.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -59,7 +60,8 @@ void read_environment(JobDetails& job, const protocol::Submission& submission) {
       {"WORKDIR", submitted_in != variables.end() ? submitted_in->second : submission.directory()});
   job.origin.push_back({"HOST", job.set.host()});
   for (const auto& [name, value] : variables) {
-    if (!name.starts_with("SGE_") && std::ranges::count(batch_variables, name) == 0)
+    const bool is_for_keeper = name == launch::output_name || name == launch::error_name;
+    if (!name.starts_with("SGE_") && !is_for_keeper && std::ranges::count(batch_variables, name) == 0)
       job.environment.push_back({name, value});
   }
 }

@@ -36,12 +36,14 @@ JobSpec parse_job(std::string_view text) {
 
 std::optional<posix::TaskRange> parse_task_range(std::string_view text) {
   const auto number = [](std::string_view digits) {
-    const auto value = text::to_number<std::int32_t>(digits).value_or(0);
+    const auto value = text::to_number<std::int32_t>(text::trim(digits)).value_or(0);
     return static_cast<std::uint32_t>(std::max(value, 0));
   };
-  const std::size_t colon = std::min(text.find(':'), text.size());
-  const std::size_t dash = text.substr(0, colon).find('-');
-  const std::uint32_t first = number(text.substr(0, std::min(dash, colon)));
+  // A colon may stand for the dash: Kaldi writes 1:20 for twenty tasks.
+  const std::size_t dash = text.find_first_of("-:");
+  const std::size_t colon =
+      dash < text.size() ? std::min(text.find(':', dash + 1), text.size()) : text.size();
+  const std::uint32_t first = number(text.substr(0, dash));
   const std::uint32_t last = dash < colon ? number(text.substr(dash + 1, colon - dash - 1)) : first;
   const std::uint32_t step = colon < text.size() ? number(text.substr(colon + 1)) : 1;
   if (first == 0 || last == 0 || step == 0) return std::nullopt;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
@@ -53,7 +52,7 @@ constexpr auto common_flags = std::to_array<Flag>({
     {"-sc", "<name[=value],...>", "Replace them"},
     {"-R", "<y|n>", "Accepted: any job can get the reservation"},
     {"-binding", "[env|pe|set] <strategy>", "Accepted: a job is bound to the cores that it books"},
-    {"-m", "<b|e|a|s|n>", "Noted, with a warning: no mail is sent"},
+    {"-m", "<b|e|a|s|n>", "Noted: no mail is sent"},
     {"-M", "<address,...>", "Noted"},
     {"-js", "<share>", "No effect"},
     {"-dl", "<time>", "No effect"},
@@ -161,6 +160,17 @@ std::vector<std::string_view> split_pairs(std::string_view text) {
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return pairs;
+}
+
+/// Empty if any is malformed.
+std::vector<posix::TaskRange> parse_task_ranges(std::string_view list) {
+  std::vector<posix::TaskRange> ranges;
+  for (const std::string_view item : text::split(list, ",")) {
+    const auto range = parse_task_range(item);
+    if (!range) return {};
+    ranges.push_back(*range);
+  }
+  return ranges;
 }
 
 /// Reads the flags of one source.
@@ -277,17 +287,19 @@ class Reader {
   }
 
   void read_tasks() {
-    if (value_ == "0" || value_.starts_with("0-")) throw Denial{"job rejected: 0 is an invalid task id"};
+    if (value_.substr(0, value_.find_first_of("-:")) == "0")
+      throw Denial{"job rejected: 0 is an invalid task id"};
     options_.tasks = parse_task_range(value_);
     if (options_.tasks) return;
     // A list will do if it comes to one range.
-    const auto list = value_.find(',') == std::string_view::npos ? std::nullopt : posix::Tasks::parse(value_);
-    if (!list || list->task_of(0) == 0) refuse("-t needs tasks as in 1-9 or 1-9:2, not \"{}\"");
-    const std::uint32_t first = list->task_of(0), step = list->size() > 1 ? list->task_of(1) - first : 1;
-    for (std::uint32_t proc = 0; proc < list->size(); ++proc) {
-      if (list->task_of(proc) != first + proc * step) refuse("-t option only allows one range specification");
+    std::vector<posix::TaskRange> ranges = parse_task_ranges(value_);
+    if (ranges.empty()) refuse("-t needs tasks as in 1-9 or 1-9:2, not \"{}\"");
+    const posix::Tasks list{std::move(ranges)};
+    const std::uint32_t first = list.task_of(0), step = list.size() > 1 ? list.task_of(1) - first : 1;
+    for (std::uint32_t proc = 0; proc < list.size(); ++proc) {
+      if (list.task_of(proc) != first + proc * step) refuse("-t option only allows one range specification");
     }
-    options_.tasks = {first, list->task_of(list->size() - 1), step};
+    options_.tasks = {first, list.task_of(list.size() - 1), step};
   }
 
   void read_variables() {
@@ -378,7 +390,9 @@ void apply(Options& options, std::span<const Flags::Use> flags, const Usage& usa
 
 void warn_of_unheeded(const Options& options, std::int64_t slots) {
   for (const std::string& sentence : options.warnings) warn(sentence);
-  if (const std::string mail = options.label(label::mail_options); !mail.empty() && mail != "n")
+  // FSL passes `-m a` on each of a pipeline's hundreds of calls, without its user having asked.
+  if (const std::string mail = options.label(label::mail_options);
+      !mail.empty() && mail != "n" && mail != "a")
     warn(fmt::format("-m {} has no effect: no mail is sent", mail));
   if (const std::string share = options.label(label::job_share); !share.empty() && share != "0")
     warn("-js has no effect: -p orders your own jobs");
@@ -422,10 +436,6 @@ void describe(const Options& options, std::span<const std::string> command) {
   line("maximum concurrency", number(settings.max_running_tasks));
 }
 
-void warn(std::string_view sentence) {
-  fmt::print(stderr, "{}: warning: {}\n", program_invocation_short_name, text::printable(sentence));
-}
-
 std::pair<std::string_view, std::optional<std::string_view>> split_pair(std::string_view text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos) return {text, std::nullopt};
@@ -433,14 +443,11 @@ std::pair<std::string_view, std::optional<std::string_view>> split_pair(std::str
 }
 
 std::vector<posix::TaskRange> parse_slot_ranges(std::string_view text) {
-  std::vector<posix::TaskRange> ranges;
-  for (const std::string_view item : text::split(text, ",")) {
-    const auto range = parse_task_range(
-        fmt::format("{}{}{}", item.starts_with('-') ? "1" : "", item, item.ends_with('-') ? "9999999" : ""));
-    if (!range) return {};
-    ranges.push_back(*range);
-  }
-  return ranges;
+  std::string closed;
+  for (const std::string_view item : text::split(text, ","))
+    closed +=
+        fmt::format("{}{}{},", item.starts_with('-') ? "1" : "", item, item.ends_with('-') ? "9999999" : "");
+  return parse_task_ranges(closed);
 }
 
 }  // namespace roost::gridengine

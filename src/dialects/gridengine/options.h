@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "dialects/gridengine/flags.h"
+#include "dialects/posix/caller.h"
 #include "dialects/posix/request.h"
 
 namespace roost::gridengine {
@@ -50,8 +51,7 @@ void warn_of_unheeded(const Options& options, std::int64_t slots);
 /// For -verify, in the layout of `qstat -j`.
 void describe(const Options& options, std::span<const std::string> command);
 
-/// On standard error, after the name that the program was called by.
-void warn(std::string_view sentence);
+using posix::warn;
 
 /// Parts "name=value". The value is absent without the `=`.
 std::pair<std::string_view, std::optional<std::string_view>> split_pair(std::string_view text);

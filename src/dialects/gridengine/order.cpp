@@ -72,6 +72,11 @@ bool reads_profile(std::span<const std::string> interpreter, const Options& opti
   return !search_path_of(options) && (std::ranges::count(shells, shell) > 0 || stops_on_errors);
 }
 
+/// Those may yet make its program and its folders.
+bool waits_for_others(const Options& options) {
+  return !options.label(label::predecessors).empty() || !options.label(label::array_predecessors).empty();
+}
+
 void set_program(submit::CommandSet& job, Order& order, const std::string& shell,
                  const std::string& directory) {
   const Options& options = order.options;
@@ -97,12 +102,17 @@ void set_program(submit::CommandSet& job, Order& order, const std::string& shell
                     reads_profile({&reader, 1}, options) ? " -l" : "", text::shell_word(job.program));
     return;
   }
+  const std::string typed = text::shell_word(job.program);
   job.program = find_program(job.program, options, directory);
-  if (is_bare_script(job.program)) {
+  if (waits_for_others(options) && ::access(job.program.c_str(), X_OK) != 0) {
+    job.interpreter = {"/bin/sh"};
+    job.script = fmt::format("type {0} >/dev/null && exec {0} \"$@\"\necho {0}: not found >&2\nexit {1}\n",
+                             typed, exit_to_error);
+  } else if (is_bare_script(job.program)) {
     job.interpreter = {"/bin/sh"};
     job.script = fmt::format("exec /bin/sh {} \"$@\"\n", text::shell_word(job.program));
   }
-  // An earlier job may yet make it.
+  // It may exist on the nodes only.
   job.commands.push_back({"transfer_executable", "false"});
 }
 
@@ -217,8 +227,9 @@ std::optional<protocol::SetInfo> queue(client::Pool& pool, Order& order) {
   protocol::Submission submission = posix::submission_of(pool, std::move(request));
   limit_processes(*submission.mutable_process_state(), booking.process_limits);
   if (!validate(options.validation, submission, info)) return std::nullopt;
-  protocol::SetInfo set = client::submit_set(pool, std::move(submission), {.files = false});
-  if (options.label(label::predecessors).empty()) warn_of_missing_folders(streams, set.id());
+  protocol::SetInfo set = client::submit_set(pool, std::move(submission),
+                                             {.files = false, .starts_later = waits_for_others(options)});
+  if (!waits_for_others(options)) warn_of_missing_folders(streams, set.id());
   return set;
 }
 

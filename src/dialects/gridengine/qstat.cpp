@@ -9,6 +9,7 @@
 #include "dialects/gridengine/queue_views.h"
 #include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
+#include "dialects/posix/caller.h"
 #include "dialects/posix/script.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -56,10 +57,7 @@ constexpr Usage qselect_usage{"qselect", "List queues on hosts, as Grid Engine d
 /// The queues that FSL's fsl_sub submits to. It runs a threaded job only in one that `qstat -g c -pe` lists.
 constexpr std::string_view queues_of_fsl[] = {"long.q", "short.q", "verylong.q", "veryshort.q"};
 
-std::string variable(const char* name, const char* otherwise = "") {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
+using posix::variable;
 
 void add_defaults(Flags& flags, const std::string& path) {
   if (::access(path.c_str(), R_OK) != 0) return;

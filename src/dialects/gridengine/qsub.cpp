@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -46,7 +45,7 @@ class Includer {
       const posix::Directive line{fmt::format("{}:{}", text::printable(path), number),
                                   rest.substr(0, rest.find('\n'))};
       rest.remove_prefix(std::min(line.text.size() + 1, rest.size()));
-      add(all, flags_of({line.place, posix::words_of(line)}, qsub_usage));
+      add(all, flags_of({line.place, posix::words_of(line, posix::Comments::anywhere)}, qsub_usage));
     }
   }
 
@@ -57,13 +56,10 @@ class Includer {
 
 /// The weakest comes first.
 std::vector<std::string> default_request_files() {
-  const auto variable = [](const char* name, const char* otherwise) {
-    const char* value = std::getenv(name);
-    return value != nullptr && *value != '\0' ? value : otherwise;
-  };
+  using posix::variable;
   std::vector<std::string> paths = {
-      fmt::format("{}/{}/common/sge_request", variable("SGE_ROOT", ""), variable("SGE_CELL", "default")),
-      fmt::format("{}/.sge_request", variable("HOME", "")), ".sge_request"};
+      fmt::format("{}/{}/common/sge_request", variable("SGE_ROOT"), variable("SGE_CELL", "default")),
+      fmt::format("{}/.sge_request", variable("HOME")), ".sge_request"};
   std::erase_if(paths, [](const std::string& path) { return ::access(path.c_str(), F_OK) != 0; });
   return paths;
 }
@@ -145,7 +141,7 @@ posix::Script read_job_script(std::span<const std::string> operands) {
 std::vector<Line> option_lines(const posix::Script& script, std::string_view prefix) {
   std::vector<Line> lines;
   for (const posix::Directive& directive : posix::directives_of(script, prefix, posix::Reach::whole_script))
-    lines.emplace_back(directive.place, posix::words_of(directive));
+    lines.emplace_back(directive.place, posix::words_of(directive, posix::Comments::anywhere));
   return lines;
 }
 

@@ -77,6 +77,7 @@ constexpr auto standard_complexes = std::to_array<Standard>({
     {"np_load_short", "nls", "DOUBLE", ">=", "NO", Use::nothing},
     {"num_proc", "p", "INT", "==", "NO", Use::processors},
     {"qname", "q", "STRING", "==", "NO", Use::queue},
+    {"ram_free", "ram_free", "MEMORY", "<=", "YES", Use::memory},
     {"rerun", "re", "BOOL", "==", "NO", Use::nothing},
     {"s_core", "s_core", "MEMORY", "<=", "NO", Use::process_limit},
     {"s_cpu", "s_cpu", "TIME", "<=", "NO", Use::process_limit},

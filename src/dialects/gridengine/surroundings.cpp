@@ -11,6 +11,7 @@
 #include "client/nodes.h"
 #include "dialects/gridengine/attributes.h"
 #include "dialects/gridengine/places.h"
+#include "launch/stream_names.h"
 #include "os/identity.h"
 #include "protocol/staging.h"
 #include "text/printable.h"
@@ -19,6 +20,7 @@
 namespace roost::gridengine {
 namespace {
 
+using posix::is_folder;
 using posix::Pattern;
 
 constexpr std::size_t npos = std::string_view::npos;
@@ -27,11 +29,6 @@ constexpr std::string_view node_macro = "$$(Machine)";
 std::string queue_of(const Booking& booking, const protocol::PoolInfo& pool) {
   const std::string& usual = pool.policy().default_queue();
   return booking.queue.value_or(usual.empty() ? std::string{default_queue} : usual);
-}
-
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
 }
 
 class Paths {
@@ -77,9 +74,13 @@ class Paths {
     if (!path.for_job(0, 0).starts_with('/')) path = pattern_of(directory + '/', names_node) + path;
     const std::string example = path.for_job(0, 0);
     if (is_input || (!example.ends_with('/') && !is_folder(example))) return path;
-    path += pattern_of(fmt::format("{}{}.{}", example.ends_with('/') ? "" : "/", name_, flag[1]), names_node);
-    path += Pattern::set_id();
-    return options_.tasks ? path + "." + Pattern::task() : path;
+    return path + (example.ends_with('/') ? "" : "/") + file_name(flag[1], names_node);
+  }
+
+  /// The default one, for the stream `o` or `e`.
+  Pattern file_name(char stream, bool names_node = false) const {
+    const Pattern name = pattern_of(fmt::format("{}.{}", name_, stream), names_node) + Pattern::set_id();
+    return options_.tasks ? name + "." + Pattern::task() : name;
   }
 
  private:
@@ -137,10 +138,7 @@ class Paths {
 
 }  // namespace
 
-Owner caller_as_owner(const protocol::PoolInfo& pool) {
-  const char* home = std::getenv("HOME");
-  return {pool.user(), home != nullptr && *home == '/' ? home : os::current_account().home};
-}
+Owner caller_as_owner(const protocol::PoolInfo& pool) { return {pool.user(), posix::home_folder()}; }
 
 Streams streams_of(Options& options, const Owner& owner, const protocol::PoolInfo& pool) {
   const Paths paths{options, owner, pool};
@@ -154,9 +152,16 @@ Streams streams_of(Options& options, const Owner& owner, const protocol::PoolInf
   streams.name_the_node = pool.nodes_size() > 1 && outputs.find("$HOSTNAME") != npos;
   streams.input = paths.stream("-i", label::input_paths, streams.directory, false);
   streams.output = paths.stream("-o", label::output_paths, streams.directory, streams.name_the_node);
-  streams.error = options.is_on(label::merges_streams)
-                      ? streams.output
-                      : paths.stream("-e", label::error_paths, streams.directory, streams.name_the_node);
+  const bool merges = options.is_on(label::merges_streams);
+  streams.error = merges ? streams.output
+                         : paths.stream("-e", label::error_paths, streams.directory, streams.name_the_node);
+  const auto may_become_folder = [](const std::string& typed, const Pattern& path) {
+    return !typed.empty() && !typed.ends_with('/') && ::access(path.for_job(0, 0).c_str(), F_OK) != 0;
+  };
+  if (may_become_folder(options.label(label::output_paths), streams.output))
+    streams.names_in_folders[launch::output_name] = paths.file_name('o');
+  if (may_become_folder(options.label(merges ? label::output_paths : label::error_paths), streams.error))
+    streams.names_in_folders[launch::error_name] = paths.file_name(merges ? 'o' : 'e');
   return streams;
 }
 
@@ -190,6 +195,7 @@ std::map<std::string, Pattern> job_variables(const Options& options, const Booki
       {"SGE_CWD_PATH", streams.directory},
       {"SGE_STDIN_PATH", streams.input.empty() ? "/dev/null" : streams.input},
   };
+  variables.insert(streams.names_in_folders.begin(), streams.names_in_folders.end());
   if (!streams.name_the_node)
     variables.insert({{"SGE_STDOUT_PATH", streams.output}, {"SGE_STDERR_PATH", streams.error}});
   if (const std::string environment = options.label(label::parallel_environment); !environment.empty())

@@ -15,6 +15,8 @@ struct Streams {
   posix::Pattern input, output, error;
   /// The last two have the node's name in them, which is filled in when the job starts.
   bool name_the_node = false;
+  /// The variables of launch/stream_names.h, for paths that may be folders by the time the job starts.
+  std::map<std::string, posix::Pattern> names_in_folders;
 };
 
 /// Whose job it is. For `qalter` that need not be the caller.

@@ -19,13 +19,16 @@
 namespace roost::posix {
 namespace {
 
+/// A listing's allowance for another's costly set is looked at between rows.
+constexpr std::uint32_t most_followers = 255;
+
 /// What is left of the sets that jobs depend on. It is fetched once, and only if some job has a dependency.
 class Unfinished {
  public:
   explicit Unfinished(client::Pool& pool) : pool_{pool} {}
 
-  bool holds_up(const classad::Ad& job) {
-    return std::ranges::any_of(ads::prerequisites_of(job), [&](const ads::Prerequisite& prerequisite) {
+  bool holds_up(const std::vector<ads::Prerequisite>& prerequisites) {
+    return std::ranges::any_of(prerequisites, [&](const ads::Prerequisite& prerequisite) {
       if (!prerequisite.jobs) return false;
       const auto [set, first, end] = *prerequisite.jobs;
       const Ranges& left = prerequisite.awaits == ads::Awaits::start ? queue().unstarted : queue().unfinished;
@@ -85,7 +88,8 @@ std::string Row::queue(const protocol::Policy& policy) const {
 void for_each_row(client::Pool& pool, const RowQuery& query, const std::function<bool(const Row&)>& visit) {
   std::vector<std::string> shown = query.attributes;
   shown.insert(shown.end(), {"JobBatchName", "Cmd", "BatchQueue"});
-  std::ranges::move(ads::prerequisite_attributes(), std::back_inserter(shown));
+  std::vector<std::string> read = ads::prerequisite_attributes();
+  read.insert(read.end(), shown.begin(), shown.end());
   const bool is_everyones = query.scope.owners.empty() && query.scope.selection.ranges().empty();
   client::Allowances allowances = is_everyones ? client::Allowances{pool} : client::Allowances{};
   Unfinished unfinished{pool};
@@ -101,14 +105,15 @@ void for_each_row(client::Pool& pool, const RowQuery& query, const std::function
     for (std::uint32_t proc = jobs.first(); proc < protocol::end_of(jobs) && allowances.admit(set);) {
       const classad::Ad ad = ads.ad(proc, record);
       if (std::exchange(last_set, set.id()) != set.id()) tasks = tasks_of(set, ad, query.first_task);
-      const Row row{set,
-                    record,
-                    ad,
-                    ads,
-                    proc,
-                    ads.alike(jobs, proc, ad, shown),
-                    tasks ? &*tasks : nullptr,
-                    has_yet_to_start && unfinished.holds_up(ad)};
+      const auto needed = has_yet_to_start ? ads::prerequisites_of(ad) : std::vector<ads::Prerequisite>{};
+      const bool waits = unfinished.holds_up(needed);
+      std::uint32_t count = ads.alike(jobs, proc, ad, read);
+      if (count == 1 && !needed.empty()) {
+        count +=
+            ads::take_followers(ads, ad, proc, std::min(ads.alike(jobs, proc, ad, shown) - 1, most_followers),
+                                [&](const auto& theirs) { return unfinished.holds_up(theirs) == waits; });
+      }
+      const Row row{set, record, ad, ads, proc, count, tasks ? &*tasks : nullptr, waits};
       allowances.stop();
       if (!visit(row)) return false;
       proc += row.count;

@@ -83,7 +83,7 @@ bool has_options_after(const Script& script, std::string_view prefix) {
   return false;
 }
 
-std::vector<std::string> words_of(const Directive& directive) {
+std::vector<std::string> words_of(const Directive& directive, Comments comments) {
   std::vector<std::string> words;
   bool in_word = false;
   char quote = 0;
@@ -92,7 +92,7 @@ std::vector<std::string> words_of(const Directive& directive) {
       in_word = false;
       continue;
     }
-    if (!in_word && c == '#') break;
+    if (c == '#' && quote == 0 && (!in_word || comments == Comments::anywhere)) break;
     if (!std::exchange(in_word, true)) words.emplace_back();
     if (quote == 0 && (c == '"' || c == '\'')) {
       quote = c;

@@ -38,8 +38,11 @@ std::vector<Directive> directives_of(const Script& script, std::string_view pref
 /// Whether some line begins like `#PBS -`, for telling that a script is the other dialect's.
 bool has_options_after(const Script& script, std::string_view prefix);
 
-/// Blanks part the words, either kind of quote groups them, and a word that begins with `#` ends the line.
-/// Throws, with the place, for a quote that is not closed.
-std::vector<std::string> words_of(const Directive& directive);
+/// Where a `#` outside quotes ends the line.
+enum class Comments { begin_words, anywhere };
+
+/// Blanks part the words, and either kind of quote groups them. Throws, with the place, for a quote that is
+/// not closed.
+std::vector<std::string> words_of(const Directive& directive, Comments comments = Comments::begin_words);
 
 }  // namespace roost::posix

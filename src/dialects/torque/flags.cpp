@@ -33,10 +33,6 @@ void refuse_value(std::string_view option, std::string_view value, std::string_v
                                value.size() > longest_quote ? "..." : "", advice)};
 }
 
-void warn(std::string_view text) {
-  fmt::print(stderr, "{}: warning: {}\n", program_invocation_short_name, text::printable(text));
-}
-
 std::optional<std::string_view> Flags::find(char letter) const {
   const auto flag = std::ranges::find(given.rbegin(), given.rend(), letter, &Flag::letter);
   return flag == given.rend() ? std::nullopt : std::optional<std::string_view>{flag->value};

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "dialects/posix/caller.h"
+
 namespace roost::torque {
 
 /// The release of Torque whose manual the commands follow.
@@ -20,8 +22,7 @@ struct UsageError : std::runtime_error {
 /// Throws "illegal -j value 'y': ADVICE".
 [[noreturn]] void refuse_value(std::string_view option, std::string_view value, std::string_view advice);
 
-/// Writes "qsub: warning: TEXT" to standard error.
-void warn(std::string_view text);
+using posix::warn;
 
 struct Flag {
   char letter;

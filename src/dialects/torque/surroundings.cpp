@@ -87,10 +87,8 @@ Variables Identity::variables() const {
 }
 
 Folders Folders::of_caller() {
-  const char* home = std::getenv("HOME");
   const char* shells = std::getenv("PWD");
-  Folders folders{std::filesystem::current_path(),
-                  home != nullptr && *home == '/' ? home : os::current_account().home};
+  Folders folders{std::filesystem::current_path(), posix::home_folder()};
   // The shell's name for it has no automounter's detours, and so holds on other nodes too.
   std::error_code ignored;
   if (shells != nullptr && *shells == '/' && std::filesystem::equivalent(shells, ".", ignored))
@@ -201,11 +199,6 @@ std::optional<Mention> take_mention(std::string_view& text) {
     return mention;
   }
   return std::nullopt;
-}
-
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return std::filesystem::is_directory(path, ignored);
 }
 
 bool is_kept(Stream stream, std::string_view keep_files) {

@@ -59,7 +59,7 @@ struct Mention {
 /// Takes the first one off the text, with what stands before it.
 std::optional<Mention> take_mention(std::string_view& text);
 
-bool is_folder(const std::string& path);
+using posix::is_folder;
 
 /// Whether -k keeps the stream in the home folder.
 bool is_kept(Stream stream, std::string_view keep_files);
