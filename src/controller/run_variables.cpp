@@ -8,6 +8,7 @@
 
 #include "ads/slot_ads.h"
 #include "classad/ad.h"
+#include "protocol/run_variables.h"
 #include "protocol/staging.h"
 #include "ranks/places.h"
 #include "text/strings.h"
@@ -20,10 +21,18 @@ using protocol::RunVariable;
 constexpr int most_variables = 16;
 constexpr std::size_t longest_name = 100, longest_text = 1000, most_bytes = 16 << 20;
 
+/// Empty unless it is only a file.
+std::string_view temporary_name(const RunVariable& variable) {
+  const std::string_view name = variable.name();
+  return variable.is_file() && name.starts_with(protocol::in_temporary_folder)
+             ? name.substr(protocol::in_temporary_folder.size())
+             : "";
+}
+
 void check(const protocol::CommandLine& line) {
   const auto is_sound = [](const RunVariable& variable) {
-    return classad::is_plain_name(variable.name()) && variable.name().size() <= longest_name &&
-           variable.text().size() <= longest_text;
+    return (classad::is_plain_name(variable.name()) || classad::is_plain_name(temporary_name(variable))) &&
+           variable.name().size() <= longest_name && variable.text().size() <= longest_text;
   };
   if (line.run_variables_size() > most_variables || !std::ranges::all_of(line.run_variables(), is_sound)) {
     throw std::runtime_error{
@@ -79,6 +88,12 @@ Variables run_variables(const protocol::CommandLine& line, const std::vector<Sea
     std::string texts;
     for (const Seat& seat : spans_the_gang(variable) ? all : all.subspan(rank, 1))
       add_texts(texts, variable, seat, variable.is_file() ? '\n' : ' ');
+    if (const std::string_view name = temporary_name(variable); !name.empty()) {
+      launch::Launch::File& file = *order.add_files();
+      file.set_path(fmt::format("{}/tmp/{}", order.scratch(), name));
+      file.set_content(std::move(texts));
+      continue;
+    }
     variables[variable.name()] = variable.is_file() ? add_run_file(order, variable.name(), std::move(texts))
                                                     : texts.substr(0, texts.size() - 1);
     names.emplace_back(variable.name());

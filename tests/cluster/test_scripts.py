@@ -35,9 +35,9 @@ def test_mpirun_works_in_the_scripts_of_both_dialects(lab, mpi):  # noqa: F811
     assert nodes_each_way(qsub(head, script, *torque, "-l", "nodes=2:ppn=2")) == [gang] * 3
     assert nodes_each_way(qsub(head, script, *torque, "-l", "nodes=n2:ppn=2")) == [["n2"] * 2] * 3
 
-    script = each_way(mpi, "", "-np $NSLOTS")
+    script = each_way(mpi, "", "-np $NSLOTS", "-np $NSLOTS -machinefile $TMPDIR/machines")
     flags = ["-terse", "-cwd", "-V", "-j", "y", "-pe", "mpi", 4]
-    assert nodes_each_way(qsub(head, script, *flags, env=GRID_ENGINE)) == [gang] * 2
+    assert nodes_each_way(qsub(head, script, *flags, env=GRID_ENGINE)) == [gang] * 3
 
 
 def test_a_node_file_serves_mpirun_where_the_node_is_not_called_as_its_host(lab, mpi):  # noqa: F811

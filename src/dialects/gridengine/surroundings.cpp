@@ -13,6 +13,7 @@
 #include "dialects/gridengine/places.h"
 #include "launch/stream_names.h"
 #include "os/identity.h"
+#include "protocol/run_variables.h"
 #include "protocol/staging.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -241,21 +242,24 @@ std::vector<protocol::RunVariable> run_variables(const Options& options, const B
                                                  const protocol::PoolInfo& pool) {
   using protocol::RunVariable;
   std::vector<RunVariable> variables;
-  const auto add = [&](const char* name, std::string text, RunVariable::Each each = RunVariable::ONCE) {
+  const auto add = [&](const std::string& name, std::string text,
+                       RunVariable::Each each = RunVariable::ONCE) {
     RunVariable& variable = variables.emplace_back();
     variable.set_name(name);
     variable.set_text(std::move(text));
     variable.set_each(each);
-    variable.set_is_file(each == RunVariable::NODE);
+    variable.set_is_file(each == RunVariable::NODE || each == RunVariable::CORE);
   };
   add("HOSTNAME", "{node}");
   add("RESTARTED", "{restarted}");
   add("SGE_JOB_SPOOL_DIR", "{scratch}");
   add("SGE_HGR_gpu", "{card}", RunVariable::OWN_CARD);
   if (!options.is_binary) add("JOB_SCRIPT", protocol::run_files_folder("{scratch}") + "/script");
-  if (!options.label(label::parallel_environment).empty())
-    add("PE_HOSTFILE", fmt::format("{{node}} {{cores}} {}@{{node}} UNDEFINED", queue_of(booking, pool)),
-        RunVariable::NODE);
+  if (options.label(label::parallel_environment).empty()) return variables;
+  // The usual set-up for MPICH makes it, and many sites' scripts hand it to mpirun.
+  add(fmt::format("{}machines", protocol::in_temporary_folder), "{node}", RunVariable::CORE);
+  add("PE_HOSTFILE", fmt::format("{{node}} {{cores}} {}@{{node}} UNDEFINED", queue_of(booking, pool)),
+      RunVariable::NODE);
   return variables;
 }
 
