@@ -107,6 +107,7 @@ std::string other_parents(const dag::Dag& dag, const Tree& tree, NodeIndex node)
   std::vector<NodeIndex> parents = dag.graph.parent_nodes(node, most_named + 2);
   if (!tree.is_deep(node)) std::erase(parents, tree.parent(node));
   std::vector<std::string_view> names;
+  names.reserve(parents.size());
   for (const NodeIndex parent : parents)
     names.push_back(names.size() < most_named ? std::string_view{dag.nodes[parent].name} : "...");
   names.resize(std::min(names.size(), most_named + 1));

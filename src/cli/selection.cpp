@@ -118,6 +118,7 @@ Selection Selection::latest(client::Pool& pool) {
 
 Selection Selection::known(client::Pool& pool, const std::vector<SetId>& ids) {
   std::vector<Range> ranges;
+  ranges.reserve(ids.size());
   for (const SetId id : ids) ranges.push_back({id});
   Selection selection;
   for (const auto& [id, set] : look_up(pool, ranges)) selection.add(set);

@@ -179,7 +179,8 @@ class Reader {
       fail(typed, *objection, "begin the line with the node's name, and part its words by blanks");
     if (is_among(node.name, "localhost localhost.localdomain")) node.name = own_name();
     if (nodes_.size() >= most_nodes) refuse_more_nodes(typed);
-    if ((bytes_ += bytes) > most_bytes)
+    bytes_ += bytes;
+    if (bytes_ > most_bytes)
       fail(typed,
            fmt::format("with its ranges written out, the file may have {} MiB at most", most_bytes >> 20));
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <unordered_set>
 
 #include "dag/clauses.h"
@@ -40,8 +41,8 @@ std::vector<Variable> Dag::variables(const Node& node) const {
 
   std::vector<Variable> kept;
   std::unordered_set<std::string_view, macro::NameHash, macro::NameEqual> later;
-  for (auto variable = all.rbegin(); variable != all.rend(); ++variable) {
-    if (later.insert(variable->name).second) kept.push_back(*variable);
+  for (const Variable& variable : all | std::views::reverse) {
+    if (later.insert(variable.name).second) kept.push_back(variable);
   }
   std::ranges::reverse(kept);
   return kept;

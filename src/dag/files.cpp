@@ -63,6 +63,7 @@ Keyword keyword_of(const Line& line) {
     if (typed.size() == form.name.size() && is_keyword(typed, form.name)) return form.keyword;
   }
   std::vector<std::string_view> names;
+  names.reserve(std::size(forms));
   for (const Form& form : forms) names.push_back(form.name);
   std::string fix;
   if (typed.find('=') != std::string_view::npos || words.peek().starts_with('=')) {
@@ -185,7 +186,8 @@ const File& Files::load_named(const Statement& statement, const std::string& fol
 
 void Files::grow(const Size& more, const macro::Position& cause) {
   const auto add = [&](std::size_t& count, std::size_t added, std::size_t most, std::string_view what) {
-    if ((count += added) <= most) return;
+    count += added;
+    if (count <= most) return;
     throw macro::Error{cause, fmt::format("with this the DAG has more than the limit of {} {}", most, what),
                        "a SUBDAG EXTERNAL has limits of its own"};
   };

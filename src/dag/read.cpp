@@ -346,7 +346,8 @@ class Builder {
   }
 
   void spend(std::size_t bytes, const Words& words) {
-    if ((expanded_bytes_ += bytes) <= max_expanded_bytes) return;
+    expanded_bytes_ += bytes;
+    if (expanded_bytes_ <= max_expanded_bytes) return;
     words.fail(words.keyword(),
                fmt::format("with this, splices and ALL_NODES come to more than the limit of {} MiB",
                            max_expanded_bytes >> 20));
@@ -365,6 +366,7 @@ Dag read(const Options& options, const std::string& folder) {
   Dag dag;
   Files files{folder, dag.store};
   std::vector<const File*> tops;
+  tops.reserve(options.files.size());
   for (const std::string& path : options.files)
     tops.push_back(&files.load(path, working_folder(options, path)));
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include <fmt/core.h>
 
@@ -62,7 +63,7 @@ void DebugLog::say(Level level, std::string_view text) {
   }
 }
 
-void DebugLog::flush() { append_to_file(path_, std::exchange(unwritten_, {})); }
+void DebugLog::flush() { std::ignore = append_to_file(path_, std::exchange(unwritten_, {})); }
 
 Diary::Diary(const dag::Options& options, const dag::Dag& dag, DebugLog& log)
     : dag_{dag}, log_{log}, nodes_log_{dag::SideFiles{options}.nodes_log} {
@@ -221,10 +222,11 @@ void Diary::tell_failures(const Plan& plan) {
   log_.say(error, "--------------------------------------- <END>");
 }
 
+/// These files are only for others to read, so one that cannot be written must not stop the DAG.
 void Diary::flush() {
   log_.flush();
-  append_to_file(dag_.jobstate_log, std::exchange(unwritten_states_, {}));
-  append_to_file(nodes_log_, std::exchange(unwritten_events_, {}));
+  std::ignore = append_to_file(dag_.jobstate_log, std::exchange(unwritten_states_, {}));
+  std::ignore = append_to_file(nodes_log_, std::exchange(unwritten_events_, {}));
 }
 
 }  // namespace roost::dagman

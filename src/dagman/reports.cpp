@@ -153,6 +153,7 @@ void Reports::write_statuses(Time now) {
   using enum NodeStatus;
   const dag::Progress& progress = plan_.progress();
   std::vector<std::string> files;
+  files.reserve(options_.files.size());
   for (const std::string& file : options_.files) files.push_back(string_value(file));
   std::string text = fmt::format(
       "[\n  Type = \"DagStatus\";\n  DagFiles = {{\n    {}\n  }};\n  Timestamp = {}\n  DagStatus = {}\n"

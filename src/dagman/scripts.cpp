@@ -113,14 +113,16 @@ Scripts::Ended Scripts::attend(ScriptRun run, const std::vector<std::string>& wo
   ended.result = wait_for(child);
   // A signal may be the one that is ending the driver. Only a driver that lives may take it for a failure.
   if (run.kind != ScriptKind::hold && ended.result >= 0)
-    append_to_file(progress_path_, dag::script_line(node.name, ended.result), Durability::synced);
+    std::ignore =
+        append_to_file(progress_path_, dag::script_line(node.name, ended.result), Durability::synced);
 
   if (kept) {
     ::lseek(kept_fd, 0, SEEK_SET);
-    append_to_file(macro::resolve_path(node.folder, script.debug_file),
-                   fmt::format("*** Node={} Type={} Status={} Completion={} Cmd='{}'\n{}", node.name,
-                               name_of(run.kind), ended.result, std::time(nullptr), text::join(words, " "),
-                               os::read_all(kept_fd, most_kept_output)));
+    std::ignore =
+        append_to_file(macro::resolve_path(node.folder, script.debug_file),
+                       fmt::format("*** Node={} Type={} Status={} Completion={} Cmd='{}'\n{}", node.name,
+                                   name_of(run.kind), ended.result, std::time(nullptr),
+                                   text::join(words, " "), os::read_all(kept_fd, most_kept_output)));
   }
   return ended;
 }

@@ -1,6 +1,7 @@
 #include "dagman/submitter.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -108,7 +109,7 @@ void Submitter::recover(std::vector<NodeIndex> nodes, const std::string& trouble
     refusals_ = 0;
     return plan_.on_submit_failed(nodes.front(), trouble);
   }
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) plan_.put_back(*node);
+  for (const dag::NodeIndex node : nodes | std::views::reverse) plan_.put_back(node);
   if (nodes.size() != 1) return;  // One at a time may be taken.
   const Duration pause = first_pause * (1 << std::min(refusals_ - std::min(refusals_, 1U), most_doublings));
   next_attempt_ = current_time() + pause;

@@ -45,13 +45,14 @@ class CondorUsage {
     for (std::size_t at = 0; at < words.size() && words[at].starts_with('-') && words[at] != "--"; ++at) {
       const std::string word = words[at].substr(words[at].starts_with("--") && words[at] != "--help" ? 1 : 0);
       const std::size_t equals = word.find('=');
-      const Flag* flag = find(word);
-      if (flag == nullptr && (flag = find(word.substr(0, equals))) != nullptr) {
-        words.insert(words.begin() + static_cast<std::ptrdiff_t>(at) + 1, word.substr(equals + 1));
-      } else if (flag == nullptr && (flag = find(word.substr(0, 2))) != nullptr && !flag->value.empty()) {
-        words.insert(words.begin() + static_cast<std::ptrdiff_t>(at) + 1, word.substr(2));
-      } else if (flag == nullptr || flag->name != word) {
-        break;
+      const auto next = words.begin() + static_cast<std::ptrdiff_t>(at) + 1;
+      const Flag* flag = find(word.substr(0, equals));
+      if (flag == nullptr) {
+        flag = find(word.substr(0, 2));
+        if (flag == nullptr || flag->value.empty()) break;
+        words.insert(next, word.substr(2));
+      } else if (equals != std::string::npos) {
+        words.insert(next, word.substr(equals + 1));
       }
       words[at] = flag->name;
       at += static_cast<std::size_t>(std::ranges::count(flag->value, '<'));

@@ -114,9 +114,9 @@ bool offers_all(const QueueInstance& instance, std::span<const std::string> requ
 }  // namespace
 
 std::string QueueInstance::state() const {
-  std::string letters = client::is_in_contact(*host) ? "" : "au";
-  if (host->has_drain()) letters.insert(letters.size() / 2, "d");
-  return host->node().trouble().empty() ? letters : letters + 'E';
+  const bool is_away = !client::is_in_contact(*host);
+  return fmt::format("{}{}{}{}", is_away ? "a" : "", host->has_drain() ? "d" : "", is_away ? "u" : "",
+                     host->node().trouble().empty() ? "" : "E");
 }
 
 std::vector<QueueInstance> queue_instances(client::Pool& pool, const protocol::PoolInfo& info) {

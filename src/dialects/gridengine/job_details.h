@@ -60,7 +60,7 @@ struct JobDetails {
   std::string label(const char* attribute, std::string_view otherwise = {}) const;
   std::int64_t number(const char* attribute) const;
   /// As it was typed for `qsub`; of another dialect's job, the file.
-  std::string stream(const char* label, const char* attribute) const;
+  std::string stream(const char* typed, const char* attribute) const;
   std::string directory() const;
   std::string mail_list() const;
 };

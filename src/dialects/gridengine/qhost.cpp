@@ -53,7 +53,7 @@ std::vector<Figure> figures_of(const NodeStatus* host, bool with_topology) {
   if (!with_topology)
     std::erase_if(figures, [](const Figure& figure) { return figure.tag.starts_with("m_"); });
   for (Figure& figure : figures) {
-    if (host == nullptr) figure.value = "-";
+    if (host == nullptr) figure.value = '-';
   }
   return figures;
 }

@@ -254,7 +254,8 @@ std::vector<protocol::RunVariable> run_variables(const Options& options, const B
   add("RESTARTED", "{restarted}");
   add("SGE_JOB_SPOOL_DIR", "{scratch}");
   add("SGE_HGR_gpu", "{card}", RunVariable::OWN_CARD);
-  if (!options.is_binary) add("JOB_SCRIPT", protocol::run_files_folder("{scratch}") + "/script");
+  if (!options.is_binary)
+    add("JOB_SCRIPT", fmt::format("{}/script", protocol::run_files_folder("{scratch}")));
   if (options.label(label::parallel_environment).empty()) return variables;
   // The usual set-up for MPICH makes it, and many sites' scripts hand it to mpirun.
   add(fmt::format("{}machines", protocol::in_temporary_folder), "{node}", RunVariable::CORE);
