@@ -12,6 +12,7 @@
 #include "controller/run_variables.h"
 #include "model/codes.h"
 #include "model/search_path.h"
+#include "os/shortcut.h"
 #include "submit/words.h"
 #include "text/strings.h"
 
@@ -54,7 +55,7 @@ Variables without_parent_job(Variables submitters) {
   forget_gang(submitters);
   forget_run_variables(submitters);
   std::erase_if(submitters, [&](const auto& variable) {
-    return variable.first.starts_with("_CONDOR_") ||
+    return variable.first.starts_with("_CONDOR_") || variable.second.starts_with(os::Shortcut::prefix) ||
            (!scratch.empty() && variable.second.starts_with(scratch));
   });
   return submitters;

@@ -82,6 +82,24 @@ void make_folders(const launch::Launch& launch) {
   }
 }
 
+std::optional<std::string> overlong_temporary_folder(const launch::Launch& launch,
+                                                     const launch::Program& program) {
+  constexpr std::size_t longest = 75;  // Python's multiprocessing adds 32 bytes.
+  for (const std::string& folder : launch.folders()) {
+    if (folder.size() > longest && std::ranges::count(program.environment(), "TMPDIR=" + folder) > 0)
+      return folder;
+  }
+  return std::nullopt;
+}
+
+launch::Program with_value_replaced(launch::Program program, const std::string& from, const std::string& to) {
+  for (std::string& entry : *program.mutable_environment()) {
+    const std::size_t value = entry.find('=') + 1;
+    if (std::string_view{entry}.substr(value) == from) entry.replace(value, from.size(), to);
+  }
+  return program;
+}
+
 std::uint64_t put_away_folders(const launch::Launch& launch) {
   std::uint64_t bytes = 0;
   try {

@@ -22,6 +22,7 @@
 #include "keeper/warden.h"
 #include "os/error.h"
 #include "os/processes.h"
+#include "os/shortcut.h"
 #include "text/strings.h"
 
 namespace roost::keeper {
@@ -107,6 +108,9 @@ class Supervisor {
   };
 
   RunState& state() { return *record_.mutable_state(); }
+  const launch::Program& wanted_program() const {
+    return fitted_program_ ? *fitted_program_ : launch_.program();
+  }
   bool may_go_on() { return !state().has_failure() && state().interruption() == RunState::NONE; }
 
   void prepare() {
@@ -132,9 +136,12 @@ class Supervisor {
   void execute() {
     family_ = {};  // What came before is not the program's use.
     Warden& warden = warden_.emplace(launch_, host_, owner_);
-    program_apart_ = program_when(state().apart(), launch_);
-    ProgramStart& program = program_.emplace(program_apart_ ? *program_apart_ : launch_.program(),
-                                             owner_ ? owner_->home : host_.home, warden);
+    fitted_program_ = program_when(state().apart(), launch_);
+    std::optional<os::Shortcut> shortcut;
+    if (const auto folder = overlong_temporary_folder(launch_, wanted_program());
+        folder && !shortcut.emplace(*folder).path().empty())
+      fitted_program_ = with_value_replaced(wanted_program(), *folder, shortcut->path());
+    ProgramStart& program = program_.emplace(wanted_program(), owner_ ? owner_->home : host_.home, warden);
     Child child = program.start();
     record_.mutable_program()->set_pid(child.pid);
     record_.mutable_program()->set_start_ticks(os::ticks_since_boot());
@@ -387,7 +394,7 @@ class Supervisor {
   std::optional<Owner> owner_;
   /// Present while the program runs.
   std::optional<Warden> warden_;
-  std::optional<launch::Program> program_apart_;
+  std::optional<launch::Program> fitted_program_;
   std::optional<ProgramStart> program_;
   /// Present while the lease binds the run.
   std::optional<LeaseTimer> lease_;

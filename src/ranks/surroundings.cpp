@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "os/shortcut.h"
 #include "ranks/moved_folder.h"
 #include "ranks/places.h"
 #include "text/strings.h"
@@ -108,13 +109,17 @@ Surroundings surroundings_for(const Command& command, const Variables& own) {
   Variables callers;
   for (const std::string& entry : command.environment()) add_entry(callers, entry);
   const std::string callers_scratch = value_of(callers, scratch_variable);
+  const std::string callers_temporary = value_of(callers, "TMPDIR");
 
   Surroundings here{folder_for(command, own), own};
   const std::string listed = value_of(own, run_variables_list);
   const std::vector<std::string_view> of_this_run = text::split(listed);
   for (const auto& [name, value] : callers) {
-    if (!is_each_nodes_own(name) && std::ranges::count(of_this_run, name) == 0)
-      here.variables[name] = with_folder_moved(value, callers_scratch, value_of(own, scratch_variable));
+    if (is_each_nodes_own(name) || std::ranges::count(of_this_run, name) > 0) continue;
+    std::string& moved = here.variables[name];
+    moved = with_folder_moved(value, callers_scratch, value_of(own, scratch_variable));
+    if (callers_temporary.starts_with(os::Shortcut::prefix))
+      moved = with_folder_moved(moved, callers_temporary, value_of(own, "TMPDIR"));
   }
   here.variables["PWD"] = here.folder;
 

@@ -104,11 +104,12 @@ def test_a_rank_has_the_jobs_environment_and_its_own_nodes(lab, mpi):
     head = lab.controller("NUM_CPUS = 0")
     nodes = [lab.node(f"n{n}", f"MACHINE_RESOURCE_GPUs = card{n}") for n in (1, 2)]
     head.write("job", f"#!/bin/sh\nexport LATER=set\n{mpi.run} sh -c 'echo $ROOST_NODE $CUDA_VISIBLE_DEVICES "
-               "$OMP_NUM_THREADS $MINE $LATER ${TMPDIR#$_CONDOR_SCRATCH_DIR} $LD_PRELOAD $(cd $TMPDIR; pwd)'")
+               "$OMP_NUM_THREADS $MINE $LATER $(realpath --relative-to=$_CONDOR_SCRATCH_DIR $TMPDIR) "
+               "$LD_PRELOAD $(realpath $TMPDIR)'")
     printed = on_two_nodes(head, "./job", flags=["--gpus", 1, "--wait"], env={"MINE": "typed"}).stdout
     ranks = sorted(line.split() for line in printed.splitlines())
     assert [words[:-1] for words in ranks] == [
-        [f"n{n}", f"card{n}", "1", "typed", "set", "/tmp"] for n in (1, 1, 2, 2)]
+        [f"n{n}", f"card{n}", "1", "typed", "set", "tmp"] for n in (1, 1, 2, 2)]
     assert ranks[0][-1].startswith(str(nodes[0].home)) and ranks[2][-1].startswith(str(nodes[1].home))
 
     hybrid = on_two_nodes(head, mpi.run, "sh", "-c", "echo $OMP_NUM_THREADS $OMP_THREAD_LIMIT",

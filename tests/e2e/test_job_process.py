@@ -54,11 +54,21 @@ def test_a_job_may_choose_its_threads_but_not_its_cards(pool):
 
 
 def test_a_job_submitted_by_a_job_gets_its_own_threads_and_scratch(pool):
-    pool.run("roost", "run", "--wait", "--", "roost", "run", "--cpus", 2, "--output", "out", "--", "env")
+    pool.run("roost", "run", "--wait", "--", "roost", "run", "--cpus", 2, "--output", "out", "--",
+             "sh", "-c", "env; echo REAL_TMPDIR=$(realpath $TMPDIR)")
     pool.run("roost", "wait")
     variables = dict(line.split("=", 1) for line in pool.read("out").splitlines())
     assert variables["OMP_NUM_THREADS"] == "2"
-    assert variables["TMPDIR"].startswith(variables["_CONDOR_SCRATCH_DIR"])
+    assert variables["REAL_TMPDIR"] == variables["_CONDOR_SCRATCH_DIR"] + "/tmp"
+
+
+def test_sockets_fit_in_the_temporary_folder_however_deep_the_scratch_folder_lies(pool):
+    deep = pool.dir / ("deep" * 30)
+    deep.mkdir()
+    pool.configure(f"EXECUTE = {deep}\n")
+    code = "import multiprocessing, os; multiprocessing.Manager(); print(os.environ['TMPDIR'])"
+    folder = pool.run("roost", "run", "--wait", "--", "/usr/bin/python3", "-c", code).stdout.strip()
+    assert folder.startswith("/") and not os.path.lexists(folder)
 
 
 def test_slot_macros_come_from_the_slot(pool):

@@ -146,7 +146,7 @@ os.posix_spawn("/bin/true", ["true"], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0,
 
 
 def test_a_job_over_its_scratch_space_is_held(pool):
-    pool.submit_script("echo $TMPDIR > where; head -c 3M /dev/urandom > $TMPDIR/big; await never",
+    pool.submit_script("realpath $TMPDIR > where; head -c 3M /dev/urandom > $TMPDIR/big; await never",
                        "request_disk = 1M\nqueue")
     assert re.fullmatch(r"34 104 The job ran out of scratch disk: its limit was 1024 KiB, "
                         r"and it used \d+ KiB. "
