@@ -157,7 +157,7 @@ class Pool:
         pids = [pid for name in names if name != "roost-keeper" for pid in self.processes(name)]
         if "roost-keeper" in names:
             # Not by its name, which for an instant a new supervisor has too.
-            pids += self.lock_holders("keeper.lock")
+            pids = self.lock_holders("keeper.lock") + pids  # First, or it would clear up after the others.
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

@@ -214,6 +214,7 @@ const ParallelEnvironment* find_parallel_environment(std::string_view name) {
 
 std::vector<Complex> complexes(const protocol::PoolInfo& pool) {
   std::vector<Complex> all;
+  all.reserve(std::size(standard_complexes));
   for (const auto& [name, shortcut, type, relation, consumable, use] : standard_complexes)
     all.push_back({std::string{name}, std::string{shortcut}, type, relation, consumable, use});
   for (const protocol::PoolInfo::NodeStatus& status : pool.nodes()) {

@@ -42,7 +42,7 @@ class Paths {
 
   /// A comma parts the list only if a host is named, so it may stand in an ordinary path.
   std::string choose(std::string_view flag, const char* attribute) const {
-    const std::string list = options_.label(attribute);
+    std::string list = options_.label(attribute);
     std::optional<std::string_view> general, particular;
     bool names_a_host = false;
     for (const std::string_view entry : text::split(list, ",")) {

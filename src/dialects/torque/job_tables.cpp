@@ -48,7 +48,7 @@ std::string cell(std::string_view text, std::size_t columns, const JobLayout& la
 
 /// The default table keeps the end of a long name, which is where tools put what tells their jobs apart.
 std::string end_of_name(const std::string& name) {
-  const std::string word = posix::one_word(name);
+  std::string word = posix::one_word(name);
   std::size_t width = term::display_width(word);
   if (width <= name_columns) return word;
   std::string_view end = word;

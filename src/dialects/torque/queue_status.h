@@ -43,7 +43,7 @@ class Census {
 };
 
 /// What an administrator would have set, which is what `qmgr` prints.
-Attributes queue_settings(const Server& server, std::string_view queue);
+Attributes queue_settings(const Server& server, std::string_view name);
 Attributes server_settings(const Server& server);
 
 /// Those, and what can only be read.
