@@ -17,6 +17,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("ROOST_BIN", ROOT / "build/release/bin")).resolve()
 PATIENCE = 120  # seconds; only ever reached by a test that fails
 
+# A shell starts background commands with this ignored, which the programs that tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def pytest_collection_modifyitems(config, items):
     """Keeps the same share of the tests each time, if one is asked for."""

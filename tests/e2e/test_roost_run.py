@@ -134,7 +134,7 @@ def test_a_job_that_cannot_start_gives_125(pool):
 
 def test_ctrl_c_cancels_every_job(pool):
     command = ["roost", "run", "--wait", "--range", "1..9", "sh", "-c", "echo started; sleep 600"]
-    with pool.start(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as run:
+    with pool.start(*command) as run:
         run.stdout.readline()
         run.send_signal(signal.SIGINT)
         assert run.wait() == -signal.SIGINT
