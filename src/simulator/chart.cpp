@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <iterator>
 
 #include <fmt/core.h>
 
 #include "term/width.h"
+#include "term/xml.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -40,35 +40,6 @@ std::pair<double, std::string_view> time_unit(double seconds) {
     if (seconds >= 4 * unit.first) return unit;
   }
   return {1, "seconds"};
-}
-
-/// XML refuses a whole file for one byte that is not UTF-8, so such bytes are spelled out.
-std::string xml_text(std::string_view text) {
-  const std::string printable = text::printable(text);
-  std::string safe;
-  for (std::string_view rest = printable; !rest.empty();) {
-    const auto byte = [&](std::size_t at) -> unsigned { return static_cast<unsigned char>(rest[at]); };
-    const auto length =
-        static_cast<std::size_t>(std::max(std::countl_one(static_cast<unsigned char>(rest[0])), 1));
-    unsigned code = byte(0) & (0xFFU >> length);
-    std::size_t read = 1;
-    for (; read < std::min(length, rest.size()) && byte(read) >> 6 == 2; ++read)
-      code = code << 6 | (byte(read) & 63);
-    constexpr std::array<unsigned, 5> least_for_length = {0, 0, 0x80, 0x800, 0x10000};
-    const bool is_allowed =
-        code < 0xD800 || (code >= 0xE000 && code < 0xFFFE) || (code >= 0x10000 && code < 0x110000);
-    if (byte(0) >> 6 == 2 || read != length || length > 4 || code < least_for_length.at(length) ||
-        !is_allowed) {
-      safe += fmt::format("\\x{:02x}", byte(0));
-      read = 1;
-    } else if (code == '<' || code == '>' || code == '&') {
-      safe += fmt::format("&#{};", code);
-    } else {
-      safe += rest.substr(0, read);
-    }
-    rest.remove_prefix(read);
-  }
-  return safe;
 }
 
 class Chart {
@@ -134,7 +105,7 @@ class Chart {
       const std::string name =
           colour < named_.size() ? "user " + text::printable(named_[colour]) : "other users";
       add(R"(<rect x="{:.0f}" y="42" width="12" height="12" fill="{}"/><text x="{:.0f}" y="52">{}</text>)", x,
-          colours.at(colour), x + 17, xml_text(term::cut_to_width(name, 16)));
+          colours.at(colour), x + 17, term::xml_text(text::printable(term::cut_to_width(name, 16))));
     }
   }
 

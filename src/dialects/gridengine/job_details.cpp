@@ -153,7 +153,7 @@ void report_unknown(term::Output& out, std::span<const JobSpec> specs, bool as_x
   if (!as_xml) throw Refusal{"Following jobs do not exist: \n" + text::printable(text::join(names, ", "))};
   out.line("<?xml version='1.0'?>\n<unknown_jobs >");
   for (const std::string& name : names)
-    out.line(fmt::format("    <ST_name>{}</ST_name>", posix::xml_text(name)));
+    out.line(fmt::format("    <ST_name>{}</ST_name>", term::xml_text(name)));
   out.line("</unknown_jobs>");
 }
 

@@ -110,7 +110,7 @@ void write_demands(term::Output& out, const Columns& columns, const JobLine& lin
 void write_demands(XmlWriter& xml, const Columns& columns, const JobLine& line) {
   const Demands& demands = *line.demands;
   const auto named = [](std::string_view tag, std::string_view name) {
-    return fmt::format("{} name=\"{}\"", tag, posix::xml_text(name));
+    return fmt::format("{} name=\"{}\"", tag, term::xml_text(name));
   };
   const auto write_list = [&](std::string_view tag, const std::vector<std::string>& items) {
     for (const std::string& item : items) xml.leaf(tag, item);

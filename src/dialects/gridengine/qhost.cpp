@@ -133,7 +133,7 @@ void write_table(term::Output& out, const std::vector<Host>& hosts) {
 /// An element such as `queue` and its `queuevalue`s, which repeat its name in the attribute `key`.
 void write_group(term::Output& out, std::string_view tag, std::string_view key, std::string_view name,
                  const std::vector<std::pair<std::string_view, std::string>>& values) {
-  const std::string escaped = posix::xml_text(name);
+  const std::string escaped = term::xml_text(name);
   out.line(fmt::format(" <{} name='{}'>", tag, escaped));
   for (const auto& [field, markup] : values)
     out.line(
@@ -145,9 +145,9 @@ void write_job_as_xml(term::Output& out, const JobLine& line, const JobLine::Sea
   for (std::int64_t slot = 0; slot < seat.slots; ++slot) {
     std::vector<std::pair<std::string_view, std::string>> values = {
         {"priority", fmt::format("'{:f}'", line.rank())},
-        {"qinstance_name", posix::xml_text(line.instance(seat))},
-        {"job_name", posix::xml_text(line.name)},
-        {"job_owner", posix::xml_text(line.owner)},
+        {"qinstance_name", term::xml_text(line.instance(seat))},
+        {"job_name", term::xml_text(line.name)},
+        {"job_owner", term::xml_text(line.owner)},
         {"job_state", line.state},
         {"start_time", std::to_string(line.time / 1000)},
         {"pe_master", slot == 0 && &seat == line.seats.data() ? "MASTER" : "SLAVE"}};
@@ -160,13 +160,13 @@ void write_xml(term::Output& out, const std::vector<Host>& hosts) {
   out.line(
       fmt::format("<?xml version='1.0'?>\n<qhost xmlns:xsd=\"{}/qhost/qhost.xsd\">", XmlWriter::schemas));
   for (const Host& host : hosts) {
-    out.line(fmt::format(" <host name='{}'>", posix::xml_text(host.name)));
+    out.line(fmt::format(" <host name='{}'>", term::xml_text(host.name)));
     for (const Figure& figure : host.figures)
       out.line(
-          fmt::format("   <hostvalue name='{}'>{}</hostvalue>", figure.tag, posix::xml_text(figure.value)));
+          fmt::format("   <hostvalue name='{}'>{}</hostvalue>", figure.tag, term::xml_text(figure.value)));
     for (const auto& [source, name, value] : host.readings) {
       out.line(fmt::format("   <resourcevalue name='{}' dominance='{}'>{}</resourcevalue>",
-                           posix::xml_text(name), source, posix::xml_text(value)));
+                           term::xml_text(name), source, term::xml_text(value)));
     }
     for (const auto& [queue, jobs] : host.queues) {
       write_group(out, "queue", "qname", queue->queue,

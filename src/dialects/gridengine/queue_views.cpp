@@ -103,7 +103,7 @@ class FullView {
     xml.leaf_unless_empty("state", instance.state());
     xml.leaf_unless_empty("message", explanation(instance));
     for (const auto& [source, name, value] : readings(instance))
-      xml.leaf(fmt::format("resource name=\"{}\" type=\"{}\"", posix::xml_text(name), source), value);
+      xml.leaf(fmt::format("resource name=\"{}\" type=\"{}\"", term::xml_text(name), source), value);
   }
 
   const Flags& flags_;

@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
-#include "dialects/posix/xml.h"
 #include "term/output.h"
+#include "term/xml.h"
 
 namespace roost::gridengine {
 
@@ -40,7 +40,7 @@ class XmlWriter {
   }
 
   void leaf(std::string_view tag, std::string_view text) {
-    out_.line(fmt::format("{:{}}<{}>{}</{}>", "", indent(), tag, posix::xml_text(text), name_in(tag)));
+    out_.line(fmt::format("{:{}}<{}>{}</{}>", "", indent(), tag, term::xml_text(text), name_in(tag)));
   }
   void leaf(std::string_view tag, std::int64_t number) { leaf(tag, std::to_string(number)); }
   void leaf_unless_empty(std::string_view tag, std::string_view text) {

@@ -7,10 +7,10 @@
 #include <fmt/core.h>
 
 #include "ads/node_list.h"
-#include "dialects/posix/xml.h"
 #include "dialects/torque/flags.h"
 #include "dialects/torque/node_report.h"
 #include "model/hosts.h"
+#include "term/xml.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -115,7 +115,7 @@ void print_attributes(const Nodes& nodes) {
 void print_xml(const Nodes& nodes) {
   fmt::print("<Data>");
   for (const NodeReport* node : nodes)
-    fmt::print("<Node><name>{}</name>{}</Node>", posix::xml_text(node->name), xml_elements(node->attributes));
+    fmt::print("<Node><name>{}</name>{}</Node>", term::xml_text(node->name), xml_elements(node->attributes));
   fmt::print("</Data>\n");
 }
 

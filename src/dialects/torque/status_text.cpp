@@ -5,9 +5,9 @@
 #include <fmt/core.h>
 
 #include "dialects/posix/listing.h"
-#include "dialects/posix/xml.h"
 #include "dialects/torque/node_specs.h"
 #include "term/width.h"
+#include "term/xml.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -80,7 +80,7 @@ std::string xml_elements(std::span<const Attribute> attributes) {
     const std::string_view name = attribute.name;
     const std::size_t dot = name.find('.');
     enter(dot == std::string_view::npos ? std::string_view{} : name.substr(0, dot));
-    out += fmt::format("<{0}>{1}</{0}>", name.substr(dot + 1), posix::xml_text(attribute.value));
+    out += fmt::format("<{0}>{1}</{0}>", name.substr(dot + 1), term::xml_text(attribute.value));
   }
   enter({});
   return out;

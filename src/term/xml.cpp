@@ -1,16 +1,16 @@
-#include "dialects/posix/xml.h"
+#include "term/xml.h"
 
 #include <fmt/core.h>
 
 #include "term/width.h"
 #include "text/printable.h"
 
-namespace roost::posix {
+namespace roost::term {
 
 std::string xml_text(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const std::string_view character = text.substr(0, term::utf8_length(text));
+    const std::string_view character = text.substr(0, utf8_length(text));
     if (character.empty() || character == "\ufffe" || character == "\uffff") {
       result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
       text.remove_prefix(1);
@@ -32,4 +32,4 @@ std::string xml_text(std::string_view text) {
   return result;
 }
 
-}  // namespace roost::posix
+}  // namespace roost::term
