@@ -20,6 +20,7 @@
 #include "config/detected.h"
 #include "model/troubles.h"
 #include "model/version.h"
+#include "os/environment.h"
 #include "os/error.h"
 #include "os/file.h"
 #include "os/identity.h"
@@ -37,11 +38,6 @@ using enum Check::Verdict;
 using Machine = protocol::PoolInfo::NodeStatus;
 
 constexpr int patience_ms = 15'000;
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 std::string plural(std::int64_t count, std::string_view noun) {
   return text::counted(static_cast<std::size_t>(count), noun);
@@ -62,7 +58,7 @@ bool is_hung(const Home& home) {
 }
 
 Check which_pool(const Home& home) {
-  const bool was_named = !variable("ROOST_HOME").empty();
+  const bool was_named = !os::variable("ROOST_HOME").empty();
   if (home.is_shared())
     return {"pool", ok,
             fmt::format("the system pool, since {}",
@@ -247,7 +243,8 @@ void check_proc(const Home& home, std::vector<Check>& health) {
 void check_search_path(std::vector<Check>& health, std::string_view name, std::string_view package) {
   const fs::path program = os::sibling_program("roost");
   std::vector<fs::path> found;
-  for (const std::string_view folder : text::split(variable("PATH"), ":")) {
+  const std::string search_path = os::variable("PATH");
+  for (const std::string_view folder : text::split(search_path, ":")) {
     fs::path command = fs::path{folder} / name;
     if (::access(command.c_str(), X_OK) == 0) found.push_back(std::move(command));
   }

@@ -15,6 +15,7 @@
 #include "cli/selection.h"
 #include "macro/expand.h"
 #include "model/search_path.h"
+#include "os/environment.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -49,7 +50,7 @@ void set_command_line(CommandSet& set, const Arguments& arguments) {
   set.program = is_item
                     ? std::string{words.front()}
                     : find_program(words.front(), search_path != nullptr ? search_path : default_search_path);
-  for (char** entry = environ; *entry != nullptr; ++entry) set.environment.emplace_back(*entry);
+  std::ranges::move(os::whole_environment(), std::back_inserter(set.environment));
 }
 
 void add_resource(CommandSet& set, std::string_view request) {

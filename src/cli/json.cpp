@@ -1,10 +1,10 @@
 #include "cli/json.h"
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 
 #include <nlohmann/json.hpp>
+
+#include "text/calendar.h"
 
 namespace roost::cli {
 
@@ -42,11 +42,7 @@ Json Json::array(const std::vector<Json>& elements) {
 
 Json Json::time(std::int64_t millis) {
   if (millis == 0) return {};
-  const std::time_t seconds = millis / 1000;
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return std::string_view{text.data(),
-                          std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&seconds, &parts))};
+  return text::calendar_time("%FT%TZ", millis, text::Zone::utc);
 }
 
 void JsonList::add(const Json& element) {

@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <ctime>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -19,6 +17,7 @@
 #include "protocol/phases.h"
 #include "submit/words.h"
 #include "term/width.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"
@@ -165,13 +164,7 @@ std::string format_elapsed(Duration duration) {
   return text::format_duration(std::chrono::floor<std::chrono::seconds>(duration));
 }
 
-std::string format_time(std::int64_t millis) {
-  const std::time_t seconds = millis / 1000;
-  std::tm parts{};
-  std::array<char, 32> written{};
-  return {written.data(),
-          std::strftime(written.data(), written.size(), "%F %T", ::localtime_r(&seconds, &parts))};
-}
+std::string format_time(std::int64_t millis) { return text::calendar_time("%F %T", millis); }
 
 std::string command_line(const classad::Ad& job) { return with_arguments(ads::string_of(job, "Cmd"), job); }
 

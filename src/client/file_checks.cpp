@@ -15,6 +15,7 @@
 #include "macro/lines.h"
 #include "model/node_placeholder.h"
 #include "os/file.h"
+#include "os/tree.h"
 #include "submit/rules.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -41,11 +42,6 @@ bool is_false(const classad::Ad& job, std::string_view attribute) {
 bool is_known(std::string_view path) { return !path.empty() && path.find("$$(") == npos; }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
-bool is_folder(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
 
 std::string folder_of(std::string_view path) {
   return std::string{path.substr(0, std::max<std::size_t>(path.rfind('/'), 1))};
@@ -194,7 +190,7 @@ void FileChecks::check_program(const Job& job) {
 void FileChecks::check_interpreter(const Job& job, std::string_view name) {
   const std::string path = job.path(name);
   if (!is_new('x', path)) return;
-  const int error = ::access(path.c_str(), X_OK) != 0 ? errno : is_folder(path) ? EISDIR : 0;
+  const int error = ::access(path.c_str(), X_OK) != 0 ? errno : os::is_folder(path) ? EISDIR : 0;
   if (error == 0) return;
   fail(unfit_here_, "executable", fmt::format("the script's interpreter {} {}", path, trouble(error)),
        "name a program by its full path, as in `#!/bin/sh`");
@@ -260,7 +256,7 @@ void FileChecks::check_input(std::string_view command, const Job& job, std::stri
             ? ""
             : path_fix(path, lacks_comma ? "put commas between the files"
                                          : "a relative path starts in initialdir, or else where you submit"));
-  } else if (is_stream && is_folder(path)) {
+  } else if (is_stream && os::is_folder(path)) {
     fail(Weight::fatal_now, command, fmt::format("the input {} is a folder", path), "name a file");
   }
 }
@@ -276,7 +272,7 @@ void FileChecks::check_output(std::string_view command, std::string_view attribu
   constexpr std::size_t most_outputs = 1000;
   if (outputs_seen_ < most_outputs && is_new('o', path)) {
     ++outputs_seen_;
-    if (path.ends_with('/') || is_folder(path)) {
+    if (path.ends_with('/') || os::is_folder(path)) {
       return fail(Weight::fatal_now, command, fmt::format("{} is a folder", path), "name a file in it");
     }
     if (path == job.path(string_in(job.ad, "In")) || path == job.path(string_in(job.ad, "Cmd"))) {

@@ -1,10 +1,8 @@
 #include "client/outlook.h"
 
-#include <array>
-#include <ctime>
-
 #include <fmt/core.h>
 
+#include "text/calendar.h"
 #include "text/quantities.h"
 #include "text/strings.h"
 
@@ -22,14 +20,9 @@ std::string when(Time start, Time now) {
   if (wait <= 1s) return "at any moment";
   if (wait < 90s) return fmt::format("in about {}s", wait.count());
   const auto minutes = std::chrono::round<std::chrono::minutes>(wait);
-  const std::time_t seconds = to_seconds(start);
-  std::tm parts{};
-  std::array<char, 32> clock{};
-  std::strftime(clock.data(), clock.size(), wait < 20h ? "at %H:%M" : "on %F at %H:%M",
-                ::localtime_r(&seconds, &parts));
   return fmt::format("in about {} ({})",
                      minutes < 1h ? fmt::format("{}m", minutes.count()) : text::format_duration(minutes),
-                     clock.data());
+                     text::calendar_time(wait < 20h ? "at %H:%M" : "on %F at %H:%M", to_millis(start)));
 }
 
 /// Nobody can tell when an outsider will end, but one that only computes delays a job for a limited time.

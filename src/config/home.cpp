@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include "config/pool_tag.h"
+#include "os/environment.h"
 #include "os/error.h"
 #include "os/identity.h"
 
@@ -21,15 +22,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 fs::path default_home() {
-  fs::path state = variable("XDG_STATE_HOME");
+  fs::path state = os::variable("XDG_STATE_HOME");
   if (!state.is_absolute()) {
-    const std::string home = variable("HOME");
+    const std::string home = os::variable("HOME");
     state = fs::path{home.empty() ? os::current_account().home : home} / ".local/state";
   }
   // Homes are often shared between machines, and a pool belongs to one.
@@ -63,7 +59,7 @@ void link_to_local_disk(const std::string& link) {
 }  // namespace
 
 Home Home::locate() {
-  const std::string chosen = variable("ROOST_HOME");
+  const std::string chosen = os::variable("ROOST_HOME");
   if (chosen.empty() && ::access(os::shared_install::marker, F_OK) == 0) return system();
   std::string path = fs::absolute(chosen.empty() ? default_home() : fs::path{chosen});
   while (path.size() > 1 && path.back() == '/') path.pop_back();

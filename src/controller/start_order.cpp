@@ -18,7 +18,6 @@
 #include "controller/run_variables.h"
 #include "controller/slot_macros.h"
 #include "controller/transfer_plan.h"
-#include "launch/home.h"
 #include "protocol/staging.h"
 #include "submit/limits.h"
 #include "submit/words.h"
@@ -160,8 +159,7 @@ class Wording {
     for (std::string& entry :
          job_environment(ad_, ads_.submission(), run_, node_, ads_.owner(), program.directory(), setting))
       program.add_environment(std::move(entry));
-    if (setting == Setting::away && is_set("TakesNodesHome"))
-      program.add_environment(std::string{launch::takes_nodes_home});
+    program.set_takes_nodes_home(setting == Setting::away && is_set("TakesNodesHome"));
     program.set_input(ads::stream_path(ad_, "In"));
     program.set_output(ads::stream_path(ad_, "Out"));
     program.set_error(ads::stream_path(ad_, "Err"));

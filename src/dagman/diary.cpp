@@ -8,6 +8,7 @@
 
 #include "dagman/side_file.h"
 #include "os/file.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -30,7 +31,7 @@ std::string outcome(int result) {
 
 std::string post_script_event(const Happening& ended, std::string_view node) {
   return fmt::format("016 ({:03}.000.000) {} POST Script terminated.\n\t{}\n    DAG Node: {}\n...\n",
-                     ended.job.set, format_time(current_time(), "%Y-%m-%d %H:%M:%S"),
+                     ended.job.set, text::calendar_time("%Y-%m-%d %H:%M:%S", to_millis(current_time())),
                      ended.result >= 0 ? fmt::format("(1) Normal termination (return value {})", ended.result)
                                        : fmt::format("(0) Abnormal termination (signal {})", -ended.result),
                      text::printable(node));
@@ -53,7 +54,7 @@ std::string_view name_of(NodeStatus status) {
 
 void DebugLog::say(Level level, std::string_view text) {
   if (level > level_) return;
-  const std::string stamp = format_time(current_time(), stamp_format);
+  const std::string stamp = text::calendar_time(stamp_format, to_millis(current_time()));
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
@@ -127,7 +128,7 @@ void Diary::tell_of_script(const Happening& what) {
 
 void Diary::tell_of_job(const Happening& what, std::string_view event) {
   const std::string& name = dag_.nodes[what.node].name;
-  const std::string stamp = format_time(current_time(), stamp_format);
+  const std::string stamp = text::calendar_time(stamp_format, to_millis(current_time()));
   for (JobId job = what.job; job.proc < what.job.proc + what.jobs; ++job.proc) {
     log_.say(verbose,
              fmt::format("Event: ULOG_{} for HTCondor Node {} {} {{{}}}", event, name, long_id(job), stamp));

@@ -11,6 +11,7 @@
 #include "dag/graphviz.h"
 #include "dagman/side_file.h"
 #include "model/version.h"
+#include "text/calendar.h"
 #include "text/strings.h"
 
 namespace roost::dagman {
@@ -35,7 +36,8 @@ constexpr auto looks = std::to_array<dag::Look>({{"(I)"},
 std::string string_value(std::string_view text) { return classad::unparse(classad::Value{text}); }
 
 std::string time_value(Time time) {
-  return fmt::format("{}; /* \"{}\" */", to_seconds(time), format_time(time, "%a %b %e %H:%M:%S %Y"));
+  return fmt::format("{}; /* \"{}\" */", to_seconds(time),
+                     text::calendar_time("%a %b %e %H:%M:%S %Y", to_millis(time)));
 }
 
 /// The status file gives the DAG a node's status.

@@ -6,7 +6,6 @@
 
 #include <array>
 #include <cstdio>
-#include <ctime>
 
 #include "os/error.h"
 #include "os/file.h"
@@ -47,14 +46,6 @@ std::error_code replace_file(const std::string& path, std::string_view text, Dur
   return {};
 } catch (const std::system_error& error) {
   return error.code();
-}
-
-std::string format_time(Time time, const char* format) {
-  const std::time_t seconds = to_seconds(time);
-  std::tm fields{};
-  ::localtime_r(&seconds, &fields);
-  std::array<char, 64> buffer;
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format, &fields)};
 }
 
 std::error_code Journal::record(const dag::Progress& progress, const Effects& effects, Time now) {

@@ -21,9 +21,6 @@ std::error_code append_to_file(const std::string& path, std::string_view text,
 std::error_code replace_file(const std::string& path, std::string_view text,
                              Durability durability = Durability::cached);
 
-/// In local time, by strftime's format.
-std::string format_time(Time time, const char* format);
-
 /// FILE.progress. Its lines need no sync, since the pool knows all that they say of jobs.
 class Journal {
  public:

@@ -11,6 +11,7 @@
 
 #include "eventlog/event_number.h"
 #include "eventlog/resources.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -21,14 +22,6 @@ using protocol::Event;
 
 constexpr const char* stamp_format = "%Y-%m-%d %H:%M:%S";
 constexpr std::size_t stamp_size = std::string_view{"2026-12-25 10:29:22"}.size();
-
-std::string format_time(std::int64_t millis, const char* format, decltype(::gmtime_r) to_fields) {
-  const std::time_t seconds = millis / 1000;
-  std::tm fields{};
-  to_fields(&seconds, &fields);
-  std::array<char, 64> buffer;
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format, &fields)};
-}
 
 std::optional<std::time_t> stamp_seconds(std::string_view stamp) {
   std::tm fields{};
@@ -133,7 +126,7 @@ std::string terminated(const Event& event) {
   const launch::Exit& exit = end.exit();
   if (event.has_rank()) return fmt::format("Node {} terminated.\n{}", event.rank(), end_lines(end, "Node"));
   return fmt::format("Job terminated.\n{}\n\tJob terminated of its own accord at {} with {} {}.\n",
-                     end_lines(end, "Job"), format_time(event.at(), "%Y-%m-%dT%H:%M:%SZ", ::gmtime_r),
+                     end_lines(end, "Job"), text::calendar_time("%FT%TZ", event.at(), text::Zone::utc),
                      exit.has_signal() ? "signal" : "exit-code",
                      exit.has_signal() ? exit.signal() : exit.code());
 }
@@ -213,8 +206,8 @@ EventNumber number_of(const Event& event) {
 
 RecordText::RecordText(const Event& event) {
   before_proc_ = fmt::format("{:03} ({:03}.", static_cast<int>(number_of(event)), event.set());
-  after_proc_ = fmt::format(".000) {} {}{}", format_time(event.at(), stamp_format, ::localtime_r),
-                            lines_of(event), record_end);
+  after_proc_ = fmt::format(".000) {} {}{}", text::calendar_time(stamp_format, event.at()), lines_of(event),
+                            record_end);
 }
 
 void RecordText::append_to(std::string& log, std::uint32_t proc) const {

@@ -11,7 +11,6 @@
 
 #include <fmt/core.h>
 
-#include "launch/home.h"
 #include "launch/process_state.h"
 #include "launch/stream_names.h"
 #include "os/error.h"
@@ -87,10 +86,7 @@ ProgramStart::ProgramStart(const launch::Program& program, const std::string& ho
   };
   output_in_folder_ = take_path(launch::output_name, program.output());
   error_in_folder_ = take_path(launch::error_name, program.error());
-  const auto is_order = [](const char* entry) {
-    return entry != nullptr && entry == launch::takes_nodes_home;
-  };
-  if (std::erase_if(environment_, is_order) > 0) offer_homes(home);
+  if (program.takes_nodes_home()) offer_homes(home);
 }
 
 /// Only the child can choose, since that takes the owner's rights and may block.

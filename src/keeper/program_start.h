@@ -18,7 +18,7 @@ namespace roost::keeper {
 /// must still obey orders. So this object and the program must outlive the child.
 class ProgramStart {
  public:
-  /// The program gets `home` as its HOME, unless it has one. See also launch::takes_nodes_home.
+  /// The program gets `home` as its HOME, unless it has one. See also Program.takes_nodes_home.
   ProgramStart(const launch::Program& program, const std::string& home, const Warden& warden);
   ProgramStart(const ProgramStart&) = delete;
   ProgramStart& operator=(const ProgramStart&) = delete;

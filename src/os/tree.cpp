@@ -43,6 +43,11 @@ struct Level {
 
 }  // namespace
 
+bool is_folder(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 std::vector<std::string> list_folder(const std::string& path) {
   DIR* folder = ::opendir(path.c_str());
   if (folder == nullptr && (errno == ENOENT || errno == ESRCH)) return {};

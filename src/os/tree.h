@@ -6,6 +6,9 @@
 
 namespace roost::os {
 
+/// Follows links. False also if we may not look.
+bool is_folder(const std::string& path);
+
 /// The names in a folder, without `.` and `..`, in no order. Empty if the folder does not exist.
 std::vector<std::string> list_folder(const std::string& path);
 

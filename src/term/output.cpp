@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "os/environment.h"
 #include "os/error.h"
 #include "os/file.h"
 
@@ -17,11 +18,6 @@ namespace {
 
 constexpr std::size_t customary_columns = 80;
 constexpr std::size_t buffer_size = std::size_t{64} << 10;
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
 
 int escape_code(Style style) {
   switch (style) {
@@ -41,10 +37,10 @@ int escape_code(Style style) {
 Display Display::of(int fd) {
   winsize size{};
   if (::ioctl(fd, TIOCGWINSZ, &size) != 0) return {};
-  const bool capable = variable("TERM") != "dumb";
+  const bool capable = os::variable("TERM") != "dumb";
   return {.columns = size.ws_col > 0 ? size.ws_col : customary_columns,
           .can_redraw = capable,
-          .has_colour = capable && variable("NO_COLOR").empty()};
+          .has_colour = capable && os::variable("NO_COLOR").empty()};
 }
 
 std::string Display::paint(Style style, std::string_view text) const {

@@ -12,15 +12,11 @@
 
 #include "os/error.h"
 #include "os/file.h"
+#include "os/tree.h"
 #include "transfer/paths.h"
 
 namespace roost::transfer {
 namespace {
-
-bool is_folder(const std::string& path) {
-  struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-}
 
 std::uint64_t make_file(const Item& item, const Fill& fill, const std::string& path,
                         const std::string& name) {
@@ -36,14 +32,14 @@ std::uint64_t make_file(const Item& item, const Fill& fill, const std::string& p
 
 std::vector<std::string> make_folders(const std::string& path, mode_t mode) {
   std::vector<std::string> missing;
-  for (std::string folder = path; !folder.empty() && !is_folder(folder); folder = parent_path(folder)) {
+  for (std::string folder = path; !folder.empty() && !os::is_folder(folder); folder = parent_path(folder)) {
     missing.insert(missing.begin(), folder);
   }
   for (const std::string& folder : missing) {
     // Its owner must be able to fill it, and a job beside this one may have made it first.
     if (::mkdir(folder.c_str(), folder == path ? mode | S_IRWXU : 0777) == 0) continue;
     const int code = errno == EEXIST ? ENOTDIR : errno;
-    if (is_folder(folder)) continue;
+    if (os::is_folder(folder)) continue;
     errno = code;
     os::throw_errno("make the folder", folder);
   }

@@ -29,7 +29,7 @@ def test_node_specs_chunks_and_procs_make_gangs_whose_script_runs_once(lab):
 def test_a_node_that_lacks_the_submitters_home_uses_its_own_also_for_pbsdsh(lab):
     head, *_ = lab.cluster(2)
     own, shared = pwd.getpwuid(os.getuid()).pw_dir, lab.shared
-    where = "echo $HOME $(pwd) $ROOST_TAKES_NODES_HOME\n"
+    where = "echo $HOME $(pwd)\n"
     head.run("qsub", "-V", stdin=where)
     head.run("qsub", "-d", str(shared), stdin=where)
     head.run("qsub", stdin=where, env={"HOME": str(shared)})

@@ -16,6 +16,7 @@
 #include "dialects/gridengine/site.h"
 #include "protocol/phases.h"
 #include "protocol/ranges.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -160,7 +161,7 @@ void write_account(term::Output& out, const Account& account) {
   };
   const auto number = [&](std::string_view key, std::int64_t value) { word(key, std::to_string(value)); };
   const auto date = [&](std::string_view key, std::int64_t seconds) {
-    line(key, posix::format_time("%a %b %e %H:%M:%S %Y", seconds * 1000));
+    line(key, text::calendar_time("%a %b %e %H:%M:%S %Y", seconds * 1000));
   };
   const auto time = [&](std::string_view key, std::int64_t milliseconds) {
     line(key, fmt::format("{}.{:03}s", milliseconds / 1000, milliseconds % 1000));

@@ -14,6 +14,7 @@
 #include "dialects/gridengine/xml_writer.h"
 #include "launch/stream_names.h"
 #include "submit/words.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -82,7 +83,7 @@ void add_row(JobDetails& job, const posix::Row& row, unsigned standing) {
     job.tasks.push_back({task(row.first), row.record.run().started_at(), ads::usage_of(row.record), {}});
   } else if (is_in_error(row.record)) {
     note(job, in_error);
-    const std::string error = posix::format_time("%m/%d/%Y %H:%M:%S [0:0]: ", row.record.phase_since()) +
+    const std::string error = text::calendar_time("%m/%d/%Y %H:%M:%S [0:0]: ", row.record.phase_since()) +
                               row.record.hold().reason();
     for (std::uint32_t at = 0; at < std::min(row.count, most_errors_in_a_row); ++at)
       job.tasks.push_back({task(row.first + at), 0, {}, error});

@@ -10,6 +10,7 @@
 #include "dialects/gridengine/xml_writer.h"
 #include "dialects/posix/listing.h"
 #include "os/identity.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -27,7 +28,7 @@ std::string assignments(const Pairs& pairs) {
 }
 
 std::string date_text(std::int64_t milliseconds) {
-  return posix::format_time("%a %b %e %H:%M:%S %Y", milliseconds);
+  return text::calendar_time("%a %b %e %H:%M:%S %Y", milliseconds);
 }
 
 std::string array_text(const JobDetails& job) {

@@ -7,6 +7,7 @@
 #include "dialects/gridengine/hosts.h"
 #include "dialects/posix/listing.h"
 #include "term/width.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -68,7 +69,7 @@ std::string job_cells(const Columns& columns, const JobLine& line) {
   row += cell(line.name, 10) + cell(line.owner, 12);
   if (columns.extended) row += cell(line.project.empty() ? "NA" : line.project, 16) + "defaultdep ";
   row += cell(line.state, 5);
-  if (!columns.extended || columns.urgency) row += posix::format_time("%m/%d/%Y %H:%M:%S ", line.time);
+  if (!columns.extended || columns.urgency) row += text::calendar_time("%m/%d/%Y %H:%M:%S ", line.time);
   if (columns.urgency) row.append(20, ' ');
   if (columns.extended) row += usage_cells(line) + "    0     0     0     0     0 0.00  ";
   return row;
@@ -192,7 +193,7 @@ void write_job(term::Output& out, const Columns& columns, const JobLine& line, c
 }
 
 void write_job(XmlWriter& xml, const Columns& columns, const JobLine& line, const JobLine::Seat* seat) {
-  const std::string time = posix::format_time("%Y-%m-%dT%H:%M:%S", line.time);
+  const std::string time = text::calendar_time("%Y-%m-%dT%H:%M:%S", line.time);
   const char* stage = !line.seats.empty() ? "running" : line.standing == finished ? "zombie" : "pending";
   for_each_part(columns, line, seat, [&](const Part& part) {
     xml.open(fmt::format("job_list state=\"{}\"", stage));

@@ -11,6 +11,7 @@
 #include "dialects/gridengine/attributes.h"
 #include "dialects/gridengine/job_list.h"
 #include "dialects/posix/listing.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -412,7 +413,7 @@ void describe(const Options& options, std::span<const std::string> command) {
   const posix::Settings& settings = options.settings;
   line("job_number", "unassigned");
   if (settings.starts_after)
-    line("execution_time", posix::format_time("%a %b %e %T %Y", *settings.starts_after * 1000));
+    line("execution_time", text::calendar_time("%a %b %e %T %Y", *settings.starts_after * 1000));
   line("job_name", settings.name.value_or(""));
   for (const auto& [key, attribute] : described_labels)
     line(key, options.label(attribute),

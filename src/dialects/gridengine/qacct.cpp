@@ -18,6 +18,7 @@
 #include "dialects/posix/request.h"
 #include "os/identity.h"
 #include "term/width.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -75,7 +76,7 @@ std::optional<std::string_view> asked_of(const Flags& flags, std::string_view fl
 /// A time without a year is in this one, where `qsub -a` would take the next to come.
 std::int64_t time_of(std::string_view text) {
   const std::size_t digits = std::min(text.find('.'), text.size());
-  const std::string year = digits == 8 ? posix::format_time("%Y", to_millis(current_time())) : "";
+  const std::string year = digits == 8 ? text::calendar_time("%Y", to_millis(current_time())) : "";
   const auto time = digits < 8 ? std::nullopt : posix::parse_start_time(year + std::string{text}, 0);
   if (time) return *time;
   throw Refusal{fmt::format("Invalid format of date/hour-minute field: \"{}\" is not [[CC]YY]MMDDhhmm[.SS]",

@@ -11,6 +11,7 @@
 #include "dialects/gridengine/site.h"
 #include "dialects/posix/caller.h"
 #include "dialects/posix/script.h"
+#include "os/environment.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -57,8 +58,6 @@ constexpr Usage qselect_usage{"qselect", "List queues on hosts, as Grid Engine d
 /// The queues that FSL's fsl_sub submits to. It runs a threaded job only in one that `qstat -g c -pe` lists.
 constexpr std::string_view queues_of_fsl[] = {"long.q", "short.q", "verylong.q", "veryshort.q"};
 
-using posix::variable;
-
 void add_defaults(Flags& flags, const std::string& path) {
   if (::access(path.c_str(), R_OK) != 0) return;
   const posix::Script file = posix::read_script(path);
@@ -75,7 +74,7 @@ void add_defaults(Flags& flags, const std::string& path) {
 
 std::size_t queue_width(std::span<const QueueInstance> instances, std::span<const JobLine> lines) {
   constexpr int usual = 30, least = 10, most = 1000;
-  const int asked = text::to_number<int>(variable("SGE_LONG_QNAMES")).value_or(usual);
+  const int asked = text::to_number<int>(os::variable("SGE_LONG_QNAMES")).value_or(usual);
   if (asked != -1) return static_cast<std::size_t>(std::clamp(asked, least, most));
   std::size_t widest = usual;
   for (const QueueInstance& instance : instances) widest = std::max(widest, instance.name().size());
@@ -190,9 +189,9 @@ void write_view(term::Output& out, client::Pool& pool, const Flags& flags) {
 
 int show_status(const Flags& typed) {
   Flags flags = typed;
-  add_defaults(flags, variable("HOME") + "/.sge_qstat");
-  add_defaults(flags,
-               fmt::format("{}/{}/common/sge_qstat", variable("SGE_ROOT"), variable("SGE_CELL", "default")));
+  add_defaults(flags, os::variable("HOME") + "/.sge_qstat");
+  add_defaults(flags, fmt::format("{}/{}/common/sge_qstat", os::variable("SGE_ROOT"),
+                                  os::variable("SGE_CELL", "default")));
   client::Pool pool;
   term::Output out{STDOUT_FILENO};
   (flags.has("-j") ? write_job_details : write_view)(out, pool, flags);

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "dialects/gridengine/waiting.h"
+#include "os/environment.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -56,10 +57,9 @@ class Includer {
 
 /// The weakest comes first.
 std::vector<std::string> default_request_files() {
-  using posix::variable;
   std::vector<std::string> paths = {
-      fmt::format("{}/{}/common/sge_request", variable("SGE_ROOT"), variable("SGE_CELL", "default")),
-      fmt::format("{}/.sge_request", variable("HOME")), ".sge_request"};
+      fmt::format("{}/{}/common/sge_request", os::variable("SGE_ROOT"), os::variable("SGE_CELL", "default")),
+      fmt::format("{}/.sge_request", os::variable("HOME")), ".sge_request"};
   std::erase_if(paths, [](const std::string& path) { return ::access(path.c_str(), F_OK) != 0; });
   return paths;
 }

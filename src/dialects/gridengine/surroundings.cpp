@@ -12,7 +12,9 @@
 #include "dialects/gridengine/attributes.h"
 #include "dialects/gridengine/places.h"
 #include "launch/stream_names.h"
+#include "os/environment.h"
 #include "os/identity.h"
+#include "os/tree.h"
 #include "protocol/run_variables.h"
 #include "protocol/staging.h"
 #include "text/printable.h"
@@ -21,7 +23,6 @@
 namespace roost::gridengine {
 namespace {
 
-using posix::is_folder;
 using posix::Pattern;
 
 constexpr std::size_t npos = std::string_view::npos;
@@ -74,7 +75,7 @@ class Paths {
     Pattern path = pattern(typed, true, names_node);
     if (!path.for_job(0, 0).starts_with('/')) path = pattern_of(directory + '/', names_node) + path;
     const std::string example = path.for_job(0, 0);
-    if (is_input || (!example.ends_with('/') && !is_folder(example))) return path;
+    if (is_input || (!example.ends_with('/') && !os::is_folder(example))) return path;
     return path + (example.ends_with('/') ? "" : "/") + file_name(flag[1], names_node);
   }
 
@@ -146,7 +147,7 @@ Streams streams_of(Options& options, const Owner& owner, const protocol::PoolInf
   Streams streams{.directory = owner.home};
   if (const std::string typed = options.label(label::directory); !typed.empty()) {
     // That of -cwd is a real folder's name, whatever it looks like.
-    streams.directory = std::filesystem::absolute(is_folder(typed) ? typed : paths.expand(typed));
+    streams.directory = std::filesystem::absolute(os::is_folder(typed) ? typed : paths.expand(typed));
     options.settings.labels[label::directory] = streams.directory;
   }
   const std::string outputs = options.label(label::output_paths) + options.label(label::error_paths);
@@ -230,7 +231,7 @@ std::map<std::string, Pattern> submit_variables(const Owner& owner, const protoc
 }
 
 std::vector<std::string> exported_variables() {
-  std::vector<std::string> entries = posix::whole_environment();
+  std::vector<std::string> entries = os::whole_environment();
   std::erase_if(entries, [](const std::string& entry) {
     const std::string_view name = split_pair(entry).first;
     return name == "PE" || name == "TMPDIR" || name == "TMP" || name.starts_with("SGE_STD");

@@ -1,8 +1,6 @@
 #include "dialects/posix/listing.h"
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <map>
 
 #include <fmt/core.h>
@@ -153,14 +151,6 @@ std::string fit(std::string_view text, std::size_t columns) {
 std::string clock_text(std::int64_t seconds) {
   seconds = std::max<std::int64_t>(seconds, 0);
   return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-}
-
-std::string format_time(const char* format, std::int64_t milliseconds) {
-  const std::time_t seconds = milliseconds / 1000;
-  std::tm local{};
-  ::localtime_r(&seconds, &local);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), format, &local)};
 }
 
 }  // namespace roost::posix

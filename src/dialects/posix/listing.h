@@ -72,7 +72,4 @@ std::string fit(std::string_view text, std::size_t columns);
 /// "01:30:00". The hours may take more digits.
 std::string clock_text(std::int64_t seconds);
 
-/// As strftime, in local time.
-std::string format_time(const char* format, std::int64_t milliseconds);
-
 }  // namespace roost::posix

@@ -263,10 +263,4 @@ std::optional<std::int64_t> parse_start_time(std::string_view text, std::int64_t
   return std::mktime(&wanted);
 }
 
-std::vector<std::string> whole_environment() {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  return entries;
-}
-
 }  // namespace roost::posix

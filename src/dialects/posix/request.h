@@ -109,7 +109,4 @@ void spread_cores(Needs& needs, std::int64_t cores, const protocol::PoolInfo& po
 /// Reads POSIX's [[[[CC]YY]MM]DD]hhmm[.SS] as the next such local time, in seconds since 1970.
 std::optional<std::int64_t> parse_start_time(std::string_view text, std::int64_t now);
 
-/// This process's own, as NAME=VALUE.
-std::vector<std::string> whole_environment();
-
 }  // namespace roost::posix

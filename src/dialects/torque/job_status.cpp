@@ -19,6 +19,7 @@
 #include "dialects/torque/surroundings.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
+#include "text/calendar.h"
 #include "text/strings.h"
 
 namespace roost::torque {
@@ -326,7 +327,7 @@ std::string comment_on(const ListedJob& job) {
     return "Not Running: " + client::obstacle_phrase(*job.why_it_waits, job.server.info);
   if (job.is_summary()) return "";
   if (std::string why = job.state == 'C' ? why_it_ended(job) : ""; !why.empty()) return why;
-  return job.shows_run() ? posix::format_time("Job started on %a %b %d at %H:%M", record.run().started_at())
+  return job.shows_run() ? text::calendar_time("Job started on %a %b %d at %H:%M", record.run().started_at())
                          : "";
 }
 

@@ -9,6 +9,7 @@
 #include "dialects/torque/job_status.h"
 #include "dialects/torque/node_specs.h"
 #include "dialects/torque/status_commands.h"
+#include "text/calendar.h"
 #include "text/strings.h"
 
 namespace roost::torque {
@@ -192,7 +193,7 @@ class Criteria {
     constexpr std::size_t month_to_minute = 8;
     const std::int64_t now_ms = to_millis(current_time());
     const bool lacks_year = date.substr(0, date.find('.')).size() == month_to_minute;
-    const std::string year = lacks_year ? posix::format_time("%Y", now_ms) : "";
+    const std::string year = lacks_year ? text::calendar_time("%Y", now_ms) : "";
     const std::optional<std::int64_t> seconds =
         posix::parse_start_time(year + std::string{date}, now_ms / 1000);
     return seconds ? std::to_string(*seconds) : "";

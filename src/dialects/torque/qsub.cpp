@@ -14,6 +14,7 @@
 #include "dialects/torque/job_commands.h"
 #include "dialects/torque/launcher.h"
 #include "macro/expand.h"
+#include "os/tree.h"
 #include "protocol/phases.h"
 #include "term/output.h"
 #include "text/printable.h"
@@ -136,7 +137,7 @@ Folders settle_folders(Options& options) {
   for (const auto& [flag, folder] : {std::pair{"-d", &options.start_folder}, {"-w", &options.work_folder}}) {
     if (folder->empty()) continue;
     *folder = folders.resolve(*folder);
-    if (!is_folder(*folder)) refuse_value(flag, *folder, "there is no such folder");
+    if (!os::is_folder(*folder)) refuse_value(flag, *folder, "there is no such folder");
   }
   if (!options.work_folder.empty()) folders.work = options.work_folder;
   if (!options.start_folder.empty()) options.settings.labels[attribute::init_work_dir] = options.start_folder;

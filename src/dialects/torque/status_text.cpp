@@ -8,6 +8,7 @@
 #include "dialects/torque/node_specs.h"
 #include "term/width.h"
 #include "term/xml.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -39,8 +40,8 @@ void append_folded(std::string& out, std::string_view value, std::size_t column)
 
 std::string shown_value(const Attribute& attribute) {
   if (!attribute.is_time) return text::printable(attribute.value);
-  return posix::format_time("%a %b %e %H:%M:%S %Y",
-                            text::to_number<std::int64_t>(attribute.value).value_or(0) * 1000);
+  return text::calendar_time("%a %b %e %H:%M:%S %Y",
+                             text::to_number<std::int64_t>(attribute.value).value_or(0) * 1000);
 }
 
 }  // namespace

@@ -8,7 +8,9 @@
 
 #include "client/nodes.h"
 #include "model/hosts.h"
+#include "os/environment.h"
 #include "os/identity.h"
+#include "os/tree.h"
 #include "text/strings.h"
 
 namespace roost::torque {
@@ -108,7 +110,7 @@ std::vector<std::string> shared_variables(const Options& options, const Identity
                                           const protocol::PoolInfo& pool) {
   std::map<std::string, std::string> variables{
       {"HOME", folders.home}, {"USER", pool.user()}, {"LOGNAME", pool.user()}};
-  for (const std::string& entry : posix::whole_environment()) {
+  for (const std::string& entry : os::whole_environment()) {
     const std::string name = entry.substr(0, entry.find('='));
     if (name.size() == entry.size() || name.starts_with("PBS_O_") || std::ranges::count(jobs_own, name) > 0)
       continue;
@@ -170,7 +172,7 @@ Pattern stream_path(Stream stream, std::string_view typed, const Identity& job, 
   if (!path.for_job(0, 0).starts_with('/')) path = Pattern{base} + "/" + path;
 
   const std::string sample = path.for_job(0, 0);
-  const bool has_default_name = sample.ends_with('/') || is_folder(sample);
+  const bool has_default_name = sample.ends_with('/') || os::is_folder(sample);
   if (has_default_name) {
     // The rest of the name must fit too.
     constexpr std::size_t longest_stem = 230;

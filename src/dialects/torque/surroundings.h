@@ -59,8 +59,6 @@ struct Mention {
 /// Takes the first one off the text, with what stands before it.
 std::optional<Mention> take_mention(std::string_view& text);
 
-using posix::is_folder;
-
 /// Whether -k keeps the stream in the home folder.
 bool is_kept(Stream stream, std::string_view keep_files);
 
