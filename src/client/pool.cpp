@@ -149,6 +149,14 @@ ControllerAway::ControllerAway(const std::string& why)
                                      "Running jobs carry on, and this node keeps trying.",
                                      why)} {}
 
+bool Pool::try_system_pool() {
+  os::File socket = os::connect_to(home_.daemon_socket());
+  if (!socket) return false;
+  check_listener(socket, home_);
+  socket_ = std::move(socket);
+  return was_reached_ = true;
+}
+
 void Pool::await_system_pool() {
   const bool outlasts = was_reached_ && outlasts_until_;
   const Clock::time_point start = Clock::now();
@@ -157,12 +165,7 @@ void Pool::await_system_pool() {
   for (auto pause = 10ms;; pause = std::min(pause * 2, 250ms)) {
     // Even the first try waits if we were cut off, or a daemon that hangs up on us would be called in a spin.
     if (was_reached_ || pause > 10ms) std::this_thread::sleep_for(pause);
-    if (os::File socket = os::connect_to(home_.daemon_socket())) {
-      check_listener(socket, home_);
-      socket_ = std::move(socket);
-      was_reached_ = true;
-      return;
-    }
+    if (try_system_pool()) return;
     if (Clock::now() >= deadline) throw PoolStopped{home_};
     if (outlasts && !std::exchange(has_told_of_outage_, true))
       std::fputs("roost: the system pool is not running; waiting for it. Running jobs carry on.\n", stderr);
@@ -171,8 +174,13 @@ void Pool::await_system_pool() {
 
 void Pool::connect() {
   reader_ = {};
-  if (home_.is_shared()) return await_system_pool();
+  if (home_.is_shared()) {
+    if (!only_watches_) return await_system_pool();
+    if (!try_system_pool()) throw PoolStopped{home_};
+    return;
+  }
   socket_ = os::connect_to(home_.daemon_socket());
+  if (!socket_ && only_watches_) throw PoolStopped{home_};
   if (!socket_) socket_ = start_daemon(home_);
   if (socket_ && os::peer_user(socket_.fd()) != ::geteuid()) {
     socket_.close();
@@ -216,7 +224,7 @@ std::optional<protocol::Reply> Pool::exchange(const std::string& request) {
     if (!lost_at) lost_at = now;
     const Clock::time_point usual =
         was_served_ || was_cut_off_ ? *lost_at + patience_once_reached : asked_at + patience_at_first;
-    if (now >= outlasts_until_.value_or(usual)) throw ControllerAway{why};
+    if (only_watches_ || now >= outlasts_until_.value_or(usual)) throw ControllerAway{why};
     if (outlasts_until_ && now >= *lost_at + hiccup && !std::exchange(has_told_of_outage_, true))
       fmt::print(stderr, "roost: {}; waiting for it. Running jobs carry on.\n", why);
     std::this_thread::sleep_for(pause);
@@ -229,7 +237,8 @@ std::optional<protocol::Reply> Pool::exchange_once(const std::string& request) {
   if (const auto frame = reader_.receive(socket_.fd())) {
     protocol::Reply reply = decode(*frame);
     if (!reply.has_stopping()) return reply;
-    if (!home_.is_shared()) throw PoolStopped{home_};
+    // A view may find that word long after the pool has been started again.
+    if (!home_.is_shared() && !only_watches_) throw PoolStopped{home_};
   }
   socket_.close();
   return std::nullopt;

@@ -71,6 +71,10 @@ class Pool {
   /// the system pool once that has answered.
   void outlast_outages(Clock::time_point until = Clock::time_point::max()) { outlasts_until_ = until; }
 
+  /// For views that stay open: no call starts the pool, waits out an outage or prints anything. It throws
+  /// PoolStopped or ControllerAway, and the next call tries again.
+  void only_watch() { only_watches_ = true; }
+
   /// After a call: becomes readable when the daemon stops or dies, for those who wait in poll() on other
   /// things.
   int socket() const { return socket_.fd(); }
@@ -82,6 +86,7 @@ class Pool {
   protocol::PoolInfo ask_for_pool(const protocol::Request& request);
   void connect();
   void await_system_pool();
+  bool try_system_pool();
   void match_our_limits();
   /// Returns nothing, and drops the connection, if the daemon has gone.
   std::optional<protocol::Reply> exchange(const std::string& request);
@@ -92,6 +97,7 @@ class Pool {
   os::FrameReader reader_;
   std::optional<Caller> caller_;
   std::optional<Clock::time_point> outlasts_until_;
+  bool only_watches_ = false;
   bool was_reached_ = false, has_told_of_outage_ = false;
   /// Whether any call has had its answer, and whether the last may have been carried out without one.
   bool was_served_ = false, was_cut_off_ = false;

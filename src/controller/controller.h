@@ -27,6 +27,7 @@
 #include "controller/waiting.h"
 #include "controller/watches.h"
 #include "protocol/call.pb.h"
+#include "scheduler/forecast.h"
 #include "scheduler/scheduler.h"
 
 namespace roost::controller {
@@ -122,6 +123,7 @@ class Controller {
   protocol::PoolInfo describe(const Asker& asker, Time now) const;
   void describe(const Nodes::Known& node, const Asker& asker, protocol::PoolInfo::NodeStatus& status,
                 Time now) const;
+  protocol::Glance glance(const Asker& asker, Time now) const;
 
   // acts.cpp
   Acting plan_act(const Asker& asker, protocol::Act request) const;
@@ -249,6 +251,7 @@ class Controller {
   std::map<Caller, Retrying> retries_;
   /// They are answered after a pass that has seen all of the asker's jobs.
   Rota<Explaining> questions_;
+  scheduler::SharedForecast forecast_;
 
   Members members_;
   /// The first that no earlier controller can have known.

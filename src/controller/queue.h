@@ -32,7 +32,11 @@ class Queue {
   const std::string& owner_of(SetId id) const { return sets_.at(id).info.owner(); }
   Load load_of(const std::string& owner) const;
   std::shared_ptr<const ads::JobAds> ads(SetId id);
+  /// These two are over the sets that have jobs in the queue. The second is by name.
   protocol::Counts counts() const;
+  std::vector<protocol::Tally> tallies() const;
+  /// Some of them may have just finished.
+  const std::map<SetId, store::Set>& sets() const { return sets_; }
   /// The range's jobs that have yet to finish. It may stop counting when it has found `enough` that are not
   /// held.
   protocol::Counts unfinished(const protocol::Range& range,
@@ -81,6 +85,7 @@ class Queue {
   using Stretches = std::map<JobId, protocol::Stretch>;
   struct Owned {
     Load load;
+    protocol::Tally tally;
     /// The most recently used first. Each takes far more memory than its submission, and may be slow to make
     /// again, so only its owner's other sets can push it out.
     std::list<std::pair<SetId, std::shared_ptr<const ads::JobAds>>> ads;

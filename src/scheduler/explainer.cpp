@@ -102,12 +102,7 @@ protocol::Explanation Explainer::explain(bool in_full) {
   if (!in_full) return std::move(found_);
 
   find_remedy();
-  if (!found_.never() && !awaits_node) {
-    const Forecast forecast{scheduler_, job_, now_};
-    if (forecast.start) found_.set_expected_start(to_millis(*forecast.start));
-    found_.set_is_guess(forecast.is_guess);
-    found_.set_starts_before(forecast.starts_before);
-  }
+  if (!found_.never() && !awaits_node) Forecast{scheduler_, {&job_, 1}, now_}.starts[job_].add_to(found_);
   return std::move(found_);
 }
 

@@ -57,6 +57,7 @@ class Store {
   protocol::Sets list_sets(const protocol::ListSets& request);
   protocol::StoredSets get_submissions(const protocol::GetSubmissions& request);
   protocol::JobPage list_history(const protocol::ListJobs& request);
+  protocol::RunPage list_runs(const protocol::ListRuns& request);
 
   /// The selected sets that exist, each with those rows of its history that are in one of the phases.
   std::vector<Recalled> recall(const protocol::Selection& selection, std::span<const protocol::Phase> phases);

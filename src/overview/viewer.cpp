@@ -1,0 +1,1 @@
+#include "overview/viewer.h"
