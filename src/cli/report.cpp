@@ -207,6 +207,11 @@ constexpr Example examples[] = {
 
 }  // namespace
 
+Json report_json(Jobs& jobs, const Selection& selection, std::uint64_t most) {
+  const Survey survey = Survey::of(jobs, selection, most);
+  return report_json(selection, jobs.count(selection), survey, advise(survey));
+}
+
 constexpr Command report_command{
     .name = "report",
     .elsewhere = "seff efficiency usage stats profile sstat",

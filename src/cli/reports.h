@@ -14,6 +14,11 @@ Json set_json(const protocol::SetInfo& set, std::string_view reason = {}, std::s
 Json job_json(const Job& job, Time now, std::string_view reason, std::string_view warning = {},
               const Json& dag = {});
 
+/// As `roost why --json`, but without the arguments of the caller's own processes outside the queue.
+Json public_why_json(Jobs& jobs, const Selection& selection);
+/// As `roost report --json`, having looked at `most` of the jobs.
+Json report_json(Jobs& jobs, const Selection& selection, std::uint64_t most);
+
 /// Lists the first few of the jobs that failed, are held or lost a dependency, with the reasons.
 void list_troubles(term::Output& out, Jobs& jobs, const Selection& selection, const protocol::Counts& counts);
 

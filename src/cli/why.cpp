@@ -274,6 +274,12 @@ constexpr Example examples[] = {
 
 }  // namespace
 
+Json public_why_json(Jobs& jobs, const Selection& selection) {
+  Finding found = examine(jobs, selection);
+  for (protocol::Outsider& process : *found.why.mutable_outsiders()) process.clear_arguments();
+  return finding_json(found, jobs.count(selection));
+}
+
 constexpr Command why_command{
     .name = "why",
     .elsewhere = "explain analyze analyse diagnose checkjob showstart",

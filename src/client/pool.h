@@ -74,6 +74,8 @@ class Pool {
   /// For views that stay open: no call starts the pool, waits out an outage or prints anything. It throws
   /// PoolStopped or ControllerAway, and the next call tries again.
   void only_watch() { only_watches_ = true; }
+  /// For what is shown to strangers: caller() then owns no job, so nothing is read from an owner's files.
+  void pose_as_anyone() { caller_ = {.name = "(anyone)", .is_administrator = false}; }
 
   /// After a call: becomes readable when the daemon stops or dies, for those who wait in poll() on other
   /// things.
