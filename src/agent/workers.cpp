@@ -42,7 +42,7 @@ os::File start_log_worker(const Home& home, const std::string& scratch_root, con
                           int journal, const std::string& stands_in_for) {
   std::string lock = home.is_shared() ? folder_of(user, scratch_root) + "/worker.lock" : home.worker_lock();
   if (!stands_in_for.empty()) lock += "." + stands_in_for;
-  return start_worker(home, scratch_root, user, {"logs", lock}, journal);
+  return start_worker(home, scratch_root, user, {"logs", lock, home.path()}, journal);
 }
 
 os::File start_answering_worker(const Home& home, const std::string& scratch_root, const std::string& user,

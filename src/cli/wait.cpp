@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 
 #include "ads/values.h"
-#include "classad/evaluate.h"
+#include "ads/wishes.h"
 #include "cli/advice.h"
 #include "cli/arguments.h"
 #include "cli/card_state.h"
@@ -22,7 +22,6 @@
 #include "client/cards.h"
 #include "client/dags.h"
 #include "client/jobs.h"
-#include "model/codes.h"
 #include "protocol/phases.h"
 #include "term/progress.h"
 #include "text/printable.h"
@@ -39,14 +38,6 @@ constexpr Duration redraw_interval = 200ms;
 /// Without a bar there is nothing to do between looks for jobs that are stuck.
 constexpr Duration first_look = 1s;
 constexpr Duration longest_between_looks = 30s;
-
-bool will_be_released(const Job& job, Time now) {
-  if (HoldCode{job.record.hold().code()} == HoldCode::user_request) return false;
-  const auto is_true_at = [&](Time time) {
-    return classad::is_true("PeriodicRelease", {.my = &job.ad, .now = to_seconds(time)});
-  };
-  return is_true_at(now) || is_true_at(now + 24h);
-}
 
 bool is_standstill(const protocol::Obstacle& obstacle) {
   return obstacle.kind() == protocol::Obstacle::DRAINING || obstacle.kind() == protocol::Obstacle::TROUBLE;
@@ -90,9 +81,10 @@ class Waiter {
         pool_, client::Listing::queue, selection.message(), [&](const protocol::Stretch& some) {
           const protocol::JobRecord& record = some.record();
           // A job that is no longer held has been released since the daemon's answer.
-          awaits = record.phase() == protocol::HELD
-                       ? will_be_released(jobs.make(protocol::first_job(some), record), jobs.now())
-                       : !protocol::is_finished(record.phase());
+          awaits =
+              record.phase() == protocol::HELD
+                  ? ads::will_be_released(jobs.make(protocol::first_job(some), record).ad, record, jobs.now())
+                  : !protocol::is_finished(record.phase());
           return !awaits;
         });
     return awaits;

@@ -197,6 +197,7 @@ bool Controller::carry_out(const Act& request, Change& change) {
     default: return false;
   }
   patrol_.consider(*queue_.ads(change.jobs.set()), change.jobs, change.now);
+  notices_.consider(change.jobs);
   return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "controller/needs.h"
 #include "controller/outside.h"
+#include "protocol/notice.pb.h"
 
 namespace roost::controller {
 namespace {
@@ -29,6 +30,7 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
       queue_{std::move(recovered.sets), std::move(recovered.queue)},
       keys_{recovered.keys},
       outbox_{counters_.next_log_entry},
+      notices_{queue_, recovered.notice_drafts},
       members_{std::move(recovered.members), std::move(recovered.invitations)},
       first_new_set_{counters_.next_set},
       leases_{options_.policy, now},
@@ -159,7 +161,12 @@ void Controller::apply(Change change) {
   watches_.note_change(range);
   if (!followers_.empty())
     followers_.note(*queue_.find_set(jobs.set()), jobs, &queue_.record(protocol::first_job(jobs)));
+  const bool concerns_notices = notices_.note(change);
   queue_.replace(std::move(change.jobs), change.now);
+  if (concerns_notices) {
+    for (const protocol::Notice& notice : notices_.due(range.set, change.now))
+      outbox_.add(log_writer_of(notice.set()), notice);
+  }
   waiting_.look_again_at(dependents_.note_change(range, phase, have_run, queue_));
   effects_due_ = sooner(effects_due_, change.now + unhurried);
 }
@@ -181,6 +188,7 @@ Effects Controller::take_effects() {
   store::Changes& changes = effects_.changes;
   queue_.take_changes(changes);
   members_.take_changes(changes);
+  notices_.take_changes(changes);
   changes.log_entries = outbox_.take();
   effects_.outcomes_wanted = dependents_.take_questions();
   counters_.next_log_entry = outbox_.next_sequence();

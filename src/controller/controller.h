@@ -17,6 +17,7 @@
 #include "controller/live_runs.h"
 #include "controller/members.h"
 #include "controller/nodes.h"
+#include "controller/notices.h"
 #include "controller/outbox.h"
 #include "controller/pace.h"
 #include "controller/patrol.h"
@@ -241,6 +242,7 @@ class Controller {
   Queue queue_;
   SubmitKeys keys_;
   Outbox outbox_;
+  Notices notices_;
   Dependents dependents_;
   LiveRuns live_runs_;
   Patrol patrol_;

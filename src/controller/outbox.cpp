@@ -7,6 +7,8 @@
 #include "ads/values.h"
 #include "controller/shorten.h"
 #include "eventlog/record_text.h"
+#include "protocol/notice.pb.h"
+#include "protocol/notice_lanes.h"
 #include "protocol/ranges.h"
 #include "protocol/submission.pb.h"
 #include "text/strings.h"
@@ -101,6 +103,18 @@ std::vector<std::uint64_t> Outbox::add(const std::string& writer, const ads::Job
     }
   }
   return used;
+}
+
+void Outbox::add(const std::string& writer, const protocol::Notice& notice) {
+  const auto add_to = [&](std::string_view lane) {
+    protocol::LogEntry& entry = entries_.emplace_back();
+    entry.set_sequence(next_sequence_++);
+    entry.set_user(writer);
+    entry.set_path(std::string{lane});
+    entry.set_notice(notice.SerializeAsString());
+  };
+  if (!notice.addresses().empty()) add_to(protocol::mail_lane);
+  if (!notice.command().empty()) add_to(protocol::command_lane(notice.set().id()));
 }
 
 std::vector<std::uint64_t> Outbox::append(std::vector<protocol::LogEntry> entries) {

@@ -10,6 +10,10 @@
 #include "ads/job_ads.h"
 #include "protocol/worker.pb.h"
 
+namespace roost::protocol {
+class Notice;
+}
+
 namespace roost::controller {
 
 /// Gathers the events of one commit into an entry for each log of each user.
@@ -22,6 +26,9 @@ class Outbox {
   std::vector<std::uint64_t> add(const std::string& writer, const ads::JobAds& ads,
                                  const protocol::Stretch& jobs, std::span<const protocol::Event> events,
                                  const std::string& submit_host);
+
+  /// Adds an entry for its mail and one for its command, as far as it has those.
+  void add(const std::string& writer, const protocol::Notice& notice);
 
   /// Takes over another outbox's entries, and returns their new numbers.
   std::vector<std::uint64_t> append(std::vector<protocol::LogEntry> entries);

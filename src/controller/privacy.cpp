@@ -34,6 +34,7 @@ void erase_if(Entries& entries, Predicate is_unwanted) {
 void hide_environment(protocol::Submission& submission, SetId set) {
   const PublicNames shown = public_names(submission, set);
   submission.clear_environment();
+  submission.clear_notice_environment();
   if (submission.has_command_line()) {
     submission.mutable_command_line()->clear_environment();
     submission.mutable_command_line()->clear_script();

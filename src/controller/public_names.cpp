@@ -91,7 +91,10 @@ void add_computed_names(const protocol::Submission& submission, SetId set, std::
 
 bool is_environment(std::string_view name) {
   name = submit::custom_attribute(name).value_or(name);
-  return text::equal_ignoring_case(name, "Environment") || text::equal_ignoring_case(name, "Env");
+  // A command that notifies is likely to hold the secret address of a chat room.
+  constexpr std::string_view names[] = {"Environment", "Env", "notify_command", "NotifyCommand"};
+  return std::ranges::any_of(names,
+                             [&](std::string_view each) { return text::equal_ignoring_case(name, each); });
 }
 
 PublicNames public_names(const protocol::Submission& submission, SetId set) {

@@ -8,6 +8,7 @@
 #include "controller/needs.h"
 #include "controller/privacy.h"
 #include "controller/shorten.h"
+#include "submit/occasions.h"
 #include "text/printable.h"
 
 namespace roost::controller {
@@ -237,10 +238,17 @@ void Controller::enqueue(Admitted admitted, const std::string& key, Time now) {
   keys_.remember(keyed);
   effects_.changes.submissions.push_back({keyed, admitted.set.submission});
   if (admitted.may_have_policies) patrol_.add(admitted.set.info.owner(), all.set, now);
+  const bool may_ask_for_notices = roost::submit::mentions_notices(*admitted.set.submission);
   queue_.open_set(std::move(admitted.set), std::move(admitted.ads));
   for (Stretch& jobs : admitted.stretches) {
     if (jobs.record().phase() != protocol::WAITING) followers_.note(*queue_.find_set(all.set), jobs);
     queue_.add(std::move(jobs));
+  }
+  if (may_ask_for_notices) {
+    Stretch whole;
+    whole.set_set(all.set);
+    whole.set_count(all.end);
+    notices_.consider(whole);
   }
   waiting_.look_again_at({&all, 1});
   watches_.note_change(all);

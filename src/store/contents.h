@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -56,6 +57,7 @@ struct Changes {
   std::vector<std::uint64_t> unfinished;  ///< Rows of the history.
   std::vector<protocol::LogEntry> log_entries;
   std::vector<protocol::LogMark> log_marks;
+  std::map<SetId, std::string> notice_drafts;  ///< An empty one is removed.
   std::optional<protocol::SchedulerMemory> scheduler_memory;
   std::optional<protocol::Drains> drains;
   std::vector<protocol::Member> members;
@@ -65,8 +67,8 @@ struct Changes {
   std::size_t size() const {
     return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + (drains ? 1 : 0) + submissions.size() +
            sets.size() + queued.size() + dequeued.size() + finished.size() + unfinished.size() +
-           log_entries.size() + log_marks.size() + needs.size() + members.size() + removed_members.size() +
-           (invitations ? 1 : 0);
+           log_entries.size() + log_marks.size() + notice_drafts.size() + needs.size() + members.size() +
+           removed_members.size() + (invitations ? 1 : 0);
   }
 };
 
@@ -76,6 +78,7 @@ struct Recovered {
   std::vector<Set> sets;  ///< Those with jobs in the queue.
   std::vector<protocol::Stretch> queue;
   std::vector<SubmitKey> keys;  ///< Oldest first.
+  std::map<SetId, std::string> notice_drafts;
   protocol::SchedulerMemory scheduler_memory;
   protocol::Drains drains;
   std::vector<protocol::Member> members;

@@ -1,4 +1,4 @@
-// Events on their way to users' logs.
+// Events on their way to users' logs, and notices on theirs to the users.
 #include <set>
 
 #include "store/columns.h"
@@ -11,6 +11,7 @@ void Store::write_outbox(const Changes& changes) {
   for (const protocol::LogEntry& entry : changes.log_entries) {
     db.run("INSERT INTO outbox VALUES(?, ?, ?, ?)", entry.user(), entry.path(), column(entry.sequence()),
            entry.SerializeAsString());
+    if (!entry.notice().empty()) continue;
     // A log's row lasts as long as the newest set that writes to it. Without one, all of the log is doubtful.
     const SetId set = entry.events().empty() ? 0 : entry.events().rbegin()->set();
     db.run(
@@ -23,6 +24,10 @@ void Store::write_outbox(const Changes& changes) {
            column(mark.sequence()));
     db.run("UPDATE logs SET synced_bytes = ? WHERE user = ? AND path = ?", column(mark.offset()), mark.user(),
            mark.path());
+  }
+  for (const auto& [set, draft] : changes.notice_drafts) {
+    draft.empty() ? db.run("DELETE FROM notice_drafts WHERE set_id = ?", set)
+                  : db.run("INSERT OR REPLACE INTO notice_drafts VALUES(?, ?)", set, draft);
   }
 }
 

@@ -49,6 +49,7 @@ constexpr const char* schema = R"sql(
 constexpr const char* cluster_schema = R"sql(
   CREATE TABLE IF NOT EXISTS members(name BLOB PRIMARY KEY, member BLOB NOT NULL);
   CREATE TABLE IF NOT EXISTS invitations(id INTEGER PRIMARY KEY, invitations BLOB NOT NULL);
+  CREATE TABLE IF NOT EXISTS notice_drafts(set_id INTEGER PRIMARY KEY, draft BLOB NOT NULL);
 )sql";
 
 void write_members(Database& db, const Changes& changes) {
@@ -203,6 +204,8 @@ Recovered Store::recover() {
     recovered.members.push_back(decode<protocol::Member>(rows.bytes(0)));
   for (Rows rows = database_.query("SELECT invitations FROM invitations"); rows.next();)
     recovered.invitations = decode<protocol::Invitations>(rows.bytes(0));
+  for (Rows rows = database_.query("SELECT set_id, draft FROM notice_drafts"); rows.next();)
+    recovered.notice_drafts.emplace(static_cast<SetId>(rows.integer(0)), rows.bytes(1));
   const std::int64_t oldest = std::int64_t{recovered.counters.next_set} - column(remembered_keys);
   for (Rows rows = database_.query("SELECT key, id FROM submissions WHERE id >= ? ORDER BY id", oldest);
        rows.next();) {

@@ -159,7 +159,9 @@ constexpr auto commands = std::to_array<Command>({
     {"cron_day_of_week", "CronDayOfWeek", Type::text, none},
 
     // Mail and logs.
-    {"notification", "JobNotification", ruled, unenforced},
+    {"notification", "JobNotification"},
+    {"notify_on", "NotifyOn"},
+    {"notify_command", "NotifyCommand"},
     {"notify_user", "NotifyUser", Type::text},
     {"email_attributes", "EmailAttributes", list},
     {"log_xml", "UserLogUseXML", boolean, unenforced},

@@ -1,6 +1,7 @@
 // When a job starts, stops and runs again, and whose account it runs on.
 #include <fmt/core.h>
 
+#include "submit/occasions.h"
 #include "submit/quoting.h"
 #include "submit/rules.h"
 #include "text/strings.h"
@@ -71,9 +72,22 @@ void set_deferral(Draft& job) {
 }
 
 void set_notification(Draft& job) {
-  if (const std::optional<Given> given = job.value("notification")) {
-    job.set("JobNotification",
-            static_cast<int>(given->one_of({"Never", "Always", "Complete", "Error", "Start"})));
+  const std::optional<Given> notification = job.value("notification");
+  if (notification) {
+    const auto when =
+        static_cast<int>(notification->one_of({"Never", "Always", "Complete", "Error", "Start"}));
+    job.set("JobNotification", when);
+    if (when == 0) return;  // That is how a DAG silences its nodes.
+  }
+  const std::optional<Given> command = job.value("notify_command");
+  if (command)
+    job.set("NotifyCommand", command->text.starts_with('"') ? new_syntax_words(*command) : command->text);
+  if (const std::optional<Given> given = job.value("notify_on")) {
+    const std::string words{unquoted(given->text)};
+    if (!Occasions::parse(words)) given->fail_to_be(fmt::format("some of {}", Occasions::known_words));
+    job.set("NotifyOn", words);
+  } else if (command && !notification) {
+    job.set("NotifyOn", "end");
   }
 }
 
@@ -123,7 +137,7 @@ constexpr Rule rules[] = {
     {"OnExitRemove OnExitHold JobMaxRetries JobSuccessExitCode", set_exit_policy},
     {"KillSig", set_kill_signal},
     {"DeferralTime", set_deferral},
-    {"JobNotification", set_notification},
+    {"JobNotification NotifyOn NotifyCommand", set_notification},
     {"AcctGroup AcctGroupUser AccountingGroup NiceUser", set_accounting},
     {"MaxJobsPerMachine", set_jobs_per_machine},
     {"RoostAfter RoostAfterAny RoostAfterStart RoostAfterFailure", set_prerequisites},

@@ -33,10 +33,10 @@ std::optional<transfer::Ending> parse_ending(std::string_view word) {
   return std::nullopt;
 }
 
-int write_logs(const std::string& lock_path) {
+int write_logs(const std::string& lock_path, const std::string& home) {
   ::umask(0);  // Each log is made under its own submitter's.
   try {
-    serve_logs(STDIN_FILENO, lock_path);
+    serve_logs(STDIN_FILENO, lock_path, {}, home);
     return 0;
   } catch (const std::exception& error) {
     fmt::print(stderr, "roost-worker: {}\n", text::printable(error.what()));
@@ -99,7 +99,9 @@ int run_command(std::span<const std::string> arguments) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   if (arguments.size() == 1 && arguments[0] == "answer") return answer_call();
-  if (arguments.size() == 2 && arguments[0] == "logs") return write_logs(arguments[1]);
+  // A daemon that has outlived an upgrade names no home.
+  if ((arguments.size() == 2 || arguments.size() == 3) && arguments[0] == "logs")
+    return write_logs(arguments[1], arguments.size() == 3 ? arguments[2] : "");
   if (arguments.size() == 2 && arguments[0] == "stage-in") return stage(arguments[1], std::nullopt);
   if (arguments.size() == 3 && arguments[0] == "stage-out") {
     if (const auto ending = parse_ending(arguments[2])) return stage(arguments[1], ending);
@@ -111,7 +113,7 @@ int run_command(std::span<const std::string> arguments) {
   }
   std::fputs(
       "roost-worker handles users' files for roostd, which starts it.\n"
-      "Usage: roost-worker logs LOCKFILE\n"
+      "Usage: roost-worker logs LOCKFILE [HOME]\n"
       "       roost-worker answer\n"
       "       roost-worker stage-in PLANFILE\n"
       "       roost-worker stage-out PLANFILE exit=N|signal=N|stopped\n"

@@ -11,6 +11,7 @@
 #include "os/error.h"
 #include "os/frames.h"
 #include "os/lock.h"
+#include "worker/notice_desk.h"
 
 namespace roost::worker {
 namespace {
@@ -19,6 +20,8 @@ constexpr std::size_t most_threads = 64;
 
 // How long a worker that is ending waits for a mount that does not answer. Its successor waits as long.
 constexpr std::chrono::seconds patience{10};
+// A notifier carries on without us, and our successor finds out what it has done.
+constexpr std::chrono::seconds patience_with_notifiers{2};
 
 struct Readable {
   bool socket, threads;
@@ -45,7 +48,7 @@ bool peer_has_gone(int socket) {
 class Orders {
  public:
   /// Returns false at the end of the socket.
-  bool take(int socket, LogWriter& writer) {
+  bool take(int socket, LogWriter& writer, NoticeDesk& notices) {
     if (!frames_.fill(socket)) return false;
     bool is_whole = false;
     while (const auto frame = frames_.next()) {
@@ -53,7 +56,9 @@ class Orders {
       if (!gathered_.MergeFromString(*frame)) throw std::runtime_error{"the daemon sent a malformed order"};
       is_whole = gathered_.doubtful_size() == doubts;
     }
-    if (is_whole) writer.accept(std::exchange(gathered_, {}));
+    if (!is_whole) return true;
+    notices.take_from(gathered_, Clock::now());
+    writer.accept(std::exchange(gathered_, {}));
     return true;
   }
 
@@ -63,35 +68,45 @@ class Orders {
 };
 
 /// If the daemon has gone, the next one finds out from the logs themselves.
-void send_reports(int socket, LogWriter& writer) {
-  for (const protocol::LogReport& report : writer.take_reports())
+void send_reports(int socket, const std::vector<protocol::LogReport>& reports) {
+  for (const protocol::LogReport& report : reports)
     std::ignore = os::send_frame(socket, report.SerializeAsString());
 }
 
 }  // namespace
 
-void serve_logs(int socket, const std::string& lock_path, Delays delays) {
+void serve_logs(int socket, const std::string& lock_path, Delays delays, const std::string& home) {
   const os::File lock = os::lock_file(lock_path);
   // While we waited, a later daemon's worker may have come first and carried out these same orders.
   if (peer_has_gone(socket)) return;
 
   Threads threads{most_threads};
   LogWriter writer{threads, delays};
+  NoticeDesk notices{threads, std::bind_front(run_notifier, home, lock_path + ".notices")};
+  const auto start_due = [&] {
+    const auto for_logs = writer.start_due(), for_notices = notices.start_due(Clock::now());
+    send_reports(socket, writer.take_reports());
+    send_reports(socket, notices.take_reports());
+    return for_logs && for_notices ? std::min(for_logs, for_notices) : std::max(for_logs, for_notices);
+  };
   Orders orders;
   for (bool open = true; open;) {
-    const auto next = writer.start_due();
-    send_reports(socket, writer);
+    const auto next = start_due();
     if (writer.empty()) ::malloc_trim(0);  // Gives back what a burst of many logs took.
     const Readable readable = wait_for(socket, threads, next);
     if (readable.threads) threads.run_sequels();
-    if (readable.socket) open = orders.take(socket, writer);
+    if (readable.socket) open = orders.take(socket, writer, notices);
   }
 
   writer.hurry();
+  notices.hurry();
+  const Clock::time_point notifiers_left_at = Clock::now() + patience_with_notifiers;
   while (true) {
-    writer.start_due();
-    send_reports(socket, writer);
-    if (!threads.busy() || !wait_for(-1, threads, Clock::now() + patience).threads) return;
+    start_due();
+    const bool has_logs = threads.unfinished() > notices.under_way();
+    if (!threads.busy() ||
+        !wait_for(-1, threads, has_logs ? Clock::now() + patience : notifiers_left_at).threads)
+      return;
     threads.run_sequels();
   }
 }

@@ -27,6 +27,7 @@ class Threads {
 
   /// Whether any call's sequel has yet to run.
   bool busy() const { return unfinished_ > 0; }
+  std::size_t unfinished() const { return unfinished_; }
 
  private:
   struct Shared;
