@@ -1,5 +1,7 @@
 #include "cli/arguments.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -7,6 +9,8 @@
 
 #include "cli/suggestion.h"
 #include "macro/diagnostic.h"
+#include "os/error.h"
+#include "os/spawn.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -143,5 +147,18 @@ std::runtime_error bad_value(std::string_view flag, std::string_view value, std:
 }
 
 std::string quote(std::string_view word) { return text::printable(macro::backquoted(word)); }
+
+int hand_over(const Arguments& arguments) {
+  std::vector<std::string> words{os::sibling_program(fmt::format("roost-{}", arguments.command().name))};
+  for (const auto& [flag, value] : arguments.uses()) {
+    // A switch has no value at all, which differs from an empty one.
+    words.push_back(value.data() == nullptr ? fmt::format("--{}", flag)
+                                            : fmt::format("--{}={}", flag, value));
+  }
+  words.emplace_back("--");
+  words.insert(words.end(), arguments.operands().begin(), arguments.operands().end());
+  ::execv(words.front().c_str(), os::exec_array(words).data());
+  os::throw_errno("run", words.front());
+}
 
 }  // namespace roost::cli

@@ -24,6 +24,7 @@ class Arguments {
   /// Throws for an unknown flag, a missing value, or operands where the command takes none.
   Arguments(const Command& command, std::span<const std::string_view> words);
 
+  const Command& command() const { return command_; }
   bool wants_help() const { return wants_help_; }
   const std::vector<std::string_view>& operands() const { return operands_; }
   /// In the order typed, one for each value.
@@ -54,6 +55,10 @@ class Arguments {
   std::vector<std::string_view> operands_;
   bool wants_help_ = false;
 };
+
+/// The `run` of a command that is a program of its own, roost-NAME, so that its libraries do not slow the
+/// start of the others.
+int hand_over(const Arguments& arguments);
 
 /// "--FLAG takes WANTED, not `VALUE`"
 std::runtime_error bad_value(std::string_view flag, std::string_view value, std::string_view wanted);

@@ -1,5 +1,6 @@
 #include "cli/run_cli.h"
 
+#include <cstdio>
 #include <utility>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "cli/help.h"
 #include "cli/suggestion.h"
 #include "model/version.h"
+#include "os/spawn.h"
 
 namespace roost::cli {
 
@@ -44,6 +46,19 @@ int run(std::span<const std::string_view> arguments) {
   if (!parsed.wants_help()) return command.run(parsed);
   print_help(command);
   return 0;
+}
+
+int take_over(const Command& command, int (*carry_out)(const Arguments&), std::span<char*> argv) try {
+  if (argv.empty()) return 1;
+  os::fill_standard_descriptors();
+  const std::vector<std::string_view> words{argv.begin() + 1, argv.end()};
+  const Arguments arguments{command, words};
+  if (!arguments.wants_help()) return carry_out(arguments);
+  print_help(command);
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "roost: %s\n", error.what());
+  return 1;
 }
 
 }  // namespace roost::cli

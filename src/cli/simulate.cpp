@@ -1,27 +1,8 @@
-#include <unistd.h>
-
-#include <fmt/core.h>
-
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "os/error.h"
-#include "os/spawn.h"
 
 namespace roost::cli {
 namespace {
-
-int hand_over(const Arguments& arguments) {
-  std::vector<std::string> words{os::sibling_program("roost-simulate")};
-  for (const auto& [flag, value] : arguments.uses()) {
-    // A switch has no value at all, which differs from an empty one.
-    words.push_back(value.data() == nullptr ? fmt::format("--{}", flag)
-                                            : fmt::format("--{}={}", flag, value));
-  }
-  words.emplace_back("--");
-  words.insert(words.end(), arguments.operands().begin(), arguments.operands().end());
-  ::execv(words.front().c_str(), os::exec_array(words).data());
-  os::throw_errno("run", words.front());
-}
 
 constexpr Flag flags[] = {
     {"policy", "NAME", "default; or a yardstick: fcfs (first come, first served) or easy (EASY backfilling)",
