@@ -37,6 +37,7 @@ roost_library(dialects/torque USES dialects/posix client ads submit config proto
 roost_library(dialects/gridengine USES dialects/posix client ads submit config protocol macro model launch classad term os text)
 roost_library(cli USES client dag scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(overview USES cli client dag ads submit config protocol model launch classad os text)
+roost_library(top USES overview cli client config protocol model term os text LINKS lib::ncurses Threads::Threads)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
 roost_library(daemon USES controller agent watch worker call hardware store layout config protocol loop macro model launch os text

@@ -12,8 +12,8 @@ import pytest
 from conftest import ROOT, until
 
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
-COMMANDS = """run submit queue why show logs wait history report cancel hold release retry status gpus doctor
-              drain resume reconfigure simulate stop env help
+COMMANDS = """run submit queue why show logs wait history report cancel hold release retry status top gpus
+              doctor drain resume reconfigure simulate stop env help
               nodes invite join leave backup restore""".split()
 
 
