@@ -260,7 +260,8 @@ def test_help_and_version_need_no_daemon(pool):
 def test_every_flag_is_in_the_manual(pool, command):
     text = roost(pool, command, "--help")
     assert text == roost(pool, "help", command) and "Examples" in text
-    manual = (ROOT / ("docs/simulate.md" if command == "simulate" else "docs/commands.md")).read_text()
+    manual = "".join(page.read_text() for name in ("commands", command)
+                     for page in ROOT.glob(f"docs/{name}.md"))
     flags = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)
     assert [flag for flag in flags if flag not in manual] == []
 
