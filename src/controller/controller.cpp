@@ -31,6 +31,7 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
       keys_{recovered.keys},
       outbox_{counters_.next_log_entry},
       notices_{queue_, recovered.notice_drafts},
+      tracer_{std::move(recovered.traces)},
       members_{std::move(recovered.members), std::move(recovered.invitations)},
       first_new_set_{counters_.next_set},
       leases_{options_.policy, now},

@@ -25,6 +25,7 @@
 #include "controller/refusal.h"
 #include "controller/rota.h"
 #include "controller/run_life.h"
+#include "controller/tracer.h"
 #include "controller/waiting.h"
 #include "controller/watches.h"
 #include "protocol/call.pb.h"
@@ -231,6 +232,12 @@ class Controller {
   std::optional<int> raise_bookings(JobId id, Time now);
   void make_room_for_outgrown(Time now);
 
+  // charges.cpp
+  void trace(JobId id, const protocol::JobRecord& record, int rank, Tracer::Source source, Time now);
+  /// For a job whose last rank has just ended.
+  void account_for_end(const protocol::Stretch& job);
+  void add_live_use(Lookup& lookup) const;
+
   // controller.cpp
   void apply(Change change);
   void schedule(Time now);
@@ -245,6 +252,9 @@ class Controller {
   Notices notices_;
   Dependents dependents_;
   LiveRuns live_runs_;
+  Tracer tracer_;
+  /// Of the latest advance().
+  Time advanced_at_;
   Patrol patrol_;
   Watches watches_;
   Followers followers_;

@@ -48,6 +48,9 @@ struct Lookup {
   Caller caller;
   Asker asker;
   protocol::Request request;
+  /// What the store cannot know, as of the changes that it comes with.
+  std::vector<protocol::Charge> live_charges;
+  std::optional<protocol::Trace> live_trace;
 };
 
 /// A job whose latest run is to start.

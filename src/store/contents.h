@@ -14,6 +14,7 @@
 #include "protocol/job.pb.h"
 #include "protocol/policy.pb.h"
 #include "protocol/submission.pb.h"
+#include "protocol/usage.pb.h"
 #include "protocol/worker.pb.h"
 
 // What goes into the store and comes out of it.
@@ -63,12 +64,14 @@ struct Changes {
   std::vector<protocol::Member> members;
   std::vector<std::string> removed_members;
   std::optional<protocol::Invitations> invitations;
+  std::vector<protocol::Charge> charges;  ///< Of runs that have ended.
+  std::vector<protocol::Trace> traces;
 
   std::size_t size() const {
     return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + (drains ? 1 : 0) + submissions.size() +
            sets.size() + queued.size() + dequeued.size() + finished.size() + unfinished.size() +
            log_entries.size() + log_marks.size() + notice_drafts.size() + needs.size() + members.size() +
-           removed_members.size() + (invitations ? 1 : 0);
+           removed_members.size() + (invitations ? 1 : 0) + charges.size() + traces.size();
   }
 };
 
@@ -83,6 +86,7 @@ struct Recovered {
   protocol::Drains drains;
   std::vector<protocol::Member> members;
   protocol::Invitations invitations;
+  std::vector<protocol::Trace> traces;  ///< Of live runs, as they were last saved.
 };
 
 /// A set with some of its history, for jobs that are to run again.

@@ -57,6 +57,10 @@ class Store {
   protocol::Sets list_sets(const protocol::ListSets& request);
   protocol::StoredSets get_submissions(const protocol::GetSubmissions& request);
   protocol::JobPage list_history(const protocol::ListJobs& request);
+  /// The ledger, together with the charges of runs that have yet to end.
+  protocol::UsagePage sum_usage(const protocol::GetUsage& request, std::span<const protocol::Charge> live);
+  /// Of the job's runs that have ended.
+  protocol::Traces list_traces(const protocol::GetTraces& request);
   protocol::RunPage list_runs(const protocol::ListRuns& request);
 
   /// The selected sets that exist, each with those rows of its history that are in one of the phases.
@@ -81,6 +85,7 @@ class Store {
  private:
   void write(const Changes& changes);
   void write_outbox(const Changes& changes);
+  void write_usage(const Changes& changes);
   /// Returns whether there may be more.
   bool forget_some();
   bool has_pages_to_spare();

@@ -178,7 +178,7 @@ void SimulatedCluster::carry_out(const Effects& effects) {
     }
   }
   for (const Answer& answer : effects.answers) replies_[answer.caller] = answer.reply;
-  for (const auto& [caller, asker, request] : effects.lookups) {
+  for (const auto& [caller, asker, request, live_charges, live_trace] : effects.lookups) {
     if (request.has_list_sets()) *replies_[caller].mutable_sets() = store_.list_sets(request.list_sets());
     if (request.has_list_jobs()) *replies_[caller].mutable_jobs() = store_.list_history(request.list_jobs());
   }

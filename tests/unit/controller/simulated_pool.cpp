@@ -148,7 +148,7 @@ void SimulatedPool::carry_out(const Effects& effects) {
   for (const Answer& answer : effects.answers) replies[answer.caller] = answer.reply;
   controller_->on_outcomes(effects.outcomes_wanted, store_.outcomes(effects.outcomes_wanted));
   for (const Lookup& lookup : effects.lookups) {
-    const auto& [caller, asker, request] = lookup;
+    const auto& [caller, asker, request, live_charges, live_trace] = lookup;
     if (request.has_list_sets()) *replies[caller].mutable_sets() = store_.list_sets(request.list_sets());
     if (request.has_list_jobs()) *replies[caller].mutable_jobs() = store_.list_history(request.list_jobs());
     if (!request.has_act()) continue;
