@@ -36,7 +36,7 @@ roost_library(dialects/posix USES client ads submit protocol macro model classad
 roost_library(dialects/torque USES dialects/posix client ads submit config protocol macro model launch classad term os text)
 roost_library(dialects/gridengine USES dialects/posix client ads submit config protocol macro model launch classad term os text)
 roost_library(cli USES client dag scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
-roost_library(overview USES cli client dag ads submit config protocol model launch classad os text)
+roost_library(overview USES cli client dag ads transfer protocol model launch classad term text)
 roost_library(top USES overview cli client config protocol model term os text LINKS lib::ncurses Threads::Threads)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)

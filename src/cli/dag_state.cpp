@@ -58,11 +58,17 @@ term::Cell state_cell(NodeState state) {
   return {std::string{state_name(state)}, wordings[static_cast<std::size_t>(state)].style};
 }
 
+std::vector<std::pair<std::string, std::uint64_t>> NodeCounts::occurring() const {
+  std::vector<std::pair<std::string, std::uint64_t>> found;
+  for (std::size_t state = 0; state < counts_.size(); ++state) {
+    if (counts_[state] > 0) found.emplace_back(wordings[state].name, counts_[state]);
+  }
+  return found;
+}
+
 std::string NodeCounts::describe() const {
   std::vector<std::string> parts;
-  for (std::size_t state = 0; state < counts_.size(); ++state) {
-    if (counts_[state] > 0) parts.push_back(fmt::format("{} {}", counts_[state], wordings[state].name));
-  }
+  for (const auto& [state, count] : occurring()) parts.push_back(fmt::format("{} {}", count, state));
   return text::join(parts, ", ");
 }
 

@@ -38,6 +38,8 @@ class NodeCounts {
  public:
   void add(NodeState state) { ++counts_[static_cast<std::size_t>(state)]; }
   std::size_t of(NodeState state) const { return counts_[static_cast<std::size_t>(state)]; }
+  /// The states that occur, by name.
+  std::vector<std::pair<std::string, std::uint64_t>> occurring() const;
   /// "2 running, 96 blocked"
   std::string describe() const;
   Json json() const;

@@ -30,16 +30,18 @@ constexpr std::size_t most_cached_sets = 64;
 class Window {
  public:
   Window(client::Pool& pool, const Range& range) : first_{range.first}, records_(range.end - range.first) {
+    std::size_t missing = records_.size();
     const auto keep = [&](const Stretch& jobs) {
       const Stretch& kept = stretches_.emplace_back(protocol::clip(jobs, range));
-      std::fill_n(records_.begin() + (kept.first() - first_), kept.count(), &kept.record());
-      return true;
+      const auto places = std::span{records_}.subspan(kept.first() - first_, kept.count());
+      missing -= std::ranges::count(places, nullptr);
+      std::ranges::fill(places, &kept.record());
+      return missing > 0;
     };
     // A job that moves from one listing to the other meanwhile shows in the next.
     for (const auto listing :
          {client::Listing::queue, client::Listing::history_oldest_first, client::Listing::queue}) {
-      if (std::ranges::count(records_, nullptr) > 0)
-        client::for_each_stretch(pool, listing, to_message(range), keep);
+      if (missing > 0) client::for_each_stretch(pool, listing, to_message(range), keep);
     }
   }
 
@@ -53,6 +55,19 @@ class Window {
 };
 
 }  // namespace
+
+bool for_each_record(client::Pool& pool, const Range& range,
+                     const std::function<bool(JobId, const JobRecord&)>& visit) {
+  for (std::uint32_t first = range.first; first < range.end; first += jobs_in_a_window) {
+    const std::uint32_t end = std::min(range.end, first + jobs_in_a_window);
+    const Window window{pool, {range.set, first, end}};
+    for (std::uint32_t proc = first; proc < end; ++proc) {
+      const JobRecord* record = window.record(proc);
+      if (record != nullptr && !visit({range.set, proc}, *record)) return false;
+    }
+  }
+  return true;
+}
 
 const Jobs::Set& Jobs::set(SetId id) {
   if (const auto cached = sets_.find(id); cached != sets_.end()) return cached->second;
@@ -81,14 +96,7 @@ Job Jobs::fetch(JobId id) {
 
 void Jobs::for_each(const Selection& selection, const std::function<bool(JobId, const JobRecord&)>& visit) {
   for (const Range& range : selection.ranges()) {
-    for (std::uint32_t first = range.first; first < range.end; first += jobs_in_a_window) {
-      const std::uint32_t end = std::min(range.end, first + jobs_in_a_window);
-      const Window window{pool_, {range.set, first, end}};
-      for (std::uint32_t proc = first; proc < end; ++proc) {
-        const JobRecord* record = window.record(proc);
-        if (record != nullptr && !visit({range.set, proc}, *record)) return;
-      }
-    }
+    if (!for_each_record(pool_, range, visit)) return;
   }
 }
 
@@ -179,6 +187,16 @@ bool Jobs::is_on_cluster() { return cluster().exists; }
 
 Time Jobs::now() { return current_time() - cluster().clock_ahead; }
 
+std::string as_reason_of(const protocol::SetInfo& set, const Stretch& example, std::string reason) {
+  const protocol::Phase phase = example.record().phase();
+  if (reason.empty() || phase == overall_phase(set.counts())) return reason;
+  return fmt::format("{} is {}: {}", to_string(protocol::first_job(example)), state_name(phase), reason);
+}
+
+std::string as_warning_of(const protocol::SetInfo& set, JobId job, const std::string& warning) {
+  return set.job_count() == 1 ? warning : fmt::format("job {}: {}", to_string(job), warning);
+}
+
 SetReasons::SetReasons(Jobs& jobs, const client::Scope& scope) : jobs_{jobs} {
   client::for_each_stretch(jobs.pool(), client::Listing::queue, scope, [&](const Stretch& some) {
     const protocol::Phase phase = some.record().phase();
@@ -202,17 +220,14 @@ std::string SetReasons::of(const protocol::SetInfo& set) {
   const JobId id = protocol::first_job(example->second);
   const JobRecord& record = example->second.record();
   const auto why = explanations_.find(id);
-  std::string reason = why == explanations_.end() ? reason_and_remedy(id, record) : jobs_.reason(why->second);
-  if (reason.empty() || record.phase() == overall_phase(set.counts())) return reason;
-  return fmt::format("{} is {}: {}", to_string(id), state_name(record.phase()), reason);
+  return as_reason_of(set, example->second,
+                      why == explanations_.end() ? reason_and_remedy(id, record) : jobs_.reason(why->second));
 }
 
 std::string SetReasons::warning(const protocol::SetInfo& set) {
   const auto job = warned_of_.find(set.id());
   if (job == warned_of_.end()) return "";
-  std::string warning = jobs_.warning(job->second.record());
-  if (set.job_count() == 1) return warning;
-  return fmt::format("job {}: {}", to_string(protocol::first_job(job->second)), warning);
+  return as_warning_of(set, protocol::first_job(job->second), jobs_.warning(job->second.record()));
 }
 
 }  // namespace roost::cli

@@ -24,6 +24,11 @@ struct Job {
   classad::Ad ad;
 };
 
+/// Visits the jobs in order, whether they are in the queue or the history. It stops, and returns false, when
+/// the visitor does.
+bool for_each_record(client::Pool& pool, const protocol::Range& range,
+                     const std::function<bool(JobId, const protocol::JobRecord&)>& visit);
+
 /// Reads jobs whether they are in the queue or the history. It fetches a set's submission once, however often
 /// its jobs are asked for.
 class Jobs {
@@ -88,6 +93,10 @@ class Jobs {
   const Cluster& cluster();
   std::optional<Cluster> cluster_;
 };
+
+/// One job's reason for its whole set. It names the job unless the set is in the same state.
+std::string as_reason_of(const protocol::SetInfo& set, const protocol::Stretch& example, std::string reason);
+std::string as_warning_of(const protocol::SetInfo& set, JobId job, const std::string& warning);
 
 /// What keeps the jobs of each set back, as told by one of them: the first that is held, since that needs a
 /// person, or else the first that waits.

@@ -15,11 +15,6 @@ namespace {
 constexpr std::uint32_t shortest_pause_ms = 10;
 constexpr std::uint32_t longest_pause_ms = 250;
 
-/// Before that, what its files hold is left over from some other job.
-bool has_executed(const protocol::JobRecord& record) {
-  return record.run().state().executing_at() != 0 || record.completions() > 0;
-}
-
 }  // namespace
 
 std::string stream_path(const Job& job, Stream stream) {
@@ -29,6 +24,10 @@ std::string stream_path(const Job& job, Stream stream) {
     path = text::replace_all(path, "$$(DOLLARDOLLAR)", "$$");
   }
   return path == "/dev/null" ? "" : path;
+}
+
+bool has_executed(const protocol::JobRecord& record) {
+  return record.run().state().executing_at() != 0 || record.completions() > 0;
 }
 
 bool is_under_way(const protocol::JobRecord& record) {

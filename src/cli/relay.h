@@ -17,6 +17,9 @@ using protocol::Stream;
 /// The file that the stream goes to. Empty if it is thrown away.
 std::string stream_path(const Job& job, Stream stream);
 
+/// Before that, what its files hold is left over from some other job.
+bool has_executed(const protocol::JobRecord& record);
+
 /// Whether the job may yet write something without anyone's help.
 bool is_under_way(const protocol::JobRecord& record);
 

@@ -17,13 +17,6 @@ using namespace std::chrono_literals;
 // Each job earns some, but cheap jobs cannot save up without end for costly ones.
 constexpr std::chrono::nanoseconds earned_by_a_job = 1ms, most_saved = 1s;
 
-/// Not the wall clock, which also runs while a pager is not reading.
-std::chrono::nanoseconds cpu_time() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-}
-
 }  // namespace
 
 std::map<SetId, std::string> owners_of(Pool& pool, const std::set<SetId>& sets) {
@@ -55,6 +48,12 @@ std::string not_yours(const protocol::SetInfo& set, std::string_view deed) {
       "{} is {}'s, and only its owner or an administrator can {}",
       set.job_count() == 1 ? fmt::format("job {}.0", set.id()) : fmt::format("set {}", set.id()),
       text::printable(set.owner()), deed);
+}
+
+std::chrono::nanoseconds cpu_time() {
+  timespec time{};
+  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
 }
 
 void Allowances::stop() {

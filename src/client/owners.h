@@ -25,6 +25,9 @@ std::vector<std::string> only_caller(Pool& pool);
 /// "set 12 is alice's, and only its owner or an administrator can DEED"
 std::string not_yours(const protocol::SetInfo& set, std::string_view deed);
 
+/// This thread's. Unlike the wall clock, it does not run while a pager is not reading.
+std::chrono::nanoseconds cpu_time();
+
 /// Keeps one user's costly expressions from stalling a listing of everyone's jobs. Each other user has an
 /// allowance of CPU time, far above what ordinary jobs take. Past it, their jobs are left out with a warning.
 class Allowances {

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <string>
 #include <vector>
 
+#include "ads/variables.h"
 #include "protocol/job.pb.h"
 
 namespace roost::controller {
 
-using Variables = std::map<std::string, std::string, std::less<>>;
+using ads::Variables;
 
 /// Those that lead programs to the cards that the run has booked, and to no others.
 Variables card_names(const protocol::Run& run, const protocol::Node& node);

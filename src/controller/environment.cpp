@@ -7,17 +7,19 @@
 
 #include "ads/slot_ads.h"
 #include "ads/values.h"
+#include "ads/variables.h"
 #include "controller/card_variables.h"
 #include "controller/gang_order.h"
 #include "controller/run_variables.h"
 #include "model/codes.h"
 #include "model/search_path.h"
 #include "os/shortcut.h"
-#include "submit/words.h"
 #include "text/strings.h"
 
 namespace roost::controller {
 namespace {
+
+using ads::read_entries;
 
 constexpr std::array thread_counts = {"CUBACORES",
                                       "GOMAXPROCS",
@@ -33,17 +35,6 @@ constexpr std::array thread_counts = {"CUBACORES",
                                       "TF_NUM_THREADS"};
 constexpr std::array temporary_folders = {"TMPDIR", "TMP", "TEMP"};
 constexpr std::array cache_folders = {"APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR"};
-
-template <typename Entries>
-Variables read_entries(const Entries& entries) {
-  Variables variables;
-  for (const std::string_view entry : entries) {
-    const std::size_t equals = entry.find('=');
-    if (equals == 0 || equals == std::string_view::npos) continue;
-    variables.insert_or_assign(std::string{entry.substr(0, equals)}, entry.substr(equals + 1));
-  }
-  return variables;
-}
 
 /// A job that was submitted from another must not take over what was that one's alone.
 Variables without_parent_job(Variables submitters) {
@@ -69,13 +60,6 @@ void fit_to_node(Variables& submitters, const protocol::Node& node, Setting sett
   // These are likely to name what this node lacks, and it has defaults of its own.
   for (const char* name : temporary_folders) submitters.erase(name);
   if (setting == Setting::apart) submitters.erase("HOME");
-}
-
-Variables own_variables(const classad::Ad& job) {
-  if (job.find("Environment") != nullptr)
-    return read_entries(submit::split_words(ads::string_of(job, "Environment")));
-  const std::string old_form = ads::string_of(job, "Env");
-  return read_entries(text::split(old_form, ";"));
 }
 
 /// HOME is added on the node, whose user database knows it.
@@ -123,7 +107,7 @@ std::vector<std::string> job_environment(const classad::Ad& job, const protocol:
   // Merging keeps what is there, so the strongest comes first.
   Variables variables = facts(job, run, directory);
   variables.merge(card_names(run, node));
-  variables.merge(own_variables(job));
+  variables.merge(ads::own_variables(job));
   Variables submitters = without_parent_job(read_entries(submission.command_line().environment()));
   submitters.merge(inherited);
   if (setting != Setting::at_home) fit_to_node(submitters, node, setting);

@@ -36,6 +36,7 @@ bool Controller::go_on(Explaining& question, Time now) {
   constexpr int most_in_full = 20;
   auto& [caller, request, next_range, found] = question;
   if (next_range == request.selection().ranges_size()) {
+    if (request.with_starts() && !request.in_full()) forecast_.add_starts(scheduler_, found, now);
     *answer(caller).mutable_explanations() = std::move(found);
     return false;
   }

@@ -44,6 +44,19 @@ protocol::PoolInfo Controller::describe(const Asker& asker, Time now) const {
   return pool;
 }
 
+protocol::Glance Controller::glance(const Asker& asker, Time now) const {
+  protocol::Glance seen;
+  *seen.mutable_pool() = describe(asker, now);
+  std::set<SetId> sets;
+  for (const JobId id : live_runs_.jobs()) {
+    sets.insert(id.set);
+    if (queue_.record(id).run().slot() == 0) *seen.add_slotless() = as_seen_by(asker, queue_.job(id));
+  }
+  for (const SetId id : sets) *seen.add_sets() = *queue_.find_set(id);
+  for (protocol::Tally& user : queue_.tallies()) *seen.add_users() = std::move(user);
+  return seen;
+}
+
 void Controller::describe(const Nodes::Known& node, const Asker& asker, NodeStatus& status, Time now) const {
   const std::string& name = node.description.name();
   *status.mutable_node() = node.description;

@@ -15,6 +15,12 @@ using protocol::Stretch;
 constexpr std::size_t sets_with_ads = 64;
 constexpr std::size_t most_changed_bytes = 16 << 20;
 
+void tally(protocol::Tally& sum, const protocol::SetInfo& set, int sign) {
+  protocol::add(*sum.mutable_counts(), set.counts(), sign);
+  sum.set_sets(sum.sets() + sign);
+  if (protocol::kept_back(set.counts()) > 0) sum.set_sets_kept_back(sum.sets_kept_back() + sign);
+}
+
 }  // namespace
 
 std::size_t bytes_of(const google::protobuf::RepeatedPtrField<protocol::Attribute>& edits) {
@@ -50,6 +56,7 @@ void Queue::open_set(store::Set set, std::shared_ptr<const ads::JobAds> ads) {
   const SetId id = set.info.id();
   if (sets_.contains(id)) return;
   Owned& owned = owners_[set.info.owner()];
+  tally(owned.tally, set.info, 1);
   ++owned.load.sets;
   owned.load.bytes += set.submission->ByteSizeLong();
   if (ads) owned.keep(id, std::move(ads));
@@ -61,6 +68,7 @@ void Queue::close_set(SetId id) {
   const auto set = sets_.extract(id);
   Owned& owned = owners_.at(set.mapped().info.owner());
   children_.erase({set.mapped().info.parent(), id});
+  tally(owned.tally, set.mapped().info, -1);
   --owned.load.sets;
   owned.load.bytes -= set.mapped().submission->ByteSizeLong();
   owned.ads.remove_if([&](const auto& entry) { return entry.first == id; });
@@ -127,10 +135,23 @@ std::vector<SetId> Queue::children_of(SetId parent) const {
 
 protocol::Counts Queue::counts() const {
   protocol::Counts sum;
-  for (const auto& [id, set] : sets_) {
-    if (set.info.finished_at() == 0) protocol::add(sum, set.info.counts());
-  }
+  for (const protocol::Tally& user : tallies()) protocol::add(sum, user.counts());
   return sum;
+}
+
+std::vector<protocol::Tally> Queue::tallies() const {
+  std::vector<protocol::Tally> users;
+  for (const auto& [name, owned] : owners_) {
+    if (owned.tally.sets() > 0) users.emplace_back(owned.tally).set_owner(name);
+  }
+  // A set that has finished stays here until the store has been told.
+  for (const SetId id : changed_sets_) {
+    const protocol::SetInfo& set = sets_.at(id).info;
+    if (set.finished_at() != 0)
+      tally(*std::ranges::lower_bound(users, set.owner(), {}, &protocol::Tally::owner), set, -1);
+  }
+  std::erase_if(users, [](const protocol::Tally& user) { return user.sets() == 0; });
+  return users;
 }
 
 Queue::Stretches::const_iterator Queue::at_or_after(JobId id) const {
@@ -186,7 +207,11 @@ void Queue::insert(Stretch jobs) {
 }
 
 void Queue::count(const Stretch& jobs, std::int64_t change) {
-  protocol::count(*sets_.at(jobs.set()).info.mutable_counts(), jobs.record(), change);
+  protocol::SetInfo& set = sets_.at(jobs.set()).info;
+  protocol::Tally& sum = owners_.at(set.owner()).tally;
+  tally(sum, set, -1);
+  protocol::count(*set.mutable_counts(), jobs.record(), change);
+  tally(sum, set, 1);
   changed_sets_.insert(jobs.set());
 }
 

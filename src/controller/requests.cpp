@@ -7,7 +7,9 @@
 #include "controller/controller.h"
 #include "controller/needs.h"
 #include "controller/privacy.h"
+#include "controller/queue_page.h"
 #include "controller/shorten.h"
+#include "protocol/pages.h"
 #include "submit/occasions.h"
 #include "text/printable.h"
 
@@ -19,7 +21,6 @@ using protocol::Range;
 using protocol::Request;
 using protocol::Stretch;
 
-constexpr int page_stretches = 2000;
 constexpr std::size_t page_edit_bytes = 4 << 20;
 constexpr std::size_t longest_key = 64;
 constexpr std::size_t longest_drain_reason = 500;
@@ -43,7 +44,8 @@ protocol::Reply& Controller::answer(Caller caller) {
 }
 
 void Controller::on_request(Caller caller, const Asker& asker, Request request, Time now) {
-  const bool needs_store = request.has_list_sets() || request.has_get_submissions() ||
+  const bool needs_store = (request.has_list_sets() && !asks_for_children(request.list_sets())) ||
+                           request.has_list_runs() || request.has_get_submissions() ||
                            request.list_jobs().finished() || request.act().verb() == Act::RETRY;
   protocol::Reply reply;
   try {
@@ -59,6 +61,9 @@ void Controller::on_request(Caller caller, const Asker& asker, Request request, 
       case Request::kFollow: return follow(caller, asker, request.follow().set());
       case Request::kLookAtPool:
       case Request::kDescribePool: *reply.mutable_pool() = describe(asker, now); break;
+      case Request::kGlance: *reply.mutable_glance() = glance(asker, now); break;
+      case Request::kListQueue: *reply.mutable_queue() = page_of(queue_, asker, request.list_queue()); break;
+      case Request::kListSets: *reply.mutable_sets() = children_in(queue_, request.list_sets()); break;
       case Request::kListJobs: *reply.mutable_jobs() = list_queue(asker, request.list_jobs()); break;
       case Request::kAct:
         return begin_errand({caller, asker, plan_act(asker, std::move(*request.mutable_act()))}, now);
@@ -163,9 +168,11 @@ protocol::JobPage Controller::list_queue(const Asker& asker, const protocol::Lis
   std::size_t edit_bytes = 0;
   queue_.for_each(from, [&, last = highest](const Stretch& jobs) {
     if (jobs.set() > last) return false;
+    if (request.has_phase() && jobs.record().phase() != request.phase()) return true;
     for (const Range& part : selected.overlap(protocol::range_of(jobs))) {
       if (JobId{part.set, part.end} <= from) continue;  // An earlier page ended within this stretch.
-      if (page.stretches_size() >= page_stretches || edit_bytes >= page_edit_bytes) {
+      if (page.stretches_size() >= protocol::stretches_per_page(request.limit()) ||
+          edit_bytes >= page_edit_bytes) {
         page.set_cursor(to_cursor({part.set, part.first}));
         return false;
       }

@@ -67,6 +67,7 @@ void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch
     if (request.has_list_sets()) *reply.mutable_sets() = store.list_sets(request.list_sets());
     if (request.has_get_submissions())
       *reply.mutable_stored_sets() = submissions_for(lookup.asker, store, request.get_submissions());
+    if (request.has_list_runs()) *reply.mutable_runs() = store.list_runs(request.list_runs());
     if (request.has_list_jobs())
       *reply.mutable_jobs() = history_for(lookup.asker, store, request.list_jobs());
   } catch (const std::exception& error) {

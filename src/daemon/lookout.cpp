@@ -104,7 +104,8 @@ std::optional<Duration> Lookout::patience_for(const protocol::Request& request) 
   if (request.has_look_at_pool() || request.has_reconfigure()) return patience_of_people;
   const Time now = current_time();
   const bool is_stale = !is_busy_ && now > from_millis(latest_.at()) + busy_pace();
-  if (request.has_describe_pool() && is_stale) want_look();
+  if ((request.has_describe_pool() || request.has_glance()) && is_stale) want_look();
+  if (request.explain().with_starts()) return std::nullopt;  // A view asks again in a second.
   if (!request.has_submit() && !request.has_act() && !request.has_set_drain() && !request.has_explain())
     return std::nullopt;
   // Someone may have taken a card a moment ago.

@@ -72,6 +72,8 @@ std::optional<std::string> parse_request(const std::string& frame, Request& requ
   return check_size(frame.size(), request.has_submit());
 }
 
-bool is_heavy(const Request& request) { return !request.has_submit() && !request.has_describe_pool(); }
+bool is_heavy(const Request& request) {
+  return !request.has_submit() && !request.has_describe_pool() && !request.has_glance();
+}
 
 }  // namespace roost::daemon

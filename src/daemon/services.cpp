@@ -46,17 +46,18 @@ void Daemon::forget(Caller caller) {
 
 void Daemon::serve_request(Caller caller, const Asker& asker, Request request) {
   if (request.has_look_at_pool() || request.has_describe_node()) request.set_describe_pool(true);
+  const bool describes_pool = request.has_describe_pool() || request.has_glance();
   try {
     if (request.has_reconfigure()) return serve_reconfigure(caller, asker);
     if (request.has_backup()) return back_up(caller, asker, request.backup());
     if (request.has_join()) return join(caller, asker, request.join());
     if (request.has_leave()) throw std::runtime_error{"this machine is not a node of another pool"};
-    if (!request.has_describe_pool()) require_settled(request);
+    if (!describes_pool) require_settled(request);
     if (request.has_invite()) prepare_invitation(caller, asker, request.invite());
   } catch (const std::exception& error) {
     return refuse(caller, error.what());
   }
-  if (request.has_describe_pool()) controller_->on_load(keeper_.node().name(), agent::load_average());
+  if (describes_pool) controller_->on_load(keeper_.node().name(), agent::load_average());
   controller_->on_request(caller, asker, std::move(request), current_time());
 }
 

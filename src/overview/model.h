@@ -106,6 +106,7 @@ struct Node {
   std::vector<Outsider> outsiders;
 };
 
+/// One that has processes.
 struct Job {
   JobId id;
   std::string owner;
@@ -113,23 +114,21 @@ struct Job {
   std::string name;
   /// Without the program's folder, and cut if long.
   std::string command;
-  protocol::Phase phase = protocol::WAITING;
+  protocol::Phase phase = protocol::RUNNING;
   bool is_dag = false;
   /// Its DAG's driver, or 0.
   SetId parent = 0;
-  /// As `roost queue` has them. A warning is about a live run: "its GPU has been idle for 25m".
+  /// Why it is being stopped, and what its owner should know: "its GPU has been idle for 25m".
   std::string reason, warning;
 
-  /// For all of a gang's slots together, as is `used`. Once it has run, it is what the run booked.
+  /// As it was booked. It is for all of a gang's slots together, as is `used`.
   Amounts requested;
   /// Of its cards, or of its shares of them. 0 is unknown.
   std::int64_t requested_gpu_memory = 0;
   std::uint32_t slots = 1;
   std::optional<Duration> time_limit;
-  /// Now, while it runs. After that, the average of cores and GPUs and the peak of memory.
   Use used;
 
-  /// These are of its latest run.
   std::vector<std::string> nodes;
   /// Labels, on the first of `nodes`.
   std::vector<std::string> cards;
@@ -139,8 +138,6 @@ struct Job {
   std::uint32_t starts = 0;
 
   Time submitted_at;
-  std::optional<Time> finished_at;
-  std::optional<int> exit_code, signal;
 };
 
 struct Forecast {
@@ -172,6 +169,8 @@ struct Set {
   std::optional<Amounts> requested;
   /// Of its first held job, or else of its first waiting one.
   std::string reason;
+  /// Of its first running job that has one.
+  std::string warning;
   /// For its first waiting job.
   Forecast forecast;
   Time submitted_at;
@@ -225,28 +224,11 @@ struct Page {
   bool has_more = false;
 };
 
-struct JobDetail {
-  Job job;
-  /// In full, as a shell would need it typed.
-  std::string command_line;
-  std::string directory, queue, submitted_on;
-  /// Paths. Empty for a stream that is thrown away.
-  std::string output, error;
-  std::int64_t priority = 0;
-  /// All of them, in words: {"memory", "4G"}. They are for each slot of a gang.
-  std::vector<std::pair<std::string, std::string>> requests;
-  /// Of its latest run.
-  Duration cpu_time{}, gpu_time{};
-  std::int64_t peak_memory = 0, peak_gpu_memory = 0, bytes_read = 0, bytes_written = 0;
-  /// While it waits: what `roost why` begins with, which names who holds what is short.
-  std::string explanation;
-  Forecast forecast;
-};
-
 struct SetDetail {
   Set set;
   /// Of its first job.
   std::string command_line, directory, queue, submitted_on;
+  /// All of them, in words: {"memory", "4G"}. They are for each slot of a gang.
   std::vector<std::pair<std::string, std::string>> requests;
 };
 
@@ -260,7 +242,7 @@ struct Span {
   std::string name;
   std::string node;
   std::vector<std::string> cards;
-  /// Of one run, on this node.
+  /// On this node. For many runs it is what they had together, on average.
   Amounts booked;
   Time from;
   /// Absent while it runs.

@@ -73,8 +73,8 @@ class OwnJobs {
   explicit OwnJobs(Home home = Home::locate());
   ~OwnJobs();
 
-  /// `via` goes into the jobs' record: "roost top".
-  Acted act(Action action, JobPattern jobs, std::string_view via);
+  /// The jobs' record gets the reason, or without one "via roost top" for a `via` of "roost top".
+  Acted act(Action action, JobPattern jobs, std::string_view via, std::string_view reason = {});
 
   /// Wherever the job runs. With no offset it is the last `length` bytes.
   Output output(JobId id, protocol::Stream stream, std::optional<std::uint64_t> offset, std::uint64_t length);

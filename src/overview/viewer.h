@@ -9,6 +9,7 @@
 
 #include "client/pool.h"
 #include "overview/model.h"
+#include "protocol/pages.h"
 
 namespace roost::overview {
 
@@ -18,7 +19,7 @@ struct NoSuchJob : std::runtime_error {
 };
 
 /// No page has more.
-inline constexpr std::uint32_t most_rows = 500;
+inline constexpr std::uint32_t most_rows = protocol::rows_per_view;
 
 struct SetQuery {
   enum class State { any, kept_back, waiting, held, running };
@@ -45,24 +46,20 @@ struct FinishedQuery {
   /// The last id of the page before, or 0.
   SetId before = 0;
   std::uint32_t limit = 50;
-};
 
-/// The jobs of a set by their numbers; but with a phase of finished jobs, the latest to finish come first.
-struct JobQuery {
-  SetId set = 0;
-  std::optional<protocol::Phase> phase;
-  std::uint32_t offset = 0, limit = 50;
-
-  auto operator<=>(const JobQuery&) const = default;
+  auto operator<=>(const FinishedQuery&) const = default;
 };
 
 struct TimelineQuery {
-  /// It ends now.
   Duration length = std::chrono::hours{1};
+  /// Its end, unless that is now.
+  std::optional<Time> to;
   /// Empty is all.
   std::string node, owner;
   /// Spans.
   std::uint32_t limit = 2000;
+
+  auto operator<=>(const TimelineQuery&) const = default;
 };
 
 /// Asks the pool for what a view shows. Call it as often as every second: it keeps what does not change, and
@@ -82,10 +79,8 @@ class Viewer {
   Page<Set> sets(const SetQuery& query);
   Page<Set> finished_sets(const FinishedQuery& query);
 
-  /// These three throw NoSuchJob.
+  /// In the queue or not. Throws NoSuchJob.
   SetDetail set(SetId id);
-  Page<Job> jobs(const JobQuery& query);
-  JobDetail job(JobId id);
 
   /// A long history is read a little at each call, from its newest end.
   Timeline timeline(const TimelineQuery& query);

@@ -30,16 +30,16 @@ void count(Counts& counts, const JobRecord& record, std::int64_t jobs) {
   }
 }
 
-void add(Counts& sum, const Counts& counts) {
-  sum.set_waiting(sum.waiting() + counts.waiting());
-  sum.set_running(sum.running() + counts.running());
-  sum.set_suspended(sum.suspended() + counts.suspended());
-  sum.set_held(sum.held() + counts.held());
-  sum.set_cancelling(sum.cancelling() + counts.cancelling());
-  sum.set_succeeded(sum.succeeded() + counts.succeeded());
-  sum.set_failed(sum.failed() + counts.failed());
-  sum.set_cancelled(sum.cancelled() + counts.cancelled());
-  sum.set_kept_in_queue(sum.kept_in_queue() + counts.kept_in_queue());
+void add(Counts& sum, const Counts& counts, int sign) {
+  sum.set_waiting(sum.waiting() + sign * counts.waiting());
+  sum.set_running(sum.running() + sign * counts.running());
+  sum.set_suspended(sum.suspended() + sign * counts.suspended());
+  sum.set_held(sum.held() + sign * counts.held());
+  sum.set_cancelling(sum.cancelling() + sign * counts.cancelling());
+  sum.set_succeeded(sum.succeeded() + sign * counts.succeeded());
+  sum.set_failed(sum.failed() + sign * counts.failed());
+  sum.set_cancelled(sum.cancelled() + sign * counts.cancelled());
+  sum.set_kept_in_queue(sum.kept_in_queue() + sign * counts.kept_in_queue());
 }
 
 std::uint32_t active(const Counts& counts) {

@@ -25,10 +25,12 @@ JobStatus job_status(Phase phase);
 
 /// Adds jobs that have this record to the counts, or takes them away if `jobs` is negative.
 void count(Counts& counts, const JobRecord& record, std::int64_t jobs);
-void add(Counts& sum, const Counts& counts);
+/// Takes them away if `sign` is -1.
+void add(Counts& sum, const Counts& counts, int sign = 1);
 
 /// Jobs that will go on by themselves: neither held nor finished.
 std::uint32_t active(const Counts& counts);
 std::uint32_t unfinished(const Counts& counts);
+inline std::uint32_t kept_back(const Counts& counts) { return counts.waiting() + counts.held(); }
 
 }  // namespace roost::protocol

@@ -18,7 +18,7 @@ namespace {
 
 using protocol::Stretch;
 
-constexpr std::int64_t page_rows = 2000, rows_scanned_per_page = 20'000;
+constexpr std::int64_t rows_scanned_per_page = 20'000, rows_per_page_of_runs = 1000;
 constexpr std::size_t reply_bytes = std::size_t{8} << 20;
 constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
 
@@ -35,6 +35,24 @@ void check_size(std::size_t bytes) {
 void check_count(int sets) {
   if (sets <= protocol::sets_per_page) return;
   throw std::length_error{fmt::format("one request may look up {} sets at most", protocol::sets_per_page)};
+}
+
+void add_run(protocol::RunPage& page, const Stretch& job, const protocol::Run& run) {
+  if (run.slot() == 0) return;
+  protocol::RunPage::Run& added = *page.add_runs();
+  added.set_set(job.set());
+  added.set_proc(job.first());
+  added.set_phase(job.record().phase());
+  added.set_node(run.node());
+  added.set_started_at(run.started_at());
+  added.set_ended_at(run.state().ended_at() != 0 ? run.state().ended_at() : job.record().phase_since());
+  for (const protocol::Resource& resource : run.booked()) {
+    if (resource.name() == "Cpus") added.set_cpus(resource.amount());
+    if (resource.name() == "Memory") added.set_memory_mib(resource.amount());
+    if (resource.name() != "GPUs") continue;
+    *added.mutable_cards() = resource.ids();
+    added.set_part(resource.part());
+  }
 }
 
 }  // namespace
@@ -95,13 +113,14 @@ protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
   const auto [lowest, highest] = selected.bounds();
   const char* sql = nullptr;
   if (lowest == highest) {
-    sql = forwards
-              ? "SELECT id, set_id, first, past_last FROM history WHERE set_id = ?1 AND id > ?3 ORDER BY id"
-              : "SELECT id, set_id, first, past_last FROM history WHERE set_id = ?1 AND id < ?3 ORDER BY id "
-                "DESC";
+    sql = forwards ? "SELECT id, set_id, first, past_last, phase FROM history WHERE set_id = ?1 AND id > ?3 "
+                     "ORDER BY id"
+                   : "SELECT id, set_id, first, past_last, phase FROM history WHERE set_id = ?1 AND id < ?3 "
+                     "ORDER BY id "
+                     "DESC";
   } else {
-    sql = forwards ? "SELECT id, set_id, first, past_last FROM history WHERE id > ?3 ORDER BY id"
-                   : "SELECT id, set_id, first, past_last FROM history WHERE id < ?3 ORDER BY id DESC";
+    sql = forwards ? "SELECT id, set_id, first, past_last, phase FROM history WHERE id > ?3 ORDER BY id"
+                   : "SELECT id, set_id, first, past_last, phase FROM history WHERE id < ?3 ORDER BY id DESC";
   }
 
   protocol::JobPage page;
@@ -112,6 +131,7 @@ protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
   for (Rows rows = database_.query(sql, lowest, highest, from); !page.has_cursor() && rows.next();) {
     if (++scanned == rows_scanned_per_page) page.set_cursor(rows.integer(0));
     const auto number = [&](int at) { return static_cast<std::uint32_t>(rows.integer(at)); };
+    if (request.has_phase() && rows.integer(4) != request.phase()) continue;
     auto parts = selected.overlap({number(1), number(2), number(3)});
     if (parts.empty() || rows.integer(1) == forgotten) continue;
     if (!forwards) std::ranges::reverse(parts);
@@ -120,8 +140,33 @@ protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
     check_size(bytes += parts.size() * row.bytes(0).size());
     const auto stretch = decode<Stretch>(row.bytes(0));
     for (const protocol::Range& part : parts) *page.add_stretches() = protocol::clip(stretch, part);
-    if (page.stretches_size() >= page_rows || bytes >= reply_bytes) page.set_cursor(rows.integer(0));
+    if (page.stretches_size() >= protocol::stretches_per_page(request.limit()) || bytes >= reply_bytes)
+      page.set_cursor(rows.integer(0));
   }
+  return page;
+}
+
+protocol::RunPage Store::list_runs(const protocol::ListRuns& request) {
+  protocol::RunPage page;
+  protocol::ListSets sets;
+  std::size_t bytes = 0;
+  Rows rows =
+      database_.query("SELECT id, stretch FROM history WHERE id > ? AND id < ? ORDER BY id DESC",
+                      column(request.after()), request.before() == 0 ? largest : column(request.before()));
+  while (page.rows() < rows_per_page_of_runs && bytes < reply_bytes) {
+    page.set_is_last(!rows.next());
+    if (page.is_last()) break;
+    bytes += rows.bytes(1).size();
+    const auto job = decode<Stretch>(rows.bytes(1));
+    if (page.rows() == 0) page.set_newest_row(rows.integer(0));
+    page.set_oldest_row(rows.integer(0));
+    page.set_rows(page.rows() + 1);
+    page.set_reached(job.record().phase_since());
+    add_run(page, job, job.record().run());
+    for (const protocol::Run& mate : job.record().mates()) add_run(page, job, mate);
+    sets.add_ids(job.set());
+  }
+  if (!sets.ids().empty()) *page.mutable_sets() = std::move(*list_sets(sets).mutable_sets());
   return page;
 }
 
