@@ -6,8 +6,10 @@
 
 #include <fmt/core.h>
 
+#include "ads/interactive.h"
 #include "ads/job_ads.h"
 #include "ads/values.h"
+#include "classad/evaluate.h"
 #include "controller/commands.h"
 #include "controller/needs.h"
 #include "controller/policy.h"
@@ -97,6 +99,7 @@ void Admission::open_set() {
   const classad::Ad job = ads->maker().make(0);
   set.info.set_name(shorten(ads::string_of(job, "JobBatchName"), longest_summary));
   set.info.set_command(shorten(command_line(job), longest_summary));
+  set.info.set_is_interactive(classad::is_true(ads::interactive_job, {.my = &job}));
   protocol::Stretch all;
   all.set_count(set.info.job_count());
   if (!sets_.empty()) sets_.back().ads.reset();

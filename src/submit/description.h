@@ -19,6 +19,8 @@ struct Description {
   std::optional<std::string> queue;
   /// The file's lines, if they are not to be read from it. Without a queue statement they make one job.
   std::optional<std::string> text;
+  /// Only the first job is made. A file without a queue statement makes one too.
+  bool makes_one_job = false;
 };
 
 /// How closely a submit is checked.

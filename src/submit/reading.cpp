@@ -1,6 +1,7 @@
 #include "submit/reading.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -97,7 +98,7 @@ class Reader {
         queue(statement, rest);
       });
     }
-    if (description_.queue || (description_.text && queue_statements_ == 0)) {
+    if (description_.queue || ((description_.text || description_.makes_one_job) && queue_statements_ == 0)) {
       read_lines(
           argument_source("queue " + description_.queue.value_or("")),
           [this](const macro::QueueStatement& statement, macro::Lines& rest) { queue(statement, rest); });
@@ -175,6 +176,7 @@ class Reader {
     scope_.drops_comments = true;
     Queued queued = gather_items(statement, rest, scope_, table_, reading_.warnings);
     scope_.drops_comments = false;
+    if (description_.makes_one_job) keep_only_first_job(queued, statement);
     if (queued.jobs == 0) return;
     count_jobs(queued.jobs, statement);
     if (!queued.batch.literal_fields()) note_references(queued.batch.fields(), nullptr);
@@ -199,6 +201,21 @@ class Reader {
     }
     reading_.statements.push_back({statement.position, reading_.definitions.size()});
     *reading_.sets.back().submission->add_batches() = std::move(queued.batch);
+  }
+
+  void keep_only_first_job(Queued& queued, const macro::QueueStatement& statement) {
+    const std::uint64_t kept = jobs_ == 0 && queued.jobs > 0 ? 1 : 0;
+    if (std::exchange(queued.jobs, kept) == kept) return;
+    if (!std::exchange(has_dropped_jobs_, true)) {
+      reading_.warnings.push_back({macro::Severity::warning, statement.position,
+                                   "only the first job is queued, since it is interactive", "",
+                                   queue_word_length});
+    }
+    std::size_t end_of_row = 0;
+    for (int i = 0; i < queued.batch.variables_size(); ++i)
+      end_of_row = queued.batch.fields().find('\0', end_of_row) + 1;
+    queued.batch.mutable_fields()->resize(end_of_row);
+    queued.batch.set_steps(1);
   }
 
   void count_jobs(std::uint64_t more, const macro::QueueStatement& statement) {
@@ -260,6 +277,7 @@ class Reader {
   std::string program_;
   std::uint64_t jobs_ = 0;
   std::size_t bytes_ = 0, queue_statements_ = 0;
+  bool has_dropped_jobs_ = false;
 };
 
 }  // namespace

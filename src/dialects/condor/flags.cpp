@@ -112,6 +112,7 @@ std::optional<CommandLine> CommandLine::parse(const Usage& usage, Words words) {
     words = words.subspan(1);
     if (flags_ended || !looks_like_flag(word)) {
       line.arguments_.push_back({{}, {}, {word}});
+      flags_ended |= usage.takes_command;
       continue;
     }
     if (word == "--") {

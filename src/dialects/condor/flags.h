@@ -53,7 +53,8 @@ struct Usage {
   std::string_view program;
   std::string_view synopsis;  ///< What follows the program's name in -help. May run over several lines.
   std::span<const Flag> flags;
-  bool ignores_case = false;  ///< The rows' names are then in lower case.
+  bool ignores_case = false;   ///< The rows' names are then in lower case.
+  bool takes_command = false;  ///< All words from the first operand on are then operands.
 };
 
 struct UsageError : std::runtime_error {

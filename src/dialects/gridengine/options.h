@@ -21,7 +21,7 @@ struct Denial : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-extern const Usage qsub_usage, qalter_usage;
+extern const Usage qsub_usage, qalter_usage, qrsh_usage, qlogin_usage;
 
 /// What the options of `qsub` or `qalter` say, before the pool has been asked.
 struct Options {
@@ -34,6 +34,9 @@ struct Options {
   char validation = 'n';
   bool exports_all = false, is_binary = false, uses_shell = true, is_held = false;
   bool is_terse = false, is_awaited = false, is_immediate = false, only_verifies = false;
+  /// These are for `qrsh` and `qlogin`.
+  bool is_interactive = false, is_verbose = false, takes_no_input = false;
+  std::optional<bool> wants_terminal;
   /// Sentences on the options that have no effect.
   std::set<std::string> warnings;
 

@@ -37,6 +37,8 @@ struct Options {
   bool exports_all = false, is_held = false, is_quiet = false;
   /// The array is PBS Pro's -J.
   bool is_pro_array = false;
+  /// -I, and -x.
+  bool is_interactive = false, runs_command = false;
 
   /// Throws UsageError for a value that is illegal or cannot be honoured.
   void take(const Flag& flag);
