@@ -37,6 +37,7 @@ roost_library(dialects/torque USES dialects/posix client ads submit config proto
 roost_library(dialects/gridengine USES dialects/posix client ads submit config protocol macro model launch classad term os text)
 roost_library(cli USES client dag scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(overview USES cli client dag ads transfer protocol model launch classad term text)
+roost_library(notify USES cli client dag ads submit config protocol model term os text LINKS Threads::Threads)
 roost_library(top USES overview cli client config protocol model term os text LINKS lib::ncurses Threads::Threads)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
@@ -64,6 +65,7 @@ roost_program(roostd MAIN apps/roostd.cpp USES roost_member)
 roost_program(roost-link MAIN apps/link.cpp USES roost_link STATIC_RUNTIME)
 add_dependencies(roostd roost-watch roost-link)
 roost_program(roost-dag MAIN apps/dag.cpp USES roost_dagman STATIC_RUNTIME)
+roost_program(roost-notify MAIN apps/notify.cpp USES roost_notify STATIC_RUNTIME)
 roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor roost_dialects_torque roost_dialects_gridengine
               STATIC_RUNTIME)

@@ -41,14 +41,18 @@ std::string_view without_display_name(std::string_view entry) {
 
 }  // namespace
 
-submit::Occasions occasions_of(const classad::Ad& job) {
+std::string occasion_words(const classad::Ad& job) {
   // Never, Always, Complete, Error and Start.
   constexpr std::array<std::string_view, 5> by_notification{"never", "end", "exit", "failure", "start"};
   std::string words = string_of(job, notify_on);
   const std::int64_t notification = integer_of(job, "JobNotification").value_or(0);
   if (words.empty() && notification >= 0 && notification < std::ssize(by_notification))
     words = by_notification.at(notification);
-  return submit::Occasions::parse(words).value_or(submit::Occasions{});
+  return words;
+}
+
+submit::Occasions occasions_of(const classad::Ad& job) {
+  return submit::Occasions::parse(occasion_words(job)).value_or(submit::Occasions{});
 }
 
 std::uint32_t alike_in_wishes(const JobAds& ads, const protocol::Stretch& jobs, std::uint32_t proc,

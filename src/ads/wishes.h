@@ -14,7 +14,8 @@ inline constexpr const char* notify_on = "NotifyOn";
 inline constexpr const char* notify_user = "NotifyUser";
 inline constexpr const char* notify_command = "NotifyCommand";
 
-/// By NotifyOn, or else by HTCondor's JobNotification.
+/// NotifyOn, or else the word for HTCondor's JobNotification.
+std::string occasion_words(const classad::Ad& job);
 submit::Occasions occasions_of(const classad::Ad& job);
 /// How many jobs from `proc` on are sure to have the same wishes as `job`, which is its ad.
 std::uint32_t alike_in_wishes(const JobAds& ads, const protocol::Stretch& jobs, std::uint32_t proc,

@@ -29,6 +29,12 @@ std::vector<std::string_view> actions_of(const Command& command) {
                                                    : text::split(first, "[ |");
 }
 
+/// And so not like a command or a file.
+bool looks_like_address(std::string_view word) {
+  return !is_flag(word) && word.find('@') != std::string_view::npos &&
+         ::access(std::string{word}.c_str(), F_OK) != 0;
+}
+
 bool is_bare_number(std::string_view value) { return text::to_number<double>(value).value_or(0) > 0; }
 
 }  // namespace
@@ -68,6 +74,11 @@ Arguments::Words Arguments::take_flag(std::string_view word, Words rest) {
     return rest;
   }
   if (end < word.size()) uses_.push_back({flag.name, word.substr(is_short ? end : end + 1)});
+  if (flag.value.starts_with('[')) {
+    const bool is_next = uses_.size() == uses_before && !rest.empty() && looks_like_address(rest.front());
+    if (uses_.size() == uses_before) uses_.push_back({flag.name, is_next ? rest.front() : ""});
+    return rest.subspan(is_next ? 1 : 0);
+  }
   const auto wants_more = [&] { return uses_.size() == uses_before || flag.value.ends_with("..."); };
   for (; wants_more() && !rest.empty() && !is_flag(rest.front()); rest = rest.subspan(1)) {
     uses_.push_back({flag.name, rest.front()});

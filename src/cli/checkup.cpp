@@ -14,6 +14,7 @@
 #include "ads/slot_ads.h"
 #include "cli/wording.h"
 #include "client/nodes.h"
+#include "client/notifying.h"
 #include "client/own_node.h"
 #include "client/reconfigure.h"
 #include "client/standstill.h"
@@ -240,6 +241,17 @@ void check_proc(const Home& home, std::vector<Check>& health) {
     health.push_back(std::move(*check));
 }
 
+void check_mail(const Home& home, std::vector<Check>& health) try {
+  const client::MailSettings mail{home, os::variable("PATH")};
+  if (mail.trouble.empty())
+    return health.push_back({"mail", ok, "notifications go through " + mail.sendmail});
+  health.push_back({"mail", mail.sendmail.empty() ? note : fault, "no mail can be sent, as " + mail.trouble,
+                    mail.sendmail.empty() ? "sudo apt install msmtp-mta  # or any other mail server"
+                                          : edit_settings(home, "mend SENDMAIL")});
+} catch (const std::runtime_error&) {
+  return;  // The check of the settings tells of that.
+}
+
 void check_search_path(std::vector<Check>& health, std::string_view name, std::string_view package) {
   const fs::path program = os::sibling_program("roost");
   std::vector<fs::path> found;
@@ -296,6 +308,7 @@ Checkup check_up(const Home& home) {
     }
   }
   check_proc(home, found.health);
+  check_mail(home, found.health);
   check_search_path(found.health, "condor_submit", "roost-condor");
   check_search_path(found.health, "qsub", "roost-qsub");
   return found;

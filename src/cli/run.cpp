@@ -7,6 +7,7 @@
 #include "cli/command_set.h"
 #include "cli/commands.h"
 #include "cli/foreground.h"
+#include "cli/notifications.h"
 #include "cli/own_files.h"
 #include "cli/reports.h"
 #include "cli/scheduling_flags.h"
@@ -40,6 +41,7 @@ int run(const Arguments& arguments) {
   client::Pool pool;
   submit::CommandSet set = to_command_set(arguments, output_folder(pool.home()));
   std::ranges::move(scheduling_commands(arguments, pool), std::back_inserter(set.commands));
+  std::ranges::move(notify_commands(arguments), std::back_inserter(set.commands));
   if (set.items.size() == 1 && arguments.has("each") && set.items.front().find(',') != std::string::npos) {
     note(fmt::format("warning: {} is one item; --each takes a word for each", quote(set.items.front())));
   }
@@ -94,6 +96,9 @@ constexpr Flag flags[] = {
     nice_flag,
     max_running_flag,
     max_per_machine_flag,
+    notify_flag,
+    notify_on_flag,
+    notify_command_flag,
     {"hold", "", "Start nothing until `roost release`"},
     {"dry-run", "", "Print each job's command, and queue nothing"},
     {"json", "", "Print the set as JSON, in place of its id"},
@@ -108,6 +113,8 @@ constexpr Example examples[] = {
     {"roost run --nodes 2 --cpus 8 --wait -- mpirun ./solve", "16 ranks of Open MPI or MPICH, on two nodes"},
     {"roost run --each data/*.csv --output {}.txt -- ./analyse {}", "A job for each file"},
     {"id=$(roost run --range 1..100 -- ./simulate --seed {}) && roost wait $id", "A sweep, in a script"},
+    {"roost run --notify ada@lab.example --range 1..1000 -- ./simulate {}",
+     "One mail when the sweep has ended"},
     {"roost run --after $id -- ./plot results/", "Start once all of that sweep has succeeded"},
     {"roost run --from urls.txt -- sh -c 'curl \"$1\" | wc -c' sh {}",
      "Pipes need a shell; pass it the item as $1"},

@@ -11,6 +11,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/dag_views.h"
+#include "cli/notifications.h"
 #include "cli/relay.h"
 #include "cli/reports.h"
 #include "cli/requests.h"
@@ -148,6 +149,12 @@ void add_scheduling(Facts& facts, const classad::Ad& job) {
   facts.add("On failure", ads::string_of(job, ads::after_failure));
 }
 
+void add_notifications(Facts& facts, client::Pool& pool, const Job& job) {
+  if (!pool.caller().owns(job.set)) return;
+  facts.add("Notifies", describe_wishes(job.ad));
+  facts.add("Not sent", failed_notice(pool.home(), job.set.id()));
+}
+
 std::string folder_of(Jobs& jobs, const Job& job) {
   return ads::string_of(job.ad, "Iwd") + (jobs.is_on_cluster() ? ", as seen from " + job.set.host() : "");
 }
@@ -180,6 +187,7 @@ void show_job(term::Output& out, Jobs& jobs, const Job& job) {
   facts.add("Folder", folder_of(jobs, job));
   facts.add("Asks for", requests(ad));
   add_scheduling(facts, ad);
+  add_notifications(facts, jobs.pool(), job);
   facts.add_time("Submitted", set.submitted_at());
   if (record.has_run()) {
     facts.add_time("Started", record.run().started_at());
@@ -218,6 +226,7 @@ void show_set(term::Output& out, Jobs& jobs, const protocol::SetInfo& set, SetRe
   facts.add("Folder", folder_of(jobs, first));
   facts.add("Asks for", requests(first.ad));
   add_scheduling(facts, first.ad);
+  add_notifications(facts, jobs.pool(), first);
   facts.add_time("Submitted", set.submitted_at());
   facts.add_time("Finished", set.finished_at());
   if (set.counts().failed() > 0 || set.counts().held() > 0) out.line();
@@ -243,6 +252,7 @@ void show_dag(term::Output& out, Jobs& jobs, const Job& driver, bool in_full) {
         : facts.add("Command", command_line(driver.ad));
   facts.add("Folder", folder_of(jobs, driver));
   add_scheduling(facts, driver.ad);
+  add_notifications(facts, jobs.pool(), driver);
   facts.add_time("Submitted", driver.set.submitted_at());
   facts.add_time("Finished", driver.set.finished_at());
   if (!state) return;

@@ -5,6 +5,7 @@
 #include "ads/values.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
+#include "cli/notifications.h"
 #include "cli/reports.h"
 #include "cli/scheduling_flags.h"
 #include "cli/submit_dag.h"
@@ -39,6 +40,8 @@ submit::Description to_description(const Arguments& arguments, client::Pool& poo
     if (flag == "hold") description.appended.emplace_back("hold = true");
   }
   for (const auto& [name, value] : scheduling_commands(arguments, pool))
+    description.appended.push_back(fmt::format("{} = {}", name, value));
+  for (const auto& [name, value] : notify_commands(arguments))
     description.appended.push_back(fmt::format("{} = {}", name, value));
   return description;
 }
@@ -114,6 +117,9 @@ constexpr Flag flags[] = {
     nice_flag,
     max_running_flag,
     max_per_machine_flag,
+    notify_flag,
+    notify_on_flag,
+    notify_command_flag,
     {"hold", "", "Start nothing until `roost release`"},
     {"afresh", "", "Run all of a DAG's nodes, though an earlier run has finished some", 0, "force f restart"},
     {"dry-run", "", "Check the file and list its jobs, but queue nothing"},

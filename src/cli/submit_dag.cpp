@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "cli/listing.h"
+#include "cli/notifications.h"
 #include "cli/scheduling_flags.h"
 #include "cli/wording.h"
 #include "client/dags.h"
@@ -129,6 +130,8 @@ std::optional<protocol::SetInfo> submit_dag(const Arguments& arguments, client::
   for (const auto& [name, value] : scheduling_commands(arguments, pool)) {
     if (name != "max_materialize") job.lines.push_back(fmt::format("{} = {}", name, value));
   }
+  for (const auto& [name, value] : notify_commands(arguments))
+    job.lines.push_back(fmt::format("{} = {}", name, value));
   if (options.forces) client::forget_earlier_runs(options);
   return client::submit_dag(pool, options, dag, job).info;
 }

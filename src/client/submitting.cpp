@@ -14,6 +14,7 @@
 #include "client/job_checks.h"
 #include "client/jobs.h"
 #include "client/nodes.h"
+#include "client/notifying.h"
 #include "client/outsiders.h"
 #include "client/queue_defaults.h"
 #include "client/reasons.h"
@@ -132,6 +133,7 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
   apply_queue_defaults(reading, destination);
   check(reading, checks, destination);
   if (reading.sets.empty()) return {};
+  for (const submit::Reading::Set& set : reading.sets) prepare_for_notices(*set.submission, pool.home());
   // Or a job could start on a card that somebody has taken by hand since the last look.
   if (wants_gpus && has_real_cards(info)) info = pool.look();
 

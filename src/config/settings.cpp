@@ -104,6 +104,9 @@ void add_resource(Settings& settings, const SettingValue& value) {
   settings.resources.push_back(std::move(resource));
 }
 
+/// Whoever sends a mail reads these afresh, on the submit host.
+void read_when_needed(Settings& /*settings*/, const SettingValue& /*value*/) {}
+
 void reserve_cores(Settings& settings, const SettingValue& value) {
   settings.reserved_cores = value.count(most_cpus);
   const std::int64_t cpus =
@@ -261,6 +264,13 @@ constexpr Setting settings_table[] = {
      "System accounts, such as `root`, that may run jobs in the system pool. It must be a plain line of "
      "`roost.conf`.",
      allow_system_accounts},
+    {"SENDMAIL", "", "path", "",
+     "The program that sends [notifications](notifications.md). If unset, the `sendmail` on the submitter's "
+     "`PATH`, or else in `/usr/sbin` or `/usr/lib`.",
+     read_when_needed},
+    {"MAIL_FROM", "", "address", "", "Whom they come from. If unset, the job's owner.", read_when_needed},
+    {"EMAIL_DOMAIN", "", "name", "",
+     "What follows the `@` of an address that has none. If unset, `sendmail` decides.", read_when_needed},
     {"LOCAL_CONFIG_DIR", "", "paths", "",
      "Folders whose files are read after this one, in the order of their names."},
     {"LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", "", "pattern",

@@ -278,8 +278,8 @@ std::vector<Notice> Notices::due(SetId changed, Time now) {
     *notice.mutable_set() = set;
     notice.set_directory(submission.directory());
     notice.set_umask(submission.process_state().umask());
-    for (const auto* variables : {&submission.notice_environment(), &submission.environment(),
-                                  &submission.command_line().environment()})
+    for (const auto* variables : {&submission.environment(), &submission.command_line().environment(),
+                                  &submission.notice_environment()})
       notice.mutable_environment()->MergeFrom(*variables);
   }
   return notices;

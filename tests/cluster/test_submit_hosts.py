@@ -1,6 +1,7 @@
 """People submit and query from any node, and their event logs are written where they are."""
 
 from conftest import until
+from mails import Mailbox
 
 from .lab import PORT
 from .test_joining import nodes
@@ -105,3 +106,15 @@ def test_users_of_a_shared_install_are_matched_by_name(lab):
     login.bob.run("roost", "nodes", "drain", "head", status=1)
     login.admin.run("condor_rm", "1")
     login.alice.wait()
+
+
+def test_mail_leaves_from_the_submit_host_once_that_is_back(lab):
+    head = lab.controller("NUM_CPUS = 4")
+    login = lab.node("login", "NUM_CPUS = 0")
+    box = Mailbox(login)
+    login.submit("executable = /bin/true\nnotification = Always\nhold = true\nqueue 3\n")
+    login.box.cut_off()
+    head.run("condor_rm", 1)
+    login.box.reconnect()
+    mail = box.next()
+    assert mail["Subject"].endswith("has ended: 3 cancelled") and "On login:" in mail.text

@@ -137,7 +137,7 @@ def test_a_queue_is_chosen_by_its_limits(pool):
 
 
 def test_what_is_not_honoured_is_named(pool):
-    for options in "-m e", "-js 5", "-dl 01010000", "-pty y", "-binding striding:2:2", "-pe x 2", "-o no/x":
+    for options in "-js 5", "-dl 01010000", "-pty y", "-binding striding:2:2", "-pe x 2", "-o no/x":
         assert options.split()[0] in pool.run("qsub", "-h", *options.split(), stdin="true").stderr
     for options in "-l swap_free=1G", "-soft -l h_rt=5":
         assert options.partition("=")[0] in pool.run("qsub", "-h", *options.split(), stdin="true").stderr

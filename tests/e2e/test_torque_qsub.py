@@ -174,10 +174,10 @@ def test_what_cannot_be_honoured_is_named(pool):
     assert "Invalid Job Dependency" in refusal(pool, "-W", "depend=afterok:9", status=208)
     assert pool.queue("ClusterId") == []
 
-    warnings = pool.run("qsub", *"-h -c enabled -f -X -T x -m abe -v UNSET -S /bin/sh@n1".split(),
+    warnings = pool.run("qsub", *"-h -c enabled -f -X -T x -v UNSET -S /bin/sh@n1".split(),
                         "-l", "qos=high,software=none,mem=4000", "-W", "group_list=x,x=FLAGS:A",
                         "-W", "depend=afterok:", stdin="#PBS –N dash\n#pbs -N low\n").stderr
-    for named in ("-c", "-f", "-X", "-T", "-m", "UNSET", "-S", "qos", "software", "4000 bytes", "group_list",
+    for named in ("-c", "-f", "-X", "-T", "UNSET", "-S", "qos", "software", "4000 bytes", "group_list",
                   "FLAGS", "–N", "#pbs", "names no job"):
         assert named in warnings
 

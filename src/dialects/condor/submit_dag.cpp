@@ -44,7 +44,7 @@ constexpr auto flags = std::to_array<Flag>({
     {"config", 1, "<file>", "Read DAGMAN_ settings from it"},
     {"append", 1, "<line>", "Add a line to FILE.condor.sub; may be repeated"},
     {"insert_sub_file", 8, "<file>", "Add its lines to FILE.condor.sub"},
-    {"notification", 3, "<when>", "The `notification` of the driver's job"},
+    {"notification", 3, "<when>", "One mail for the whole DAG: Always, Complete, Error, Start or Never"},
     {"suppress_notification", 3, "", "Give every node `notification = never`"},
     {"dont_suppress_notification", 6, "", "Leave that to each node, which is the default"},
     {"import_env", 2, "", "Give the driver, and so its scripts, all of your environment"},

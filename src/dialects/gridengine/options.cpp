@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/wishes.h"
 #include "dialects/gridengine/attributes.h"
 #include "dialects/gridengine/job_list.h"
 #include "dialects/posix/listing.h"
@@ -53,8 +54,8 @@ constexpr auto common_flags = std::to_array<Flag>({
     {"-sc", "<name[=value],...>", "Replace them"},
     {"-R", "<y|n>", "Accepted: any job can get the reservation"},
     {"-binding", "[env|pe|set] <strategy>", "Accepted: a job is bound to the cores that it books"},
-    {"-m", "<b|e|a|s|n>", "Noted: no mail is sent"},
-    {"-M", "<address,...>", "Noted"},
+    {"-m", "<b|e|a|s|n>", "Send mail at its beginning, end, abort or suspension, or none"},
+    {"-M", "<address,...>", "Whom to send it to"},
     {"-js", "<share>", "No effect"},
     {"-dl", "<time>", "No effect"},
     {"-c", "<occasions>", "No effect"},
@@ -96,9 +97,9 @@ constexpr auto qalter_flags = with_common_flags({
 using Labelled = std::pair<std::string_view, const char*>;
 
 constexpr Labelled plain_labels[] = {
-    {"-A", label::account},      {"-P", label::project},     {"-M", label::mail_list},
-    {"-o", label::output_paths}, {"-e", label::error_paths}, {"-i", label::input_paths},
-    {"-S", label::shells},       {"-wd", label::directory},
+    {"-A", label::account},     {"-P", label::project},     {"-o", label::output_paths},
+    {"-e", label::error_paths}, {"-i", label::input_paths}, {"-S", label::shells},
+    {"-wd", label::directory},
 };
 constexpr Labelled switched_labels[] = {
     {"-j", label::merges_streams}, {"-r", label::reruns}, {"-R", label::reserves}};
@@ -211,6 +212,7 @@ class Reader {
     if (flag == "-t") return read_tasks();
     if (flag == "-v") return read_variables();
     if (flag == "-m") return read_mail();
+    if (flag == "-M") return read_mail_list();
     if (flag == "-binding") return read_binding();
     if (flag == "-w") return read_validation();
     if (flag == "-a") return read_time();
@@ -319,10 +321,20 @@ class Reader {
       refuse("Wrong mail options list format \"{}\" specified to -m option");
     const std::string all = (alters() ? "" : options_.label(label::mail_options)).append(value_);
     std::string letters;
-    for (const char letter : std::string_view{"abes"}) {
-      if (all.find(letter) != std::string::npos) letters += letter;
+    std::vector<std::string_view> occasions;
+    for (const auto& [letter, words] :
+         {std::pair{'a', "abort,cancel,requeue"}, {'b', "start"}, {'e', "exit,cancel"}, {'s', "suspend"}}) {
+      if (all.find(letter) == std::string::npos || value_.find('n') != std::string_view::npos) continue;
+      letters += letter;
+      occasions.emplace_back(words);
     }
     set(label::mail_options, value_.find('n') == std::string_view::npos ? letters : "n");
+    set(ads::notify_on, occasions.empty() ? "never" : text::join(occasions, ","));
+  }
+
+  void read_mail_list() {
+    set(label::mail_list, std::string{value_});
+    set(ads::notify_user, std::string{value_});
   }
 
   void read_binding() {
@@ -391,10 +403,6 @@ void apply(Options& options, std::span<const Flags::Use> flags, const Usage& usa
 
 void warn_of_unheeded(const Options& options, std::int64_t slots) {
   for (const std::string& sentence : options.warnings) warn(sentence);
-  // FSL passes `-m a` on each of a pipeline's hundreds of calls, without its user having asked.
-  if (const std::string mail = options.label(label::mail_options);
-      !mail.empty() && mail != "n" && mail != "a")
-    warn(fmt::format("-m {} has no effect: no mail is sent", mail));
   if (const std::string share = options.label(label::job_share); !share.empty() && share != "0")
     warn("-js has no effect: -p orders your own jobs");
   const std::string binding = options.label(label::binding);

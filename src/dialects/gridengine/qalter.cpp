@@ -116,7 +116,6 @@ class Alteration {
   }
 
   void reply() {
-    if (!flags_.has("-m")) options_.settings.labels.erase(label::mail_options);
     if (!flags_.has("-js")) options_.settings.labels.erase(label::job_share);
     if (!flags_.has("-binding")) options_.settings.labels.erase(label::binding);
     warn_of_unheeded(options_, booking_.slots);

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/wishes.h"
 #include "dialects/torque/attributes.h"
 #include "dialects/torque/ids.h"
 #include "dialects/torque/node_specs.h"
@@ -58,6 +59,12 @@ void take_mail_points(Options& options, const Flag& flag) {
                             : has("af") ? error
                                         : never;
   options.settings.labels[attribute::mail_points] = points;
+  std::vector<std::string_view> occasions;
+  for (const auto& [letter, words] :
+       {std::pair{"a", "abort,cancel"}, {"b", "start"}, {"e", "exit,cancel"}, {"f", "failure"}}) {
+    if (has(letter)) occasions.emplace_back(words);
+  }
+  options.settings.labels[ads::notify_on] = occasions.empty() ? "never" : text::join(occasions, ",");
   options.attributes["JobNotification"] = std::to_string(when);
 }
 
@@ -240,7 +247,7 @@ void Options::take(const Flag& flag) {
     case 'l': return add_resources(resources, value);
     case 'L': return add_resources(resources, "select=" + chunks_of_tasks(value));
     case 'm': return take_mail_points(*this, flag);
-    case 'M': labels["NotifyUser"] = value; return;
+    case 'M': labels[ads::notify_user] = value; return;
     case 'N':
       if (value.size() > longest_name) refuse(flag, fmt::format("a name has at most {} bytes", longest_name));
       settings.name = value;
@@ -294,13 +301,6 @@ void Options::take_directives(posix::Script& script, std::string_view prefix) {
       return warn(
           fmt::format("{}: this directive comes after the first command, and is ignored", late.place));
   }
-}
-
-void Options::warn_of_mail() const {
-  const std::string points = label(attribute::mail_points);
-  if (points.find_first_of("abef") != npos)
-    warn(fmt::format("-m {} has no effect: roost sends no mail", points));
-  if (points.empty() && !label("NotifyUser").empty()) warn("-M has no effect: roost sends no mail");
 }
 
 std::string Options::label(const char* attribute) const {

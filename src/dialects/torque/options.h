@@ -46,8 +46,6 @@ struct Options {
   /// the place.
   void take_directives(posix::Script& script, std::string_view prefix);
 
-  void warn_of_mail() const;
-
   /// Empty if it is not given.
   std::string label(const char* attribute) const;
   std::string extra(std::string_view name) const;

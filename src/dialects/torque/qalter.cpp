@@ -35,7 +35,8 @@ be changed. Where SGE_ROOT is set, this is Grid Engine's qalter instead.
   -k o|e|oe|n  Which of them are kept in the home folder
   -K SECONDS   From SIGTERM to SIGKILL
   -l LIST      Resources; those that are not named stay as they are
-  -m EVENTS    Recorded, though no mail is sent; likewise -M USERS
+  -m EVENTS    Send mail on abort (a), begin (b), end (e) or failure (f), or none (n)
+  -M USERS     Whom to send it to, between commas
   -n           Nodes to itself
   -N NAME      Its name
   -o PATH      Its output file
@@ -309,7 +310,6 @@ int alter_jobs(const Flags& flags) {
     if (name != "depend")
       throw UsageError{fmt::format("-W {} cannot be changed; submit the job again", name)};
   }
-  options.warn_of_mail();
   Errand errand{"qalter", flags.operands, options.tasks};
   return alter(errand, options, holds);
 }

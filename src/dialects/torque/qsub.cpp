@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/wishes.h"
 #include "dialects/torque/attributes.h"
 #include "dialects/torque/depend.h"
 #include "dialects/torque/job_commands.h"
@@ -64,7 +65,8 @@ Its output
 The rest
   -N NAME       The job's name; the script's by default
   -A ACCOUNT    A label, as is -P
-  -m EVENTS     Recorded, though no mail is sent; likewise -M USERS
+  -m EVENTS     Send mail on abort (a), begin (b), end (e) or failure (f), or none (n)
+  -M USERS      Whom to send it to, between commas
   -C PREFIX     In place of #PBS
   -b SECONDS    Keep trying for so long if the pool is out of reach
   -z            Print no id
@@ -204,7 +206,9 @@ void add_dependencies(posix::Request& request, const Dependencies& dependencies)
 posix::Request translate(posix::Script script, Options& options, const Server& server) {
   const protocol::PoolInfo& pool = server.info;
   heed_extras(options);
-  options.warn_of_mail();
+  // Torque's default is `-m a`, but only an address shows that its owner reads such mail.
+  if (!options.label(ads::notify_user).empty())
+    options.settings.labels.try_emplace(ads::notify_on, "abort,cancel");
   if (!options.resources.empty())
     options.settings.labels[attribute::resource_list] = to_label(options.resources);
   const Booking booking = book(options.resources, pool);
