@@ -9,7 +9,7 @@ namespace roost::cli {
 
 extern const Command run_command, submit_command;
 extern const Command queue_command, why_command, status_command, show_command, logs_command, wait_command,
-    history_command, report_command, gpus_command;
+    history_command, report_command, gpus_command, usage_command;
 extern const Command cancel_command, hold_command, release_command, retry_command;
 extern const Command top_command;
 extern const Command simulate_command;
@@ -41,6 +41,7 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&status_command, "The pool"},
     {&top_command},
     {&gpus_command},
+    {&usage_command},
     {&doctor_command},
     {&drain_command},
     {&resume_command},

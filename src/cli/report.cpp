@@ -214,7 +214,7 @@ Json report_json(Jobs& jobs, const Selection& selection, std::uint64_t most) {
 
 constexpr Command report_command{
     .name = "report",
-    .elsewhere = "seff efficiency usage stats profile sstat",
+    .elsewhere = "seff efficiency stats profile sstat",
     .summary = "Compare what jobs used with what they asked for, and say what to ask for",
     .operands = "[ID...]",
     .description =

@@ -18,7 +18,10 @@ enum class Whose { mine, everyones };
 
 bool chooses_users(const Arguments& arguments);
 
-/// None is everyone. Throws for a name that has neither an account nor jobs.
+/// Throws for a name that has neither an account nor jobs.
+void require_user(client::Pool& pool, const std::string& name);
+
+/// None is everyone. Throws as that does.
 std::vector<std::string> chosen_owners(const Arguments& arguments, client::Pool& pool, Whose by_default);
 
 /// For a column that is shown only if it is used, which it is when there may be others' jobs among the rows.

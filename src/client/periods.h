@@ -35,7 +35,4 @@ std::optional<std::vector<Period>> periods_between(Time from, Time until, Every 
 /// "today", "yesterday", or how long ago: "36h", "7d", "2w".
 std::optional<Time> parse_moment(std::string_view text, Time now);
 
-/// "2026-03-01T09:30:00+05:30"
-std::string with_offset(Time time);
-
 }  // namespace roost::client

@@ -66,6 +66,7 @@ void Controller::reconfigure(protocol::Policy policy, protocol::Node node, Time 
 void Controller::wind_down(Time now) {
   is_winding_down_ = true;
   if (memory_due_) memory_due_ = now;
+  if (tracer_.save_all()) effects_due_ = now;
 }
 
 void Controller::expect_node(const protocol::Node& node) {
@@ -74,6 +75,7 @@ void Controller::expect_node(const protocol::Node& node) {
 }
 
 std::optional<Time> Controller::advance(Time now) {
+  advanced_at_ = now;
   if (queue_.is_far_ahead() || effects_.starts.size() >= most_starts_ahead) {
     effects_due_ = now;
     return std::nullopt;
@@ -156,6 +158,7 @@ void Controller::apply(Change change) {
   waiting_.note(jobs);
   if (live_runs_.update(jobs)) {
     learn_from_end(jobs, change.now);
+    account_for_end(jobs);
     scheduler_.end(protocol::first_job(jobs), change.now, ran_its_course(jobs.record().run().state()));
   }
   patrol_.note_change(queue_.owner_of(jobs.set()), jobs.set(), change.now);
@@ -189,6 +192,8 @@ Effects Controller::take_effects() {
   store::Changes& changes = effects_.changes;
   queue_.take_changes(changes);
   members_.take_changes(changes);
+  tracer_.take_changes(changes);
+  for (Lookup& lookup : effects_.lookups) add_live_use(lookup);
   notices_.take_changes(changes);
   changes.log_entries = outbox_.take();
   effects_.outcomes_wanted = dependents_.take_questions();

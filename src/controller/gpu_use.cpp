@@ -73,6 +73,14 @@ bool note_idleness(Change& change, protocol::Run& run, bool has_worked, std::int
   return true;
 }
 
+void note_present_use(protocol::Run& run, std::optional<double> load, std::int64_t memory_mib) {
+  if (!run.has_gpus() && !load && memory_mib == 0) return;
+  protocol::GpuWatch& watch = *run.mutable_gpus();
+  load ? watch.set_load(*load) : watch.clear_load();
+  watch.set_was_measured(watch.was_measured() || load);
+  watch.set_memory_mib(memory_mib);
+}
+
 /// Returns whether that is news.
 bool note_wrong_card(Change& change, protocol::Run& run, const std::string& card) {
   if (!run.gpus().wrong_card().empty()) return false;
@@ -94,6 +102,8 @@ bool take_gpu_use(Change& change, int rank, const Sighting& sighting, const prot
       sighting.at() - run.started_at(), 0, std::max<std::int64_t>(sighting.covers_ms(), 0)));
 
   bool is_news = false, has_worked = false;
+  std::optional<double> load;
+  std::int64_t memory_mib = 0;
   for (const protocol::Card& card : node.cards()) {
     const auto held = std::ranges::find(holds, card.id(), &CardHold::card);
     const CardHold* hold = held == holds.end() ? nullptr : &*held;
@@ -105,7 +115,9 @@ bool take_gpu_use(Change& change, int rank, const Sighting& sighting, const prot
     const std::optional<double> work = work_on(card, hold, !is_booked || booked.part() > 0, sighting);
     has_worked |= is_booked && work.value_or(1) >= least_work;
     usage.set_gpu_ms(usage.gpu_ms() + std::llround(work.value_or(0) * covered_ms));
+    if (work) load = load.value_or(0) + *work;
     if (hold == nullptr) continue;
+    memory_mib += hold->memory_mib();
     usage.set_peak_gpu_memory_mib(std::max(usage.peak_gpu_memory_mib(), hold->memory_mib()));
     const std::int64_t share_mib =
         is_booked && at < run.gpus().shares_mib_size() ? run.gpus().shares_mib(at) : 0;
@@ -114,6 +126,7 @@ bool take_gpu_use(Change& change, int rank, const Sighting& sighting, const prot
       is_news |=
           controller::hold(change, over_its_share(share_mib, hold->memory_mib(), card), {.at_once = true});
   }
+  note_present_use(run, load, memory_mib);
   if (!booked.ids().empty() && run.state().stage() == launch::RunState::EXECUTING)
     is_news |= note_idleness(change, run, has_worked, sighting.at(), node);
   return is_news || usage.gpu_ms() / gpu_ms_between_saves != before.gpu_ms() / gpu_ms_between_saves ||

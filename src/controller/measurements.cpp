@@ -37,6 +37,8 @@ void Controller::take_sighting(const std::string& name, const protocol::Sighting
     } else {
       queue_.note_run(id, change.run(rank));
     }
+    if (const protocol::JobRecord& record = queue_.record(id); ads::run_of(record, rank).has_gpus())
+      trace(id, record, rank, Tracer::Source::sighting, now);
   }
 }
 

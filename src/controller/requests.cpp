@@ -46,6 +46,7 @@ protocol::Reply& Controller::answer(Caller caller) {
 void Controller::on_request(Caller caller, const Asker& asker, Request request, Time now) {
   const bool needs_store = (request.has_list_sets() && !asks_for_children(request.list_sets())) ||
                            request.has_list_runs() || request.has_get_submissions() ||
+                           request.has_get_usage() || request.has_get_traces() ||
                            request.list_jobs().finished() || request.act().verb() == Act::RETRY;
   protocol::Reply reply;
   try {

@@ -209,6 +209,7 @@ void start_run(Change& change, std::vector<protocol::Run> runs) {
     run.set_started_at(to_millis(change.now));
     *(run.rank() == 0 ? record.mutable_run() : record.add_mates()) = std::move(run);
   }
+  change.run().set_waited_ms(std::max<std::int64_t>(to_millis(change.now) - record.phase_since(), 0));
   if (record.starts() == 0) record.set_first_started_at(to_millis(change.now));
   if (transfers_files(record)) change.log(change.now).set_transfer(Event::INPUT_STARTED);
   record.set_starts(record.starts() + 1);

@@ -99,7 +99,8 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
     protocol::Run run = *known;
     *run.mutable_state()->mutable_usage() = whole.usage();
     if (has_outgrown_booking(run)) outgrown_.insert(id);
-    return queue_.note_run(id, run);
+    queue_.note_run(id, run);
+    return trace(id, queue_.record(id), rank, Tracer::Source::report, now);
   }
   if (known->state().executing_at() == 0 && state.executing_at() != 0 && !state.has_failure())
     note_good_start(node);
@@ -110,6 +111,7 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
     advance_gang(change, rank, whole, queue_.ads(id.set)->ad(id.proc, change.record()), judge_of(id, now));
   }
   if (has_outgrown_booking(change.run(rank))) outgrown_.insert(id);
+  trace(id, change.record(), rank, Tracer::Source::report, now);
   apply(std::move(change));
 }
 

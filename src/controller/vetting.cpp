@@ -111,6 +111,15 @@ void check(const protocol::Node& node) {
   check_slots(node);
 }
 
+launch::Present vetted(const launch::Present& reported) {
+  launch::Present present;
+  if (reported.has_cores()) present.set_cores(bounded_real(reported.cores(), most_cpus));
+  present.set_memory_kib(bounded(reported.memory_kib()));
+  present.set_read_per_second(bounded(reported.read_per_second()));
+  present.set_written_per_second(bounded(reported.written_per_second()));
+  return present;
+}
+
 launch::Usage vetted(const launch::Usage& reported) {
   launch::Usage usage;
   usage.set_user_cpu_ms(bounded(reported.user_cpu_ms()));
@@ -123,6 +132,7 @@ launch::Usage vetted(const launch::Usage& reported) {
   usage.set_bytes_out(bounded(reported.bytes_out(), largest_use));
   usage.set_bytes_read(bounded(reported.bytes_read(), largest_use));
   usage.set_bytes_written(bounded(reported.bytes_written(), largest_use));
+  if (reported.has_present()) *usage.mutable_present() = vetted(reported.present());
   return usage;
 }
 

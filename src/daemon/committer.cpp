@@ -68,6 +68,10 @@ void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch
     if (request.has_get_submissions())
       *reply.mutable_stored_sets() = submissions_for(lookup.asker, store, request.get_submissions());
     if (request.has_list_runs()) *reply.mutable_runs() = store.list_runs(request.list_runs());
+    if (request.has_get_usage())
+      *reply.mutable_usage() = store.sum_usage(request.get_usage(), lookup.live_charges);
+    if (request.has_get_traces()) *reply.mutable_traces() = store.list_traces(request.get_traces());
+    if (lookup.live_trace) *reply.mutable_traces()->add_traces() = *lookup.live_trace;
     if (request.has_list_jobs())
       *reply.mutable_jobs() = history_for(lookup.asker, store, request.list_jobs());
   } catch (const std::exception& error) {

@@ -17,10 +17,14 @@ bool passes(std::int64_t amount, std::int64_t peak, std::int64_t by_one_part_in)
 
 }  // namespace
 
+std::int64_t MemoryGauge::likely_kib(std::int64_t resident) const {
+  return resident - std::min(excess_kib_, least_resident_kib_);
+}
+
 bool MemoryGauge::is_due(bool may_share, std::int64_t resident, std::int64_t peak, std::int64_t limit) const {
   constexpr int rest_per_walk = 200, rest_per_walk_when_close = 20;
   const Clock::duration rested = Clock::now() - walked_at_;
-  const std::int64_t likely = resident - std::min(excess_kib_, least_resident_kib_);
+  const std::int64_t likely = likely_kib(resident);
   if ((limit > 0 && likely > limit) || (is_awaited_ && passes(likely, peak, marked))) return true;
   // Writing to pages that a fork shared changes no resident size.
   const bool may_have_grown = may_share || resident != walked_resident_kib_;

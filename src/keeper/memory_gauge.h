@@ -22,6 +22,9 @@ class MemoryGauge {
   std::optional<std::int64_t> read(std::span<const pid_t> processes, std::int64_t resident, std::int64_t peak,
                                    std::int64_t limit);
 
+  /// What the true figure would be, going by the last that was read.
+  std::int64_t likely_kib(std::int64_t resident) const;
+
   /// The most that mapped files have been seen to add to one process's resident size.
   std::int64_t most_cached_kib() const { return most_cached_kib_; }
 

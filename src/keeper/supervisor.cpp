@@ -157,6 +157,7 @@ class Supervisor {
     const Ending ending = await(std::move(child));
     state().set_exited_at(now_millis());
     const Warden::Overrun overrun = warden.conclude(family_, *state().mutable_usage());
+    state().mutable_usage()->clear_present();
     if (state().interruption() == RunState::NONE) state().set_interruption(overrun);
     next_sample_ = kill_at_ = never;
     if (auto failure = program.failure()) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <tuple>
 #include <utility>
@@ -25,6 +26,9 @@ using launch::RunState;
 
 /// What lets people who are logged in outweigh jobs when no cgroup does.
 constexpr int niceness_among_people = 10;
+
+/// The kernel counts CPU time in ticks of 10 ms.
+constexpr auto shortest_for_rates = 100ms;
 
 // When the kernel must kill, it takes a job that stated no request and has more than its share, then one that
 // stated none, then one that is within its own, and only then people's processes.
@@ -81,6 +85,7 @@ Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage, bool
   const Overrun overrun = needs_census ? inspect_processes(family, usage, is_thorough) : RunState::NONE;
   if (cgroup_ && needs_census) read_cgroup_cpu(usage);
   if (!polls("memory")) read_cgroup_memory(usage);
+  if (is_thorough) note_rates(usage);
   if (overrun != RunState::NONE) return overrun;
   if (limits_.disk_kib() == 0 || launch_.folders().empty()) return RunState::NONE;
   usage.set_disk_kib(
@@ -114,6 +119,8 @@ Warden::Overrun Warden::poll_memory(const Family::Census& census, launch::Usage&
   const std::int64_t own =
       memory_.read(census.processes, census.resident_kib, usage.peak_memory_kib(), limit).value_or(0);
   raise_peak(usage, own);
+  usage.mutable_present()->set_memory_kib(
+      std::min(memory_.likely_kib(census.resident_kib), usage.peak_memory_kib()));
   if (limit == 0 || own <= limit) return RunState::NONE;
   return limits_.memory_kib() > 0 ? RunState::MEMORY_LIMIT : RunState::MACHINE_OUT_OF_MEMORY;
 }
@@ -144,9 +151,26 @@ void Warden::read_cgroup_cpu(launch::Usage& usage) const {
   usage.set_system_cpu_ms(value_in(cpu, "system_usec") / 1000);
 }
 
+void Warden::note_rates(launch::Usage& usage) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now - rated_at_ < shortest_for_rates) return;
+  const std::chrono::duration<double> time = now - std::exchange(rated_at_, now);
+  const auto per_second = [&](std::int64_t count, std::int64_t& before) {
+    return std::llround(static_cast<double>(std::max(count - std::exchange(before, count), {})) /
+                        time.count());
+  };
+  launch::Present& present = *usage.mutable_present();
+  const auto cpu_ms = per_second(usage.user_cpu_ms() + usage.system_cpu_ms(), rated_cpu_ms_);
+  present.set_cores(static_cast<double>(cpu_ms) / 1000);
+  present.set_read_per_second(per_second(usage.bytes_read(), rated_read_));
+  present.set_written_per_second(per_second(usage.bytes_written(), rated_written_));
+}
+
 std::int64_t Warden::read_cgroup_memory(launch::Usage& usage) const {
   const std::string memory = cgroup_.value().read("memory.stat");
-  raise_peak(usage, (value_in(memory, "anon") + value_in(memory, "shmem")) / 1024);
+  const std::int64_t own = (value_in(memory, "anon") + value_in(memory, "shmem")) / 1024;
+  raise_peak(usage, own);
+  usage.mutable_present()->set_memory_kib(own);
   return (value_in(memory, "file") - value_in(memory, "shmem")) / 1024;
 }
 

@@ -50,6 +50,7 @@ class Warden {
   Overrun poll_memory(const Family::Census& census, launch::Usage& usage);
   void pin_again(const Family::Census& census, bool is_thorough) const;
   void read_cgroup_cpu(launch::Usage& usage) const;
+  void note_rates(launch::Usage& usage);
   /// Returns the page cache that is charged to the cgroup, in KiB.
   std::int64_t read_cgroup_memory(launch::Usage& usage) const;
 
@@ -63,6 +64,9 @@ class Warden {
   MemoryGauge memory_;
   DiskGauge disk_;
   bool has_passed_its_share_ = false;
+  /// When the rates were last worked out, and from what.
+  std::chrono::steady_clock::time_point rated_at_ = std::chrono::steady_clock::now();
+  std::int64_t rated_cpu_ms_ = 0, rated_read_ = 0, rated_written_ = 0;
 };
 
 }  // namespace roost::keeper

@@ -61,6 +61,7 @@ std::int64_t forget_rows(Database& db, std::int64_t id, std::int64_t most) {
   std::int64_t gone = 0;
   for (const char* sql :
        {"DELETE FROM history WHERE id IN (SELECT id FROM history WHERE set_id = ? LIMIT ?)",
+        "DELETE FROM traces WHERE id IN (SELECT id FROM traces WHERE set_id = ? LIMIT ?)",
         "DELETE FROM logs WHERE (user, path) IN (SELECT user, path FROM logs WHERE set_id = ? LIMIT ?)",
         "DELETE FROM needs WHERE set_id = ?1 AND needed IN (SELECT needed FROM needs WHERE set_id = ?1 LIMIT "
         "?2)"}) {

@@ -52,6 +52,16 @@ constexpr const char* cluster_schema = R"sql(
   CREATE TABLE IF NOT EXISTS notice_drafts(set_id INTEGER PRIMARY KEY, draft BLOB NOT NULL);
 )sql";
 
+// And one from before usage was kept, these. The ledger's times are in quarters of an hour.
+constexpr const char* usage_schema = R"sql(
+  CREATE TABLE IF NOT EXISTS usage(until INTEGER, span INTEGER, user BLOB, sums BLOB NOT NULL,
+                                   PRIMARY KEY(until, span, user)) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS live_traces(run INTEGER PRIMARY KEY, trace BLOB NOT NULL);
+  CREATE TABLE IF NOT EXISTS traces(id INTEGER PRIMARY KEY, set_id INTEGER NOT NULL, proc INTEGER NOT NULL,
+                                    trace BLOB NOT NULL);
+  CREATE INDEX IF NOT EXISTS traces_by_job ON traces(set_id, proc);
+)sql";
+
 void write_members(Database& db, const Changes& changes) {
   for (const std::string& name : changes.removed_members) db.run("DELETE FROM members WHERE name = ?", name);
   for (const protocol::Member& member : changes.members)
@@ -145,10 +155,12 @@ Store::Store(const std::string& path) : path_{path}, database_{path}, ballast_{p
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
       "PRAGMA temp_store = MEMORY");
   if (is_new) {
-    database_.script(fmt::format("BEGIN; {} {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
-                                 schema, cluster_schema, application_id, format_version));
+    database_.script(
+        fmt::format("BEGIN; {} {} {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", schema,
+                    cluster_schema, usage_schema, application_id, format_version));
   } else {
     database_.script(cluster_schema);
+    database_.script(usage_schema);
   }
   is_forgetting_ = single_integer(database_, "SELECT forgetting FROM pool") != 0;
   is_shrinking_ = has_pages_to_spare();
@@ -206,6 +218,8 @@ Recovered Store::recover() {
     recovered.invitations = decode<protocol::Invitations>(rows.bytes(0));
   for (Rows rows = database_.query("SELECT set_id, draft FROM notice_drafts"); rows.next();)
     recovered.notice_drafts.emplace(static_cast<SetId>(rows.integer(0)), rows.bytes(1));
+  for (Rows rows = database_.query("SELECT trace FROM live_traces"); rows.next();)
+    recovered.traces.push_back(decode<protocol::Trace>(rows.bytes(0)));
   const std::int64_t oldest = std::int64_t{recovered.counters.next_set} - column(remembered_keys);
   for (Rows rows = database_.query("SELECT key, id FROM submissions WHERE id >= ? ORDER BY id", oldest);
        rows.next();) {
@@ -264,6 +278,7 @@ void Store::write(const Changes& changes) {
            jobs.SerializeAsString());
   }
   write_outbox(changes);
+  write_usage(changes);
   write_members(db, changes);
   if (const auto& memory = changes.scheduler_memory)
     db.run("UPDATE scheduler SET memory = ?", memory->SerializeAsString());
