@@ -53,6 +53,7 @@ set_source_files_properties(model/version.cpp PROPERTIES COMPILE_DEFINITIONS ROO
 roost_program(roost-worker MAIN apps/worker.cpp USES roost_worker STATIC_RUNTIME)
 roost_program(roost-keeper MAIN apps/keeper.cpp USES roost_keeper STATIC_RUNTIME)
 roost_program(roost-rsh MAIN apps/rsh.cpp USES roost_ranks STATIC_RUNTIME)
+roost_program(roost-terminal MAIN apps/terminal.cpp USES roost_terminal STATIC_RUNTIME)
 # It is loaded into MPI's own programs, so it brings no library and no sanitizer along.
 add_library(roost-chdir MODULE apps/chdir.cpp)
 set_target_properties(roost-chdir PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -126,6 +126,7 @@ struct Settings {
   std::vector<Queue> queues;
   std::string default_queue;
   std::vector<ListedNode> listed_nodes;
+  std::chrono::seconds interactive_idle_limit{};
   std::chrono::seconds keep_completed{};
 
   /// `host:port`, or empty.

@@ -40,10 +40,10 @@ Brief brief_for_shell(const Call& call, JobId id, const protocol::JobRecord& rec
 Brief Controller::brief_for(const Asker& asker, const Call& call) {
   const std::string& from = asker.node.empty() ? options_.host : asker.node;
   const bool is_from_a_run = call.purpose() == Call::FILES || call.purpose() == Call::SHELL;
-  if (!is_from_a_run && call.purpose() != Call::OUTPUT)
+  if (!is_from_a_run && call.purpose() != Call::OUTPUT && call.purpose() != Call::TERMINAL)
     throw Refusal{"only the controller makes calls of that kind"};
   if (!is_from_a_run) require_voice(asker);
-  if (!is_from_a_run && call.run() == 0) {
+  if (call.purpose() == Call::OUTPUT && call.run() == 0) {
     // Its set may be in the history. So there is no plan, and the callers read what they could read there.
     if (!asker.may_run_jobs) throw Refusal{fmt::format("{} is a system account", asker.name)};
     protocol::SetInfo set;
@@ -56,12 +56,17 @@ Brief Controller::brief_for(const Asker& asker, const Call& call) {
     throw Refusal{fmt::format("run {} is over, or is not one that {} may call for", call.run(), from)};
   const JobId id = live_runs_.job_of(RunId{call.run()}).value();
   const protocol::SetInfo& set = *queue_.find_set(id.set);
-  if (is_from_a_run ? asker.name != set.owner() : !asker.speaks_for(set.owner()))
+  if (call.purpose() == Call::OUTPUT ? !asker.speaks_for(set.owner()) : asker.name != set.owner())
     throw Refusal{fmt::format("job {} is {}'s", to_string(id), text::printable(set.owner()))};
   const protocol::JobRecord& record = queue_.record(id);
   if (call.purpose() == Call::SHELL) return brief_for_shell(call, id, record, set.owner());
 
   Brief brief = brief_of(call, is_from_a_run ? submit_host(set) : run->node(), set.owner());
+  if (call.purpose() == Call::TERMINAL) {
+    if (!run->has_interactive()) order(run->node(), RunId{call.run()}, launch::Control::OPEN_TERMINAL);
+    brief.set_scratch(run->scratch());
+    return brief;
+  }
   try {
     *brief.mutable_transfer() =
         plan_for_call(*queue_.ads(id.set), queue_.job(id), nodes_.description_of(run->node()),

@@ -114,6 +114,10 @@ bool take_gpu_use(Change& change, int rank, const Sighting& sighting, const prot
 
     const std::optional<double> work = work_on(card, hold, !is_booked || booked.part() > 0, sighting);
     has_worked |= is_booked && work.value_or(1) >= least_work;
+    // A card that cannot be watched must not keep a forgotten shell for ever.
+    if (is_booked && work >= least_work && change.run().interactive().idle_limit_ms() > 0 &&
+        change.controls.empty())
+      change.order(0, launch::Control::NOT_IDLE);
     usage.set_gpu_ms(usage.gpu_ms() + std::llround(work.value_or(0) * covered_ms));
     if (work) load = load.value_or(0) + *work;
     if (hold == nullptr) continue;

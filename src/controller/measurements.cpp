@@ -36,6 +36,7 @@ void Controller::take_sighting(const std::string& name, const protocol::Sighting
       apply(std::move(change));
     } else {
       queue_.note_run(id, change.run(rank));
+      for (const auto& [to, control] : change.controls) order(change.run(to).node(), control);
     }
     if (const protocol::JobRecord& record = queue_.record(id); ads::run_of(record, rank).has_gpus())
       trace(id, record, rank, Tracer::Source::sighting, now);

@@ -7,6 +7,7 @@
 #include "ads/slot_ads.h"
 #include "ads/values.h"
 #include "controller/commands.h"
+#include "controller/interactive.h"
 
 namespace roost::controller {
 namespace {
@@ -85,7 +86,8 @@ std::optional<protocol::Hold> hold_for_overrun(const protocol::Run& run, const p
 
 bool ends_job(const protocol::Hold& overrun, const classad::Ad& job) {
   const bool is_of_time = HoldCode{overrun.code()} != HoldCode::out_of_resources;
-  return ads::integer_of(job, is_of_time ? "TimeLimitEnds" : "MemoryLimitEnds").value_or(0) != 0;
+  return is_interactive(job) ||
+         ads::integer_of(job, is_of_time ? "TimeLimitEnds" : "MemoryLimitEnds").value_or(0) != 0;
 }
 
 }  // namespace roost::controller

@@ -8,6 +8,7 @@
 #include "ads/gangs.h"
 #include "ads/slot_ads.h"
 #include "controller/commands.h"
+#include "controller/interactive.h"
 #include "controller/run_log.h"
 
 namespace roost::controller {
@@ -233,7 +234,8 @@ void advance_run(Change& change, const RunState& state, const Judge& judge) {
 
 void end_run(Change& change, const protocol::Run& blamed, const Judge& judge) {
   add_to_totals(change.record(), blamed);
-  settle(change, blamed, judge);
+  if (!cancel_if_unused(change)) settle(change, blamed, judge);
+  cancel_if_rerun(change);
   change.run().clear_after_stop();
 }
 

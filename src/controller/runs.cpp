@@ -11,6 +11,7 @@
 #include "controller/controller.h"
 #include "controller/gang_life.h"
 #include "controller/gpu_use.h"
+#include "controller/interactive.h"
 #include "controller/limits.h"
 #include "controller/origin.h"
 #include "controller/overrun.h"
@@ -163,6 +164,7 @@ protocol::Run Controller::new_run(const scheduler::Placement& placement, std::ui
       run.mutable_gpus()->add_shares_mib(share);
   }
   *run.mutable_limits() = limits_for(id, job, run);
+  if (rank == 0 && is_interactive(job)) *run.mutable_interactive() = interactive_terms(job, options_.policy);
   *run.mutable_confinement() = confinement_of(*queue_.ads(id.set), id.proc, queue_.record(id), run, job, node,
                                               cpus_to_avoid(node, ads::amount_of(run.booked(), "Cpus")));
   return run;

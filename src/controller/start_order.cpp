@@ -15,6 +15,7 @@
 #include "classad/formats.h"
 #include "controller/environment.h"
 #include "controller/gang_order.h"
+#include "controller/interactive.h"
 #include "controller/run_variables.h"
 #include "controller/slot_macros.h"
 #include "controller/transfer_plan.h"
@@ -103,6 +104,7 @@ class Wording {
     }
     if (!line().interpreter().empty() && !only_takes_ranks()) add_script(order);
     join_gang(order, ad_, job_, line(), node_, gang_);
+    if (run_.has_interactive()) put_under_terminal(order, run_.interactive(), node_);
     if (allowance_.is_spent()) {
       throw std::runtime_error{fmt::format("its expressions take more than the limit of {} steps to evaluate",
                                            submit::max_job_steps)};

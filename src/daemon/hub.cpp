@@ -159,6 +159,7 @@ void Hub::give_up(const std::string& node) {
 protocol::Brief Hub::brief_for(const controller::Asker& asker, const protocol::Call& call) {
   if (!next_address_.empty()) throw std::runtime_error{moved_to(next_address_)};
   protocol::Brief brief = controller().brief_for(asker, call);
+  if (call.purpose() == protocol::Call::TERMINAL) parts_.on_work();  // Its server may have been ordered.
   if (brief.node() == parts_.options.host) brief.clear_node();
   return brief;
 }

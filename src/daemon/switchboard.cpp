@@ -66,7 +66,7 @@ void Switchboard::take_call(Pipe pipe) {
   const std::string& user = waiting->opening.call().user();
   const protocol::Call& call = waiting->opening.call().call();
   // A run calls as its owner, whatever else they may be. So its results do not depend on the user database.
-  if (call.purpose() != protocol::Call::OUTPUT)
+  if (call.purpose() != protocol::Call::OUTPUT && call.purpose() != protocol::Call::TERMINAL)
     return place(std::move(origin), {.name = user, .node = waiting->peer.name()}, call);
   const Caller caller{++last_ticket_};
   unidentified_.try_emplace(caller, std::move(origin), call);

@@ -72,7 +72,7 @@ ProgramStart::ProgramStart(const launch::Program& program, const std::string& ho
       home_entry_{"HOME=" + home},
       arguments_{os::exec_array(program.arguments())},
       environment_{os::exec_array(program.environment())},
-      setback_{shared_setback()} {
+      setback_{&shared_setback()} {
   arguments_.insert(arguments_.begin(), const_cast<char*>(program.path().c_str()));
   if (std::ranges::none_of(program.environment(),
                            [](const std::string& entry) { return entry.starts_with("HOME="); }))
@@ -116,6 +116,16 @@ Child ProgramStart::start() {
   return {pid};
 }
 
+pid_t ProgramStart::start_beside(std::string path) {
+  const pid_t pid = warden_.fork();
+  if (pid != 0) return pid;
+  Setback unheard{};
+  setback_ = &unheard;
+  is_beside_ = true;
+  arguments_ = {path.data(), nullptr};
+  ::_exit(become_program(this));
+}
+
 /// Only system calls here: the heap may be the parent's. A frame that exec never returns from would also
 /// leave ASan's marks.
 [[gnu::no_sanitize_address]] int ProgramStart::become_program(void* self) {
@@ -123,9 +133,9 @@ Child ProgramStart::start() {
   const launch::Program& program = start.program_;
   os::unblock_signals();
   ::setsid();
-  start.setback_ = {Failure::PREPARE, &program.path(), EPERM};  // It stands if the next line aborts.
+  *start.setback_ = {Failure::PREPARE, &program.path(), EPERM};  // It stands if the next line aborts.
   start.warden_.enter();
-  start.setback_ = {};
+  *start.setback_ = {};
   launch::apply_process_state(program.state());
 
   const Home* home = nullptr;
@@ -134,37 +144,40 @@ Child ProgramStart::start() {
   }
   const std::string& directory = home != nullptr ? home->directory : program.directory();
   if (::chdir(directory.c_str()) != 0) return start.give_up(Failure::ENTER_DIRECTORY, directory);
-  if (!redirect(STDIN_FILENO, program.input(), O_RDONLY))
-    return start.give_up(Failure::OPEN_INPUT, program.input());
   // Appending lets both streams, and several jobs, share one file.
   const int writing = O_WRONLY | O_CREAT | O_APPEND | (program.keep_earlier_output() ? 0 : O_TRUNC);
-  if (!redirect(STDOUT_FILENO, program.output(), start.output_in_folder_, writing))
+  if (start.is_beside_) {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) ::close(stream);
+  } else if (!redirect(STDIN_FILENO, program.input(), O_RDONLY)) {
+    return start.give_up(Failure::OPEN_INPUT, program.input());
+  } else if (!redirect(STDOUT_FILENO, program.output(), start.output_in_folder_, writing)) {
     return start.give_up(Failure::OPEN_OUTPUT, program.output());
-  if (!redirect(STDERR_FILENO, program.error(), start.error_in_folder_, writing))
+  } else if (!redirect(STDERR_FILENO, program.error(), start.error_in_folder_, writing)) {
     return start.give_up(Failure::OPEN_OUTPUT, program.error());
+  }
   ::execve(start.arguments_.front(), start.arguments_.data(),
            (home != nullptr ? home->environment : start.environment_).data());
   return start.give_up(Failure::EXECUTE, program.path());
 }
 
 int ProgramStart::give_up(Failure::Step step, const std::string& path) {
-  setback_ = {step, &path, errno};
+  *setback_ = {step, &path, errno};
   return could_not_run;
 }
 
 /// The messages are HTCondor's, since people's scripts and searches know them.
 std::optional<Failure> ProgramStart::failure() const {
-  if (setback_.path == nullptr) return std::nullopt;
-  const std::string& path = *setback_.path;
-  const std::string cause = std::generic_category().message(setback_.error_number);
+  if (setback_->path == nullptr) return std::nullopt;
+  const std::string& path = *setback_->path;
+  const std::string cause = std::generic_category().message(setback_->error_number);
   Failure failure;
-  failure.set_step(setback_.step);
-  failure.set_error_number(setback_.error_number);
+  failure.set_step(setback_->step);
+  failure.set_error_number(setback_->error_number);
   const auto could_not = [&](std::string_view what, std::string_view as) {
     failure.set_message(
-        fmt::format("Failed to {} '{}' as {}: {} (errno {})", what, path, as, cause, setback_.error_number));
+        fmt::format("Failed to {} '{}' as {}: {} (errno {})", what, path, as, cause, setback_->error_number));
   };
-  switch (setback_.step) {
+  switch (setback_->step) {
     case Failure::PREPARE: could_not("run", "its owner"); break;
     case Failure::ENTER_DIRECTORY: could_not("enter", "the working directory"); break;
     case Failure::OPEN_INPUT: could_not("open", "standard input"); break;
@@ -173,7 +186,7 @@ std::optional<Failure> ProgramStart::failure() const {
       break;
     default:
       failure.set_message(
-          fmt::format("Failed to execute '{}': (errno={}: '{}')", path, setback_.error_number, cause));
+          fmt::format("Failed to execute '{}': (errno={}: '{}')", path, setback_->error_number, cause));
   }
   return failure;
 }

@@ -24,6 +24,9 @@ class ProgramStart {
   ProgramStart& operator=(const ProgramStart&) = delete;
 
   Child start();
+  /// Starts another program in the same confinement and surroundings, with no streams. Nobody hears if it
+  /// fails.
+  pid_t start_beside(std::string path);
   /// Once the child has ended: why the program did not run, if it did not.
   std::optional<launch::Failure> failure() const;
 
@@ -48,7 +51,8 @@ class ProgramStart {
   std::vector<char*> arguments_, environment_;
   /// If there are any, the first that the node has counts.
   std::vector<Home> homes_;
-  Setback& setback_;
+  Setback* setback_;
+  bool is_beside_ = false;
   alignas(std::max_align_t) std::array<std::byte, 64 << 10> stack_;
 };
 

@@ -20,9 +20,11 @@
 #include "keeper/lease_timer.h"
 #include "keeper/program_start.h"
 #include "keeper/warden.h"
+#include "launch/terminal.h"
 #include "os/error.h"
 #include "os/processes.h"
 #include "os/shortcut.h"
+#include "os/spawn.h"
 #include "text/strings.h"
 
 namespace roost::keeper {
@@ -55,6 +57,11 @@ launch::Exit exit_from(int wait_status) {
 
 std::int64_t number_in(const std::optional<std::string>& output) {
   return text::to_number<std::int64_t>(text::trim(output.value_or(""))).value_or(0);
+}
+
+bool is_our_child(pid_t pid) {
+  siginfo_t unwanted{};
+  return pid > 0 && ::waitid(P_PID, pid, &unwanted, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
 /// All supervisors keep the same beat. Waking together, they find the caches warm, and let the CPU sleep.
@@ -269,8 +276,19 @@ class Supervisor {
       case Control::SET_RUN_LIMIT: return limits_.set_run_ms(std::int64_t{order.argument()} * 1000);
       case Control::SET_EXECUTE_LIMIT: return limits_.set_execute_ms(std::int64_t{order.argument()} * 1000);
       case Control::SIGNAL: return pass_on(static_cast<int>(order.argument()));
+      case Control::OPEN_TERMINAL: return open_terminal();
+      case Control::NOT_IDLE:
+        if (is_our_child(record_.program().pid())) ::kill(record_.program().pid(), launch::not_idle_signal);
+        return;
       default: return;
     }
+  }
+
+  void open_terminal() try {
+    if (may_go_on() && warden_ && program_ && !suspended_since_ && !is_our_child(terminal_))
+      terminal_ = program_->start_beside(os::sibling_program(launch::terminal_server));
+  } catch (const std::exception& error) {
+    complain(error);  // The job may be at its limit of processes.
   }
 
   /// It is for the program, and not for those that stage its files.
@@ -403,6 +421,7 @@ class Supervisor {
   launch::RunRecord record_;
   std::string published_;
   std::vector<int> early_signals_;
+  pid_t terminal_ = 0;
   bool killed_ = false;
   Clock::time_point started_ = Clock::now(), executing_since_, next_report_, kill_at_ = never,
                     next_sample_ = never;

@@ -110,6 +110,7 @@ protocol::Policy policy_of(const config::Settings& settings) {
   policy.set_max_jobs_per_owner(settings.max_jobs_per_owner);
   policy.set_max_history_jobs(settings.max_history_jobs);
   policy.set_lease_ms(Duration{settings.lease}.count());
+  policy.set_interactive_idle_ms(Duration{settings.interactive_idle_limit}.count());
   policy.set_keep_completed_ms(Duration{settings.keep_completed}.count());
   return policy;
 }

@@ -12,6 +12,7 @@
 
 #include "os/file.h"
 #include "ranks/answer.h"
+#include "terminal/door.h"
 #include "text/printable.h"
 #include "text/strings.h"
 #include "transfer/answer.h"
@@ -74,8 +75,11 @@ int stage(const std::string& plan_path, std::optional<transfer::Ending> ending) 
 
 int answer_call() try {
   if (auto incoming = call::pick_up(STDIN_FILENO)) {
-    const bool is_shell = incoming->brief.purpose() == protocol::Call::SHELL;
-    (is_shell ? ranks::answer : transfer::answer)(std::move(*incoming));
+    switch (incoming->brief.purpose()) {
+      case protocol::Call::SHELL: ranks::answer(std::move(*incoming)); break;
+      case protocol::Call::TERMINAL: terminal::answer(std::move(*incoming)); break;
+      default: transfer::answer(std::move(*incoming));
+    }
   }
   return 0;
 } catch (const std::exception& error) {

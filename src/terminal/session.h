@@ -1,0 +1,74 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "terminal/channel.h"
+#include "terminal/child.h"
+#include "terminal/screen.h"
+
+namespace roost::terminal {
+
+/// A program, and the one client at a time that is joined to it.
+///
+/// A client that is slow holds the program up. Without one, the program goes on and the latest output is
+/// kept: on a terminal at once, and with pipes, where every byte counts, after time to reconnect.
+class Session {
+ public:
+  /// `jobs_program` is empty for a session beside that.
+  Session(const std::vector<std::string>& jobs_program, const Hello& hello);
+
+  /// Any other client is displaced.
+  void admit(os::File line, const Hello& hello);
+  bool serves(const std::string& client) const { return client == client_; }
+  bool has_displaced(const std::string& client) const { return displaced_.contains(client); }
+  bool is_jobs_own() const { return is_jobs_own_; }
+  bool is_left() const { return outlasts_client_ && !channel_.has_line() && !exit_; }
+
+  void watch(std::vector<pollfd>& watched) const;
+  Clock::time_point deadline() const;
+  /// Does all that needs no waiting. Returns whether there was input or output.
+  bool work();
+
+  /// Shows a line of our own.
+  void announce(std::string_view text);
+  void hang_up() const;
+  pid_t pid() const { return child_.pid(); }
+  void note_exit(launch::Exit exit, bool run_is_ending);
+  const std::optional<launch::Exit>& exit() const { return exit_; }
+  /// Whether nobody is left to hear any more of it.
+  bool is_over() const;
+
+ private:
+  void obey(const Note& note);
+  bool write_input();
+  std::size_t read_output(Piece::Stream stream);
+  void post_output(Piece::Stream stream, std::string_view data);
+  void post_exit();
+  void post(Piece piece);
+  bool may_have_lost_client() const;
+  std::size_t window() const;
+  bool is_client_given_up() const;
+  bool may_shed() const;
+
+  Child child_;
+  bool is_jobs_own_, outlasts_client_;
+  Scrollback scrollback_;
+  std::optional<launch::Exit> exit_;
+  bool run_is_ending_ = false;
+
+  Channel channel_;
+  std::string client_;
+  std::set<std::string> displaced_;
+  bool client_has_left_ = false;
+  /// When it last owed us nothing, or took some output.
+  Clock::time_point content_at_ = Clock::now();
+};
+
+/// In place of a Welcome. Does nothing if the client has gone.
+void turn_away(const os::File& line, const Note& why);
+
+}  // namespace roost::terminal
