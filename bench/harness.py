@@ -1,0 +1,108 @@
+"""A private pool of two cores, and figures with targets."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CORES = 2
+
+
+@dataclass
+class Figure:
+    name: str
+    value: float
+    unit: str
+    detail: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def missed(self) -> bool:
+        return self.value < (self.at_least or 0) or (self.at_most is not None and self.value > self.at_most)
+
+    def __str__(self) -> str:
+        bounds = (">=", self.at_least), ("<=", self.at_most)
+        target = "".join(f"{sign} {bound:.3g}" for sign, bound in bounds if bound)
+        verdict = "MISSED" if self.missed() else "met" if target else ""
+        return f"{self.name:<32}{self.value:>8.3g} {self.unit:<9}{target:<9}{verdict:<8}{self.detail}"
+
+
+def seconds(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+class Pool:
+    def __init__(self, programs: Path, folder: Path) -> None:
+        self.folder = folder
+        self.environment = {"PATH": f"{programs}:/usr/bin:/bin", "ROOST_HOME": str(folder)}
+        (folder / "roost.conf").write_text(f"NUM_CPUS = {CORES}\n")
+
+    def call(self, *command: str, stdin: str = "") -> None:
+        subprocess.run(command, input=stdin, text=True, cwd=self.folder, env=self.environment,
+                       stdout=subprocess.DEVNULL, check=True, timeout=600)
+
+    def submit(self, command: list[str], count: int, lines: str) -> None:
+        text = f"executable = {command[0]}\narguments = {' '.join(command[1:])}\n{lines}\nqueue {count}\n"
+        (self.folder / "job.sub").write_text(text)
+        self.call("condor_submit", "job.sub")
+
+    def through_roost(self, command: list[str], count: int) -> None:
+        log = self.folder / f"{time.time_ns()}.log"
+        self.submit(command, count, f"log = {log.name}")
+        self.call("condor_wait", log.name)
+        if log.read_text().count("(return value 0)") != count:
+            sys.exit(f"not every job of {command[0]} succeeded")
+
+    def through_xargs(self, command: list[str], count: int) -> None:
+        self.call("xargs", f"-P{CORES}", "-I{}", *command, stdin="x\n" * count)
+
+    def daemons(self) -> list[Path]:
+        """The /proc folders of roost's own processes, which have the pool's folder as an argument."""
+        found = []
+        for process in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if bytes(self.folder) in (process / "cmdline").read_bytes():
+                    found.append(process)
+        if not found:
+            sys.exit("the pool has no daemon")
+        return found
+
+
+@contextmanager
+def started_pool(options: argparse.Namespace) -> Iterator[Pool]:
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=options.folder) as folder:
+        pool = Pool(options.bin.resolve(), Path(folder).resolve())
+        try:
+            pool.through_roost(["/bin/true"], 1)
+            yield pool
+        finally:
+            pool.call("roost", "stop")
+
+
+def parser_for(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--bin", type=Path, default=ROOT / "build/release/bin", help="where the programs are")
+    parser.add_argument("--folder", type=Path, default=ROOT / "build",
+                        help="a folder on the disk to measure (build); on tmpfs a sync costs nothing")
+    return parser
+
+
+def report(options: argparse.Namespace, figures: Iterator[Figure]) -> int:
+    """Prints them as they come, and returns the exit status."""
+    if not (options.bin / "roost").exists():
+        sys.exit(f"{options.bin} holds no roost. `cmake --build --preset release` builds it.")
+    print(f"{os.cpu_count()} processors, load {os.getloadavg()[0]:.2f}, Linux {os.uname().release}")
+    missed = False
+    for figure in figures:
+        print(str(figure).rstrip(), flush=True)
+        missed |= figure.missed()
+    return int(missed)
