@@ -78,10 +78,10 @@ bool Session::may_shed() const {
 
 bool Session::is_over() const {
   if (!exit_) return !outlasts_client_ && !channel_.has_line() && is_client_given_up();
-  // A client that comes back finds the exit of the job's own program in the job's record.
-  const bool is_all_said =
-      is_jobs_own_ && !channel_.has_line() && (child_.has_terminal() || channel_.unconfirmed() == 1);
-  return channel_.unconfirmed() == 0 || is_all_said || is_client_given_up();
+  if (channel_.unconfirmed() == 0 || is_client_given_up()) return true;
+  // A client that comes back finds the job's end in its record, and misses only output on a pipe.
+  const bool has_output_to_keep = !child_.has_terminal() && channel_.unconfirmed() > 1;
+  return !channel_.has_line() && (run_is_ending_ || (is_jobs_own_ && !has_output_to_keep));
 }
 
 void Session::watch(std::vector<pollfd>& watched) const {

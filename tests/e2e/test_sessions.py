@@ -227,9 +227,11 @@ def test_a_suspended_shell_says_so_and_keeps_what_was_typed(pool):
     job = interactive(pool)
     with Terminal(pool) as terminal:
         attach(terminal, job)
+        terminal.enter("sh -c 'echo reading; read n; echo $((n * 7))'")
+        terminal.expect("^reading")
         pool.run("condor_suspend", job)
         until(lambda: process_state(*servers(pool)) == "T")
-        terminal.enter("echo $((6 * 7))")
+        terminal.enter("6")
         terminal.expect("is suspended")
         pool.run("condor_continue", job)
         terminal.expect("^42$")
