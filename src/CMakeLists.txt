@@ -31,11 +31,11 @@ roost_library(controller USES scheduler ads store submit eventlog ranks protocol
 roost_library(client USES dag scheduler ads submit transfer call config protocol macro model launch classad term os text)
 roost_library(interactive USES client terminal ads submit call config protocol macro model launch classad term os text)
 roost_library(dagman USES client dag ads submit protocol macro model classad os text)
-roost_library(dialects/condor USES client dag ads submit eventlog config protocol macro model classad term os text)
+roost_library(dialects/condor USES interactive client dag ads submit eventlog config protocol macro model classad term os text)
 roost_library(dialects/posix USES client ads submit protocol macro model classad term os text)
-roost_library(dialects/torque USES dialects/posix client ads submit config protocol macro model launch classad term os text)
-roost_library(dialects/gridengine USES dialects/posix client ads submit config protocol macro model launch classad term os text)
-roost_library(cli USES client dag scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
+roost_library(dialects/torque USES dialects/posix interactive client ads submit config protocol macro model launch classad term os text)
+roost_library(dialects/gridengine USES dialects/posix interactive client ads submit config protocol macro model launch classad term os text)
+roost_library(cli USES interactive client dag scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(overview USES cli client dag ads transfer protocol model launch classad term text)
 roost_library(notify USES cli client dag ads submit config protocol model term os text LINKS Threads::Threads)
 roost_library(top USES overview cli client config protocol model term os text LINKS lib::ncurses Threads::Threads)
@@ -71,9 +71,9 @@ roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor roost_dialects_torque roost_dialects_gridengine
               STATIC_RUNTIME)
 roost_dialect(condor classad_eval condor_config_val condor_continue condor_dagman condor_history condor_hold
-              condor_prio condor_q condor_qedit condor_qsub condor_reconfig condor_release condor_rm condor_status
-              condor_submit condor_submit_dag condor_suspend condor_tail condor_userprio condor_version condor_wait)
+              condor_prio condor_q condor_qedit condor_qsub condor_reconfig condor_release condor_rm condor_ssh_to_job
+              condor_status condor_submit condor_submit_dag condor_suspend condor_tail condor_userprio condor_version condor_wait)
 # Torque's, those of both, and Grid Engine's.
 roost_dialect(qsub pbsdsh pbsnodes qmgr qmove qrerun qsig
               qalter qdel qhold qrls qselect qstat qsub
-              qacct qconf qhost qmod)
+              qacct qconf qhost qlogin qmod qrsh)

@@ -36,8 +36,7 @@ bool is_file(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
 }
 
-void set_command_line(CommandSet& set, const Arguments& arguments) {
-  const auto& words = arguments.operands();
+void set_command_line(CommandSet& set, std::span<const std::string_view> words) {
   set.arguments.assign(words.begin() + 1, words.end());
   if (!set.items.empty()) {
     set.placeholder = item_mark;
@@ -183,7 +182,7 @@ std::string find_program(std::string_view name, std::string_view search_path) {
   } else if (name.find_first_of(" |;>=") != std::string_view::npos) {
     fix =
         contains(name, "=") && !contains(name, " ")
-            ? "; set variables before `roost run`, or begin the command with `env`"
+            ? "; set variables before `roost`, or begin the command with `env`"
             : fmt::format("; for a line of shell, write: sh -c {}", text::printable(text::shell_word(name)));
   }
   throw std::runtime_error{fmt::format("{}: command not found{}", quote(name), fix)};
@@ -195,6 +194,12 @@ CommandSet to_command_set(const Arguments& arguments, std::string_view output_fo
                                ? "there is no command; put `--` between the items and the command"
                                : "there is no command to run");
   }
+  CommandSet set = to_job(arguments, arguments.operands());
+  set_streams(set, arguments, output_folder);
+  return set;
+}
+
+CommandSet to_job(const Arguments& arguments, std::span<const std::string_view> words) {
   CommandSet set;
   set_requests(set, arguments);
   if (const auto nodes = arguments.value("nodes")) set_nodes(set, *nodes);
@@ -202,8 +207,7 @@ CommandSet to_command_set(const Arguments& arguments, std::string_view output_fo
   if (arguments.has("hold")) set.commands.push_back({"hold", "true"});
   set.commands.push_back({"should_transfer_files", "if_needed"});
   set.items = read_items(arguments);
-  set_command_line(set, arguments);
-  set_streams(set, arguments, output_folder);
+  set_command_line(set, words);
   return set;
 }
 

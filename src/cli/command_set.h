@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@ namespace roost::cli {
 /// The jobs that the command line of `roost run` asks for. Streams that it gives no file go to
 /// `output_folder`.
 submit::CommandSet to_command_set(const Arguments& arguments, std::string_view output_folder);
+
+/// One job that runs these words, with what the flags of request_flags.h ask for. Its streams go nowhere.
+submit::CommandSet to_job(const Arguments& arguments, std::span<const std::string_view> words);
 
 /// Looks for the program as a shell would, along `search_path`. Throws if there is none.
 std::string find_program(std::string_view name, std::string_view search_path);

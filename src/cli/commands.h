@@ -7,7 +7,7 @@
 
 namespace roost::cli {
 
-extern const Command run_command, submit_command;
+extern const Command run_command, submit_command, shell_command, attach_command;
 extern const Command queue_command, why_command, status_command, show_command, logs_command, wait_command,
     history_command, report_command, gpus_command, usage_command;
 extern const Command cancel_command, hold_command, release_command, retry_command;
@@ -27,6 +27,8 @@ struct ListedCommand {
 inline constexpr auto commands = std::to_array<ListedCommand>({
     {&run_command, "Start jobs"},
     {&submit_command},
+    {&shell_command},
+    {&attach_command},
     {&queue_command, "See how they are doing"},
     {&why_command},
     {&show_command},

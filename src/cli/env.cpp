@@ -19,8 +19,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view cell = "default";
 constexpr std::string_view command_names =
-    "condor_qsub pbsdsh pbsnodes qacct qalter qconf qdel qhold qhost qmgr qmod qmove qrerun qrls qselect "
-    "qsig qstat qsub";
+    "condor_qsub pbsdsh pbsnodes qacct qalter qconf qdel qhold qhost qlogin qmgr qmod qmove qrerun qrls "
+    "qrsh qselect qsig qstat qsub";
 
 /// Each statement ends in a semicolon, since `eval` may be given them all on one line.
 struct Shell {

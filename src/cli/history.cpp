@@ -48,7 +48,7 @@ void add_job_row(Listing& listing, Jobs& jobs, const Job& job, bool shows_owner)
                finish_cell(record.phase_since(), jobs.now(), listing.display()),
                {jobs.is_on_cluster() ? short_place(record) : ""},
                name_cell(ads::string_of(job.ad, "JobBatchName")),
-               {short_command_line(job.ad)}},
+               command_cell(short_command_line(job.ad), job.set)},
               {lost_its_dependency(record) ? recorded_reason(record) : "", term::Style::dim});
 }
 
@@ -130,7 +130,7 @@ void list_sets(client::Pool& pool, const Arguments& arguments) {
                  {format_elapsed(Duration{set.finished_at() - set.submitted_at()})},
                  finish_cell(set.finished_at(), now, listing.display()),
                  name_cell(set.name()),
-                 {set.command()}});
+                 command_cell(set.command(), set)});
   }
   listing.finish(arguments.has("failed") ? "No finished set has a job that failed."
                                          : "No set has finished yet.");

@@ -52,6 +52,10 @@ term::Cell name_cell(std::string_view name) {
   return {term::cut_to_width(text::printable(name), widest)};
 }
 
+term::Cell command_cell(std::string command, const protocol::SetInfo& set) {
+  return {set.is_interactive() ? command.insert(0, "(interactive) ") : std::move(command)};
+}
+
 term::Cell request_cell(const classad::Ad& job, const std::string& resource) {
   std::string amount = format_request(job, resource);
   const std::string share = resource == "GPUs" ? format_request(job, "gpu_memory") : "";

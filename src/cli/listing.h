@@ -10,6 +10,7 @@
 #include "classad/ad.h"
 #include "cli/arguments.h"
 #include "cli/json.h"
+#include "protocol/job.pb.h"
 #include "term/table.h"
 
 namespace roost::cli {
@@ -48,6 +49,8 @@ class Listing {
 term::Cell count_cell(std::uint64_t count, term::Style style = term::Style::plain);
 /// Cut if it is very long, since a column is as wide as its widest cell, whoever's that is.
 term::Cell name_cell(std::string_view name);
+/// It says if the job is interactive.
+term::Cell command_cell(std::string command, const protocol::SetInfo& set);
 /// A share of a card by memory is given as its size.
 term::Cell request_cell(const classad::Ad& job, const std::string& resource);
 

@@ -152,7 +152,7 @@ void list_sets(Jobs& jobs, const Arguments& arguments, const std::vector<std::st
                  {text::format_duration(
                      std::chrono::floor<std::chrono::seconds>(now - from_millis(set.submitted_at())))},
                  name_cell(set.name()),
-                 {set.command()}},
+                 command_cell(set.command(), set)},
                 remark(reason, warning, counts.held() > 0));
   }
   listing.finish(if_empty(arguments), footer(sum_of(sets), listing.display()));
@@ -171,7 +171,7 @@ void add_job_row(Listing& listing, Jobs& jobs, const Job& job, std::uint32_t cou
                request_cell(job.ad, "Cpus"),
                request_cell(job.ad, "Memory"),
                request_cell(job.ad, "GPUs"),
-               {short_command_line(job.ad)}},
+               command_cell(short_command_line(job.ad), job.set)},
               std::move(its_remark));
 }
 

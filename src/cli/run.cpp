@@ -10,6 +10,7 @@
 #include "cli/notifications.h"
 #include "cli/own_files.h"
 #include "cli/reports.h"
+#include "cli/request_flags.h"
 #include "cli/scheduling_flags.h"
 #include "cli/wording.h"
 #include "client/submitting.h"
@@ -64,28 +65,22 @@ int run(const Arguments& arguments) {
 }
 
 constexpr Flag flags[] = {
-    {"cpus", "N", "Cores for each job (default 1)", 'c', "cores threads ncpus cpus-per-task"},
-    {"nodes", "N", "Book all that the job asks for on each of N nodes, as for mpirun", 'N',
-     "machines machine-count nnodes hosts"},
-    {"on", "NODES", "Run only on these nodes, such as gpu1,gpu2", 0, "node host machine nodelist"},
-    {"memory", "SIZE", "Memory for each job, such as 512M or 4G; or auto, for roost to learn it", 'm',
-     "ram mem-per-cpu"},
-    {"gpus", "N", "GPUs for each job, which finds them in CUDA_VISIBLE_DEVICES; 0.5 is half of one", 'g',
-     "gres ngpus"},
-    {"gpu-memory", "SIZE", "Share a GPU, and have this much of its memory", 0,
-     "vram gpu-mem gpumem mem-per-gpu"},
-    {"disk", "SIZE", "Scratch space for each job", 0, "scratch tmp"},
-    {"resource", "NAME=N", "One of the pool's own resources; may be repeated", 0, "licenses"},
-    {"time", "TIME", "Stop a job that runs for longer than this, such as 90s, 45m or 2h", 't',
-     "timeout walltime time-limit"},
+    cpus_flag,
+    nodes_flag,
+    on_flag,
+    memory_flag,
+    gpus_flag,
+    gpu_memory_flag,
+    disk_flag,
+    resource_flag,
+    time_flag,
     {"wait", "", "Show the output as it comes, and exit with the job's status", 'w', "sync block follow"},
     {"each", "ITEM...", "A job for each word, up to the next flag or --", 0, "items for foreach"},
     {"range", "FIRST..LAST", "A job for each number: 1..100, 001..100, or in steps, 0..100..5", 0,
      "array seq"},
     {"from", "FILE", "A job for each line of the file; - is standard input", 0, "file list each-line"},
-    {"name", "NAME", "A name that commands show, and take in place of the id", 0,
-     "job-name batch-name label"},
-    {"priority", "N", "Higher starts first among your jobs (default 0)"},
+    name_flag,
+    priority_flag,
     {"retries", "N", "Run a job that fails up to N more times", 0, "retry max-retries"},
     {"input", "FILE", "Standard input; the job never reads roost's own, even with --wait", 'i', "stdin"},
     {"output", "FILE", "Where standard output goes; {} is the item, {id} the job's id", 'o', "stdout log"},

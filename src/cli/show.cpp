@@ -184,6 +184,11 @@ void show_job(term::Output& out, Jobs& jobs, const Job& job) {
   if (const std::string node = ads::string_of(ad, "DAGNodeName"); !node.empty() && set.parent() != 0)
     facts.add("Node", fmt::format("{}, of DAG {}.0", node, set.parent()));
   facts.add("Command", command_line(ad));
+  if (set.is_interactive()) {
+    const bool can_attach = caller.owns(set) && !protocol::is_finished(record.phase());
+    facts.add("Kind", can_attach ? fmt::format("interactive; `roost attach {}` goes to it", to_string(id))
+                                 : "interactive");
+  }
   facts.add("Folder", folder_of(jobs, job));
   facts.add("Asks for", requests(ad));
   add_scheduling(facts, ad);

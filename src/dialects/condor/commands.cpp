@@ -10,6 +10,7 @@
 #include "dialects/condor/history.h"
 #include "dialects/condor/queue.h"
 #include "dialects/condor/reconfig.h"
+#include "dialects/condor/ssh_to_job.h"
 #include "dialects/condor/status.h"
 #include "dialects/condor/submit.h"
 #include "dialects/condor/submit_dag.h"
@@ -27,13 +28,27 @@ struct Program {
 };
 
 constexpr auto programs = std::to_array<Program>({
-    {"classad_eval", classad_eval},   {"condor_config_val", config_val}, {"condor_continue", continue_jobs},
-    {"condor_dagman", dagman},        {"condor_history", list_history},  {"condor_hold", hold_jobs},
-    {"condor_prio", set_priority},    {"condor_q", list_queue},          {"condor_qedit", edit_jobs},
-    {"condor_reconfig", reconfigure}, {"condor_release", release_jobs},  {"condor_rm", remove_jobs},
-    {"condor_status", list_slots},    {"condor_submit", submit},         {"condor_submit_dag", submit_dag},
-    {"condor_suspend", suspend_jobs}, {"condor_tail", tail_output},      {"condor_userprio", list_priorities},
-    {"condor_version", show_version}, {"condor_wait", wait_for_log},
+    {"classad_eval", classad_eval},
+    {"condor_config_val", config_val},
+    {"condor_continue", continue_jobs},
+    {"condor_dagman", dagman},
+    {"condor_history", list_history},
+    {"condor_hold", hold_jobs},
+    {"condor_prio", set_priority},
+    {"condor_q", list_queue},
+    {"condor_qedit", edit_jobs},
+    {"condor_reconfig", reconfigure},
+    {"condor_release", release_jobs},
+    {"condor_rm", remove_jobs},
+    {"condor_ssh_to_job", ssh_to_job},
+    {"condor_status", list_slots},
+    {"condor_submit", submit},
+    {"condor_submit_dag", submit_dag},
+    {"condor_suspend", suspend_jobs},
+    {"condor_tail", tail_output},
+    {"condor_userprio", list_priorities},
+    {"condor_version", show_version},
+    {"condor_wait", wait_for_log},
 });
 
 }  // namespace

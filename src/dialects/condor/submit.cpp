@@ -11,10 +11,14 @@
 
 #include <fmt/core.h>
 
+#include "ads/interactive.h"
 #include "classad/formats.h"
 #include "client/submitting.h"
 #include "dialects/condor/flags.h"
+#include "dialects/condor/ssh_to_job.h"
+#include "interactive/visit.h"
 #include "macro/diagnostic.h"
+#include "macro/expand.h"
 #include "macro/statement.h"
 #include "os/file.h"
 #include "submit/job_maker.h"
@@ -26,6 +30,7 @@ namespace {
 constexpr std::string_view one_pool = "roost submits to one pool, which ROOST_HOME chooses";
 
 constexpr auto flags = std::to_array<Flag>({
+    {"interactive", 1, {}, "Run a shell at this terminal in place of the program; the file is optional"},
     {"terse", 3, {}, "Print only the range of job ids"},
     {"verbose", 1, {}, "Print each job's ClassAd"},
     {"append", 1, "<line>", "Add a line before each queue statement, so that it overrides the file"},
@@ -43,7 +48,6 @@ constexpr auto flags = std::to_array<Flag>({
     {"allow-crlf-script", 2, {}, "Only warn of a script whose #! line ends in a carriage return"},
     {"factory", 2, {}, "Make the jobs on demand, as roost always does"},
     unsupported("spool", 1, "jobs read their inputs where they are"),
-    unsupported("interactive", 1, "roost has no interactive jobs"),
     unsupported("name", 1, one_pool),
     unsupported("remote", 1, one_pool),
     unsupported("address", 2, one_pool),
@@ -85,6 +89,18 @@ void add_label(submit::Description& description, const CommandLine& line, std::s
       fmt::format("MY.{} = {}", attribute, classad::unparse(bare, classad::Syntax::old)));
 }
 
+/// The job keeps its requests, files and policies, but runs a login shell.
+void make_interactive(submit::Description& description) {
+  if (description.file == "-")
+    throw UsageError{"-interactive needs standard input for the shell; name a submit file"};
+  description.makes_one_job = true;
+  description.appended.insert(
+      description.appended.end(),
+      {"universe = vanilla", "shell =", "executable = " + macro::escape(interactive::users_shell()),
+       "transfer_executable = false", "arguments = -l", "input =", "output =", "error =",
+       "description = interactive job", fmt::format("MY.{} = true", ads::interactive_job)});
+}
+
 submit::Description describe(const CommandLine& line) {
   submit::Description description;
   for (const Argument& argument : line.arguments()) {
@@ -106,6 +122,7 @@ submit::Description describe(const CommandLine& line) {
   }
   add_label(description, line, "batch-name", "JobBatchName");
   add_label(description, line, "batch-id", "JobBatchId");
+  if (line.has("interactive")) make_interactive(description);
   return description;
 }
 
@@ -196,6 +213,22 @@ std::vector<client::Submitted> rehearse(const CommandLine& line, const submit::D
   return sets;
 }
 
+void report(const CommandLine& line, const std::vector<client::Submitted>& sets, bool is_verbose) {
+  if (line.has("terse")) {
+    for (const client::Submitted& set : sets)
+      fmt::print("{0}.0 - {0}.{1}\n", set.info.id(), set.info.job_count() - 1);
+    return;
+  }
+  fmt::print("{}", line.has("dry-run") ? "Dry-Run job(s)"
+                   : line.has("dump")  ? "Storing job ClassAd(s)"
+                                       : "Submitting job(s)");
+  if (is_verbose) {
+    print_ads(sets);
+  } else {
+    print_summary(sets, line.has("dry-run") ? "dry-run" : "submitted");
+  }
+}
+
 int run(const CommandLine& line) {
   if (line.has("dry-run") && line.has("dump")) throw UsageError{"-dry-run and -dump cannot be used together"};
   const std::optional<std::string_view> ads_path = line.value(line.has("dump") ? "dump" : "dry-run");
@@ -207,30 +240,18 @@ int run(const CommandLine& line) {
                     "or name `-` for standard input",
                     macro::backquoted(*ads_path))};
   }
-  if (!description.file && !description.queue) description.file = "-";
-
-  std::vector<client::Submitted> sets;
+  const bool is_interactive = line.has("interactive");
+  if (!description.file && !description.queue && !is_interactive) description.file = "-";
   if (ads_path) {
-    sets = rehearse(line, description, std::string{*ads_path});
-  } else {
-    client::Pool pool;
-    sets = client::submit_file(pool, description, checks_of(line));
-  }
-
-  if (line.has("terse")) {
-    for (const client::Submitted& set : sets)
-      fmt::print("{0}.0 - {0}.{1}\n", set.info.id(), set.info.job_count() - 1);
+    report(line, rehearse(line, description, std::string{*ads_path}), is_verbose);
     return 0;
   }
-  fmt::print("{}", line.has("dry-run") ? "Dry-Run job(s)"
-                   : ads_path          ? "Storing job ClassAd(s)"
-                                       : "Submitting job(s)");
-  if (is_verbose) {
-    print_ads(sets);
-  } else {
-    print_summary(sets, line.has("dry-run") ? "dry-run" : "submitted");
-  }
-  return 0;
+
+  if (is_interactive) interactive::defer_interrupts();
+  client::Pool pool;
+  const std::vector<client::Submitted> sets = client::submit_file(pool, description, checks_of(line));
+  report(line, sets, is_verbose);
+  return is_interactive && !sets.empty() ? enter_interactive_job(pool, {sets.front().info.id(), 0}) : 0;
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ void print_flags(const Usage& usage) {
 }
 
 [[noreturn]] void refuse_unknown(const Usage& usage, std::string_view word) {
-  constexpr std::string_view only_ours[] = {"qacct", "qconf", "qhost", "qmod"};
+  constexpr std::string_view only_ours[] = {"qacct", "qconf", "qhost", "qlogin", "qmod", "qrsh"};
   const std::string_view program = usage.program;
   const bool has_operands = usage.place != Operands::none, is_condors = program == "condor_qsub";
   throw Refusal{
@@ -69,7 +69,7 @@ Flags::Flags(const Usage& usage, std::span<const std::string_view> words) {
         end != std::end(last_flags) && (has_operands || word != "--")) {
       uses_.push_back({*end, ""});
       // After `--`, qsub reads the script from standard input.
-      if (usage.place == Operands::end_the_flags) rest_.emplace_back("-");
+      if (usage.place == Operands::end_the_flags && usage.program.ends_with("qsub")) rest_.emplace_back("-");
       break;
     }
     const auto flag = std::ranges::find(usage.flags, word, &Flag::name);

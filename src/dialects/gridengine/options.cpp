@@ -87,6 +87,30 @@ constexpr auto qsub_flags = with_common_flags({
     {"-u", "<user>", "No effect"},
 });
 
+constexpr auto qrsh_flags = with_common_flags({
+    {"-now", "<y|n>", "With n, wait for a turn; by default it starts at once or not at all"},
+    {"-pty", "<y|n>", "Whether it gets a terminal; by default a command gets none"},
+    {"-nostdin", "", "Give it no input"},
+    {"-noshell", "", "Run the command's words as they are, with no shell to read them"},
+    {"-verbose", "", "Say when it is submitted and when it starts"},
+    {"-inherit", "", "Within a job, run <host> <command>... on one of that job's hosts"},
+    {"-b", "<y|n>", "With n, the command is a script to be copied"},
+    {"-C", "<prefix>", "What begins such a script's lines of options, in place of #$"},
+    {"-h", "", "Hold it until qrls"},
+    {"-@", "<file>", "Read options from this file"},
+    {"-clear", "", "Forget the options so far"},
+    {"-display", "<display>", "Give it this as DISPLAY; X11 is not forwarded"},
+    {"-jsv", "<program>", "Refused: no verifier is run"},
+});
+
+constexpr auto qlogin_flags = with_common_flags({
+    qrsh_flags[0],
+    {"-pty", "<y|n>", "Whether it gets a terminal"},
+    {"-@", "<file>", "Read options from this file"},
+    {"-clear", "", "Forget the options so far"},
+    {"-jsv", "<program>", "Refused: no verifier is run"},
+});
+
 constexpr auto qalter_flags = with_common_flags({
     {"-h", "<u|o|s|U|O|S|n>", "Set holds, or with capitals or n remove them"},
     {"-t", "<first[-last[:step]]>", "With -h: only these tasks of the job before it"},
@@ -130,10 +154,11 @@ constexpr Labelled described_labels[] = {
 };
 
 constexpr std::pair<std::string_view, bool Options::*> switches[] = {
-    {"-b", &Options::is_binary},     {"-shell", &Options::uses_shell},
-    {"-sync", &Options::is_awaited}, {"-now", &Options::is_immediate},
-    {"-h", &Options::is_held},       {"-terse", &Options::is_terse},
-    {"-V", &Options::exports_all},   {"-verify", &Options::only_verifies},
+    {"-b", &Options::is_binary},        {"-shell", &Options::uses_shell},
+    {"-sync", &Options::is_awaited},    {"-now", &Options::is_immediate},
+    {"-h", &Options::is_held},          {"-terse", &Options::is_terse},
+    {"-V", &Options::exports_all},      {"-verify", &Options::only_verifies},
+    {"-verbose", &Options::is_verbose}, {"-nostdin", &Options::takes_no_input},
 };
 
 constexpr std::pair<std::string_view, std::string_view> without_effect[] = {
@@ -185,6 +210,10 @@ class Reader {
     value_ = value;
     // These name jobs or files, or are for `qalter` itself to act on.
     if (flag.empty() || flag.starts_with("--") || flag == "-help" || flag == "-@") return;
+    if (flag == "-inherit") return;
+    if (flag == "-pty" && options_.is_interactive) return void(options_.wants_terminal = is_yes());
+    if (flag == "-noshell") return void(options_.uses_shell = false);
+    if (flag == "-display") return void(options_.variables["DISPLAY"] = value);
     if (alters() && (flag == "-h" || flag == "-t" || flag == "-u")) return;
     if (const auto* attribute = find_in(plain_labels, flag)) return set(*attribute, value);
     if (const auto* attribute = find_in(switched_labels, flag)) return set(*attribute, is_yes() ? "y" : "n");
@@ -196,7 +225,7 @@ class Reader {
       if (value != "n") options_.warnings.insert(fmt::format("{} has no effect: {}", flag, *why));
       return;
     }
-    if (flag == "-clear") return void(options_ = {});
+    if (flag == "-clear") return void(options_ = default_options(options_.is_interactive));
     if (flag == "-hard" || flag == "-soft") return void(is_soft_ = flag == "-soft");
     if (flag == "-C") return void(options_.directive_prefix = value);
     if (flag == "-cwd") return set(label::directory, std::filesystem::current_path());
@@ -388,6 +417,10 @@ class Reader {
 
 constinit const Usage qsub_usage{"qsub", "Queue a script or a program, as Grid Engine does", qsub_flags,
                                  "[<script> | -b y <program>] [<argument>...]", Operands::end_the_flags};
+constinit const Usage qrsh_usage{"qrsh", "Run a command or a shell in a job, at this terminal", qrsh_flags,
+                                 "[<command> [<argument>...]]", Operands::end_the_flags};
+constinit const Usage qlogin_usage{"qlogin", "Run a shell in a job, at this terminal", qlogin_flags, "",
+                                   Operands::end_the_flags};
 constinit const Usage qalter_usage{"qalter", "Change jobs that are in the queue", qalter_flags,
                                    "<job>... [-- <argument>...]", Operands::anywhere};
 

@@ -45,6 +45,11 @@ struct Options {
   bool is_on(const char* attribute) const { return label(attribute) == "y"; }
 };
 
+/// For `qrsh` and `qlogin`, these have -b y and -now y.
+inline Options default_options(bool is_interactive) {
+  return {.is_binary = is_interactive, .is_immediate = is_interactive, .is_interactive = is_interactive};
+}
+
 /// Lays the flags of one source, such as a script, over the options so far. Throws Refusal or Denial.
 void apply(Options& options, std::span<const Flags::Use> flags, const Usage& usage);
 

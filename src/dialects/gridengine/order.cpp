@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "ads/interactive.h"
 #include "ads/job_ads.h"
 #include "client/pool_checks.h"
 #include "client/submitting.h"
@@ -14,6 +15,7 @@
 #include "dialects/gridengine/predecessors.h"
 #include "dialects/gridengine/qsub.h"
 #include "dialects/gridengine/surroundings.h"
+#include "interactive/visit.h"
 #include "macro/expand.h"
 #include "model/search_path.h"
 #include "os/file.h"
@@ -24,17 +26,6 @@ namespace roost::gridengine {
 namespace {
 
 std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-/// A command for a shell is named after its first word.
-std::string default_name(const Order& order) {
-  std::string_view path = order.script ? order.script->path : order.command.front();
-  if (!order.script && order.options.uses_shell) {
-    const std::vector<std::string_view> words = text::split(path, " \t\n;");
-    path = words.empty() ? "" : words.front();
-  }
-  if (last_part(path).empty()) throw Denial{"job rejected cause there is no job_name in the request"};
-  return std::string{last_part(path)};
-}
 
 /// Absent if the job is sent none.
 std::optional<std::string> search_path_of(const Options& options) {
@@ -72,11 +63,6 @@ bool reads_profile(std::span<const std::string> interpreter, const Options& opti
   return !search_path_of(options) && (std::ranges::count(shells, shell) > 0 || stops_on_errors);
 }
 
-/// Those may yet make its program and its folders.
-bool waits_for_others(const Options& options) {
-  return !options.label(label::predecessors).empty() || !options.label(label::array_predecessors).empty();
-}
-
 void set_program(submit::CommandSet& job, Order& order, const std::string& shell,
                  const std::string& directory) {
   const Options& options = order.options;
@@ -93,9 +79,17 @@ void set_program(submit::CommandSet& job, Order& order, const std::string& shell
     job.script = order.script->text;
     return;
   }
+  const std::string reader = !shell.empty()           ? shell
+                             : options.is_interactive ? interactive::users_shell()
+                                                      : "/bin/sh";
+  if (order.command.empty()) {
+    job.program = find_program(reader, options, directory);
+    if (!search_path_of(options)) job.arguments = {"-l"};
+    job.commands.push_back({"transfer_executable", "false"});
+    return;
+  }
   job.program = order.command.front();
   if (options.uses_shell) {
-    const std::string reader = shell.empty() ? "/bin/sh" : shell;
     job.interpreter = {"/bin/sh"};
     job.script =
         fmt::format("exec {}{} -c {}\" $*\"\n", text::shell_word(reader),
@@ -136,12 +130,12 @@ void set_variables(posix::Request& request, const Order& order, const Booking& b
 }
 
 void set_policies(submit::CommandSet& job, std::map<std::string, std::string> attributes) {
-  attributes.insert({{"AppendOutput", "true"},
-                     {"TimeLimitEnds", "true"},
-                     {"MemoryLimitEnds", "true"},
-                     {"OnExitRemove", fmt::format("ExitCode =!= {}", exit_to_requeue)},
-                     {"OnExitHold", fmt::format("ExitCode =?= {}", exit_to_error)},
-                     {"OnExitHoldReason", fmt::format("\"The job exited with code {}\"", exit_to_error)}});
+  attributes.insert({{"AppendOutput", "true"}, {"TimeLimitEnds", "true"}, {"MemoryLimitEnds", "true"}});
+  if (!attributes.contains(ads::interactive_job)) {
+    attributes.insert({{"OnExitRemove", fmt::format("ExitCode =!= {}", exit_to_requeue)},
+                       {"OnExitHold", fmt::format("ExitCode =?= {}", exit_to_error)},
+                       {"OnExitHoldReason", fmt::format("\"The job exited with code {}\"", exit_to_error)}});
+  }
   for (const auto& [name, expression] : attributes) {
     if (expression != "undefined" && expression != "\"\"")
       job.commands.push_back({'+' + name, macro::escape(expression)});
@@ -189,6 +183,20 @@ bool validate(char level, const protocol::Submission& submission, const protocol
 
 }  // namespace
 
+std::string default_name(const Order& order) {
+  std::string_view path = order.script ? order.script->path : order.command.front();
+  if (!order.script && order.options.uses_shell) {
+    const std::vector<std::string_view> words = text::split(path, " \t\n;");
+    path = words.empty() ? "" : words.front();
+  }
+  if (last_part(path).empty()) throw Denial{"job rejected cause there is no job_name in the request"};
+  return std::string{last_part(path)};
+}
+
+bool waits_for_others(const Options& options) {
+  return !options.label(label::predecessors).empty() || !options.label(label::array_predecessors).empty();
+}
+
 std::optional<protocol::SetInfo> queue(client::Pool& pool, Order& order) {
   Options& options = order.options;
   posix::Settings& settings = options.settings;
@@ -222,6 +230,7 @@ std::optional<protocol::SetInfo> queue(client::Pool& pool, Order& order) {
   set_variables(request, order, booking, streams, owner, info);
   booking.attributes["RoostAfterAny"] = find_predecessors(pool, options, owner.name).expression;
   if (streams.name_the_node) booking.attributes["ExpandsSlotMacros"] = "true";
+  if (options.is_interactive) booking.attributes[ads::interactive_job] = "true";
   set_policies(request.job, std::move(booking.attributes));
 
   protocol::Submission submission = posix::submission_of(pool, std::move(request));

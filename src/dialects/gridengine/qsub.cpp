@@ -31,11 +31,12 @@ posix::Script read_file(std::optional<std::string_view> path) try {
 /// Puts the options of a file in the place of each -@.
 class Includer {
  public:
-  void add(Uses& all, const Uses& uses) {
-    for (const Flags::Use& use : uses) use.name == "-@" ? add_file(all, use.value) : all.push_back(use);
+  void add(Uses& all, const Uses& uses, const Usage& usage = qsub_usage) {
+    for (const Flags::Use& use : uses)
+      use.name == "-@" ? add_file(all, use.value, usage) : all.push_back(use);
   }
 
-  void add_file(Uses& all, const std::string& path) {
+  void add_file(Uses& all, const std::string& path, const Usage& usage = qsub_usage) {
     if (++files_ > most_files) {
       throw Refusal{fmt::format("qsub: -@ {}: there are more than {} files of options; does one name itself?",
                                 text::printable(path), most_files)};
@@ -46,7 +47,7 @@ class Includer {
       const posix::Directive line{fmt::format("{}:{}", text::printable(path), number),
                                   rest.substr(0, rest.find('\n'))};
       rest.remove_prefix(std::min(line.text.size() + 1, rest.size()));
-      add(all, flags_of({line.place, posix::words_of(line, posix::Comments::anywhere)}, qsub_usage));
+      add(all, flags_of({line.place, posix::words_of(line, posix::Comments::anywhere)}, usage), usage);
     }
   }
 
@@ -84,31 +85,8 @@ Uses directives_in(const posix::Script& script, const std::string& prefix, Inclu
   return all;
 }
 
-Order read_order(const Flags& flags) {
-  Includer includer;
-  std::vector<Uses> sources;
-  for (const std::string& path : default_request_files()) includer.add_file(sources.emplace_back(), path);
-  includer.add(sources.emplace_back(), flags.uses());
-  const auto all_options = [&] {
-    Options options;
-    for (const Uses& source : sources) apply(options, source, qsub_usage);
-    return options;
-  };
-
-  Order order{.options = all_options(), .command = flags.rest()};
-  if (order.options.is_binary) {
-    if (order.command.empty()) throw Refusal{"qsub: command required for a binary job", 2};
-    return order;
-  }
-  order.script = read_job_script(order.command);
-  sources.insert(sources.end() - 1, directives_in(*order.script, order.options.directive_prefix, includer));
-  order.options = all_options();
-  order.options.is_binary = false;
-  return order;
-}
-
 int run(const Flags& flags) try {
-  Order order = read_order(flags);
+  Order order = read_order(flags, qsub_usage);
   const Options& options = order.options;
   const bool attends = options.is_awaited || options.is_immediate;
   if (attends) catch_interrupts();
@@ -128,6 +106,31 @@ int run(const Flags& flags) try {
 }
 
 }  // namespace
+
+Order read_order(const Flags& flags, const Usage& usage) {
+  Includer includer;
+  std::vector<Uses> sources;
+  for (const std::string& path : default_request_files()) includer.add_file(sources.emplace_back(), path);
+  includer.add(sources.emplace_back(), flags.uses(), usage);
+  const auto all_options = [&] {
+    Options options = default_options(&usage != &qsub_usage);
+    for (const Uses& source : sources)
+      apply(options, source, &source == &sources.back() ? usage : qsub_usage);
+    return options;
+  };
+
+  Order order{.options = all_options(), .command = flags.rest()};
+  if (order.options.is_interactive && order.command.empty()) return order;
+  if (order.options.is_binary) {
+    if (order.command.empty()) throw Refusal{"qsub: command required for a binary job", 2};
+    return order;
+  }
+  order.script = read_job_script(order.command);
+  sources.insert(sources.end() - 1, directives_in(*order.script, order.options.directive_prefix, includer));
+  order.options = all_options();
+  order.options.is_binary = false;
+  return order;
+}
 
 posix::Script read_job_script(std::span<const std::string> operands) {
   const bool is_input = operands.empty() || operands.front() == "-";

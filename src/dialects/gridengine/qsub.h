@@ -14,15 +14,25 @@ namespace roost::gridengine {
 
 int qsub(std::span<const std::string_view> words);
 int condor_qsub(std::span<const std::string_view> words);
+int qrsh(std::span<const std::string_view> words);
+int qlogin(std::span<const std::string_view> words);
 
-/// All that a call of either gives.
+/// All that a call of any of them gives.
 struct Order {
   Options options;
   /// Absent with -b y.
   std::optional<posix::Script> script;
-  /// The script or program as it was typed, and its arguments.
+  /// The script or program as it was typed, and its arguments. None in an interactive job is a shell.
   std::vector<std::string> command;
 };
+
+/// From the files of defaults, the script's own lines and the flags. Throws Refusal or Denial.
+Order read_order(const Flags& flags, const Usage& usage);
+
+/// A command for a shell is named after its first word.
+std::string default_name(const Order& order);
+/// Those may yet make its program and its folders.
+bool waits_for_others(const Options& options);
 
 /// The script that the operands name, or else standard input. Throws Refusal.
 posix::Script read_job_script(std::span<const std::string> operands);

@@ -226,7 +226,8 @@ Attributes requested_attributes_of(const ListedJob& job) {
   add_time(attributes, "Execution_Time", number(job, "DeferralTime"));
   add(attributes, "Hold_Types", hold_types_of(job));
   add(attributes, "Priority", std::to_string(number(job, "JobPrio")));
-  add(attributes, "Rerunable", label(job, attribute::rerunable) == "n" ? "False" : "True");
+  add(attributes, "Rerunable",
+      label(job, attribute::rerunable) == "n" || job.row.set.is_interactive() ? "False" : "True");
   add_resource_list(attributes, job);
   return attributes;
 }
@@ -240,6 +241,7 @@ Attributes attributes_of(const ListedJob& job) {
   add(attributes, "Error_Path", stream_of(job, "Err"));
   add(attributes, "exec_host", exec_host_of(job));
   add(attributes, "exec_gpus", exec_gpus_of(job));
+  if (set.is_interactive()) add(attributes, "interactive", "True");
   add(attributes, "Join_Path", label(job, attribute::join_path, "n"));
   add(attributes, "Keep_Files", label(job, attribute::keep_files, "n"));
   add(attributes, "Mail_Points", label(job, attribute::mail_points, "a"));

@@ -147,7 +147,9 @@ std::vector<std::string> launcher(const posix::Script& script, const Options& op
   // A C shell cannot log in and take a command at once. It reads its cshrc when it runs the script.
   const std::string login = is_bourne(shell) && shell.starts_with('/') ? shell : plain_shell;
   std::vector<std::string> words{login, "-l", "-c", text, std::string{base_name(login)}};
-  const std::vector<std::string> reader = interpreter(script, shell, !chosen.empty());
+  const std::vector<std::string> reader = options.is_interactive && !options.runs_command
+                                              ? posix::interpreter_of(script)
+                                              : interpreter(script, shell, !chosen.empty());
   if (reader.front().starts_with('/') && ::access(reader.front().c_str(), X_OK) != 0)
     warn(fmt::format("{}, which is to read the script, is no program on this machine", reader.front()));
   words.insert(words.end(), reader.begin(), reader.end());

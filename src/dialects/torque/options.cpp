@@ -206,9 +206,8 @@ void Options::take(const Flag& flag) {
     case 'n': resources["naccesspolicy"] = "singlejob"; return;
     case 'f': return warn("-f has no effect: a job that loses a node starts again");
     case 'h': is_held = true; return;
-    case 'I':
-    case 'x':
-      throw UsageError{fmt::format("-{} is for interactive jobs, which roost does not have", flag.letter)};
+    case 'I': is_interactive = true; return;
+    case 'x': runs_command = true; return;
     case 'V': exports_all = true; return;
     case 'X': return warn("-X has no effect: X11 is not forwarded");
     case 'z': is_quiet = true; return;

@@ -12,8 +12,10 @@
 #include "ads/wishes.h"
 #include "dialects/torque/attributes.h"
 #include "dialects/torque/depend.h"
+#include "dialects/torque/interactive_job.h"
 #include "dialects/torque/job_commands.h"
 #include "dialects/torque/launcher.h"
+#include "interactive/visit.h"
 #include "macro/expand.h"
 #include "os/tree.h"
 #include "protocol/phases.h"
@@ -48,6 +50,8 @@ When it runs
   -W LIST       More: depend=afterok:ID, stagein=, stageout=, umask=, block=true
 
 How it runs
+  -I            As a shell at this terminal; of a script, only the directives count
+  -x            With -I: run the script, or the command that stands in its place
   -d FOLDER     Start there, and not in the home folder
   -w FOLDER     Likewise, and make that PBS_O_WORKDIR
   -F ARGUMENTS  For the script
@@ -118,9 +122,8 @@ void heed_extras(Options& options) {
   for (const auto& [name, value] : options.extras) {
     if (value.empty() || name == "depend" || name == "block" || name == "stagein" || name == "stageout")
       continue;
-    if (name == "interactive") {
-      if (is_true(value)) options.take({'I'});
-    } else if (name == "umask") {
+    if (name == "interactive") continue;
+    if (name == "umask") {
       char* end = nullptr;
       const long mask = std::strtol(value.c_str(), &end, value.starts_with('0') ? 8 : 10);
       if (*end != '\0' || mask < 0 || mask > 0777) refuse_value("-W umask", value, "give a mask such as 022");
@@ -239,7 +242,7 @@ posix::Request translate(posix::Script script, Options& options, const Server& s
   request.job.interpreter = launcher(script, options, booking, folders);
   request.job.script = std::move(script.text);
   add_policies(request, options, booking);
-  add_streams(request, options, job, folders, pool);
+  if (!options.is_interactive) add_streams(request, options, job, folders, pool);
   return request;
 }
 
@@ -263,18 +266,29 @@ int await_job(client::Pool& pool, SetId set) {
 }
 
 int submit_script(const Flags& flags) {
-  if (flags.operands.size() > 1)
+  if (flags.operands.size() > 1 && !flags.find('x'))
     throw UsageError{
         "name one script, and give it arguments with -F; this is not Grid Engine's qsub, because SGE_ROOT is "
         "not set"};
-  // With these, what stands for the script may be a command or a terminal, so they are refused first.
+  // What stands for the script may be a command or a terminal, so these are read first.
+  Options first;
   for (const Flag& flag : flags.given) {
-    if (flag.letter == 'I' || flag.letter == 'x' || flag.letter == 'b') Options{}.take(flag);
+    if (std::string_view{"IxbW"}.find(flag.letter) != std::string_view::npos) first.take(flag);
   }
   const bool has_file = !flags.operands.empty() && flags.operands.front() != "-";
+  const bool has_terminal = first.is_interactive || is_true(first.extra("interactive"));
   posix::Script script =
-      posix::read_script(has_file ? std::optional<std::string_view>{flags.operands.front()} : std::nullopt);
+      has_terminal || first.runs_command
+          ? interactive_script(flags.operands, first.runs_command)
+          : posix::read_script(has_file ? std::optional<std::string_view>{flags.operands.front()}
+                                        : std::nullopt);
   Options options = read_options(flags, script);
+  options.is_interactive |= is_true(options.extra("interactive"));
+  if (options.is_interactive && !has_terminal && !has_file)
+    throw UsageError{"-I needs standard input for the shell, so a script that asks for it must be a file"};
+  if (options.runs_command && (!options.is_interactive || !has_file))
+    throw UsageError{"-x needs -I, and a script or a command"};
+  if (options.is_interactive) make_interactive(options, script);
   options.settings.labels[attribute::submit_args] = submit_args(flags);
 
   client::Pool pool;
@@ -290,8 +304,10 @@ int submit_script(const Flags& flags) {
     const Dependencies dependencies{pool, server.name(), options.extra("depend")};
     posix::Request request = translate(std::move(script), options, server);
     add_dependencies(request, dependencies);
+    if (options.is_interactive) interactive::defer_interrupts();
     const SetId set = posix::submit(pool, std::move(request)).id();
     dependencies.bind_successors(pool, std::to_string(set));
+    if (options.is_interactive) return attend(pool, set, Id{set}.text(server.name()), options);
     if (!options.is_quiet) fmt::print("{}\n", Id{set, options.tasks.has_value()}.text(server.name()));
     term::flush_stdout();
     return is_true(options.extra("block")) ? await_job(pool, set) : 0;

@@ -130,8 +130,8 @@ std::vector<std::string> shared_variables(const Options& options, const Identity
   variables["PBS_O_SERVER"] = variables["PBS_SERVER"] = job.server;
   variables["PBS_O_WORKDIR"] = folders.work;
   if (!options.start_folder.empty()) variables["PBS_O_INITDIR"] = options.start_folder;
-  variables["PBS_ENVIRONMENT"] = "PBS_BATCH";
-  variables["ENVIRONMENT"] = "BATCH";
+  variables["PBS_ENVIRONMENT"] = options.is_interactive ? "PBS_INTERACTIVE" : "PBS_BATCH";
+  if (!options.is_interactive) variables["ENVIRONMENT"] = "BATCH";
   variables["PBS_VERSION"] = fmt::format("TORQUE-{}", torque_version);
   variables["PBS_NODENUM"] = variables["PBS_VNODENUM"] = "0";
   variables["PBS_TASKNUM"] = "1";
