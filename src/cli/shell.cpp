@@ -134,8 +134,9 @@ int attach(const Arguments& arguments) {
   const JobId id = operands.empty() ? own_interactive_job(pool)
                                     : choose(pool, Selection::named(pool, operands.first(1)),
                                              fmt::format("the jobs of {}", quote(operands.front())));
-  const bool may_wait = arguments.has("wait") || Jobs{pool}.info(id.set).is_interactive();
-  Visit visit{pool, id, {.cancels = Visit::Cancels::never, .may_wait = may_wait}};
+  const bool is_interactive = Jobs{pool}.info(id.set).is_interactive();
+  Visit visit{
+      pool, id, {.cancels = Visit::Cancels::never, .may_wait = is_interactive || arguments.has("wait")}};
   try {
     visit.await_start();
   } catch (const interactive::Busy& busy) {
@@ -143,11 +144,9 @@ int attach(const Arguments& arguments) {
         fmt::format("{}\nIt is not running yet; --wait attaches once it is.", busy.what())};
   }
   if (const auto node = arguments.value("on")) attachment.rank = rank_on(*node, id, visit.record());
-  attachment.wants_new |= attachment.rank != 0 && Jobs{pool}.info(id.set).is_interactive();
   if (attachment.command.empty())
     greet(id, ads::run_of(visit.record(), static_cast<int>(attachment.rank)), attachment);
-  const Outcome outcome = visit.attach(attachment);
-  return status_of(outcome, visit.record());
+  return visit.attach(attachment).status();
 }
 
 constexpr Flag shell_flags[] = {
@@ -229,7 +228,7 @@ constexpr Command attach_command{
         "Without an id it takes your interactive job, if you have just one. With a command it runs that "
         "beside "
         "the job. To detach, press Enter and type ~. (within ssh, ~~.).\n"
-        "The exit status is that of the shell or command, or 125 if the job ended first.",
+        "The exit status is that of the shell or command, or 255 if the job ended first.",
     .flags = attach_flags,
     .examples = attach_examples,
     .run = attach,

@@ -177,7 +177,8 @@ Outcome Visit::attach(Attachment attachment) {
   const Outcome outcome = interactive::attach(pool_, job_, attachment);
   handle_interrupts(SIG_DFL);
 
-  const bool was_jobs_own = is_interactive_ && attachment.command.empty() && !attachment.wants_new;
+  const bool was_jobs_own =
+      is_interactive_ && attachment.rank == 0 && attachment.command.empty() && !attachment.wants_new;
   const std::string id = to_string(job_);
   switch (outcome.kind) {
     case Outcome::Kind::exited:
@@ -202,17 +203,19 @@ Outcome Visit::attach(Attachment attachment) {
 void Visit::await_end(const Outcome& outcome) try {
   const Clock::time_point began = Clock::now();
   const bool has_exited = outcome.kind == Outcome::Kind::exited;
-  for (look(); protocol::has_live_run(record_); look()) {
+  for (;; pause_after(Clock::now() - began)) {
+    pool_.outlast_outages(Clock::now() + longest_stop);
+    look();
+    if (!protocol::has_live_run(record_)) break;
     if (!has_exited && Clock::now() - began > longest_stop) return;
-    pause_after(Clock::now() - began);
   }
   if (protocol::is_finished(record_.phase()) || is_held_on_purpose(record_)) return;
   // Another run would only wait for somebody to attach.
   const bool is_held = record_.phase() == protocol::HELD;
   if (is_held && has_exited) say(fmt::format("job {}: {}", to_string(job_), record_.hold().reason()));
   cancel(is_held ? record_.hold().reason() : "its session has ended");
-} catch (const client::PoolStopped&) {
-  return;  // The session's outcome stands.
+} catch (const std::runtime_error&) {
+  return;  // The pool is out of reach, but the session's outcome stands.
 }
 
 void Visit::cancel(std::string_view reason) {

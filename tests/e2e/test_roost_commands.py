@@ -12,7 +12,8 @@ import pytest
 from conftest import ROOT, until
 
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
-COMMANDS = """run submit queue why show logs wait history report cancel hold release retry status top gpus
+COMMANDS = """run submit shell attach queue why show logs wait history report
+              cancel hold release retry status top gpus
               doctor drain resume reconfigure simulate stop env help
               nodes invite join leave backup restore""".split()
 
@@ -260,7 +261,7 @@ def test_help_and_version_need_no_daemon(pool):
 def test_every_flag_is_in_the_manual(pool, command):
     text = roost(pool, command, "--help")
     assert text == roost(pool, "help", command) and "Examples" in text
-    manual = "".join(page.read_text() for name in ("commands", command)
+    manual = "".join(page.read_text() for name in ("commands", "interactive", command)
                      for page in ROOT.glob(f"docs/{name}.md"))
     flags = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", text, re.M)
     assert [flag for flag in flags if flag not in manual] == []

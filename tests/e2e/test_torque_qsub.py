@@ -160,7 +160,7 @@ def test_what_cannot_be_honoured_is_named(pool):
         ("-l nodes=0", "nodes=0"), ("-l nodes=1:mics=2", "mics"), ("-l nodes=1:ppn=99999999999", "ppn"),
         ("-l nodes", "NAME=VALUE"), ("-t 3-1", "-t"), ("-t 1-3%0", "-t"), ("-p 1024", "-p"),
         ("-r maybe", "-r"), ("-k x", "-k"), ("-d nowhere", "-d"), ("-l prologue=none", "prologue"),
-        ("-a 99", "-a"), ("-m x", "-m"), ("-I", "-I"), ("-W interactive=true", "-I"), ("-D /jail", "-D"),
+        ("-a 99", "-a"), ("-m x", "-m"), ("-x", "-I"), ("-D /jail", "-D"),
         ("-u somebody", "-u"), ("-W umask=9999", "umask"), ("-W stagein=a", "stagein"), ("-Y", "-Y"),
         ("-W depend=synccount:2", "synccount"), ("-W depend=afterwards:1", "afterwards"), ("-N", "-N"),
         ("-cwd", "SGE_ROOT"), ("-terse", "SGE_ROOT"), ("-pe smp 2", "SGE_ROOT"), ("-hold_jid 1", "SGE_ROOT"),
