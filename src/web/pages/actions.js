@@ -1,0 +1,92 @@
+// What the token allows: changing one's own jobs. And what is said where it is missing.
+
+import {request, setToken, tokenWasRefused} from './api.js';
+import {h} from './dom.js';
+import {forgetPage, isOwn, refreshAll, watchSession} from './live.js';
+import {empty, text} from './parts.js';
+import {ask, toast} from './popups.js';
+import {capital, counted, sentence} from './words.js';
+
+/** The states of the jobs that each action changes. */
+const ACTIONS = {
+  hold: ['waiting', 'running', 'suspended'],
+  release: ['held'],
+  retry: ['failed'],
+  cancel: ['waiting', 'running', 'suspended', 'held'],
+};
+
+/**
+ * Asks first where work would be lost.
+ * @param {string} action @param {string} subject @param {Counts} counts
+ */
+function confirmed(action, subject, {running = 0}) {
+  const stopped = running > 0 ? `${counted(running, 'running job')} will be stopped` : '';
+  const buttons = {yes: `${capital(action)} ${subject}`, no: 'Leave it'};
+  if (action === 'cancel') {
+    const warning = `${stopped ? `${stopped}, and what` : 'What'} has not finished leaves the queue.`;
+    return ask(`Cancel ${subject}?`, h('p', warning), {...buttons, isGrave: true});
+  }
+  if (action !== 'hold' || !stopped) return true;
+  return ask(`Hold ${subject}?`, h('p', `${stopped}, to start afresh after a release.`), buttons);
+}
+
+/** @param {'set' | 'job'} kind @param {string | number} id @param {string} action @param {Counts} counts */
+async function act(kind, id, action, counts) {
+  if (!(await confirmed(action, `${kind} ${id}`, counts))) return;
+  await request(`/${kind}s/${id}/${action}`, 'POST').then(
+    ({message}) => toast(text(message)),
+    ({message}) => toast(text(sentence(message)), {isBad: true}),
+  );
+  refreshAll();
+}
+
+/** @param {'set' | 'job'} kind @param {string | number} id @param {string} owner @param {Counts} counts */
+export function actionButtons(kind, id, owner, counts) {
+  const possible = Object.entries(ACTIONS).filter(([, states]) => states.some((state) => counts[state] > 0));
+  // Without keys, Release takes the place of Hold, and the focus with it.
+  return isOwn(owner) && possible.map(([action]) => h('button', {
+    type: 'button', class: action === 'cancel' ? 'risky' : '', on: {click: () => act(kind, id, action, counts)},
+  }, action === 'retry' && kind === 'set' ? 'Retry failed' : capital(action)));
+}
+
+/**
+ * How to see something of this user's.
+ * @param {string} owner
+ */
+export function howToUnlock(owner) {
+  const session = watchSession().value;
+  return session?.owns_all || session?.user === owner
+    ? ['Open the address that ', h('code', 'roost web'), ' printed, with its token.']
+    : ['Only ', text(owner), ' can see it, in a ', h('code', 'roost web'), ' of their own.'];
+}
+
+/** @param {string} what @param {string} owner */
+export const locked = (what, owner) => watchSession().value && empty(`${what} is private`, howToUnlock(owner));
+
+/** @param {Session} session */
+async function explainAccess({has_token: hasToken, user}) {
+  if (!hasToken) {
+    ask('View only', [
+      tokenWasRefused() && h('p', 'The token that this browser had is wrong, or from an earlier start of the server.'),
+      h('p', 'You see what any user of the pool can. Output, environments and actions need the token, and reach only ',
+        text(user), '’s jobs. ', howToUnlock(user)),
+    ]);
+    return;
+  }
+  const rights = h('p', 'This browser has the token, so it can read and change ', text(user),
+    '’s jobs. Links that you copy from here do not carry it.');
+  if (!(await ask('Your access', rights, {yes: 'Forget the token'}))) return;
+  setToken(null);
+  forgetPage();
+  refreshAll();
+}
+
+/** @param {Session} session */
+export function accessButton(session) {
+  const shackle = session.has_token ? 'M7 9V6.5a3 3 0 0 1 5.8-1' : 'M7 9V6.5a3 3 0 0 1 6 0V9';
+  const words = session.has_token ? session.user : 'View only';
+  return h('button.chip', {type: 'button', 'aria-label': `Access: ${words}`, on: {click: () => explainAccess(session)}},
+    h('svg', {viewBox: '0 0 20 20', 'aria-hidden': true},
+      h('rect', {x: 4.5, y: 9, width: 11, height: 7.5, rx: 1.5}), h('path', {d: shackle})),
+    h('span', text(words)));
+}
