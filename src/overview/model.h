@@ -115,7 +115,7 @@ struct Job {
   /// Without the program's folder, and cut if long.
   std::string command;
   protocol::Phase phase = protocol::RUNNING;
-  bool is_dag = false;
+  bool is_dag = false, is_interactive = false;
   /// Its DAG's driver, or 0.
   SetId parent = 0;
   /// Why it is being stopped, and what its owner should know: "its GPU has been idle for 25m".
@@ -125,7 +125,6 @@ struct Job {
   Amounts requested;
   /// Of its cards, or of its shares of them. 0 is unknown.
   std::int64_t requested_gpu_memory = 0;
-  std::uint32_t slots = 1;
   std::optional<Duration> time_limit;
   Use used;
 
@@ -135,7 +134,6 @@ struct Job {
   std::optional<Time> started_at;
   /// Over all of its runs.
   Duration run_time{};
-  std::uint32_t starts = 0;
 
   Time submitted_at;
 };
@@ -161,7 +159,7 @@ struct Set {
   protocol::Phase phase = protocol::WAITING;
   std::uint32_t job_count = 0;
   protocol::Counts counts;
-  bool is_dag = false;
+  bool is_dag = false, is_interactive = false;
   SetId parent = 0;
   /// Jobs that have finished, of how many. For a DAG in the queue, nodes.
   std::uint32_t done = 0, total = 0;
@@ -202,8 +200,8 @@ struct Snapshot {
   Amounts total, booked, outside, free;
   Use used;
   protocol::Counts counts;
-  /// The sets in the queue, and those of them that have a waiting or held job.
-  std::uint32_t sets = 0, sets_kept_back = 0;
+  /// In the queue.
+  std::uint32_t sets = 0;
 
   /// As people count: node2 before node10.
   std::vector<Node> nodes;
@@ -227,9 +225,7 @@ struct Page {
 struct SetDetail {
   Set set;
   /// Of its first job.
-  std::string command_line, directory, queue, submitted_on;
-  /// All of them, in words: {"memory", "4G"}. They are for each slot of a gang.
-  std::vector<std::pair<std::string, std::string>> requests;
+  std::string directory, queue, submitted_on;
 };
 
 /// A run on one node. Short runs of a set that follow each other there make one span.

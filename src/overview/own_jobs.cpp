@@ -68,15 +68,6 @@ std::optional<transfer::Piece> read_piece(const client::Source& source, std::opt
 
 Dag dag_of(const cli::DagState& state) {
   const dag::Graph& graph = state.dag().graph;
-  std::vector<std::uint32_t> depths(graph.vertex_count());
-  for (const dag::Vertex vertex : graph.in_order()) {
-    for (const dag::Vertex child : graph.children(vertex))
-      depths[child] = std::max(depths[child], depths[vertex] + (graph.is_junction(child) ? 0 : 1));
-  }
-  // It has no parents, and yet comes after all.
-  if (const auto last = state.dag().final_node; last && depths.size() > 1)
-    depths[*last] = std::ranges::max(depths) + 1;
-
   Dag dag{.files = state.options().files, .counts = state.counts().occurring()};
   dag.nodes.reserve(graph.node_count());
   for (dag::NodeIndex index = 0; index < graph.node_count(); ++index) {
@@ -89,7 +80,6 @@ Dag dag_of(const cli::DagState& state) {
                          .jobs = progress.jobs,
                          .retry = progress.retry,
                          .is_dag = node.description->kind == dag::Description::Kind::subdag,
-                         .depth = depths[index],
                          .parents = graph.parent_nodes(index, most_parents)});
   }
   return dag;

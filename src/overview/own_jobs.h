@@ -51,8 +51,6 @@ struct Dag {
     SetId set = 0;
     std::uint32_t jobs = 0, retry = 0;
     bool is_dag = false;
-    /// The length of the longest path to it.
-    std::uint32_t depth = 0;
     /// In `nodes`. Of more than 100, the first.
     std::vector<std::uint32_t> parents;
   };

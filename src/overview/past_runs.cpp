@@ -97,8 +97,7 @@ Span live_span(const Scene& scene, const protocol::Stretch& job, const protocol:
 }  // namespace
 
 void PastRuns::read(const Scene& scene, Time back_to) {
-  if (daemon_ != scene.pool().pid()) {
-    daemon_ = scene.pool().pid();
+  if (landmark() != landmark_) {
     newest_row_ = 0;
     gaps_.clear();
     spans_.clear();
@@ -108,6 +107,7 @@ void PastRuns::read(const Scene& scene, Time back_to) {
   const Clock::time_point now = Clock::now();
   const std::chrono::duration<double> rest = now - std::exchange(read_at_, now);
   const std::uint32_t new_rows = read_page(scene, {.after = newest_row_});
+  if (new_rows > 0 || newest_row_ == 0) landmark_ = landmark();
   const double rate = new_rows < few_rows ? rows_in_a_burst : rows_per_second_when_busy;
   rows_allowed_ = std::clamp(rows_allowed_ + rest.count() * rate - new_rows, 0.0, rows_in_a_burst);
   while (rows_allowed_ > 0 && !gaps_.empty() && gaps_.back().until >= back_to) {
@@ -123,12 +123,19 @@ void PastRuns::read(const Scene& scene, Time back_to) {
   stay_small();
 }
 
-std::uint32_t PastRuns::read_page(const Scene& scene, const Gap& gap) {
+protocol::RunPage PastRuns::list(std::uint64_t after, std::uint64_t before) {
   protocol::Request request;
-  request.mutable_list_runs()->set_after(gap.after);
-  request.mutable_list_runs()->set_before(gap.before);
-  const protocol::Reply reply = pool_.call(request);
-  const protocol::RunPage& page = reply.runs();
+  request.mutable_list_runs()->set_after(after);
+  request.mutable_list_runs()->set_before(before);
+  return std::move(*pool_.call(request).mutable_runs());
+}
+
+std::int64_t PastRuns::landmark() {
+  return newest_row_ == 0 ? 0 : list(newest_row_ - 1, newest_row_ + 1).reached();
+}
+
+std::uint32_t PastRuns::read_page(const Scene& scene, const Gap& gap) {
+  const protocol::RunPage page = list(gap.after, gap.before);
   newest_row_ = std::max(newest_row_, page.newest_row());
   if (!page.is_last()) gaps_.push_back({gap.after, page.oldest_row(), from_millis(page.reached())});
 

@@ -29,14 +29,17 @@ class PastRuns {
     Time until;
   };
 
+  protocol::RunPage list(std::uint64_t after, std::uint64_t before);
+  /// When the job in the newest row that has been read finished, as the history has it now.
+  std::int64_t landmark();
   /// Returns how many rows it had. What is left of the gap goes on top of the others.
   std::uint32_t read_page(const Scene& scene, const Gap& gap);
   void stay_small();
 
   client::Pool& pool_;
-  /// The daemon that they were read from. Another may have been restored from a backup.
-  int daemon_ = 0;
   std::uint64_t newest_row_ = 0;
+  /// A retry or a restore can give that row's number to another job, and then all is read anew.
+  std::int64_t landmark_ = 0;
   /// The newest is last.
   std::vector<Gap> gaps_;
   std::vector<Span> spans_;

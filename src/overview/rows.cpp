@@ -100,14 +100,13 @@ Job job_row(const Scene& scene, JobId id, const JobRecord& record, const Descrip
           .command = description != nullptr ? description->command : set.command(),
           .phase = record.phase(),
           .is_dag = client::is_dag_driver(set),
+          .is_interactive = set.is_interactive(),
           .parent = set.parent(),
           .reason = cli::recorded_reason(record),
-          .slots = static_cast<std::uint32_t>(ads::ranks_of(record)),
           .nodes = cli::nodes_of_run(record),
           .cards = cards_of(run, scene.node(run.node()).node()),
           .started_at = unless_zero(run.started_at()),
           .run_time = cli::run_time(record, scene.now()),
-          .starts = record.starts(),
           .submitted_at = from_millis(set.submitted_at())};
   for (int rank = 0; rank < ads::ranks_of(record); ++rank)
     add_run(job, scene, record, ads::run_of(record, rank));
@@ -129,6 +128,7 @@ Set set_row(const protocol::SetInfo& set, const Description* description) {
           .job_count = set.job_count(),
           .counts = set.counts(),
           .is_dag = client::is_dag_driver(set),
+          .is_interactive = set.is_interactive(),
           .parent = set.parent(),
           .done = set.job_count() - protocol::unfinished(set.counts()),
           .total = set.job_count(),

@@ -151,7 +151,6 @@ void add_users(Snapshot& snapshot, const protocol::Glance& glance) {
   for (const protocol::Tally& user : glance.users()) {
     snapshot.users.push_back({user.owner(), user.counts(), user.sets()});
     snapshot.sets += user.sets();
-    snapshot.sets_kept_back += user.sets_kept_back();
   }
   for (const Job& job : snapshot.running) {
     const auto user = std::ranges::lower_bound(snapshot.users, job.owner, {}, &User::name);

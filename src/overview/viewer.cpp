@@ -4,7 +4,6 @@
 
 #include "ads/values.h"
 #include "cli/jobs.h"
-#include "cli/requests.h"
 #include "cli/wording.h"
 #include "client/reasons.h"
 #include "overview/past_runs.h"
@@ -47,14 +46,6 @@ protocol::ListQueue to_message(const SetQuery& query) {
   request.set_offset(query.offset);
   request.set_limit(query.limit);
   return request;
-}
-
-std::vector<std::pair<std::string, std::string>> requests_in_words(const classad::Ad& job) {
-  std::vector<std::pair<std::string, std::string>> words;
-  for (const auto& [name, amount] : cli::requests_of(job)) {
-    if (amount != 0) words.emplace_back(name, cli::format_request(job, name));
-  }
-  return words;
 }
 
 std::string warning_of(const protocol::SetInfo& set, const std::vector<Job>& running) {
@@ -212,11 +203,9 @@ SetDetail Viewer::set(SetId id) {
     SetDetail detail{queued.sets().empty() ? set_row(set, &description)
                                            : parts_->rows_of(queued, life).front()};
     if (queued.sets().empty()) detail.set.reason = cli::recorded_reason(record);
-    detail.command_line = cli::command_line(first);
     detail.directory = ads::string_of(first, "Iwd");
     detail.queue = ads::string_of(first, "BatchQueue");
     detail.submitted_on = set.host();
-    detail.requests = requests_in_words(first);
     return detail;
   });
 }

@@ -63,7 +63,6 @@ protocol::Sets Store::list_sets(const protocol::ListSets& request) {
   const auto collect = [&](Rows rows) {
     while (rows.next()) {
       auto set = decode<protocol::SetInfo>(rows.bytes(0));
-      if (request.parent() != 0 && set.parent() != request.parent()) continue;
       check_size(bytes += rows.bytes(0).size());
       *found.add_sets() = std::move(set);
     }
