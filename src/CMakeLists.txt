@@ -68,6 +68,7 @@ add_dependencies(roostd roost-watch roost-link)
 roost_program(roost-dag MAIN apps/dag.cpp USES roost_dagman STATIC_RUNTIME)
 roost_program(roost-notify MAIN apps/notify.cpp USES roost_notify STATIC_RUNTIME)
 roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
+roost_program(roost-top MAIN apps/top.cpp USES roost_top STATIC_RUNTIME)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor roost_dialects_torque roost_dialects_gridengine
               STATIC_RUNTIME)
 roost_dialect(condor classad_eval condor_config_val condor_continue condor_dagman condor_history condor_hold
