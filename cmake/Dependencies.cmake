@@ -20,6 +20,7 @@ function(roost_find name header file)
 endfunction()
 
 roost_find(asio asio.hpp "")
+roost_find(beast boost/beast/http/parser.hpp "")
 roost_find(cares ares.h cares)
 roost_find(crypto openssl/crypto.h crypto)
 roost_find(fmt fmt/core.h "")
@@ -41,6 +42,8 @@ find_package(spdlog REQUIRED)
 target_link_libraries(lib::spdlog INTERFACE $<$<NOT:${ROOST_IS_PORTABLE}>:spdlog::spdlog>)
 find_package(Threads REQUIRED)
 find_program(PROTOC protoc REQUIRED)
+find_file(CHART_JS chart.min.js PATH_SUFFIXES share/javascript/chart.js REQUIRED)
+set_property(GLOBAL APPEND PROPERTY ROOST_LIBRARY_HEADERS ${CHART_JS})
 
 # gRPC is always static. Shared, it would bring the full protobuf library into a program that has the lite one, and
 # some fifty libraries into the memory of each node. What faces the network below it is the system's.

@@ -59,3 +59,18 @@ function(roost_dialect name)
     set_property(GLOBAL APPEND PROPERTY ROOST_LINKS ${name}:${link})
   endforeach()
 endfunction()
+
+# roost_embed(TARGET SYMBOL FILE...)
+# Puts files into a target, as the bytes at SYMBOL: for each its name and a zero, its size in 32 bits, and its
+# contents; and then a zero.
+function(roost_embed target symbol)
+  set(lines ".pushsection .rodata\n.global ${symbol}\n.hidden ${symbol}\n${symbol}:\n")
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file FILENAME name)
+    string(APPEND lines ".asciz \"${name}\"\n.4byte 2f - 1f\n1: .incbin \"${file}\"\n2:\n")
+  endforeach()
+  set(source ${ROOST_GENERATED}/${symbol}.cpp)
+  file(CONFIGURE OUTPUT ${source} CONTENT "asm(R\"(${lines}.byte 0\n.popsection)\");\n" @ONLY)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${ARGN}" SKIP_PRECOMPILE_HEADERS ON)
+  target_sources(${target} PRIVATE ${source})
+endfunction()

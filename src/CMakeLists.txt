@@ -38,6 +38,7 @@ roost_library(dialects/gridengine USES dialects/posix interactive client ads sub
 roost_library(cli USES interactive client dag scheduler ads submit config protocol macro model launch classad term os text LINKS lib::json)
 roost_library(overview USES cli client dag ads transfer protocol model launch classad term text)
 roost_library(notify USES cli client dag ads submit config protocol model term os text LINKS Threads::Threads)
+roost_library(web USES overview cli client ads config protocol loop model classad term os text LINKS lib::beast Threads::Threads)
 roost_library(top USES overview cli client config protocol model term os text LINKS lib::ncurses Threads::Threads)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
@@ -67,6 +68,9 @@ roost_program(roost-link MAIN apps/link.cpp USES roost_link STATIC_RUNTIME)
 add_dependencies(roostd roost-watch roost-link)
 roost_program(roost-dag MAIN apps/dag.cpp USES roost_dagman STATIC_RUNTIME)
 roost_program(roost-notify MAIN apps/notify.cpp USES roost_notify STATIC_RUNTIME)
+roost_program(roost-web MAIN apps/web.cpp USES roost_web STATIC_RUNTIME)
+file(GLOB pages CONFIGURE_DEPENDS web/pages/*.html web/pages/*.css web/pages/*.js web/pages/*.svg)
+roost_embed(roost_web roost_web_files ${pages} ${CHART_JS})
 roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost-top MAIN apps/top.cpp USES roost_top STATIC_RUNTIME)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor roost_dialects_torque roost_dialects_gridengine

@@ -11,7 +11,7 @@ extern const Command run_command, submit_command, shell_command, attach_command;
 extern const Command queue_command, why_command, status_command, show_command, logs_command, wait_command,
     history_command, report_command, gpus_command, usage_command;
 extern const Command cancel_command, hold_command, release_command, retry_command;
-extern const Command top_command;
+extern const Command top_command, web_command;
 extern const Command simulate_command;
 extern const Command doctor_command, drain_command, resume_command, reconfigure_command, stop_command,
     env_command, help_command;
@@ -42,6 +42,7 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&retry_command},
     {&status_command, "The pool"},
     {&top_command},
+    {&web_command},
     {&gpus_command},
     {&usage_command},
     {&doctor_command},

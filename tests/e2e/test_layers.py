@@ -9,7 +9,7 @@ SRC = Path(__file__).resolve().parents[2] / "src"
 THIRD_PARTY = {
     "asio": "lib::asio", "hwloc": "lib::hwloc", "nlohmann": "lib::json",
     "pcre2": "lib::pcre2", "spdlog": "lib::spdlog", "sqlite3": "lib::sqlite", "zlib": "lib::zlib",
-    "grpcpp": "lib::grpc", "absl": "lib::grpc", "openssl": "lib::ssl",
+    "grpcpp": "lib::grpc", "absl": "lib::grpc", "openssl": "lib::ssl", "boost": "lib::beast",
 }
 DECLARATION = r"^roost_library\((\S+?)(?:\s+USES\s([^)]*?))?(?:\s+LINKS\s([^)]*))?\)"
 DECLARED = re.findall(DECLARATION, (SRC / "CMakeLists.txt").read_text(), re.M)
@@ -24,7 +24,7 @@ def references(folder, pattern):
 
 def test_every_folder_of_sources_is_declared():
     folders = {str(file.parent.relative_to(SRC)) for file in SRC.rglob("*.*") if file.parent != SRC}
-    assert folders - {"apps"} <= set(USES)
+    assert folders - {"apps", "web/pages"} <= set(USES)
 
 
 def test_a_folder_uses_only_folders_above_it():
