@@ -209,6 +209,11 @@ int logs(const Arguments& arguments) {
   if (!found_any)
     note(fmt::format("no job of {} has {}", selection.ids(), only_failed ? "failed" : "started"));
   if (!found_any || printer.has_files()) return 0;
+  if (selection.sets().begin()->second.is_interactive()) {
+    throw std::runtime_error{fmt::format(
+        "{0} is interactive, and keeps no output; while it runs, `roost attach {0}` shows the latest",
+        selection.ids())};
+  }
   const std::string_view line = arguments.has("stderr") ? "error" : "output";
   throw std::runtime_error{
       fmt::format("{0} keeps no {1}; a submit file keeps it with a line such as `{1} = job.$(Process).{2}`",

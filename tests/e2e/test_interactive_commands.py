@@ -122,7 +122,8 @@ def test_condor_ssh_to_job_acts_as_ssh_does(pool):
     assert pool.run("condor_ssh_to_job", "-shells", "/none,bash", "1", "echo $0").stdout == "bash\n"
     assert pool.run("condor_ssh_to_job", "1", "-t", "tty").stdout.startswith("/dev/pts/")
     for words, named in [("1.1", "-auto-retry"), ("1.0.1", "no node 1"), ("1.7", "no job 1.7"),
-                         ("x", "name a job"), ("-ssh sftp 1", "rsync"), ("1 -L 1:a:1", "-L"), ("-X 1", "X11")]:
+                         ("x", "name a job"), ("-ssh sftp 1", "rsync"), ("1 -L 1:a:1", "-L"),
+                         ("-X 1", "X11")]:
         assert named in pool.run("condor_ssh_to_job", *words.split(), status=1).stderr, words
 
     waiting = pool.start("condor_ssh_to_job", "-auto-retry", "-remove-on-interrupt", "1.1")

@@ -25,7 +25,7 @@ constexpr auto flags = joined(
     std::to_array<Flag>({
         {"auto-retry", 1, "", "Wait for the job to start"},
         {"remove-on-interrupt", 1, "", "Remove the job if this is interrupted"},
-        {"shells", 2, "<shell,...>", "Use the first of these that the job's machine has"},
+        {"shells", 2, "<a,b>", "Use the first of these shells that the job's machine has"},
         {"ssh", 2, "<command>", "Only ssh with -t, -T or -n; to copy files, use rsync -e condor_ssh_to_job"},
         {"x", 1, "", "Forward no X11, as roost never does"},
         unsupported("X", 1, "X11 is not forwarded"),
