@@ -115,6 +115,6 @@ def test_mail_leaves_from_the_submit_host_once_that_is_back(lab):
     login.submit("executable = /bin/true\nnotification = Always\nhold = true\nqueue 3\n")
     login.box.cut_off()
     head.run("condor_rm", 1)
-    login.box.reconnect()
+    login.box.heal()
     mail = box.next()
     assert mail["Subject"].endswith("has ended: 3 cancelled") and "On login:" in mail.text
