@@ -63,9 +63,10 @@ std::vector<submit::CommandSet::Command> notify_commands(const Arguments& argume
   });
   if (!names_nobody && arguments.has(notify_flag.name)) add(ads::notify_user, addresses_in(arguments));
   if (line) {
-    if (text::trim(*line).empty() || line->size() > longest_line)
+    if (text::trim(*line).empty() || line->size() > longest_line ||
+        line->find_first_of("\r\n") != std::string_view::npos)
       throw bad_value(notify_command_flag.name, *line,
-                      fmt::format("a line of shell of at most {} bytes", longest_line));
+                      fmt::format("one line of shell of at most {} bytes", longest_line));
     add(ads::notify_command, submit::join_words(std::array<std::string_view, 3>{"/bin/sh", "-c", *line}));
   }
   return commands;

@@ -35,6 +35,12 @@ bool is_summary(const Notice& notice) {
 }
 JobId id_of(const Notice::Job& job) { return protocol::first_job(job.jobs()); }
 
+/// "job 12.3", "node fit"
+std::string name_of(const Notice::Job& job) {
+  return job.dag_node().empty() ? fmt::format("job {}", to_string(id_of(job)))
+                                : fmt::format("node {}", cut(job.dag_node(), widest_name));
+}
+
 /// "Set 12 (sweep)"
 std::string title_of(const Notice& notice) {
   const protocol::SetInfo& set = notice.set();
@@ -64,9 +70,7 @@ std::string news_of(const Notice& notice, const Details& details) {
                        cut(why, widest_reason));
   }
   if (is_dag(notice) || notice.kind() == Notice::SUSPENDED) {
-    const std::string which =
-        job.dag_node().empty() ? "job " + to_string(id_of(job)) : "node " + job.dag_node();
-    return fmt::format("has a {} {}", cli::state_name(record.phase()), cut(which, widest_name));
+    return fmt::format("has a {} {}", cli::state_name(record.phase()), name_of(job));
   }
   return fmt::format("{}: {}", notice.kind() == Notice::HELD ? "cannot go on" : "has ended",
                      cli::describe(notice.set().counts()));
@@ -111,7 +115,7 @@ class Writer {
       fact("Reason", cli::reason_and_remedy(id_of(job), record));
     if (record.phase() == protocol::SUCCEEDED) fact("Exit", fmt::format("status {}", record.exit().code()));
     fact("Command", job.command());
-    fact("Folder", notice_.directory());
+    fact("From", notice_.directory());
     fact("Machine", record.run().node());
     time("Submitted", notice_.set().submitted_at());
     time("Started", record.run().started_at());
@@ -134,7 +138,7 @@ class Writer {
       fact("First job", set.command());
     }
     fact("File", details_.dag_file);
-    fact("Folder", notice_.directory());
+    fact("From", notice_.directory());
     time("Submitted", set.submitted_at());
     time("Started", notice_.kind() == Notice::STARTED ? notice_.at() : notice_.first_started_at());
     if (notice_.kind() == Notice::ENDED) time("Ended", notice_.at());
@@ -170,7 +174,7 @@ class Writer {
         const protocol::JobRecord& record = job.jobs().record();
         if (is_dag(notice_) && job.jobs().set() == notice_.set().id()) continue;
         add(cli::range_id(protocol::range_of(job.jobs())), cli::state_name(record.phase()),
-            job.dag_node().empty() ? job.command() : "node " + job.dag_node(),
+            job.dag_node().empty() ? job.command() : name_of(job),
             cli::reason_and_remedy(id_of(job), record));
         listed += job.jobs().count();
       }
@@ -182,11 +186,12 @@ class Writer {
 
   /// A sweep's jobs often fail alike, and once is enough then.
   void show_endings() {
+    if (!details_.nodes.empty() && details_.troubled_nodes.empty()) return;
     std::set<std::vector<std::string>> shown;
     for (const Notice::Job& job : notice_.troubles()) {
       const auto ending = details_.endings.find(telling_file(job));
       if (ending == details_.endings.end() || !shown.insert(ending->second).second) continue;
-      text_ += fmt::format("\nThe last lines of job {}'s {}:\n", to_string(id_of(job)),
+      text_ += fmt::format("\nThe last lines of {}'s {}:\n", name_of(job),
                            job.error().empty() ? "output" : "standard error");
       for (const std::string& line : ending->second)
         text_ += fmt::format("  | {}\n", cut(line, widest_output));

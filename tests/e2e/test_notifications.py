@@ -117,7 +117,7 @@ def test_grid_engines_letters(pool, box):
 
 def test_a_dag_sends_one_in_all(pool, box):
     pool.write("node.sh", "#!/bin/sh\necho no luck for $1 >&2\n[ $1 != C ]\n")
-    pool.write("node.sub", "executable = node.sh\narguments = $(JOB)\nerror = $(JOB).err\n"
+    pool.write("node.sub", "executable = node.sh\narguments = $(JOB)\nerror = $(JOB).$(Step)\n"
                            "notification = Complete\nqueue 2\n")
     for name in "x", "y", "z":
         pool.write(f"{name}.dag", "".join(f"JOB {node} node.sub\n" for node in "ABCD")
@@ -125,7 +125,7 @@ def test_a_dag_sends_one_in_all(pool, box):
     pool.run("condor_submit_dag", "x.dag")
     mail = box.next()
     assert mail["Subject"].endswith("1.0 (x.dag+1) failed, with 4 nodes: 1 failed, 1 not-run, 2 succeeded")
-    assert "node C  failed" in mail.text and mail.text.count("no luck for C") == 1
+    assert "node C  failed" in mail.text and mail.text.count("node C's standard error") == 1
     assert "roost submit x.dag" in mail.text
     pool.run("condor_submit_dag", "-suppress_notification", "y.dag")
     assert settle(pool, box) == []
@@ -159,7 +159,7 @@ def test_users_text_stays_text(pool, box):
 
 def test_a_command_gets_the_news_as_data(pool, box):
     name = "$(touch owned); `touch owned`"
-    line = ('cat > in.json\nprintf \'%s\\n\' "$ROOST_NOTIFY_NAME" "$ROOST_NOTIFY_STATE" "$ROOM" > x\n'
+    line = ('cat > in.json; printf \'%s\\n\' "$ROOST_NOTIFY_NAME" "$ROOST_NOTIFY_STATE" "$ROOM" > x; '
             'mv x out #\\')
     run(pool, "--name", name, "--notify-command", line, "false", env={"ROOM": "42"})
     assert until(lambda: pool.read("out")).splitlines() == [name, "failed", "42"]
@@ -189,6 +189,7 @@ def test_failures_are_shown_and_settings_heeded(pool):
     assert "/nonexistent" in not_sent(1)
     assert "/nonexistent" in pool.run("roost", "doctor", status=1).stdout
     assert not_sent(run(pool, "--notify-command", "echo no route; exit 7", "true")).endswith("7: no route")
+    assert "one line" in pool.run("roost", "run", "--notify-command", "a\nb", "true", status=1).stderr
     assert "some of start" in pool.run("roost", "run", "--notify-on", "sunday", "true", status=1).stderr
 
     box = Mailbox(pool)
