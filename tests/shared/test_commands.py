@@ -239,3 +239,15 @@ def test_one_users_costly_jobs_do_not_stall_the_listings_of_others(machine):
     machine.admin.run("condor_rm", "alice")
     assert machine.bob.run("roost", "history").stderr == ""
     assert "left out" in machine.bob.run("condor_history", "-af", "JobBatchName").stderr
+
+
+def test_anyone_sees_everyones_usage(machine):
+    for user, jobs in ((machine.alice, 2), (machine.bob, 1)):
+        user.submit_script("", f"queue {jobs}")
+        user.wait()
+
+    def jobs_by_user(*flags):
+        return {row["user"]: row["jobs"] for row in roost_json(machine.bob, "usage", *flags)}
+
+    assert jobs_by_user() == {"alice": 2, "bob": 1}
+    assert jobs_by_user("--mine") == {"bob": 1} and jobs_by_user("--user", "alice") == {"alice": 2}

@@ -151,6 +151,11 @@ void SimulatedPool::carry_out(const Effects& effects) {
     const auto& [caller, asker, request, live_charges, live_trace] = lookup;
     if (request.has_list_sets()) *replies[caller].mutable_sets() = store_.list_sets(request.list_sets());
     if (request.has_list_jobs()) *replies[caller].mutable_jobs() = store_.list_history(request.list_jobs());
+    if (request.has_get_usage())
+      *replies[caller].mutable_usage() = store_.sum_usage(request.get_usage(), live_charges);
+    if (request.has_get_traces())
+      *replies[caller].mutable_traces() = store_.list_traces(request.get_traces());
+    if (live_trace) *replies[caller].mutable_traces()->add_traces() = *live_trace;
     if (!request.has_act()) continue;
     const std::array finished{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED};
     controller_->on_recalled(lookup, store_.recall(request.act().selection(), finished), now);
