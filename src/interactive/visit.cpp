@@ -109,8 +109,8 @@ void Visit::await_start() try {
   const protocol::Sets found = pool_.list_sets(request);
   if (found.sets().empty()) throw NoStart{fmt::format("there is no job {}", to_string(job_))};
   if (!pool_.caller().owns(found.sets(0))) {
-    throw NoStart{fmt::format("job {} belongs to {}, and only its owner may attach to it", to_string(job_),
-                              found.sets(0).owner())};
+    throw NoStart{fmt::format("job {} is {}'s, and only its owner may attach to it", to_string(job_),
+                              text::printable(found.sets(0).owner()))};
   }
   is_interactive_ = found.sets(0).is_interactive();
   if (terms_.may_wait) pool_.outlast_outages();

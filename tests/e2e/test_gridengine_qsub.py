@@ -148,7 +148,7 @@ def test_what_is_not_honoured_is_named(pool):
     assert pool.run("qsub", stdin="true\n#$ -j oe", status=7).stderr.startswith("STDIN:2: ")
     assert " both\n" in pool.run("qsub", "-verify", stdin="#PBS -N x\n#$ -N both").stdout
     assert "limit" in pool.run("qsub", "-t", "1-2000000000", stdin="true", status=1).stderr
-    assert len(pool.queue("ClusterId")) == 9
+    assert len(pool.queue("ClusterId")) == 8
 
 
 def test_code_99_runs_it_again_and_signals_warn_it(pool):

@@ -52,15 +52,20 @@ Target read_target(Words operands) {
   return {{pattern->set, pattern->proc.value_or(0)}, *rank};
 }
 
+struct SshOptions {
+  std::optional<bool> wants_terminal;
+  bool passes_input = true;
+};
+
 /// HTCondor hands the words after the id to ssh, which takes its own options from them. Returns the rest.
-Words take_ssh_options(Words words, Attachment& attachment) {
+Words take_ssh_options(Words words, SshOptions& ssh) {
   for (; !words.empty() && words.front().starts_with('-'); words = words.subspan(1)) {
     if (words.front() == "--") return words.subspan(1);
     for (const char letter : words.front().substr(1)) {
       if (letter == 't' || letter == 'T') {
-        attachment.wants_terminal = letter == 't';
+        ssh.wants_terminal = letter == 't';
       } else if (letter == 'n') {
-        attachment.passes_input = false;
+        ssh.passes_input = false;
       } else if (letter != 'q' && letter != 'x' && letter != 'a') {
         throw UsageError{
             fmt::format("ssh's option {} is not supported: {}", text::printable(words.front()), no_ssh)};
@@ -70,10 +75,10 @@ Words take_ssh_options(Words words, Attachment& attachment) {
   return words;
 }
 
-void take_ssh_command(std::string_view command, Attachment& attachment) {
+void take_ssh_command(std::string_view command, SshOptions& ssh) {
   const std::vector<std::string_view> words = text::split(command);
   if (!words.empty() && (words.front() == "ssh" || words.front().ends_with("/ssh")) &&
-      take_ssh_options(Words{words}.subspan(1), attachment).empty())
+      take_ssh_options(Words{words}.subspan(1), ssh).empty())
     return;
   throw UsageError{fmt::format(
       "-ssh {} is not supported: {}; to copy files, write as in: rsync -e condor_ssh_to_job 12.0:FILE .",
@@ -112,20 +117,21 @@ int ssh_to_job(Words arguments) {
   const std::vector<std::string_view> operands = line->operands();
   const auto [job, rank] = read_target(operands);
 
-  Attachment ignored;
-  const bool is_shell = take_ssh_options(Words{operands}.subspan(1), ignored).empty();
-  Attachment attachment{
-      .wants_new = true, .rank = rank, .wants_terminal = is_shell && Attachment::is_at_a_terminal()};
-  if (const auto command = line->value("ssh")) take_ssh_command(*command, attachment);
-  attachment.command = remote_command(*line, take_ssh_options(Words{operands}.subspan(1), attachment));
+  SshOptions ssh;
+  if (const auto program = line->value("ssh")) take_ssh_command(*program, ssh);
+  const Words command = take_ssh_options(Words{operands}.subspan(1), ssh);
+  const Attachment attachment{
+      .wants_new = true,
+      .rank = rank,
+      .command = remote_command(*line, command),
+      .wants_terminal = ssh.wants_terminal.value_or(command.empty() && Attachment::is_at_a_terminal()),
+      .passes_input = ssh.passes_input};
 
   const bool removes = line->has("remove-on-interrupt");
   if (removes) interactive::defer_interrupts();
   client::Pool pool;
-  Visit visit{pool,
-              job,
-              {std::string{usage.program}, removes ? Visit::Cancels::if_interrupted : Visit::Cancels::never,
-               line->has("auto-retry")}};
+  const auto cancels = removes ? Visit::Cancels::if_interrupted : Visit::Cancels::never;
+  Visit visit{pool, job, {std::string{usage.program}, cancels, line->has("auto-retry")}};
   try {
     visit.await_start();
   } catch (const interactive::Busy& busy) {
@@ -134,7 +140,7 @@ int ssh_to_job(Words arguments) {
   }
   if (rank >= static_cast<std::uint32_t>(ads::ranks_of(visit.record())))
     throw std::runtime_error{fmt::format("job {} has no node {}", to_string(job), rank)};
-  const interactive::Outcome outcome = log_in(visit, attachment, is_shell);
+  const interactive::Outcome outcome = log_in(visit, attachment, command.empty());
   if (removes && outcome.kind == interactive::Outcome::Kind::detached && outcome.exit.has_signal())
     visit.cancel("condor_ssh_to_job was interrupted");
   return outcome.status();

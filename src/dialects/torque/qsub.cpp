@@ -265,7 +265,7 @@ int await_job(client::Pool& pool, SetId set) {
   return status;
 }
 
-int submit_script(const Flags& flags) {
+std::pair<posix::Script, Options> read_job(const Flags& flags) {
   if (flags.operands.size() > 1 && !flags.find('x'))
     throw UsageError{
         "name one script, and give it arguments with -F; this is not Grid Engine's qsub, because SGE_ROOT is "
@@ -290,7 +290,11 @@ int submit_script(const Flags& flags) {
     throw UsageError{"-x needs -I, and a script or a command"};
   if (options.is_interactive) make_interactive(options, script);
   options.settings.labels[attribute::submit_args] = submit_args(flags);
+  return {std::move(script), std::move(options)};
+}
 
+int submit_script(const Flags& flags) {
+  auto [script, options] = read_job(flags);
   client::Pool pool;
   if (const std::optional<std::int64_t> seconds = options.retry_seconds)
     *seconds < 0 ? pool.outlast_outages()
