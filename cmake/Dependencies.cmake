@@ -19,8 +19,11 @@ function(roost_find name header file)
   endif()
 endfunction()
 
-roost_find(asio asio.hpp "")
+# Boost's licence asks for no notice with a program, and Debian's file of them has 2 MB.
 roost_find(beast boost/beast/http/parser.hpp "")
+set_property(GLOBAL PROPERTY ROOST_LIBRARY_HEADERS)
+
+roost_find(asio asio.hpp "")
 roost_find(cares ares.h cares)
 roost_find(crypto openssl/crypto.h crypto)
 roost_find(fmt fmt/core.h "")

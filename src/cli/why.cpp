@@ -19,6 +19,7 @@
 #include "client/dags.h"
 #include "client/nodes.h"
 #include "model/troubles.h"
+#include "protocol/phases.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -53,10 +54,17 @@ JobId telling_job(Jobs& jobs, const Selection& selection) {
        {protocol::WAITING, protocol::HELD, protocol::SUSPENDED, protocol::RUNNING, protocol::CANCELLING,
         protocol::FAILED, protocol::CANCELLED}) {
     if (count_of(counts, phase) == 0) continue;
-    jobs.for_each(selection, [&](JobId id, const protocol::JobRecord& record) {
+    const auto goes_on = [&](JobId id, const protocol::JobRecord& record) {
       if (record.phase() == phase) found = id;
       return record.phase() != phase;
-    });
+    };
+    if (protocol::is_finished(phase)) {
+      jobs.for_each(selection, goes_on);
+    } else {  // The queue alone, since a large set's history is slow to go through.
+      client::for_each_stretch(
+          jobs.pool(), client::Listing::queue, selection.message(),
+          [&](const protocol::Stretch& some) { return goes_on(protocol::first_job(some), some.record()); });
+    }
     break;
   }
   return found;

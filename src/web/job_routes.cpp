@@ -9,6 +9,7 @@
 #include "cli/reports.h"
 #include "cli/wording.h"
 #include "client/owners.h"
+#include "overview/submissions.h"
 #include "protocol/phases.h"
 #include "text/strings.h"
 #include "web/routes.h"
@@ -207,7 +208,7 @@ Response page_of_jobs(const Call& call, client::Pool& pool, Listed listed,
 }
 
 cli::Selection whole_set(const Call& call, client::Pool& pool) {
-  const protocol::SetInfo set = look_up_set(pool, call.set());
+  const protocol::SetInfo set = overview::find_set(pool, call.set());
   return cli::Selection::of({&set, 1});
 }
 
@@ -231,7 +232,7 @@ Response list_finished_jobs(const Call& call, Sources& sources) {
 
 Response list_jobs_of_set(const Call& call, Sources& sources) {
   client::Pool& pool = sources.pool();
-  const protocol::SetInfo set = look_up_set(pool, call.set());
+  const protocol::SetInfo set = overview::find_set(pool, call.set());
   const std::optional<Phase> phase = phase_asked(call);
   if (!phase) return page_of_jobs(call, pool, by_number(call, pool, set), set.job_count());
   const std::uint32_t total = cli::count_of(set.counts(), *phase);

@@ -1,4 +1,5 @@
 // Prometheus's text format, version 0.0.4.
+#include <algorithm>
 #include <map>
 
 #include <fmt/core.h>
@@ -108,10 +109,15 @@ void add_ledger(Exposition& metrics, const client::Usage& usage) {
       {Sums::GPU_SECONDS, "user_booked_gpu_seconds_total", "Time of GPUs that jobs have booked."},
       {Sums::USED_GPU_SECONDS, "user_used_gpu_seconds_total", "Time of GPUs that jobs have used."},
   };
+  // A live run is charged until now, and may turn out to have ended a moment before. Prometheus would take
+  // that dip for a restart from zero.
+  thread_local std::map<std::pair<std::string, Sums::Column>, double> highest;
   for (const client::Usage::Row& row : usage.rows) {
-    for (const auto& [column, name, help] : counters)
-      metrics.add(name, label("user", row.user),
-                  column < row.sums.columns_size() ? row.sums.columns(column) : 0, help);
+    for (const auto& [column, name, help] : counters) {
+      double& value = highest[{row.user, column}];
+      if (column < row.sums.columns_size()) value = std::max(value, row.sums.columns(column));
+      metrics.add(name, label("user", row.user), value, help);
+    }
   }
 }
 

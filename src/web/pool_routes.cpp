@@ -144,6 +144,7 @@ Json run_json(const overview::Job& job) {
        {"state", cli::state_name(job.phase)},
        {"warning", Json::unless_empty(job.warning)},
        {"is_dag", Json::boolean(job.is_dag)},
+       {"interactive", Json::boolean(job.is_interactive)},
        {"parent", first_job_json(job.parent)},
        {"machine", job.nodes.empty() ? Json{} : Json{job.nodes.front()}},
        {"machines", array_of(job.nodes)},

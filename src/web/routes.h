@@ -67,8 +67,6 @@ Json::Members amounts_json(const overview::Amounts& amounts);
 /// "12.0", or null for 0.
 Json first_job_json(SetId set);
 /// Throws overview::NoSuchJob.
-protocol::SetInfo look_up_set(client::Pool& pool, SetId id);
-/// Likewise.
 JobId existing_job(const Call& call, client::Pool& pool);
 
 }  // namespace roost::web

@@ -11,6 +11,7 @@
 #include "cli/reports.h"
 #include "cli/wording.h"
 #include "client/dags.h"
+#include "overview/submissions.h"
 #include "protocol/pages.h"
 #include "text/strings.h"
 #include "web/routes.h"
@@ -31,6 +32,7 @@ Json::Members members_of(const overview::Set& set) {
           {"command", set.command},
           {"parent", first_job_json(set.parent)},
           {"is_dag", Json::boolean(set.is_dag)},
+          {"interactive", Json::boolean(set.is_interactive)},
           {"job_count", set.job_count},
           {"counts", cli::counts_json(set.counts)},
           {"done", set.done},
@@ -149,12 +151,6 @@ Json node_counts_json(const overview::Dag& dag) {
 
 Json first_job_json(SetId set) { return set == 0 ? Json{} : Json{to_string({set, 0})}; }
 
-protocol::SetInfo look_up_set(client::Pool& pool, SetId id) {
-  const cli::Selection found = cli::Selection::known(pool, {id});
-  if (found.empty()) throw overview::NoSuchJob{fmt::format("there is no set {}", id)};
-  return found.sets().begin()->second;
-}
-
 Response list_sets(const Call& call, Sources& sources) {
   // In the orders of SetQuery's State and Order.
   static constexpr std::string_view states[] = {"any", "kept_back", "waiting", "held", "running"};
@@ -189,7 +185,7 @@ Response get_set(const Call& call, Sources& sources) {
 }
 
 Response list_dag_nodes(const Call& call, Sources& sources) {
-  if (!client::is_dag_driver(look_up_set(sources.pool(), call.set())))
+  if (!client::is_dag_driver(overview::find_set(sources.pool(), call.set())))
     throw Refusal{Status::not_found, fmt::format("set {} is no DAG", call.set())};
   const auto whole = whole_dag(call, sources);
   const auto dag =

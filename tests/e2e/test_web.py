@@ -33,7 +33,7 @@ def exchange(web, request):
 
 
 def test_the_api_shows_the_pool_the_queue_and_its_reasons_as_the_commands_do(pool, web):
-    name = "<b>\"x\"</b> \x1b[2J 日本"
+    name = "<b>\"x\"</b> $(x) 日本"
     pool.run("roost", "run", "--cpus", 3, "--memory", "1G", "--time", "1h", "--name", name, "sh", "-c", AWAIT)
     pool.submit_script("true", "request_cpus = 2\nqueue 3")
     run, = until(lambda: web.items("/runs"))
