@@ -11,17 +11,19 @@ constexpr std::size_t margin = 1;
 }  // namespace
 
 Grid::Grid(std::span<const Column> columns, std::span<const Lines> rows, std::size_t width)
-    : columns_{columns}, widths_(columns.size()), gap_{width < 100 ? 1U : 2U} {
+    : columns_{columns}, widths_(columns.size()) {
   std::vector<std::size_t> wanted(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     for (const Lines& cells : rows) wanted[i] = std::max(wanted[i], cells[i].width());
     if (wanted[i] > 0) wanted[i] = std::max(wanted[i], columns[i].heading.size() + 1);
     widths_[i] = columns[i].least > 0 ? std::min(wanted[i], columns[i].least) : wanted[i];
   }
-  for (int rank = std::ranges::max(columns, {}, &Column::rank).rank; rank > 0 && total() > width; --rank) {
+  const int highest = std::max(std::ranges::max(columns, {}, &Column::rank).rank, Column::luxury);
+  for (int rank = highest; rank > 0 && total() > width; --rank) {
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (columns[i].rank == rank) widths_[i] = wanted[i] = 0;
     }
+    if (rank <= Column::luxury && total() > width) gap_ = 1;
   }
   // What is left goes in turns to the columns that were cut.
   for (std::size_t spare = less(width, total()), before = 0; spare != before;) {
@@ -32,8 +34,6 @@ Grid::Grid(std::span<const Column> columns, std::span<const Lines> rows, std::si
       --spare;
     }
   }
-  const auto gaps = static_cast<std::size_t>(std::ranges::count_if(widths_, [](auto w) { return w > 0; }));
-  if (gap_ == 1 && total() + gaps <= width) gap_ = 2;
 }
 
 std::size_t Grid::total() const {

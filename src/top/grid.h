@@ -10,6 +10,9 @@
 namespace roost::top {
 
 struct Column {
+  /// From this rank on, a column goes before the others move closer together.
+  static constexpr int luxury = 4;
+
   std::string_view heading = {};
   term::Align align = term::Align::left;
   /// Where room is short, the highest goes first. 0 stays.
@@ -36,7 +39,7 @@ class Grid {
   std::span<const Column> columns_;
   /// 0 for one that is left out.
   std::vector<std::size_t> widths_;
-  std::size_t gap_;
+  std::size_t gap_ = 2;
 };
 
 }  // namespace roost::top

@@ -23,7 +23,7 @@ constexpr double little = 0.25, nearly_all = 0.9;
 
 constexpr Column job_columns[] = {{"ID"},
                                   {"USER", Align::left, 1, 8},
-                                  {"NAME", Align::left, 0, 10},
+                                  {"NAME", Align::left, 0, 16},
                                   {"NODE", Align::left, 3, 8},
                                   {"TIME", Align::right, 2},
                                   {"LIMIT", Align::right, 7},
@@ -34,18 +34,18 @@ constexpr Column job_columns[] = {{"ID"},
                                   {"GPU", Align::right},
                                   {.rank = 6},
                                   {"GPU MEM", Align::right, 4},
-                                  {"CARD", Align::left, 5, 7},
+                                  {"CARD", Align::left, 5, 5},
                                   {"NOTE", Align::left, 8, 20}};
 
 constexpr Column set_columns[] = {{"ID"},
                                   {"USER", Align::left, 1, 8},
-                                  {"NAME", Align::left, 0, 10},
+                                  {"NAME", Align::left, 0, 14},
                                   {"JOBS", Align::right},
-                                  {"DONE", Align::right, 5},
-                                  {"EACH NEEDS", Align::left, 3},
-                                  {"AGE", Align::right, 4},
+                                  {"DONE", Align::right, 6},
+                                  {"EACH NEEDS", Align::left, 4},
+                                  {"AGE", Align::right, 5},
                                   {"STARTS", Align::right, 2},
-                                  {"REASON", Align::left, 0, 36}};
+                                  {"REASON", Align::left, 0, 32}};
 
 /// Adds "3.8/4" and its gauge.
 void add_use(Lines& cells, const std::string& used, const std::string& requested, double part, Pen alarm,
@@ -82,11 +82,16 @@ void add_uses(Lines& cells, const Job& job, Pen owner) {
   cells.push_back(gpu_memory);
 }
 
+template <typename JobOrSet>
+Line kind_and_title(const JobOrSet& row) {
+  return Line{title_of(row)}.add(row.is_dag ? " (DAG)" : row.is_interactive ? " (interactive)" : "", faint);
+}
+
 Line name_cell(const Job& job) {
   Line name;
   if (job.phase != protocol::RUNNING) name.add(fmt::format("[{}] ", cli::state_name(job.phase)), warning);
   if (!job.warning.empty()) name.add("! ", warning);
-  return name.add(job.is_dag ? "DAG " : "", faint).add(title_of(job));
+  return name.add(kind_and_title(job));
 }
 
 Line note_on(const Job& job) {
@@ -102,7 +107,7 @@ Lines cells_of(const Job& job, const overview::Snapshot& pool, const Palette& pa
               name_cell(job),
               nodes,
               {span_text(job.run_time)},
-              {job.time_limit ? span_text(*job.time_limit) : "", faint}};
+              {job.time_limit ? rough_span_text(*job.time_limit) : "", faint}};
   add_uses(cells, job, palette.pen(job.owner));
   cells.emplace_back(text::join(job.cards, ","));
   cells.push_back(note_on(job));
@@ -120,7 +125,7 @@ Line start_cell(const overview::Forecast& forecast, Time now) {
   if (forecast.never) return {"never", trouble};
   if (!forecast.start) return {};
   if (*forecast.start < now + std::chrono::seconds{1}) return {"soon"};
-  return Line{forecast.is_guess ? "~" : ""}.add(span_text(*forecast.start - now));
+  return Line{forecast.is_guess ? "in ~" : "in ", faint}.add(rough_span_text(*forecast.start - now));
 }
 
 Line reason_of(const Set& set) {
@@ -132,7 +137,7 @@ Line reason_of(const Set& set) {
 Lines cells_of(const Set& set, const overview::Snapshot& pool, const Palette& palette) {
   return {{set.label},
           palette.name(set.owner),
-          Line{set.is_dag ? "DAG " : "", faint}.add(title_of(set)),
+          kind_and_title(set),
           {std::to_string(set.counts.waiting() + set.counts.held())},
           set.total > 1 ? Line{std::to_string(set.done)}.add(fmt::format("/{}", set.total), faint) : Line{},
           {needs_of(set)},
@@ -231,9 +236,13 @@ Lines draw_waiting(const Listing& listing, const Palette& palette, Size room, bo
 Line draw_selected(const Listing& listing) {
   if (const Job* job = listing.selected_job()) {
     Line line{fmt::format(" {}: ", to_string(job->id)), faint};
-    return job->warning.empty() ? line.add(job->command, faint) : line.add(job->warning, warning);
+    if (!job->warning.empty()) return line.add(job->warning, warning);
+    if (job->is_interactive && listing.pool()->is_own(job->owner))
+      return line.add(fmt::format("interactive; `roost attach {}` goes there", to_string(job->id)), faint);
+    return line.add(job->command, faint);
   }
   const Set* set = listing.selected_set();
+  if (listing.pool()->sets == 0) return {" The queue is empty. `roost run COMMAND` queues a job.", faint};
   if (set == nullptr) return {};
   Line line = Line{fmt::format(" {}: ", set->label), faint}.add(reason_of(*set));
   return set->forecast.outlook.empty() ? line : line.add("; ", faint).add(set->forecast.outlook, faint);

@@ -24,8 +24,9 @@ bool is_unsafe(std::string_view character) {
 }
 
 std::string_view ascii_for(std::string_view character) {
-  constexpr std::pair<std::string_view, std::string_view> glyphs[] = {
-      {"▇", "|"}, {"▒", "!"}, {"·", "."}, {"─", "-"}, {"…", "~"}, {"▼", "v"}, {"▲", "^"}, {"×", "x"}};
+  constexpr std::pair<std::string_view, std::string_view> glyphs[] = {{"■", "|"}, {"□", "!"}, {"━", "="},
+                                                                      {"·", "."}, {"─", "-"}, {"…", "~"},
+                                                                      {"▼", "v"}, {"▲", "^"}, {"×", "x"}};
   for (const auto& [glyph, ascii] : glyphs) {
     if (glyph == character) return ascii;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <compare>
+#include <tuple>
 
 #include "text/strings.h"
 #include "top/line.h"
@@ -91,8 +92,13 @@ void Listing::arrange() {
                                               : compare(*a, *b, choice_.order));
   });
   running_.size = jobs_.size();
-  const auto& sets = reading_.sets;
+  auto& sets = reading_.sets;
   waiting_.size = sets.total.value_or(reading_.query.offset + sets.rows.size() + (sets.has_more ? 1 : 0));
+  // A page from before the latest choice goes, or a quick key would act on a set that the user did not mean.
+  const auto choice_in = [](const SetQuery& q) {
+    return std::tie(q.owner, q.text, q.order, q.is_descending);
+  };
+  if (choice_in(query()) != choice_in(reading_.query)) sets.rows.clear();
 
   const std::size_t neighbour =
       was_on_a_set ? running_.size + place_in_list : std::min(place_in_list, less(running_.size, 1));

@@ -41,7 +41,8 @@ Segments segments_of(const Node& node, Amount Amounts::* booked, Amount Outsider
     if (left > 0) segments.push_back({user, std::min(amount, left), true});
     left -= amount;
   }
-  if (left > 0) segments.push_back({{}, left, true});
+  // Less than that comes of rounding, and would get a cell of its own.
+  if (left > static_cast<double>(node.total.*booked) / 50) segments.push_back({{}, left, true});
   return segments;
 }
 
@@ -122,17 +123,28 @@ Line tenants_of(const Card& card, const Palette& palette) {
   return {card.obstacle, is_out_of_order(card) ? trouble : warning};
 }
 
-/// The most that the figures of a card say where there is room.
-Line card_figures(const Card& card, const Palette& palette, std::size_t width) {
-  const bool is_wide = width > 24;
+/// Its bookings, who has it, its load and the memory in use. The last two have gauges where there is room.
+Line card_meter(const Card& card, const Palette& palette, std::size_t bar, std::size_t figures) {
+  constexpr std::size_t room_for_gauges = 36, words = 11;
+  const std::size_t gauges = bar >= room_for_gauges ? (bar - words) * 3 / 10 : 0;
+  const Pen pen = card.tenants.empty() ? Pen{} : palette.pen(card.tenants.front().user);
   Line use;
-  if (card.load) use.add(Line{percent(*card.load)}.fit(4, Align::right));
+  if (card.load) {
+    if (gauges > 0) use.add("load ", faint).add(gauge(*card.load, gauges, pen)).add(" ");
+    use.add(Line{percent(*card.load)}.fit(4, Align::right));
+  }
   if (card.used_memory) {
     const std::string used = size_text(*card.used_memory);
-    use.add(is_wide && card.memory > 0 ? out_of(used, size_text(card.memory)).fit(11, Align::right)
-                                       : Line{used}.fit(6, Align::right));
+    if (gauges > 0 && card.memory > 0) {
+      const double part = static_cast<double>(*card.used_memory) / static_cast<double>(card.memory);
+      use.add("  mem ", faint).add(gauge(part, gauges, pen));
+    }
+    const bool has_whole = figures > 20 && card.memory > 0;
+    use.add((has_whole ? out_of(used, size_text(card.memory)) : Line{used})
+                .fit(has_whole ? 12 : 6, Align::right));
   }
-  return tenants_of(card, palette).fit(width - use.width()).add(use);
+  Line line = card_bar(card, palette, gauges > 0 ? bar - 2 * gauges - words - 3 : bar).add(" ");
+  return line.add(tenants_of(card, palette)).fit(less(bar + figures, use.width())).add(" ").add(use);
 }
 
 Line title_of(const Node& node, std::size_t columns) {
@@ -150,27 +162,27 @@ Line title_of(const Node& node, std::size_t columns) {
 }
 
 Lines block_of(const Node& node, const Palette& palette, std::size_t columns, std::size_t per_row) {
-  const std::size_t width = columns / per_row, figures = width < 56 ? 19 : 28;
+  const std::size_t width = columns / per_row, figures = width < 56 ? 20 : 25;
   std::size_t label = 5;
   for (const Card& card : node.cards) label = std::max(label, card.label.size() + 4);
   const std::size_t bar = less(width, label + figures + 3);
 
   Lines lines{title_of(node, columns)};
   std::size_t count = 0;
-  const auto add = [&](std::string_view name, const Line& drawn, const Line& text) {
+  const auto add = [&](std::string_view name, const Line& meter) {
     if (count++ % per_row == 0) lines.emplace_back();
-    lines.back().add(Line{" "}.add(Line{name}.fit(label)).add(drawn).add(" ").add(text).fit(width));
+    lines.back().add(Line{" "}.add(Line{name}.fit(label)).add(meter).fit(width));
   };
-  const auto with_use = [&](const Line& booked, const std::string& used) {
-    if (used.empty()) return booked;
-    return spread(booked, Line{used}.add(" used", faint), figures);
+  const auto with_figures = [&](Line drawn, const Line& booked, const std::string& used) {
+    return drawn.add(" ").add(used.empty() ? booked
+                                           : spread(booked, Line{used}.add(" used", faint), figures));
   };
-  add("CPU", core_bar(node, palette, bar),
-      with_use(cores_booked(node.booked, node.total), node.used.cpus ? cores_text(*node.used.cpus) : ""));
-  add("Mem", memory_bar(node, palette, bar),
-      with_use(memory_booked(node.booked, node.total), node.used.memory ? size_text(*node.used.memory) : ""));
+  add("CPU", with_figures(core_bar(node, palette, bar), cores_booked(node.booked, node.total),
+                          node.used.cpus ? cores_text(*node.used.cpus) : ""));
+  add("Mem", with_figures(memory_bar(node, palette, bar), memory_booked(node.booked, node.total),
+                          node.used.memory ? size_text(*node.used.memory) : ""));
   for (const Card& card : node.cards)
-    add(fmt::format("GPU{}", card.label), card_bar(card, palette, bar), card_figures(card, palette, figures));
+    add(fmt::format("GPU{}", card.label), card_meter(card, palette, bar, figures));
   return lines;
 }
 
@@ -190,7 +202,7 @@ class Tiles {
   void take_width(std::size_t width) {
     width_ = width;
     const std::size_t figures = core_figures_ + memory_figures + (cards_ > 0 ? card_figures : 0) + 3;
-    has_figures_ = width >= narrowest() + figures + 10;
+    has_figures_ = width >= narrowest() + figures + 15;
     const std::size_t bars = less(width, name_ + (cards_ > 0 ? 5 : 4) + (has_figures_ ? figures : 0));
     card_bar_ = cards_ > 0 ? std::min(std::max(bars / 3, std::min(cards_, bars * 2 / 5)), cards_ * 5 - 1) : 0;
     memory_bar_ = (bars - card_bar_) / 2;
@@ -306,9 +318,8 @@ constexpr Column outsider_columns[] = {{.least = 8},
 
 Lines draw_nodes(Nodes nodes, const overview::Snapshot& pool, const Palette& palette, Size room) {
   if (nodes.empty() || room.rows == 0) return {};
-  const std::size_t fewest = std::max<std::size_t>(room.columns / (2 * narrowest_meter - 8), 1);
-  for (std::size_t per_row = std::min<std::size_t>(fewest, 2); per_row * narrowest_meter <= room.columns;
-       per_row *= 2) {
+  for (std::size_t per_row = room.columns < 4 * narrowest_meter ? 1 : 2;
+       per_row * narrowest_meter <= room.columns; per_row *= 2) {
     std::size_t rows = 0;
     for (const Node* node : nodes) rows += 1 + rows_for(2 + node->cards.size(), per_row);
     if (rows > room.rows) continue;

@@ -15,7 +15,7 @@
 namespace roost::top {
 namespace {
 
-constexpr std::string_view booked_glyph = "▇", outside_glyph = "▒", free_glyph = "·";
+constexpr std::string_view booked_glyph = "■", outside_glyph = "□", free_glyph = "·";
 
 /// Shares the cells out so that they add up to the width.
 std::vector<std::size_t> apportion(const std::vector<double>& amounts, std::size_t width) {
@@ -106,7 +106,7 @@ Line Palette::bar(std::span<const Segment> segments, double total, std::size_t w
 Line gauge(double part, std::size_t width, Pen pen) {
   const auto filled =
       static_cast<std::size_t>(std::lround(std::clamp(part, 0.0, 1.0) * static_cast<double>(width)));
-  return Line{}.repeat(booked_glyph, filled, pen).repeat(free_glyph, width - filled, faint);
+  return Line{}.repeat("━", filled, pen).repeat("─", width - filled, faint);
 }
 
 std::string percent(double part) { return fmt::format("{:.0f}%", part * 100); }
@@ -117,6 +117,13 @@ std::string cores_text(double cores) { return fmt::format("{:.{}f}", cores, core
 
 std::string span_text(Duration duration) {
   return text::format_duration(std::chrono::floor<std::chrono::seconds>(std::max(duration, Duration{})));
+}
+
+std::string rough_span_text(Duration duration) {
+  using std::chrono::minutes;
+  std::string text = span_text(duration < minutes{5} ? duration : std::chrono::round<minutes>(duration));
+  if (text.size() > 3 && text.substr(text.size() - 3, 2) == "00") text.resize(text.size() - 3);
+  return text;
 }
 
 }  // namespace roost::top

@@ -13,6 +13,9 @@
 namespace roost::top {
 namespace {
 
+/// With this many, an empty one goes between the parts.
+constexpr std::size_t airy_rows = 30;
+
 std::size_t rows_wanted(const Listing::List& list) { return list.size == 0 ? 1 : list_overhead + list.size; }
 
 Lines draw_standstills(const overview::Snapshot& pool, Size room) {
@@ -30,7 +33,7 @@ void add_legend(Lines& lines, const overview::Snapshot& pool, const Palette& pal
     lines.push_back(std::move(legend));
 }
 
-/// What the lists leave; but half of the room in any case, and no more than looks well.
+/// They get what the lists leave, and at least half of the room.
 Lines draw_machines(const Listing& listing, const Palette& palette, Size room) {
   constexpr std::size_t least_for_lists = 8;
   const overview::Snapshot& pool = *listing.pool();
@@ -38,14 +41,17 @@ Lines draw_machines(const Listing& listing, const Palette& palette, Size room) {
   const std::size_t rows = std::min(std::max(less(room.rows, for_lists), room.rows / 2 + 2),
                                     less(room.rows, std::min(for_lists, least_for_lists)));
   const auto nodes = listing.nodes(false);
-  const std::size_t for_outsiders = rows < 5 ? 0 : std::max<std::size_t>(room.rows / 7, 3);
+  const std::size_t for_outsiders = rows < 5 ? 0 : std::max<std::size_t>(room.rows / 9, 3);
   const std::size_t kept = draw_outsiders(nodes, pool, palette, {room.columns, for_outsiders}).size();
 
   Lines lines =
       draw_nodes(nodes, pool, palette, {room.columns, less(rows, 1 + std::min<std::size_t>(kept, 2))});
   if (!lines.empty()) add_legend(lines, pool, palette, room.columns);
+  if (kept > 0 && room.rows >= airy_rows) lines.emplace_back();
   append(lines,
-         draw_outsiders(nodes, pool, palette, {room.columns, std::min(kept, less(rows, lines.size()))}));
+         draw_outsiders(
+             nodes, pool, palette,
+             {room.columns, std::min(kept, less(rows + (room.rows >= airy_rows ? 1 : 0), lines.size()))}));
   return lines;
 }
 
@@ -75,7 +81,7 @@ Lines draw_pool(Listing& listing, const Palette& palette, Size room, bool with_n
   if (with_nodes) append(lines, draw_machines(listing, palette, {room.columns, room.rows - lines.size()}));
 
   // Each list may have what the other leaves, and the running jobs a little more than half if both are long.
-  const bool is_airy = room.rows >= 30;
+  const bool is_airy = room.rows >= airy_rows;
   if (is_airy && !lines.empty()) lines.emplace_back();
   const std::size_t rows = less(room.rows, lines.size() + (is_airy ? 1 : 0));
   std::size_t for_running =
@@ -123,7 +129,7 @@ Lines draw_help(std::size_t columns) {
       {"q", "Go back, or quit"},
   };
   constexpr std::string_view notes[] = {
-      "A node's bars show what is booked, in each user's colour. ▒ is use outside the queue.",
+      "A node's bars show what is booked, in each user's colour. □ is use outside the queue.",
       "A card has its users, its load, and the memory in use. A job's GPU is its load: 1.00 is one busy "
       "card.",
       "A job's figure is yellow if it uses under a quarter of its request, and red if memory is nearly full.",

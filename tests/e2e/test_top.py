@@ -40,9 +40,9 @@ def test_it_shows_bookings_cards_outsiders_use_and_reasons_at_any_size(pool, ter
 
     terminal.enter("roost top")
     terminal.expect(r"^>1\.0 +\w+ +train .* 0\.\d/40 +\S+/2G +0\.90/1 ")
-    terminal.expect(r"CPU +▇+▒*·+ 40/64")
-    terminal.expect(r"GPU0 +▇+ \w+ +90% +4(\.\d)?G.*GPU1 +·+ free")
-    terminal.expect(r"GPU7 +▒+ \w+ +40%")
+    terminal.expect(r"CPU +■+□*·+ 40/64")
+    terminal.expect(r"GPU0 +■+ \w+ +90% +4(\.\d)?G.*GPU1 +·+ free")
+    terminal.expect(r"GPU7 +□+ \w+ +40%")
     terminal.expect(rf"Outside the queue.*\n(.*\n)*.* tail +pid {outsider.pid} .*GPU7")
     terminal.expect(r"^ 2 +\w+ +sweep +3 .*(CPUs|cores)")
     outsider.kill()

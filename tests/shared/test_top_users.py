@@ -12,8 +12,8 @@ def test_users_have_colours_and_only_their_own_jobs_to_read_and_change(machine):
         terminal.enter("roost top")
         terminal.expect(r"^>1\.0 +alice .*\n 2\.0 +bob .*\nWaiting none")
         screen = terminal.screen(colours=True)
-        in_bar = re.findall(r"38;5;(\d+)m▇+", re.search("CPU.*Mem|CPU.*", screen)[0])
-        assert in_bar == [re.search(rf"38;5;(\d+)m▇\S* \S*{name}", screen)[1] for name in ("alice", "bob")]
+        in_bar = re.findall(r"38;5;(\d+)m■+", re.search("CPU.*Mem|CPU.*", screen)[0])
+        assert in_bar == [re.search(rf"38;5;(\d+)m■\S* \S*{name}", screen)[1] for name in ("alice", "bob")]
         assert len(set(in_bar)) == 2
         for key, deed in (("c", "cancel it"), ("o", "read its output"), ("h", "hold it")):
             terminal.press(key)
