@@ -5,8 +5,10 @@ import json
 import re
 import select
 import socket
+import subprocess
 
 import pytest
+from cards import Cards
 from conftest import ROOT, until
 from dags import Dag
 from dashboard import Dashboard
@@ -139,6 +141,20 @@ def test_a_dags_files_are_read_only_for_its_owner(pool, web):
     assert SECRET not in web.all_that_is_public(f"{dag.id}.0")
     assert "3 nodes" not in web.get(f"/sets/{dag.id}/why")["sentence"]
     assert web.ids(f"/sets?parent={dag.id}") == ["3.0"]
+
+
+def test_an_outsiders_arguments_are_not_shown_though_it_is_the_starters_own(pool):
+    pool.configure("OUTSIDER_GRACE = 1\n")
+    cards = Cards(pool)
+    card = cards.add()
+    outsider = pool.start("sh", "-c", "read -r _", SECRET, stdin=subprocess.PIPE)
+    with outsider, Dashboard(pool) as web:
+        cards.put(outsider.pid, card, memory=20000, load=90)
+        until(lambda: SECRET in pool.run("roost", "status", "--json").stdout)
+        pool.submit_script("true", "request_gpus = 1\nqueue")
+        assert until(lambda: web.get("/jobs/1.0/why")["outsiders"])[0]["pid"] == outsider.pid
+        assert outsider.pid in [process["pid"] for process in web.items("/nodes")[0]["outsiders"]]
+        assert SECRET not in web.all_that_is_public("1.0")
 
 
 def test_a_foreign_host_or_origin_is_refused_but_a_tunnel_and_a_proxy_work(pool):
