@@ -77,11 +77,12 @@ class Client {
 
   Outcome run() {
     while (!outcome_) turn();
-    if (outcome_->kind == Kind::detached) say_farewell();
+    if (outcome_->kind == Kind::detached || outcome_->kind == Kind::exited) say_farewell();
     terminal_.give_back();
     if (outcome_->kind != Kind::exited || run_is_ending_) terminal_.end_line();
-    if (outcome_->kind == Kind::exited && channel_.has_missed_pieces() && !has_terminal())
-      throw std::runtime_error{"some output was dropped while the connection was lost"};
+    if (outcome_->kind == Kind::exited && (may_lack_output_ || channel_.has_missed_pieces()) &&
+        !has_terminal())
+      throw std::runtime_error{"the connection was lost for too long, and some output may be missing"};
     return *outcome_;
   }
 
@@ -107,11 +108,11 @@ class Client {
     for (auto signal = signals_.next(); signal && !outcome_; signal = signals_.next()) take_signal(*signal);
     if (outcome_) return;
     for (const Note& note : channel_.receive()) take_note(note);
+    note_health();
     if (watched[input].revents != 0 && !outcome_) read_input();
     write_output();
     if (watched[scout].revents != 0 && !outcome_) take_report();
     if (watched[daemon].revents != 0 && !outcome_) revive_daemon();
-    note_health();
     channel_.flush();
   }
 
@@ -132,8 +133,12 @@ class Client {
 
   /// A personal pool's daemon that has crashed is started again. The session needs none until its line
   /// breaks.
-  void revive_daemon() try { pool_.revive(); } catch (const std::runtime_error&) {
-    return;
+  void revive_daemon() {
+    try {
+      pool_.revive();
+    } catch (const std::runtime_error&) {
+      pool_.only_watch();  // Or the end of the session would start a pool that was stopped.
+    }
   }
 
   void take_report() {
@@ -146,12 +151,19 @@ class Client {
     const Finding& finding = report.finding;
     switch (finding.standing()) {
       case Finding::RUNNING: return greet(std::move(report.line));
-      case Finding::OVER: end_ = outcome_of(finding, is_jobs_own()); return write_output();
+      case Finding::OVER: return take_end(finding);
       case Finding::REFUSED: throw std::runtime_error{finding.why()};
       case Finding::SUSPENDED: return complain("is suspended; waiting for it");
       case Finding::STARTING: return;
       default: return complain(fmt::format("is out of reach: {}; still trying", finding.why()));
     }
+  }
+
+  void take_end(const Finding& over) {
+    end_ = outcome_of(over, is_jobs_own());
+    // The server may have missed us sooner than we missed it.
+    may_lack_output_ = troubled_since_ && Clock::now() - *troubled_since_ > terminal::time_to_reconnect / 2;
+    write_output();
   }
 
   void greet(os::File line) {
@@ -192,8 +204,9 @@ class Client {
     // Only the kind of trouble is news, since its details come and go.
     const std::string kind = complaint.substr(0, complaint.find(':'));
     if (Clock::now() < *troubled_since_ + hiccup || std::exchange(complaint_, kind) == kind) return;
-    say(fmt::format("{}. To leave, {}.", complaint,
-                    terminal_.has_lent_keys() ? fmt::format("type Enter {}", detach_keys) : "press Ctrl-C"));
+    const std::string keys =
+        terminal_.has_lent_keys() ? fmt::format("Enter and type {}", detach_keys) : "Ctrl-C.";
+    say(fmt::format("{}. To leave, press {}", complaint, keys));
   }
 
   void say(std::string_view news) {
@@ -207,16 +220,27 @@ class Client {
       case SIGPIPE: return;
       case SIGWINCH: return tell_size();
       case SIGTSTP: return terminal_.suspend();
-      case SIGCONT: terminal_.resume(); return tell_size();
+      case SIGCONT: return resume();
       case SIGHUP:
       case SIGALRM: return detach(signal);
       default: break;
     }
     // On a terminal, SIGTERM comes from a logout or the like, which the session is there to survive.
-    if (!is_in_touch() || (signal == SIGTERM && has_terminal())) return detach(signal);
+    if (!is_in_touch() || channel_.has_exit_arrived() || (signal == SIGTERM && has_terminal()))
+      return detach(signal);
+    tell_signal(signal);
+  }
+
+  void resume() {
+    terminal_.resume();
+    tell_size();
+    if (has_terminal()) tell_signal(SIGWINCH);  // A full-screen program draws itself anew.
+  }
+
+  void tell_signal(int signal) {
     Note note;
     note.set_signal(signal);
-    channel_.tell(std::move(note));
+    if (is_welcome_) channel_.tell(std::move(note));
   }
 
   void tell_size() {
@@ -330,7 +354,7 @@ class Client {
 
   /// The first becomes the second when the output that came before it has been written.
   std::optional<Outcome> end_, outcome_;
-  bool run_is_ending_ = false;
+  bool run_is_ending_ = false, may_lack_output_ = false;
 };
 
 /// The program may have died of what was done to its job, which is what the user needs to hear.

@@ -71,12 +71,6 @@ void Family::suspend() {
   }
 }
 
-void Family::resume() {
-  std::vector<pid_t> pids = os::descendants_of(::getpid());
-  std::ranges::reverse(pids);
-  for (const pid_t pid : pids) ::kill(pid, SIGCONT);
-}
-
 bool Family::reap(pid_t awaited, std::optional<int>& awaited_status, pid_t helper) {
   int status = 0;
   rusage used{};

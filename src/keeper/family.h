@@ -16,8 +16,6 @@ class Family {
   static void signal(int signal);
   /// Also stops the processes that are forked while it works.
   static void suspend();
-  /// Children go first, lest a shell find its command stopped and put it in the background.
-  static void resume();
 
   /// Waits for those that have ended, and keeps the status of one. Returns whether any is left. Here and
   /// below, `helper` is a child of our own, whose use does not count.

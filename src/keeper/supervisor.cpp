@@ -331,7 +331,7 @@ class Supervisor {
     if (suspended_since_) suspended_for_ += Clock::now() - *suspended_since_;
     suspended_since_.reset();
     if (warden_) warden_->freeze(false);
-    Family::resume();
+    Family::signal(SIGCONT);
   }
 
   Clock::time_point run_deadline() {

@@ -19,6 +19,8 @@ using Clock = std::chrono::steady_clock;
 inline constexpr Clock::time_point never = Clock::time_point::max();
 
 inline constexpr std::size_t largest_piece = 64 << 10;
+/// For so long a server keeps all that a missing client has yet to get from pipes.
+inline constexpr Clock::duration time_to_reconnect = std::chrono::minutes{2};
 
 /// Returns also when a signal is handled.
 void await(std::vector<pollfd>& watched, Clock::time_point deadline);
@@ -56,6 +58,7 @@ class Channel {
   Piece* arrived() { return arrived_.empty() ? nullptr : &arrived_.front(); }
   const Piece* arrived() const { return arrived_.empty() ? nullptr : &arrived_.front(); }
   void confirm_arrived();
+  bool has_exit_arrived() const { return !arrived_.empty() && arrived_.back().has_exit(); }
   /// Whether the other side has shed any.
   bool has_missed_pieces() const { return has_missed_pieces_; }
 

@@ -17,6 +17,7 @@
 #include "launch/terminal.h"
 #include "os/environment.h"
 #include "os/error.h"
+#include "os/processes.h"
 #include "os/spawn.h"
 #include "terminal/door.h"
 #include "terminal/idle_watch.h"
@@ -64,6 +65,12 @@ int end_like(const launch::Exit& exit) {
 
 std::string in_words(Clock::duration duration) {
   return text::format_duration(std::chrono::ceil<std::chrono::seconds>(duration));
+}
+
+/// As condor_ssh_to_job does, for a debugger's sake. It is the supervisor's oldest child.
+void name_jobs_program() {
+  const std::vector<pid_t> siblings = os::children_of(::getppid());
+  if (!siblings.empty()) ::setenv("_CONDOR_JOB_PIDS", std::to_string(siblings.front()).c_str(), 1);
 }
 
 class Server {
@@ -207,7 +214,7 @@ class Server {
 
   void hang_up() {
     hang_up_at_ = never;
-    for (const Session& session : sessions_) session.hang_up();
+    for (Session& session : sessions_) session.hang_up();
   }
 
   /// Returns our exit status, if we are done.
@@ -256,6 +263,7 @@ int serve(std::span<const std::string> arguments) try {
     return EINVAL;
   }
   os::fill_standard_descriptors();
+  if (arguments.empty()) name_jobs_program();
   if (idle_ms) arguments = arguments.subspan(1);
   return Server{scratch, {arguments.begin(), arguments.end()}, std::chrono::milliseconds{idle_ms.value_or(0)}}
       .run();

@@ -11,7 +11,6 @@
 namespace roost::terminal {
 namespace {
 
-constexpr Clock::duration time_to_reconnect = std::chrono::minutes{2};
 /// A terminal's is small, since all of it has to be shown before Ctrl-C is seen to work.
 constexpr std::size_t terminal_window = 64 << 10, pipe_window = 1 << 20;
 /// No pipe holds more, so a process that the program has left behind cannot keep us reading.
@@ -171,7 +170,8 @@ void Session::announce(std::string_view text) {
   }
 }
 
-void Session::hang_up() const {
+void Session::hang_up() {
+  run_is_ending_ = true;
   if (!exit_) child_.hang_up();
 }
 

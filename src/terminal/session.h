@@ -35,7 +35,7 @@ class Session {
 
   /// Shows a line of our own.
   void announce(std::string_view text);
-  void hang_up() const;
+  void hang_up();
   pid_t pid() const { return child_.pid(); }
   void note_exit(launch::Exit exit, bool run_is_ending);
   const std::optional<launch::Exit>& exit() const { return exit_; }

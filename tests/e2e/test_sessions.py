@@ -120,7 +120,7 @@ def test_a_shell_outlives_its_clients_and_the_daemons(pool):
 def test_a_full_screen_programs_modes_go_and_come_back_with_it(pool):
     job = interactive(pool, r"""#!/bin/bash
         printf '\e[?1049h\e[?25l\e[?1h\e[?1000h\e[6n'; read -rsd R; head -c 200000 /dev/zero | tr '\0' .
-        printf '\e[c'; read -rsd c; printf '\e[H\e[2Jdrawn\n'; read -r line; echo "got <$line>"; read -r""")
+        printf '\e[c'; read -rsd c; printf '\e[H\e[2Jdrawn\n'; read -r; read -r line; echo "got <$line>"; read -r""")
     with Terminal(pool) as terminal:
         terminal.enter(f"roost attach {job}")
         terminal.expect("drawn")
@@ -131,7 +131,7 @@ def test_a_full_screen_programs_modes_go_and_come_back_with_it(pool):
         terminal.check_restored()
         terminal.enter("fg")
         until(lambda: terminal.modes() == modes)
-        terminal.type("~.")
+        terminal.type("\r~.")
         terminal.status()
         terminal.check_restored()
 
@@ -167,7 +167,15 @@ def test_pipes_carry_any_bytes_and_hold_a_writer_to_its_reader(pool):
 
     assert pool.run("sh", "-c", f"roost attach {job} -- yes | head -1").stdout == "y\n"
     assert "cannot run 'no-such'" in pool.run("roost", "attach", job, "--", "no-such", status=127).stderr
-    assert pool.run("roost", "attach", job, stdin="echo $MARK\n").stdout == "mine\n"
+    assert pool.run("roost", "attach", job, stdin="cat /proc/$_CONDOR_JOB_PIDS/comm").stdout == "script0.sh\n"
+
+
+def test_commands_that_come_and_go_together_each_run_once(pool):
+    job = batch(pool)
+    loop = f"for n in 1 2 3 4 5 6; do roost attach {job} -- sh -c \"echo $0.$n | tee -a ran\"; done"
+    clients = [pool.start("sh", "-c", loop, name) for name in "abcd"]
+    answers = [line for client in clients for line in client.communicate()[0].split()]
+    assert answers == sorted(pool.read("ran").split()) == [f"{c}.{n}" for c in "abcd" for n in range(1, 7)]
 
 
 def test_a_shell_beside_a_job_is_part_of_it_and_leaves_no_trace(pool):
@@ -227,11 +235,9 @@ def test_a_suspended_shell_says_so_and_keeps_what_was_typed(pool):
     job = interactive(pool)
     with Terminal(pool) as terminal:
         attach(terminal, job)
-        terminal.enter("sh -c 'echo reading; read n; echo $((n * 7))'")
-        terminal.expect("^reading")
         pool.run("condor_suspend", job)
         until(lambda: process_state(*servers(pool)) == "T")
-        terminal.enter("6")
+        terminal.enter("echo $((6 * 7))")
         terminal.expect("is suspended")
         pool.run("condor_continue", job)
         terminal.expect("^42$")

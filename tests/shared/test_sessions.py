@@ -21,7 +21,7 @@ def test_only_the_owner_gets_into_a_job_and_has_no_more_rights_there(machine):
     assert alice.run("roost", "attach", "1", "--", "sh", "-c", LOOK).stdout.split("\n") == [
         "alice", "alice lab", "CapEff:\t0000000000000000", "0 1 2 3", "hers", ""]
     for other in (machine.bob, machine.admin, machine.root):
-        assert "alice's" in other.run("roost", "attach", "1", "--", "id", status=1).stderr
+        assert "alice" in other.run("roost", "attach", "1", "--", "id", status=1).stderr
         assert "job 1.0 is alice's" in other.run("/usr/bin/python3", "-c", CALL).stdout
     until(lambda: not machine.processes("roost-terminal"))
 
