@@ -144,7 +144,7 @@ def test_a_dags_files_are_read_only_for_its_owner(pool, web):
 
 
 def test_an_outsiders_arguments_are_not_shown_though_it_is_the_starters_own(pool):
-    pool.configure("OUTSIDER_GRACE = 1\n")
+    pool.configure("NUM_CPUS = 1000\nMEMORY = 10000000\nOUTSIDER_GRACE = 1\n")
     cards = Cards(pool)
     card = cards.add()
     outsider = pool.start("sh", "-c", "read -r _", SECRET, stdin=subprocess.PIPE)
