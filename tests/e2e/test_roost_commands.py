@@ -13,7 +13,7 @@ from conftest import ROOT, until
 
 AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
 COMMANDS = """run submit shell attach queue why show logs wait history report
-              cancel hold release retry status top gpus
+              cancel hold release retry status top web gpus usage
               doctor drain resume reconfigure simulate stop env help
               nodes invite join leave backup restore""".split()
 
