@@ -11,6 +11,7 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/jobs.h"
 #include "cli/users.h"
 #include "cli/wording.h"
 #include "client/owners.h"
@@ -149,9 +150,9 @@ int usage(const Arguments& arguments) {
   arguments.forbid_together("json", "csv");
   arguments.forbid_together("mine", "all-users");
   for (const char* other : {"mine", "all-users"}) arguments.forbid_together("user", other);
-  const Time now = current_time();
-  client::UsageQuery query = query_of(arguments, now);
   client::Pool pool;
+  const Time now = Jobs{pool}.now();
+  client::UsageQuery query = query_of(arguments, now);
   if (arguments.has("mine")) query.users = client::only_caller(pool);
   Usage usage = client::usage_of(pool, query, now);
   // The ledger outlasts accounts, and their jobs' history.

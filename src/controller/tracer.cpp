@@ -76,9 +76,13 @@ void lengthen(Trace& trace, std::int64_t until, std::int64_t memory_kib, std::in
 void spread(const Trace& trace, Steps& amounts, double growth, double per_ms, std::int64_t last_news,
             std::int64_t at) {
   if (growth <= 0) return;
-  const auto longest = static_cast<double>(at - last_news + longest_delay_ms);
-  const std::int64_t from = per_ms > 0 ? at - std::llround(std::min(growth / per_ms, longest)) : last_news;
-  for_each_step(trace, amounts, from, at,
+  const std::int64_t silence = at - last_news;
+  std::int64_t took =
+      per_ms > 0 ? std::llround(std::min(growth / per_ms, static_cast<double>(silence + longest_delay_ms)))
+                 : silence;
+  // News comes a little early or late, which must not show as gaps and spikes.
+  if (std::abs(took - silence) < took / 4) took = silence;
+  for_each_step(trace, amounts, at - took, at,
                 [&](float& amount, double share) { amount += static_cast<float>(growth * share); });
 }
 
@@ -95,8 +99,9 @@ void take_report(Trace& trace, Trace::Mark& mark, const RunState& state, std::in
          real(present.read_per_second()) / 1000, last, at);
   spread(trace, *trace.mutable_bytes_written(), real(usage.bytes_written() - before.bytes_written()),
          real(present.written_per_second()) / 1000, last, at);
-  // A peak may have come and gone between two reports.
-  if (usage.peak_memory_kib() > before.peak_memory_kib())
+  // A peak may have come and gone between two reports. A slight rise may be an old one, measured better at
+  // the end.
+  if (usage.peak_memory_kib() > before.peak_memory_kib() + (before.peak_memory_kib() / 8))
     raise(trace, *trace.mutable_memory_kib(), at, at, usage.peak_memory_kib());
 
   const std::int64_t gpu_ms = before.gpu_ms();

@@ -74,3 +74,17 @@ def test_a_gang_gathers_its_nodes_and_is_queued_again_when_it_loses_one(lab):
     until(lambda: not process_state(pids[1]))
     head.run("roost", "cancel", 2)
     head.wait()
+
+
+def test_usage_takes_in_the_ranks_on_every_node(lab):
+    head, n1, _ = lab.cluster(2)
+    head.dir = lab.shared
+    head.submit_script(NOTE_PID + "await go", parallel(2, "request_cpus = 2\nrequest_memory = 512"))
+    pids_of(head, 2)
+    head.write("go", "")
+    head.wait()
+    (row,) = json.loads(n1.run("roost", "usage", "--json").stdout)
+    seconds = row["core_hours"] * 3600 / 4
+    assert row["runs"] == 1 and row["used_core_hours"] > 0
+    assert round(row["memory_gib_hours"] * 3600 / seconds, 3) == 1
+    assert abs(float(head.history("RemoteWallClockTime")[0]) - seconds) <= 1

@@ -1,4 +1,4 @@
-"""`roost usage`. tests/unit/controller/usage_test.cpp has the exact sums, on a simulated clock."""
+"""`roost usage`, and traces. tests/unit/controller/usage_test.cpp has exact sums, on a simulated clock."""
 
 import contextlib
 import csv
@@ -14,6 +14,7 @@ import pytest
 
 from cards import Cards
 from conftest import until
+from dashboard import Dashboard
 from terminal import Terminal
 
 CORE_SECONDS = 3
@@ -79,6 +80,39 @@ def test_a_share_of_a_card_counts_as_that_share(pool):
     (row,) = until(lambda: [row for row in usage(pool) if row["used_gpu_hours"] > 0])
     assert row["gpu_hours"] == pytest.approx(row["core_hours"] / 4, rel=0.05)
     assert row["used_gpu_hours"] + row["wasted_gpu_hours"] == pytest.approx(row["gpu_hours"])
+
+
+def test_a_trace_follows_a_job_up_and_down_and_outlasts_a_stop(pool):
+    Cards(pool).add()
+    pool.write("phases", """#!/usr/bin/python3
+import os, time
+os.system(f"./on-card {os.getpid()} 2000 50")
+held = b"x" * (200 << 20)
+while not os.path.exists("rest"):
+    pass
+del held
+while not os.path.exists("go"):
+    time.sleep(0.2)
+""")
+    pool.submit("executable = phases\nrequest_gpus = 1\nrequest_memory = 1G\nlog = job.log\nqueue")
+
+    def is_busy(sample):
+        return sample["memory"] > 100 << 20 and sample["cpus"] > 0.05 and sample["gpu_memory"] == 2000 << 20
+
+    def is_resting(sample):
+        return 0 < sample["memory"] < 100 << 20 and sample["cpus"] < 0.05 and sample["gpus"] > 0.4
+
+    with Dashboard(pool) as web:
+        until(lambda: any(map(is_busy, web.get("/jobs/1.0/trace")["samples"])))
+        pool.write("rest", "")
+        until(lambda: is_resting(web.get("/jobs/1.0/trace")["samples"][-1]))
+    pool.run("roost", "stop")
+    pool.write("go", "")
+    pool.run("roost", "wait")
+    with Dashboard(pool) as web:
+        trace = web.get("/jobs/1.0/trace")
+    assert not trace["is_live"] and any(map(is_busy, trace["samples"]))
+    assert trace["samples"][-1]["memory"] < 100 << 20
 
 
 @needs_zones
