@@ -1,4 +1,4 @@
-"""The `browser` fixture: headless Chromium in the `sandbox`, where it can reach the pool's pages and no more."""
+"""The `browser` fixture: headless Chromium in the `sandbox`, where it reaches only the pool's pages."""
 
 import http.client
 import json
@@ -13,6 +13,7 @@ from selenium import webdriver  # noqa: E402
 from selenium.webdriver.remote.remote_connection import RemoteConnection  # noqa: E402
 
 DRIVER_PORT = 9515
+MATCHES = "[...document.querySelectorAll(arguments[0])]"
 # In the sandbox everyone is root, and Chromium's own sandbox refuses root.
 FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage",
@@ -56,12 +57,11 @@ class Browser:
         return self.run("return location.pathname + location.search")
 
     def texts(self, selector):
-        return self.run("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", selector)
+        return self.run(f"return {MATCHES}.map(e => e.textContent)", selector)
 
     def find(self, selector, words=""):
-        return until(lambda: self.run(
-            "return [...document.querySelectorAll(arguments[0])].find(e => e.textContent.includes(arguments[1]))",
-            selector, words))
+        script = f"return {MATCHES}.find(e => e.textContent.includes(arguments[1]))"
+        return until(lambda: self.run(script, selector, words))
 
     def click(self, selector, words=""):
         self.find("main[aria-busy=false]")
@@ -84,7 +84,7 @@ class Browser:
             self.driver.execute("cdp", dict(cmd=f"Emulation.{command}", params=parameters))
 
     def complaints(self):
-        """What the console has got since the last call: exceptions, breaches of the policy, failed requests."""
+        """The console's exceptions, breaches of the policy and failed requests, since the last call."""
         return self.driver.execute("log", dict(type="browser"))["value"]
 
 

@@ -1,4 +1,4 @@
-"""The dashboard's pages in Chromium, on a real pool. An exception or a breach of the policy fails any test."""
+"""The dashboard's pages in Chromium, on a real pool. An exception or a breach of policy fails a test."""
 
 import pytest
 from browser import browser  # noqa: F401
@@ -40,7 +40,8 @@ def page_in_browser(browser):  # noqa: F811
 
 def test_every_page_shows_the_pool_and_keeps_markup_as_text(pool, page):
     Cards(pool).add(model="Big card")
-    pool.run("roost", "run", "--name", "quick", "--range", "0..2", "--wait", "--", "sh", "-c", "exit $0", status=1)
+    pool.run("roost", "run", "--name", "quick", "--range", "0..2", "--wait", "--", "sh", "-c", "exit $0",
+             status=1)
     pool.submit_script(f"./on-card $$ 4000 90; echo '{MARKUP}'; await go",
                        f"batch_name = {MARKUP}\nrequest_gpus = 1\noutput = out.$(Process)\nqueue 3")
     with Dashboard(pool) as web:
@@ -49,8 +50,8 @@ def test_every_page_shows_the_pool_and_keeps_markup_as_text(pool, page):
         page.open(web.url)
         assert page.address() == "/"
         wanted = {
-            "/": {".tile": "1 of 1 booked", ".node": "GPU 0", "[aria-label=Waiting] td.prose": "GPU"},
-            f"/nodes/{node}": {"[aria-label=GPUs] td": "Big card", ".span": MARKUP},
+            "/": {".tile": "GPUs booked1 of 1", ".node": "GPU 0", "[aria-label=Waiting] td.prose": "GPU"},
+            f"/nodes/{node}": {"table[aria-label=GPUs] td": "Big card", ".span": MARKUP},
             "/nodes": {".node": node},
             "/queue": {ROWS: MARKUP, "td.progress": "1 running, 2 waiting"},
             "/jobs": {ROWS: "2.0", "td.meter": "/ 128M"},
@@ -76,14 +77,16 @@ def test_every_page_shows_the_pool_and_keeps_markup_as_text(pool, page):
 
 
 def test_output_and_actions_need_the_token_which_no_link_carries(pool, page):
-    pool.submit_script(r"printf '\033[31mred\033[0m\n10%%\r20%%'; echo oops >&2; await more; printf '\rdone\a\n';"
-                       "await go", "output = out\nerror = err\nenvironment = SECRET=hunter2\nqueue")
+    pool.submit_script(r"printf '\033[31mred\033[0m\n10%%\r20%%'; echo oops >&2; await more;"
+                       r"printf '\rdone\a\n'; await go",
+                       "output = out\nerror = err\nenvironment = SECRET=hunter2\nqueue")
     with Dashboard(pool) as web:
         page.open(f"http://{web.authority}/jobs/1.0")
         page.find("[aria-label=Output]", "Output is private")
         assert page.texts("main button, summary") == [] and page.complaints() == []
 
-        page.open(f"/jobs/1.0?token={web.token}")
+        page.open(f"/?token={web.token}")
+        page.open("/jobs/1.0?token=of-an-old-bookmark")
         page.shows(".output", ["red\n20%"])
         assert web.token not in page.run("return location.href + document.documentElement.outerHTML")
         page.run("getSelection().selectAllChildren(document.querySelector('.output span'))")
@@ -153,7 +156,7 @@ def test_the_queue_is_live_and_works_by_keyboard_with_its_filters_in_the_address
         pool.run("roost", "run", "--hold", "--range", "1..100000", "--", "true")
         page.open("/sets/6")
         page.click(".pager a", "Next")
-        page.find(ROWS, "6.15")
+        page.find(ROWS, "6.12")
         page.click(".pager a", "Previous")
         page.find(ROWS, "6.0")
 
@@ -171,9 +174,11 @@ def test_the_queue_is_live_and_works_by_keyboard_with_its_filters_in_the_address
 
 def test_a_dag_is_a_graph_in_which_many_siblings_are_one_box(pool, page):
     fits = " ".join(f"fit{number}" for number in range(300))
-    Dag(pool, f"fetch clean {fits} plot",
-        f'VARS clean end="go"\nPARENT fetch CHILD clean plot\nPARENT clean CHILD {fits}\nPARENT {fits} CHILD plot'
-        ).submit().await_step("clean")
+    lines = f"""VARS clean end="go"
+        PARENT fetch CHILD clean plot
+        PARENT clean CHILD {fits}
+        PARENT {fits} CHILD plot"""
+    Dag(pool, f"fetch clean {fits} plot", lines).submit().await_step("clean")
     with Dashboard(pool) as web:
         page.open(f"http://{web.authority}/sets/1")
         page.shows(".box strong", ["fetch", "clean"])

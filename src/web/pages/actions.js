@@ -1,6 +1,6 @@
 // What the token allows: changing one's own jobs. And what is said where it is missing.
 
-import {request, setToken, tokenWasRefused} from './api.js';
+import {forgetToken, request, tokenWasRefused} from './api.js';
 import {h} from './dom.js';
 import {forgetPage, isOwn, refreshAll, watchSession} from './live.js';
 import {empty, text} from './parts.js';
@@ -76,7 +76,7 @@ async function explainAccess({has_token: hasToken, user}) {
   const rights = h('p', 'This browser has the token, so it can read and change ', text(user),
     '’s jobs. Links that you copy from here do not carry it.');
   if (!(await ask('Your access', rights, {yes: 'Forget the token'}))) return;
-  setToken(null);
+  forgetToken();
   forgetPage();
   refreshAll();
 }

@@ -65,11 +65,13 @@ interface Why {
   remedy: {change: string; command: string | null} | null; advice: Why['remedy'];
 }
 
+interface Bin { from: number; to: number; jobs: number }
+
 interface Report {
   notes: string[]; lines: string[]; is_provisional: boolean;
   resources: Record<'cpus' | 'memory' | 'gpus' | 'gpu_memory' | 'time', {
     requested: {most: number} | null; used: {median: number; most: number} | null;
-    histogram: {from: number; to: number; jobs: number}[];
+    histogram: Bin[];
   }>;
 }
 

@@ -25,20 +25,33 @@ function withStorage(use) {
   }
 }
 
-let token = withStorage((storage) => storage.getItem(TOKEN_KEY));
+const storedToken = () => withStorage((storage) => storage.getItem(TOKEN_KEY));
+
+let token = storedToken();
 let wasRefused = false;
 
 addEventListener('storage', (event) => {
-  if (event.key === TOKEN_KEY && event.newValue) token = event.newValue;
+  if (event.key === TOKEN_KEY) token = event.newValue;
 });
 
-export const tokenWasRefused = () => wasRefused;
+export const tokenWasRefused = () => wasRefused && !token;
 
-/** @param {string | null} value */
-export function setToken(value) {
-  token = value;
-  wasRefused = false;
-  withStorage((storage) => (value ? storage.setItem(TOKEN_KEY, value) : storage.removeItem(TOKEN_KEY)));
+export function forgetToken() {
+  token = null;
+  withStorage((storage) => storage.removeItem(TOKEN_KEY));
+}
+
+/**
+ * Each start of the server has a token of its own. Only one that works is stored, so that opening an old address
+ * does not cost the user the current one.
+ * @param {string} sent @param {boolean} works
+ */
+function judgeToken(sent, works) {
+  if (sent !== token) return;
+  wasRefused = !works;
+  if (works) withStorage((storage) => storage.setItem(TOKEN_KEY, sent));
+  else if (storedToken() === sent) forgetToken();
+  else token = storedToken();
 }
 
 /** Takes the token out of the address bar, so that a link which is copied from there gives nothing away. */
@@ -46,7 +59,7 @@ export function adoptToken() {
   const address = new URL(location.href);
   const given = address.searchParams.get('token');
   if (given === null) return;
-  setToken(encodeURIComponent(given));
+  token = encodeURIComponent(given) || token;
   address.searchParams.delete('token');
   history.replaceState(history.state, '', address);
 }
@@ -77,12 +90,9 @@ export async function request(route, method = 'GET') {
   });
   const answer = await response.json().catch(() => null);
 
-  // Each start of the server has a token of its own.
+  if (sent && answer?.has_token) judgeToken(sent, true);
   if (sent && (response.status === 401 || answer?.has_token === false)) {
-    if (token === sent) {
-      setToken(null);
-      wasRefused = true;
-    }
+    judgeToken(sent, false);
     if (method === 'GET') return request(route);
   }
   if (response.ok && answer) return answer;

@@ -18,18 +18,25 @@ export function filtered(name, value) {
   return here({[name]: value, cursor: NOT_FILTERS.includes(name) ? parameter('cursor') : null});
 }
 
+/**
+ * An address may ask for what is not on offer, and the control must still say what is in force.
+ * @param {Choices} choices @param {string} chosen @returns {Choices}
+ */
+function including(choices, chosen) {
+  return choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, visible(chosen)]];
+}
+
 /** @param {string} label @param {string} name @param {Choices} choices @param {string} [chosen] */
 export function tabs(label, name, choices, chosen = parameter(name)) {
-  return h('div.tabs', {role: 'group', 'aria-label': label}, choices.map(([value, words]) =>
+  return h('div.tabs', {role: 'group', 'aria-label': label}, including(choices, chosen).map(([value, words]) =>
     h('a', {key: value, href: filtered(name, value), 'aria-current': value === chosen ? 'true' : null}, words)));
 }
 
 /** @param {string} label @param {string} name @param {Choices} choices @param {string} [chosen] */
 export function menu(label, name, choices, chosen = parameter(name)) {
-  const all = choices.some(([value]) => value === chosen) ? choices : [...choices, [chosen, visible(chosen)]];
   const change = (/** @type {{target: HTMLSelectElement}} */ {target}) => go(filtered(name, target.value));
   return h('select', {'aria-label': label, value: chosen, on: {change}},
-    all.map(([value, words]) => h('option', {key: String(value), value}, words)));
+    including(choices, chosen).map(([value, words]) => h('option', {key: value, value}, words)));
 }
 
 /**

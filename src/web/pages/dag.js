@@ -1,13 +1,13 @@
 // A DAG as a graph, and its nodes as a table.
 
 import {howToUnlock} from './actions.js';
-import {here, keep, parameter, setAddress} from './address.js';
+import {here, jobAddress, keep, parameter, setAddress} from './address.js';
 import {filtered, pager, searchBox, table, tabs} from './controls.js';
 import {h} from './dom.js';
+import {oneOf} from './job.js';
 import {arrowKeys} from './keys.js';
 import {BOX, columnsOf, layOut} from './layout.js';
-import {watch} from './live.js';
-import {outputPanel} from './output.js';
+import {isOwn, watch} from './live.js';
 import {badge, countsInWords, empty, loaded, panel, progress, statesIn, text, tint, toneOf} from './parts.js';
 import {capital, counted, number, visible} from './words.js';
 
@@ -15,6 +15,7 @@ import {capital, counted, number, visible} from './words.js';
 
 const MOST_NODES = 10000;
 const MOST_COLUMNS = 60;
+const MOST_CHOICES = 200;
 const ROWS_A_PAGE = 25;
 const LIVELIEST_FIRST = ['failed', 'held', 'running', 'pre-script', 'post-script', 'waiting', 'ready'];
 
@@ -35,6 +36,9 @@ function countsOf(nodes) {
   for (const {state} of nodes) counts[state] = (counts[state] ?? 0) + 1;
   return counts;
 }
+
+/** @param {DagNode} node that has been submitted */
+const addressOf = ({id, is_dag: isDag}) => (id?.includes('.') && !isDag ? jobAddress(id) : setAddress(String(id)));
 
 /** @param {Box} box */
 function stateOf({nodes}) {
@@ -57,7 +61,7 @@ function boxView(box, x, isFirst) {
   return h('a.box', {
     key,
     class: [isGroup && 'group', stateOf(box) === 'blocked' && 'blocked'].filter(Boolean).join(' '),
-    href: !isGroup && node.id ? setAddress(node.id) : filtered('group', isChosen ? '' : key),
+    href: !isGroup && node.id ? addressOf(node) : filtered('group', isChosen ? '' : key),
     tabindex: isFirst ? 0 : -1,
     'aria-label': words,
     'aria-current': isChosen ? 'true' : null,
@@ -142,10 +146,11 @@ function nodesPanel(dag) {
   ];
 
   return panel('Nodes', controls, items.length === 0 ? empty('No nodes match') : table('Nodes', items, ({name}) => name, [
-    {title: 'Node', look: 'main', cell: ({id, name}) =>
-      (id ? h('a.row-link', {href: setAddress(id)}, h('span.id', id), ' ', text(name)) : text(name))},
+    {title: 'Node', look: 'main', cell: (node) =>
+      (node.id ? h('a.row-link', {href: addressOf(node)}, h('span.id', node.id), ' ', text(node.name)) : text(node.name))},
     {title: 'State', cell: (node) => [badge(node.state), node.retry > 0 && h('small', `retry ${node.retry}`)]},
-    {title: 'Reason', look: 'prose', cell: ({reason}) => text(capital(reason ?? ''))},
+    items.some(({reason}) => reason) &&
+      {title: 'Reason', look: 'prose', cell: ({reason}) => text(capital(reason ?? ''))},
     {title: 'After', look: 'prose optional', cell: parentsInWords},
   ]), pager({items, total: matches.length, next}, 'nodes'));
 }
@@ -155,19 +160,20 @@ export function dagPanels({set, owner, total, finished_at: finished}) {
   /** @type {import('./live.js').Source<Dag>} */
   const source = watch(`${setAddress(set)}/dag`, {limit: MOST_NODES}, finished ? 20 : total > 1000 ? 8 : 2);
   const dag = source.value;
-  /** @type {Job | undefined} */
-  const driver = watch(`/jobs/${set}.0`, {}, 10).value;
+  const submitted = (dag?.items ?? []).filter(({id, is_dag: isDag}) => id && !isDag).slice(-MOST_CHOICES);
   const legend = dag && h('div.legend', statesIn(dag.counts).map((state) =>
     h('span.person', {style: tint(toneOf(state))}, `${number(dag.counts[state])} ${state}`)));
+
+  const whyPartial = isOwn(owner) ? 'The DAG’s files no longer tell of this run.'
+    : ['The whole graph is private. ', howToUnlock(owner)];
 
   return [
     panel('Graph', legend, loaded(source, (value) => [
       value.items.length > 0 ? graph(columnsIn(value)) : empty('No node has been submitted'),
       value.next && h('footer', `These are the first ${counted(MOST_NODES, 'node')} of ${number(value.total ?? 0)}.`),
-      !value.is_whole && h('footer', 'These are the nodes that have been submitted. The whole graph is private. ',
-        howToUnlock(owner)),
+      !value.is_whole && h('footer', 'These are the nodes that have been submitted. ', whyPartial),
     ])),
     dag && dag.items.length > 0 && nodesPanel(dag),
-    driver && outputPanel(driver),
+    oneOf(submitted.map(({id, name, state}) => ({id: `${parseInt(String(id), 10)}.0`, name, state}))),
   ];
 }

@@ -116,9 +116,7 @@ function update(drawn, view, afterwards) {
   const {value, drawn: onDrawn} = view.props;
   // What is being typed is newer than any view.
   const isTypedIn = view.tag === 'input' && element === document.activeElement;
-  if (value !== undefined && !isTypedIn && (view.tag === 'option' || element.value !== value)) {
-    element.value = String(value);
-  }
+  if (value !== undefined && !isTypedIn && element.value !== value) element.value = String(value);
   if (onDrawn) afterwards.push(() => onDrawn(element));
 }
 

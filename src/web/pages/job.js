@@ -2,16 +2,18 @@
 
 import {actionButtons} from './actions.js';
 import {keep, parameter, setAddress} from './address.js';
+import {request} from './api.js';
 import {figure, linePlot} from './charts.js';
 import {menu} from './controls.js';
 import {h} from './dom.js';
 import {nodeLink, outcome, ownerLink} from './lists.js';
-import {isOwn, redraw, watch} from './live.js';
+import {follow, isOwn, redraw, watch} from './live.js';
 import {outputPanel} from './output.js';
 import {badge, colourOf, empty, facts, heading, loaded, notice, pageAbout, panel, since, text, trail} from './parts.js';
-import {amount, capital, counted, duration, fullTime, moment, resources, sentence, size} from './words.js';
+import {amount, capital, counted, duration, fullTime, moment, resources, sentence, size, visible} from './words.js';
 
 /** @typedef {import('./charts.js').Unit} Unit */
+/** @typedef {import('./dom.js').Child} Child */
 
 /** @type {Unit} */
 export const BYTES = {inWords: size, kind: 'bytes'};
@@ -73,17 +75,31 @@ function tracePlots({owner, booked, slots}, trace) {
         {inWords: (rate) => `${size(rate)}/s`, kind: 'bytes'})));
 }
 
-/** @param {Job} job */
-export function tracePanel(job) {
+/** @param {Job} job @param {Child} [jobChooser] */
+function tracePanel(job, jobChooser) {
   if (job.starts === 0) return null;
   /** @type {import('./live.js').Source<Trace>} */
   const source = watch(`/jobs/${job.id}/trace`, {attempt: parameter('attempt')}, job.finished_at ? 10 : 4);
   const attempts = source.value?.attempts ?? [];
   const chooser = attempts.length > 1 &&
     menu('Run', 'attempt', attempts.map((each) => [String(each), `Run ${each}`]), String(source.value?.attempt));
-  return panel('Use over time', chooser, loaded(source, (trace) => (trace.samples.length > 0
+  return panel('Use over time', [jobChooser, chooser], loaded(source, (trace) => (trace.samples.length > 0
     ? tracePlots(job, trace)
     : empty(job.state === 'running' ? 'The first samples are on their way' : 'The run was too short to plot'))));
+}
+
+/**
+ * The plots and the output of one job of a set or a DAG. Which one is settled once, so that it stays while it is read.
+ * @param {{id: string, name: string, state: string}[]} jobs to choose from
+ */
+export function oneOf(jobs) {
+  const liveliest = () => ['running', 'failed', 'succeeded'].flatMap((wanted) =>
+    jobs.filter(({state}) => state === wanted))[0]?.id;
+  const chosen = parameter('job') || keep('job', liveliest) || jobs[0]?.id;
+  if (!chosen) return null;
+  const source = follow('chosen job', chosen, () => request(`/jobs/${encodeURIComponent(chosen)}`));
+  const chooser = menu('Job', 'job', jobs.map(({id, name}) => [id, visible(name)]), chosen);
+  return source.value && [tracePanel(source.value, chooser), outputPanel(source.value, chooser)];
 }
 
 /**
@@ -157,7 +173,7 @@ function standing(job) {
   return (isKeptBack && explanation(`/jobs/${job.id}`)) || (words && notice(tone, text(sentence(words))));
 }
 
-/** @param {JobSet} set @returns {[import('./dom.js').Child, string][]} */
+/** @param {JobSet} set @returns {[Child, string][]} */
 export function stepsAbove({finished_at: finished, parent}) {
   /** @type {[string, string]} */
   const list = finished ? ['History', '/history'] : ['Queue', '/queue'];

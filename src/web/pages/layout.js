@@ -6,8 +6,8 @@
  */
 /** @typedef {{columns: Box[][], edges: Box[][], height: number}} Layout an edge is the boxes on its way */
 
-export const BOX = {width: 172, height: 48, gapX: 52, gapY: 12};
-const MOST_ROWS = 10;
+export const BOX = {width: 156, height: 48, gapX: 52, gapY: 12};
+const MOST_ROWS = 16;
 const MOST_PASSAGES = 2000;
 
 /**

@@ -4,7 +4,7 @@ import {jobAddress, nodeAddress, setAddress} from './address.js';
 import {withQuery} from './api.js';
 import {table} from './controls.js';
 import {h} from './dom.js';
-import {badge, bar, colourOf, countsInWords, isCluster, person, progress, since, text} from './parts.js';
+import {badge, bar, colourOf, countsInWords, isCluster, person, phrases, progress, since, text} from './parts.js';
 import {amount, capital, duration, moment, now, number, resources, roughly, size, when} from './words.js';
 
 /** @typedef {import('./dom.js').Child} Child */
@@ -15,12 +15,15 @@ export const nodeLink = (name) => h('a', {href: nodeAddress(name)}, text(name));
 /** @param {string} owner */
 export const ownerLink = (owner) => person(owner, withQuery('/queue', {user: owner}));
 
-/** @param {string} href @param {{id: string, name: string | null, command: string, is_dag?: boolean}} subject */
-function titleCell(href, {id, name, command, is_dag: isDag}) {
+/** @param {string} href @param {Work & {is_dag?: boolean, parent?: string | null}} work */
+function titleCell(href, {id, name, command, is_dag: isDag, parent}) {
+  const brief = command.replace(/^\/\S*\//, ''); // The program's folder would push its arguments out of sight.
   return [
-    h('a.row-link', {href}, h('span.id', id), ' ', text(name || command)),
+    h('a.row-link', {href, title: name || command},
+      h('span.id', id), ' ', name ? text(name) : h('span.command', text(brief))),
     isDag && h('span.tag', 'DAG'),
-    name && !isDag && h('small.command', {title: command}, text(command)),
+    parent && h('a.tag', {href: setAddress(parent)}, `in DAG ${parseInt(parent, 10)}`),
+    name && !isDag && h('small.command', {title: command}, text(brief)),
   ];
 }
 
@@ -42,7 +45,7 @@ export function expectedStart({counts, never, expected_start: start, is_guess: i
 
 /** @param {JobSet} set */
 function setProgress({is_dag: isDag, finished_at: finished, done, total, counts}) {
-  if (!isDag || finished) return [progress(counts), h('small', countsInWords(counts))];
+  if (!isDag || finished) return [progress(counts), h('small', phrases(countsInWords(counts).split(', '), ','))];
   const label = `${number(done)} of ${number(total)} nodes done`;
   return [bar(label, total, [{amount: done, colour: '--good', label}]), h('small', label)];
 }
@@ -138,7 +141,7 @@ export function jobTable(jobs, {isOneSet = false} = {}) {
     jobs.some(outcome) && {title: 'Reason', look: 'prose', cell: (job) => text(outcome(job))},
     isCluster() && {title: 'Node', cell: whereabouts},
     {title: 'Time', look: 'number', cell: (job) => job.starts > 0 && duration(job.run_seconds)},
-    {title: 'Peak memory', look: 'meter', cell: ({owner, starts, usage, booked}) =>
+    {title: 'Peak memory', look: 'meter lone number', cell: ({owner, starts, usage, booked}) =>
       starts > 0 && meter(owner, usage?.peak_memory || null, booked?.memory, size)},
     {title: 'Finished', look: 'number optional', cell: (job) => since(job.finished_at)},
   ]);

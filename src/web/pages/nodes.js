@@ -5,7 +5,7 @@ import {menu, pager, searchBox, table} from './controls.js';
 import {h} from './dom.js';
 import {runTable} from './lists.js';
 import {watch} from './live.js';
-import {badge, bar, colourOf, empty, heading, loaded, notice, pageAbout, panel, person, text, tile, trail}
+import {badge, bar, colourOf, empty, heading, loaded, notice, pageAbout, panel, person, phrases, text, tile, trail}
   from './parts.js';
 import {timelinePanel} from './timeline.js';
 import {amount, capital, counted, duration, moment, now, percent, resources, sentence, size, visible}
@@ -43,8 +43,8 @@ export function resourceTiles(holder) {
     const {total, booked, free, used, outside} = holder[resource];
     const details = [`${inWords(free)} free`, used && `${inWords(used)} in use`,
       outside && `${inWords(outside)} outside`];
-    return (total > 0 || resource !== 'gpus') && tile(title, inWords(booked), `of ${inWords(total)} booked`,
-      bookings(holder, resource), h('small', details.filter(Boolean).join(' · ')));
+    return (total > 0 || resource !== 'gpus') && tile(`${title} booked`, inWords(booked), `of ${inWords(total)}`,
+      bookings(holder, resource), h('small', phrases(details)));
   });
 }
 
@@ -75,8 +75,7 @@ function cardRow(card) {
 function outsiderLine({owner, program, cpus, memory, cards, is_past_grace: isPastGrace}) {
   const uses = [resources({cpus: Math.round(cpus * 10) / 10, memory}), cards.length > 0 && `GPU ${cards.join(', ')}`];
   return h('li.outsider', {class: isPastGrace ? 'warn' : ''},
-    text(owner || 'Someone'), ' runs ', text(program || 'a process'), ' outside the queue ',
-    h('span.muted', uses.filter(Boolean).join(' · ')));
+    text(owner || 'Someone'), ' runs ', text(program || 'a process'), ' outside the queue', h('small', phrases(uses)));
 }
 
 /** @param {PoolNode} node */
@@ -137,7 +136,7 @@ function outsiderTable(outsiders) {
     {title: 'Owner', cell: ({owner}) => owner && person(owner)},
     {title: 'Cores', look: 'number labelled', cell: ({cpus}) => amount(cpus)},
     {title: 'Memory', look: 'number labelled', cell: ({memory}) => size(memory)},
-    {title: 'GPUs', look: 'labelled', cell: ({cards, gpu_memory: memory}) =>
+    {title: 'GPUs', look: 'number labelled', cell: ({cards, gpu_memory: memory}) =>
       cards.length > 0 && [cards.join(', '), h('span.muted', ` · ${size(memory)}`)]},
     {title: 'Time', look: 'number', cell: ({since}) => since && duration(now() - moment(since))},
   ]);
@@ -154,7 +153,7 @@ export function nodePage(name) {
     }),
     node.reason && notice('warn', text(sentence(node.reason))),
     h('div.tiles', resourceTiles(node)),
-    node.cards.length > 0 && panel('Cards', null, cardTable(node.cards)),
+    node.cards.length > 0 && panel('GPUs', null, cardTable(node.cards)),
     panel('Running', null, loaded(runs, (page) => [
       page.items.length > 0 ? runTable(page.items) : empty('No job runs here'), pager(page, 'jobs')])),
     node.outsiders.length > 0 && panel('Outside the queue', null, outsiderTable(node.outsiders)),

@@ -13,7 +13,8 @@ import {ago, fullTime, moment, number, sentence, visible} from './words.js';
  */
 export const text = (words) => (words ? h('bdi', visible(words)) : null);
 
-const PALETTE_SIZE = 10;
+/** The first five colours are the easiest to tell apart. */
+const [BEST_COLOURS, ALL_COLOURS] = [5, 10];
 /** @type {Map<string, number>} */
 const colours = new Map();
 
@@ -24,8 +25,9 @@ const colours = new Map();
 export function colourOf(user) {
   if (!colours.has(user)) {
     const taken = new Set(colours.values());
-    let index = [...user].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 65521, 0) % PALETTE_SIZE;
-    while (taken.size < PALETTE_SIZE && taken.has(index)) index = (index + 1) % PALETTE_SIZE;
+    const choice = taken.size < BEST_COLOURS ? BEST_COLOURS : ALL_COLOURS;
+    let index = [...user].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 65521, 0) % choice;
+    while (taken.size < choice && taken.has(index)) index = (index + 1) % choice;
     colours.set(user, index);
   }
   return `--user-${colours.get(user)}`;
@@ -91,6 +93,15 @@ export const statesIn = (counts) => STATES.filter((state) => counts[state] > 0);
  */
 export function countsInWords(counts) {
   return statesIn(counts).map((state) => `${number(counts[state])} ${state}`).join(', ');
+}
+
+/**
+ * Short items, between which a line may break.
+ * @param {(string | number | false | null | undefined)[]} items @param {string} [separator]
+ */
+export function phrases(items, separator = ' ·') {
+  return items.filter(Boolean).map((item, index, all) =>
+    [h('span.unbroken', item, index + 1 < all.length && separator), ' ']);
 }
 
 /** @param {Counts} counts */

@@ -15,7 +15,7 @@ const MOST_PEOPLE = 12;
 function jobTile({counts: {running, waiting, held}}) {
   const link = (/** @type {string} */ state, /** @type {number} */ count) =>
     h('a', {href: withQuery('/queue', {state})}, `${number(count)} ${state}`);
-  return tile('Jobs', number(running), 'running',
+  return tile('Jobs running', number(running), `of ${number(running + waiting + held)}`,
     progress({running, held, waiting}), h('small', link('waiting', waiting), held > 0 && [' · ', link('held', held)]));
 }
 
@@ -42,7 +42,7 @@ export const nothingQueued = () => empty('The queue is empty',
   'Try ', h('code', 'roost run -- sleep 60'), ', and it will show up here.');
 
 export function poolPage() {
-  const nodes = watch('/nodes', {limit: 12});
+  const nodes = watch('/nodes', {limit: 20});
   const waiting = watch('/sets', {state: 'kept_back', limit: 6});
   const runs = watch('/runs', {limit: 12});
   const {value} = watchPool();

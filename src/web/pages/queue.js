@@ -44,11 +44,10 @@ export function queuePage() {
   const pool = watchPool().value;
   const below = pool && [counted(pool.set_count, 'set'),
     ...['running', 'waiting', 'held'].map((state) => `${number(pool.counts[state])} ${state}`)].join(' · ');
-  const controls = [
-    tabs('State', 'state', [['', 'All'], ['running', 'Running'], ['waiting', 'Waiting'], ['held', 'Held'],
-      ['kept_back', 'Waiting or held']]),
-    searchBox('Find a name, command or id', openById),
-  ];
+  /** @type {import('./controls.js').Choices} */
+  const states = [['', 'All'], ['running', 'Running'], ['waiting', 'Waiting'], ['held', 'Held']];
+  if (parameter('state') === 'kept_back') states.push(['kept_back', 'Waiting or held']);
+  const controls = [tabs('State', 'state', states), searchBox('Name, command or id', openById)];
   return {title: 'Queue', content: [
     heading('Queue', {below, actions: h('a.button', {href: '/jobs'}, 'Running jobs')}),
     list(watch('/sets', listQuery('state', 'search', 'sort')), 'sets', controls,
@@ -59,7 +58,7 @@ export function queuePage() {
 export function runsPage() {
   return {title: 'Running jobs', content: [
     heading('Running jobs', {above: trail([['Queue', '/queue']]), below: 'What each uses now, of what it has booked'}),
-    list(watch('/runs', listQuery('search')), 'jobs', searchBox('Find a name, command or id', openById), runTable,
+    list(watch('/runs', listQuery('search')), 'jobs', searchBox('Name, command or id', openById), runTable,
       empty('Nothing is running')),
   ]};
 }

@@ -1,15 +1,14 @@
 // The page of one set, which may be a DAG.
 
 import {actionButtons} from './actions.js';
-import {keep, parameter, setAddress} from './address.js';
+import {parameter, setAddress} from './address.js';
 import {barPlot, figure} from './charts.js';
-import {menu, pager, tabs} from './controls.js';
+import {pager, tabs} from './controls.js';
 import {dagPanels} from './dag.js';
 import {h} from './dom.js';
-import {BYTES, NUMBER, dated, explanation, stepsAbove, tracePanel, verbatim} from './job.js';
+import {BYTES, NUMBER, dated, explanation, oneOf, stepsAbove, verbatim} from './job.js';
 import {expectedStart, jobTable, ownerLink} from './lists.js';
 import {watch} from './live.js';
-import {outputPanel} from './output.js';
 import {badge, colourOf, empty, facts, heading, loaded, pageAbout, panel, progress, statesIn, text, tint, toneOf, trail}
   from './parts.js';
 import {capital, counted, duration, number, resources} from './words.js';
@@ -23,6 +22,21 @@ const MEASURES = [
   ['gpu_memory', 'Peak GPU memory', BYTES],
 ];
 
+const MOST_BINS = 32;
+
+/**
+ * Adds empty bins, down to nothing and up to the request, so that one sees how much of it is used.
+ * @param {Bin[]} bins of one width @param {number} requested
+ */
+function widened(bins, requested) {
+  const width = bins[0].to - bins[0].from;
+  const first = Math.round(bins[0].from / width);
+  const count = [Math.ceil(requested / width), 0].map((wanted) => Math.max(wanted, first + bins.length))
+    .find((each) => each <= MOST_BINS);
+  return count ? Array.from({length: count}, (_, index) =>
+    bins[index - first] ?? {from: index * width, to: (index + 1) * width, jobs: 0}) : bins;
+}
+
 /** @param {Report} report @param {string} owner */
 function histograms(report, owner) {
   return h('div.plots.small', MEASURES.map(([member, title, {inWords}]) => {
@@ -30,8 +44,9 @@ function histograms(report, owner) {
     if (!used || histogram.length === 0) return null;
     const figures = [`median ${inWords(used.median)}`, `most ${inWords(used.most)}`,
       requested && `asked ${inWords(requested.most)}`].filter(Boolean).join(' · ');
-    const labels = histogram.map(({from, to}) => `${inWords(from)}–${inWords(to)}`);
-    const series = [{label: 'Jobs', colour: colourOf(owner), values: histogram.map(({jobs}) => jobs)}];
+    const bins = widened(histogram, requested?.most ?? 0);
+    const labels = bins.map(({from, to}) => `${inWords(from)}–${inWords(to)}`);
+    const series = [{label: 'Jobs', colour: colourOf(owner), values: bins.map(({jobs}) => jobs)}];
     return figure(title, figures, barPlot(`${title}, by jobs: ${figures}`, labels, series));
   }));
 }
@@ -62,29 +77,16 @@ function jobsPanel({counts, job_count: total}, jobs) {
       page.items.length > 0 ? jobTable(page.items, {isOneSet: true}) : empty('No jobs match'), pager(page, 'jobs')]));
 }
 
-/**
- * The output of one of the listed jobs. Which one is settled once, so that it stays while it is read.
- * @param {Job[]} jobs
- */
-function sampleOutput(jobs) {
-  const liveliest = jobs.find(({state}) => state === 'running') ?? jobs.find(({starts}) => starts > 0);
-  const id = parameter('job') || keep('job', () => liveliest?.id) || jobs[0]?.id;
-  if (!id) return null;
-  const chooser = jobs.length > 1 && menu('Job', 'job', jobs.map((job) => [job.id, `Job ${job.id}`]), id);
-  const job = jobs.find((each) => each.id === id) ?? watch(`/jobs/${encodeURIComponent(id)}`).value;
-  return job && outputPanel(job, chooser);
-}
-
 /** @param {JobSet} set */
 function jobPanels(set) {
-  const query = {state: parameter('state'), cursor: parameter('cursor'), limit: 15};
+  const query = {state: parameter('state'), cursor: parameter('cursor'), limit: 12};
   const jobs = watch(`${setAddress(set.set)}/jobs`, query);
   /** @type {Job[]} */
   const listed = jobs.value?.items ?? [];
   return [
     jobsPanel(set, jobs),
-    set.job_count === 1 ? listed.map(tracePanel) : reportPanel(set),
-    sampleOutput(listed),
+    set.job_count > 1 && reportPanel(set),
+    oneOf(listed.map(({id, state}) => ({id, state, name: `Job ${id}`}))),
   ];
 }
 
@@ -105,7 +107,7 @@ export function setPage(id) {
       panel('Request', null, facts([
         ['Command', verbatim(set.command)],
         ['Folder', verbatim(set.directory)],
-        ['Asks for', set.requests && resources(set.requests)],
+        ['Asks for', !set.is_dag && set.requests && resources(set.requests)],
         ['Queue', text(set.queue)],
         ['Expected start', expectedStart(set)],
         ['Submitted', dated(set.submitted_at)],

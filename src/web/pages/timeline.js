@@ -6,7 +6,7 @@ import {h} from './dom.js';
 import {arrowKeys} from './keys.js';
 import {watch} from './live.js';
 import {colourOf, empty, heading, isCluster, loaded, panel, person, text, tint} from './parts.js';
-import {counted, duration, moment, number, resources, timeMarks, visible, when} from './words.js';
+import {counted, duration, moment, number, resources, timeMarks, timeStep, visible, when} from './words.js';
 
 /** @typedef {{span: Span, from: number, to: number}} Stay a span, with its times in seconds */
 /** @typedef {{stay: Stay, offset: number, size: number, isFirst: boolean}} Piece */
@@ -84,7 +84,7 @@ function lane(label, pieces, capacity, height, period) {
             ...tint(colourOf(span.owner)),
             right: share(1 - place(to)), width: share(width), bottom: share(offset / top), height: share(size / top),
           },
-        }, width > 0.05 && (height * size) / top >= 15 && text(span.name ?? span.id));
+        }, width * innerWidth > 64 && (height * size) / top >= 15 && text(span.name ?? span.id));
       })));
 }
 
@@ -109,8 +109,8 @@ function periodOf({from, until, items}) {
   const period = {from: moment(from), to: moment(until)};
   if (parameter('since') || items.length === 0) return period;
   const busy = period.to - moment(items[0].started_at);
-  const length = [60, 120, 300, 600, 900, 1800, 3600, 7200, 10800].find((each) => each >= busy);
-  return length ? {from: period.to - length, to: period.to} : period;
+  const step = Math.max(60, timeStep(busy, 12)); // So that the scale seldom changes.
+  return {from: Math.max(period.from, period.to - step * (Math.floor(busy / step) + 1)), to: period.to};
 }
 
 /** @param {Timeline} timeline @param {PoolNode[]} nodes */

@@ -3,7 +3,7 @@
 import {parameter} from './address.js';
 import {request, withQuery} from './api.js';
 import {barPlot} from './charts.js';
-import {filtered, table, tabs, userMenu} from './controls.js';
+import {filtered, menu, table, tabs, userMenu} from './controls.js';
 import {h} from './dom.js';
 import {follow} from './live.js';
 import {bar, colourOf, empty, heading, loaded, panel, person, tile} from './parts.js';
@@ -16,11 +16,11 @@ const middle = (/** @type {UsagePeriod} */ {from, until}) => (moment(from) + mom
 
 /** @type {Record<string, {words: string, by: string, label: (period: UsagePeriod) => string}>} */
 const RANGES = {
-  '24h': {words: '24 hours', by: 'hour', label: ({from}) => clock(moment(from))},
-  '7d': {words: '7 days', by: 'day', label: (period) => day(middle(period))},
-  '30d': {words: '30 days', by: 'day', label: (period) => day(middle(period))},
+  '24h': {words: 'Day', by: 'hour', label: ({from}) => clock(moment(from))},
+  '7d': {words: 'Week', by: 'day', label: (period) => day(middle(period))},
+  '30d': {words: 'Month', by: 'day', label: (period) => day(middle(period))},
   '182d': {words: '6 months', by: 'week', label: ({from}) => day(moment(from) + 43200)},
-  '365d': {words: 'A year', by: 'month', label: (period) => month(middle(period))},
+  '365d': {words: 'Year', by: 'month', label: (period) => month(middle(period))},
 };
 
 /** @type {Record<string, {title: string, of: (row: UsageRow) => number}>} */
@@ -28,6 +28,7 @@ const MEASURES = {
   cores: {title: 'Core-hours', of: (row) => row.core_hours},
   gpus: {title: 'GPU-hours', of: (row) => row.gpu_hours},
   waste: {title: 'Wasted core-hours', of: (row) => row.wasted_core_hours},
+  'gpu-waste': {title: 'Wasted GPU-hours', of: (row) => row.wasted_gpu_hours},
   waiting: {title: 'Hours waited', of: (row) => row.wait_hours},
   jobs: {title: 'Jobs', of: (row) => row.jobs},
 };
@@ -57,9 +58,9 @@ function totals(rows) {
     gpus > 0 &&
       tile('GPUs', hours(gpus), 'hours', shares('gpus'), wasted(sum(rows, (row) => row.wasted_gpu_hours), gpus)),
     tile('Waiting', hours(sum(rows, (row) => row.wait_hours)), 'hours', shares('waiting'),
-      h('small', `The longest wait was ${duration(longest)}`)),
-    tile('Jobs', number(sum(rows, (row) => row.jobs)), 'finished', shares('jobs'),
-      h('small', `in ${number(sum(rows, (row) => row.runs))} runs`)));
+      h('small', `${duration(longest)} at the longest`)),
+    tile('Jobs', number(sum(rows, (row) => row.jobs)), 'started', shares('jobs'),
+      h('small', `${number(sum(rows, (row) => row.runs - row.jobs))} restarts`)));
 }
 
 /** @param {Usage} usage @param {typeof MEASURES[string]} measure @param {typeof RANGES[string]} range */
@@ -125,7 +126,7 @@ export function usagePage() {
     tabs('Period', 'since', Object.entries(RANGES).map(([value, {words}]) => [value, words]), since),
     userMenu(source.value?.rows.map(({user}) => user)),
   ];
-  const measures = tabs('Measure', 'show', Object.entries(MEASURES).map(([value, {title}]) => [value, title]), show);
+  const measures = menu('Measure', 'show', Object.entries(MEASURES).map(([value, {title}]) => [value, title]), show);
   return {title: 'Usage', content: [
     heading('Usage', {below: 'Who has booked what, and how much of it sat idle', actions}),
     loaded(source, ({rows, series, range: answered}) => (rows.length === 0
