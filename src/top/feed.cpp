@@ -111,4 +111,9 @@ std::string Feed::trouble() const {
   return fmt::format("the pool has not answered for {}", span_text(std::chrono::floor<Duration>(waited)));
 }
 
+bool Feed::has_failed() const {
+  const std::scoped_lock lock{shared_->mutex};
+  return !shared_->failure.empty();
+}
+
 }  // namespace roost::top

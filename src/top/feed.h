@@ -29,6 +29,8 @@ class Feed {
   std::optional<Reading> take();
   /// Why the latest reading is out of date. Empty if it is not.
   std::string trouble() const;
+  /// Whether the latest call failed, as opposed to being slow.
+  bool has_failed() const;
 
  private:
   struct Shared;

@@ -107,7 +107,7 @@ Lines cells_of(const Job& job, const overview::Snapshot& pool, const Palette& pa
               name_cell(job),
               nodes,
               {span_text(job.run_time)},
-              {job.time_limit ? rough_span_text(*job.time_limit) : "", faint}};
+              {job.time_limit ? short_span_text(*job.time_limit) : "", faint}};
   add_uses(cells, job, palette.pen(job.owner));
   cells.emplace_back(text::join(job.cards, ","));
   cells.push_back(note_on(job));
@@ -124,8 +124,9 @@ std::string needs_of(const Set& set) {
 Line start_cell(const overview::Forecast& forecast, Time now) {
   if (forecast.never) return {"never", trouble};
   if (!forecast.start) return {};
-  if (*forecast.start < now + std::chrono::seconds{1}) return {"soon"};
-  return Line{forecast.is_guess ? "in ~" : "in ", faint}.add(rough_span_text(*forecast.start - now));
+  const auto wait = std::chrono::round<std::chrono::minutes>(*forecast.start - now);
+  if (wait.count() < 1) return {"soon"};
+  return Line{forecast.is_guess ? "in ~" : "in ", faint}.add(short_span_text(wait));
 }
 
 Line reason_of(const Set& set) {
@@ -245,7 +246,8 @@ Line draw_selected(const Listing& listing) {
   if (listing.pool()->sets == 0) return {" The queue is empty. `roost run COMMAND` queues a job.", faint};
   if (set == nullptr) return {};
   Line line = Line{fmt::format(" {}: ", set->label), faint}.add(reason_of(*set));
-  return set->forecast.outlook.empty() ? line : line.add("; ", faint).add(set->forecast.outlook, faint);
+  if (set->forecast.start || set->forecast.outlook.empty()) return line;
+  return line.add("; ", faint).add(set->forecast.outlook, faint);
 }
 
 }  // namespace roost::top

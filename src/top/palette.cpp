@@ -119,9 +119,8 @@ std::string span_text(Duration duration) {
   return text::format_duration(std::chrono::floor<std::chrono::seconds>(std::max(duration, Duration{})));
 }
 
-std::string rough_span_text(Duration duration) {
-  using std::chrono::minutes;
-  std::string text = span_text(duration < minutes{5} ? duration : std::chrono::round<minutes>(duration));
+std::string short_span_text(Duration duration) {
+  std::string text = span_text(duration);
   if (text.size() > 3 && text.substr(text.size() - 3, 2) == "00") text.resize(text.size() - 3);
   return text;
 }

@@ -56,7 +56,7 @@ std::string size_text(std::int64_t bytes);
 std::string cores_text(double cores);
 /// "3m05s"
 std::string span_text(Duration duration);
-/// "25m", "8h", "2h10m": for a forecast or a limit.
-std::string rough_span_text(Duration duration);
+/// Without a last part that is 0: "25m", "8h", "2h10m".
+std::string short_span_text(Duration duration);
 
 }  // namespace roost::top

@@ -181,7 +181,7 @@ std::optional<Session::Target> Session::target() {
   const overview::Job* job = listing_.selected_job();
   const overview::Set* set = listing_.selected_set();
   // A command would start a personal pool that somebody has stopped.
-  if (const bool is_away = !feed_.trouble().empty(); is_away || (job == nullptr && set == nullptr)) {
+  if (const bool is_away = feed_.has_failed(); is_away || (job == nullptr && set == nullptr)) {
     tell(is_away ? "that has to wait until the pool is back" : "no job is selected", warning);
     return std::nullopt;
   }
@@ -234,7 +234,7 @@ void Session::answer(Key key) {
 
 Lines Session::draw_body(Size room) {
   if (pager_) return pager_->draw(room);
-  if (view_ != View::help && listing_.pool() == nullptr) return {};
+  if (view_ != View::help && listing_.pool() == nullptr) return {Line{" Asking the pool…", faint}};
   if (view_ == View::pool) return draw_pool(listing_, palette_, room, shows_nodes_);
 
   Lines lines = view_ == View::help

@@ -93,8 +93,8 @@ struct Shade {
 // Middle tones, which can be read on white and on black. -1 is the terminal's own colour.
 constexpr Shade shades[] = {
     {-1, -1},         {244, -1},         {32, COLOR_CYAN},     {172, COLOR_YELLOW},  {167, COLOR_RED},
-    {33, COLOR_BLUE}, {35, COLOR_GREEN}, {169, COLOR_MAGENTA}, {136, COLOR_YELLOW},  {37, COLOR_CYAN},
-    {99, COLOR_RED},  {166, COLOR_BLUE}, {64, COLOR_GREEN},    {133, COLOR_MAGENTA}, {67, COLOR_CYAN}};
+    {33, COLOR_BLUE}, {35, COLOR_GREEN}, {169, COLOR_MAGENTA}, {136, COLOR_YELLOW},  {99, COLOR_CYAN},
+    {37, COLOR_RED},  {166, COLOR_BLUE}, {64, COLOR_GREEN},    {133, COLOR_MAGENTA}, {67, COLOR_CYAN}};
 static_assert(std::size(shades) == static_cast<std::size_t>(Colour::first_user) + user_colours);
 
 bool has_many_colours() { return COLORS >= 256; }
