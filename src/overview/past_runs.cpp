@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Commits wait while the store reads, and a row takes it a few microseconds.
-constexpr double rows_in_a_burst = 8000, rows_per_second_when_busy = 1500;
+constexpr double rows_in_a_burst = 5000, rows_per_second_when_busy = 1500;
 /// With fewer new rows than this since the last look, nothing is held up by a burst.
 constexpr std::uint32_t few_rows = 100;
 constexpr std::size_t most_spans = 20'000, most_gaps = 100;
@@ -38,22 +38,34 @@ void extend(Span& span, const Span& next) {
   span.to = end;
 }
 
-/// Joins the runs of a kind that are shorter than a grain, and no further apart. All must have ended.
+/// Joins the runs of a kind that are shorter than the grain, and no further apart. They must be sorted by
+/// kind.
 void join_short_runs(std::vector<Span>& spans, Duration grain) {
-  const auto joinable = std::ranges::partition(
-      spans, [&](const Span& span) { return span.runs == 1 && length_of(span) >= grain; });
-  if (joinable.empty()) return;
-  std::ranges::sort(joinable, {},
-                    [](const Span& span) { return std::tuple_cat(kind_of(span), std::tie(span.from)); });
-  auto last = joinable.begin();
-  for (auto next = std::next(last); next != joinable.end(); ++next) {
-    if (kind_of(*last) == kind_of(*next) && next->from <= last->to.value() + grain) {
-      extend(*last, *next);
-    } else if (++last != next) {
-      *last = std::move(*next);
+  auto end = spans.begin();
+  Span* open = nullptr;
+  for (Span& span : spans) {
+    const bool is_short = span.runs > 1 || length_of(span) < grain;
+    if (is_short && open != nullptr && kind_of(*open) == kind_of(span) &&
+        span.from <= open->to.value() + grain) {
+      extend(*open, span);
+      continue;
     }
+    if (&*end != &span) *end = std::move(span);
+    if (is_short) open = &*end;
+    ++end;
   }
-  spans.erase(std::next(last), spans.end());
+  spans.erase(end, spans.end());
+}
+
+/// Joins ever longer runs, until there are few enough. All must have ended.
+void condense(std::vector<Span>& spans, std::size_t enough, Duration finest, Duration coarsest) {
+  if (spans.size() <= enough) return;
+  std::ranges::sort(spans, [](const Span& a, const Span& b) {
+    if (a.job.set != b.job.set) return a.job.set < b.job.set;
+    return std::pair{kind_of(a), a.from} < std::pair{kind_of(b), b.from};
+  });
+  for (Duration grain = finest; spans.size() > enough && grain <= coarsest; grain *= 4)
+    join_short_runs(spans, grain);
 }
 
 /// Returns the others.
@@ -146,14 +158,13 @@ std::uint32_t PastRuns::read_page(const Scene& scene, const Gap& gap) {
       spans.push_back(span_of(run, *set, scene.node(run.node()).node()));
   }
   // A sweep of trivial jobs is only ever seen as a whole, but a few such jobs should keep their ids.
-  if (spans.size() >= few_rows) join_short_runs(spans, 1s);
+  condense(spans, few_rows, 1s, 1s);
   std::ranges::move(spans, std::back_inserter(spans_));
   return page.rows();
 }
 
 void PastRuns::stay_small() {
-  for (Duration grain = 1s; spans_.size() > most_spans && grain < 1h; grain *= 8)
-    join_short_runs(spans_, grain);
+  condense(spans_, most_spans, 1s, 1h);
   if (spans_.size() > most_spans) {
     const auto ends_later = [](const Span& a, const Span& b) { return a.to > b.to; };
     horizon_ = std::max(horizon_, keep_first(spans_, most_spans * 3 / 4, ends_later).front().to);
@@ -173,10 +184,10 @@ Timeline PastRuns::timeline(const Scene& scene, const TimelineQuery& query) cons
   std::ranges::copy_if(spans_, std::back_inserter(found.spans), is_wanted);
   // The history is read after the scene, so a run that has ended since is in both.
   std::set<std::pair<JobId, Time>> ended;
-  for (const Span& span : found.spans) ended.emplace(span.job, span.from);
-  for (Duration grain = std::max(query.length / grains, 1ms);
-       found.spans.size() > query.limit && grain < query.length; grain *= 4)
-    join_short_runs(found.spans, grain);
+  for (const Span& span : found.spans) {
+    if (scene.has_live_run(span.job.set)) ended.emplace(span.job, span.from);
+  }
+  condense(found.spans, query.limit, std::max(query.length / grains, 1ms), query.length);
 
   for (const client::NodeStatus& status : scene.pool().nodes()) {
     for (const protocol::Stretch& job : status.runs()) {

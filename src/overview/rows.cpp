@@ -60,6 +60,10 @@ const client::NodeStatus& Scene::node(std::string_view name) const {
   return found == nodes_.end() ? client::NodeStatus::default_instance() : *found->second;
 }
 
+bool Scene::has_live_run(SetId id) const {
+  return std::ranges::binary_search(glance_.sets(), id, {}, &protocol::SetInfo::id);
+}
+
 const protocol::SetInfo& Scene::set(SetId id) const {
   return *std::ranges::lower_bound(glance_.sets(), id, {}, &protocol::SetInfo::id);
 }

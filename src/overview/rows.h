@@ -23,7 +23,8 @@ class Scene {
 
   /// One with nothing in it if the pool has none of this name.
   const client::NodeStatus& node(std::string_view name) const;
-  /// The set must have a live run.
+  bool has_live_run(SetId id) const;
+  /// The set must have one.
   const protocol::SetInfo& set(SetId id) const;
 
  private:

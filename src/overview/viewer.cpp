@@ -19,8 +19,10 @@ using protocol::Stretch;
 // For how long an answer is given again, for each unit of work that it took. Each is some hundreds of times
 // what that unit costs, so an ordinary pool's answers are always fresh.
 using Rest = std::chrono::microseconds;
-constexpr Rest rest_per_node = 2ms, rest_per_run = 500us, rest_per_step = 40us, rest_per_span = 100us;
-constexpr Rest rest_per_explained_node = 300us;
+constexpr Rest rest_per_node = 2ms, rest_per_run = 500us, rest_per_step = 40us, rest_per_span = 400us;
+constexpr Rest rest_per_explained_node = 300us, rest_per_row = 25ms, rest_per_queued_set = 100us;
+/// So that a long page is not much older than a screenful.
+constexpr std::size_t most_rows_rested_for = 80;
 /// Reasons and labels draw on a scene that is no older than this, unless a new one is costly.
 constexpr Duration life_of_backdrop = 1s;
 
@@ -122,6 +124,7 @@ std::map<JobId, Explanation> Viewer::Parts::explain(const protocol::Selection& w
 
 std::vector<Set> Viewer::Parts::rows_of(const protocol::QueuePage& page, Duration& life) {
   life += rest_after(page.steps(), rest_per_step);
+  life += rest_after(std::min<std::size_t>(page.sets().size(), most_rows_rested_for), rest_per_row);
   protocol::Selection waiting;
   std::vector<Submissions::Wanted> examples;
   examples.reserve(page.sets().size());
@@ -170,7 +173,6 @@ Page<Set> Viewer::sets(const SetQuery& query) {
 
 Page<Set> Viewer::finished_sets(const FinishedQuery& query) {
   return parts_->finished_sets.get(query, [&](Duration& life) {
-    const Clock::time_point start = Clock::now();
     const std::uint32_t limit = std::min(query.limit, most_rows);
     protocol::Request request;
     protocol::ListSets& list = *request.mutable_list_sets();
@@ -183,7 +185,8 @@ Page<Set> Viewer::finished_sets(const FinishedQuery& query) {
     Page<Set> page{.has_more = std::cmp_greater(sets.size(), limit)};
     for (int index = sets.size(); index-- > 0 && page.rows.size() < limit;)
       page.rows.push_back(set_row(sets[index], nullptr));
-    life = life_of_work_since(start);
+    // The store passes over the sets in the queue to find these.
+    life = rest_after(parts_->snapshot(life_of_backdrop)->sets, rest_per_queued_set);
     return page;
   });
 }
