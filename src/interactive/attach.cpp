@@ -31,11 +31,13 @@ using Kind = Outcome::Kind;
 constexpr std::size_t input_window = 1 << 20;
 constexpr Clock::duration first_pause = 10ms, longest_pause = 1s;
 /// A line that owes us an answer for this long is looked into. A shorter gap is not worth a word.
-constexpr Clock::duration longest_silence = 3s, hiccup = 2s;
+constexpr Clock::duration longest_silence = 3s, hiccup = 2s, longest_first_call = 10s;
 /// Each takes about a second. So many mean that the server cannot start.
 constexpr int most_unanswered_calls = 20;
 /// For the controller to hear why a run is being stopped, and for the server to hear that we leave.
 constexpr Clock::duration time_for_news = 5s, time_for_farewell = 1s;
+
+constexpr const char* no_answer = "does not answer; still trying";
 
 terminal::Hello hello_for(const Attachment& attachment) {
   terminal::Hello hello;
@@ -93,7 +95,7 @@ class Client {
   bool has_terminal() const { return welcome_ && welcome_->has_terminal(); }
 
   void turn() {
-    if (!scout_ && Clock::now() >= next_look()) scout_.emplace(target_);
+    keep_a_line();
     const bool wants_input = welcome_ && reads_input_ && channel_.backlog() < input_window;
     const Piece* output = channel_.arrived();
     enum { input, scout, daemon };
@@ -103,7 +105,7 @@ class Client {
                                 {output != nullptr ? descriptor_for(*output) : -1, POLLOUT},
                                 {signals_.fd(), POLLIN},
                                 channel_.interest()};
-    terminal::await(watched, scout_ ? never : next_look());
+    terminal::await(watched, scout_ ? scout_is_late_at_ : next_look());
 
     for (auto signal = signals_.next(); signal && !outcome_; signal = signals_.next()) take_signal(*signal);
     if (outcome_) return;
@@ -117,6 +119,17 @@ class Client {
   }
 
   // Keeping a line.
+
+  void keep_a_line() {
+    const Clock::time_point now = Clock::now();
+    if (scout_ && now >= scout_is_late_at_) {
+      scout_is_late_at_ = never;
+      if (!is_in_touch() && complaint_.empty()) complain(no_answer, now - longest_silence);
+    }
+    if (scout_ || now < next_look()) return;
+    scout_.emplace(target_);
+    scout_is_late_at_ = now + (welcome_ ? longest_silence : longest_first_call);
+  }
 
   Clock::time_point next_look() const {
     if (end_) return never;
@@ -167,7 +180,7 @@ class Client {
   }
 
   void greet(os::File line) {
-    if (channel_.has_line() && !is_welcome_) complain("does not answer; still trying");
+    if (channel_.has_line() && !is_welcome_) complain(no_answer);
     if (!welcome_ && ++unanswered_calls_ > most_unanswered_calls) {
       throw std::runtime_error{fmt::format(
           "no shell starts in job {}. It may be at its limit of processes, or have deleted its folders",
@@ -199,8 +212,10 @@ class Client {
     pause_ = first_pause;
   }
 
-  void complain(const std::string& complaint) {
-    if (!troubled_since_) troubled_since_ = channel_.has_line() ? Clock::now() - hiccup : Clock::now();
+  void complain(const std::string& complaint, Clock::time_point since = Clock::now()) {
+    if (!troubled_since_)
+      troubled_since_ =
+          channel_.unanswered_since() && channel_.has_line() ? *channel_.unanswered_since() : since;
     // Only the kind of trouble is news, since its details come and go.
     const std::string kind = complaint.substr(0, complaint.find(':'));
     if (Clock::now() < *troubled_since_ + hiccup || std::exchange(complaint_, kind) == kind) return;
@@ -346,7 +361,7 @@ class Client {
   /// On the present line.
   bool is_welcome_ = false;
   std::optional<Scout> scout_;
-  Clock::time_point not_before_;
+  Clock::time_point not_before_, scout_is_late_at_ = never;
   Clock::duration pause_ = first_pause;
   int unanswered_calls_ = 0;
   std::optional<Clock::time_point> troubled_since_;

@@ -19,6 +19,8 @@ struct Visitor {
   os::File line;
   os::FrameReader reader;
   Hello hello;
+  /// No daemon carries the line, so only its client can end it.
+  bool is_direct = false;
 };
 
 class Door {

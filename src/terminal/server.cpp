@@ -149,7 +149,8 @@ class Server {
     const Hello& hello = visitor.hello;
     Note why_not;
     try {
-      if (Session* session = session_for(hello)) return session->admit(std::move(visitor.line), hello);
+      if (Session* session = session_for(hello))
+        return session->admit(std::move(visitor.line), visitor.is_direct, hello);
       if (find([&](const Session& each) { return each.has_displaced(hello.client()); }) != nullptr) {
         why_not.set_is_displaced(true);
       } else {

@@ -11,6 +11,8 @@
 namespace roost::terminal {
 namespace {
 
+/// A client that has ended its line itself is dead, or has the next at hand.
+constexpr Clock::duration time_to_change_lines = std::chrono::seconds{2};
 /// A terminal's is small, since all of it has to be shown before Ctrl-C is seen to work.
 constexpr std::size_t terminal_window = 64 << 10, pipe_window = 1 << 20;
 /// No pipe holds more, so a process that the program has left behind cannot keep us reading.
@@ -30,7 +32,7 @@ Session::Session(const std::vector<std::string>& jobs_program, const Hello& hell
       outlasts_client_{is_jobs_own_ || (hello.wants_terminal() && hello.command().empty())},
       client_{hello.client()} {}
 
-void Session::admit(os::File line, const Hello& hello) {
+void Session::admit(os::File line, bool is_direct, const Hello& hello) {
   child_.resize(hello.size());
   if (!serves(hello.client())) {
     Note farewell;
@@ -57,6 +59,7 @@ void Session::admit(os::File line, const Hello& hello) {
   channel_.tell(std::move(note));
   channel_.open();
   client_has_left_ = false;
+  line_was_direct_ = is_direct;
   content_at_ = Clock::now();
 }
 
@@ -67,8 +70,12 @@ bool Session::may_have_lost_client() const {
   return !channel_.has_line() || (child_.has_terminal() && channel_.unconfirmed() > 0);
 }
 
+Clock::time_point Session::giving_up_at() const {
+  return content_at_ + (line_was_direct_ && !channel_.has_line() ? time_to_change_lines : time_to_reconnect);
+}
+
 bool Session::is_client_given_up() const {
-  return client_has_left_ || (may_have_lost_client() && Clock::now() >= content_at_ + time_to_reconnect);
+  return client_has_left_ || (may_have_lost_client() && Clock::now() >= giving_up_at());
 }
 
 bool Session::may_shed() const {
@@ -91,7 +98,7 @@ void Session::watch(std::vector<pollfd>& watched) const {
 }
 
 Clock::time_point Session::deadline() const {
-  return may_have_lost_client() && !is_client_given_up() ? content_at_ + time_to_reconnect : never;
+  return may_have_lost_client() && !is_client_given_up() ? giving_up_at() : never;
 }
 
 bool Session::work() {

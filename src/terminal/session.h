@@ -22,7 +22,7 @@ class Session {
   Session(const std::vector<std::string>& jobs_program, const Hello& hello);
 
   /// Any other client is displaced.
-  void admit(os::File line, const Hello& hello);
+  void admit(os::File line, bool is_direct, const Hello& hello);
   bool serves(const std::string& client) const { return client == client_; }
   bool has_displaced(const std::string& client) const { return displaced_.contains(client); }
   bool is_jobs_own() const { return is_jobs_own_; }
@@ -51,6 +51,7 @@ class Session {
   void post(Piece piece);
   bool may_have_lost_client() const;
   std::size_t window() const;
+  Clock::time_point giving_up_at() const;
   bool is_client_given_up() const;
   bool may_shed() const;
 
@@ -63,7 +64,7 @@ class Session {
   Channel channel_;
   std::string client_;
   std::set<std::string> displaced_;
-  bool client_has_left_ = false;
+  bool client_has_left_ = false, line_was_direct_ = false;
   /// When it last owed us nothing, or took some output.
   Clock::time_point content_at_ = Clock::now();
 };

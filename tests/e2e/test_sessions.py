@@ -120,7 +120,8 @@ def test_a_shell_outlives_its_clients_and_the_daemons(pool):
 def test_a_full_screen_programs_modes_go_and_come_back_with_it(pool):
     job = interactive(pool, r"""#!/bin/bash
         printf '\e[?1049h\e[?25l\e[?1h\e[?1000h\e[6n'; read -rsd R; head -c 200000 /dev/zero | tr '\0' .
-        printf '\e[c'; read -rsd c; printf '\e[H\e[2Jdrawn\n'; read -r; read -r line; echo "got <$line>"; read -r""")
+        printf '\e[c'; read -rsd c; printf '\e[H\e[2Jdrawn\n'
+        read -r; read -r line; echo "got <$line>"; read -r""")
     with Terminal(pool) as terminal:
         terminal.enter(f"roost attach {job}")
         terminal.expect("drawn")
@@ -168,6 +169,19 @@ def test_pipes_carry_any_bytes_and_hold_a_writer_to_its_reader(pool):
     assert pool.run("sh", "-c", f"roost attach {job} -- yes | head -1").stdout == "y\n"
     assert "cannot run 'no-such'" in pool.run("roost", "attach", job, "--", "no-such", status=127).stderr
     assert pool.run("roost", "attach", job, stdin="cat /proc/$_CONDOR_JOB_PIDS/comm").stdout == "script0.sh\n"
+
+
+def test_a_client_that_is_killed_takes_only_its_own_command_along(pool):
+    job = interactive(pool, "#!/bin/sh\necho $$; until [ -e go ]; do sleep 0.02; done; seq 500000\n")
+    own = pool.start("roost", "attach", job)
+    beside = pool.start("roost", "attach", job, "--", "sh", "-c", "echo $$; exec sleep 999")
+    program, command = (int(client.stdout.readline()) for client in (own, beside))
+    own.kill()
+    beside.kill()
+    until(lambda: not process_state(command))
+    assert process_state(program)
+    pool.write("go", "")
+    assert final(pool, job, "ExitCode") == "4 0"
 
 
 def test_commands_that_come_and_go_together_each_run_once(pool):
