@@ -10,6 +10,7 @@
 #include "ads/job_ads.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
+#include "controller/command_line.h"
 #include "controller/commands.h"
 #include "controller/needs.h"
 #include "controller/policy.h"
@@ -17,10 +18,8 @@
 #include "controller/refusal.h"
 #include "controller/rota.h"
 #include "controller/shorten.h"
-#include "model/node_placeholder.h"
 #include "submit/limits.h"
 #include "submit/set_index.h"
-#include "submit/words.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -31,14 +30,6 @@ namespace {
 constexpr std::size_t most_stretches = 200'000;
 /// So do their log records. This leaves over a hundred bytes for each job of the largest submit.
 constexpr std::size_t most_log_bytes = 256 << 20;
-
-std::string command_line(const classad::Ad& job) {
-  const std::string program = ads::string_of(job, "Cmd");
-  std::string line = text::shell_word(program.substr(program.rfind('/') + 1));
-  for (const std::string& word : submit::job_arguments(job))
-    line += ' ' + text::shell_word(text::replace_all(word, node_placeholder, "$(Node)"));
-  return line;
-}
 
 /// Jobs from `first` on that begin in the same phase: as many as part of a slice can tell.
 protocol::Stretch first_record(const submit::JobMaker& maker, const protocol::SetInfo& set,

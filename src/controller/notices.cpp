@@ -11,13 +11,12 @@
 #include "ads/wishes.h"
 #include "classad/effort.h"
 #include "classad/evaluate.h"
+#include "controller/command_line.h"
 #include "controller/rota.h"
 #include "controller/shorten.h"
 #include "model/codes.h"
 #include "protocol/notice.pb.h"
 #include "protocol/phases.h"
-#include "submit/words.h"
-#include "text/printable.h"
 #include "text/strings.h"
 
 namespace roost::controller {
@@ -78,10 +77,7 @@ Notice::Job describe(const ads::JobAds& ads, const Stretch& jobs) {
   record.clear_mates();
   if (record.run().has_edits_at_start()) record.mutable_run()->clear_edits_at_start();
 
-  const std::string program = ads::string_of(ad, "Cmd");
-  std::string line = text::shell_word(program.substr(program.rfind('/') + 1));
-  for (const std::string& word : submit::job_arguments(ad)) line.append(" ").append(text::shell_word(word));
-  job.set_command(shorten(std::move(line), longest_text));
+  job.set_command(shorten(command_line(ad), longest_text));
   const auto path_of = [&](const char* stream) {
     const std::string path = ads::stream_path(ad, stream);
     return path == "/dev/null" ? "" : shorten(path);
