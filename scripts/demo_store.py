@@ -61,6 +61,11 @@ class TimeLapse:
                 store.execute("INSERT INTO usage VALUES(?, ?, ?, ?)",
                               (until, span, user.encode(), sums.SerializeToString()))
 
+    def rewrite_progress(self, path: Path) -> None:
+        """A DAG's file of progress names its run by the time at which the driver was submitted."""
+        kind, driver, _, rest = path.read_text().split("\t", 3)
+        path.write_text(f"{kind}\t{driver}\t{self.sets[int(driver)].submitted_at}\t{rest}")
+
     def stretch(self, message: Message) -> Message:
         for field, value in message.ListFields():
             if field.message_type and field.label != field.LABEL_REPEATED:

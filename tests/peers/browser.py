@@ -4,6 +4,7 @@ import http.client
 import json
 import shutil
 import socket
+import time
 
 import pytest
 from conftest import until
@@ -46,6 +47,7 @@ class Browser:
         self.driver = driver
 
     def run(self, script, *arguments):
+        time.sleep(0.03)  # Tests poll through this, and each call keeps three programs busy.
         return self.driver.execute_script(script, *arguments)
 
     def open(self, address):

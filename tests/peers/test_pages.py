@@ -156,7 +156,7 @@ def test_the_queue_is_live_and_works_by_keyboard_with_its_filters_in_the_address
         pool.run("roost", "run", "--hold", "--range", "1..100000", "--", "true")
         page.open("/sets/6")
         page.click(".pager a", "Next")
-        page.find(ROWS, "6.12")
+        page.find(ROWS, "6.15")
         page.click(".pager a", "Previous")
         page.find(ROWS, "6.0")
 

@@ -42,6 +42,16 @@ export function keep(name, make) {
   return value;
 }
 
+/**
+ * Makes something costly again only when one of its inputs is another.
+ * @template T @param {string} name @param {unknown[]} inputs @param {() => T} make @returns {T}
+ */
+export function remake(name, inputs, make) {
+  const last = kept.get(name);
+  if (!last || inputs.some((input, index) => input !== last.inputs[index])) kept.set(name, {inputs, value: make()});
+  return kept.get(name).value;
+}
+
 function arrive() {
   const isNewPage = path !== location.pathname;
   path = location.pathname;

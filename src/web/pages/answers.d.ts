@@ -43,7 +43,7 @@ interface Run extends Work {
 }
 
 interface JobSet extends Work {
-  reason: string | null; is_dag: boolean; parent: string | null; job_count: number; counts: Counts;
+  reason: string | null; warning: string | null; is_dag: boolean; parent: string | null; job_count: number; counts: Counts;
   done: number; total: number; requests: Amounts | null; submitted_at: Time; finished_at: Time | null;
   expected_start: Time | null; is_guess: boolean; never: boolean; outlook: string | null;
   directory?: string; queue?: string | null;

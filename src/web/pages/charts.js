@@ -2,7 +2,7 @@
 
 import {h} from './dom.js';
 import {redraw} from './live.js';
-import {clockWithSeconds, day, number, timeMarks, timeStep} from './words.js';
+import {clockWithSeconds, counted, day, number, timeMarks, timeStep} from './words.js';
 
 /** @typedef {import('chart.js').ChartConfiguration<any, any>} Configuration */
 /** @typedef {{inWords: (value: number) => string, kind?: 'bytes' | 'seconds' | 'count'}} Unit */
@@ -125,9 +125,9 @@ export function linePlot(summary, times, series, unit) {
 
 /**
  * Several series are stacked.
- * @param {string} summary @param {string[]} labels @param {Series[]} series @param {Unit} [unit]
+ * @param {string} summary @param {string[]} labels @param {Series[]} series @param {Unit} unit
  */
-export function barPlot(summary, labels, series, unit = {inWords: number, kind: 'count'}) {
+export function barPlot(summary, labels, series, unit) {
   const most = Math.max(...labels.map((_, index) => series.reduce((sum, {values}) => sum + Number(values[index]), 0)));
   const datasets = series.map(({label, colour: variable, values}) => ({
     label, data: values, backgroundColor: colour(variable), borderRadius: 2, maxBarThickness: 64,
@@ -144,6 +144,42 @@ export function barPlot(summary, labels, series, unit = {inWords: number, kind: 
   };
   const y = {...amountAxis(unit, most), stacked: true};
   return plot(summary, {type: 'bar', data: {labels, datasets}, options: options({x, y}, tooltip)});
+}
+
+/**
+ * How many jobs used how much. A dashed line marks the request, unless that would squeeze the rest out of sight.
+ * @param {string} summary @param {Bin[]} bins @param {number | undefined} requested @param {string} variable
+ * @param {Unit} unit
+ */
+export function histogramPlot(summary, bins, requested, variable, unit) {
+  const [end, tallest] = [bins[bins.length - 1].to, Math.max(...bins.map(({jobs}) => jobs))];
+  const mark = requested && requested <= 50 * end ? requested : 0;
+  // The point in the middle of each bin's top is the one that the pointer finds.
+  const outline = bins.flatMap(({from, to, jobs}) =>
+    [[from, 0], [from, jobs], [(from + to) / 2, jobs], [to, jobs], [to, 0]]);
+  const binAt = (/** @type {number} */ point) => bins[Math.floor(point / 5)];
+  const points = (/** @type {number[][]} */ pairs) => pairs.map(([x, y]) => ({x, y}));
+  const markLine = mark ? [[mark, 0], [mark, tallest]] : [];
+  const ink = colour(variable);
+  const plain = {pointRadius: 0, pointHoverRadius: 0, borderWidth: 1.25};
+  const datasets = [
+    {...plain, data: points(outline), fill: true, borderColor: ink, backgroundColor: `${ink}77`},
+    {...plain, data: points(markLine), borderColor: colour('--muted'), borderDash: [5, 4]},
+  ];
+  const most = Math.max(end, mark);
+  const x = {...amountAxis(unit, most), type: 'linear', max: 1.04 * most, grid: {display: false}};
+  Object.assign(x.ticks, {maxRotation: 0, includeBounds: false, padding: 0});
+  const tooltip = {
+    displayColors: false,
+    filter: (/** @type {any} */ {datasetIndex, dataIndex}) => datasetIndex === 0 && binAt(dataIndex).jobs > 0,
+    callbacks: {
+      title: (/** @type {any[]} */ items) =>
+        items.map(({dataIndex}) => binAt(dataIndex)).map(({from, to}) => [from, to].map(unit.inWords).join(' to ')),
+      label: (/** @type {any} */ {dataIndex}) => counted(binAt(dataIndex).jobs, 'job'),
+    },
+  };
+  const y = amountAxis({inWords: number, kind: 'count'}, tallest);
+  return plot(summary, {type: 'line', data: {datasets}, options: options({x, y}, tooltip)});
 }
 
 /** @param {string} title @param {import('./dom.js').Child} figures @param {import('./dom.js').Child} content */

@@ -1,7 +1,7 @@
 // A DAG as a graph, and its nodes as a table.
 
 import {howToUnlock} from './actions.js';
-import {here, jobAddress, keep, parameter, setAddress} from './address.js';
+import {here, jobAddress, keep, parameter, remake, setAddress} from './address.js';
 import {filtered, pager, searchBox, table, tabs} from './controls.js';
 import {h} from './dom.js';
 import {oneOf} from './job.js';
@@ -19,15 +19,8 @@ const MOST_CHOICES = 200;
 const ROWS_A_PAGE = 25;
 const LIVELIEST_FIRST = ['failed', 'held', 'running', 'pre-script', 'post-script', 'waiting', 'ready'];
 
-/** @type {WeakMap<Dag, Box[][]>} */
-const columnsByAnswer = new WeakMap();
-
 /** @param {Dag} dag */
-function columnsIn(dag) {
-  const columns = columnsByAnswer.get(dag) ?? columnsOf(dag.items);
-  columnsByAnswer.set(dag, columns);
-  return columns;
-}
+const columnsIn = (dag) => remake('columns', [dag], () => columnsOf(dag.items));
 
 /** @param {DagNode[]} nodes */
 function countsOf(nodes) {
@@ -99,18 +92,18 @@ function graph(all) {
   const hasWorkLeft = (/** @type {Box[]} */ boxes) => boxes.some((box) => stateOf(box) !== 'succeeded');
   const front = keep('front', () => Math.max(0, all.findIndex(hasWorkLeft)));
   const asked = parseInt(parameter('level'), 10) - 1;
-  const first = Math.max(0, Math.min(all.length - MOST_COLUMNS, Number.isNaN(asked) ? front - 2 : asked));
+  const first = Math.max(0, Math.min(all.length - MOST_COLUMNS, Number.isNaN(asked) ? front - 10 : asked));
   const {columns, edges, height} = layOut(all.slice(first, first + MOST_COLUMNS));
   const xOf = (/** @type {{column: number}} */ {column}) => (column - first) * (BOX.width + BOX.gapX);
   const width = xOf({column: first + columns.length}) - BOX.gapX;
 
-  const scrolled = keep('scrolled', () => ({toFront: false}));
+  const scrolled = remake('scrolled', [first], () => ({toFront: false}));
   const drawn = (/** @type {Element} */ element) => {
     if (!scrolled.toFront) element.scrollLeft = xOf({column: front}) + BOX.width - element.clientWidth / 2;
     scrolled.toFront = true;
   };
   const stretch = (/** @type {string} */ words, /** @type {number} */ start) =>
-    h('a.button', {href: here({level: Math.max(0, start) + 1})}, words);
+    start > -MOST_COLUMNS && start < all.length && h('a.button', {href: here({level: Math.max(0, start) + 1})}, words);
   return [
     h('div.graph', {role: 'group', 'aria-label': 'The graph of the DAG', on: {keydown: arrowKeys}, drawn},
       h('div', {style: {width: `${width}px`, height: `${height}px`}},
@@ -122,21 +115,30 @@ function graph(all) {
   ];
 }
 
-/** @param {DagNode} node */
-function parentsInWords({parents}) {
-  return [text(parents.slice(0, 3).join(', ')), parents.length > 3 && ' and more'];
+/** @param {DagNode[]} nodes */
+function nodeTable(nodes) {
+  return table('Nodes', nodes, ({name}) => name, [
+    {title: 'Node', look: 'main', cell: (node) => (node.id
+      ? h('a.row-link', {href: addressOf(node)}, h('span.id', node.id), ' ', text(node.name))
+      : text(node.name))},
+    {title: 'State', cell: ({state, retry}) => [badge(state), retry > 0 && h('small', `retry ${retry}`)]},
+    nodes.some(({reason}) => reason) &&
+      {title: 'Reason', look: 'prose', cell: ({reason}) => text(capital(reason ?? ''))},
+    {title: 'After', look: 'prose optional', cell: ({parents}) =>
+      [text(parents.slice(0, 3).join(', ')), parents.length > 3 && ' and more']},
+  ]);
 }
 
 /** @param {Dag} dag */
 function nodesPanel(dag) {
   const group = columnsIn(dag).flat().find(({key}) => key === parameter('group'));
   const [state, search] = [parameter('state'), parameter('search').toLowerCase()];
-  const pool = group?.nodes ?? dag.items;
-  const matches = pool.filter((node) => (!state || node.state === state) && node.name.toLowerCase().includes(search));
+  const members = group?.nodes ?? dag.items;
+  const matches = members.filter((node) => (!state || node.state === state) && node.name.toLowerCase().includes(search));
   const start = Math.max(0, Number(parameter('cursor')) || 0);
   const items = matches.slice(start, start + ROWS_A_PAGE);
   const next = start + ROWS_A_PAGE < matches.length ? `?cursor=${start + ROWS_A_PAGE}` : null;
-  const counts = countsOf(pool);
+  const counts = countsOf(members);
   /** @type {import('./controls.js').Choices} */
   const states = statesIn(counts).map((each) => [each, [capital(each), ' ', h('span.muted', number(counts[each]))]]);
   const controls = [
@@ -145,14 +147,9 @@ function nodesPanel(dag) {
     searchBox('Find a node'),
   ];
 
-  return panel('Nodes', controls, items.length === 0 ? empty('No nodes match') : table('Nodes', items, ({name}) => name, [
-    {title: 'Node', look: 'main', cell: (node) =>
-      (node.id ? h('a.row-link', {href: addressOf(node)}, h('span.id', node.id), ' ', text(node.name)) : text(node.name))},
-    {title: 'State', cell: (node) => [badge(node.state), node.retry > 0 && h('small', `retry ${node.retry}`)]},
-    items.some(({reason}) => reason) &&
-      {title: 'Reason', look: 'prose', cell: ({reason}) => text(capital(reason ?? ''))},
-    {title: 'After', look: 'prose optional', cell: parentsInWords},
-  ]), pager({items, total: matches.length, next}, 'nodes'));
+  return panel('Nodes', controls,
+    items.length > 0 ? nodeTable(items) : empty('No nodes match'),
+    pager({items, total: matches.length, next}, 'nodes'));
 }
 
 /** @param {JobSet} set */

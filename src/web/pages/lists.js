@@ -15,13 +15,14 @@ export const nodeLink = (name) => h('a', {href: nodeAddress(name)}, text(name));
 /** @param {string} owner */
 export const ownerLink = (owner) => person(owner, withQuery('/queue', {user: owner}));
 
-/** @param {string} href @param {Work & {is_dag?: boolean, parent?: string | null}} work */
-function titleCell(href, {id, name, command, is_dag: isDag, parent}) {
+/** @param {string} href @param {Work & {is_dag?: boolean, interactive?: boolean, parent?: string | null}} work */
+function titleCell(href, {id, name, command, is_dag: isDag, interactive, parent}) {
   const brief = command.replace(/^\/\S*\//, ''); // The program's folder would push its arguments out of sight.
   return [
     h('a.row-link', {href, title: name || command},
       h('span.id', id), ' ', name ? text(name) : h('span.command', text(brief))),
     isDag && h('span.tag', 'DAG'),
+    interactive && h('span.tag', 'interactive'),
     parent && h('a.tag', {href: setAddress(parent)}, `in DAG ${parseInt(parent, 10)}`),
     name && !isDag && h('small.command', {title: command}, text(brief)),
   ];
@@ -58,8 +59,9 @@ export function queueTable(sets, {isSortable = false} = {}) {
     {title: 'Owner', sort: sort('owner'), cell: (set) => ownerLink(set.owner)},
     {title: 'State', cell: (set) => badge(set.state)},
     {title: 'Jobs', look: 'progress', sort: sort('-waiting'), cell: setProgress},
-    {title: 'Reason', look: 'prose', cell: ({reason, requests}) => reason && [
-      text(capital(reason)), requests && h('small', `Asks for ${resources(requests)}`)]},
+    {title: 'Reason', look: 'prose', cell: ({reason, requests, warning}) => [
+      reason && [text(capital(reason)), requests && h('small', `Asks for ${resources(requests)}`)],
+      warning && h('small.warn', text(capital(warning)))]},
     {title: 'Expected start', look: 'labelled', cell: expectedStart},
     {title: 'Submitted', look: 'number optional', cell: (set) => since(set.submitted_at)},
   ]);

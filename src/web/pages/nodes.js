@@ -14,6 +14,8 @@ import {amount, capital, counted, duration, moment, now, percent, resources, sen
 /** @typedef {import('./parts.js').Segment} Segment */
 /** @typedef {'cpus' | 'memory' | 'gpus'} Resource */
 
+const MOST_CARDS = 8;
+const MOST_OUTSIDERS = 3;
 const RESOURCES = {
   cpus: {title: 'Cores', inWords: amount},
   memory: {title: 'Memory', inWords: size},
@@ -68,14 +70,14 @@ function cardRow(card) {
   const isMeasured = load !== null && (booked > 0 || card.outsiders.length > 0);
   const figures = isMeasured ? [percent(load), h('span.muted', ` · ${size(used ?? 0)}`)]
     : h('span.muted', obstacle ?? (booked > 0 ? 'booked' : 'free'));
-  return [h('span', {title: card.model}, `GPU ${label}`), cardBar(card), h('span.ratio', figures)];
+  return [h('span.muted', {title: card.model}, `GPU ${label}`), cardBar(card), h('span.ratio', figures)];
 }
 
 /** @param {Outsider} outsider */
 function outsiderLine({owner, program, cpus, memory, cards, is_past_grace: isPastGrace}) {
-  const uses = [resources({cpus: Math.round(cpus * 10) / 10, memory}), cards.length > 0 && `GPU ${cards.join(', ')}`];
-  return h('li.outsider', {class: isPastGrace ? 'warn' : ''},
-    text(owner || 'Someone'), ' runs ', text(program || 'a process'), ' outside the queue', h('small', phrases(uses)));
+  const uses = cards.length > 0 ? `GPU ${cards.join(', ')}` : resources({cpus: Math.round(cpus * 10) / 10, memory});
+  return h('li', h('span', {class: isPastGrace ? 'warn' : ''}, text(owner || 'someone'), ': ', text(program)), ' ',
+    h('span.muted.unbroken', uses));
 }
 
 /** @param {PoolNode} node */
@@ -83,19 +85,22 @@ function nodeCard(node) {
   const row = (/** @type {Resource} */ resource) => {
     const {title, inWords} = RESOURCES[resource];
     const {booked, total} = node[resource];
-    return [h('span', title), bookings(node, resource),
-      h('span.ratio', inWords(booked), h('span.muted', ` / ${inWords(total)}`))];
+    return h('div.gauge', h('span.muted', title),
+      h('span.ratio', inWords(booked), h('span.muted', ` / ${inWords(total)}`)), bookings(node, resource));
   };
   return h('li.node', {key: node.name, class: node.takes_jobs ? '' : 'out'},
     h('header',
       h('h3', h('a.row-link', {href: nodeAddress(node.name)}, text(node.name))),
       node.state !== 'up' && badge(node.state),
       h('span.muted', node.jobs > 0 ? counted(node.jobs, 'job') : 'no jobs')),
-    h('div.gauges', row('cpus'), row('memory'), node.cards.length > 8 ? row('gpus') : node.cards.map(cardRow)),
-    h('ul.remarks',
-      node.reason && h('li.warn', text(capital(node.reason))),
-      node.outsiders.slice(0, 2).map(outsiderLine),
-      node.outsiders.length > 2 && h('li', `and ${node.outsiders.length - 2} more outside the queue`)));
+    row('cpus'),
+    row('memory'),
+    node.cards.length > MOST_CARDS ? row('gpus') : node.cards.length > 0 && h('div.cards', node.cards.map(cardRow)),
+    node.reason && h('p.remarks.warn', text(capital(node.reason))),
+    node.outsiders.length > 0 && h('ul.remarks',
+      h('li.outside', 'Outside the queue'),
+      node.outsiders.slice(0, MOST_OUTSIDERS).map(outsiderLine),
+      node.outsiders.length > MOST_OUTSIDERS && h('li.muted', `and ${node.outsiders.length - MOST_OUTSIDERS} more`)));
 }
 
 /** @param {PoolNode[]} nodes */

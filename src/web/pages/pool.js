@@ -15,7 +15,7 @@ const MOST_PEOPLE = 12;
 function jobTile({counts: {running, waiting, held}}) {
   const link = (/** @type {string} */ state, /** @type {number} */ count) =>
     h('a', {href: withQuery('/queue', {state})}, `${number(count)} ${state}`);
-  return tile('Jobs running', number(running), `of ${number(running + waiting + held)}`,
+  return tile('Jobs running', number(running), waiting + held > 0 && `of ${number(running + waiting + held)}`,
     progress({running, held, waiting}), h('small', link('waiting', waiting), held > 0 && [' · ', link('held', held)]));
 }
 
@@ -46,8 +46,8 @@ export function poolPage() {
   const waiting = watch('/sets', {state: 'kept_back', limit: 6});
   const runs = watch('/runs', {limit: 12});
   const {value} = watchPool();
-  const below = value && [counted(value.node_count, 'node'), counted(value.users.length, 'person', 'people'),
-    `${counted(value.set_count, 'set')} in the queue`].join(' · ');
+  const below = value && [counted(value.node_count, 'node'), value.users.length > 1 && `${value.users.length} people`,
+    `${value.set_count > 0 ? counted(value.set_count, 'set') : 'nothing'} in the queue`].filter(Boolean).join(' · ');
 
   return {title: 'Pool', content: [
     heading('The pool now', {below}),

@@ -2,52 +2,38 @@
 
 import {actionButtons} from './actions.js';
 import {parameter, setAddress} from './address.js';
-import {barPlot, figure} from './charts.js';
+import {figure, histogramPlot} from './charts.js';
 import {pager, tabs} from './controls.js';
 import {dagPanels} from './dag.js';
 import {h} from './dom.js';
 import {BYTES, NUMBER, dated, explanation, oneOf, stepsAbove, verbatim} from './job.js';
 import {expectedStart, jobTable, ownerLink} from './lists.js';
 import {watch} from './live.js';
-import {badge, colourOf, empty, facts, heading, loaded, pageAbout, panel, progress, statesIn, text, tint, toneOf, trail}
-  from './parts.js';
-import {capital, counted, duration, number, resources} from './words.js';
+import {
+  badge, colourOf, empty, facts, heading, loaded, notice, pageAbout, panel, phrases, progress, statesIn, text, tint,
+  toneOf, trail,
+} from './parts.js';
+import {capital, counted, duration, number, resources, sentence} from './words.js';
 
 /** @type {[keyof Report['resources'], string, import('./charts.js').Unit][]} */
 const MEASURES = [
-  ['time', 'Run time', {inWords: duration}],
+  ['time', 'Run time', {inWords: duration, kind: 'seconds'}],
   ['memory', 'Peak memory', BYTES],
   ['cpus', 'Cores kept busy', NUMBER],
   ['gpus', 'GPUs kept busy', NUMBER],
   ['gpu_memory', 'Peak GPU memory', BYTES],
 ];
 
-const MOST_BINS = 32;
-
-/**
- * Adds empty bins, down to nothing and up to the request, so that one sees how much of it is used.
- * @param {Bin[]} bins of one width @param {number} requested
- */
-function widened(bins, requested) {
-  const width = bins[0].to - bins[0].from;
-  const first = Math.round(bins[0].from / width);
-  const count = [Math.ceil(requested / width), 0].map((wanted) => Math.max(wanted, first + bins.length))
-    .find((each) => each <= MOST_BINS);
-  return count ? Array.from({length: count}, (_, index) =>
-    bins[index - first] ?? {from: index * width, to: (index + 1) * width, jobs: 0}) : bins;
-}
-
 /** @param {Report} report @param {string} owner */
 function histograms(report, owner) {
-  return h('div.plots.small', MEASURES.map(([member, title, {inWords}]) => {
+  return h('div.plots.small', MEASURES.map(([member, title, unit]) => {
+    const {inWords} = unit;
     const {used, requested, histogram} = report.resources[member];
     if (!used || histogram.length === 0) return null;
     const figures = [`median ${inWords(used.median)}`, `most ${inWords(used.most)}`,
-      requested && `asked ${inWords(requested.most)}`].filter(Boolean).join(' · ');
-    const bins = widened(histogram, requested?.most ?? 0);
-    const labels = bins.map(({from, to}) => `${inWords(from)}–${inWords(to)}`);
-    const series = [{label: 'Jobs', colour: colourOf(owner), values: bins.map(({jobs}) => jobs)}];
-    return figure(title, figures, barPlot(`${title}, by jobs: ${figures}`, labels, series));
+      requested && `asked ${inWords(requested.most)}`];
+    const summary = `${title}, by jobs: ${figures.filter(Boolean).join(', ')}`;
+    return figure(title, phrases(figures), histogramPlot(summary, histogram, requested?.most, colourOf(owner), unit));
   }));
 }
 
@@ -79,7 +65,7 @@ function jobsPanel({counts, job_count: total}, jobs) {
 
 /** @param {JobSet} set */
 function jobPanels(set) {
-  const query = {state: parameter('state'), cursor: parameter('cursor'), limit: 12};
+  const query = {state: parameter('state'), cursor: parameter('cursor'), limit: 15};
   const jobs = watch(`${setAddress(set.set)}/jobs`, query);
   /** @type {Job[]} */
   const listed = jobs.value?.items ?? [];
@@ -102,6 +88,7 @@ export function setPage(id) {
         below: [ownerLink(set.owner), !(set.is_dag && set.finished_at) && h('span', done)],
         actions: actionButtons('set', set.set, set.owner, counts),
       }),
+      set.warning && notice('warn', text(sentence(set.warning))),
       counts.waiting + counts.held > 0 && explanation(setAddress(set.set)),
       set.is_dag ? dagPanels(set) : jobPanels(set),
       panel('Request', null, facts([

@@ -1,6 +1,6 @@
 // Runs over time, in a lane for each node's cores and one for each of its cards.
 
-import {jobAddress, nodeAddress, parameter, setAddress} from './address.js';
+import {jobAddress, nodeAddress, parameter, remake, setAddress} from './address.js';
 import {filtered, menu, pager, tabs, userMenu} from './controls.js';
 import {h} from './dom.js';
 import {arrowKeys} from './keys.js';
@@ -46,10 +46,13 @@ function stack(stays, capacity, sizeOf) {
   return pieces;
 }
 
+/** @param {Span} span */
+const title = ({id, set, runs, name}) => (runs > 1 ? `${set} ${name ?? ''} ×${number(runs)}` : `${id} ${name ?? ''}`);
+
 /** @param {Stay} stay */
 function describe({span, from, to}) {
   return [
-    `${span.runs > 1 ? `${number(span.runs)} jobs of set ${span.set}` : `Job ${span.id}`} ${visible(span.name ?? '')}`,
+    visible(title(span)),
     `${visible(span.owner)} · ${resources(span)}`,
     `${when(from)} to ${span.ended_at ? when(to) : 'now'} · ${duration(to - from)} · ${span.state}`,
   ].join('\n');
@@ -84,7 +87,7 @@ function lane(label, pieces, capacity, height, period) {
             ...tint(colourOf(span.owner)),
             right: share(1 - place(to)), width: share(width), bottom: share(offset / top), height: share(size / top),
           },
-        }, width * innerWidth > 64 && (height * size) / top >= 15 && text(span.name ?? span.id));
+        }, width * innerWidth > 64 && (height * size) / top >= 15 && text(title(span)));
       })));
 }
 
@@ -114,7 +117,7 @@ function periodOf({from, until, items}) {
 }
 
 /** @param {Timeline} timeline @param {PoolNode[]} nodes */
-function chart(timeline, nodes) {
+function drawChart(timeline, nodes) {
   if (timeline.items.length === 0) return empty('No job ran in this period');
   const period = periodOf(timeline);
   /** @type {Map<string, Stay[]>} */
@@ -139,6 +142,12 @@ function chart(timeline, nodes) {
       timeline.complete_since &&
         h('span.muted', `Runs that ended before ${when(moment(timeline.complete_since))} may be missing.`)),
   ];
+}
+
+/** @param {Timeline} timeline @param {PoolNode[]} nodes */
+function chart(timeline, nodes) {
+  const inputs = [timeline, nodes.map(({name}) => name).join(), location.search, innerWidth];
+  return remake('timeline', inputs, () => drawChart(timeline, nodes));
 }
 
 const periodTabs = () => tabs('Period', 'since',

@@ -16,8 +16,8 @@ export function amount(value) {
 /** @param {number} part from 0 to 1 */
 export const percent = (part) => `${Math.round(100 * part)}%`;
 
-/** @param {number} count @param {string} noun @param {string} [plural] */
-export const counted = (count, noun, plural = `${noun}s`) => `${amount(count)} ${count === 1 ? noun : plural}`;
+/** @param {number} count @param {string} noun */
+export const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 /**
  * 512M, 7.1G.
