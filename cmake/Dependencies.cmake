@@ -12,18 +12,18 @@ function(roost_find name header file)
   endif()
   add_library(lib::${name} INTERFACE IMPORTED)
   target_include_directories(lib::${name} INTERFACE ${${name}_INCLUDE})
-  set_property(GLOBAL APPEND PROPERTY ROOST_LIBRARY_HEADERS ${${name}_INCLUDE}/${header})
+  if(NOT NO_NOTICE IN_LIST ARGN)
+    set_property(GLOBAL APPEND PROPERTY ROOST_LIBRARY_HEADERS ${${name}_INCLUDE}/${header})
+  endif()
   if(file)
     string(REGEX REPLACE "\\.so$" .a archive ${${name}_LIBRARY})
     target_link_libraries(lib::${name} INTERFACE $<IF:${ROOST_IS_PORTABLE},${archive},${${name}_LIBRARY}>)
   endif()
 endfunction()
 
-# Boost's licence asks for no notice with a program, and Debian's file of them has 2 MB.
-roost_find(beast boost/beast/http/parser.hpp "")
-set_property(GLOBAL PROPERTY ROOST_LIBRARY_HEADERS)
-
 roost_find(asio asio.hpp "")
+# Boost's licence asks for no notice with a program, and Debian's file of them has 2 MB.
+roost_find(beast boost/beast/http/parser.hpp "" NO_NOTICE)
 roost_find(cares ares.h cares)
 roost_find(crypto openssl/crypto.h crypto)
 roost_find(fmt fmt/core.h "")
