@@ -121,6 +121,27 @@ def test_output_and_actions_need_the_token_which_no_link_carries(pool, page):
         page.find("[aria-label=Output]", "Output is private")
 
 
+def test_output_is_followed_until_the_reader_scrolls_away(pool, page):
+    pool.submit_script("seq 200; await a; echo first; await b; echo second", "output = out\nqueue")
+
+    def distance_from_end():
+        return page.run("const [e] = arguments; return e.scrollHeight - e.clientHeight - e.scrollTop", output)
+
+    with Dashboard(pool) as web:
+        page.open(f"http://{web.authority}/sets/1?token={web.token}")
+        output = page.find(".output", "200")
+        pool.write("a", "")
+        page.find(".output", "first")
+        assert distance_from_end() < 1
+        page.run("arguments[0].scrollTop = 100", output)
+        page.find("button", "Go to the end")
+        pool.write("b", "")
+        page.find(".output", "second")
+        assert output.get_property("scrollTop") == 100
+        page.click("button", "Go to the end")
+        until(lambda: distance_from_end() < 1)
+
+
 def test_the_queue_is_live_and_works_by_keyboard_with_its_filters_in_the_address(pool, page):
     def hold(name):
         pool.run("roost", "run", "--hold", "--name", name, "--", "true")

@@ -8,14 +8,15 @@ import {number, visible} from './words.js';
 /** @typedef {import('./dom.js').Child} Child */
 /** @typedef {[value: string, label: Child][]} Choices */
 
-const NOT_FILTERS = ['job', 'stream', 'attempt'];
+/** @type {Record<string, import('./api.js').Parameters | undefined>} What a parameter outdates, if not the page. */
+const OUTDATES = {job: {attempt: null}, attempt: {}, stream: {}};
 
 /**
  * Another filter makes another list, which begins at its first page.
  * @param {string} name @param {string} value
  */
 export function filtered(name, value) {
-  return here({[name]: value, cursor: NOT_FILTERS.includes(name) ? parameter('cursor') : null});
+  return here({...(OUTDATES[name] ?? {cursor: null}), [name]: value});
 }
 
 /**

@@ -9,7 +9,7 @@ import {arrowKeys} from './keys.js';
 import {BOX, columnsOf, layOut} from './layout.js';
 import {isOwn, watch} from './live.js';
 import {badge, countsInWords, empty, loaded, panel, progress, statesIn, text, tint, toneOf} from './parts.js';
-import {capital, counted, number, visible} from './words.js';
+import {capital, counted, isLongAgo, number, visible} from './words.js';
 
 /** @typedef {import('./layout.js').Box} Box */
 
@@ -134,7 +134,8 @@ function nodesPanel(dag) {
   const group = columnsIn(dag).flat().find(({key}) => key === parameter('group'));
   const [state, search] = [parameter('state'), parameter('search').toLowerCase()];
   const members = group?.nodes ?? dag.items;
-  const matches = members.filter((node) => (!state || node.state === state) && node.name.toLowerCase().includes(search));
+  const matches = members.filter((node) => !state || node.state === state)
+    .filter(({name}) => name.toLowerCase().includes(search));
   const start = Math.max(0, Number(parameter('cursor')) || 0);
   const items = matches.slice(start, start + ROWS_A_PAGE);
   const next = start + ROWS_A_PAGE < matches.length ? `?cursor=${start + ROWS_A_PAGE}` : null;
@@ -155,7 +156,7 @@ function nodesPanel(dag) {
 /** @param {JobSet} set */
 export function dagPanels({set, owner, total, finished_at: finished}) {
   /** @type {import('./live.js').Source<Dag>} */
-  const source = watch(`${setAddress(set)}/dag`, {limit: MOST_NODES}, finished ? 20 : total > 1000 ? 8 : 2);
+  const source = watch(`${setAddress(set)}/dag`, {limit: MOST_NODES}, isLongAgo(finished) ? 20 : total > 1000 ? 8 : 2);
   const dag = source.value;
   const submitted = (dag?.items ?? []).filter(({id, is_dag: isDag}) => id && !isDag).slice(-MOST_CHOICES);
   const legend = dag && h('div.legend', statesIn(dag.counts).map((state) =>

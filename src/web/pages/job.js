@@ -10,7 +10,8 @@ import {nodeLink, outcome, ownerLink} from './lists.js';
 import {follow, isOwn, redraw, watch} from './live.js';
 import {outputPanel} from './output.js';
 import {badge, colourOf, empty, facts, heading, loaded, notice, pageAbout, panel, since, text, trail} from './parts.js';
-import {amount, capital, counted, duration, fullTime, moment, resources, sentence, size, visible} from './words.js';
+import {amount, capital, counted, duration, fullTime, isLongAgo, moment, resources, sentence, size, visible}
+  from './words.js';
 
 /** @typedef {import('./charts.js').Unit} Unit */
 /** @typedef {import('./dom.js').Child} Child */
@@ -78,8 +79,9 @@ function tracePlots({owner, booked, slots}, trace) {
 /** @param {Job} job @param {Child} [jobChooser] */
 function tracePanel(job, jobChooser) {
   if (job.starts === 0) return null;
+  const attempt = parameter('attempt');
   /** @type {import('./live.js').Source<Trace>} */
-  const source = watch(`/jobs/${job.id}/trace`, {attempt: parameter('attempt')}, job.finished_at ? 10 : 4);
+  const source = watch(`/jobs/${job.id}/trace`, {attempt}, isLongAgo(job.finished_at) ? 20 : 4);
   const attempts = source.value?.attempts ?? [];
   const chooser = attempts.length > 1 &&
     menu('Run', 'attempt', attempts.map((each) => [String(each), `Run ${each}`]), String(source.value?.attempt));

@@ -7,7 +7,7 @@ import {tabs} from './controls.js';
 import {h} from './dom.js';
 import {follow, isOwn, redraw} from './live.js';
 import {empty, loaded, panel} from './parts.js';
-import {size, visible} from './words.js';
+import {isLongAgo, size, visible} from './words.js';
 
 const FIRST_BYTES = 1 << 16;
 const MOST_BYTES = 1 << 20;
@@ -97,7 +97,7 @@ export function outputPanel({id, owner, starts, finished_at: finished}, chooser)
   const reader = keep(`reader ${id} ${stream}`, () => ({isAtEnd: true, firstBytes: FIRST_BYTES}));
   /** @type {import('./live.js').Source<Tail | null>} */
   const source = follow(`output ${id} ${stream}`, `${reader.firstBytes} ${starts}`,
-    (tail) => readOn(id, stream, reader.firstBytes, tail), finished ? 10 : 2);
+    (tail) => readOn(id, stream, reader.firstBytes, tail), isLongAgo(finished) ? 20 : 2);
   const streams = tabs('Stream', 'stream', [['', 'stdout'], ['stderr', 'stderr']]);
 
   return panel('Output', [chooser, streams],

@@ -13,7 +13,7 @@ import {
   badge, colourOf, empty, facts, heading, loaded, notice, pageAbout, panel, phrases, progress, statesIn, text, tint,
   toneOf, trail,
 } from './parts.js';
-import {capital, counted, duration, number, resources, sentence} from './words.js';
+import {capital, counted, duration, isLongAgo, number, resources, sentence} from './words.js';
 
 /** @type {[keyof Report['resources'], string, import('./charts.js').Unit][]} */
 const MEASURES = [
@@ -43,7 +43,7 @@ function histograms(report, owner) {
  */
 function reportPanel({set, owner, counts, finished_at: finished}) {
   if (counts.running + counts.succeeded + counts.failed === 0) return null;
-  const source = watch(`${setAddress(set)}/report`, {}, finished ? 60 : 10);
+  const source = watch(`${setAddress(set)}/report`, {}, isLongAgo(finished) ? 60 : 10);
   return panel('What its jobs used', null, loaded(source, (/** @type {Report} */ report) => [
     histograms(report, owner),
     h('footer', report.notes.map((note) => h('p', text(note))),

@@ -74,6 +74,7 @@ function lane(label, pieces, capacity, height, period) {
       pieces.map(({stay, offset, size, isFirst}, index) => {
         const {span, from, to} = stay;
         const width = place(to) - place(from);
+        const hasRoom = width * innerWidth > 64 && (height * size) / top >= 15;
         const words = describe(stay);
         return h('a.span', {
           key: `${span.id} ${from} ${isFirst || offset}`,
@@ -87,7 +88,7 @@ function lane(label, pieces, capacity, height, period) {
             ...tint(colourOf(span.owner)),
             right: share(1 - place(to)), width: share(width), bottom: share(offset / top), height: share(size / top),
           },
-        }, width * innerWidth > 64 && (height * size) / top >= 15 && text(title(span)));
+        }, hasRoom && span.state !== 'failed' && text(title(span)));
       })));
 }
 

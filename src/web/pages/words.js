@@ -96,6 +96,12 @@ export function when(time) {
 /** @param {number} time */
 export const ago = (time) => (now() - time < 5 ? 'just now' : `${roughly(now() - time)} ago`);
 
+/**
+ * What has finished is asked for seldom, but only once its last news has come.
+ * @param {string | null} finished
+ */
+export const isLongAgo = (finished) => finished !== null && now() - moment(finished) > 30;
+
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
