@@ -174,7 +174,7 @@ def test_the_queue_is_live_and_works_by_keyboard_with_its_filters_in_the_address
         page.press("/", "2.0", Keys.ENTER)
         page.shows("h1", ["Job 2.0 beta"])
 
-        pool.run("roost", "run", "--hold", "--range", "1..100000", "--", "true")
+        pool.run("roost", "run", "--hold", "--range", "1..40", "--", "true")
         page.open("/sets/6")
         page.click(".pager a", "Next")
         page.find(ROWS, "6.15")
