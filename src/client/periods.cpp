@@ -110,6 +110,9 @@ std::optional<Time> parse_date(std::string_view text) {
   const int second = take_field(text, ":", 2).value_or(0);
   if (!day || !hour || !minute || *hour > 23 || *minute > 59 || second > 59) return std::nullopt;
   local += chrono::hours{*hour} + chrono::minutes{*minute} + chrono::seconds{second};
+  // Python and JavaScript write a fraction of a second.
+  if (take_field(text, ".", 1))
+    text.remove_prefix(std::min(text.find_first_not_of("0123456789"), text.size()));
   if (text.empty()) return showings_of(local).first;
   const std::optional<Duration> offset = parse_offset(text);
   return offset ? std::optional{Time{local.time_since_epoch() - *offset}} : std::nullopt;

@@ -7,6 +7,7 @@
 #include "cli/wording.h"
 #include "client/usage.h"
 #include "model/version.h"
+#include "protocol/ledger.h"
 #include "protocol/phases.h"
 #include "term/width.h"
 #include "web/routes.h"
@@ -103,7 +104,7 @@ void add_ledger(Exposition& metrics, const client::Usage& usage) {
   };
   static constexpr Counter counters[] = {
       {Sums::JOBS, "user_started_jobs_total", "Jobs that have started."},
-      {Sums::WAIT_SECONDS, "user_wait_seconds_total", "Time that those jobs waited."},
+      {Sums::WAIT_SECONDS, "user_wait_seconds_total", "Time that jobs waited before they started."},
       {Sums::CORE_SECONDS, "user_booked_cpu_seconds_total", "Time of cores that jobs have booked."},
       {Sums::USED_CORE_SECONDS, "user_used_cpu_seconds_total", "Time of cores that jobs have used."},
       {Sums::GPU_SECONDS, "user_booked_gpu_seconds_total", "Time of GPUs that jobs have booked."},
@@ -115,7 +116,7 @@ void add_ledger(Exposition& metrics, const client::Usage& usage) {
   for (const client::Usage::Row& row : usage.rows) {
     for (const auto& [column, name, help] : counters) {
       double& value = highest[{row.user, column}];
-      if (column < row.sums.columns_size()) value = std::max(value, row.sums.columns(column));
+      value = std::max(value, protocol::amount_in(row.sums, column));
       metrics.add(name, label("user", row.user), value, help);
     }
   }
@@ -123,7 +124,7 @@ void add_ledger(Exposition& metrics, const client::Usage& usage) {
 
 void add_pool(Exposition& metrics, Sources& sources) {
   const overview::Snapshot& pool = sources.snapshot();
-  add_ledger(metrics, client::usage_of(sources.pool(), {}, pool.at));
+  add_ledger(metrics, client::usage_of(sources.pool(), {.since = Time{}}, pool.at));
   add_counts(metrics, "jobs", "", pool.counts);
   metrics.add("sets", "", pool.sets, "Sets in the queue.");
   for (const overview::Node& node : pool.nodes) add_node(metrics, node);

@@ -27,7 +27,8 @@ client::Usage usage_asked(const Call& call, client::Pool& pool) try {
   const Time now = cli::Jobs{pool}.now();
   const std::string by = call.text("by"), user = call.text("user");
   client::UsageQuery query{client::every_named(by), call.time("since", now), call.time("until", now)};
-  if (!by.empty() && !query.by) throw call.bad("by", "one of hour, day, week, month, year");
+  if (!by.empty() && by != "user" && !query.by)
+    throw call.bad("by", "one of hour, day, week, month, year, user");
   if (!user.empty()) query.users.push_back(user);
   return client::usage_of(pool, query, now);
 } catch (const std::invalid_argument& error) {

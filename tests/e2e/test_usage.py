@@ -74,6 +74,19 @@ def test_runs_count_while_live_and_once_after_a_crash_and_outlast_the_history(po
     assert usage(pool, "--until", "yesterday") == []
 
 
+def test_the_whole_ledger_is_in_a_backup_and_in_the_metrics(pool):
+    make_up_past(pool, [b"ada"], "2020-03-01", "2020-03-02")
+    pool.run("roost", "run", "--wait", "true")
+    pool.run("roost", "backup", "pool.bak")
+    pool.run("roost", "run", "--wait", "true")
+    pool.run("roost", "restore", "pool.bak")
+    rows = usage(pool, "--since", "2020", "--by", "year")
+    assert (rows[0]["core_hours"], [row["jobs"] for row in rows]) == (24, [0, 1])
+    with Dashboard(pool) as web:
+        assert web.metrics()['roost_user_booked_cpu_seconds_total{user="ada"}'] == 24 * 3600
+        assert web.items("/usage?by=user&since=2020&user=ada")[0]["core_hours"] == 24
+
+
 def test_a_share_of_a_card_counts_as_that_share(pool):
     Cards(pool).add(memory=16384, reserved=0)
     pool.submit_script("./on-card $$ 1000 10; await go", "request_gpu_memory = 4G\nqueue")
@@ -140,7 +153,7 @@ def test_periods_follow_the_local_calendar(pool):
     assert hours("Asia/Kolkata", "year", "1900", "2100") == {"2025": 8754.5, "2026": 5.5}
     assert hours("UTC", "week", "2025-12-20", "2026-02") == {"2025-W51": 48, "2025-W52": 168, "2026-W01": 72}
     assert hours("America/New_York", "month", "2025-02", "2025-04") == {"2025-02": 672, "2025-03": 743}
-    (row,) = usage(pool, "--since", "2025-06-01T12:00:00+05:30", "--until", "2025-06-01T12:00:00Z")
+    (row,) = usage(pool, "--since", "2025-06-01T12:00:00.123456+05:30", "--until", "2025-06-01T12:00:00Z")
     assert (row["from"], row["until"]) == ("2025-06-01T06:30:00Z", "2025-06-01T12:00:00Z")
     assert len(usage(pool, "--by", "month", "--until", "2026")) == 12
 
