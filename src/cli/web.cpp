@@ -5,7 +5,7 @@ namespace roost::cli {
 namespace {
 
 constexpr Flag flags[] = {
-    {"port", "N", "Listen on this port, and not on 8642; 0 takes any free one", 'p'},
+    {"port", "N", "Listen on this port, and not on the first free one from 8642; 0 takes any", 'p'},
     {"listen", "ADDRESS", "Listen there, and not on 127.0.0.1; 0.0.0.0 is every interface", 0,
      "host bind ip address interface"},
     {"allow-host", "NAME", "Also answer to this name, such as a proxy's. May be repeated", 0,
@@ -15,7 +15,7 @@ constexpr Flag flags[] = {
 
 constexpr Example examples[] = {
     {"roost web", "Print an address, and serve until Ctrl-C"},
-    {"roost web --port 0", "On a machine where somebody else has the usual port"},
+    {"roost web --port 9642", "Always on the same port, for Prometheus or a tunnel"},
     {"roost web --allow-host roost.example.org", "Behind a proxy of that name"},
 };
 

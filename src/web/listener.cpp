@@ -22,7 +22,7 @@ std::runtime_error failure(const config::Address& address, std::string_view why)
 
 }  // namespace
 
-os::File listen_on(const config::Address& address) {
+os::File listen_on(const config::Address& address, int spare_ports) {
   const bool is_ipv6 = address.host.starts_with('[');
   const std::string host = is_ipv6 ? address.host.substr(1, address.host.size() - 2) : address.host;
   const addrinfo wanted{.ai_family = is_ipv6 ? AF_INET6 : AF_INET, .ai_socktype = SOCK_STREAM};
@@ -38,6 +38,8 @@ os::File listen_on(const config::Address& address) {
       ::setsockopt(socket.fd(), SOL_SOCKET, SO_REUSEADDR, &reuses_address, sizeof reuses_address) == 0 &&
       ::bind(socket.fd(), found->ai_addr, found->ai_addrlen) == 0 && ::listen(socket.fd(), SOMAXCONN) == 0)
     return socket;
+  if (errno == EADDRINUSE && spare_ports > 0)
+    return listen_on({address.host, static_cast<std::uint16_t>(address.port + 1)}, spare_ports - 1);
   if (errno == EADDRINUSE)
     throw failure(address, "the port is in use. Give another with --port N; --port 0 takes any free one.");
   throw failure(address,

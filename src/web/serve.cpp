@@ -20,9 +20,17 @@ namespace roost::web {
 namespace {
 
 constexpr std::uint16_t usual_port = 8642;
+/// Each user of a machine needs a server of their own, since a token reaches only its starter's jobs.
+constexpr int spare_ports = 99;
 
-config::Address wanted_address(const cli::Arguments& arguments) {
+struct Wanted {
   config::Address address{"127.0.0.1", usual_port};
+  bool names_port = false;
+};
+
+Wanted wanted_address(const cli::Arguments& arguments) {
+  Wanted wanted{.names_port = arguments.has("port")};
+  config::Address& address = wanted.address;
   if (const auto typed = arguments.value("listen")) {
     const bool is_bare_ipv6 = !typed->starts_with('[') && std::ranges::count(*typed, ':') > 1;
     const std::string authority = is_bare_ipv6 ? fmt::format("[{}]", *typed) : std::string{*typed};
@@ -32,6 +40,7 @@ config::Address wanted_address(const cli::Arguments& arguments) {
     if (address.host.size() < authority.size()) {
       if (arguments.has("port")) throw arguments.misuse("give the port either with --port or in --listen");
       address.port = config::parse_address(authority).port;
+      wanted.names_port = true;
     }
   }
   if (const auto typed = arguments.value("port")) {
@@ -39,7 +48,7 @@ config::Address wanted_address(const cli::Arguments& arguments) {
     if (!port) throw cli::bad_value("port", *typed, "a number from 0 to 65535");
     address.port = *port;
   }
-  return address;
+  return wanted;
 }
 
 std::vector<std::string> proxies_of(const cli::Arguments& arguments) {
@@ -79,13 +88,15 @@ void announce(const cli::Arguments& arguments, const config::Address& shown, boo
 
 int serve(const cli::Arguments& arguments) {
   os::fill_standard_descriptors();
-  const config::Address wanted = wanted_address(arguments);
+  const auto [wanted, names_port] = wanted_address(arguments);
   std::vector<std::string> proxies = proxies_of(arguments);
-  os::File listener = listen_on(wanted);
+  os::File listener = listen_on(wanted, names_port ? 0 : spare_ports);
   const Home home = Home::locate();
   start_pool(home);
 
   config::Address shown = local_address(listener.fd());
+  if (!names_port && shown.port != usual_port)
+    cli::note(fmt::format("port {} is in use, so this one has {}.", usual_port, shown.port));
   std::vector<std::string> own_names{wanted.host};
   const bool is_exposed = !is_loopback_host(shown.host);
   if (is_exposed) {

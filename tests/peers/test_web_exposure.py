@@ -20,15 +20,18 @@ def test_it_listens_on_loopback_unless_told_otherwise(sandbox):  # noqa: F811
     sandbox.run("ip", "address", "add", OWN_ADDRESS, "dev", "lo")
     with Dashboard(sandbox, port=None) as web:
         assert listeners(sandbox) == ["127.0.0.1:8642"] and web.call("/").status == 200
-    assert web.errors == ""
+        with Dashboard(sandbox, port=None) as second:
+            assert second.port == 8643 and second.call("/").status == 200
+    assert web.errors == "" and "8642 is in use" in second.errors
 
-    with Dashboard(sandbox, "--listen", "0.0.0.0", port=None) as web:
-        assert listeners(sandbox) == ["0.0.0.0:8642"]
-        name = sandbox.run("uname", "-n").stdout.strip()
-        statuses = [web.call("/", headers={"Host": host}, through=OWN_ADDRESS).status
-                    for host in (f"{OWN_ADDRESS}:8642", name, "192.0.2.8", "evil.example")]
-        assert statuses == [200, 200, 403, 403]
-    assert "nothing is encrypted" in web.errors
+    name = sandbox.run("uname", "-n").stdout.strip()
+    for address, listed in {"0.0.0.0": "0.0.0.0:8642", "::": "*:8642"}.items():
+        with Dashboard(sandbox, "--listen", address, port=None) as web:
+            assert listeners(sandbox) == [listed]
+            statuses = [web.call("/", headers={"Host": host}, through=OWN_ADDRESS).status
+                        for host in (f"{OWN_ADDRESS}:8642", name, "192.0.2.8", "evil.example")]
+            assert statuses == [200, 200, 403, 403]
+        assert "nothing is encrypted" in web.errors
     assert "no address of this" in sandbox.run("roost", "web", "--listen", "192.0.2.8", status=1).stderr
 
 
