@@ -20,9 +20,8 @@ SetId Call::set() const {
   throw Refusal{Status::not_found, fmt::format("{} is no set's id, such as 12", cli::quote(subject))};
 }
 
-JobId Call::job() const {
-  const auto pattern = parse_job_pattern(subject);
-  if (pattern && pattern->proc) return {pattern->set, *pattern->proc};
+JobPattern Call::jobs() const {
+  if (const auto pattern = parse_job_pattern(subject)) return *pattern;
   throw Refusal{Status::not_found, fmt::format("{} is no job's id, such as 12.3", cli::quote(subject))};
 }
 
@@ -56,7 +55,10 @@ std::optional<Time> Call::time(std::string_view name, Time now) const {
 }
 
 std::uint32_t Call::limit(PageSize size) const {
-  return static_cast<std::uint32_t>(number("limit", 1, size.most).value_or(size.usual));
+  const std::string typed = text("limit");
+  const auto wanted = typed.empty() ? size.usual : text::to_number<std::uint64_t>(typed).value_or(0);
+  if (wanted == 0) throw bad("limit", "a whole number from 1");
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(wanted, size.most));
 }
 
 std::uint32_t Call::position() const {

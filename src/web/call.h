@@ -32,7 +32,8 @@ struct Call {
   bool has_token = false;
 
   SetId set() const;
-  JobId job() const;
+  /// "12.3", or "12".
+  JobPattern jobs() const;
 
   /// Empty if it is absent.
   std::string text(std::string_view name) const;
@@ -42,6 +43,7 @@ struct Call {
   /// A time, or a while before `now`.
   std::optional<Time> time(std::string_view name, Time now) const;
 
+  /// One that is too large gets the most.
   std::uint32_t limit(PageSize size = short_pages) const;
   /// For lists whose cursor is a number. 0 if there is none.
   std::uint32_t position() const;

@@ -215,10 +215,14 @@ cli::Selection whole_set(const Call& call, client::Pool& pool) {
 }  // namespace
 
 JobId existing_job(const Call& call, client::Pool& pool) {
-  const JobId id = call.job();
-  const cli::Selection found = cli::Selection::known(pool, {id.set});
-  if (id.proc >= found.job_count())
-    throw overview::NoSuchJob{fmt::format("there is no job {}", to_string(id))};
+  const JobPattern named = call.jobs();
+  const JobId id{named.set, named.proc.value_or(0)};
+  const std::uint32_t count = overview::find_set(pool, id.set).job_count();
+  if (id.proc >= count) throw overview::NoSuchJob{fmt::format("there is no job {}", to_string(id))};
+  if (!named.proc && count > 1) {
+    throw overview::NoSuchJob{fmt::format(
+        "{0} is a set of {1} jobs: name one, such as {0}.0, or see /api/v1/sets/{0}", id.set, count)};
+  }
   return id;
 }
 

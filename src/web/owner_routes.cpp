@@ -34,9 +34,9 @@ Response get_output(const Call& call, Sources& sources) {
   const std::size_t stream = call.choice("stream", streams).value_or(0);
   const auto offset = call.number("offset", 0, std::numeric_limits<std::int64_t>::max());
   const auto limit = call.number("limit", longest_character, overview::OwnJobs::most_output);
-  const overview::Output output =
-      sources.own_jobs().output(call.job(), stream == 0 ? protocol::Stream::output : protocol::Stream::error,
-                                offset, limit.value_or(64 << 10));
+  const JobId id = existing_job(call, sources.pool());
+  const overview::Output output = sources.own_jobs().output(
+      id, stream == 0 ? protocol::Stream::output : protocol::Stream::error, offset, limit.value_or(64 << 10));
   if (!output.trouble.empty()) throw Refusal{Status::unavailable, output.trouble};
 
   std::string_view bytes = output.bytes;
@@ -44,7 +44,7 @@ Response get_output(const Call& call, Sources& sources) {
   bytes.remove_prefix(skipped);
   if (output.is_live || output.offset + output.bytes.size() < output.size)
     bytes.remove_suffix(broken_end(bytes));
-  return Response::json(Json::object({{"id", to_string(call.job())},
+  return Response::json(Json::object({{"id", to_string(id)},
                                       {"stream", streams[stream]},
                                       {"offset", output.offset + skipped},
                                       {"next_offset", output.offset + skipped + bytes.size()},
@@ -54,20 +54,19 @@ Response get_output(const Call& call, Sources& sources) {
 }
 
 Response get_environment(const Call& call, Sources& sources) {
+  const JobId id = existing_job(call, sources.pool());
   Json::Members variables;
-  for (const std::string& entry : sources.own_jobs().environment(call.job())) {
+  for (const std::string& entry : sources.own_jobs().environment(id)) {
     const std::size_t sign = entry.find('=');
     variables.emplace_back(entry.substr(0, sign), sign == std::string::npos ? "" : entry.substr(sign + 1));
   }
-  return Response::json(
-      Json::object({{"id", to_string(call.job())}, {"environment", Json::object(variables)}}));
+  return Response::json(Json::object({{"id", to_string(id)}, {"environment", Json::object(variables)}}));
 }
 
 Response act_on(const Call& call, Sources& sources, overview::Action action, bool is_set) {
   // "12.0" is a set's id only if it has one job, and must never stand for more.
-  const JobPattern jobs = is_set && call.subject.find('.') == std::string::npos
-                              ? JobPattern{call.set()}
-                              : JobPattern{call.job().set, call.job().proc};
+  JobPattern jobs = call.jobs();
+  if (!is_set) jobs.proc = existing_job(call, sources.pool()).proc;
   const overview::Acted acted = sources.own_jobs().act(action, jobs, "roost web", call.text("reason"));
   return Response::json(Json::object({{"changed", acted.changed}, {"message", acted.message}}));
 }

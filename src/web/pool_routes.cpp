@@ -215,7 +215,16 @@ Response list_runs(const Call& call, Sources& sources) {
            (!set || job.id.set == *set) &&
            any_has({to_string(job.id), job.owner, job.name, job.command}, part);
   });
-  return call.page_of(jobs.size(), [&](std::size_t at) { return run_json(*jobs[at]); });
+  // By id, and not by position, since runs come and go between pages.
+  const std::string cursor = call.text("cursor");
+  const auto first = cursor.empty() ? JobPattern{} : parse_job_pattern(cursor);
+  if (!first) throw call.bad("cursor", "what `next` gives");
+  auto job =
+      std::ranges::lower_bound(jobs, JobId{first->set, first->proc.value_or(0)}, {}, &overview::Job::id);
+  std::vector<Json> items;
+  for (const std::uint32_t limit = call.limit(); job != jobs.end() && items.size() < limit; ++job)
+    items.push_back(run_json(**job));
+  return call.page(items, jobs.size(), job == jobs.end() ? "" : to_string((*job)->id));
 }
 
 Response get_timeline(const Call& call, Sources& sources) {

@@ -66,7 +66,7 @@ Answer get_metrics;
 Json::Members amounts_json(const overview::Amounts& amounts);
 /// "12.0", or null for 0.
 Json first_job_json(SetId set);
-/// Throws overview::NoSuchJob.
+/// A set's id will do if it has one job. Throws overview::NoSuchJob.
 JobId existing_job(const Call& call, client::Pool& pool);
 
 }  // namespace roost::web

@@ -102,6 +102,8 @@ class Server::Connection : public std::enable_shared_from_this<Connection> {
       server_.handler_(*request, reply);
     } catch (const Refusal& refusal) {
       reply(Response::error(refusal.status, refusal.what()));
+    } catch (const std::exception& error) {
+      reply(Response::error(Status::fault, error.what()));
     }
   }
 

@@ -17,7 +17,7 @@ using Reply = std::function<void(const Response&)>;
 /// only for a while; when there are too many, the one that has kept us waiting longest goes.
 class Server {
  public:
-  /// It must not block. A Refusal that it throws is the reply.
+  /// It must not block. What it throws is the reply.
   using Handler = std::function<void(const Request&, const Reply&)>;
 
   Server(Loop& loop, os::File listener, Handler handler);

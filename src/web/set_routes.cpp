@@ -1,5 +1,6 @@
 // Sets, and the graphs of DAGs.
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <map>
 #include <set>
@@ -20,6 +21,7 @@ namespace roost::web {
 namespace {
 
 using overview::SetQuery;
+using Sets = overview::Page<overview::Set>;
 
 Json::Members members_of(const overview::Set& set) {
   return {{"id", set.label},
@@ -46,12 +48,58 @@ Json::Members members_of(const overview::Set& set) {
           {"finished_at", time_json(set.finished_at)}};
 }
 
-Response page_of_sets(const Call& call, const overview::Page<overview::Set>& sets,
-                      std::uint64_t next_cursor) {
+Response page_of_sets(const Call& call, const Sets& sets, const std::string& next_cursor) {
   std::vector<Json> items;
   items.reserve(sets.rows.size());
   for (const overview::Set& set : sets.rows) items.push_back(Json::object(members_of(set)));
-  return call.page(items, sets.total, sets.has_more ? std::to_string(next_cursor) : "");
+  return call.page(items, sets.total, sets.has_more ? next_cursor : "");
+}
+
+/// Where a page of the queue begins: "200", or "200-317" if the page before ended with set 317.
+struct Cursor {
+  std::uint32_t position = 0;
+  SetId last = 0;
+
+  static Cursor of(const Call& call) {
+    const std::string typed = call.text("cursor");
+    if (typed.empty()) return {};
+    const std::size_t dash = typed.find('-');
+    const auto position = text::to_number<std::int32_t>(typed.substr(0, dash));
+    const auto last = dash == std::string::npos ? 0 : text::to_number<SetId>(typed.substr(dash + 1));
+    if (!position || !last) throw call.bad("cursor", "what `next` gives");
+    return {static_cast<std::uint32_t>(*position), *last};
+  }
+};
+
+/// The daemon lists sets by position, which shifts as they come and go. In the order of their ids, the place
+/// after the last one given is found again, by looking ever further around where it was.
+Response page_by_id(const Call& call, overview::Viewer& viewer, const SetQuery& wanted, SetId last) {
+  const auto is_new = [&](const overview::Set& set) {
+    return last == 0 || (wanted.is_descending ? set.id < last : set.id > last);
+  };
+  SetQuery query = wanted;
+  Sets sets;
+  for (std::uint64_t reach = 1;; reach *= 8) {
+    if (last != 0) {
+      query.offset = wanted.offset - std::min<std::uint64_t>(wanted.offset, reach);
+      query.limit = std::min<std::uint64_t>(wanted.limit + (2 * reach), overview::most_rows);
+    }
+    sets = viewer.sets(query);
+    const bool misses_none =
+        last == 0 || query.offset == 0 || (!sets.rows.empty() && !is_new(sets.rows.front()));
+    const bool is_full = !sets.has_more || std::ranges::count_if(sets.rows, is_new) >= wanted.limit;
+    if (misses_none && (is_full || query.limit == overview::most_rows)) break;
+  }
+
+  const std::size_t given = sets.rows.size() - std::ranges::count_if(sets.rows, is_new);
+  std::erase_if(sets.rows, std::not_fn(is_new));
+  if (sets.rows.size() > wanted.limit) {
+    sets.rows.resize(wanted.limit);
+    sets.has_more = true;
+  }
+  return page_of_sets(call, sets,
+                      fmt::format("{}-{}", query.offset + given + sets.rows.size(),
+                                  sets.rows.empty() ? last : sets.rows.back().id));
 }
 
 /// The sets that a driver has submitted, by id. The history is searched as far as one look-up goes.
@@ -157,6 +205,7 @@ Response list_sets(const Call& call, Sources& sources) {
   static constexpr std::string_view orders[] = {"id",    "-id",     "owner",    "-owner",  "name",
                                                 "-name", "waiting", "-waiting", "running", "-running"};
   const std::size_t order = call.choice("sort", orders).value_or(0);
+  const Cursor cursor = Cursor::of(call);
   const SetQuery query{
       .state = static_cast<SetQuery::State>(call.choice("state", states).value_or(0)),
       .owner = call.text("user"),
@@ -164,15 +213,16 @@ Response list_sets(const Call& call, Sources& sources) {
       .parent = static_cast<SetId>(call.number("parent", 1, std::numeric_limits<SetId>::max()).value_or(0)),
       .order = static_cast<SetQuery::Order>(order / 2),
       .is_descending = order % 2 == 1,
-      .offset = call.position(),
+      .offset = cursor.position,
       .limit = call.limit()};
-  return page_of_sets(call, sources.viewer().sets(query), query.offset + query.limit);
+  if (query.order == SetQuery::Order::id) return page_by_id(call, sources.viewer(), query, cursor.last);
+  return page_of_sets(call, sources.viewer().sets(query), std::to_string(query.offset + query.limit));
 }
 
 Response list_finished_sets(const Call& call, Sources& sources) {
   const auto sets = sources.viewer().finished_sets(
       {.owner = call.text("user"), .before = call.position(), .limit = call.limit()});
-  return page_of_sets(call, sets, sets.rows.empty() ? 0 : sets.rows.back().id);
+  return page_of_sets(call, sets, sets.rows.empty() ? "" : std::to_string(sets.rows.back().id));
 }
 
 Response get_set(const Call& call, Sources& sources) {

@@ -16,12 +16,6 @@ using Token = Guard::Token;
 
 constexpr std::size_t most_waiting = 1024;
 
-/// How long an answer is given again, by how long it took to make. So a pool at ease is shown as it is, and
-/// any number of viewers take a small part of a busy one's time.
-Clock::duration shelf_life(Clock::duration cost) {
-  return std::clamp<Clock::duration>(std::chrono::seconds{2}, 5 * cost, 50 * cost);
-}
-
 struct Match {
   const Route* route = nullptr;
   std::string subject;
@@ -141,11 +135,21 @@ void Site::share(const Route& route, Call call, const Reply& reply) {
   shared->waiting.push_back(reply);
   if (!is_new) return;
 
-  work_out(route, std::move(call), [shared](const Response& response, Clock::duration cost) {
+  work_out(route, std::move(call), [this, shared](const Response& response, Clock::duration cost) {
     shared->response = response;
     shared->expires = Clock::now() + shelf_life(response.status == Status::ok ? cost : Clock::duration{});
     for (const Reply& waiter : std::exchange(shared->waiting, {})) waiter(response);
   });
+}
+
+/// While answers take under a hundredth of the time, none is given again, so that a script sees what it has
+/// just done. Past that, any number of viewers take a small part of the pool's time.
+Clock::duration Site::shelf_life(Clock::duration cost) {
+  using namespace std::chrono_literals;
+  constexpr auto credit = 30s;
+  const Clock::time_point now = Clock::now();
+  rested_at_ = std::min(std::max(rested_at_, now) + (100 * cost), now + (2 * credit));
+  return rested_at_ < now + credit ? 0s : std::clamp<Clock::duration>(2s, 5 * cost, 50 * cost);
 }
 
 void Site::work_out(const Route& route, Call call, const Done& done) {

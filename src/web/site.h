@@ -35,6 +35,8 @@ class Site {
 
   void follow(const Route& route, Call call, Guard::Token token, const Reply& reply);
   void share(const Route& route, Call call, const Reply& reply);
+  /// How long an answer is given again, by how long it took to make.
+  Clock::duration shelf_life(Clock::duration cost);
   void work_out(const Route& route, Call call, const Done& done);
   Response session(Guard::Token token) const;
 
@@ -47,6 +49,8 @@ class Site {
   std::array<Crew, 4> crews_;
   /// By address.
   std::map<std::string, std::shared_ptr<Shared>> shared_;
+  /// When the work on those answers will have been paid for with rest.
+  Clock::time_point rested_at_;
   std::uint64_t actions_ = 0;
 };
 

@@ -79,6 +79,7 @@ def test_pages_have_each_job_once_in_order(pool, web):
     pool.run("roost", "cancel", "2.5-11", "2.1099")
     first = web.get("/jobs")
     assert len(first["items"]) == 100 and first["next"].startswith("/api/v1/jobs?cursor=")
+    assert len(web.get("/jobs?limit=100000")["items"]) <= 500
     assert web.ids("/jobs?limit=500") == [f"2.{index}" for index in range(1099) if not 5 <= index <= 11]
     history = [job["id"] for job in roost(pool, "history", "--all")]
     owner = first["items"][0]["owner"]
@@ -92,6 +93,29 @@ def test_pages_have_each_job_once_in_order(pool, web):
     page = web.get("/history/jobs?limit=2")
     pool.run("roost", "cancel", "2.100-199")
     assert web.ids(page["next"]) == history[2:]
+
+
+def test_sets_and_runs_that_come_and_go_between_pages_move_no_others(pool, web):
+    def submit(count):
+        pool.submit("hold = true\n" + "".join(f"executable = /bin/{name}\nqueue\n"
+                                              for name in ["true", "false"] * (count // 2)))
+
+    def sets(route):
+        return [item["set"] for item in web.items(route)]
+
+    submit(40)
+    rising, falling = web.get("/sets?limit=20"), web.get("/sets?limit=3&sort=-id")
+    pool.run("roost", "cancel", *range(2, 22))
+    submit(12)
+    assert sets(rising["next"]) == list(range(22, 53))
+    assert sets(falling["next"]) == [*range(37, 21, -1), 1]
+
+    busy = pool.submit_script("await go", "queue 4")
+    until(lambda: web.get("/runs")["total"] == 4)
+    page = web.get("/runs?limit=2")
+    pool.run("roost", "cancel", f"{busy}.0")
+    until(lambda: web.get("/runs")["total"] == 3)
+    assert web.ids(page["next"]) == [f"{busy}.2", f"{busy}.3"]
 
 
 def test_output_environment_and_actions_need_the_token(pool, web):
@@ -109,6 +133,7 @@ def test_output_environment_and_actions_need_the_token(pool, web):
             assert "token" in web.get(path, 401, method=route["method"])["error"]
             assert web.call(f"{path}?token={web.token[::-1]}", route["method"]).status == 401
     web.get("/jobs/2.0/cancel", 405, token=True)
+    assert "a set of 2" in web.post("/jobs/2/cancel", 404)["error"] and web.get("/jobs/1")["id"] == "1.0"
     assert pool.queue(2, "JobStatus") == ["5", "5"]
     assert not web.get("/session?token=stale")["has_token"] and web.get("/session", token=True)["has_token"]
     assert web.get(f"/jobs/1.0/environment?token={web.token}")["environment"]["KEY"] == SECRET
@@ -208,12 +233,13 @@ def test_the_index_lists_the_routes_that_the_manual_describes(web):
 def test_bad_requests_get_an_error_that_names_the_fault(pool, web):
     pool.submit_script("true", "hold = true\nqueue")
     for route, status, words in [
-            ("/jobs?limit=501", 400, "from 1 to 500"), ("/jobs?limit=-1", 400, "`-1`"),
+            ("/jobs?limit=0", 400, "from 1"), ("/jobs?limit=-1", 400, "`-1`"),
             ("/jobs?owner=x", 400, "it takes user"), ("/jobs?state=idle", 400, "waiting"),
+            ("/sets?cursor=1-", 400, "`next`"), ("/runs?cursor=x", 400, "`next`"),
             ("/jobs?cursor=x", 400, "`next`"), ("/jobs?user=a&user=b", 400, "twice"),
             ("/jobs?user=%zz", 400, "hex"), ("/usage?by=fortnight", 400, "week"),
             ("/usage?since=1h&until=2d", 400, ""), ("/timeline?since=soon", 400, "6h"),
-            ("/jobs/1.1", 404, "no job 1.1"), ("/jobs/1", 404, "12.3"), ("/sets/9", 404, "9"),
+            ("/jobs/1.1", 404, "no job 1.1"), ("/jobs/x", 404, "12.3"), ("/sets/9", 404, "9"),
             ("/sets/99999999999/jobs", 404, "id"), ("/sets/1/dag", 404, "no DAG"),
             ("/nodes/%FF%00%0A", 404, "no node"), ("/jobs/7.0/output", 404, "7"), ("/job", 404, "/api/v1")]:
         assert words in web.get(route, status, token=True)["error"], route
@@ -256,6 +282,16 @@ def test_it_leaves_a_stopped_pool_stopped_and_recovers(pool, web):
     assert web.call("/").status == 200 and pool.processes("roostd") == []
     pool.run("roost", "queue")
     assert web.ids("/jobs") == web.ids("/sets") == ["1.0"]
+
+
+def test_it_listens_on_ipv6(pool):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    with Dashboard(pool, "--listen", "::1") as web:
+        assert web.url.startswith("http://[::1]:")
+        assert web.call("/api/v1/pool", headers={"Origin": f"http://{web.authority}"}).status == 200
 
 
 def test_flags_are_checked_and_a_busy_port_is_named(pool):
