@@ -15,6 +15,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("ROOST_BIN", ROOT / "build/release/bin")).resolve()
+NO_MAIL = "SENDMAIL = /bin/true"
 PATIENCE = 120  # seconds; only ever reached by a test that fails
 
 # A shell starts background commands with this ignored, which the programs that tests interrupt would inherit.
@@ -46,8 +47,10 @@ def process_state(pid):
 
 
 def blind_to_other_tests(settings):
-    """Whatever else runs on this machine is outside use, which only the tests of that want to count."""
-    return settings if "OUTSIDER" in settings else f"{settings}\n\nCOUNT_OUTSIDERS = false\n"
+    """Whatever else runs on this machine is outside use, which only the tests of that want to count. And
+    whatever a job asks for, this machine's sendmail is not to hear of it."""
+    apart = {"OUTSIDER": "COUNT_OUTSIDERS = false", "SENDMAIL": NO_MAIL}
+    return "\n\n".join([settings, *(line for word, line in apart.items() if word not in settings)]) + "\n"
 
 
 class Pool:

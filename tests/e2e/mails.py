@@ -3,7 +3,7 @@
 import email
 import email.policy
 
-from conftest import until
+from conftest import NO_MAIL, until
 
 SENDMAIL = """#!/bin/sh
 file=$(mktemp '{folder}'/XXXXXX)
@@ -14,10 +14,12 @@ mv "$file" "$file.$(date +%s%N).mail"
 
 class Mailbox:
     def __init__(self, user):
-        """Puts itself on the PATH of the user's commands."""
+        """Becomes the SENDMAIL of the user's machine."""
         self.program = user.write("mail/sendmail", SENDMAIL.format(folder=user.dir / "mail"))
         self.seen = set()
-        user.env["PATH"] = f"{user.dir / 'mail'}:{user.env['PATH']}"
+        machine = getattr(user, "machine", None)
+        settings = machine.path("/etc/roost/roost.conf") if machine else user.home / "roost.conf"
+        settings.write_text(settings.read_text().replace(NO_MAIL, f"SENDMAIL = {self.program}"))
 
     def unread(self):
         return sorted(set(self.program.parent.glob("*.mail")) - self.seen, key=lambda path: path.suffixes)
