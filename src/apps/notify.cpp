@@ -1,4 +1,5 @@
 // Sends mail, and runs commands, for the roost-worker that starts it. Its input is one frame.
+#include <sysexits.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -23,7 +24,7 @@ int main(int argc, char** argv) {
     const auto frame = os::FrameReader{os::largest_possible_frame}.receive(STDIN_FILENO);
     protocol::LogOrder entries;
     if (!frame || !entries.ParseFromString(*frame)) return 1;
-    notify::deliver(Home{argv[1]}, argv[2], entries);
+    if (!notify::deliver(Home{argv[1]}, argv[2], entries)) status = EX_TEMPFAIL;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "roost-notify: %s\n", error.what());
     status = 1;

@@ -7,7 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "cli/command_set.h"
 #include "cli/suggestion.h"
+#include "cli/wording.h"
 #include "macro/diagnostic.h"
 #include "os/error.h"
 #include "os/spawn.h"
@@ -29,10 +31,48 @@ std::vector<std::string_view> actions_of(const Command& command) {
                                                    : text::split(first, "[ |");
 }
 
-/// And so not like a command or a file.
-bool looks_like_address(std::string_view word) {
-  return !is_flag(word) && word.find('@') != std::string_view::npos &&
-         ::access(std::string{word}.c_str(), F_OK) != 0;
+bool has_any(std::string_view word, std::string_view characters) {
+  return word.find_first_of(characters) != std::string_view::npos;
+}
+
+bool exists(std::string_view path) { return ::access(std::string{path}.c_str(), F_OK) == 0; }
+
+/// Whether the words are flags of the command's, as far as the first shows, then `--` and a command line.
+bool lead_to_command_line(const Command& command, std::span<const std::string_view> words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (words.end() - dashes < 2 || is_flag(dashes[1])) return false;
+  const std::string_view first = words.front().substr(0, words.front().find('='));
+  return first == "--" || std::ranges::any_of(command.flags, [&](const Flag& flag) {
+           return first.starts_with("--") ? first.substr(2) == flag.name
+                                          : is_flag(first) && first[1] == flag.letter;
+         });
+}
+
+/// Whether the first of the words that follow a flag is its optional value, or else an operand. It is the
+/// value if it is nothing like a command or a file, or if there is plainly another.
+bool is_optional_value(const Command& command, std::span<const std::string_view> operands,
+                       std::span<const std::string_view> words) {
+  if (words.empty() || is_flag(words.front())) return false;
+  const std::string_view word = words.front();
+  const auto rest = words.subspan(1);
+  if (has_any(word, rest.empty() && operands.empty() ? "@" : "@ ") && !exists(word) &&
+      (command.takes_command_line || word.find_first_of("@ ") < word.find('=')))
+    return true;
+  if (command.takes_command_line) return lead_to_command_line(command, rest);
+  const auto is_file = [](std::string_view each) { return !is_flag(each) && !has_any(each, "="); };
+  return is_file(word) &&
+         (std::ranges::any_of(operands, is_file) || (!rest.empty() && is_file(rest.front())));
+}
+
+/// `--notify ./hook ./job` cannot be told from `--notify ./wrapper ./job`, nor `--notify ada ./job` from a
+/// typo.
+void point_out_doubt(const Flag& flag, std::span<const std::string_view> words) {
+  if (words.size() < 2 || is_flag(words[0]) || !is_program(words[1])) return;
+  const bool is_own_program =
+      has_any(words[0], "/") && !words[0].starts_with("/usr/") && !words[0].starts_with("/bin/");
+  if (!is_own_program && is_program(words[0])) return;
+  note(fmt::format("warning: {} is taken as the job's command; if it is meant for --{}, put `--` after it",
+                   quote(words[0]), flag.name));
 }
 
 bool is_bare_number(std::string_view value) { return text::to_number<double>(value).value_or(0) > 0; }
@@ -75,8 +115,10 @@ Arguments::Words Arguments::take_flag(std::string_view word, Words rest) {
   }
   if (end < word.size()) uses_.push_back({flag.name, word.substr(is_short ? end : end + 1)});
   if (flag.value.starts_with('[')) {
-    const bool is_next = uses_.size() == uses_before && !rest.empty() && looks_like_address(rest.front());
-    if (uses_.size() == uses_before) uses_.push_back({flag.name, is_next ? rest.front() : ""});
+    if (uses_.size() > uses_before) return rest;
+    const bool is_next = is_optional_value(command_, operands_, rest);
+    if (!is_next && command_.takes_command_line) point_out_doubt(flag, rest);
+    uses_.push_back({flag.name, is_next ? rest.front() : ""});
     return rest.subspan(is_next ? 1 : 0);
   }
   const auto wants_more = [&] { return uses_.size() == uses_before || flag.value.ends_with("..."); };

@@ -13,7 +13,7 @@ struct Flag {
   /// Without its dashes.
   std::string_view name;
   /// As help shows it. Empty for a switch. One that ends in "..." takes every word up to the next flag.
-  /// One in brackets may be left out: it follows `=`, or is the next word if that is a mail address.
+  /// One in brackets may be left out: it follows `=`, or is the next word if that is plainly no operand.
   std::string_view value;
   std::string_view help;
   /// Its short form, if it has one.

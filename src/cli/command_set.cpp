@@ -188,6 +188,13 @@ std::string find_program(std::string_view name, std::string_view search_path) {
   throw std::runtime_error{fmt::format("{}: command not found{}", quote(name), fix)};
 }
 
+bool is_program(std::string_view name) try {
+  const std::string path = find_program(name, os::variable("PATH"));
+  return ::access(path.c_str(), X_OK) == 0 && is_file(path);
+} catch (const std::runtime_error&) {
+  return false;
+}
+
 CommandSet to_command_set(const Arguments& arguments, std::string_view output_folder) {
   if (arguments.operands().empty()) {
     throw arguments.misuse(arguments.has("each")

@@ -18,5 +18,7 @@ submit::CommandSet to_job(const Arguments& arguments, std::span<const std::strin
 
 /// Looks for the program as a shell would, along `search_path`. Throws if there is none.
 std::string find_program(std::string_view name, std::string_view search_path);
+/// Whether a shell here would find it, and could run it.
+bool is_program(std::string_view name);
 
 }  // namespace roost::cli

@@ -13,8 +13,8 @@
 // Notifications, as `roost run` and `roost submit` ask for them and `roost show` tells of them.
 namespace roost::cli {
 
-inline constexpr Flag notify_flag{"notify", "[ADDRESS]",
-                                  "Send one mail when all has ended, to you or to this address", 0,
+inline constexpr Flag notify_flag{"notify", "[ADDRESS|COMMAND]",
+                                  "When all has ended, mail you or this address, or run this command", 0,
                                   "mail email mail-user notify-user notification"};
 inline constexpr Flag notify_on_flag{
     "notify-on", "EVENTS", "When to notify, such as failure or start,end (default end)", 0, "mail-type"};
@@ -25,13 +25,15 @@ inline constexpr Flag notify_command_flag{"notify-command", "LINE",
 /// The submit commands that they stand for.
 std::vector<submit::CommandSet::Command> notify_commands(const Arguments& arguments);
 
-/// "end: mail to ada@lab.example". Empty if the job asks for nothing.
+/// "on end, by mail to ada@lab.example". Empty if the job asks for nothing.
 std::string describe_wishes(const classad::Ad& job);
 
 /// The caller's own file of notifications that have failed on this machine.
 std::string notify_log(const Home& home);
-void log_failed_notice(const Home& home, SetId set, std::string_view why);
-/// The latest line for the set, or nothing.
+/// `sent` is for one that had been put off.
+enum class NoticeFate { failed, put_off, sent };
+void log_notice(const Home& home, SetId set, NoticeFate fate, std::string_view why);
+/// Why the latest of the set's has failed, or is still put off. Empty if none has or is.
 std::string failed_notice(const Home& home, SetId set);
 
 }  // namespace roost::cli

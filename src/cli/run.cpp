@@ -110,6 +110,7 @@ constexpr Example examples[] = {
     {"id=$(roost run --range 1..100 -- ./simulate --seed {}) && roost wait $id", "A sweep, in a script"},
     {"roost run --notify ada@lab.example --range 1..1000 -- ./simulate {}",
      "One mail when the sweep has ended"},
+    {"roost run --notify ./tell-me -- ./train", "Run a script of yours when the job has ended"},
     {"roost run --after $id -- ./plot results/", "Start once all of that sweep has succeeded"},
     {"roost run --from urls.txt -- sh -c 'curl \"$1\" | wc -c' sh {}",
      "Pipes need a shell; pass it the item as $1"},

@@ -3,15 +3,15 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <optional>
-#include <stdexcept>
+#include <system_error>
 #include <thread>
 #include <tuple>
 
@@ -28,7 +28,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::chrono::seconds time_limit = 60s;
 constexpr off_t longest_complaint = 500;
 
 /// Not a pipe: sendmail may leave a child behind to deliver, which would keep that open, or die of its
@@ -61,7 +60,7 @@ pid_t start(const Errand& errand, const os::File& input, const os::File& output)
   ::_exit(127);
 }
 
-std::optional<int> await(pid_t child) {
+std::optional<int> await(pid_t child, std::chrono::seconds time_limit) {
   const auto deadline = std::chrono::steady_clock::now() + time_limit;
   for (auto pause = 1ms; std::chrono::steady_clock::now() < deadline; pause = std::min(2 * pause, 200ms)) {
     if (int status = 0; ::waitpid(child, &status, WNOHANG) == child) return status;
@@ -74,19 +73,28 @@ std::optional<int> await(pid_t child) {
 }  // namespace
 
 void run(const Errand& errand) {
-  const os::File input = nameless_file(), output = nameless_file();
-  os::write_all(input.fd(), errand.input, "a temporary file");
-  ::lseek(input.fd(), 0, SEEK_SET);
-  const std::optional<int> status = await(start(errand, input, output));
+  os::File output;
+  pid_t child = 0;
+  try {
+    const os::File input = nameless_file();
+    output = nameless_file();
+    os::write_all(input.fd(), errand.input, "a temporary file");
+    ::lseek(input.fd(), 0, SEEK_SET);
+    child = start(errand, input, output);
+  } catch (const std::system_error& error) {
+    throw TemporaryFailure{error.what()};
+  }
+  const std::optional<int> status = await(child, errand.time_limit);
   if (status == 0) return;
 
-  const std::string how = !status                ? fmt::format("was killed after {} s", time_limit.count())
+  const std::string how = !status ? fmt::format("was killed after {} s", errand.time_limit.count())
                           : WIFSIGNALED(*status) ? "died of " + submit::signal_name(WTERMSIG(*status))
                                                  : fmt::format("exited with status {}", WEXITSTATUS(*status));
   ::lseek(output.fd(), std::max<off_t>(::lseek(output.fd(), 0, SEEK_END) - longest_complaint, 0), SEEK_SET);
   const std::string said{text::trim(os::read_all(output.fd(), longest_complaint))};
-  throw std::runtime_error{
-      fmt::format("{} {}{}{}", errand.words.front(), how, said.empty() ? "" : ": ", said)};
+  const std::string why = fmt::format("{} {}{}{}", errand.words.front(), how, said.empty() ? "" : ": ", said);
+  if (status && WIFEXITED(*status) && WEXITSTATUS(*status) == EX_TEMPFAIL) throw TemporaryFailure{why};
+  throw std::runtime_error{why};
 }
 
 }  // namespace roost::notify

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <set>
+#include <functional>
 #include <stdexcept>
 #include <tuple>
 
@@ -35,8 +35,10 @@ using cli::Json;
 using protocol::Notice;
 
 constexpr std::size_t most_recipients = 50, longest_variable = 64 << 10;
+constexpr std::chrono::hours last_try{1};
 
-/// Of what has been delivered. Without it, as on a full disk, a notice is sent twice rather than never.
+/// Of what has been delivered, or put off. Without it, as on a full disk, a notice is sent twice rather than
+/// never.
 class Record {
  public:
   /// Waits for whoever else is at work on the lane.
@@ -54,6 +56,13 @@ class Record {
     return fmt::format("{} {}\n", sequence, notice.at());
   }
   bool has(const std::string& key) const { return lines_.find("\n" + key) != std::string::npos; }
+  int times_put_off(const std::string& key) const {
+    const std::string line = fmt::format("\n{}{}", put_off, key);
+    int times = 0;
+    for (std::size_t at = lines_.find(line); at != std::string::npos; at = lines_.find(line, at + 1)) ++times;
+    return times;
+  }
+  void add_put_off(const std::string& key) { add(put_off + key); }
   void add(std::string_view keys) {
     lock(0, F_WRLCK);
     append(keys);
@@ -62,6 +71,7 @@ class Record {
 
  private:
   static constexpr std::size_t longest = 512 << 10;
+  static constexpr char put_off = '?';
 
   /// Byte 0 stands for the contents, and the others for the lanes.
   void lock(off_t byte, short type) const {
@@ -100,8 +110,9 @@ void adopt(const Variables& variables) {
 }
 
 /// Our standard error is the daemon's log, which is not the user's alone, so it only points the way.
-void complain(const Home& home, std::span<const Notice> notices, std::string_view why) try {
-  for (const Notice& notice : notices) cli::log_failed_notice(home, notice.set().id(), why);
+void log(const Home& home, std::span<const Notice> notices, cli::NoticeFate fate, std::string_view why) try {
+  for (const Notice& notice : notices) cli::log_notice(home, notice.set().id(), fate, why);
+  if (fate != cli::NoticeFate::failed) return;
   fmt::print(stderr, "roost-notify: a notification for set {} has failed; see {}\n",
              notices.front().set().id(), plain(cli::notify_log(home)));
 } catch (const std::exception& error) {
@@ -110,7 +121,7 @@ void complain(const Home& home, std::span<const Notice> notices, std::string_vie
 }
 
 /// With no good address the owner gets it, and is told why.
-std::vector<std::string> recipients_of(const Home& home, const Notice& notice) {
+std::vector<std::string> recipients_of(const Home& home, const Notice& notice, bool is_first_try) {
   std::vector<std::string> recipients;
   std::string fault;
   for (const std::string& list : notice.addresses()) {
@@ -124,7 +135,7 @@ std::vector<std::string> recipients_of(const Home& home, const Notice& notice) {
     fault = fmt::format("the mail went to the first {} addresses only", most_recipients);
     recipients.resize(most_recipients);
   }
-  if (!fault.empty()) complain(home, {&notice, 1}, fault);
+  if (!fault.empty() && is_first_try) log(home, {&notice, 1}, cli::NoticeFate::failed, fault);
   return recipients.empty() ? ads::read_addresses(notice.set().owner()).good : recipients;
 }
 
@@ -147,9 +158,11 @@ void send_mail(const Home& home, std::span<const Notice> notices, std::vector<st
   const std::string host = in_full("x", os::host_name()) ? os::host_name() : "localhost";
   const std::string domain = in_full("x", settings.domain) ? settings.domain : host;
   Letter letter = notices.size() == 1 ? write_letter(first, look_up(home, first)) : write_digest(notices);
+  // The id is the same at each try, so that a mailbox can tell a double.
   Mail mail{.from = in_full(settings.from.empty() ? first.set().owner() : settings.from, domain)
                         .value_or("roost@" + domain),
-            .id = fmt::format("roost.{}.{}.{}@{}", first.set().id(), first.at(), ::getpid(), host),
+            .id = fmt::format("roost.{}.{}.{}.{}.{}@{}", ::getuid(), first.set().id(), event_name(first),
+                              first.at(), notices.size(), host),
             .date_ms = to_millis(current_time()),
             .subject = "[roost] " + letter.subject,
             .body = std::move(letter.text)};
@@ -199,40 +212,68 @@ void run_command(const Home& home, const Notice& notice) {
   run(errand);
 }
 
+/// What goes as one mail, or to one command.
+struct Bundle {
+  std::vector<Notice> notices;
+  /// Those of all, and of the newest.
+  std::string keys, last_key;
+};
+
+/// Returns whether the bundle is done with, for better or worse. The pause between tries doubles, and is
+/// reckoned here because the worker that asks for them is replaced every few minutes.
+bool try_to_send(const Home& home, Record& record, const Bundle& bundle, std::string_view what,
+                 const std::function<void()>& send) {
+  using enum cli::NoticeFate;
+  const Duration age{to_millis(current_time()) - bundle.notices.back().at()};
+  const int tries = record.times_put_off(bundle.last_key);
+  if (tries > 0 && age < last_try && age < std::chrono::seconds{1 << std::min(tries - 1, 20)}) return false;
+  try {
+    send();
+    if (tries > 0) log(home, bundle.notices, sent, fmt::format("the {}, at try {}", what, tries + 1));
+  } catch (const std::exception& error) {
+    const bool goes_on = dynamic_cast<const TemporaryFailure*>(&error) != nullptr && age < last_try;
+    log(home, bundle.notices, goes_on ? put_off : failed,
+        fmt::format("the {} failed: {}", what, error.what()));
+    if (goes_on) {
+      record.add_put_off(bundle.last_key);
+      return false;
+    }
+  }
+  record.add(bundle.keys);
+  return true;
+}
+
 }  // namespace
 
-void deliver(const Home& home, const std::string& record_path, const protocol::LogOrder& entries) {
+bool deliver(const Home& home, const std::string& record_path, const protocol::LogOrder& entries) {
   std::vector<Notice> all(entries.entries().size());
   for (int i = 0; i < entries.entries_size(); ++i) {
     if (!all[i].ParseFromString(entries.entries(i).notice()))
       throw std::runtime_error{"a notice is malformed"};
   }
-  if (all.empty()) return;
+  if (all.empty()) return true;
   adopt(variables_for(home, all.front()));
   const bool is_mail = entries.entries(0).path() == protocol::mail_lane;
   Record record{record_path, is_mail ? 0 : all.front().set().id()};
 
-  struct Bundle {
-    std::vector<Notice> notices;
-    std::string keys;
-  };
   std::map<std::vector<std::string>, Bundle> by_recipients;
   for (int i = 0; i < entries.entries_size(); ++i) {
     const std::string key = Record::key(entries.entries(i).sequence(), all[i]);
     if (record.has(key)) continue;
-    Bundle& bundle = by_recipients[is_mail ? recipients_of(home, all[i]) : std::vector{key}];
+    Bundle& bundle = by_recipients[is_mail ? recipients_of(home, all[i], record.times_put_off(key) == 0)
+                                           : std::vector{key}];
     bundle.notices.push_back(std::move(all[i]));
     bundle.keys += key;
+    bundle.last_key = key;
   }
-  for (const auto& [recipients, bundle] : by_recipients) {
-    try {
-      is_mail ? send_mail(home, bundle.notices, recipients) : run_command(home, bundle.notices.front());
-    } catch (const std::exception& error) {
-      complain(home, bundle.notices,
-               fmt::format("the {} failed: {}", is_mail ? "mail" : "command", error.what()));
-    }
-    record.add(bundle.keys);
+  bool is_done = true;
+  for (const auto& entry : by_recipients) {
+    const std::vector<Notice>& notices = entry.second.notices;
+    is_done &= try_to_send(home, record, entry.second, is_mail ? "mail" : "command", [&] {
+      is_mail ? send_mail(home, notices, entry.first) : run_command(home, notices.front());
+    });
   }
+  return is_done;
 }
 
 }  // namespace roost::notify

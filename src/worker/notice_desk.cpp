@@ -3,6 +3,7 @@
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +26,7 @@ using namespace std::chrono_literals;
 
 constexpr Clock::duration lull = 2min, longest_pause = 1h;
 constexpr std::size_t most_at_once = 8, most_in_a_mail = 5000, longest_problem = 200;
+constexpr int most_crashes = 5, most_doublings = 5;
 
 }  // namespace
 
@@ -66,53 +68,82 @@ void NoticeDesk::take_from(protocol::LogOrder& order, Clock::time_point now) {
 std::optional<Clock::time_point> NoticeDesk::start_due(Clock::time_point now) {
   if (lanes_.empty()) return std::nullopt;
   for (; !line_.empty() && under_way_ < most_at_once && !is_hurried_; line_.pop_front())
-    start(line_.front(), 1);
+    start_next(line_.front(), 1);
+  const auto for_mail = start_mail(now), for_retries = start_retries(now);
+  return for_mail && for_retries ? std::min(for_mail, for_retries) : std::max(for_mail, for_retries);
+}
 
+std::optional<Clock::time_point> NoticeDesk::start_mail(Clock::time_point now) {
   const auto mail = lanes_.find(std::string{protocol::mail_lane});
-  if (mail == lanes_.end() || mail->second.is_busy) return std::nullopt;
+  if (mail == lanes_.end() || mail->second.is_busy || mail->second.waiting.empty()) return std::nullopt;
   if (pace_.is_gathering() && !is_hurried_ && now < pace_.due()) return pace_.due();
-  start(mail->first, pace_.is_gathering() ? most_in_a_mail : 1);
+  start_next(mail->first, pace_.is_gathering() ? most_in_a_mail : 1);
   pace_.note_sent(now);
   return std::nullopt;
 }
 
-void NoticeDesk::start(const std::string& name, std::size_t count) {
+std::optional<Clock::time_point> NoticeDesk::start_retries(Clock::time_point now) {
+  while (!retries_.empty() && under_way_ < most_at_once && !is_hurried_) {
+    if (now < retries_.begin()->first) return retries_.begin()->first;
+    start(std::move(retries_.extract(retries_.begin()).mapped()));
+  }
+  return std::nullopt;
+}
+
+void NoticeDesk::start_next(const std::string& name, std::size_t count) {
   Lane& lane = lanes_.at(name);
-  protocol::LogOrder order;
+  Batch batch{.lane = name};
   for (; count > 0 && !lane.waiting.empty(); --count, lane.waiting.pop_front())
-    *order.add_entries() = std::move(lane.waiting.front());
+    *batch.order.add_entries() = std::move(lane.waiting.front());
   lane.is_busy = true;
+  lane.last_taken = batch.order.entries().rbegin()->sequence();
+  ++lane.unfinished;
+  start(std::move(batch));
+}
+
+void NoticeDesk::start(Batch batch) {
   ++under_way_;
-  threads_.start([this, name, deliver = deliver_, order = std::move(order)]() -> Threads::Sequel {
+  threads_.start([this, deliver = deliver_, batch = std::move(batch)]() -> Threads::Sequel {
+    bool is_done = false;
     std::string problem;
     try {
-      deliver(order);
+      is_done = deliver(batch.order);
     } catch (const std::exception& error) {
       problem = fmt::format("a notification may be lost: {}", error.what()).substr(0, longest_problem);
     }
-    return
-        [this, name, problem, last = order.entries().rbegin()->sequence()] { finish(name, last, problem); };
+    return [this, batch, is_done, problem] { finish(batch, is_done, problem); };
   });
 }
 
-void NoticeDesk::finish(const std::string& name, std::uint64_t sequence, const std::string& problem) {
-  protocol::LogReport& report = reports_.emplace_back();
-  protocol::LogMark& mark = *report.add_synced();
-  mark.set_path(name);
-  mark.set_sequence(sequence);
-  if (!problem.empty()) report.add_problems(problem);
-
+void NoticeDesk::finish(Batch batch, bool is_done, const std::string& problem) {
   --under_way_;
+  const std::string name = batch.lane;
   Lane& lane = lanes_.at(name);
-  lane.is_busy = false;
+  const bool is_mail = name == protocol::mail_lane;
+  if (!problem.empty() && ++batch.crashes == most_crashes) {
+    reports_.emplace_back().add_problems(problem);
+    is_done = true;
+  }
+  // A set's commands keep their order, but one address that is put off must not hold up all other mail.
+  if (is_mail ? batch.tries == 0 : is_done) lane.is_busy = false;
+  if (!is_done) {
+    const std::chrono::seconds pause{1 << std::min(batch.tries++, most_doublings)};
+    retries_.emplace(Clock::now() + pause, std::move(batch));
+    return;
+  }
+  if (--lane.unfinished > 0) return;
+
+  protocol::LogMark& mark = *reports_.emplace_back().add_synced();
+  mark.set_path(name);
+  mark.set_sequence(lane.last_taken);
   if (lane.waiting.empty()) {
     lanes_.erase(name);
-  } else if (name != protocol::mail_lane) {
+  } else if (!is_mail) {
     line_.push_back(name);
   }
 }
 
-void run_notifier(const std::string& home, const std::string& record, const protocol::LogOrder& entries) {
+bool run_notifier(const std::string& home, const std::string& record, const protocol::LogOrder& entries) {
   const std::vector<std::string> command{os::sibling_program("roost-notify"), home, record};
   auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
   posix_spawn_file_actions_t actions;
@@ -128,7 +159,9 @@ void run_notifier(const std::string& home, const std::string& record, const prot
   std::ignore = os::send_frame(ours.fd(), entries.SerializeAsString());  // Its status says if that failed.
   int status = 0;
   os::uninterrupted([&] { return ::waitpid(child, &status, 0); });
+  if (WIFEXITED(status) && WEXITSTATUS(status) == EX_TEMPFAIL) return false;
   if (status != 0) throw std::runtime_error{"roost-notify has failed"};
+  return true;
 }
 
 }  // namespace roost::worker

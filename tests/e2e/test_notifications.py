@@ -2,7 +2,9 @@
 
 import getpass
 import json
+import os
 import re
+import signal
 
 import pytest
 from conftest import until
@@ -180,6 +182,57 @@ def test_a_command_gets_the_news_as_data(pool, box):
     assert settle(pool, box) == [] and not (pool.dir / "owned").exists()
 
 
+def test_notify_takes_what_people_try_there(pool, box):
+    pool.write("my hook", '#!/bin/sh\necho "$ROOST_NOTIFY_ID $*" >> calls\n')
+    pool.write("bin/hook", pool.read("my hook"))
+    pool.write("job.sub", "executable = /bin/true\nqueue\n")
+    pool.env["PATH"] += f":{pool.dir}/bin"
+    for words in (["run", "--notify", "my hook", "--", "true"],
+                  ["run", "--notify", "hook", "--name", "x", "--", "true"],
+                  ["run", "--notify", "bin/hook $ROOST_NOTIFY_STATE a@b", "false"],
+                  ["run", "--notify=hook done", "true"],
+                  ["submit", "--notify", "bin/hook", "job.sub"],
+                  ["submit", "job.sub", "--notify", "hook a=b"]):
+        assert pool.run("roost", *words).stderr == ""
+    until(lambda: pool.read("calls").count("\n") == 6)
+    assert sorted(pool.read("calls").splitlines()) == [
+        "1.0 ", "2.0 ", "3.0 failed a@b", "4.0 done", "5.0 ", "6.0 a=b"]
+    assert settle(pool, box) == []
+
+    run(pool, "--notify", "ada", "--", "true")
+    assert box.next().arguments[2:] == ["ada"]
+    run(pool, "--notify", "error", "--", "true")
+    pool.run("roost", "submit", "--notify", "job.sub", "note=a b")
+    assert "(true) succeeded" in box.next()["Subject"]
+    for words in "echo -- --x", "echo a -- b", "echo -n -- b":
+        run(pool, "--notify", *words.split())
+        assert f"({words}) succeeded" in box.next()["Subject"]
+    for word, status in ("bin/hook", 0), ("ada", 1):
+        assert "put `--` after it" in pool.run("roost", "run", "--notify", word, "true", status=status).stderr
+    for value in "./missing", "./job.sub", "crul done", "$(touch owned)":
+        assert "--notify takes" in pool.run("roost", "run", "--notify", value, "--", "true", status=1).stderr
+
+
+def test_a_temporary_failure_is_tried_again_and_holds_up_no_other_mail(pool, box):
+    refusal = 'case "$*" in *grey*) [ -e "$HOME/work/go" ] || { echo busy; exit 75; } esac\n'
+    pool.write("mail/sendmail", pool.read("mail/sendmail").replace("\n", f"\n{refusal}", 1))
+    run(pool, "--notify=grey", "true")
+    until(lambda: re.search("Not sent +will be tried again.*75: busy", pool.run("roost", "show", 1).stdout))
+    assert box.until_marker(pool) == []
+    pool.kill("roostd", "roost-worker")
+    pool.write("go", "")
+    until(lambda: "Not sent" not in pool.run("roost", "show", 1).stdout)
+    assert settle(pool, box) == ["Job 1.0 (true) succeeded"]
+
+
+def test_a_notifier_that_dies_loses_nothing(pool):
+    run(pool, "--notify-command", "[ -e pid ] && echo again > calls && exit; echo $PPID $$ > x; mv x pid; "
+                                  "exec sleep 1000", "true")
+    for pid in until(lambda: pool.read("pid")).split():
+        os.kill(int(pid), signal.SIGKILL)
+    until(lambda: pool.read("calls"))
+
+
 def test_failures_are_shown_and_settings_heeded(pool):
     def not_sent(job):
         return until(lambda: re.search("Not sent +(.*)", pool.run("roost", "show", job).stdout))[1]
@@ -193,8 +246,8 @@ def test_failures_are_shown_and_settings_heeded(pool):
     assert "some of start" in pool.run("roost", "run", "--notify-on", "sunday", "true", status=1).stderr
 
     box = Mailbox(pool)
-    pool.configure(f"SENDMAIL = {box.program}\nEMAIL_DOMAIN = lab.example\nMAIL_FROM = hpc")
-    run(pool, "--notify=ada", "/bin/true", env={"PATH": pool.env["PATH"].partition(":")[2]})
+    pool.configure("SENDMAIL =\nEMAIL_DOMAIN = lab.example\nMAIL_FROM = hpc")
+    run(pool, "--notify=ada", "true", env={"PATH": f"{box.program.parent}:{pool.env['PATH']}"})
     mail = box.next()
     assert (mail["From"], mail.arguments[2:]) == ("roost <hpc@lab.example>", ["ada@lab.example"])
 
