@@ -217,7 +217,7 @@ cli::Selection whole_set(const Call& call, client::Pool& pool) {
 JobId existing_job(const Call& call, client::Pool& pool) {
   const JobPattern named = call.jobs();
   const JobId id{named.set, named.proc.value_or(0)};
-  const std::uint32_t count = overview::find_set(pool, id.set).job_count();
+  const std::uint64_t count = cli::Selection::known(pool, {id.set}).job_count();
   if (id.proc >= count) throw overview::NoSuchJob{fmt::format("there is no job {}", to_string(id))};
   if (!named.proc && count > 1) {
     throw overview::NoSuchJob{fmt::format(

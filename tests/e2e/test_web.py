@@ -241,7 +241,8 @@ def test_bad_requests_get_an_error_that_names_the_fault(pool, web):
             ("/usage?since=1h&until=2d", 400, ""), ("/timeline?since=soon", 400, "6h"),
             ("/jobs/1.1", 404, "no job 1.1"), ("/jobs/x", 404, "12.3"), ("/sets/9", 404, "9"),
             ("/sets/99999999999/jobs", 404, "id"), ("/sets/1/dag", 404, "no DAG"),
-            ("/nodes/%FF%00%0A", 404, "no node"), ("/jobs/7.0/output", 404, "7"), ("/job", 404, "/api/v1")]:
+            ("/nodes/%FF%00%0A", 404, "no node"), ("/jobs/7.0/output", 404, "no job 7.0"),
+            ("/job", 404, "/api/v1")]:
         assert words in web.get(route, status, token=True)["error"], route
 
     host = b"Host: localhost\r\n"
