@@ -15,6 +15,7 @@
 #include <fmt/core.h>
 
 #include "client/end_daemons.h"
+#include "os/environment.h"
 #include "os/leeway.h"
 #include "os/lock.h"
 #include "os/processes.h"
@@ -180,7 +181,8 @@ void Pool::connect() {
     return;
   }
   socket_ = os::connect_to(home_.daemon_socket());
-  if (!socket_ && only_watches_) throw PoolStopped{home_};
+  // `roost top` sets the variable for the commands that it runs.
+  if (!socket_ && (only_watches_ || !os::variable("ROOST_ONLY_WATCH").empty())) throw PoolStopped{home_};
   if (!socket_) socket_ = start_daemon(home_);
   if (socket_ && os::peer_user(socket_.fd()) != ::geteuid()) {
     socket_.close();

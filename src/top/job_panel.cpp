@@ -135,6 +135,13 @@ Line reason_of(const Set& set) {
   return Line{set.counts.waiting() > 0 ? fmt::format("{} held: ", held) : "held: ", warning}.add(set.reason);
 }
 
+/// Without what the column before it has said.
+Line reason_cell(const Set& set) {
+  constexpr std::string_view never = "can never start: ";
+  if (set.counts.held() > 0 || !set.reason.starts_with(never)) return reason_of(set);
+  return {std::string_view{set.reason}.substr(never.size()), {Colour::trouble}};
+}
+
 Lines cells_of(const Set& set, const overview::Snapshot& pool, const Palette& palette) {
   return {{set.label},
           palette.name(set.owner),
@@ -144,19 +151,27 @@ Lines cells_of(const Set& set, const overview::Snapshot& pool, const Palette& pa
           {needs_of(set)},
           {span_text(pool.at - set.submitted_at)},
           start_cell(set.forecast, pool.at),
-          reason_of(set)};
+          reason_cell(set)};
 }
 
-/// Between words, into at most `most` rows.
+/// Between words, into at most `most` rows. So is a cut, since half a number would mislead.
 Lines wrap(const Line& line, std::size_t columns, std::size_t most) {
-  Lines rows(1);
+  Lines words;
   for (const Line::Span& span : line.spans()) {
-    for (const std::string_view word : text::split(span.text, " ")) {
-      const std::size_t width = rows.back().width();
-      if (width > 0 && width + 1 + term::display_width(word) > columns && rows.size() < most)
-        rows.emplace_back();
-      rows.back().add(rows.back().width() > 0 ? " " : "").add(word, span.pen);
+    for (const std::string_view word : text::split(span.text, " ")) words.emplace_back(word, span.pen);
+  }
+  Lines rows(1);
+  for (const Line& word : words) {
+    const bool is_last_row = rows.size() == most;
+    const std::size_t width = rows.back().width(), ellipsis = is_last_row && &word != &words.back() ? 1 : 0;
+    if (width > 0 && width + 1 + word.width() + ellipsis > columns) {
+      if (is_last_row) {
+        rows.back().add("…", faint);
+        break;
+      }
+      rows.emplace_back();
     }
+    rows.back().add(rows.back().width() > 0 ? " " : "").add(word);
   }
   return rows;
 }
@@ -201,6 +216,7 @@ Lines draw_running(const Listing& listing, const Palette& palette, std::size_t c
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const Line row = grid.row(rows[i]);
     lines.push_back(has_cursor && list.top + i == listing.cursor() ? selected(row, columns) : row);
+    lines.back().stand_for(list.top + i);
   }
   return lines;
 }
@@ -226,10 +242,11 @@ Lines draw_waiting(const Listing& listing, const Palette& palette, Size room, bo
     spare -= reason.size() - 1;
     rows[i].back() = reason.front();
     const Line row = grid.row(rows[i]);
-    const bool is_selected = has_cursor && listing.running().size + list.top + i == listing.cursor();
-    lines.push_back(is_selected ? selected(row, room.columns) : row);
+    const std::size_t place = listing.running().size + list.top + i;
+    lines.push_back(has_cursor && place == listing.cursor() ? selected(row, room.columns) : row);
+    lines.back().stand_for(place);
     for (const Line& more : std::span{reason}.subspan(1))
-      lines.push_back(Line{}.fit(indent).add(more).fit(room.columns));
+      lines.push_back(Line{}.fit(indent).add(more).fit(room.columns).stand_for(place));
   }
   return lines;
 }

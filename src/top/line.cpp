@@ -105,6 +105,11 @@ Line& Line::highlight() {
   return *this;
 }
 
+Line& Line::stand_for(std::size_t place) {
+  place_ = place;
+  return *this;
+}
+
 Line spread(Line left, const Line& right, std::size_t columns) {
   if (left.width() + right.width() >= columns) return left.fit(columns);
   return left.fit(columns - right.width()).add(right);

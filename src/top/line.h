@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -52,6 +53,10 @@ class Line {
   Line& fit(std::size_t columns, term::Align align = term::Align::left);
   Line& highlight();
 
+  /// The place in the lists that a click on it selects.
+  Line& stand_for(std::size_t place);
+  std::optional<std::size_t> place() const { return place_; }
+
   std::size_t width() const { return width_; }
   std::span<const Span> spans() const { return spans_; }
 
@@ -60,6 +65,7 @@ class Line {
 
   std::vector<Span> spans_;
   std::size_t width_ = 0;
+  std::optional<std::size_t> place_;
 };
 
 using Lines = std::vector<Line>;

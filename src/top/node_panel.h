@@ -21,7 +21,4 @@ Lines draw_nodes_in_full(Nodes nodes, const overview::Snapshot& pool, const Pale
 /// The largest first, under a heading. Empty if there are none.
 Lines draw_outsiders(Nodes nodes, const overview::Snapshot& pool, const Palette& palette, Size room);
 
-/// Who has which colour, and what they have booked.
-Line draw_legend(const overview::Snapshot& pool, const Palette& palette, std::size_t columns);
-
 }  // namespace roost::top

@@ -11,7 +11,10 @@
 namespace roost::top {
 namespace {
 
-constexpr std::size_t most_lines = 10'000, longest_line = 4096, tab_width = 8;
+/// Scrolling goes by lines, so the longest must fit a small screen.
+constexpr std::size_t most_lines = 10'000, longest_line = 1200, tab_width = 8, lines_per_notch = 3;
+constexpr std::chrono::seconds shortest_rest{2};
+constexpr int rest_per_work = 20;
 
 /// The length of the code for a colour, or for erasing a line, with which the text begins. Or 0.
 std::size_t colour_code_length(std::string_view text) {
@@ -41,6 +44,8 @@ std::optional<std::size_t> moved(Key key, std::size_t place, std::size_t count, 
   page = std::max<std::size_t>(page, 1);
   if (key == Key::up || key == typed('k')) return less(place, 1);
   if (key == Key::down || key == typed('j')) return std::min(place + 1, last);
+  if (key == Key::wheel_up) return less(place, lines_per_notch);
+  if (key == Key::wheel_down) return std::min(place + lines_per_notch, last);
   if (key == Key::page_up || key == typed('b')) return less(place, page);
   if (key == Key::page_down || key == typed(' ')) return std::min(place + page, last);
   if (key == Key::home || key == typed('g')) return 0;
@@ -80,19 +85,46 @@ Lines Transcript::rows_of(std::size_t line, std::size_t columns) const {
   return rows;
 }
 
-Pager::Pager(const std::vector<std::string>& words, bool follows)
-    : title_{fmt::format("roost {}", text::join(words, " "))},
-      errand_{words, Errand::Kind::view},
-      is_at_end_{follows} {}
+Pager::Pager(std::vector<std::string> words, Kind kind)
+    : words_{std::move(words)},
+      kind_{kind},
+      errand_{std::make_unique<Errand>(words_, Errand::Kind::view)},
+      is_at_end_{kind != Kind::report} {}
 
 void Pager::read() {
+  if (errand_->has_succeeded().has_value()) return;
   // Only so much at a time, or a job that writes fast would keep the keys waiting.
   constexpr int most_pieces = 16;
   for (int count = 0; count < most_pieces; ++count) {
-    const std::string piece = errand_.read();
-    if (piece.empty()) return;
-    top_ = less(top_, transcript_.add(piece));
+    const std::string piece = errand_->read();
+    if (piece.empty()) break;
+    if (next_) {
+      next_->add(piece);
+    } else {
+      top_ = less(top_, transcript_.add(piece));
+    }
   }
+  const std::optional<bool> has_succeeded = errand_->has_succeeded();
+  if (next_ && (has_succeeded.has_value() || (kind_ == Kind::stream && next_->size() > 0))) {
+    transcript_ = std::move(*next_);
+    next_.reset();
+    top_ = std::min(top_, last_top());
+  }
+  if (!has_succeeded || (kind_ == Kind::stream && *has_succeeded)) return;
+  const Clock::time_point now = Clock::now();
+  const Clock::duration work = kind_ == Kind::stream ? Clock::duration{} : now - started_at_;
+  renewal_ = now + std::max<Clock::duration>(work * rest_per_work, shortest_rest);
+}
+
+void Pager::renew() try {
+  if (!renewal_ || Clock::now() < *renewal_) return;
+  started_at_ = Clock::now();
+  renewal_ = started_at_ + shortest_rest;
+  errand_ = std::make_unique<Errand>(words_, Errand::Kind::view);
+  renewal_.reset();
+  next_.emplace();
+} catch (const std::runtime_error&) {
+  return;  // The text stays, and there will be another try.
 }
 
 std::size_t Pager::last_top() const {
@@ -114,14 +146,15 @@ void Pager::scroll(Key key) {
   }
   if (const auto top = moved(key, is_at_end_ ? last : top_, last + 1, page)) {
     top_ = *top;
-    is_at_end_ = top_ == last;
+    is_at_end_ = top_ == last && kind_ != Kind::report;
   }
 }
 
 std::string Pager::state() const {
-  const bool is_live = !errand_.has_succeeded().has_value();
+  const bool is_live = kind_ != Kind::stream || errand_->has_succeeded() != true;
   if (transcript_.size() == 0) return is_live ? "nothing yet" : "nothing was written";
   if (is_at_end_) return is_live ? "following" : "end";
+  if (last_top() == 0) return {};
   return fmt::format("line {} of {}", top_ + 1, transcript_.size());
 }
 
@@ -135,7 +168,8 @@ Lines Pager::draw(Size size) {
     append(rows, transcript_.rows_of(line, room_.columns));
   if (is_at_end_)
     rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(less(rows.size(), room_.rows)));
-  rows.insert(rows.begin(), heading({title_, bold}, {state(), faint}, size.columns));
+  const Line title{fmt::format("roost {}", text::join(words_, " ")), bold};
+  rows.insert(rows.begin(), heading(title, {state(), faint}, size.columns));
   return rows;
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <chrono>
+#include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,25 +35,43 @@ class Transcript {
   bool is_at_start_ = false;
 };
 
-/// What a command prints, while it does.
+/// What a command prints, kept up to date.
 class Pager {
  public:
-  /// One that `follows` stays at the end of the text, except while it is scrolled back.
-  Pager(const std::vector<std::string>& words, bool follows);
+  enum class Kind : std::uint8_t {
+    /// Is read from its start.
+    report,
+    /// These stay at their end, except while they are scrolled back.
+    latest,
+    /// Its command goes on by itself, and is run again only if it fails.
+    stream,
+  };
 
-  int descriptor() const { return errand_.descriptor(); }
+  Pager(std::vector<std::string> words, Kind kind);
+
+  int descriptor() const { return errand_->descriptor(); }
   void read();
+  /// Runs the command again, if it is time for that.
+  void renew();
   void scroll(Key key);
   Lines draw(Size size);
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   /// The line that is at the top when the end is in view.
   std::size_t last_top() const;
   std::string state() const;
 
-  std::string title_;
-  Errand errand_;
+  std::vector<std::string> words_;
+  Kind kind_;
+  std::unique_ptr<Errand> errand_;
+  Clock::time_point started_at_ = Clock::now();
+  /// Once the command has ended, unless that is final.
+  std::optional<Clock::time_point> renewal_;
   Transcript transcript_;
+  /// Of a later run, until there is enough of it to take the other's place.
+  std::optional<Transcript> next_;
   Size room_;
   std::size_t top_ = 0;
   bool is_at_end_;

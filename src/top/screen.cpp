@@ -8,6 +8,7 @@
 #include "text/calendar.h"
 #include "text/strings.h"
 #include "top/job_panel.h"
+#include "top/node_bars.h"
 #include "top/node_panel.h"
 
 namespace roost::top {
@@ -17,6 +18,14 @@ namespace {
 constexpr std::size_t airy_rows = 30;
 
 std::size_t rows_wanted(const Listing::List& list) { return list.size == 0 ? 1 : list_overhead + list.size; }
+
+/// With the rows that long reasons take.
+std::size_t rows_for_waiting(const Listing& listing, const Palette& palette, Size room) {
+  if (listing.waiting().size >= room.rows) return rows_wanted(listing.waiting());
+  Listing whole = listing;
+  whole.show(0, room.rows);
+  return draw_waiting(whole, palette, room, false).size();
+}
 
 Lines draw_standstills(const overview::Snapshot& pool, Size room) {
   Lines lines;
@@ -34,24 +43,24 @@ void add_legend(Lines& lines, const overview::Snapshot& pool, const Palette& pal
 }
 
 /// They get what the lists leave, and at least half of the room.
-Lines draw_machines(const Listing& listing, const Palette& palette, Size room) {
+Lines draw_machines(const Listing& listing, const Palette& palette, Size room, std::size_t for_lists) {
   constexpr std::size_t least_for_lists = 8;
   const overview::Snapshot& pool = *listing.pool();
-  const std::size_t for_lists = rows_wanted(listing.running()) + rows_wanted(listing.waiting()) + 2;
   const std::size_t rows = std::min(std::max(less(room.rows, for_lists), room.rows / 2 + 2),
                                     less(room.rows, std::min(for_lists, least_for_lists)));
   const auto nodes = listing.nodes(false);
-  const std::size_t for_outsiders = rows < 5 ? 0 : std::max<std::size_t>(room.rows / 9, 3);
-  const std::size_t kept = draw_outsiders(nodes, pool, palette, {room.columns, for_outsiders}).size();
+  const std::size_t kept = rows < 5 ? 0 : draw_outsiders(nodes, pool, palette, {room.columns, 2}).size();
 
-  Lines lines =
-      draw_nodes(nodes, pool, palette, {room.columns, less(rows, 1 + std::min<std::size_t>(kept, 2))});
+  Lines lines = draw_nodes(nodes, pool, palette, {room.columns, less(rows, 1 + kept)});
   if (!lines.empty()) add_legend(lines, pool, palette, room.columns);
-  if (kept > 0 && room.rows >= airy_rows) lines.emplace_back();
-  append(lines,
-         draw_outsiders(
-             nodes, pool, palette,
-             {room.columns, std::min(kept, less(rows + (room.rows >= airy_rows ? 1 : 0), lines.size()))}));
+  if (kept == 0) return lines;
+
+  // Outsiders get a few rows, and more of those that would stay empty.
+  const std::size_t unwanted = less(room.rows, lines.size() + for_lists);
+  const std::size_t wished = std::max({std::size_t{3}, room.rows / 9, std::min(unwanted, room.rows / 3)});
+  const Size for_outsiders{room.columns, std::min(wished, less(rows, lines.size()))};
+  if (room.rows >= airy_rows) lines.emplace_back();
+  append(lines, draw_outsiders(nodes, pool, palette, for_outsiders));
   return lines;
 }
 
@@ -78,15 +87,17 @@ Line draw_title(const Listing& listing, std::size_t columns) {
 
 Lines draw_pool(Listing& listing, const Palette& palette, Size room, bool with_nodes) {
   Lines lines = draw_standstills(*listing.pool(), {room.columns, room.rows / 6});
-  if (with_nodes) append(lines, draw_machines(listing, palette, {room.columns, room.rows - lines.size()}));
+  const std::size_t for_waiting = rows_for_waiting(listing, palette, room);
+  const std::size_t for_lists = rows_wanted(listing.running()) + for_waiting + 2;
+  if (with_nodes)
+    append(lines, draw_machines(listing, palette, {room.columns, room.rows - lines.size()}, for_lists));
 
   // Each list may have what the other leaves, and the running jobs a little more than half if both are long.
   const bool is_airy = room.rows >= airy_rows;
   if (is_airy && !lines.empty()) lines.emplace_back();
   const std::size_t rows = less(room.rows, lines.size() + (is_airy ? 1 : 0));
   std::size_t for_running =
-      std::min(rows_wanted(listing.running()),
-               std::max(less(rows, rows_wanted(listing.waiting())), (rows * 4 + 3) / 7));
+      std::min(rows_wanted(listing.running()), std::max(less(rows, for_waiting), (rows * 4 + 3) / 7));
   if (rows < 2 * (list_overhead + 1)) for_running = listing.selected_job() != nullptr ? rows : 0;
   listing.show(less(for_running, list_overhead), less(rows - for_running, list_overhead));
 
@@ -115,7 +126,7 @@ Lines draw_report(Listing& listing, const Palette& palette, std::size_t columns)
 
 Lines draw_help(std::size_t columns) {
   constexpr std::pair<std::string_view, std::string_view> keys[] = {
-      {"Up Down", "Select a row; also j and k, PgUp and PgDn, Home and End"},
+      {"Up Down", "Select a row; also PgUp, PgDn, Home, End and the mouse"},
       {"Tab", "Go to the other list"},
       {"Enter", "A running job's output, or why a set waits"},
       {"o e", "Output, live; only standard error"},
@@ -123,7 +134,8 @@ Lines draw_help(std::size_t columns) {
       {"/", "Filter by id, user, name, command or node"},
       {"u", "Only your jobs, then each other user's in turn"},
       {"s S", "Sort by the next column; reverse the order"},
-      {"h r c", "Hold, release, cancel. Holding and cancelling ask first"},
+      {"P M T", "Sort by cores, memory or time"},
+      {"h r c", "Hold, release, cancel (also k, F9). Holding and cancelling ask first"},
       {"n z", "All nodes in full; no nodes"},
       {"Esc", "Go back, or drop the filters"},
       {"q", "Go back, or quit"},

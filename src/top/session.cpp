@@ -9,6 +9,7 @@
 #include "term/width.h"
 #include "text/strings.h"
 #include "top/job_panel.h"
+#include "top/node_bars.h"
 #include "top/node_panel.h"
 #include "top/screen.h"
 
@@ -62,6 +63,7 @@ void Session::catch_up() {
     listing_.take(std::move(*reading));
   }
   if (pager_) pager_->read();
+  if (pager_ && !feed_.has_failed()) pager_->renew();
   changes_.remove_if([&](Change& change) {
     change.said += change.errand.read();
     const std::optional<bool> has_succeeded = change.errand.has_succeeded();
@@ -96,11 +98,19 @@ void Session::press(Key key) try {
   tell(error.what(), trouble);
 }
 
+void Session::click(std::size_t row) {
+  if (question_ || row >= screen_.size()) return;
+  message_ = {};
+  if (const auto place = screen_[row].place()) listing_.move_to(*place);
+}
+
 void Session::press_in_pool(Key key) {
   const std::size_t running = listing_.running().size;
   const bool is_on_a_job = listing_.selected_job() != nullptr;
   const std::size_t page = is_on_a_job ? listing_.running().shown : listing_.waiting().shown;
   if (change_choice(key)) return;
+  // As in top, htop and nvitop, k kills. It goes up only in text.
+  if (key == Key::cancel || is_one_of(key, "cxkK")) return ask("cancel");
   if (const auto row = moved(key, listing_.cursor(), listing_.size(), page)) return listing_.move_to(*row);
   if (key == Key::tab || key == Key::back_tab)
     return listing_.move_to(is_on_a_job ? running + listing_.waiting().top : listing_.running().top);
@@ -108,7 +118,6 @@ void Session::press_in_pool(Key key) {
   if (is_one_of(key, "ole")) return open_output(key == typed('e'));
   if (is_one_of(key, "iw")) return open(key == typed('i') ? "show" : "why");
   if (key == typed('h')) return ask("hold");
-  if (key == Key::cancel || is_one_of(key, "cx")) return ask("cancel");
   if (key == typed('r')) {
     if (const auto held = own_target("release it"))
       changes_.emplace_back(std::vector<std::string>{"release", held->id});
@@ -151,7 +160,10 @@ bool Session::change_choice(Key key) {
     choice.order = static_cast<Order>(next);
     choice.is_reversed = false;
     tell(fmt::format("sorted by {}", order_names[next]), {});
-  } else if (key == typed('S')) {
+  } else if (is_one_of(key, "PMT")) {
+    choice.order = key == typed('P') ? Order::cores : key == typed('M') ? Order::memory : Order::time;
+    choice.is_reversed = false;
+  } else if (is_one_of(key, "SI")) {
     choice.is_reversed = !choice.is_reversed;
   } else if (key == Key::escape && !(choice.text.empty() && choice.user.empty())) {
     choice.text = choice.user = "";
@@ -180,7 +192,6 @@ void Session::edit_filter(Key key) {
 std::optional<Session::Target> Session::target() {
   const overview::Job* job = listing_.selected_job();
   const overview::Set* set = listing_.selected_set();
-  // A command would start a personal pool that somebody has stopped.
   if (const bool is_away = feed_.has_failed(); is_away || (job == nullptr && set == nullptr)) {
     tell(is_away ? "that has to wait until the pool is back" : "no job is selected", warning);
     return std::nullopt;
@@ -212,11 +223,11 @@ void Session::open_output(bool only_errors) {
   std::vector<std::string> words{"logs", "--follow", "--tail=5000", own->id};
   if (own->is_set) words = {"logs", "--tail=10", own->id};
   if (only_errors) words.insert(words.begin() + 1, "--stderr");
-  pager_.emplace(words, true);
+  pager_.emplace(std::move(words), own->is_set ? Pager::Kind::latest : Pager::Kind::stream);
 }
 
 void Session::open(const std::string& command) {
-  if (const auto found = target()) pager_.emplace(std::vector{command, found->id}, false);
+  if (const auto found = target()) pager_.emplace(std::vector{command, found->id}, Pager::Kind::report);
 }
 
 void Session::ask(const std::string& verb) {
@@ -256,7 +267,7 @@ Lines Session::draw_foot(std::size_t columns) const {
         has_both_kinds(target.counts) ? "y Yes, all|w Only those that wait|n No" : "y Yes|n No", columns);
     return {asked, keys.add(loses_work ? "   What runs will start over." : "", faint)};
   }
-  if (pager_) return {draw_keys("Up/Down Scroll|PgUp/PgDn Page|End Follow|q Back", columns)};
+  if (pager_) return {draw_keys("Up/Down Scroll|PgUp/PgDn Page|Home Start|End Latest|q Back", columns)};
   if (view_ == View::help) return {draw_keys("q Back", columns)};
 
   const Choice& choice = listing_.choice();
@@ -280,7 +291,7 @@ Lines Session::draw_foot(std::size_t columns) const {
   return {status.fit(columns - filters.width()).add(filters), draw_keys(keys, columns)};
 }
 
-Lines Session::draw(Size size) {
+const Lines& Session::draw(Size size) {
   Lines lines{draw_title(listing_, size.columns)};
   if (const std::string why = feed_.trouble(); !why.empty()) {
     const Line banner{fmt::format(" {}", capitalised(why)), {Colour::trouble, true, true}};
@@ -292,7 +303,8 @@ Lines Session::draw(Size size) {
   lines.resize(above_foot);
   append(lines, foot);
   feed_.ask(listing_.query());
-  return lines;
+  screen_ = std::move(lines);
+  return screen_;
 }
 
 }  // namespace roost::top

@@ -25,7 +25,8 @@ class Session {
   std::vector<int> descriptors() const;
   void catch_up();
   void press(Key key);
-  Lines draw(Size size);
+  void click(std::size_t row);
+  const Lines& draw(Size size);
 
   bool is_over() const { return is_over_; }
 
@@ -87,6 +88,8 @@ class Session {
   std::list<Change> changes_;
   /// Stays until the next key.
   Line message_;
+  /// As last drawn.
+  Lines screen_;
 };
 
 }  // namespace roost::top

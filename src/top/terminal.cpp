@@ -71,12 +71,13 @@ void handle_signals() {
   for (const int signal : {SIGWINCH, SIGTSTP, SIGCONT}) handle(signal, pass_to_loop);
 }
 
-void prepare_way_back() {
+void prepare_way_back(bool has_mouse) {
   const auto keep = [](int byte) {
     if (way_back.length < way_back.codes.size()) way_back.codes[way_back.length++] = static_cast<char>(byte);
     return byte;
   };
-  for (const char* name : {"sgr0", "op", "cnorm", "rmkx", "rmcup"}) {
+  if (has_mouse) ::tputs("\x1b[?1006;1000l", 1, keep);
+  for (const char* name : {"sgr0", "op", "clear", "cnorm", "rmkx", "rmcup"}) {
     if (const char* codes = ::tigetstr(name)) ::tputs(codes, 1, keep);
   }
 }
@@ -141,6 +142,8 @@ bool skip_unknown_sequence() {
     return false;
   }
   int code = ::getch();
+  // The oldest form of a mouse event has three raw bytes after this.
+  for (int count = 0; opener == '[' && code == 'M' && count < 3; ++count) ::getch();
   while (code != ERR && code < '@') code = ::getch();
   return true;
 }
@@ -167,8 +170,8 @@ std::unique_ptr<Terminal> Terminal::open() {
       ::newterm("xterm-256color", stdout, stdin) == nullptr)
     return nullptr;
   way_back.is_needed = 1;
-  prepare_way_back();
   if (::tigetstr("cup") == nullptr) return nullptr;
+  prepare_way_back(::tigetstr("kmous") != nullptr);
 
   terminal->abilities_.has_colour = start_colours();
   ::raw();
@@ -176,6 +179,8 @@ std::unique_ptr<Terminal> Terminal::open() {
   ::keypad(stdscr, true);
   ::nodelay(stdscr, true);
   ::typeahead(-1);
+  ::mousemask(BUTTON1_PRESSED | BUTTON4_PRESSED | BUTTON5_PRESSED, nullptr);
+  ::mouseinterval(0);
   if (os::variable("ESCDELAY").empty()) ::set_escdelay(50);
   ::curs_set(0);
   terminal->follow_size();
@@ -196,6 +201,10 @@ Terminal::~Terminal() {
 
 void Terminal::leave() {
   if (way_back.is_needed == 0) return;
+  // Where there is no other screen to go back to, the shell's prompt comes on this row.
+  ::move(LINES - 1, 0);
+  ::clrtoeol();
+  ::refresh();
   ::endwin();
   way_back.is_needed = 0;
 }
@@ -250,9 +259,19 @@ bool Terminal::wait(std::span<const int> descriptors, std::chrono::milliseconds 
   return true;
 }
 
+std::optional<Key> Terminal::read_mouse() {
+  MEVENT event{};
+  if (::getmouse(&event) != OK) return std::nullopt;
+  if ((event.bstate & BUTTON4_PRESSED) != 0) return Key::wheel_up;
+  if ((event.bstate & BUTTON5_PRESSED) != 0) return Key::wheel_down;
+  if ((event.bstate & BUTTON1_PRESSED) == 0) return std::nullopt;
+  clicked_row_ = static_cast<std::size_t>(event.y);
+  return Key::click;
+}
+
 std::optional<Key> Terminal::next_key() {
   for (int code = ::getch(); code != ERR; code = ::getch()) {
-    const std::optional<Key> key = to_key(code);
+    const std::optional<Key> key = code == KEY_MOUSE ? read_mouse() : to_key(code);
     if (key == control('z')) {
       suspend(0);  // The whole group, as the terminal would, so that a script that runs us stops too.
     } else if (key == control('l')) {

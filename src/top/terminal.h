@@ -31,6 +31,9 @@ enum class Key : std::uint16_t {
   sort,
   cancel,
   quit,
+  wheel_up,
+  wheel_down,
+  click,
 };
 
 constexpr Key typed(char character) { return static_cast<Key>(static_cast<unsigned char>(character)); }
@@ -56,6 +59,8 @@ class Terminal {
   bool wait(std::span<const int> descriptors, std::chrono::milliseconds longest);
   /// Never waits. Ctrl-L and Ctrl-Z are dealt with here.
   std::optional<Key> next_key();
+  /// Of the screen, at the latest click.
+  std::size_t clicked_row() const { return clicked_row_; }
 
  private:
   Terminal();
@@ -65,9 +70,11 @@ class Terminal {
   void follow_size();
   /// `target` is as for kill(2).
   void suspend(pid_t target);
+  std::optional<Key> read_mouse();
 
   Abilities abilities_;
   os::Pipe signals_;
+  std::size_t clicked_row_ = 0;
 };
 
 }  // namespace roost::top

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <fmt/core.h>
 
@@ -67,7 +68,7 @@ void watch(Terminal& terminal, const Home& home, Listing listing, std::chrono::s
     while (!session.is_over()) {
       const std::optional<Key> key = terminal.next_key();
       if (!key) break;
-      session.press(*key);
+      key == Key::click ? session.click(terminal.clicked_row()) : session.press(*key);
     }
     session.catch_up();
     terminal.show(session.draw(terminal.size()));
@@ -90,6 +91,7 @@ int run(const cli::Arguments& arguments) {
   // As any command does, but only now: a screen that is left open lets a stopped pool be.
   if (!pool.is_running()) pool.describe_node();
   choice.user = chosen_user(arguments, pool);
+  ::setenv("ROOST_ONLY_WATCH", "1", 1);  // So do the commands that keys run.
 
   if (const auto terminal = arguments.has("once") ? nullptr : Terminal::open()) {
     watch(*terminal, pool.home(), Listing{choice}, interval);

@@ -60,6 +60,14 @@ def test_it_shows_bookings_cards_outsiders_use_and_reasons_at_any_size(pool, ter
     terminal.check_restored()
 
 
+def test_a_long_reason_gets_its_rows_on_a_crowded_screen(pool, terminal):
+    pool.configure("NUM_CPUS = 16\n")
+    run(pool, "crowd", "--range=1..16")
+    run(pool, "hyperparameter-search", "--cpus=1000")
+    terminal.enter("roost top")
+    terminal.expect(r"Running 16 (.*\n)*.*never +it asks for 1000 CPUs,\s+and\s+the\s+machine\s+has\s+16$")
+
+
 def test_filters_sorting_and_a_long_queue(pool, terminal):
     run(pool, "zebra", "--memory=100M")
     run(pool, "apple", "--memory=1G", script="hoard=$(seq 1000000); sleep 1000")
@@ -74,7 +82,7 @@ def test_filters_sorting_and_a_long_queue(pool, terminal):
     terminal.wait(lambda screen: rows(screen)[:2] == ["2.0", "1.0"] and "NAME▲" in screen)
     terminal.press("S")
     terminal.wait(lambda screen: rows(screen)[:3] == ["1.0", "2.0", "13.0"])
-    terminal.press("s", "s", "s")
+    terminal.press("M")
     terminal.wait(lambda screen: rows(screen)[:2] == ["2.0", "1.0"] and "MEMORY▼" in screen)
     terminal.type("/LATER-77é\x7f\r")
     terminal.wait(lambda screen: rows(screen) == ["81.0"] and "filter: LATER-77" in screen)
@@ -88,7 +96,7 @@ def test_a_change_asks_first_and_hits_the_job_that_was_selected(pool, terminal):
     run(pool, "spared")
     terminal.enter("roost top")
     terminal.expect(r"^ 3\.0 (.*\n)*Waiting none")
-    terminal.press("Down", "c")
+    terminal.press("Down", "k")
     terminal.expect(r"Cancel job 2\.0 \(doomed\)\?")
     terminal.press("Enter")
     terminal.expect("Nothing was changed")
@@ -130,6 +138,47 @@ def test_output_is_followed_and_stays_text(pool, terminal):
     terminal.press("q", "i")
     terminal.expect(r"roost show 1\.0(.*\n)+.*running")
     until(lambda: not process_state(reader))
+
+
+def test_the_mouse_selects_and_a_sets_output_stays_fresh(pool, terminal):
+    run(pool, "sweep", "--range=1..5", script="until [ -e go ]; do sleep 0.05; done; echo news; sleep 1000")
+    terminal.enter("TERM=xterm-256color roost top")
+    terminal.expect(r"^ 1\.3 (.*\n)* 1 .*sweep")
+    terminal.type("\x1b[M q!")  # A click in an older form than terminfo promises, which is no q.
+    terminal.type("\x1b[<65;5;5M")  # The wheel.
+    terminal.expect(r"^>1\.3 ")
+
+    def has_clicked_the_set(screen):  # Outsiders that come and go move the rows.
+        row = screen[:re.search(r"^.1 .*sweep", screen, re.M).start()].count("\n") + 1
+        terminal.type(f"\x1b[<0;5;{row}M\x1b[<0;5;{row}m")
+        return re.search("^>1 ", screen, re.M)
+
+    terminal.wait(has_clicked_the_set)
+    terminal.press("o")
+    terminal.expect("nothing yet")
+    pool.write("go", "")
+    terminal.expect(r"==> 1\.3 (.*\n)+news")
+
+
+def test_outside_use_is_drawn_on_a_full_node_where_it_costs_nothing(pool):
+    pool.configure("NUM_CPUS = 1\nMEMORY = 1024\nCOUNT_OUTSIDERS = false\n")
+    run(pool, "full", "--memory=1G")
+    pool.start("python3", "-c", "import time; hoard = b'x' * (600 << 20); time.sleep(1000)")
+    until(lambda: re.search(r"Mem +\w+!+ 1G/1G", pool.run("roost", "top", env={"LC_ALL": "C"}).stdout))
+
+
+def test_open_output_starts_no_daemon_and_goes_on_when_one_is_back(pool, terminal):
+    run(pool, "steady", script="echo before; until [ -e go ]; do sleep 0.05; done; echo after; sleep 1000")
+    terminal.enter("roost top")
+    terminal.expect(r"^>1\.0 (.*\n)*Waiting none")
+    terminal.press("o")
+    terminal.expect("^before$")
+    os.kill(*pool.processes("roostd"), signal.SIGKILL)
+    terminal.expect("^roost: the pool was stopped")
+    assert pool.processes("roostd") == []
+    pool.write("go", "")
+    pool.run("roost", "queue")
+    terminal.expect("^before\nafter$")
 
 
 def test_it_outlasts_a_daemon_that_hangs_or_stops_and_starts_none(pool, terminal):
@@ -189,8 +238,13 @@ def test_the_terminal_is_given_back_however_it_ends(pool, terminal):
 def test_plain_terminals_and_none(pool, terminal):
     run(pool, "日本", "--cpus=2")
     user = pool.queue("Owner")[0]
-    terminal.enter("NO_COLOR=1 LC_ALL=C TERM=of-the-future roost top")
-    terminal.expect(rf"CPU +{user[0]}+\.+ 2/4(.*\n)*>1\.0 +{user} +\?\?\?\? ")
+    terminal.enter("TERM=vt100 roost top")
+    terminal.expect("q Quit")
+    terminal.press("q")
+    assert terminal.status() == 0 and "Quit" not in terminal.screen()
+
+    terminal.enter("clear; NO_COLOR=1 LC_ALL=C TERM=of-the-future roost top")
+    terminal.expect(rf"CPU +{user[0]}+!*\.* 2/4(.*\n)*>1\.0 +{user} +\?\?\?\? ")
     screen = terminal.screen(colours=True)
     assert screen.isascii() and not re.search(r"\[(38;|3[0-7]m)", screen)
 
