@@ -43,10 +43,10 @@ int status_of(const Outcome& outcome, const protocol::JobRecord& record) {
   return has_timed_out ? timed_out_status : did_not_finish_status;
 }
 
-void greet(JobId id, const protocol::Run& run, const Attachment& attachment) {
+void greet(JobId id, const protocol::Run& run, const Attachment& attachment, bool can_return) {
   if (!attachment.wants_terminal) return;
-  hint(fmt::format("Job {} on {}. To detach, press Enter and type {}", to_string(id), run.node(),
-                   interactive::detach_keys));
+  hint(fmt::format("Job {} on {}. To {}, press Enter and type {}", to_string(id), run.node(),
+                   can_return ? "detach" : "close this shell", interactive::detach_keys));
 }
 
 int shell(const Arguments& arguments) {
@@ -61,6 +61,8 @@ int shell(const Arguments& arguments) {
   submit::CommandSet set = to_job(arguments, words);
   std::ranges::move(scheduling_commands(arguments, pool), std::back_inserter(set.commands));
   set.commands.push_back({fmt::format("+{}", ads::interactive_job), "true"});
+  if (!arguments.has("priority"))
+    set.commands.push_back({"priority", std::to_string(interactive::usual_priority)});
   if (const auto limit = arguments.duration("idle-limit"))
     set.commands.push_back({fmt::format("+{}", ads::idle_limit), std::to_string(limit->count())});
   // It may be elsewhere on another node, and would not run there as a copy either.
@@ -76,7 +78,7 @@ int shell(const Arguments& arguments) {
     return did_not_finish_status;
   }
   const protocol::Run& run = visit.record().run();
-  greet(id, run, attachment);
+  greet(id, run, attachment, true);
   if (run.state().apart() == launch::RunState::EVERYTHING)
     hint(fmt::format("{} does not share this folder, so the job starts in its scratch folder.", run.node()));
   const Outcome outcome = visit.attach(attachment);
@@ -109,8 +111,7 @@ JobId own_interactive_job(client::Pool& pool) {
   if (own.empty()) {
     throw std::runtime_error{
         "you have no interactive job; `roost shell` starts one, and `roost attach ID` opens a shell beside "
-        "any "
-        "running job of yours"};
+        "any running job of yours"};
   }
   return choose(pool, own, "your interactive jobs");
 }
@@ -144,8 +145,8 @@ int attach(const Arguments& arguments) {
         fmt::format("{}\nIt is not running yet; --wait attaches once it is.", busy.what())};
   }
   if (const auto node = arguments.value("on")) attachment.rank = rank_on(*node, id, visit.record());
-  if (attachment.command.empty())
-    greet(id, ads::run_of(visit.record(), static_cast<int>(attachment.rank)), attachment);
+  const protocol::Run& run = ads::run_of(visit.record(), static_cast<int>(attachment.rank));
+  if (attachment.command.empty()) greet(id, run, attachment, !run.has_interactive() || !attachment.wants_new);
   return visit.attach(attachment).status();
 }
 
@@ -162,7 +163,7 @@ constexpr Flag shell_flags[] = {
     {"idle-limit", "TIME", "End the job, after a warning, once it has been idle for so long", 0,
      "idle idle-timeout"},
     name_flag,
-    priority_flag,
+    {"priority", "N", "Higher starts first among your jobs (default 1000, and 0 for other jobs)"},
     after_flag,
     after_any_flag,
     queue_flag,
@@ -201,13 +202,10 @@ constexpr Command shell_command{
     .takes_command_line = true,
     .description =
         "Queues a job, says why it waits if it has to, and then connects you to your shell or to the "
-        "command. "
-        "That runs in this folder and with this environment, on whichever node has room, and the job ends "
-        "with "
-        "it. Ctrl-C while it waits cancels the job.\n"
+        "command. That runs in this folder and with this environment, on whichever node has room, and the "
+        "job ends with it. Ctrl-C while it waits cancels the job.\n"
         "The job outlives a dropped connection, and `roost attach` returns to it. To detach on purpose, "
-        "press "
-        "Enter and type ~. (within ssh, ~~.).\n"
+        "press Enter and type ~. (within ssh, ~~.).\n"
         "The exit status is that of the shell or command: 128+N for signal N, 124 if it ran out of time, and "
         "125 if it was cancelled, passed another limit or could not start.",
     .flags = shell_flags,
@@ -222,12 +220,10 @@ constexpr Command attach_command{
     .operands = "[ID] [-- COMMAND [ARGUMENT...]]",
     .description =
         "For an interactive job, this returns to its terminal and shows the latest output again. For any "
-        "other "
-        "running job of yours, it opens a shell in the job's folder, with its environment and within its "
-        "limits. That shell too outlives a dropped connection, but ends with the job.\n"
+        "other running job of yours, it opens a shell in the job's folder, with its environment and "
+        "within its limits. That shell too outlives a dropped connection, but ends with the job.\n"
         "Without an id it takes your interactive job, if you have just one. With a command it runs that "
-        "beside "
-        "the job. To detach, press Enter and type ~. (within ssh, ~~.).\n"
+        "beside the job. To detach, press Enter and type ~. (within ssh, ~~.).\n"
         "The exit status is that of the shell or command, or 255 if the job ended first.",
     .flags = attach_flags,
     .examples = attach_examples,

@@ -16,6 +16,8 @@ namespace {
 
 /// The server adds it to a count of nanoseconds.
 constexpr Duration longest_idle_limit = std::chrono::years{100};
+/// More than a log takes, and less than a slow download.
+constexpr std::int64_t least_busy_bytes_per_second = 100'000;
 
 }  // namespace
 
@@ -43,6 +45,11 @@ void put_under_terminal(protocol::StartRun& order, const protocol::Interactive& 
   };
   wrap(*order.mutable_program());
   if (order.has_program_apart()) wrap(*order.mutable_program_apart());
+}
+
+bool shows_unseen_work(int rank, const launch::Present& present) {
+  return (rank != 0 && present.cores() > launch::least_busy_cores) ||
+         std::max(present.read_per_second(), present.written_per_second()) > least_busy_bytes_per_second;
 }
 
 bool cancel_if_unused(Change& change) {

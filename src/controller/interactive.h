@@ -15,6 +15,9 @@ protocol::Interactive interactive_terms(const classad::Ad& job, const protocol::
 void put_under_terminal(protocol::StartRun& order, const protocol::Interactive& terms,
                         const protocol::Node& node);
 
+/// Whether a rank's report shows work that the terminal server misses: it sees only its own run's CPU time.
+bool shows_unseen_work(int rank, const launch::Present& present);
+
 // These two are for when a run has ended, and leave other jobs alone.
 
 /// Returns whether the server has ended it, because nobody came or nothing happened.

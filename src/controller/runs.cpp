@@ -96,6 +96,10 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
   if (known == nullptr || state.stage() < known->state().stage()) return;
   const auto [id, rank] = live_runs_.find(RunId{state.run()}).value();
   const RunState whole = with_gpu_use(state, known->state().usage());
+  if (const protocol::Run& lead = queue_.record(id).run(); lead.interactive().idle_limit_ms() > 0 &&
+                                                           lead.state().stage() == RunState::EXECUTING &&
+                                                           shows_unseen_work(rank, state.usage().present()))
+    order(lead.node(), RunId{lead.state().run()}, Control::NOT_IDLE);
   if (!is_milestone(*known, whole, now)) {
     protocol::Run run = *known;
     *run.mutable_state()->mutable_usage() = whole.usage();

@@ -6,6 +6,7 @@
 #include <array>
 #include <climits>
 #include <random>
+#include <system_error>
 #include <thread>
 
 #include <fmt/core.h>
@@ -13,7 +14,6 @@
 #include "interactive/local_terminal.h"
 #include "interactive/scout.h"
 #include "os/environment.h"
-#include "os/error.h"
 #include "terminal/channel.h"
 #include "text/printable.h"
 
@@ -82,6 +82,8 @@ class Client {
     if (outcome_->kind == Kind::detached || outcome_->kind == Kind::exited) say_farewell();
     terminal_.give_back();
     if (outcome_->kind != Kind::exited || run_is_ending_) terminal_.end_line();
+    if (write_error_ != 0)
+      throw std::system_error{write_error_, std::generic_category(), "cannot write the job's output"};
     if (outcome_->kind == Kind::exited && (may_lack_output_ || channel_.has_missed_pieces()) &&
         !has_terminal())
       throw std::runtime_error{"the connection was lost for too long, and some output may be missing"};
@@ -332,7 +334,8 @@ class Client {
 
   void take_write_error(Piece::Stream stream) {
     if (errno == EINTR || errno == EAGAIN) return;
-    if (errno != EPIPE && errno != EIO) os::throw_errno("write");
+    // As on a full disk. The program must hear of that too, or it would go on with nobody to end it.
+    if (errno != EPIPE && errno != EIO) write_error_ = errno;
     if (errno == EIO || has_terminal()) return detach(errno == EIO ? SIGHUP : SIGPIPE);
     unread_.insert(stream);
     tell_unread(stream);
@@ -355,6 +358,7 @@ class Client {
   DetachKeys detach_keys_;
   bool reads_input_;
   std::set<Piece::Stream> unread_;
+  int write_error_ = 0;
 
   terminal::Channel channel_;
   std::optional<terminal::Welcome> welcome_;

@@ -1,7 +1,6 @@
 #include "interactive/visit.h"
 
 #include <poll.h>
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,8 +14,8 @@
 #include "client/nodes.h"
 #include "client/reasons.h"
 #include "model/codes.h"
-#include "os/environment.h"
 #include "protocol/phases.h"
+#include "terminal/child.h"
 #include "text/printable.h"
 
 namespace roost::interactive {
@@ -80,15 +79,7 @@ std::string why_it_never_starts(const JobRecord& record) {
 
 void defer_interrupts() { handle_interrupts(note_interrupt); }
 
-std::string users_shell() {
-  if (std::string chosen = os::variable("SHELL");
-      chosen.starts_with('/') && ::access(chosen.c_str(), X_OK) == 0)
-    return chosen;
-  const passwd* account = ::getpwuid(::geteuid());
-  const std::string_view own = account != nullptr ? account->pw_shell : "";
-  const bool is_shell = own.starts_with('/') && !own.ends_with("/nologin") && !own.ends_with("/false");
-  return std::string{is_shell ? own : "/bin/sh"};
-}
+std::string users_shell() { return terminal::users_shell(); }
 
 Visit::Visit(client::Pool& pool, JobId job, Terms terms) : pool_{pool}, job_{job}, terms_{std::move(terms)} {
   client::add_job(selection_, job);

@@ -13,6 +13,9 @@
 // no job behind that nobody would come back to.
 namespace roost::interactive {
 
+/// Somebody is waiting for it, so it goes before its owner's other jobs. The figure is HTCondor's.
+inline constexpr int usual_priority = 1000;
+
 /// Call before the submit. From then on Ctrl-C or a hang-up first has the Visit cancel its job, and then ends
 /// the process.
 void defer_interrupts();

@@ -9,6 +9,9 @@ namespace roost::launch {
 /// With no arguments it serves beside a program. With `IDLE_MS PROGRAM ARGUMENT...` it is one.
 inline constexpr const char* terminal_server = "roost-terminal";
 
+/// Editors, notebooks and monitors such as `watch nvidia-smi` use less while nobody needs them.
+inline constexpr double least_busy_cores = 0.1;
+
 /// How Control::NOT_IDLE reaches it.
 inline constexpr int not_idle_signal = SIGURG;
 

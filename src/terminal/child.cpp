@@ -26,13 +26,6 @@ os::File copy_of(const os::File& file) {
   return os::File{os::check(::fcntl(file.fd(), F_DUPFD_CLOEXEC, 0), "dup")};
 }
 
-std::string users_shell() {
-  const auto can_run = [](const std::string& path) { return ::access(path.c_str(), X_OK) == 0; };
-  if (std::string chosen = os::variable("SHELL"); can_run(chosen)) return chosen;
-  const passwd* account = ::getpwuid(::geteuid());
-  return account != nullptr && can_run(account->pw_shell) ? account->pw_shell : "/bin/sh";
-}
-
 [[noreturn]] void execute(std::vector<std::string> command, const Hello& hello) {
   for (const std::string& entry : hello.environment()) ::putenv(const_cast<char*>(entry.c_str()));
   // Not as a login shell, whose profile would undo the job's PATH.
@@ -46,6 +39,16 @@ std::string users_shell() {
 }
 
 }  // namespace
+
+std::string users_shell() {
+  if (std::string chosen = os::variable("SHELL");
+      chosen.starts_with('/') && ::access(chosen.c_str(), X_OK) == 0)
+    return chosen;
+  const passwd* account = ::getpwuid(::geteuid());
+  const std::string_view own = account != nullptr ? account->pw_shell : "";
+  const bool is_shell = own.starts_with('/') && !own.ends_with("/nologin") && !own.ends_with("/false");
+  return std::string{is_shell ? own : "/bin/sh"};
+}
 
 Child::Child(std::vector<std::string> command, const Hello& hello) {
   const Streams its = hello.wants_terminal() ? make_terminal(hello) : make_pipes();

@@ -11,6 +11,9 @@
 
 namespace roost::terminal {
 
+/// $SHELL, or else that of the user's account if it lets them in, or else /bin/sh.
+std::string users_shell();
+
 /// A session's program, which leads a session of the kernel's too.
 class Child {
  public:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "launch/terminal.h"
 #include "os/processes.h"
 
 namespace roost::terminal {
@@ -14,10 +15,10 @@ using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
 constexpr Clock::duration longest_notice = 5min;
+/// Output may push a warning off the screen.
+constexpr Clock::duration time_between_warnings = 1min;
 /// CPU time comes in ticks of 10 ms, which a shorter period would take for work.
 constexpr Clock::duration shortest_period = 500ms, longest_period = 1min;
-/// Editors, notebooks and the like use less than a core's twentieth while they wait.
-constexpr int busy_share = 20;
 
 milliseconds duration_of(const timeval& time) {
   return milliseconds{time.tv_sec * 1000 + time.tv_usec / 1000};
@@ -37,11 +38,10 @@ milliseconds descendants_cpu() {
 
 IdleWatch::IdleWatch(Clock::duration limit) : limit_{limit} { note_activity(); }
 
-Clock::duration IdleWatch::notice() const { return std::min(limit_ / 2, longest_notice); }
-
 void IdleWatch::note_activity() {
-  has_warned_ = false;
-  due_at_ = Clock::now() + limit_ - notice();
+  notice_ = std::min(limit_ / 2, longest_notice);
+  pause_ = {};
+  due_at_ = Clock::now() + limit_ - notice_;
 }
 
 Clock::time_point IdleWatch::deadline() const {
@@ -51,7 +51,7 @@ Clock::time_point IdleWatch::deadline() const {
 bool IdleWatch::has_computed(Clock::time_point now) {
   const milliseconds cpu = descendants_cpu();
   const Clock::duration period = std::max(now - std::exchange(sampled_at_, now), shortest_period);
-  return (cpu - std::exchange(cpu_, cpu)) * busy_share > period;
+  return cpu - std::exchange(cpu_, cpu) > period * launch::least_busy_cores;
 }
 
 IdleWatch::Verdict IdleWatch::check() {
@@ -59,9 +59,11 @@ IdleWatch::Verdict IdleWatch::check() {
   if (now < deadline()) return Verdict::none;
   if (has_computed(now)) note_activity();
   if (now < due_at_) return Verdict::none;
+  notice_ -= pause_;
+  pause_ = std::min(notice_, time_between_warnings);
   // From now, so that the notice is whole even if we have been suspended.
-  due_at_ = now + notice();
-  return std::exchange(has_warned_, true) ? Verdict::end : Verdict::warn;
+  due_at_ = now + pause_;
+  return notice_ > 0s ? Verdict::warn : Verdict::end;
 }
 
 }  // namespace roost::terminal

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 
 #include "terminal/channel.h"
 
@@ -18,16 +17,17 @@ class IdleWatch {
   enum class Verdict { none, warn, end };
   Verdict check();
 
-  /// From the warning to the end.
-  Clock::duration notice() const;
+  /// From the latest warning to the end.
+  Clock::duration notice() const { return notice_; }
 
  private:
   bool has_computed(Clock::time_point now);
 
   Clock::duration limit_;
-  bool has_warned_ = false;
-  /// When the warning is due, and after that the end.
+  Clock::duration notice_{};
+  /// When the next verdict is due, and how long after the latest warning that is.
   Clock::time_point due_at_;
+  Clock::duration pause_{};
   Clock::time_point sampled_at_ = Clock::now();
   std::chrono::milliseconds cpu_{};
 };

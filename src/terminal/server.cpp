@@ -30,6 +30,7 @@ namespace roost::terminal {
 namespace {
 
 using namespace std::chrono_literals;
+using Role = Session::Role;
 
 /// How long we wait for the first client. One that has had us started beside a job is on its way.
 constexpr Clock::duration longest_unattended = 5min, shortest_unattended = 10s;
@@ -167,13 +168,17 @@ class Server {
     if (!clients_.insert(hello.client()).second || hello.resumes())
       return find([&](const Session& each) { return each.serves(hello.client()); });
     note_activity();
-    if (hello.wants_new() || !hello.command().empty()) return &start({}, hello);
-    if (program_.empty()) {
-      Session* left = hello.wants_terminal() ? find(std::mem_fn(&Session::is_left)) : nullptr;
-      return left != nullptr ? left : &start({}, hello);
+    const bool wants_particular = hello.wants_new() || !hello.command().empty();
+    if (!program_.empty() && !wants_particular) {
+      Session* own = find(std::mem_fn(&Session::is_jobs_own));
+      return own != nullptr ? own : &start(Role::jobs_own, program_, hello);
     }
-    Session* own = find(std::mem_fn(&Session::is_jobs_own));
-    return own != nullptr ? own : &start(program_, hello);
+    // In an interactive job, whoever comes back gets the job's own session.
+    const bool can_return = program_.empty() && hello.wants_terminal() && hello.command().empty();
+    Session* left = can_return && !wants_particular ? find(std::mem_fn(&Session::is_left)) : nullptr;
+    if (left != nullptr) return left;
+    return &start(can_return ? Role::shell_to_return_to : Role::for_one_client,
+                  {hello.command().begin(), hello.command().end()}, hello);
   }
 
   Session* find(const std::function<bool(const Session&)>& is_wanted) {
@@ -182,9 +187,9 @@ class Server {
   }
 
   /// The latest comes first.
-  Session& start(const std::vector<std::string>& jobs_program, const Hello& hello) {
-    Session& session = sessions_.emplace_front(jobs_program, hello);
-    if (jobs_program == program_) {
+  Session& start(Role role, std::vector<std::string> command, const Hello& hello) {
+    Session& session = sessions_.emplace_front(role, std::move(command), hello);
+    if (role == Role::jobs_own || program_.empty()) {
       leave_at_ = never;
       cause_ = 0;
       if (idle_limit_ > 0s) idle_.emplace(idle_limit_);
@@ -200,9 +205,10 @@ class Server {
     if (!idle_) return;
     const IdleWatch::Verdict verdict = idle_->check();
     if (verdict == IdleWatch::Verdict::warn) {
-      const std::string warning =
-          fmt::format("this job is idle, and will be ended in {} unless it is used. The idle limit is {}.",
-                      in_words(idle_->notice()), in_words(idle_limit_));
+      const std::string warning = fmt::format(
+          "this job is idle, and will be ended in {} unless it gets input or does some work. The idle limit "
+          "is {}.",
+          in_words(idle_->notice()), in_words(idle_limit_));
       for (Session& session : sessions_) session.announce(warning);
     } else if (verdict == IdleWatch::Verdict::end) {
       idle_.reset();

@@ -19,18 +19,10 @@ constexpr std::size_t terminal_window = 64 << 10, pipe_window = 1 << 20;
 constexpr std::size_t most_last_output = 1 << 20;
 constexpr std::array outputs{Piece::OUTPUT, Piece::ERROR};
 
-std::vector<std::string> command_of(const std::vector<std::string>& jobs_program, const Hello& hello) {
-  if (!jobs_program.empty()) return jobs_program;
-  return {hello.command().begin(), hello.command().end()};
-}
-
 }  // namespace
 
-Session::Session(const std::vector<std::string>& jobs_program, const Hello& hello)
-    : child_{command_of(jobs_program, hello), hello},
-      is_jobs_own_{!jobs_program.empty()},
-      outlasts_client_{is_jobs_own_ || (hello.wants_terminal() && hello.command().empty())},
-      client_{hello.client()} {}
+Session::Session(Role role, std::vector<std::string> command, const Hello& hello)
+    : child_{std::move(command), hello}, role_{role}, client_{hello.client()} {}
 
 void Session::admit(os::File line, bool is_direct, const Hello& hello) {
   child_.resize(hello.size());
@@ -54,8 +46,8 @@ void Session::admit(os::File line, bool is_direct, const Hello& hello) {
   channel_.attach(std::move(line));
   Note note;
   note.mutable_welcome()->set_has_terminal(child_.has_terminal());
-  note.mutable_welcome()->set_is_jobs_own(is_jobs_own_);
-  note.mutable_welcome()->set_outlasts_client(outlasts_client_);
+  note.mutable_welcome()->set_is_jobs_own(is_jobs_own());
+  note.mutable_welcome()->set_outlasts_client(outlasts_client());
   channel_.tell(std::move(note));
   channel_.open();
   client_has_left_ = false;
@@ -83,11 +75,11 @@ bool Session::may_shed() const {
 }
 
 bool Session::is_over() const {
-  if (!exit_) return !outlasts_client_ && !channel_.has_line() && is_client_given_up();
+  if (!exit_) return !outlasts_client() && !channel_.has_line() && is_client_given_up();
   if (channel_.unconfirmed() == 0 || is_client_given_up()) return true;
   // A client that comes back finds the job's end in its record, and misses only output on a pipe.
   const bool has_output_to_keep = !child_.has_terminal() && channel_.unconfirmed() > 1;
-  return !channel_.has_line() && (run_is_ending_ || (is_jobs_own_ && !has_output_to_keep));
+  return !channel_.has_line() && (run_is_ending_ || (is_jobs_own() && !has_output_to_keep));
 }
 
 void Session::watch(std::vector<pollfd>& watched) const {
@@ -107,13 +99,16 @@ bool Session::work() {
   for (const Note& note : channel_.receive()) obey(note);
   if (had_line && (!channel_.has_line() || channel_.backlog() < backlog)) content_at_ = Clock::now();
 
-  bool was_busy = write_input();
+  bool was_used = write_input();
+  // A forgotten monitor draws on its terminal for ever. What goes down a pipe is wanted by its reader.
+  const bool is_output_wanted = !child_.has_terminal() && channel_.has_line();
   for (const Piece::Stream stream : outputs) {
-    if (!exit_ && (channel_.backlog() < window() || may_shed())) was_busy |= read_output(stream) > 0;
+    if (!exit_ && (channel_.backlog() < window() || may_shed()))
+      was_used |= read_output(stream) > 0 && is_output_wanted;
   }
   if (may_shed()) channel_.shed_to(window() + largest_piece);
   channel_.flush();
-  return was_busy;
+  return was_used;
 }
 
 void Session::obey(const Note& note) {

@@ -18,19 +18,20 @@ namespace roost::terminal {
 /// kept: on a terminal at once, and with pipes, where every byte counts, after time to reconnect.
 class Session {
  public:
-  /// `jobs_program` is empty for a session beside that.
-  Session(const std::vector<std::string>& jobs_program, const Hello& hello);
+  /// Only one that a later client can ask for outlasts its present one.
+  enum class Role { jobs_own, shell_to_return_to, for_one_client };
+  Session(Role role, std::vector<std::string> command, const Hello& hello);
 
   /// Any other client is displaced.
   void admit(os::File line, bool is_direct, const Hello& hello);
   bool serves(const std::string& client) const { return client == client_; }
   bool has_displaced(const std::string& client) const { return displaced_.contains(client); }
-  bool is_jobs_own() const { return is_jobs_own_; }
-  bool is_left() const { return outlasts_client_ && !channel_.has_line() && !exit_; }
+  bool is_jobs_own() const { return role_ == Role::jobs_own; }
+  bool is_left() const { return outlasts_client() && !channel_.has_line() && !exit_; }
 
   void watch(std::vector<pollfd>& watched) const;
   Clock::time_point deadline() const;
-  /// Does all that needs no waiting. Returns whether there was input or output.
+  /// Does all that needs no waiting. Returns whether somebody has used the session.
   bool work();
 
   /// Shows a line of our own.
@@ -43,6 +44,7 @@ class Session {
   bool is_over() const;
 
  private:
+  bool outlasts_client() const { return role_ != Role::for_one_client; }
   void obey(const Note& note);
   bool write_input();
   std::size_t read_output(Piece::Stream stream);
@@ -56,7 +58,7 @@ class Session {
   bool may_shed() const;
 
   Child child_;
-  bool is_jobs_own_, outlasts_client_;
+  Role role_;
   Scrollback scrollback_;
   std::optional<launch::Exit> exit_;
   bool run_is_ending_ = false;

@@ -48,6 +48,16 @@ def test_a_shell_waits_with_its_reason_and_is_there_to_return_to(pool):
     assert pool.queue("ClusterId") == [] and pool.history("2", "ExitCode") == ["3"]
 
 
+@pytest.mark.parametrize("command", ["roost shell --cpus 4", "condor_submit -i request_cpus=4"])
+def test_a_shell_goes_before_its_owners_sweep(pool, command):
+    pool.run("roost", "run", "--cpus", 4, "--range", "1..3", "sleep", "99{}")
+    until(lambda: pool.queue("JobStatus") == ["2", "1", "1"])
+    shell = pool.start(*command.split())
+    until(lambda: pool.queue("2", "JobStatus"))
+    pool.run("roost", "cancel", "1.0")
+    assert shell.wait() == 0
+
+
 def test_a_command_is_part_of_a_pipeline_and_has_an_exit_status(pool):
     result = pool.run("roost", "shell", "sh", "-c", 'cat; echo "$0" >&2; exit 4', "{} $(x)",
                       stdin="a\n", status=4)
@@ -67,7 +77,7 @@ def test_a_command_is_part_of_a_pipeline_and_has_an_exit_status(pool):
 def test_no_job_is_left_by_one_that_is_interrupted_while_it_waits(pool, command, deed):
     fill(pool)
     waiting = pool.start(*command.split())
-    assert waiting.stderr.readline().startswith("Job 2.0 is waiting: ")
+    assert any(line.startswith("Job 2.0 is waiting: ") for line in waiting.stderr)
     waiting.send_signal(deed)
     assert waiting.wait() == -deed
     assert pool.queue("ClusterId") == ["1"] and "interrupted" in pool.history("RemoveReason")[0]
@@ -155,6 +165,9 @@ def test_torques_qsub_takes_a_scripts_directives_and_with_x_its_commands(pool):
         assert "ran 2" not in terminal.screen()
     assert pool.run("qsub", "-Ixz", "job.sh", status=5).stdout == "ran 2\n"
     assert pool.run("qsub", "-Ixz", "echo $PBS_JOBNAME 'a  b'").stdout == "echo a  b\n"
+    held = pool.start("qsub", "-Ih")
+    pool.run("qdel", job := held.stdout.readline().split()[4])
+    assert held.wait() == 1 and held.stderr.read().endswith(f"qsub: job {job} apparently deleted\n")
     pool.write("asks.sh", "#PBS -I -z\n")
     assert pool.run("qsub", "asks.sh", stdin="echo $PBS_ENVIRONMENT").stdout == "PBS_INTERACTIVE\n"
     for words, named in [("-I -t 1-2", "array"), ("-x true", "-I"), ("-I -x", "command"),

@@ -114,6 +114,16 @@ def test_a_shell_outlives_its_clients_and_the_daemons(pool):
         os.kill(second.foreground(), signal.SIGTERM)
         assert second.status() == 128 + signal.SIGTERM
         second.check_restored()
+
+        third.enter("clear")
+        third.status()
+        attach(third, job)
+        assert answer(third, "$((++kept))") == "3"
+        os.kill(third.foreground(), signal.SIGKILL)
+    pool.kill("roostd", "roost-keeper")
+    with Terminal(pool) as fourth:
+        attach(fourth, job)
+        assert answer(fourth, "$kept") == "3"
     assert pool.queue(job, "JobStatus", "NumJobStarts") == ["2 1"]
 
 
@@ -167,6 +177,8 @@ def test_pipes_carry_any_bytes_and_hold_a_writer_to_its_reader(pool):
     assert len(client.stdout.read()) < 4 << 20 and client.wait() == 128 + signal.SIGINT
 
     assert pool.run("sh", "-c", f"roost attach {job} -- yes | head -1").stdout == "y\n"
+    assert "No space" in pool.run("sh", "-c", "roost shell yes > /dev/full", status=1).stderr
+    assert final(pool, "2", "ExitSignal") == "4 13"
     assert "cannot run 'no-such'" in pool.run("roost", "attach", job, "--", "no-such", status=127).stderr
     assert pool.run("roost", "attach", job, stdin="cat /proc/$_CONDOR_JOB_PIDS/comm").stdout == "script0.sh\n"
 
@@ -182,6 +194,18 @@ def test_a_client_that_is_killed_takes_only_its_own_command_along(pool):
     assert process_state(program)
     pool.write("go", "")
     assert final(pool, job, "ExitCode") == "4 0"
+
+
+def test_a_second_shell_that_nobody_could_return_to_ends_with_its_client(pool):
+    job = interactive(pool)
+    with Terminal(pool) as terminal:
+        terminal.enter(f"roost attach --new {job}")
+        terminal.expect(r"To close this shell.*\n.")
+        shell = int(answer(terminal, "$$"))
+        terminal.type("~.")
+        assert terminal.status() == 0 and "returns" not in terminal.screen()
+    until(lambda: not process_state(shell))
+    assert pool.queue(job, "JobStatus") == ["2"]
 
 
 def test_commands_that_come_and_go_together_each_run_once(pool):
@@ -257,11 +281,11 @@ def test_a_suspended_shell_says_so_and_keeps_what_was_typed(pool):
         terminal.expect("^42$")
 
 
-def test_an_idle_job_is_warned_and_then_ended(pool):
+def test_an_idle_job_is_warned_and_then_ended_whatever_it_draws(pool):
     pool.configure("NUM_CPUS = 2\nINTERACTIVE_IDLE_LIMIT = 4\n")
-    job = interactive(pool, lines="+InteractiveIdleLimit = 1000")
+    job = interactive(pool, "#!/bin/sh\nwhile sleep 0.5; do printf .; done\n", "+InteractiveIdleLimit = 1000")
     with Terminal(pool, columns=200) as terminal:
-        attach(terminal, job)
+        terminal.enter(f"roost attach {job}")
         assert terminal.status() == 255
         terminal.expect(r"is idle, and will be ended in 2s[\s\S]*idle for its limit of 4s")
         terminal.check_restored()
@@ -274,12 +298,13 @@ def test_work_of_any_kind_is_not_idleness_and_a_job_without_a_client_ends(pool):
     pool.configure("NUM_CPUS = 8\n")
     wait = "read -r _ < fifo"
     os.mkfifo(pool.dir / "fifo")
+    is_on_storage = pool.run("stat", "-fc", "%T", ".").stdout != "tmpfs\n"
     clients = []
     for name, script, lines in [
-        ("printing", "while sleep 0.2; do echo; done", ""),
-        ("computing", "while :; do timeout 0.1 sh -c 'while :; do :; done'; sleep 0.3; done", ""),
+        ("piping", "while sleep 0.2; do echo; done", ""),
+        ("computing", "while :; do timeout 0.1 sh -c 'while :; do :; done'; sleep 0.1; done", ""),
         ("on-a-card", f"./on-card $$ 100 90; {wait}", "request_gpus = 1"),
-    ]:
+    ] + [("storing", "while sleep 0.5; do head -c 500000 /dev/zero >> data; done", "")] * is_on_storage:
         pool.write(name, f"#!/bin/sh\n{script}\n")
         job = pool.submit(f"executable = {name}\nlog = job.log\n+InteractiveJob = true\n"
                           f"+InteractiveIdleLimit = 8\n{lines}\nqueue\n")
@@ -288,4 +313,4 @@ def test_work_of_any_kind_is_not_idleness_and_a_job_without_a_client_ends(pool):
     # It is given longer than the others' limit.
     unattended = interactive(pool, lines="+InteractiveIdleLimit = 1")
     assert final(pool, unattended, "RemoveReason") == "3 Nobody attached to it"
-    assert pool.queue("JobStatus") == ["2"] * 3
+    assert pool.queue("JobStatus") == ["2"] * len(clients)

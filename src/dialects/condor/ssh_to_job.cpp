@@ -148,8 +148,8 @@ int ssh_to_job(Words arguments) {
 
 int enter_interactive_job(client::Pool& pool, JobId job) {
   Visit visit{pool, job, {.program = "condor_submit"}};
-  fmt::print("Waiting for job to start...\n");
   term::flush_stdout();
+  std::fputs("Waiting for job to start...\n", stderr);
   visit.await_start();
   return log_in(visit, {}, true).status();
 }

@@ -94,6 +94,10 @@ void make_interactive(submit::Description& description) {
   if (description.file == "-")
     throw UsageError{"-interactive needs standard input for the shell; name a submit file"};
   description.makes_one_job = true;
+  if (!description.file) {
+    description.definitions.insert(description.definitions.begin(),
+                                   fmt::format("priority = {}", interactive::usual_priority));
+  }
   description.appended.insert(
       description.appended.end(),
       {"universe = vanilla", "shell =", "executable = " + macro::escape(interactive::users_shell()),

@@ -54,7 +54,13 @@ int attend(client::Pool& pool, SetId set, const std::string& id, const Options& 
   using interactive::Outcome;
   interactive::Visit visit{pool, {set, 0}, {.program = "qsub"}};
   say(fmt::format("qsub: waiting for job {} to start", id));
-  visit.await_start();
+  try {
+    visit.await_start();
+  } catch (const interactive::NoStart& failure) {
+    // The job is gone or, once the visit is over, will be.
+    ::dprintf(STDERR_FILENO, "qsub: %s\nqsub: job %s apparently deleted\n", failure.what(), id.c_str());
+    return 1;
+  }
   say(fmt::format("qsub: job {} ready\n", id));
   const Outcome outcome = visit.attach({});
   if (outcome.kind == Outcome::Kind::detached || outcome.kind == Outcome::Kind::displaced)
