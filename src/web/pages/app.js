@@ -1,53 +1,27 @@
-// Chooses the page for an address, and draws the frame around it.
+// Starts the dashboard, and draws the frame around the current page.
 
 import {accessButton} from './actions.js';
 import {handleLinks, restoreScroll} from './address.js';
 import {adoptToken, tokenWasRefused} from './api.js';
 import {h, part, render} from './dom.js';
-import {jobPage} from './job.js';
 import {SECTIONS, handleKeys} from './keys.js';
-import {goLive, isLoading, outage, paused, togglePause, watchPool, watchSession} from './live.js';
-import {nodePage, nodesPage} from './nodes.js';
-import {colourOf, empty, heading, notice, text} from './parts.js';
+import {goLive, isLoading, outage, paused, redraw, togglePause, watchPool, watchSession} from './live.js';
+import {colourOf, notice, text} from './parts.js';
 import {poolPage} from './pool.js';
 import {handleTips, hideStrayTip} from './popups.js';
-import {historyPage, queuePage, runsPage} from './queue.js';
-import {setPage} from './set.js';
-import {timelinePage} from './timeline.js';
-import {usagePage} from './usage.js';
 import {clockWithSeconds, now, sentence, visible} from './words.js';
 
-/** @type {[path: RegExp, section: string, page: (name: string) => import('./parts.js').Page][]} */
-const ROUTES = [
-  [/^$/, 'Pool', poolPage],
-  [/^\/nodes$/, 'Pool', nodesPage],
-  [/^\/nodes\/([^/]+)$/, 'Pool', nodePage],
-  [/^\/(?:queue|sets)$/, 'Queue', queuePage],
-  [/^\/sets\/([^/]+)$/, 'Queue', setPage],
-  [/^\/jobs$/, 'Queue', runsPage],
-  [/^\/jobs\/([^/]+)$/, 'Queue', jobPage],
-  [/^\/timeline$/, 'Timeline', timelinePage],
-  [/^\/history$/, 'History', historyPage],
-  [/^\/usage$/, 'Usage', usagePage],
-];
+/** @type {typeof import('./routes.js') | undefined} The front page is drawn without waiting for the others' code. */
+let routes;
 
-/** @param {string} escaped */
-function unescaped(escaped) {
-  try {
-    return decodeURIComponent(escaped);
-  } catch {
-    return escaped;
-  }
+async function fetchRoutes() {
+  routes = await import('./routes.js');
+  redraw();
 }
 
 function currentPage() {
-  const path = location.pathname.replace(/\/$/, '');
-  for (const [pattern, section, page] of ROUTES) {
-    const match = pattern.exec(path);
-    if (match) return {section, ...page(unescaped(match[1] ?? ''))};
-  }
-  const content = [heading('Not found'), empty('There is no such page', h('a', {href: '/'}, 'Back to the pool'))];
-  return {section: '', title: 'Not found', content};
+  if (location.pathname === '/') return {section: 'Pool', ...poolPage()};
+  return routes?.currentPage();
 }
 
 function liveButton() {
@@ -73,7 +47,8 @@ function draw() {
   const session = watchSession().value;
   // Colours are given out in one order, whichever page is opened first.
   watchPool().value?.users.forEach(({owner}) => colourOf(owner));
-  const {section, title, content} = currentPage();
+  const page = currentPage();
+  const {section, title, content} = page ?? {section: '', title: '', content: null};
 
   document.title = [visible(title), session?.host, 'roost'].filter(Boolean).join(' · ');
   render(part('host'), text(session?.host));
@@ -83,8 +58,9 @@ function draw() {
   render(part('status'), [liveButton(), session && accessButton(session)]);
   render(part('trouble'), trouble());
   render(part('page'), h('div.page', {key: location.pathname}, content));
-  part('page').setAttribute('aria-busy', String(isLoading()));
-  restoreScroll();
+  part('page').setAttribute('aria-busy', String(!page || isLoading()));
+  if (page) restoreScroll();
+  if (!routes && (!page || !isLoading())) fetchRoutes();
   hideStrayTip();
 }
 

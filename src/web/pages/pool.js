@@ -3,9 +3,9 @@
 import {withQuery} from './api.js';
 import {linkToAll} from './controls.js';
 import {h} from './dom.js';
+import {nodeCards, resourceTiles} from './gauges.js';
 import {queueTable, runTable} from './lists.js';
 import {watch, watchPool} from './live.js';
-import {nodeCards, resourceTiles} from './nodes.js';
 import {colourOf, empty, heading, loaded, notice, panel, progress, text, tile, tint} from './parts.js';
 import {counted, number, resources, sentence} from './words.js';
 
