@@ -135,6 +135,16 @@ void update_troubles(Notice& draft, const ads::JobAds& ads, const Stretch& jobs,
 
 bool has_told(const Notice& draft, Notice::Kind kind) { return std::ranges::count(draft.told(), kind) > 0; }
 
+/// A hold that a policy will lift, or the owner's clearing up after one that they were told of.
+bool goes_without_saying(Occasion occasion, const Notice& draft, const ads::JobAds& ads,
+                         const JobRecord& before, const Change& change) {
+  const JobRecord& after = change.jobs.record();
+  if (after.phase() != protocol::HELD)
+    return occasion == Occasion::withdrawn && is_held_by_pool(before) && has_told(draft, Notice::HELD);
+  const classad::Allowance allowance{most_steps};
+  return ads::will_be_released(ads.ad(change.jobs.first(), after), after, change.now);
+}
+
 }  // namespace
 
 struct Notices::Draft {
@@ -211,24 +221,18 @@ bool Notices::note(const Change& change) {
   changed_.insert(subject);
   draft.latest = jobs;
 
-  std::optional<Occasion> occasion = occasion_of(before, after, ads->owner());
-  const bool is_held = after.phase() == protocol::HELD;
-  if (is_held && occasion) {
-    const classad::Allowance allowance{most_steps};
-    if (ads::will_be_released(ads->ad(jobs.first(), after), after, change.now)) occasion.reset();
-  }
-  // They are clearing up after a hold that they were told of.
-  if (occasion == Occasion::withdrawn && is_held_by_pool(before) && has_told(stored, Notice::HELD))
-    occasion.reset();
-  update_troubles(
-      stored, *ads, jobs,
-      occasion == Occasion::failed || occasion == Occasion::killed || occasion == Occasion::aborted);
+  const std::optional<Occasion> occasion = occasion_of(before, after, ads->owner());
+  const bool is_news = occasion && !goes_without_saying(*occasion, stored, *ads, before, change);
+  const bool is_bad =
+      occasion == Occasion::failed || occasion == Occasion::killed || occasion == Occasion::aborted;
+  update_troubles(stored, *ads, jobs, is_news && is_bad);
   if (protocol::is_finished(after.phase())) {
     stored.set_wall_ms(stored.wall_ms() + after.wall_ms());
     ads::add_usage(*stored.mutable_usage(), after.total_usage());
   }
-  if (!occasion) return true;
+  if (!occasion || !is_news) return true;
 
+  const bool is_held = after.phase() == protocol::HELD;
   const bool is_alone = !is_node && queue_.find_set(subject)->job_count() == 1;
   if (occasion == Occasion::suspended) {
     draft.tell_once(Notice::SUSPENDED, *occasion, *ads, jobs, *ads, jobs);
