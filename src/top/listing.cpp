@@ -138,7 +138,7 @@ void Listing::move_to(std::size_t row) {
     selected_ = set->label;
   } else {
     // A set whose page is on the way gets an id that no row has.
-    selected_ = size() > 0 ? "?" : "";
+    selected_ = std::string{size() > 0 ? "?" : ""};
   }
 }
 
