@@ -5,24 +5,11 @@ import {handleLinks, restoreScroll} from './address.js';
 import {adoptToken, tokenWasRefused} from './api.js';
 import {h, part, render} from './dom.js';
 import {SECTIONS, handleKeys} from './keys.js';
-import {goLive, isLoading, outage, paused, redraw, togglePause, watchPool, watchSession} from './live.js';
+import {goLive, isLoading, outage, paused, togglePause, watchPool, watchSession} from './live.js';
 import {colourOf, notice, text} from './parts.js';
-import {poolPage} from './pool.js';
 import {handleTips, hideStrayTip} from './popups.js';
+import {currentPage, fetchAllPages} from './routes.js';
 import {clockWithSeconds, now, sentence, visible} from './words.js';
-
-/** @type {typeof import('./routes.js') | undefined} The front page is drawn without waiting for the others' code. */
-let routes;
-
-async function fetchRoutes() {
-  routes = await import('./routes.js');
-  redraw();
-}
-
-function currentPage() {
-  if (location.pathname === '/') return {section: 'Pool', ...poolPage()};
-  return routes?.currentPage();
-}
 
 function liveButton() {
   const state = paused() ? 'Paused' : outage() ? 'Offline' : 'Live';
@@ -47,20 +34,20 @@ function draw() {
   const session = watchSession().value;
   // Colours are given out in one order, whichever page is opened first.
   watchPool().value?.users.forEach(({owner}) => colourOf(owner));
-  const page = currentPage();
-  const {section, title, content} = page ?? {section: '', title: '', content: null};
+  const {section, page} = currentPage();
+  const isBusy = !page || isLoading();
 
-  document.title = [visible(title), session?.host, 'roost'].filter(Boolean).join(' · ');
+  document.title = [visible(page?.title ?? ''), session?.host, 'roost'].filter(Boolean).join(' · ');
   render(part('host'), text(session?.host));
   render(part('version'), session && `roost ${session.version}`);
   render(part('sections'), SECTIONS.map(({title: name, href}) =>
     h('a', {href, 'aria-current': name === section ? 'page' : null}, name)));
   render(part('status'), [liveButton(), session && accessButton(session)]);
   render(part('trouble'), trouble());
-  render(part('page'), h('div.page', {key: location.pathname}, content));
-  part('page').setAttribute('aria-busy', String(!page || isLoading()));
+  render(part('page'), h('div.page', {key: location.pathname}, page?.content));
+  part('page').setAttribute('aria-busy', String(isBusy));
   if (page) restoreScroll();
-  if (!routes && (!page || !isLoading())) fetchRoutes();
+  if (!isBusy && !outage()) setTimeout(fetchAllPages, 500);
   hideStrayTip();
 }
 

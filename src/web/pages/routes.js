@@ -1,26 +1,39 @@
-// The page for each address but the front page's.
+// The page for each address. Fetching modules takes most of the time to the first draw, so each waits until wanted.
 
 import {h} from './dom.js';
-import {jobPage} from './job.js';
-import {nodePage, nodesPage} from './node.js';
+import {redraw} from './live.js';
 import {empty, heading} from './parts.js';
-import {historyPage, queuePage, runsPage} from './queue.js';
-import {setPage} from './set.js';
-import {timelinePage} from './timeline.js';
-import {usagePage} from './usage.js';
+import {poolPage} from './pool.js';
 
-/** @type {[path: RegExp, section: string, page: (name: string) => import('./parts.js').Page][]} */
+/** @typedef {import('./parts.js').Page} Page */
+/** @typedef {(name: string) => Page} PageMaker */
+/** @typedef {{path: RegExp, section: string, load?: () => Promise<PageMaker>, page?: PageMaker}} Route */
+
+/** @type {Route[]} */
 const ROUTES = [
-  [/^\/nodes$/, 'Pool', nodesPage],
-  [/^\/nodes\/([^/]+)$/, 'Pool', nodePage],
-  [/^\/(?:queue|sets)$/, 'Queue', queuePage],
-  [/^\/sets\/([^/]+)$/, 'Queue', setPage],
-  [/^\/jobs$/, 'Queue', runsPage],
-  [/^\/jobs\/([^/]+)$/, 'Queue', jobPage],
-  [/^\/timeline$/, 'Timeline', timelinePage],
-  [/^\/history$/, 'History', historyPage],
-  [/^\/usage$/, 'Usage', usagePage],
+  {path: /^$/, section: 'Pool', page: poolPage},
+  {path: /^\/nodes$/, section: 'Pool', load: async () => (await import('./node.js')).nodesPage},
+  {path: /^\/nodes\/([^/]+)$/, section: 'Pool', load: async () => (await import('./node.js')).nodePage},
+  {path: /^\/(?:queue|sets)$/, section: 'Queue', load: async () => (await import('./queue.js')).queuePage},
+  {path: /^\/sets\/([^/]+)$/, section: 'Queue', load: async () => (await import('./set.js')).setPage},
+  {path: /^\/jobs$/, section: 'Queue', load: async () => (await import('./queue.js')).runsPage},
+  {path: /^\/jobs\/([^/]+)$/, section: 'Queue', load: async () => (await import('./job.js')).jobPage},
+  {path: /^\/timeline$/, section: 'Timeline', load: async () => (await import('./timeline.js')).timelinePage},
+  {path: /^\/history$/, section: 'History', load: async () => (await import('./queue.js')).historyPage},
+  {path: /^\/usage$/, section: 'Usage', load: async () => (await import('./usage.js')).usagePage},
 ];
+
+/** @param {Route} route */
+async function fetchPage(route) {
+  const {load} = route;
+  if (!load) return;
+  route.load = undefined;
+  route.page = await load();
+  redraw();
+}
+
+/** So that links answer at once, also while the server is away. */
+export const fetchAllPages = () => ROUTES.forEach(fetchPage);
 
 /** @param {string} escaped */
 function unescaped(escaped) {
@@ -31,12 +44,14 @@ function unescaped(escaped) {
   }
 }
 
+/** @returns {{section: string, page?: Page}} without the page until its code has come */
 export function currentPage() {
   const path = location.pathname.replace(/\/$/, '');
-  for (const [pattern, section, page] of ROUTES) {
-    const match = pattern.exec(path);
-    if (match) return {section, ...page(unescaped(match[1] ?? ''))};
+  const route = ROUTES.find((each) => each.path.test(path));
+  if (!route) {
+    const content = [heading('Not found'), empty('There is no such page', h('a', {href: '/'}, 'Back to the pool'))];
+    return {section: '', page: {title: 'Not found', content}};
   }
-  const content = [heading('Not found'), empty('There is no such page', h('a', {href: '/'}, 'Back to the pool'))];
-  return {section: '', title: 'Not found', content};
+  fetchPage(route);
+  return {section: route.section, page: route.page?.(unescaped(route.path.exec(path)?.[1] ?? ''))};
 }

@@ -12,6 +12,8 @@ import {counted, duration, moment, number, resources, timeMarks, timeStep, visib
 /** @typedef {{stay: Stay, offset: number, size: number, isFirst: boolean}} Piece */
 /** @typedef {{from: number, to: number}} Period */
 
+const MOST_SPANS = 1000;
+
 /**
  * Gives each stay its part of a lane's height. One that fits in no single gap is split over several, so
  * that a full lane looks full.
@@ -155,7 +157,9 @@ const periodTabs = () => tabs('Period', 'since',
   [['', 'Fit'], ['15m', '15m'], ['1h', '1h'], ['6h', '6h'], ['24h', '24h'], ['7d', '7d']]);
 
 /** @param {string} node @returns {import('./live.js').Source<Timeline>} */
-const watchTimeline = (node) => watch('/timeline', {since: parameter('since'), user: parameter('user'), node}, 4);
+function watchTimeline(node) {
+  return watch('/timeline', {since: parameter('since'), user: parameter('user'), node, limit: MOST_SPANS}, 4);
+}
 
 /** @param {PoolNode} node */
 export function timelinePanel(node) {
