@@ -28,7 +28,7 @@ async function fetchPage(route) {
   const {load} = route;
   if (!load) return;
   route.load = undefined;
-  route.page = await load();
+  Object.assign(route, {page: await load()});
   redraw();
 }
 
