@@ -85,6 +85,11 @@ class Browser:
         ):
             self.driver.execute("cdp", dict(cmd=f"Emulation.{command}", params=parameters))
 
+    def block(self, *patterns):
+        """Requests for these addresses fail, and no others."""
+        for command, parameters in ("enable", {}), ("setBlockedURLs", dict(urls=patterns)):
+            self.driver.execute("cdp", dict(cmd=f"Network.{command}", params=parameters))
+
     def complaints(self):
         """The console's exceptions, breaches of the policy and failed requests, since the last call."""
         return self.driver.execute("log", dict(type="browser"))["value"]

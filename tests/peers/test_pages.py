@@ -77,7 +77,7 @@ def test_every_page_shows_the_pool_and_keeps_markup_as_text(pool, page):
 
 
 def test_output_and_actions_need_the_token_which_no_link_carries(pool, page):
-    pool.submit_script(r"printf '\033[31mred\033[0m\n10%%\r20%%'; echo oops >&2; await more;"
+    pool.submit_script(r"printf '\033[31mred\033(B\033[m\n10%%\r20%%'; echo oops >&2; await more;"
                        r"printf '\rdone\a\n'; await go",
                        "output = out\nerror = err\nenvironment = SECRET=hunter2\nqueue")
     with Dashboard(pool) as web:
@@ -85,7 +85,11 @@ def test_output_and_actions_need_the_token_which_no_link_carries(pool, page):
         page.find("[aria-label=Output]", "Output is private")
         assert page.texts("main button, summary") == [] and page.complaints() == []
 
+        page.block("*/api/*")  # The token outlives a page that is left before any answer.
         page.open(f"/?token={web.token}")
+        page.block()
+        page.open("/jobs/1.0")
+        page.find(".output")
         page.open("/jobs/1.0?token=of-an-old-bookmark")
         page.shows(".output", ["red\n20%"])
         assert web.token not in page.run("return location.href + document.documentElement.outerHTML")
@@ -121,6 +125,18 @@ def test_output_and_actions_need_the_token_which_no_link_carries(pool, page):
         page.find("[aria-label=Output]", "Output is private")
 
 
+def test_a_page_whose_code_has_not_arrived_comes_when_the_server_is_back(pool, page):
+    with Dashboard(pool) as web:
+        page.block("*/usage.js")
+        page.open(web.url)
+        page.press("gu")
+        page.find("#trouble button", "Reload")
+    page.find("#trouble", "does not answer")
+    page.block()
+    with Dashboard(pool, port=web.port):
+        page.shows("h1", ["Usage"])
+
+
 def test_output_is_followed_until_the_reader_scrolls_away(pool, page):
     pool.submit_script("seq 200; await a; echo first; await b; echo second", "output = out\nqueue")
 
@@ -141,6 +157,10 @@ def test_output_is_followed_until_the_reader_scrolls_away(pool, page):
         page.click("button", "Go to the end")
         until(lambda: distance_from_end() < 1)
 
+        page.block("*/output*")  # As when its node is away.
+        page.find("[aria-label=Output] footer", "keeps trying")
+        assert page.texts(".pulse") == ["Live"] and "second" in output.text
+
 
 def test_the_queue_is_live_and_works_by_keyboard_with_its_filters_in_the_address(pool, page):
     def hold(name):
@@ -149,6 +169,7 @@ def test_the_queue_is_live_and_works_by_keyboard_with_its_filters_in_the_address
     with Dashboard(pool) as web:
         page.open(web.url)
         page.find("main", "The queue is empty")
+        assert page.run(FLAWS) == []
         for name in "alpha", "beta", "alphabet":
             hold(name)
         page.press("gq")
@@ -159,6 +180,8 @@ def test_the_queue_is_live_and_works_by_keyboard_with_its_filters_in_the_address
         page.find(ROWS, "alpine")
         page.press("h")  # The field has kept the focus and the caret.
         page.shows(ROWS, ["1.0 alpha", "3.0 alphabet"])
+        page.press(Keys.DOWN)
+        assert page.focused().text == "1.0 alpha"
         page.click("th a", "Set")
         page.shows(ROWS, ["3.0 alphabet", "1.0 alpha"])
         assert page.address() == "/queue?search=alph&sort=-id"
@@ -212,5 +235,11 @@ def test_a_dag_is_a_graph_in_which_many_siblings_are_one_box(pool, page):
         page.find(".pager", "25 of 300 nodes")
         page.emulate(360)
         assert page.run(FLAWS) == []
+        page.open("/sets/1?job=99.0")
+        page.find("[aria-label=Output]:has(select)", "no job 99.0")
+        page.click("main button", "Hold")
+        page.find("dialog[open]", "Nodes that are in the queue run on")
+        page.click("dialog[open] button", "Hold DAG 1")
+        page.shows(".title .badge", ["held"])
         page.click(".box", "clean")
         page.find(".trail", "DAG 1")

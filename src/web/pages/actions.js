@@ -15,32 +15,37 @@ const ACTIONS = {
   cancel: ['waiting', 'running', 'suspended', 'held'],
 };
 
+/** @typedef {'set' | 'DAG' | 'job'} Kind */
+
 /**
- * Asks first where work would be lost.
- * @param {string} action @param {string} subject @param {Counts} counts
+ * What the user should know first, if anything.
+ * @param {Kind} kind @param {string} action @param {Counts} counts
  */
-function confirmed(action, subject, {running = 0}) {
+function warning(kind, action, {running = 0}) {
   const stopped = running > 0 ? `${counted(running, 'running job')} will be stopped` : '';
-  const buttons = {yes: `${capital(action)} ${subject}`, no: 'Leave it'};
   if (action === 'cancel') {
-    const warning = `${stopped ? `${stopped}, and what` : 'What'} has not finished leaves the queue.`;
-    return ask(`Cancel ${subject}?`, h('p', warning), {...buttons, isGrave: true});
+    if (kind === 'DAG') return 'The jobs of its nodes will be cancelled too.';
+    return `${stopped ? `${stopped}, and what` : 'What'} has not finished leaves the queue.`;
   }
-  if (action !== 'hold' || !stopped) return true;
-  return ask(`Hold ${subject}?`, h('p', `${stopped}, to start afresh after a release.`), buttons);
+  if (action !== 'hold' || !stopped) return null;
+  if (kind === 'DAG') return 'Nodes that are in the queue run on. No more are submitted until a release.';
+  return `${stopped}, to start afresh after a release.`;
 }
 
-/** @param {'set' | 'job'} kind @param {string | number} id @param {string} action @param {Counts} counts */
+/** @param {Kind} kind @param {string | number} id @param {string} action @param {Counts} counts */
 async function act(kind, id, action, counts) {
-  if (!(await confirmed(action, `${kind} ${id}`, counts))) return;
-  await request(`/${kind}s/${id}/${action}`, 'POST').then(
+  const words = warning(kind, action, counts);
+  const deed = `${capital(action)} ${kind} ${id}`;
+  const buttons = {yes: deed, no: 'Leave it', isGrave: action === 'cancel'};
+  if (words && !(await ask(`${deed}?`, h('p', words), buttons))) return;
+  await request(`/${kind === 'job' ? 'jobs' : 'sets'}/${id}/${action}`, 'POST').then(
     ({message}) => toast(text(message)),
     ({message}) => toast(text(sentence(message)), {isBad: true}),
   );
   refreshAll();
 }
 
-/** @param {'set' | 'job'} kind @param {string | number} id @param {string} owner @param {Counts} counts */
+/** @param {Kind} kind @param {string | number} id @param {string} owner @param {Counts} counts */
 export function actionButtons(kind, id, owner, counts) {
   const possible = Object.entries(ACTIONS).filter(([, states]) => states.some((state) => counts[state] > 0));
   // Without keys, Release takes the place of Hold, and the focus with it.

@@ -1,6 +1,8 @@
 // Requests to /api/v1, and the token that they carry.
 
 const TOKEN_KEY = 'roost.token';
+/** From an address, until the server has judged it. The user may open another page before that. */
+const OFFER_KEY = 'roost.offer';
 const PATIENCE_SECONDS = 30;
 
 export class ApiError extends Error {
@@ -27,7 +29,7 @@ function withStorage(use) {
 
 const storedToken = () => withStorage((storage) => storage.getItem(TOKEN_KEY));
 
-let token = storedToken();
+let token = withStorage((storage) => storage.getItem(OFFER_KEY)) ?? storedToken();
 let wasRefused = false;
 
 addEventListener('storage', (event) => {
@@ -47,6 +49,7 @@ export function forgetToken() {
  * @param {string} sent @param {boolean} works
  */
 function judgeToken(sent, works) {
+  withStorage((storage) => (storage.getItem(OFFER_KEY) === sent ? storage.removeItem(OFFER_KEY) : null));
   if (sent !== token) return;
   wasRefused = !works;
   if (works) withStorage((storage) => storage.setItem(TOKEN_KEY, sent));
@@ -59,7 +62,9 @@ export function adoptToken() {
   const address = new URL(location.href);
   const given = address.searchParams.get('token');
   if (given === null) return;
-  token = encodeURIComponent(given) || token;
+  const offer = encodeURIComponent(given);
+  if (offer) withStorage((storage) => storage.setItem(OFFER_KEY, offer));
+  token = offer || token;
   address.searchParams.delete('token');
   history.replaceState(history.state, '', address);
 }
@@ -96,5 +101,6 @@ export async function request(route, method = 'GET') {
     if (method === 'GET') return request(route);
   }
   if (response.ok && answer) return answer;
+  if (response.ok) throw new ApiError(0, 'roost web broke off its answer');
   throw new ApiError(response.status, answer?.error ?? `the server answered with status ${response.status}`);
 }

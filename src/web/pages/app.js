@@ -5,7 +5,7 @@ import {handleLinks, restoreScroll} from './address.js';
 import {adoptToken, tokenWasRefused} from './api.js';
 import {h, part, render} from './dom.js';
 import {SECTIONS, handleKeys} from './keys.js';
-import {goLive, isLoading, outage, paused, togglePause, watchPool, watchSession} from './live.js';
+import {goLive, isLoading, lacksCode, outage, paused, togglePause, watchPool, watchSession} from './live.js';
 import {colourOf, notice, text} from './parts.js';
 import {handleTips, hideStrayTip} from './popups.js';
 import {currentPage, fetchAllPages} from './routes.js';
@@ -26,12 +26,20 @@ function trouble() {
     return notice('bad', h('strong', text(error.status === 0 ? `${error.message}.` : sentence(error.message))),
       watchPool().value && ` This is how things stood at ${clockWithSeconds(now())}.`, ' The page keeps trying.');
   }
+  if (lacksCode()) {
+    return notice('warn', h('strong', 'A part of the dashboard has not arrived.'), ' ',
+      h('button', {type: 'button', on: {click: () => location.reload()}}, 'Reload'));
+  }
   return tokenWasRefused() && notice('warn', h('strong', 'The token is wrong or out of date.'),
     ' For your output and actions, open the address that ', h('code', 'roost web'), ' printed last.');
 }
 
+let serverWasAway = false;
+
 function draw() {
-  const session = watchSession().value;
+  const {value: session, error: serverError} = watchSession();
+  if (serverWasAway && !serverError && lacksCode()) location.reload();
+  serverWasAway = Boolean(serverError);
   // Colours are given out in one order, whichever page is opened first.
   watchPool().value?.users.forEach(({owner}) => colourOf(owner));
   const {section, page} = currentPage();
@@ -47,7 +55,7 @@ function draw() {
   render(part('page'), h('div.page', {key: location.pathname}, page?.content));
   part('page').setAttribute('aria-busy', String(isBusy));
   if (page) restoreScroll();
-  if (!isBusy && !outage()) setTimeout(fetchAllPages, 500);
+  if (!isBusy && !serverError) setTimeout(fetchAllPages, 500);
   hideStrayTip();
 }
 

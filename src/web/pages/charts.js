@@ -1,7 +1,7 @@
 // Plots, drawn by Chart.js. It is fetched when a page first needs it.
 
 import {h} from './dom.js';
-import {redraw} from './live.js';
+import {fetchCode, redraw} from './live.js';
 import {clockWithSeconds, counted, day, number, timeMarks, timeStep} from './words.js';
 
 /** @typedef {import('chart.js').ChartConfiguration<any, any>} Configuration */
@@ -11,11 +11,15 @@ const LIBRARY_ADDRESS = '/assets/chart.js';
 
 /** @type {typeof import('chart.js').Chart | undefined} */
 let Library;
+let isAskedFor = false;
 
-async function fetchLibrary() {
-  await import(LIBRARY_ADDRESS);
-  Library = Reflect.get(window, 'Chart');
-  redraw();
+function fetchLibrary() {
+  if (isAskedFor) return;
+  isAskedFor = true;
+  fetchCode(async () => {
+    await import(LIBRARY_ADDRESS);
+    Library = Reflect.get(window, 'Chart');
+  });
 }
 
 addEventListener('themechange', redraw);

@@ -101,7 +101,9 @@ export function oneOf(jobs) {
   if (!chosen) return null;
   const source = follow('chosen job', chosen, () => request(`/jobs/${encodeURIComponent(chosen)}`));
   const chooser = menu('Job', 'job', jobs.map(({id, name}) => [id, visible(name)]), chosen);
-  return source.value && [tracePanel(source.value, chooser), outputPanel(source.value, chooser)];
+  const job = source.value;
+  if (source.error && !job) return panel('Output', chooser, loaded(source, () => null));
+  return job && [tracePanel(job, chooser), outputPanel(job, chooser)];
 }
 
 /**
@@ -188,12 +190,13 @@ export function jobPage(id) {
     /** @type {JobSet | undefined} */
     const set = watch(setAddress(job.set), {}, 10).value;
     const setWords = set?.is_dag ? `DAG ${job.set}` : `Set ${job.set}`;
+    const kind = set?.is_dag ? 'DAG' : 'job';
     return [
       heading([h('span.id', `Job ${job.id}`), ' ', text(job.dag_node ?? job.name)], {
         above: trail([...(set ? stepsAbove(set) : []), [setWords, setAddress(job.set)]]),
         beside: badge(job.state),
         below: [ownerLink(job.owner), h('span.command', text(job.command))],
-        actions: actionButtons('job', job.id, job.owner, {[job.state]: 1}),
+        actions: actionButtons(kind, set?.is_dag ? job.set : job.id, job.owner, {[job.state]: 1}),
       }),
       standing(job),
       tracePanel(job),

@@ -17,6 +17,7 @@ function showKeys() {
   const keys = [
     ...SECTIONS.map(({title, key}) => [`g ${key}`, `Go to ${title}`]),
     ['/', 'Search; an id and Enter opens it'],
+    ['↓ Esc', 'Leave the search box'],
     ['j k', 'The next and the previous row'],
     ['← ↑ ↓ →', 'Move within a timeline or a graph'],
     ['p', 'Pause and resume updates'],
@@ -71,11 +72,15 @@ export function arrowKeys(event) {
 /** @type {Record<string, (() => void) | undefined>} */
 const SHORTCUTS = {'/': search, '?': showKeys, j: () => moveByRows(1), k: () => moveByRows(-1), p: togglePause};
 
+/** @type {Record<string, (() => void) | undefined>} */
+const WAYS_OUT_OF_SEARCH = {ArrowDown: () => moveByRows(1), Escape: () => part('page').focus({preventScroll: true})};
+
 export function handleKeys() {
   let previous = '';
   part('show-keys').addEventListener('click', showKeys);
   document.addEventListener('keydown', (event) => {
     const target = /** @type {HTMLElement} */ (event.target);
+    if (target.matches('input') && !event.isComposing) WAYS_OUT_OF_SEARCH[event.key]?.();
     if (event.ctrlKey || event.metaKey || event.altKey || target.closest('input, select, dialog')) return;
     const section = previous === 'g' && SECTIONS.find(({key}) => key === event.key);
     const action = section ? () => go(section.href) : SHORTCUTS[event.key];

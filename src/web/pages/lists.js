@@ -5,7 +5,7 @@ import {withQuery} from './api.js';
 import {table} from './controls.js';
 import {h} from './dom.js';
 import {badge, bar, colourOf, countsInWords, isCluster, person, phrases, progress, since, text} from './parts.js';
-import {amount, capital, duration, moment, now, number, resources, roughly, size, when} from './words.js';
+import {amount, capital, duration, moment, now, number, resources, roughly, size, visible, when} from './words.js';
 
 /** @typedef {import('./dom.js').Child} Child */
 
@@ -19,12 +19,12 @@ export const ownerLink = (owner) => person(owner, withQuery('/queue', {user: own
 function titleCell(href, {id, name, command, is_dag: isDag, interactive, parent}) {
   const brief = command.replace(/^\/\S*\//, ''); // The program's folder would push its arguments out of sight.
   return [
-    h('a.row-link', {href, title: name || command},
+    h('a.row-link', {href, title: visible(name || command)},
       h('span.id', id), ' ', name ? text(name) : h('span.command', text(brief))),
     isDag && h('span.tag', 'DAG'),
     interactive && h('span.tag', 'interactive'),
     parent && h('a.tag', {href: setAddress(parent)}, `in DAG ${parseInt(parent, 10)}`),
-    name && !isDag && h('small.command', {title: command}, text(brief)),
+    name && !isDag && h('small.command', {title: visible(command)}, text(brief)),
   ];
 }
 

@@ -21,6 +21,8 @@ export class Source {
   age = 0;
   /** @type {object | undefined} The latest load, until it has ended. */
   pending;
+  /** It may be out of reach while the pool is not. */
+  isOnNode = false;
 
   get isCurrent() {
     return this.answered === this.question;
@@ -94,7 +96,7 @@ export function isOwn(owner) {
 }
 
 /** Why nothing new is coming, if that is so. */
-export const outage = () => [...sources.values()].find(({error}) => error?.isOutage)?.error;
+export const outage = () => [...sources.values()].find(({error, isOnNode}) => error?.isOutage && !isOnNode)?.error;
 
 export const isLoading = () => [...sources.values()].some((source) => !source.isCurrent);
 
@@ -111,6 +113,16 @@ export function drawNow() {
 /** Answers that come together are drawn together. */
 export function redraw() {
   timer ||= setTimeout(drawNow, 15);
+}
+
+let hasLostCode = false;
+
+/** A browser does not ask twice for a module, so only a reload mends this. */
+export const lacksCode = () => hasLostCode;
+
+/** @param {() => Promise<unknown>} load imports a module, and puts it to use */
+export function fetchCode(load) {
+  load().catch(() => (hasLostCode = true)).then(redraw);
 }
 
 export function refreshAll() {

@@ -5,9 +5,9 @@ import {keep, parameter} from './address.js';
 import {request, withQuery} from './api.js';
 import {tabs} from './controls.js';
 import {h} from './dom.js';
-import {follow, isOwn, redraw} from './live.js';
-import {empty, loaded, panel} from './parts.js';
-import {isLongAgo, size, visible} from './words.js';
+import {follow, isOwn, outage, redraw} from './live.js';
+import {empty, loaded, panel, text} from './parts.js';
+import {isLongAgo, sentence, size, visible} from './words.js';
 
 const FIRST_BYTES = 1 << 16;
 const MOST_BYTES = 1 << 20;
@@ -23,14 +23,14 @@ const MOST_BYTES = 1 << 20;
  */
 function settle(raw) {
   // eslint-disable-next-line no-control-regex
-  const plain = raw.replace(/\x1b\[[0-?]*[ -/]*[@-~]/g, '');
+  const plain = raw.replace(/\x1b\[[0-?]*[ -/]*[@-~]|\x1b\(B/g, ''); // `tput sgr0` writes one of each.
   return visible(plain.split('\n').map((line) => line.split('\r').filter(Boolean).pop() ?? '').join('\n'));
 }
 
 /** @param {Tail | undefined} tail @param {Output} piece @returns {Tail} */
-function extended(tail, {text, offset, next_offset: end, is_live: isLive}) {
+function extended(tail, {text: fresh, offset, next_offset: end, is_live: isLive}) {
   const continued = tail?.end === offset ? tail : undefined;
-  let raw = (continued?.lastLine ?? '') + text;
+  let raw = (continued?.lastLine ?? '') + fresh;
   if (!continued && offset > 0) raw = raw.slice(raw.slice(0, 1000).indexOf('\n') + 1);
   const cut = raw.length > MOST_BYTES ? raw.length : raw.lastIndexOf('\n') + 1;
   const blocks = [...continued?.blocks ?? []];
@@ -80,7 +80,7 @@ function screen({blocks, lastLine, end, isLive}, reader) {
 
   return [
     h('pre.output', {tabindex: 0, role: 'log', 'aria-live': 'off', 'aria-label': 'Output', on: {scroll}, drawn},
-      blocks.map(({offset, text}) => h('span', {key: `${offset} ${text.length}`}, text)), settle(lastLine)),
+      blocks.map((block) => h('span', {key: `${block.offset} ${block.text.length}`}, block.text)), settle(lastLine)),
     h('div.pager',
       h('span', start > 0 ? `The last ${size(end - start)} of ${size(end)}` : size(end), isLive && ' · following'),
       start > 0 && end - start < MOST_BYTES / 2 && button('Show more', {firstBytes: MOST_BYTES}),
@@ -90,7 +90,7 @@ function screen({blocks, lastLine, end, isLive}, reader) {
 
 /** @param {Job} job @param {import('./dom.js').Child} [chooser] of another job */
 export function outputPanel({id, owner, starts, finished_at: finished}, chooser) {
-  if (!isOwn(owner)) return panel('Output', null, locked('Output', owner));
+  if (!isOwn(owner)) return panel('Output', chooser, locked('Output', owner));
   if (starts === 0) return panel('Output', chooser, empty(finished ? 'The job never ran' : 'The job has not started'));
 
   const stream = parameter('stream') === 'stderr' ? 'stderr' : 'stdout';
@@ -98,8 +98,12 @@ export function outputPanel({id, owner, starts, finished_at: finished}, chooser)
   /** @type {import('./live.js').Source<Tail | null>} */
   const source = follow(`output ${id} ${stream}`, `${reader.firstBytes} ${starts}`,
     (tail) => readOn(id, stream, reader.firstBytes, tail), isLongAgo(finished) ? 20 : 2);
+  source.isOnNode = true;
+  const trouble = source.error?.isOutage && !outage() && source.error.message;
   const streams = tabs('Stream', 'stream', [['', 'stdout'], ['stderr', 'stderr']]);
 
   return panel('Output', [chooser, streams],
-    loaded(source, (tail) => (tail ? screen(tail, reader) : empty(`The job does not keep its ${stream}`))));
+    (source.value || !trouble) &&
+      loaded(source, (tail) => (tail ? screen(tail, reader) : empty(`The job does not keep its ${stream}`))),
+    trouble && h('footer', text(sentence(trouble)), ' The page keeps trying.'));
 }

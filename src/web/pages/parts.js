@@ -106,7 +106,7 @@ export function phrases(items, separator = ' ·') {
 
 /** @param {Counts} counts */
 export function progress(counts) {
-  return bar(countsInWords(counts), 0, statesIn(counts).map((state) => ({
+  return bar(countsInWords(counts) || 'No jobs', 0, statesIn(counts).map((state) => ({
     amount: counts[state],
     colour: toneOf(state),
     label: `${number(counts[state])} ${state}`,

@@ -69,7 +69,7 @@ export function historyPage() {
   const none = empty(show === 'failed' ? 'No job has failed' : 'Nothing has finished yet');
   const state = show === 'failed' ? show : null;
   return {title: 'History', content: [
-    heading('History', {below: 'What has finished, newest first'}),
+    heading('History', {below: `What has finished, ${show ? 'newest' : 'last submitted'} first`}),
     show ? list(watch('/history/jobs', {...listQuery(), state}, 4), 'jobs', controls, (jobs) => jobTable(jobs), none)
       : list(watch('/history/sets', listQuery(), 4), 'sets', controls, finishedSetTable, none),
   ]};

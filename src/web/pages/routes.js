@@ -1,7 +1,7 @@
 // The page for each address. Fetching modules takes most of the time to the first draw, so each waits until wanted.
 
 import {h} from './dom.js';
-import {redraw} from './live.js';
+import {fetchCode} from './live.js';
 import {empty, heading} from './parts.js';
 import {poolPage} from './pool.js';
 
@@ -24,12 +24,11 @@ const ROUTES = [
 ];
 
 /** @param {Route} route */
-async function fetchPage(route) {
+function fetchPage(route) {
   const {load} = route;
   if (!load) return;
   route.load = undefined;
-  Object.assign(route, {page: await load()});
-  redraw();
+  fetchCode(async () => Object.assign(route, {page: await load()}));
 }
 
 /** So that links answer at once, also while the server is away. */

@@ -86,7 +86,7 @@ export function setPage(id) {
         above: trail(stepsAbove(set)),
         beside: badge(set.state),
         below: [ownerLink(set.owner), !(set.is_dag && set.finished_at) && h('span', done)],
-        actions: actionButtons('set', set.set, set.owner, counts),
+        actions: actionButtons(set.is_dag ? 'DAG' : 'set', set.set, set.owner, counts),
       }),
       set.warning && notice('warn', text(sentence(set.warning))),
       counts.waiting + counts.held > 0 && explanation(setAddress(set.set)),
