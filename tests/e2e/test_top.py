@@ -16,7 +16,8 @@ def run(pool, name, *flags, script="exec sleep 1000"):
 
 
 def rows(screen):
-    return re.findall(r"^[ >](\d[\d.]*) ", screen, re.M)
+    """Their ids. An outsider's line may begin with a number too: a uid that has no name."""
+    return re.findall(r"^[ >](\d{1,3}(?:\.\d+)?) ", screen, re.M)
 
 
 def states(pool):
