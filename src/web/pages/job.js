@@ -27,7 +27,7 @@ export const NUMBER = {inWords: amount};
  */
 export function explanation(route) {
   /** @type {Why | undefined} */
-  const why = watch(`${route}/why`, {}, 6).value;
+  const why = watch(`${route}/why`, {}, 10).value; // Each costs the pool a forecast.
   if (!why) return null;
   const remedy = why.remedy ?? why.advice;
   return notice(why.never ? 'bad' : why.state === 'held' ? 'warn' : 'info',

@@ -2,8 +2,14 @@
 
 import {watchPool} from './live.js';
 
+/** @type {Intl.NumberFormat[]} by their decimals. To make one takes far longer than to use it. */
+const numberFormats = [];
+
 /** @param {number} value @param {number} [decimals] at most */
-export const number = (value, decimals = 0) => value.toLocaleString('en', {maximumFractionDigits: decimals});
+export function number(value, decimals = 0) {
+  numberFormats[decimals] ??= new Intl.NumberFormat('en', {maximumFractionDigits: decimals});
+  return numberFormats[decimals].format(value);
+}
 
 /**
  * Three digits or so.
