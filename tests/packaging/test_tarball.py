@@ -113,3 +113,17 @@ def test_a_node_joins_and_runs_a_job_on_an_old_system(on_old_system):
         ROOST_HOME=$PWD/node sh -c "$(roost invite | tail -n 1)" >&2
         roost run --wait -- sh -c 'echo $ROOST_NODE'""")
     assert said == "n1\n"
+
+
+def test_the_views_a_session_and_a_notification_work_on_an_old_system(on_old_system):
+    said = on_old_system("""
+        busybox mkfifo told address
+        roost shell -- sh -c 'echo in a job'
+        roost run --notify-command 'echo $ROOST_NOTIFY_STATE >told' -- sh -c : >&2
+        cat told
+        roost run --hold --name later -- sh -c : >&2
+        roost top | busybox grep -o later
+        roost web --port 0 >address &
+        read -r url <address
+        busybox wget -qO- "${url%/*}/api/v1/sets" | busybox grep -o '"name": "later"'""")
+    assert said.splitlines() == ["in a job", "succeeded", "later", '"name": "later"']
