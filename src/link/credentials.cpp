@@ -13,6 +13,7 @@
 
 #include "os/error.h"
 #include "os/file.h"
+#include "os/lock.h"
 #include "os/sync.h"
 
 namespace roost::link {
@@ -35,6 +36,9 @@ void save(const std::string& state, const std::string& path, std::string_view te
   os::check(std::rename(draft.c_str(), path.c_str()), "rename", draft);
   os::sync_paths(std::array{state, state + "/.."});
 }
+
+/// A `roost-link` that has been dismissed may still be writing when the next one starts.
+os::File await_turn(const std::string& state) { return os::lock_file(state + ".lock"); }
 
 std::string key_path(const std::string& state) { return state + "/node.key"; }
 std::string certificates_path(const std::string& state) { return state + "/node.crt"; }
@@ -81,6 +85,7 @@ bool Authority::is_due_for_renewal(const Subject& node, Time now) {
 }
 
 Key node_key(const std::string& state) {
+  const os::File turn = await_turn(state);
   if (auto key = Key::parse(read_if_there(key_path(state)).value_or(""))) return *key;
   Key key = Key::generate();
   save(state, key_path(state), key.pem());
@@ -88,6 +93,7 @@ Key node_key(const std::string& state) {
 }
 
 void save_node_certificates(const std::string& state, const Credentials& credentials) {
+  const os::File turn = await_turn(state);
   save(state, certificates_path(state), credentials.own.pem() + credentials.pool.pem());
 }
 

@@ -67,6 +67,8 @@ void Steward::obey(protocol::ToNode& message) {
     if (order.has_start() && !owner_.empty() && order.start().user() != owner_) {
       turn_down(order.start());
     } else {
+      // A job may be running well before the keeper tells of it.
+      if (order.has_start()) live_runs_.insert(order.start().run());
       keeper_.send_later(std::move(order));
     }
   }
