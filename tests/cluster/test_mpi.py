@@ -32,7 +32,8 @@ def mpi(request, tmp_path_factory):
 
 
 def nodes_of_ranks(output):
-    lines = sorted(output.splitlines())
+    # Open MPI warns when its child, which sets its own group too, has got to exec first.
+    lines = sorted(line for line in output.splitlines() if "plm:rsh: Warning: setpgid" not in line)
     found = [re.fullmatch(rf"rank {rank} of {len(lines)} on (\S+): 3.14159265", line)
              for rank, line in enumerate(lines)]
     assert all(found), output
