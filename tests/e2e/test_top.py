@@ -17,7 +17,8 @@ def run(pool, name, *flags, script="exec sleep 1000"):
 
 def rows(screen):
     """Their ids. An outsider's line may begin with a number too: a uid that has no name."""
-    return re.findall(r"^[ >](\d{1,3}(?:\.\d+)?) ", screen, re.M)
+    lists = re.sub(r"^Outside the queue.*?(?=^Running)", "", screen, flags=re.M | re.S)
+    return re.findall(r"^[ >](\d[\d.]*) ", lists, re.M)
 
 
 def states(pool):
