@@ -46,7 +46,7 @@ constexpr Route all_routes[] = {
     {"GET", "/api/v1/jobs/{id}/why", "", anyone, lookups, explain_job, "Why a job waits, and until when"},
     {"GET", "/api/v1/jobs/{id}/trace", "attempt", anyone, lookups, get_trace, "A job's use over time"},
     {"GET", "/api/v1/history/sets", "user limit cursor", anyone, view, list_finished_sets,
-     "Finished sets, newest first"},
+     "Finished sets, from the highest id down"},
     {"GET", "/api/v1/history/jobs", "user state limit cursor", anyone, lookups, list_finished_jobs,
      "Finished jobs, newest first"},
     {"GET", "/api/v1/usage", "since until by user limit cursor", anyone, lookups, list_usage,
