@@ -116,13 +116,11 @@ JobId own_interactive_job(client::Pool& pool) {
   return choose(pool, own, "your interactive jobs");
 }
 
-std::uint32_t rank_on(std::string_view node, JobId id, const protocol::JobRecord& record) {
-  for (int rank = 0; rank < ads::ranks_of(record); ++rank) {
-    if (is_same_host(node, ads::run_of(record, rank).node())) return static_cast<std::uint32_t>(rank);
-  }
-  throw bad_value(
-      "on", node,
-      fmt::format("a node of job {} ({})", to_string(id), client::list_of_names(ads::nodes_of(record))));
+std::uint32_t rank_on(std::string_view node, JobId id, const Visit& visit) {
+  if (const auto rank = visit.rank_on(node)) return *rank;
+  throw bad_value("on", node,
+                  fmt::format("a node of job {} ({})", to_string(id),
+                              client::list_of_names(ads::nodes_of(visit.record()))));
 }
 
 int attach(const Arguments& arguments) {
@@ -144,7 +142,7 @@ int attach(const Arguments& arguments) {
     throw std::runtime_error{
         fmt::format("{}\nIt is not running yet; --wait attaches once it is.", busy.what())};
   }
-  if (const auto node = arguments.value("on")) attachment.rank = rank_on(*node, id, visit.record());
+  if (const auto node = arguments.value("on")) attachment.rank = rank_on(*node, id, visit);
   const protocol::Run& run = ads::run_of(visit.record(), static_cast<int>(attachment.rank));
   if (attachment.command.empty()) greet(id, run, attachment, !run.has_interactive() || !attachment.wants_new);
   return visit.attach(attachment).status();

@@ -10,10 +10,12 @@
 
 #include <fmt/core.h>
 
+#include "ads/gangs.h"
 #include "client/jobs.h"
 #include "client/nodes.h"
 #include "client/reasons.h"
 #include "model/codes.h"
+#include "model/hosts.h"
 #include "protocol/phases.h"
 #include "terminal/child.h"
 #include "text/printable.h"
@@ -109,6 +111,13 @@ void Visit::await_start() try {
 } catch (const client::PoolStopped&) {
   terms_.cancels = Cancels::never;  // That would start the pool again.
   throw;
+}
+
+std::optional<std::uint32_t> Visit::rank_on(std::string_view node) const {
+  for (int rank = 0; rank < ads::ranks_of(record_); ++rank) {
+    if (is_same_host(node, ads::run_of(record_, rank).node())) return static_cast<std::uint32_t>(rank);
+  }
+  return std::nullopt;
 }
 
 void Visit::wait_in_line() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -57,6 +58,8 @@ class Visit {
 
   /// As it was last seen.
   const protocol::JobRecord& record() const { return record_; }
+  /// Nothing unless the job runs on that node.
+  std::optional<std::uint32_t> rank_on(std::string_view node) const;
 
  private:
   void look();

@@ -89,9 +89,8 @@ int run_in_surrounding_job(Order order, const Flags& flags) {
   const JobId job = surrounding_job(pool);
   Visit visit{pool, job, {"qrsh", Visit::Cancels::never, false}};
   visit.await_start();
-  for (int rank = 0; rank < ads::ranks_of(visit.record()); ++rank) {
-    if (!is_same_host(host, ads::run_of(visit.record(), rank).node())) continue;
-    attachment.rank = static_cast<std::uint32_t>(rank);
+  if (const auto rank = visit.rank_on(host)) {
+    attachment.rank = *rank;
     return status_of(visit.attach(attachment));
   }
   throw Refusal{fmt::format("error: executing task of job {} failed: {} is not one of its hosts", job.set,
