@@ -14,6 +14,7 @@
 #include "cli/wording.h"
 #include "client/reasons.h"
 #include "model/codes.h"
+#include "os/exit_status.h"
 #include "os/file.h"
 #include "text/printable.h"
 
@@ -59,7 +60,7 @@ int exit_status(const protocol::JobRecord& record) {
   if (has_timed_out(record)) return timed_out_status;
   if (record.phase() == protocol::SUCCEEDED) return 0;
   if (record.phase() != protocol::FAILED) return did_not_finish_status;
-  if (record.exit().has_signal()) return 128 + record.exit().signal();
+  if (record.exit().has_signal()) return os::killed_by_signal + record.exit().signal();
   return record.exit().code() != 0 ? record.exit().code() : did_not_finish_status;
 }
 

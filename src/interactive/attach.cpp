@@ -14,6 +14,7 @@
 #include "interactive/local_terminal.h"
 #include "interactive/scout.h"
 #include "os/environment.h"
+#include "os/exit_status.h"
 #include "terminal/channel.h"
 #include "text/printable.h"
 
@@ -394,9 +395,9 @@ std::optional<Outcome> cause_of_exit(const Target& target, bool is_jobs_own) {
 bool Attachment::is_at_a_terminal() { return ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0; }
 
 int Outcome::status() const {
-  constexpr int killed_by_signal = 128, own_trouble = 255;
+  constexpr int own_trouble = 255;
   if (kind == Kind::run_ended) return own_trouble;
-  return exit.has_signal() ? killed_by_signal + exit.signal() : exit.code();
+  return exit.has_signal() ? os::killed_by_signal + exit.signal() : exit.code();
 }
 
 Outcome attach(client::Pool& pool, JobId job, const Attachment& attachment) {

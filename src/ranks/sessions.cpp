@@ -14,6 +14,7 @@
 #include <fmt/core.h>
 
 #include "os/error.h"
+#include "os/exit_status.h"
 #include "os/socket.h"
 #include "os/spawn.h"
 #include "ranks/places.h"
@@ -24,7 +25,7 @@
 namespace roost::ranks {
 namespace {
 
-constexpr int could_not_run = 127, killed_by_signal = 128;
+constexpr int could_not_run = 127;
 
 os::File watch_children() {
   sigset_t set;
@@ -109,7 +110,7 @@ class Sessions {
       for (auto& [name, session] : live_) {
         if (session.shell != pid) continue;
         session.shell = 0;
-        session.relay.end_with(WIFEXITED(status) ? WEXITSTATUS(status) : killed_by_signal + WTERMSIG(status));
+        session.relay.end_with(os::shell_status(status));
       }
     }
   }

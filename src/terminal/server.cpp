@@ -17,6 +17,7 @@
 #include "launch/terminal.h"
 #include "os/environment.h"
 #include "os/error.h"
+#include "os/exit_status.h"
 #include "os/processes.h"
 #include "os/spawn.h"
 #include "terminal/door.h"
@@ -37,7 +38,6 @@ constexpr Clock::duration longest_unattended = 5min, shortest_unattended = 10s;
 /// A shell ignores the SIGTERM that stops a run. Any other program gets this long to act on it.
 constexpr Clock::duration time_before_hang_up = 1s;
 constexpr Clock::duration time_after_idle_end = 5s;
-constexpr int killed_by_signal = 128;
 
 /// The run's signals go to all of its processes, and none is meant to end us before our children.
 os::File catch_all_signals() {
@@ -55,13 +55,13 @@ int die_of(int signal) {
   ::sigaddset(&one, signal);
   ::sigprocmask(SIG_UNBLOCK, &one, nullptr);
   ::raise(signal);
-  return killed_by_signal + signal;
+  return os::killed_by_signal + signal;
 }
 
 int end_like(const launch::Exit& exit) {
   if (!exit.has_signal()) return exit.code();
   const bool is_our_word = exit.signal() == launch::died_idle || exit.signal() == launch::died_unattended;
-  return is_our_word ? killed_by_signal + exit.signal() : die_of(exit.signal());
+  return is_our_word ? os::killed_by_signal + exit.signal() : die_of(exit.signal());
 }
 
 std::string in_words(Clock::duration duration) {

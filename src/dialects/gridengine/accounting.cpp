@@ -14,6 +14,7 @@
 #include "dialects/gridengine/job_lines.h"
 #include "dialects/gridengine/job_list.h"
 #include "dialects/gridengine/site.h"
+#include "os/exit_status.h"
 #include "protocol/phases.h"
 #include "protocol/ranges.h"
 #include "text/calendar.h"
@@ -105,10 +106,10 @@ struct Outcome {
 };
 
 Outcome outcome_of(const protocol::JobRecord& record) {
-  constexpr int killed = 128 + SIGKILL;
+  constexpr int killed = os::killed_by_signal + SIGKILL;
   const RunState& state = record.run().state();
   const launch::Exit& exit = state.has_exit() ? state.exit() : record.exit();
-  const int status = exit.has_signal() ? 128 + exit.signal() : exit.code();
+  const int status = exit.has_signal() ? os::killed_by_signal + exit.signal() : exit.code();
   switch (state.interruption()) {
     case RunState::RUN_LIMIT:
     case RunState::EXECUTE_LIMIT:
@@ -190,9 +191,10 @@ void write_account(term::Output& out, const Account& account) {
   word("granted_pe", billing.parallel_environment);
   number("slots", account.slots);
   line("failed", failure);
-  const bool is_signal = status > 128 && status < 128 + SIGRTMIN;
+  const int signal = status - os::killed_by_signal;
+  const bool is_signal = signal > 0 && signal < SIGRTMIN;
   line("exit_status",
-       fmt::format("{:<20}{}", status, is_signal ? fmt::format(" ({})", ::strsignal(status - 128)) : ""));
+       fmt::format("{:<20}{}", status, is_signal ? fmt::format(" ({})", ::strsignal(signal)) : ""));
   line("ru_wallclock", fmt::format("{}s", account.ended_at() - account.started_at()));
   time("ru_utime", usage.user_cpu_ms());
   time("ru_stime", usage.system_cpu_ms());

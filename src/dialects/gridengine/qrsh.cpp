@@ -14,6 +14,7 @@
 #include "interactive/visit.h"
 #include "model/hosts.h"
 #include "os/environment.h"
+#include "os/exit_status.h"
 #include "protocol/phases.h"
 #include "term/output.h"
 #include "text/printable.h"
@@ -32,7 +33,8 @@ Attachment attachment_for(const Options& options, bool has_command) {
 
 /// Grid Engine ends a job with SIGKILL.
 int status_of(const interactive::Outcome& outcome) {
-  return outcome.kind == interactive::Outcome::Kind::run_ended ? 128 + SIGKILL : outcome.status();
+  return outcome.kind == interactive::Outcome::Kind::run_ended ? os::killed_by_signal + SIGKILL
+                                                               : outcome.status();
 }
 
 void wrap_command(Order& order) {

@@ -13,6 +13,7 @@
 #include "dialects/torque/job_commands.h"
 #include "model/hosts.h"
 #include "os/error.h"
+#include "os/exit_status.h"
 #include "os/file.h"
 #include "os/spawn.h"
 #include "text/printable.h"
@@ -104,7 +105,7 @@ void start(Task& task, std::span<const std::string> program) {
 bool await(const Task& task, bool is_verbose) {
   int status = 0;
   os::check(os::uninterrupted([&] { return ::waitpid(task.pid, &status, 0); }), "wait");
-  const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  const int code = os::shell_status(status);
   if (code != 0 || is_verbose) fmt::print(stderr, "pbsdsh: task {} exit status {}\n", task.core, code);
   constexpr int not_executable = 126, not_found = 127, not_reached = 255;
   return code != not_executable && code != not_found && code != not_reached;
