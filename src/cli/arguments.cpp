@@ -82,6 +82,7 @@ bool is_bare_number(std::string_view value) { return text::to_number<double>(val
 Arguments::Arguments(const Command& command, Words words) : command_{command} {
   while (!words.empty() && !wants_help_) {
     const std::string_view word = words.front();
+    if (word == "--") operands_before_dashes_ = operands_.size();
     if (word == "--" || (command.takes_command_line && !is_flag(word))) {
       operands_.insert(operands_.end(), words.begin() + (word == "--" ? 1 : 0), words.end());
       break;
@@ -122,7 +123,8 @@ Arguments::Words Arguments::take_flag(std::string_view word, Words rest) {
     return rest.subspan(is_next ? 1 : 0);
   }
   const auto wants_more = [&] { return uses_.size() == uses_before || flag.value.ends_with("..."); };
-  for (; wants_more() && !rest.empty() && !is_flag(rest.front()); rest = rest.subspan(1)) {
+  const auto is_value = [&](std::string_view next) { return flag.takes_any_word || !is_flag(next); };
+  for (; wants_more() && !rest.empty() && is_value(rest.front()); rest = rest.subspan(1)) {
     uses_.push_back({flag.name, rest.front()});
   }
   if (uses_.size() == uses_before)
@@ -134,7 +136,9 @@ const Flag& Arguments::find_flag(std::string_view typed) const {
   const bool is_long = typed.starts_with("--");
   const std::string_view name = typed.substr(is_long ? 2 : 1);
   for (const Flag& flag : command_.flags) {
-    if (is_long ? name == flag.name : name.size() == 1 && name.front() == flag.letter) return flag;
+    if (is_long ? !name.empty() && (name == flag.name || name == flag.alias)
+                : name.size() == 1 && name.front() == flag.letter)
+      return flag;
   }
 
   std::vector<KnownName> known;

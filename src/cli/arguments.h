@@ -27,6 +27,10 @@ class Arguments {
   const Command& command() const { return command_; }
   bool wants_help() const { return wants_help_; }
   const std::vector<std::string_view>& operands() const { return operands_; }
+  /// The last of them, which follow a `--`.
+  std::span<const std::string_view> after_dashes() const {
+    return std::span{operands_}.subspan(operands_before_dashes_.value_or(operands_.size()));
+  }
   /// In the order typed, one for each value.
   const std::vector<Use>& uses() const { return uses_; }
 
@@ -53,6 +57,7 @@ class Arguments {
   const Command& command_;
   std::vector<Use> uses_;
   std::vector<std::string_view> operands_;
+  std::optional<std::size_t> operands_before_dashes_;
   bool wants_help_ = false;
 };
 

@@ -20,6 +20,10 @@ struct Flag {
   char letter = 0;
   /// What other tools call it, between blanks. These are not accepted, but lead to a suggestion.
   std::string_view elsewhere = {};
+  /// Another name that is accepted, which `help` should mention.
+  std::string_view alias = {};
+  /// Its value is a flag of another program's, so it is the next word, whatever that looks like.
+  bool takes_any_word = false;
 };
 
 inline constexpr Flag json_flag{"json", "", "Report as JSON"};

@@ -16,7 +16,7 @@ extern const Command simulate_command;
 extern const Command doctor_command, drain_command, resume_command, reconfigure_command, stop_command,
     env_command, help_command;
 extern const Command nodes_command, invite_command, join_command, leave_command, backup_command,
-    restore_command;
+    restore_command, overflow_command;
 
 struct ListedCommand {
   const Command* command;
