@@ -159,7 +159,7 @@ void set_streams(CommandSet& set, const Arguments& arguments, std::string_view o
 }
 
 void set_name(CommandSet& set, std::string_view name) {
-  if (text::trim(name).empty() || parse_range(name) || text::printable(name) != name) {
+  if (text::trim(name).empty() || parse_range(name) || text::has_control_characters(name)) {
     throw bad_value("name", name, "a line of text that cannot be taken for an id");
   }
   set.commands.push_back({"batch_name", macro::escape(name)});

@@ -12,6 +12,7 @@
 #include "cli/suggestion.h"
 #include "model/version.h"
 #include "os/spawn.h"
+#include "term/harmless.h"
 
 namespace roost::cli {
 
@@ -57,7 +58,7 @@ int take_over(const Command& command, int (*carry_out)(const Arguments&), std::s
   print_help(command);
   return 0;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "roost: %s\n", error.what());
+  std::fprintf(stderr, "roost: %s\n", term::harmless(error.what()).c_str());
   return 1;
 }
 

@@ -54,7 +54,7 @@ std::vector<submit::CommandSet::Command> scheduling_commands(const Arguments& ar
   if (arguments.has("after-any"))
     commands.push_back({"RoostAfterAny", jobs_named(arguments, "after-any", pool)});
   if (const auto queue = arguments.value("queue")) {
-    if (text::trim(*queue).empty() || text::printable(*queue) != *queue)
+    if (text::trim(*queue).empty() || text::has_control_characters(*queue))
       throw bad_value("queue", *queue, "the name of a queue");
     commands.push_back({"batch_queue", macro::escape(*queue)});
   }

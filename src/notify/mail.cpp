@@ -16,18 +16,6 @@ constexpr std::size_t longest_line = 998;
 /// RFC 2045 and RFC 2047 allow an encoded line 76 characters.
 constexpr std::size_t longest_encoded_line = 76;
 
-/// The marks of direction, and the separators of lines and paragraphs.
-bool upsets_layout(char32_t c) {
-  return c == 0x61c || c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) ||
-         (c >= 0x2066 && c <= 0x2069);
-}
-
-char32_t code_point(std::string_view character) {
-  char32_t code = static_cast<unsigned char>(character[0]) & (0x7fU >> character.size());
-  for (const char byte : character.substr(1)) code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
-  return code;
-}
-
 bool is_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
 }
@@ -91,8 +79,6 @@ std::string plain(std::string_view text) {
     const std::string_view character = rest.substr(0, term::utf8_length(rest));
     if (character.empty()) {
       line += fmt::format("\\x{:02x}", static_cast<unsigned char>(rest[0]));
-    } else if (character.size() > 1 && upsets_layout(code_point(character))) {
-      line += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(code_point(character)));
     } else {
       line += character;
     }

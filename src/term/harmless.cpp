@@ -1,5 +1,7 @@
 #include "term/harmless.h"
 
+#include <fmt/core.h>
+
 #include "text/printable.h"
 
 namespace roost::term {
@@ -11,8 +13,12 @@ std::string harmless(std::string_view text) {
     text.remove_prefix(end + 1);
   }
   result += text::printable(text);
-  // The next piece could complete a C1 control character.
-  if (result.ends_with('\xc2')) result.replace(result.size() - 1, 1, "\\xc2");
+  // The next piece could complete a C1 control character, or a mark of direction.
+  for (const std::string_view start : {"\xc2", "\xd8", "\xe2", "\xe2\x80", "\xe2\x81"}) {
+    if (!result.ends_with(start)) continue;
+    result.resize(result.size() - start.size());
+    for (const char byte : start) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+  }
   return result;
 }
 

@@ -1,31 +1,72 @@
 #include "text/printable.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include <fmt/core.h>
 
 #include "text/strings.h"
 
 namespace roost::text {
+namespace {
+
+struct Character {
+  std::uint32_t code = 0;
+  std::size_t bytes = 1;
+};
+
+/// A byte that begins no character of up to three bytes comes as U+FFFD. Longer ones are all harmless.
+Character first_character(std::string_view text) {
+  const auto byte = [&](std::size_t at) -> std::uint32_t {
+    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0;
+  };
+  const auto continues = [&](std::size_t at) { return (byte(at) & 0xc0) == 0x80; };
+  if (byte(0) < 0x80) return {byte(0)};
+  if (byte(0) >= 0xc2 && byte(0) < 0xe0 && continues(1)) return {(byte(0) & 0x1f) << 6 | (byte(1) & 0x3f), 2};
+  if (byte(0) > 0xe0 && byte(0) < 0xf0 && continues(1) && continues(2))
+    return {(byte(0) & 0x0f) << 12 | (byte(1) & 0x3f) << 6 | (byte(2) & 0x3f), 3};
+  return {0xfffd};
+}
+
+bool is_control(std::uint32_t code) { return code < 0x20 || (code >= 0x7f && code < 0xa0); }
+
+/// The marks of direction, and the separators of lines and paragraphs.
+bool upsets_layout(std::uint32_t code) {
+  return code == 0x61c || code == 0x200e || code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+std::string escape(std::uint32_t code) {
+  switch (code) {
+    case '\n': return "\\n";
+    case '\r': return "\\r";
+    case '\t': return "\\t";
+    default: return code < 0x80 ? fmt::format("\\x{:02x}", code) : fmt::format("\\u{:04x}", code);
+  }
+}
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {
-      result += fmt::format("\\u{:04x}", next);
-      ++i;
-    } else if (byte == '\n' || byte == '\r' || byte == '\t') {
-      result += byte == '\n' ? "\\n" : byte == '\r' ? "\\r" : "\\t";
-    } else if (byte < 0x20 || byte == 0x7f) {
-      result += fmt::format("\\x{:02x}", byte);
+  while (!text.empty()) {
+    const auto [code, bytes] = first_character(text);
+    if (is_control(code) || upsets_layout(code)) {
+      result += escape(code);
     } else {
-      result += text[i];
+      for (const char byte : text.substr(0, bytes)) result += byte;
     }
+    text.remove_prefix(bytes);
   }
   return result;
+}
+
+bool has_control_characters(std::string_view text) {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    if (is_control(first_character(text).code)) return true;
+  }
+  return false;
 }
 
 std::string shell_word(std::string_view word) {

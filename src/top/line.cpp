@@ -37,16 +37,15 @@ std::string_view ascii_for(std::string_view character) {
 
 std::string legible(std::string_view text) {
   constexpr std::string_view emoji_form = "\ufe0f";  // Widens what comes before it, on some terminals.
-  const std::string printable = text::printable(text);
   std::string result;
-  result.reserve(printable.size());
-  for (std::string_view rest = printable; !rest.empty();) {
+  result.reserve(text.size());
+  for (std::string_view rest = text; !rest.empty();) {
     const std::size_t length = term::utf8_length(rest);
     const std::string_view character = rest.substr(0, length);
     if (character != emoji_form) result += length == 0 || is_unsafe(character) ? replacement : character;
     rest.remove_prefix(std::max<std::size_t>(length, 1));
   }
-  return result;
+  return text::printable(result);
 }
 
 std::string to_ascii(std::string_view text) {

@@ -31,6 +31,11 @@ TEST(Durations, TakeUnitsOrAClock) {
 TEST(Printable, TextCannotDriveATerminal) {
   EXPECT_EQ(printable("a\n\x1b[2Jé"), "a\\n\\x1b[2Jé");
   EXPECT_EQ(printable("\xc2\x9b").find('\x9b'), std::string::npos);
+  EXPECT_EQ(printable("\xe2\x80\xae"
+                      "txt\xe2\x80\xac\xd8\x9c \xe2\x80\xa6\xff"),
+            "\\u202etxt\\u202c\\u061c \xe2\x80\xa6\xff");
+  EXPECT_FALSE(has_control_characters("\xd7\x90\xe2\x80\x8f"));
+  EXPECT_TRUE(has_control_characters("a\xc2\x85"));
   EXPECT_EQ(shell_word("in0.txt"), "in0.txt");
   EXPECT_EQ(shell_word("a $b"), "'a $b'");
 }
