@@ -1,9 +1,6 @@
 #include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <filesystem>
 #include <system_error>
 
@@ -16,6 +13,7 @@
 #include "client/own_node.h"
 #include "client/pool.h"
 #include "model/troubles.h"
+#include "os/child.h"
 #include "os/error.h"
 #include "os/file.h"
 #include "os/spawn.h"
@@ -26,16 +24,7 @@ namespace roost::cli {
 namespace {
 
 /// The program speaks to the user itself.
-bool succeeds(const std::vector<std::string>& command) {
-  std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, there would be no status to wait for.
-  pid_t child = 0;
-  const int code =
-      ::posix_spawnp(&child, command[0].c_str(), nullptr, nullptr, os::exec_array(command).data(), environ);
-  if (code != 0) throw std::system_error{code, std::generic_category(), fmt::format("run '{}'", command[0])};
-  int status = 0;
-  os::check(os::uninterrupted([&] { return ::waitpid(child, &status, 0); }), "waitpid");
-  return status == 0;
-}
+bool succeeds(const std::vector<std::string>& command) { return os::wait_for(os::spawn(command)) == 0; }
 
 /// As sd_booted(3) tells.
 bool has_systemd() { return ::access("/run/systemd/system", F_OK) == 0; }

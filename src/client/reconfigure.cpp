@@ -1,16 +1,13 @@
 #include "client/reconfigure.h"
 
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <system_error>
 
 #include <fmt/core.h>
 
 #include "client/pool.h"
-#include "os/error.h"
+#include "os/child.h"
 #include "os/spawn.h"
 #include "text/strings.h"
 
@@ -25,23 +22,12 @@ std::runtime_error refusal(std::string_view outcome, std::string_view diagnostic
 
 /// roostd does it, since whether slots fit depends on hardware that only it detects.
 std::string check_settings(const Home& home) {
-  const std::vector<std::string> command{os::sibling_program("roostd"), "--check", home.path()};
   os::Pipe messages = os::make_pipe();
-  std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, there would be no status to wait for.
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, messages.write_end.fd(), STDERR_FILENO);
-  pid_t child = 0;
-  const int code =
-      ::posix_spawn(&child, command[0].c_str(), &actions, nullptr, os::exec_array(command).data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (code != 0) throw std::system_error{code, std::generic_category(), fmt::format("run '{}'", command[0])};
-
+  const pid_t child =
+      os::spawn({os::sibling_program("roostd"), "--check", home.path()}, {.error = messages.write_end.fd()});
   messages.write_end.close();
   std::string said = os::read_all(messages.read_end.fd());
-  int status = 0;
-  os::check(::waitpid(child, &status, 0), "waitpid");
-  if (status != 0) throw refusal(", and the pool cannot start with it", said);
+  if (os::wait_for(child) != 0) throw refusal(", and the pool cannot start with it", said);
   return said;
 }
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,9 +14,8 @@
 
 #include "macro/diagnostic.h"
 #include "macro/limits.h"
-#include "os/error.h"
+#include "os/child.h"
 #include "os/file.h"
-#include "os/spawn.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -76,20 +74,15 @@ std::vector<std::string> split_command(std::string_view command) {
 }
 
 pid_t spawn(const std::vector<std::string>& words, const os::File& output, const Position& named_at) {
-  const std::vector<char*> argv = os::exec_array(words);
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, output.fd(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  pid_t child = 0;
-  const int code = ::posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (code == 0) return child;
-
-  const bool is_here =
-      code == ENOENT && words[0].find('/') == std::string::npos && ::access(argv[0], X_OK) == 0;
-  throw Error{named_at, fmt::format("cannot run {}: {}", backquoted(words[0]), ::strerror(code)),
-              is_here ? "write " + backquoted("./" + words[0]) : ""};
+  try {
+    const os::File nothing{"/dev/null", O_RDONLY};
+    return os::spawn(words, {.input = nothing.fd(), .output = output.fd()});
+  } catch (const std::system_error& error) {
+    const bool is_here = error.code() == std::errc::no_such_file_or_directory &&
+                         words[0].find('/') == std::string::npos && ::access(words[0].c_str(), X_OK) == 0;
+    throw Error{named_at, fmt::format("cannot run {}: {}", backquoted(words[0]), error.code().message()),
+                is_here ? "write " + backquoted("./" + words[0]) : ""};
+  }
 }
 
 std::string unreadable_fix(const std::string& path, std::error_code code) {
@@ -130,8 +123,7 @@ SourcePtr load_command_output(std::string_view command, const Position& named_at
   std::string output = os::read_all(pipe.read_end.fd(), max_file_bytes + 1, command);
   const bool endless = output.size() > max_file_bytes;
   if (endless) ::kill(child, SIGKILL);
-  int status = 0;
-  os::check(os::uninterrupted([&] { return ::waitpid(child, &status, 0); }), "wait for", command);
+  const int status = os::wait_for(child);
 
   if (status != 0 && !endless) {
     const bool expects_shell =

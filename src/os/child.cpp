@@ -54,6 +54,4 @@ int wait_for(pid_t child) {
   return status;
 }
 
-int exit_code(int status) { return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status); }
-
 }  // namespace roost::os

@@ -24,7 +24,4 @@ pid_t spawn(const std::vector<std::string>& command, const ChildSetup& setup = {
 /// Blocks until the child has ended. Returns its status, as waitpid(2) gives it.
 int wait_for(pid_t child);
 
-/// That status as a shell would report it: 128 and more for a signal.
-int exit_code(int status);
-
 }  // namespace roost::os

@@ -1,6 +1,5 @@
 #include "worker/notice_desk.h"
 
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <sysexits.h>
@@ -13,7 +12,7 @@
 
 #include <fmt/core.h>
 
-#include "os/error.h"
+#include "os/child.h"
 #include "os/frames.h"
 #include "os/socket.h"
 #include "os/spawn.h"
@@ -144,21 +143,11 @@ void NoticeDesk::finish(Batch batch, bool is_done, const std::string& problem) {
 }
 
 bool run_notifier(const std::string& home, const std::string& record, const protocol::LogOrder& entries) {
-  const std::vector<std::string> command{os::sibling_program("roost-notify"), home, record};
   auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
-  posix_spawn_file_actions_t actions;
-  ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_adddup2(&actions, theirs.fd(), STDIN_FILENO);
-  pid_t child = 0;
-  const int code = ::posix_spawn(&child, command.front().c_str(), &actions, nullptr,
-                                 os::exec_array(command).data(), environ);
-  ::posix_spawn_file_actions_destroy(&actions);
-  if (code != 0)
-    throw std::system_error{code, std::generic_category(), fmt::format("run '{}'", command.front())};
+  const pid_t child = os::spawn({os::sibling_program("roost-notify"), home, record}, {.input = theirs.fd()});
   theirs.close();
   std::ignore = os::send_frame(ours.fd(), entries.SerializeAsString());  // Its status says if that failed.
-  int status = 0;
-  os::uninterrupted([&] { return ::waitpid(child, &status, 0); });
+  const int status = os::wait_for(child);
   if (WIFEXITED(status) && WEXITSTATUS(status) == EX_TEMPFAIL) return false;
   if (status != 0) throw std::runtime_error{"roost-notify has failed"};
   return true;

@@ -1,5 +1,3 @@
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,10 +10,9 @@
 #include "dialects/torque/flags.h"
 #include "dialects/torque/job_commands.h"
 #include "model/hosts.h"
-#include "os/error.h"
+#include "os/child.h"
 #include "os/exit_status.h"
 #include "os/file.h"
-#include "os/spawn.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -95,17 +92,12 @@ void start(Task& task, std::span<const std::string> program) {
       R"(export PBS_VNODENUM={} PBS_NODENUM={} PBS_TASKNUM={}; cd "${{PBS_O_INITDIR:-$HOME}}" && exec)",
       task.core, task.node_number, task.core + 2);
   for (const std::string& word : program) command.append(" ").append(text::shell_word(word));
-  const std::vector<std::string> words{job_variable("ROOST_RSH"), "-n", task.node, command};
-  errno = ::posix_spawn(&task.pid, words.front().c_str(), nullptr, nullptr, os::exec_array(words).data(),
-                        environ);
-  if (errno != 0) os::throw_errno("run", words.front());
+  task.pid = os::spawn({job_variable("ROOST_RSH"), "-n", task.node, command});
 }
 
 /// Returns whether it could be run. As in Torque, a program that then fails is only reported.
 bool await(const Task& task, bool is_verbose) {
-  int status = 0;
-  os::check(os::uninterrupted([&] { return ::waitpid(task.pid, &status, 0); }), "wait");
-  const int code = os::shell_status(status);
+  const int code = os::shell_status(os::wait_for(task.pid));
   if (code != 0 || is_verbose) fmt::print(stderr, "pbsdsh: task {} exit status {}\n", task.core, code);
   constexpr int not_executable = 126, not_found = 127, not_reached = 255;
   return code != not_executable && code != not_found && code != not_reached;
