@@ -13,6 +13,11 @@ namespace roost::ads {
 class JobAds;
 }
 
+namespace roost::protocol {
+class Voyage;
+class VoyageReport;
+}  // namespace roost::protocol
+
 namespace roost::controller {
 
 /// Whoever waits for the answer to a request.
@@ -73,6 +78,9 @@ struct Effects {
   std::vector<protocol::AgentOrder> orders;
   /// Members whose pipes must be closed: they have been removed, or declared dead.
   std::vector<std::string> nodes_given_up;
+  /// Each is answered through Controller::on_voyage. Its tickets lack addresses, and have only the secret of
+  /// their tokens.
+  std::vector<std::shared_ptr<const protocol::Voyage>> voyages;
   /// What administrators have done.
   std::vector<std::string> journal_lines;
 };

@@ -36,6 +36,8 @@ class Nodes {
     std::uint32_t failed_starts_in_a_row = 0;
     /// Empty unless it is set aside.
     std::string set_aside_for;
+    /// An allocation that is being given back.
+    bool is_closing = false;
 
     /// Why it can start no job, in its own view or in ours. Empty if it can.
     const std::string& trouble() const {

@@ -12,6 +12,7 @@
 #include "model/ids.h"
 #include "protocol/cluster.pb.h"
 #include "protocol/job.pb.h"
+#include "protocol/overflow.pb.h"
 #include "protocol/policy.pb.h"
 #include "protocol/submission.pb.h"
 #include "protocol/usage.pb.h"
@@ -41,6 +42,20 @@ struct SubmitKey {
   SetId set = 0;
 };
 
+/// Outlets are known by their tags, and allocations by their ids.
+struct FleetChanges {
+  std::optional<std::uint64_t> next_allocation;
+  std::vector<protocol::Outlet> outlets;
+  std::vector<std::string> removed_outlets;
+  std::vector<protocol::Allocation> allocations;
+  std::vector<std::uint64_t> removed_allocations;
+
+  std::size_t size() const {
+    return (next_allocation ? 1 : 0) + outlets.size() + removed_outlets.size() + allocations.size() +
+           removed_allocations.size();
+  }
+};
+
 /// One transaction.
 struct Changes {
   struct NewSubmission {
@@ -66,12 +81,13 @@ struct Changes {
   std::optional<protocol::Invitations> invitations;
   std::vector<protocol::Charge> charges;  ///< Of runs that have ended.
   std::vector<protocol::Trace> traces;
+  FleetChanges fleet;
 
   std::size_t size() const {
     return (counters ? 1 : 0) + (scheduler_memory ? 1 : 0) + (drains ? 1 : 0) + submissions.size() +
            sets.size() + queued.size() + dequeued.size() + finished.size() + unfinished.size() +
            log_entries.size() + log_marks.size() + notice_drafts.size() + needs.size() + members.size() +
-           removed_members.size() + (invitations ? 1 : 0) + charges.size() + traces.size();
+           removed_members.size() + (invitations ? 1 : 0) + charges.size() + traces.size() + fleet.size();
   }
 };
 
@@ -87,6 +103,8 @@ struct Recovered {
   std::vector<protocol::Member> members;
   protocol::Invitations invitations;
   std::vector<protocol::Trace> traces;  ///< Of live runs, as they were last saved.
+  protocol::Overflow overflow;
+  std::uint64_t next_allocation = 1;
 };
 
 /// A set with some of its history, for jobs that are to run again.
