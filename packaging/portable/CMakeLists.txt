@@ -1,6 +1,6 @@
 # Links each program's objects a second time: against the old glibc in ROOST_OLD_GLIBC, and with every other library
 # inside. glibc itself stays dynamic, so that the system's own user database and GPU driver can be loaded.
-add_library(portable_gaps STATIC EXCLUDE_FROM_ALL glibc_gaps.cpp no_udev.cpp spdlog_runtime.cpp)
+add_library(portable_gaps STATIC EXCLUDE_FROM_ALL glibc_gaps.cpp no_udev.cpp)
 set_target_properties(portable_gaps PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 add_custom_target(portable)

@@ -1,7 +1,5 @@
-// Debian has spdlog only as a shared library, but its headers hold all of its code. This compiles that code.
-#define SPDLOG_COMPILED_LIB
-#define SPDLOG_FMT_EXTERNAL
-
+// Debian has spdlog only as a shared library, whose name changes with each release. But its headers hold all
+// of its code, and this compiles that code.
 #include <spdlog/common-inl.h>
 #include <spdlog/details/backtracer-inl.h>
 #include <spdlog/details/log_msg-inl.h>
