@@ -7,6 +7,7 @@
 
 #include "ads/dependencies.h"
 #include "ads/gangs.h"
+#include "ads/overflow.h"
 #include "ads/slot_ads.h"
 #include "classad/effort.h"
 #include "protocol/phases.h"
@@ -34,6 +35,7 @@ void show_status(Ad& ad, const JobRecord& record) {
     ad.set("CommittedTime", seconds(record.run().state().ended_at() - record.run().started_at() + 500));
   }
   if (!record.failed_on().empty()) ad.set(failed_on_nodes, text::join(record.failed_on(), ","));
+  if (record.outlasted_ms() > 0) ad.set(outlasted_allocation, seconds(record.outlasted_ms() + 999));
   if (!record.release_reason().empty()) ad.set("ReleaseReason", record.release_reason());
   if (!record.remove_reason().empty()) ad.set("RemoveReason", record.remove_reason());
 }
@@ -216,7 +218,8 @@ bool is_read_only(std::string_view attribute) {
       "NumJobStarts", "NumJobCompletions", "NumShadowStarts", "JobRunCount", "TotalSuspensions",
       "RemoteWallClockTime", "CumulativeSuspensionTime", "RemoteUserCpu", "RemoteSysCpu",
       "ExitBySignal", "ExitCode", "ExitSignal", "JobStartDate", "JobCurrentStartDate", "RemoteHost", "LastRemoteHost",
-      "RemoteHosts", "LastRemoteHosts", "AllRemoteHosts", "CurrentHosts", failed_on_nodes};
+      "RemoteHosts", "LastRemoteHosts", "AllRemoteHosts", "CurrentHosts", failed_on_nodes,
+      outlasted_allocation};
   // clang-format on
   return std::ranges::any_of(names, [&](auto name) { return text::equal_ignoring_case(name, attribute); });
 }

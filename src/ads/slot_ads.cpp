@@ -48,6 +48,12 @@ Ad base_ad(const protocol::Node& node, const protocol::Slot& slot) {
     for (const protocol::Attribute& attribute : *attributes)
       ad.set(attribute.name(), classad::parse(attribute.expression()));
   }
+  if (node.has_tenancy()) {
+    ad.set("IsOverflow", true);
+    ad.set("OverflowName", node.tenancy().outlet());
+    ad.set("OverflowOwner", node.tenancy().owner());
+    if (node.tenancy().ends_at() != 0) ad.set("OverflowEndTime", node.tenancy().ends_at() / 1000);
+  }
   ad.set(node_properties, text::join(properties_of(node), ","));
   ad.set("Requirements", *ad.find("Start"));
   return ad;

@@ -57,6 +57,9 @@ void Accounts::charge(const Run& run, int sign, Time now) {
   account.as_of = std::max(account.as_of, now);
   if (account.record.first_used_at() == 0) account.record.set_first_used_at(to_millis(now));
   account.record.set_last_used_at(to_millis(account.as_of));
+  account.running += sign;
+  if (run.needs->is_slotless) account.running_without_slot += sign;
+  if (run.has_overflowed) return;
   double cards = 0;
   for (const Seat& seat : run.seats) {
     add(account.held, seat.booked.amounts, sign);
@@ -64,8 +67,6 @@ void Accounts::charge(const Run& run, int sign, Time now) {
         run.needs->card_wish.shares() ? run.needs->cards : static_cast<double>(seat.booked.amounts[gpus]);
   }
   account.cards = account.held[gpus] == 0 ? 0 : account.cards + sign * cards;
-  account.running += sign;
-  if (run.needs->is_slotless) account.running_without_slot += sign;
   account.holding = site_->dominant_share(account.held, account.cards);
 }
 

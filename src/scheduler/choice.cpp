@@ -3,6 +3,7 @@
 
 #include "classad/effort.h"
 #include "scheduler/scheduler.h"
+#include "scheduler/tenancy.h"
 #include "scheduler/turns.h"
 
 namespace roost::scheduler {
@@ -49,6 +50,19 @@ bool Scheduler::could_ever_run(const Group& group, Time now) const {
   return *known;
 }
 
+bool Scheduler::could_run_in_lab(const Group& group, Time now) const {
+  if (!could_ever_run(group, now)) return false;
+  std::optional<bool>& known = group.findings.fits_idle_lab;
+  if (!known) known = !group.needs->may_overflow || fits_idle_lab(*group.needs, *site_, now);
+  return *known;
+}
+
+std::optional<Refusal> Scheduler::lack_of_time(const Group& group, std::size_t slot, Time now) const {
+  const protocol::Tenancy* tenancy = site_->tenancy_of(slot);
+  if (tenancy == nullptr) return std::nullopt;
+  return match_likely_time(*group.needs, estimate_for(group, accounts_), *tenancy, now);
+}
+
 std::optional<Refusal> Scheduler::yield_to_others(const Group& group, JobId job, const Offer& offer,
                                                   std::span<const Seat> earlier_ranks) const {
   const Needs& needs = *group.needs;
@@ -91,6 +105,7 @@ std::optional<Refusal> Scheduler::refusal_on(const Group& group, JobId job, std:
   const Offer offered = offer(slot, now);
   if (auto refusal = match(needs, offered)) return refusal;
   if (is_at_machine_cap(needs, slot)) return Refusal{Obstacle::JOBS_PER_MACHINE, 0, 1, *needs.per_machine};
+  if (auto refusal = lack_of_time(group, slot, now)) return refusal;
   return yield_to_others(group, job, offered);
 }
 
@@ -106,6 +121,7 @@ Ranks Scheduler::ranks_on(const Group& group, const Offer& offer) const {
 Drawbacks Scheduler::drawbacks_of(const Group& group, const Offer& offer) const {
   const Needs& needs = *group.needs;
   Drawbacks found = site_->policy().first_fit() ? Drawbacks{} : drawbacks(needs, *site_, ledger_, offer.slot);
+  found.is_allocation = site_->tenancy_of(offer.slot) != nullptr;
   if (needs.is_ranked)
     std::ranges::transform(ranks_on(group, offer), found.negated_ranks.begin(), std::negate{});
   return found;
@@ -121,6 +137,7 @@ Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now
   Choice choice;
   std::optional<std::size_t> best;
   Drawbacks least;
+  bool rests_on_estimate = false;  // That may change with no change of a slot.
   const auto is_reserved = [&](std::size_t slot) { return reservation_ && reservation_->covers(slot); };
   const auto consider = [&](std::size_t slot) {
     classad::count_steps(1);
@@ -140,6 +157,8 @@ Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now
       least = found;
     } else if (refusal->kind == Obstacle::RESERVED || refusal->kind == Obstacle::WANTED_BY_OTHERS) {
       choice.yielded = refusal;
+    } else if (refusal->kind == Obstacle::OUT_OF_TIME) {
+      rests_on_estimate = true;
     }
   };
 
@@ -166,7 +185,7 @@ Scheduler::Choice Scheduler::choose_slot(const Group& group, JobId job, Time now
   }
   if (best) {
     choice.seats.push_back({best, booking(needs, offer(*best, now))});
-  } else if (!choice.yielded || choice.was_kept_out()) {
+  } else if (!rests_on_estimate && (!choice.yielded || choice.was_kept_out())) {
     known.refused_at = ledger_.version();
     known.was_kept_out = choice.was_kept_out();
   }

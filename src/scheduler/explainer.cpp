@@ -8,6 +8,7 @@
 #include "classad/effort.h"
 #include "scheduler/cards.h"
 #include "scheduler/forecast.h"
+#include "scheduler/tenancy.h"
 #include "text/strings.h"
 
 namespace roost::scheduler {
@@ -87,7 +88,7 @@ Explainer::Explainer(const Scheduler& scheduler, const Group& group, JobId job, 
 protocol::Explanation Explainer::explain(bool in_full) {
   found_.set_set(job_.set);
   found_.set_proc(job_.proc);
-  found_.set_never(!site_.nodes().empty() && !scheduler_.could_ever_run(group_, now_));
+  found_.set_never(has_nodes() && !scheduler_.could_ever_run(group_, now_));
   found_.set_has_reservation(scheduler_.reservation_ && scheduler_.reservation_->terms().job == job_);
   const bool has_no_slot =
       !needs_.is_slotless && (needs_.is_gang() ? explain_gang(in_full) : explain_slots(in_full));
@@ -99,11 +100,18 @@ protocol::Explanation Explainer::explain(bool in_full) {
   if (is_pool_wide && found_.never()) found_.clear_tallies();
   if (found_.obstacle().kind() == Obstacle::NONE) return std::move(found_);
   const bool awaits_node = explain_resting_nodes(in_full);
+  explain_prospects();
   if (!in_full) return std::move(found_);
 
   find_remedy();
   if (!found_.never() && !awaits_node) Forecast{scheduler_, {&job_, 1}, now_}.starts[job_].add_to(found_);
   return std::move(found_);
+}
+
+bool Explainer::has_nodes() const {
+  return site_.lab_nodes() > 0 ||
+         std::ranges::any_of(std::views::iota(std::size_t{0}, site_.slots().size()),
+                             [&](std::size_t slot) { return is_open_to(needs_, site_, slot); });
 }
 
 bool Explainer::explain_pool_wide() {
@@ -114,14 +122,14 @@ bool Explainer::explain_pool_wide() {
   if (cap != nullptr && found_.has_obstacle() &&
       cap->amount <= cap->cap.limit() - scheduler_.ledger_.claimed(cap->key))
     cap = nullptr;
-  if (!needs_.flaw && !site_.nodes().empty() && !(needs_.not_before > now_) && cap == nullptr) return false;
+  if (!needs_.flaw && has_nodes() && !(needs_.not_before > now_) && cap == nullptr) return false;
   found_.clear_obstacle();
   found_.clear_node();
   found_.clear_rival();
   found_.clear_holders();
   if (needs_.flaw) {
     *found_.mutable_obstacle() = *needs_.flaw;
-  } else if (site_.nodes().empty()) {
+  } else if (!has_nodes()) {
     found_.mutable_obstacle()->set_kind(Obstacle::NO_NODES);
   } else if (needs_.not_before > now_ && too_much == needs_.claims.end()) {
     found_.mutable_obstacle()->set_kind(Obstacle::DEFERRED);
@@ -151,7 +159,7 @@ void Explainer::explain_cap(const Claim& claim) {
 
 /// Returns whether the job can run only once some of them are back.
 bool Explainer::explain_resting_nodes(bool in_full) {
-  const bool has_nowhere = found_.never() || site_.nodes().empty();
+  const bool has_nowhere = found_.never() || !has_nodes();
   if (site_.circumstances().hindrances.empty() || needs_.is_slotless || !(in_full || has_nowhere))
     return false;
   const Site& pool = site_.whole_pool();
@@ -161,6 +169,7 @@ bool Explainer::explain_resting_nodes(bool in_full) {
   for (const auto& [name, hindrance] : site_.circumstances().hindrances) {
     const auto node = pool.find_node(name);
     if (!node || !Seating::idle(pool, *node, now_).first_fit(needs)) continue;
+    if (*node >= pool.lab_nodes() && !site_.is_away(name)) continue;  // It is being given back.
     if (has_nowhere && !std::exchange(is_named, true)) {
       *found_.mutable_obstacle() = hindrance;
       found_.set_node(name);
@@ -181,6 +190,7 @@ bool Explainer::is_waiting_for_driver(std::size_t slot) const {
 
 /// That a slot is busy does not matter if it would refuse the job anyway.
 std::optional<Refusal> Explainer::deepest_refusal(std::size_t slot) const {
+  if (site_.tenancy_of(slot) != nullptr) return refusal_of_allocation(slot);
   const auto now = scheduler_.refusal_on(group_, job_, slot, now_);
   if (!now) return std::nullopt;
   if (is_waiting_for_driver(slot)) return Refusal{Obstacle::GPU_TROUBLE, gpus};
@@ -215,7 +225,8 @@ bool Explainer::note_miss(std::size_t slot) {
 void Explainer::sort_misses() {
   const auto distance = [&](const Miss& miss) {
     const bool is_own = found_.has_reservation() && scheduler_.reservation_->covers(miss.slot);
-    return std::tuple{!is_own, match(needs_, Offer::idle(site_, miss.slot, now_)).has_value(),
+    const bool runs_nothing = site_.slots()[miss.slot].total[cpus] == 0;
+    return std::tuple{!is_own, runs_nothing, match(needs_, Offer::idle(site_, miss.slot, now_)).has_value(),
                       miss.refusal.kind, miss.shortfall};
   };
   std::vector<std::pair<decltype(distance(misses_.front())), Miss>> ordered;
@@ -228,7 +239,7 @@ void Explainer::sort_misses() {
 /// Returns whether every slot refuses.
 bool Explainer::explain_slots(bool in_full) {
   for (std::size_t slot = 0; slot < site_.slots().size(); ++slot) {
-    if (!note_miss(slot)) return false;
+    if (is_open_to(needs_, site_, slot) && !note_miss(slot)) return false;
   }
   if (misses_.empty()) return false;
   sort_misses();
@@ -263,7 +274,7 @@ bool Explainer::explain_slots(bool in_full) {
 void Explainer::tally_misses() {
   std::set<std::size_t> counted;
   for (const Miss& miss : misses_) {
-    if (counted.insert(site_.slots()[miss.slot].node).second)
+    if (!site_.is_prospect(miss.slot) && counted.insert(site_.slots()[miss.slot].node).second)
       tally(describe(miss), site_.node_of(miss.slot).description.name());
   }
 }
@@ -302,6 +313,12 @@ Obstacle Explainer::describe(const Miss& miss) const {
     obstacle.set_subject("the job has failed to start there");
   } else if (refusal.kind == Obstacle::OUTSIDE_QUEUE) {
     obstacle.set_subject(needs_.queue->description.name());
+  } else if (refusal.kind == Obstacle::OUT_OF_TIME) {
+    obstacle.set_subject("Time");
+  } else if (refusal.kind == Obstacle::ALLOCATION) {
+    obstacle.set_subject(site_.tenancy_of(miss.slot)->outlet());
+  } else if (refusal.kind == Obstacle::GANG) {
+    obstacle.set_subject(needs_.gang.is_spread ? "nodes" : "slots");
   } else if (refusal.kind != Obstacle::START && refusal.kind != Obstacle::RESERVED &&
              refusal.kind != Obstacle::JOBS_PER_MACHINE) {
     obstacle.set_subject(site_.resources()[refusal.resource]);

@@ -26,6 +26,8 @@ class Explainer {
   };
 
   // explainer.cpp
+  /// Whether any node that takes jobs is open to it.
+  bool has_nodes() const;
   bool explain_pool_wide();
   void explain_cap(const Claim& claim);
   bool explain_slots(bool in_full);
@@ -45,6 +47,11 @@ class Explainer {
   bool explain_gang(bool in_full);
   std::vector<Edits> gang_remedies() const;
   bool would_start(const Edits& edits) const;
+
+  // overflow_explainer.cpp
+  /// A prospect always refuses, if only for not being there yet.
+  std::optional<Refusal> refusal_of_allocation(std::size_t slot) const;
+  void explain_prospects();
 
   // remedy.cpp
   static void set(Edits& edits, const std::string& name, classad::Expr expr);

@@ -29,10 +29,11 @@ bool is_worse(const Candidate& a, const Candidate& b) {
          std::tie(b.drawbacks.negated_ranks, a.ranks, b.drawbacks, b.node);
 }
 
-/// No more ranks than this fit, whatever the expressions say.
+/// No more ranks than this fit, whatever the expressions say. Only the lab's slots count.
 std::size_t seats_at_most(const Needs& needs, const Offer& offer) {
   classad::count_steps(1);
-  if (offer.free[cpus] == 0 || match_amounts(needs, offer)) return 0;
+  if (offer.free[cpus] == 0 || offer.site.tenancy_of(offer.slot) != nullptr || match_amounts(needs, offer))
+    return 0;
   if (!offer.site.slots()[offer.slot].description.is_partitionable()) return 1;
   std::int64_t most = offer.free[cpus];
   for (std::size_t resource = 0; !needs.request_varies && resource < needs.request.size(); ++resource) {
@@ -86,6 +87,25 @@ bool Scheduler::is_still_short(const Group& group, Time now) const {
 }
 
 Scheduler::Choice Scheduler::choose_seats(const Group& group, JobId job, Time now) const {
+  Choice in_lab = choose_lab_seats(group, job, now);
+  if (!in_lab.seats.empty() || !group.needs->may_overflow) return in_lab;
+  Choice elsewhere = choose_allocation(group, job, now);
+  return elsewhere.seats.empty() ? in_lab : elsewhere;
+}
+
+Scheduler::Choice Scheduler::choose_allocation(const Group& group, JobId job, Time now) const {
+  const Needs& needs = *group.needs;
+  for (const auto& [free, slot] : ledger_.open_slots()) {
+    if (site_->tenancy_of(slot) == nullptr || lack_of_time(group, slot, now) ||
+        ranks_allowed(needs, ledger_, site_->slots()[slot].node) < needs.gang.size)
+      continue;
+    Choice choice = seats_on(group, job, {&slot, 1}, needs.gang.size, now);
+    if (choice.seats.size() == needs.gang.size) return choice;
+  }
+  return {};
+}
+
+Scheduler::Choice Scheduler::choose_lab_seats(const Group& group, JobId job, Time now) const {
   if (is_still_short(group, now)) return {};
   const Needs& needs = *group.needs;
   std::map<std::size_t, Candidate> by_node;

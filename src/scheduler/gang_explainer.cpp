@@ -18,7 +18,7 @@ bool Explainer::explain_gang(bool in_full) {
   Count all;
   std::optional<Miss> yielded;
   const Ledger& ledger = scheduler_.ledger_;
-  for (std::size_t node = 0; node < site_.nodes().size(); ++node) {
+  for (std::size_t node = 0; node < site_.lab_nodes(); ++node) {
     Count& count =
         counts.emplace_back(Count{Seating::idle(site_, node, now_).count(needs_, ranks_allowed(needs_))});
     all.when_idle += count.when_idle;
@@ -33,7 +33,8 @@ bool Explainer::explain_gang(bool in_full) {
     all.allowed += count.allowed = choice.seats.size();
     if (choice.yielded && !yielded) yielded = {own.first, *choice.yielded, 0};
   }
-  if (all.allowed >= needs_.gang.size) return false;
+  if (all.allowed >= needs_.gang.size || !scheduler_.choose_allocation(group_, job_, now_).seats.empty())
+    return false;
   if (all.when_idle == 0) return explain_slots(in_full);
 
   const bool is_too_large = all.when_idle < needs_.gang.size;
@@ -61,7 +62,7 @@ bool Explainer::explain_gang(bool in_full) {
   if (only_yields || is_too_large) return true;
   list_holders([&](const Run& run) {
     return static_cast<double>(std::ranges::count_if(run.seats, [&](const Seat& seat) {
-      if (!seat.slot) return false;
+      if (!seat.slot || run.has_overflowed) return false;
       const Count& count = counts[site_.slots()[*seat.slot].node];
       return count.free < count.when_idle;
     }));

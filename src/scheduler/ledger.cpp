@@ -95,8 +95,10 @@ void Ledger::count(const Run& run, int sign) {
     if (claimed < crumb) claimed_.erase(claim.key);
   }
   if (!run.has_slot()) return;
-  const std::size_t of_this_size = runs_by_size_[run.needs->size] += sign;
-  if (of_this_size == 0) runs_by_size_.erase(run.needs->size);
+  if (!run.has_overflowed) {
+    const std::size_t of_this_size = runs_by_size_[run.needs->size] += sign;
+    if (of_this_size == 0) runs_by_size_.erase(run.needs->size);
+  }
   for (const Seat& seat : run.seats) count(seat, *run.needs, sign);
 }
 
@@ -139,7 +141,8 @@ void Ledger::update_free(std::size_t slot) {
     state.free[gpus] =
         std::clamp<std::int64_t>(node.free[gpus], 0, std::ranges::count_if(layout.cards, is_free));
   }
-  if (!layout.description.is_partitionable() && state.free != layout.total) std::ranges::fill(state.free, 0);
+  const bool is_taken = !layout.description.is_partitionable() && state.free != layout.total;
+  if (is_taken || site_->is_prospect(slot)) std::ranges::fill(state.free, 0);
   if (state.free[cpus] > 0) open_slots_.emplace(state.free[cpus], slot);
   touch(slot);
 }

@@ -27,6 +27,8 @@ struct Run {
   Time started, ends_by;
   /// As it looked at the start.
   Duration likely_time{};
+  /// It runs in an allocation, and so takes nothing of the lab's.
+  bool has_overflowed = false;
 
   bool has_slot() const {
     return std::ranges::any_of(seats, [](const Seat& seat) { return seat.slot.has_value(); });
@@ -49,7 +51,7 @@ class Ledger {
     std::tuple<Time, JobId, std::uint32_t> order() const { return {by, job, rank}; }
   };
   struct Slot {
-    /// What a job can have now. That is nothing in a static slot that has a job.
+    /// What a job can have now. That is nothing in a static slot that has a job, or in a prospect.
     Amounts free;
     /// The slot's total less its own runs. Below zero if it has shrunk under them.
     Amounts unbooked;

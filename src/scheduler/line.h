@@ -57,7 +57,7 @@ struct Group {
     bool was_kept_out = false;
     /// For a gang: no more of its ranks could have started then.
     std::size_t seats_at_most = 0;
-    std::optional<bool> could_ever_run;
+    std::optional<bool> could_ever_run, fits_idle_lab;
     bool is_reported_too_costly = false;
     /// For each slot, with the slot's version.
     std::vector<std::pair<std::uint64_t, Ranks>> ranks;

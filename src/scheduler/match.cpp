@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ads/overflow.h"
 #include "classad/effort.h"
 #include "scheduler/cards.h"
+#include "scheduler/tenancy.h"
 
 namespace roost::scheduler {
 namespace {
@@ -52,7 +54,7 @@ std::optional<Refusal> fit(const Needs& needs, const Amounts& request, const Off
     return Refusal{Obstacle::IN_USE, resource, request[resource], offer.free[resource]};
   }
   if (auto refusal = leave_room_for_outsiders(needs, request, offer)) return refusal;
-  if (request[gpus] > 0) return std::nullopt;
+  if (request[gpus] > 0 || offer.site.tenancy_of(offer.slot) != nullptr) return std::nullopt;
   return leave_room_for_gpus(slot.description.is_partitionable() ? request : slot.total, offer);
 }
 
@@ -103,6 +105,9 @@ classad::Ad Offer::ad(const Needs& needs) const {
 }
 
 std::optional<Refusal> match_amounts(const Needs& needs, const Offer& offer) {
+  if (const protocol::Tenancy* tenancy = offer.site.tenancy_of(offer.slot)) {
+    if (auto refusal = match_tenancy(needs, *tenancy, offer.now)) return refusal;
+  }
   if (needs.queue != nullptr || !needs.failed_on.empty()) {
     const std::size_t node = offer.site.slots()[offer.slot].node;
     if (needs.queue != nullptr && !needs.queue->has_node[node]) return Refusal{Obstacle::OUTSIDE_QUEUE};
@@ -130,7 +135,10 @@ std::optional<Refusal> match(const Needs& needs, const Offer& offer) {
   const std::int64_t now = to_seconds(offer.now);
   const classad::Expr* requirements = needs.ad.find("Requirements");
   if (requirements != nullptr && !classad::is_true(*requirements, {&needs.ad, &slot, now})) {
-    return Refusal{Obstacle::REQUIREMENTS};
+    // What an outlet's nodes are like is only learned by getting one.
+    const bool is_open_question = ads::is_unseen(offer.site.node_of(offer.slot).description) &&
+                                  classad::evaluate(*requirements, {&needs.ad, &slot, now}).is_undefined();
+    if (!is_open_question) return Refusal{Obstacle::REQUIREMENTS};
   }
   if (!classad::is_true("Requirements", {&slot, &needs.ad, now})) return Refusal{Obstacle::START};
   return std::nullopt;

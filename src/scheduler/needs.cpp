@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "ads/job_ads.h"
+#include "ads/overflow.h"
 #include "ads/values.h"
 #include "classad/effort.h"
 #include "model/codes.h"
@@ -21,6 +22,7 @@ constexpr double largest_amount = 1e15;
 /// In seconds; low enough that milliseconds do not overflow.
 constexpr std::int64_t far_future = 100'000'000'000;
 constexpr std::array intensity_names = {"CpuIntensity", "GpuIntensity", "IOIntensity"};
+constexpr const char* checkpoint_code = "SuccessCheckpointExitCode";
 /// Those that bind a job to its own set, and so to a group of that set's.
 constexpr std::array per_set = {"JobMaterializeLimit", "MaxJobsPerMachine"};
 
@@ -137,9 +139,21 @@ std::vector<std::size_t> nodes_failed_on(const classad::Ad& job, const Site& sit
   std::vector<std::size_t> nodes;
   for (const std::string_view name : text::split(names)) {
     if (const auto node = site.find_node(name)) nodes.push_back(*node);
+    // An outlet's allocations are alike, and there is no end of them.
+    for (std::size_t node = site.lab_nodes(); node < site.nodes().size(); ++node) {
+      if (ads::is_named_after(name, site.nodes()[node].description.tenancy().outlet())) nodes.push_back(node);
+    }
   }
   std::ranges::sort(nodes);
   return nodes;
+}
+
+void read_overflow(Needs& needs, const classad::Ad& job, const Site& site) {
+  needs.may_overflow = !needs.is_slotless && (site.is_front_end() || ads::wants_overflow(job));
+  needs.checkpoints = job.find(checkpoint_code) != nullptr;
+  const std::int64_t seconds = ads::integer_of(job, ads::outlasted_allocation).value_or(0);
+  if (!needs.checkpoints)
+    needs.outlasted = std::chrono::seconds{std::clamp<std::int64_t>(seconds, 0, far_future)};
 }
 
 std::optional<Character> stated_character(const classad::Ad& job) {
@@ -199,6 +213,8 @@ ads::Dependencies attributes_read(const classad::Ad& job, const Site& site) {
                                       ads::gang_size,
                                       ads::gang_is_spread,
                                       ads::failed_on_nodes};
+  if (site.has_outlets())
+    attributes.insert(attributes.end(), {ads::want_overflow, ads::outlasted_allocation, checkpoint_code});
   attributes.insert(attributes.end(), intensity_names.begin(), intensity_names.end());
   attributes.insert(attributes.end(), per_set.begin(), per_set.end());
   attributes.insert(attributes.end(), site.job_attributes().begin(), site.job_attributes().end());
@@ -233,6 +249,7 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
   needs.is_slotless = universe == Universe::local || universe == Universe::scheduler;
   needs.gang = ads::gang_of(job);
   needs.failed_on = nodes_failed_on(job, site);
+  if (site.has_outlets()) read_overflow(needs, job, site);
   needs.is_nice =
       ads::integer_of(job, "NiceUser").value_or(0) != 0 || ads::string_of(job, "AcctGroup") == "nice-user";
   const classad::Expr* rank = job.find("Rank");

@@ -72,6 +72,11 @@ struct Needs {
   /// Nodes that could not start it, in order.
   std::vector<std::size_t> failed_on;
   std::optional<Time> not_before;
+  bool may_overflow = false;
+  /// It goes on from where it was stopped, so an allocation need not have time for all of it.
+  bool checkpoints = false;
+  /// Unless it does: the longest that it has run before an allocation's time was up.
+  Duration outlasted{};
   std::optional<Character> character;
   bool has_stated_character = false;
   /// request_memory = auto. Its request is then our guess, and no less than the first of these, which its own

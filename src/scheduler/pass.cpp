@@ -125,7 +125,7 @@ bool Scheduler::give_turn(GroupId id, JobId job, Time now, std::vector<Placement
   }
   // When a run outlasts its estimate, there is more time before the reserved job can start.
   if (choice.was_kept_out()) look_again_ = sooner(look_again_, reservation_->next_ending());
-  if (!reservation_ && !needs.is_nice && could_ever_run(group, now)) reserve(group, job, now);
+  if (!reservation_ && !needs.is_nice && could_run_in_lab(group, now)) reserve(group, job, now);
   return false;
 }
 
@@ -141,7 +141,9 @@ void Scheduler::start(GroupId id, JobId job, std::vector<Seat> seats, Time now,
     has_changed_ |= seat.booked.amounts[gpus] > 0 && site_->policy().cores_kept_per_gpu() > 0;
     is_near_reservation |= reservation_ && reservation_->place_on(site_->slots()[*seat.slot].node) != nullptr;
   }
-  book({job, group.needs, group.account, std::move(seats), now}, now);
+  Run run{job, group.needs, group.account, std::move(seats), now};
+  run.has_overflowed = placement.slot && site_->tenancy_of(*placement.slot) != nullptr;
+  book(std::move(run), now);
   line_.start(id, job, now);
 
   if (reservation_ && reservation_->terms().job == job) {
@@ -161,7 +163,7 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
   reservation_->renew(group.needs);  // The job may have been edited.
   const bool still_qualifies = !group.needs->is_nice && !group.needs->is_slotless &&
                                !group.needs->is_too_costly && !(group.needs->not_before > now) &&
-                               (unplaced_reservation_ || could_ever_run(group, now)) &&
+                               (unplaced_reservation_ || could_run_in_lab(group, now)) &&
                                exceeded_cap(group, job) == nullptr;
   if (!still_qualifies || is_superseded(group, now)) return drop_reservation();
   if (give_turn(*id, job, now, placements)) return;
@@ -177,7 +179,7 @@ void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements)
 
 /// The job goes first meanwhile. If a slot is not coming back, it has the first claim on others.
 void Scheduler::await_reserved_node(Time now, std::vector<Placement>& placements) {
-  if (!unplaced_reservation_ || site_->nodes().empty()) return;
+  if (!unplaced_reservation_ || site_->lab_nodes() == 0) return;
   if (!node_awaited_since_) node_awaited_since_ = now;
   const JobId job = reserved_job().value();
   const auto id = line_.group_of(job);
@@ -210,7 +212,7 @@ bool Scheduler::is_superseded(const Group& group, Time now) const {
     if (turn.priority <= priority || tally.steps() > steps_per_search) break;
     const Group& rival = line_[id];
     if (rival.needs->size < group.needs->size || rival.needs->not_before > now ||
-        !could_ever_run(rival, now) || exceeded_cap(rival, terms.job) != nullptr) {
+        !could_run_in_lab(rival, now) || exceeded_cap(rival, terms.job) != nullptr) {
       continue;
     }
     const auto has_nothing = [&](std::size_t slot) {

@@ -11,6 +11,8 @@ namespace roost::scheduler {
 /// What speaks against a slot that a job could have. The least is chosen, and an earlier member decides
 /// first.
 struct Drawbacks {
+  /// The lab's own nodes come before any allocation, whatever the ranks.
+  bool is_allocation = false;
   Ranks negated_ranks{};
   /// A job without a GPU would take cores from GPUs. One with a GPU would break into a node whose cards are
   /// all free.
@@ -26,7 +28,7 @@ struct Drawbacks {
   auto operator<=>(const Drawbacks&) const = default;
 };
 
-/// All but the ranks.
+/// All but the first two.
 inline Drawbacks drawbacks(const Needs& needs, const Site& site, const Ledger& ledger, std::size_t slot) {
   const Site::Slot& layout = site.slots()[slot];
   const std::int64_t cards = site.nodes()[layout.node].total[gpus];

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "scheduler/seating.h"
+#include "scheduler/tenancy.h"
 
 namespace roost::scheduler {
 namespace {
@@ -29,7 +30,9 @@ bool are_alike(const std::optional<Character>& a, const std::optional<Character>
 /// The memory that goes with its cores. Booking that much costs no throughput.
 std::int64_t share_of_cores(const Needs& needs, const Site& site) {
   std::int64_t least = site.total()[memory];
-  for (const Site::Slot& slot : site.slots()) {
+  for (std::size_t at = 0; at < site.slots().size(); ++at) {
+    const Site::Slot& slot = site.slots()[at];
+    if (!is_open_to(needs, site, at)) continue;
     if (slot.total[cpus] >= std::max<std::int64_t>(needs.request[cpus], 1))
       least = std::min(least, slot.total[memory] * needs.request[cpus] / slot.total[cpus]);
   }
@@ -148,6 +151,7 @@ std::int64_t most_memory_for(const Needs& needs, const Site& site, Time now) {
   Needs trial = needs;
   std::int64_t most = 0, largest = 0;
   for (std::size_t slot = 0; slot < site.slots().size(); ++slot) {
+    if (!is_open_to(needs, site, slot)) continue;
     const Offer idle = Offer::idle(site, slot, now);
     std::int64_t amount = trial.request[memory] = idle.free[memory];
     largest = std::max(largest, amount);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ads/overflow.h"
 #include "classad/effort.h"
 #include "scheduler/explainer.h"
 #include "text/strings.h"
@@ -77,6 +78,9 @@ bool Explainer::mend(const Refusal& refusal, const Needs& needs, std::size_t slo
       set(edits, "MaxJobsPerMachine",
           classad::Expr{scheduler_.ledger_.seats_on_node(job_.set, site_.slots()[slot].node) + 1});
       return true;
+    case Obstacle::NOT_OPTED_IN:
+      set(edits, ads::want_overflow, classad::Expr{true});
+      return site_.tenancy_of(slot)->owner() == needs.origin.owner;
     case Obstacle::RESERVED: break;
     default: return false;
   }

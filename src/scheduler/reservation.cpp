@@ -96,7 +96,7 @@ bool Reservation::has_seat_to_add(const Site& site, const Ledger& ledger, std::s
   const Place* place = place_on(node);
   const std::size_t ranks = 1 + (place == nullptr ? 0 : place->ranks);
   const std::int64_t each = needs.request_varies ? 1 : needs.request[cpus];
-  return ranks <= ranks_allowed(needs) && ledger.slot(slot).free[cpus] >= each &&
+  return node < site.lab_nodes() && ranks <= ranks_allowed(needs) && ledger.slot(slot).free[cpus] >= each &&
          ledger.node(node).free[cpus] / each >= static_cast<std::int64_t>(ranks);
 }
 

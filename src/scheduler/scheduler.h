@@ -107,6 +107,7 @@ class Scheduler {
  private:
   friend class Explainer;
   friend class Forecast;
+  friend class Packing;
 
   // choice.cpp: where a job may start now
   struct Choice {
@@ -122,16 +123,21 @@ class Scheduler {
   Choice choose(const Group& group, JobId job, Time now) const;
   Choice choose_slot(const Group& group, JobId job, Time now) const;
   std::optional<Refusal> refusal_on(const Group& group, JobId job, std::size_t slot, Time now) const;
+  std::optional<Refusal> lack_of_time(const Group& group, std::size_t slot, Time now) const;
   std::optional<Refusal> yield_to_others(const Group& group, JobId job, const Offer& offer,
                                          std::span<const Seat> earlier_ranks = {}) const;
   Drawbacks drawbacks_of(const Group& group, const Offer& offer) const;
   Ranks ranks_on(const Group& group, const Offer& offer) const;
   bool could_ever_run(const Group& group, Time now) const;
+  bool could_run_in_lab(const Group& group, Time now) const;
   bool is_at_machine_cap(const Needs& needs, std::size_t slot) const;
   Offer offer(std::size_t slot, Time now) const;
 
   // gang_choice.cpp: the same for a gang
   Choice choose_seats(const Group& group, JobId job, Time now) const;
+  Choice choose_lab_seats(const Group& group, JobId job, Time now) const;
+  /// All in one, since allocations may be unable to reach each other or the lab.
+  Choice choose_allocation(const Group& group, JobId job, Time now) const;
   bool is_still_short(const Group& group, Time now) const;
   /// As many as it may have now, up to `most`, in these slots of one node.
   Choice seats_on(const Group& group, JobId job, std::span<const std::size_t> slots, std::size_t most,

@@ -80,18 +80,27 @@ std::size_t ranks_allowed(const Needs& needs, const Ledger& ledger, std::size_t 
   return std::min(ranks_allowed(needs), static_cast<std::size_t>(std::max<std::int64_t>(left, 0)));
 }
 
-bool fits_idle_pool(const Needs& needs, const Site& site, Time now) {
+bool fits_idle_lab(const Needs& needs, const Site& site, Time now) {
   if (!needs.is_gang()) {
-    for (std::size_t slot = 0; slot < site.slots().size(); ++slot) {
+    for (std::size_t slot = 0; slot < site.lab_slots(); ++slot) {
       if (!match(needs, Offer::idle(site, slot, now))) return true;
     }
     return false;
   }
   const std::size_t on_each = ranks_allowed(needs);
   std::size_t left = needs.gang.size;
-  for (std::size_t node = 0; left > 0 && left <= on_each * (site.nodes().size() - node); ++node)
+  for (std::size_t node = 0; left > 0 && left <= on_each * (site.lab_nodes() - node); ++node)
     left -= Seating::idle(site, node, now).count(needs, std::min(on_each, left));
   return left == 0;
+}
+
+bool fits_idle_pool(const Needs& needs, const Site& site, Time now) {
+  if (fits_idle_lab(needs, site, now)) return true;
+  if (!needs.may_overflow) return false;
+  for (std::size_t node = site.lab_nodes(); node < site.nodes().size(); ++node) {
+    if (Seating::idle(site, node, now).count(needs, ranks_allowed(needs)) == needs.gang.size) return true;
+  }
+  return false;
 }
 
 bool could_ever_run(const Needs& needs, const Site& site, Time now) {

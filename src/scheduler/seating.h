@@ -53,7 +53,9 @@ class Seating {
 std::size_t ranks_allowed(const Needs& needs);
 std::size_t ranks_allowed(const Needs& needs, const Ledger& ledger, std::size_t node);
 
-/// Whether the idle pool has a slot for each rank.
+/// Whether the lab's own nodes, when idle, have a slot for each rank.
+bool fits_idle_lab(const Needs& needs, const Site& site, Time now);
+/// Whether they do, or one allocation or prospect does.
 bool fits_idle_pool(const Needs& needs, const Site& site, Time now);
 /// That, and neither its own text nor a cap rules it out.
 bool could_ever_run(const Needs& needs, const Site& site, Time now);

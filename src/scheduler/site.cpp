@@ -1,6 +1,7 @@
 #include "scheduler/site.h"
 
 #include <algorithm>
+#include <span>
 
 #include "ads/card_ads.h"
 #include "ads/node_list.h"
@@ -41,20 +42,31 @@ void add(Amounts& sum, const Amounts& amounts, std::int64_t times) {
 
 Site::Site(protocol::Policy policy, std::vector<protocol::Node> nodes, Circumstances circumstances)
     : policy_{std::move(policy)}, circumstances_{std::move(circumstances)} {
-  std::ranges::sort(nodes, {}, &protocol::Node::name);
+  std::ranges::stable_sort(nodes, {}, [](const protocol::Node& node) {
+    return std::pair{node.has_tenancy(), std::string_view{node.name()}};
+  });
   std::set<std::string_view> expressions_seen;
   for (const auto* some : {&nodes, &circumstances_.resting_nodes}) {
     for (const protocol::Node& node : *some) note_names(node, expressions_seen);
   }
   total_.resize(resources_.size());
-  for (const protocol::Node& node : circumstances_.resting_nodes) add(total_, amounts(node.resources()));
+  bool has_lab = !nodes.empty() && !nodes.front().has_tenancy();
+  for (const protocol::Node& node : circumstances_.resting_nodes) {
+    if (node.has_tenancy()) continue;
+    has_lab = true;
+    add(total_, amounts(node.resources()));
+  }
   nodes_.reserve(nodes.size());
   for (protocol::Node& node : nodes) add_node(std::move(node));
+  is_front_end_ = has_lab && total_[cpus] == 0;
   ads_.resize(slots_.size());
 
   for (const protocol::Queue& description : policy_.queues()) {
     Queue& queue = queues_.emplace_back(Queue{description});
-    for (const Node& node : nodes_) queue.has_node.push_back(ads::is_in_queue(node.description, description));
+    // A queue's list divides up the lab, and cannot name nodes that are yet to come.
+    for (const Node& node : nodes_)
+      queue.has_node.push_back(node.description.has_tenancy() ||
+                               ads::is_in_queue(node.description, description));
   }
   if (!policy_.pre_job_rank().empty())
     note_references(pre_job_rank_.emplace(classad::parse(policy_.pre_job_rank())));
@@ -86,10 +98,14 @@ void Site::add_node(protocol::Node description) {
       if (const auto card = node.find_card(id)) slots_.back().cards.push_back(*card);
     }
   }
-  for (const Card& card : node.cards)
-    largest_card_mib_ = std::max(largest_card_mib_, card.description.memory_mib());
-  outsider_grace_ = std::max(outsider_grace_, Duration{description.outsider_grace_ms()});
-  add(total_, node.total);
+  if (!description.has_tenancy()) {
+    for (const Card& card : node.cards)
+      largest_card_mib_ = std::max(largest_card_mib_, card.description.memory_mib());
+    outsider_grace_ = std::max(outsider_grace_, Duration{description.outsider_grace_ms()});
+    add(total_, node.total);
+    ++lab_nodes_;
+    lab_slots_ = slots_.size();
+  }
   node.end_slot = slots_.size();
   node.description = std::move(description);
   nodes_.push_back(std::move(node));
@@ -131,9 +147,20 @@ const std::shared_ptr<const classad::Ad>& Site::ad_of(std::size_t slot) const {
 
 std::optional<std::size_t> Site::find_node(std::string_view name) const {
   const auto name_of = [](const Node& node) -> std::string_view { return node.description.name(); };
-  const auto node = std::ranges::lower_bound(nodes_, name, {}, name_of);
-  if (node == nodes_.end() || name_of(*node) != name) return std::nullopt;
-  return node - nodes_.begin();
+  const std::span all{nodes_};
+  for (const std::span<const Node> sorted : {all.first(lab_nodes_), all.subspan(lab_nodes_)}) {
+    const auto node = std::ranges::lower_bound(sorted, name, {}, name_of);
+    if (node != sorted.end() && name_of(*node) == name) return &*node - all.data();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> Site::find_prospect(std::string_view owner, std::string_view outlet) const {
+  for (std::size_t node = lab_nodes_; node < nodes_.size(); ++node) {
+    const protocol::Tenancy& tenancy = nodes_[node].description.tenancy();
+    if (tenancy.allocation() == 0 && tenancy.owner() == owner && tenancy.outlet() == outlet) return node;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::size_t> Site::find_slot(std::size_t node, std::uint32_t id) const {

@@ -48,6 +48,8 @@ struct Slots {
 };
 
 /// The nodes and the policy, in the form that matching reads. It never changes: a new node makes a new site.
+/// The lab's own nodes come first. The rest have a tenancy: they are allocations on other clusters, or
+/// prospects of such, and count towards no total.
 class Site {
  public:
   struct Card {
@@ -88,12 +90,26 @@ class Site {
   bool knows_its_size() const { return total_[cpus] > 0; }
   const std::vector<Node>& nodes() const { return nodes_; }
   const std::vector<Slot>& slots() const { return slots_; }
+  /// How many of the nodes and of the slots are the lab's own.
+  std::size_t lab_nodes() const { return lab_nodes_; }
+  std::size_t lab_slots() const { return lab_slots_; }
+  /// Null for a slot of the lab's.
+  const protocol::Tenancy* tenancy_of(std::size_t slot) const {
+    return slot < lab_slots_ ? nullptr : &node_of(slot).description.tenancy();
+  }
+  bool is_prospect(std::size_t slot) const {
+    return slot >= lab_slots_ && tenancy_of(slot)->allocation() == 0;
+  }
+  bool has_outlets() const { return lab_nodes_ < nodes_.size(); }
+  /// Whether the lab has declared no CPUs, so that every job may overflow.
+  bool is_front_end() const { return is_front_end_; }
   const Node& node_of(std::size_t slot) const { return nodes_[slots_[slot].node]; }
   Slots slots_of(std::size_t node) const { return {node, nodes_[node].first_slot, nodes_[node].end_slot}; }
   Slots only(std::size_t slot) const { return {slots_[slot].node, slot, slot + 1}; }
   /// While it is idle.
   const std::shared_ptr<const classad::Ad>& ad_of(std::size_t slot) const;
   std::optional<std::size_t> find_node(std::string_view name) const;
+  std::optional<std::size_t> find_prospect(std::string_view owner, std::string_view outlet) const;
   std::optional<std::size_t> find_slot(std::size_t node, std::uint32_t id) const;
   /// Null if there is none. Letter case does not count, here or for resources.
   const Queue* find_queue(std::string_view name) const;
@@ -126,6 +142,8 @@ class Site {
   Amounts total_;
   std::vector<Node> nodes_;
   std::vector<Slot> slots_;
+  std::size_t lab_nodes_ = 0, lab_slots_ = 0;
+  bool is_front_end_ = false;
   std::vector<Queue> queues_;
   std::optional<classad::Expr> pre_job_rank_, post_job_rank_;
   std::vector<std::string> job_attributes_;

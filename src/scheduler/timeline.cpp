@@ -26,7 +26,7 @@ bool stays_full(const Ledger& ledger, Slots slots, Time until) {
 std::vector<Place> soonest_slot(const Needs& needs, const Site& site, const Ledger& ledger, Time now) {
   std::vector<Place> best;
   Time soonest = Time::max();
-  for (std::size_t slot = 0; slot < site.slots().size(); ++slot) {
+  for (std::size_t slot = 0; slot < site.lab_slots(); ++slot) {
     const std::vector<Ledger::Ending>& endings = ledger.slot(slot).endings;
     if (!endings.empty() && endings.front().by >= soonest) continue;
     if (match_amounts(needs, Offer::idle(site, slot, now))) continue;
@@ -119,7 +119,7 @@ std::vector<Place> soonest_places(const Needs& needs, const Site& site, const Le
                                   Time bound, const std::function<Time(std::size_t)>& started_by) {
   std::vector<Prospect> prospects;
   std::priority_queue<Time> soonest;  // One for each rank.
-  for (std::size_t node = 0; node < site.nodes().size(); ++node) {
+  for (std::size_t node = 0; node < site.lab_nodes(); ++node) {
     const Slots slots = site.slots_of(node);
     const Time latest_start = started_by(node);
     if (stays_full(ledger, slots, latest_start == Time::min() ? now : bound)) continue;

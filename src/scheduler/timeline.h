@@ -52,8 +52,8 @@ struct Place {
   std::size_t ranks = 1;
 };
 
-/// These two give the places that should have room soonest, in the order of their nodes. None if no ends
-/// would make room.
+/// These two give the places in the lab that should have room soonest, in the order of their nodes. None if
+/// no ends would make room.
 std::vector<Place> soonest_places(const Needs& needs, const Site& site, const Ledger& ledger, Time now);
 /// For a gang, and before `bound`. Of a node's runs, those that started by `started_by(node)` are taken to
 /// end.
