@@ -1,11 +1,11 @@
 #include "web/assets.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include <fmt/core.h>
 
-/// Laid out by roost_embed() of cmake/Targets.cmake.
+#include "os/embedded.h"
+
 extern "C" const char roost_web_files[];
 
 namespace roost::web {
@@ -40,16 +40,10 @@ std::string_view file_at(std::string_view path) {
 }  // namespace
 
 Assets::Assets() {
-  for (const char* next = roost_web_files; *next != '\0';) {
-    const std::string name = next;
-    next += name.size() + 1;
-    std::uint32_t size = 0;
-    std::memcpy(&size, next, sizeof size);
-    next += sizeof size;
-    Response file = Response::of(type_of(name), {next, size});
+  for (const auto& [name, content] : os::embedded_files(roost_web_files)) {
+    Response file = Response::of(type_of(name), std::string{content});
     file.etag = fmt::format("\"{:x}\"", std::hash<std::string>{}(*file.body));
     files_.emplace(name, std::move(file));
-    next += size;
   }
 }
 
