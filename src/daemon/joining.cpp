@@ -64,7 +64,7 @@ protocol::Reply reply_with_error(std::string message) {
 }
 
 Joining::Joining(Loop& loop, const Home& home, int journal, const protocol::Join& request,
-                 const std::optional<std::string>& known_as, OnReply on_reply)
+                 const std::optional<std::string>& known_as, OnReply on_reply, const std::string& owner)
     : home_{home}, changes_pools_{!known_as}, on_reply_{std::move(on_reply)} {
   joined_.set_address(address_in(request));
   joined_.set_pin(pin_in(request));
@@ -73,7 +73,7 @@ Joining::Joining(Loop& loop, const Home& home, int journal, const protocol::Join
   protocol::Enrol enrol;
   enrol.set_secret(request.token());
   enrol.set_name(joined_.name());
-  if (!home.is_shared()) enrol.set_user(os::current_account().name);
+  if (!home.is_shared()) enrol.set_user(owner.empty() ? os::current_account().name : owner);
   os::File link = start_link({"join", home.link(), joined_.address()}, journal);
   send_at_once(link, enrol);  // If it has died, we find that out below.
   news_.emplace(loop, std::move(link), largest_news, patience, std::bind_front(&Joining::conclude, this));
@@ -88,6 +88,10 @@ void Joining::conclude(const os::File& link, const std::string& frame) {
 
 protocol::Reply Joining::settle(const protocol::LinkNews& news) try {
   if (!news.has_joined()) return reply_with_error(text::printable(news.failure()));
+  if (const protocol::Opened& answer = news.joined(); !answer.refusal().empty()) {
+    is_refused_ = !answer.may_pass();
+    return reply_with_error(text::printable(answer.refusal()));
+  }
   joined_.set_may_submit(news.joined().may_submit());
   joined_.set_owner(news.joined().owner());
   launch::note_contact(home_.lease(), launch::boot_ms());  // It takes its block while the disk has one.

@@ -18,9 +18,13 @@ class Joining {
   using OnReply = std::function<void(protocol::Reply)>;
 
   /// Throws, with a message that is ready to print, if it cannot even begin. A machine that is `known_as` a
-  /// name in this very pool keeps that and its runs. Any other disowns its runs.
+  /// name in this very pool keeps that and its runs. Any other disowns its runs. A personal pool joins as its
+  /// account's, unless it names another `owner`.
   Joining(Loop& loop, const Home& home, int journal, const protocol::Join& request,
-          const std::optional<std::string>& known_as, OnReply on_reply);
+          const std::optional<std::string>& known_as, OnReply on_reply, const std::string& owner = {});
+
+  /// Whether the error was the controller's own word, so that trying again is no use.
+  bool is_refused() const { return is_refused_; }
 
  private:
   void conclude(const os::File& link, const std::string& frame);
@@ -28,7 +32,7 @@ class Joining {
 
   const Home& home_;
   protocol::Joined joined_;
-  bool changes_pools_;
+  bool changes_pools_, is_refused_ = false;
   OnReply on_reply_;
   std::optional<FirstFrame> news_;
 };

@@ -44,7 +44,7 @@ protocol::Opened join(Loop& loop, const std::string& state, const Endpoint& cont
            });
   loop.run();
 
-  if (!greeting.opened().refusal().empty()) throw std::runtime_error{greeting.opened().refusal()};
+  if (!greeting.opened().refusal().empty()) return greeting.opened();
   const auto own = Certificate::parse(greeting.certificate());
   if (!own || !own->is_for(key)) throw std::runtime_error{"the controller sent no certificate for this node"};
   save_node_certificates(state, {key, *own, pool});

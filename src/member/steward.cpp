@@ -19,8 +19,10 @@ constexpr Duration patience_with_look = std::chrono::seconds{4};
 
 }  // namespace
 
-Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises premises, Callbacks callbacks)
+Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises premises, Callbacks callbacks,
+                 std::string owner)
     : home_{tenure.home()},
+      owner_{std::move(owner)},
       callbacks_{std::move(callbacks)},
       policy_{premises.configured.policy},
       keeper_{loop,
@@ -43,7 +45,11 @@ Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises prem
               premises.configured} {}
 
 void Steward::begin_reporting() {
-  owner_ = home_.is_shared() ? daemon::load_membership(home_).owner() : os::current_account().name;
+  if (home_.is_shared()) {
+    owner_ = daemon::load_membership(home_).owner();
+  } else if (owner_.empty()) {
+    owner_ = os::current_account().name;
+  }
   stance_ = Stance::awaiting_list;
   held_.clear();
   keeper_.start_over();
@@ -100,6 +106,7 @@ void Steward::take_report(const protocol::AgentReport& report) {
     }
   }
   upkeep_.lookout().note_runs(report, keeper_.pid());
+  if (callbacks_.on_runs) callbacks_.on_runs(report);
 
   if (stance_ == Stance::ending_runs) return get_rid_of(report, keeper_);
   if (stance_ == Stance::silent) return;

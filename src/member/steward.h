@@ -21,8 +21,12 @@ class Steward {
     std::function<void(protocol::AgentReport)> on_report;
     /// Orders may have been lost with it.
     Callback on_keeper_loss;
+    /// If any: gets all that the keeper says, also while nothing is reported.
+    std::function<void(const protocol::AgentReport&)> on_runs;
   };
-  Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises premises, Callbacks callbacks);
+  /// A personal node acts for `owner`, if their name in the pool is not that of its own account.
+  Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises premises, Callbacks callbacks,
+          std::string owner = {});
 
   const protocol::Node& node() const { return keeper_.node(); }
   /// What this machine's roost.conf says. Only who administers the node, and may run jobs on it, counts.

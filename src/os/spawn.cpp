@@ -14,8 +14,10 @@
 #include <filesystem>
 #include <tuple>
 
+#include "os/environment.h"
 #include "os/error.h"
 #include "os/file.h"
+#include "os/guest.h"
 #include "os/tree.h"
 #include "text/strings.h"
 
@@ -109,7 +111,7 @@ void shed_inheritance() {
   check(::chdir("/"), "chdir", "/");
   ::umask(077);
   raise_limits();
-  reset_scheduling();
+  if (variable(guest_variable).empty()) reset_scheduling();
 }
 
 }  // namespace roost::os
