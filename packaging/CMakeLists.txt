@@ -18,7 +18,11 @@ function(roost_install_link name target component)
   install(FILES ${link} TYPE BIN COMPONENT ${component})
 endfunction()
 
-install(TARGETS ${programs} roost-chdir DESTINATION ${programs_folder} COMPONENT programs)
+set(installed ${programs})
+if(ROOST_OLD_GLIBC)
+  list(REMOVE_ITEM installed roost-pilot)  # The portable one takes its place.
+endif()
+install(TARGETS ${installed} roost-chdir DESTINATION ${programs_folder} COMPONENT programs)
 file(RELATIVE_PATH from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/roost)
 roost_install_link(roost ${from_bin}/roost programs)
 roost_install_link(roostd ${from_bin}/roostd programs)

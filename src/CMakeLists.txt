@@ -45,6 +45,8 @@ roost_library(simulator USES cli client controller scheduler ads layout config p
 roost_library(daemon USES controller agent watch worker call hardware store layout config protocol loop macro model launch os text
               LINKS lib::spdlog Threads::Threads)
 roost_library(member USES daemon agent worker hardware config protocol loop model launch os text)
+roost_library(tenant USES member daemon controller config protocol loop model launch os text)
+roost_library(pilot USES keeper config model os text)
 
 # spdlog wants fmt configured in another way than the precompiled headers have it.
 set_target_properties(roost_daemon roost_member PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
@@ -66,6 +68,16 @@ roost_program(roost-watch MAIN apps/watch.cpp USES roost_watch STATIC_RUNTIME)
 roost_program(roostd MAIN apps/roostd.cpp USES roost_member)
 roost_program(roost-link MAIN apps/link.cpp USES roost_link STATIC_RUNTIME)
 add_dependencies(roostd roost-watch roost-link)
+# roost-pilot is the whole agent in one file, which needs no library but the C library.
+add_library(no_udev OBJECT EXCLUDE_FROM_ALL apps/no_udev.cpp)
+roost_static_program(roost-tenant roost-tenant carried apps/tenant.cpp $<TARGET_OBJECTS:no_udev>)
+target_link_libraries(roost-tenant PRIVATE roost_tenant)
+roost_static_program(carried-link roost-link carried $<TARGET_OBJECTS:roost-link>)
+target_link_libraries(carried-link PRIVATE roost_link)
+set(ROOST_CARRIED roost-keeper roost-worker roost-watch roost-terminal roost-rsh roost-tenant CACHE INTERNAL "")
+roost_cargo(cargo ${ROOST_CARRIED} carried-link roost-chdir)
+roost_program(roost-pilot MAIN apps/pilot.cpp USES roost_pilot STATIC_RUNTIME)
+target_sources(roost-pilot PRIVATE $<TARGET_OBJECTS:cargo>)
 roost_program(roost-dag MAIN apps/dag.cpp USES roost_dagman STATIC_RUNTIME)
 roost_program(roost-notify MAIN apps/notify.cpp USES roost_notify STATIC_RUNTIME)
 roost_program(roost-web MAIN apps/web.cpp USES roost_web STATIC_RUNTIME)
