@@ -24,11 +24,12 @@ roost_library(eventlog USES protocol model os text)
 roost_library(submit USES protocol macro model launch classad os text)
 roost_library(dag USES submit config macro model os text)
 roost_library(store USES protocol model os text LINKS lib::sqlite lib::xxhash)
+roost_library(overflow USES store protocol model text)
 roost_library(ads USES submit protocol model launch classad text)
 roost_library(scheduler USES ads protocol model classad text)
 roost_library(worker USES eventlog transfer ranks terminal call protocol os text LINKS Threads::Threads)
 roost_library(agent USES watch layout hardware config protocol model launch classad os text)
-roost_library(controller USES scheduler ads store submit eventlog ranks protocol macro model launch classad os text)
+roost_library(controller USES overflow scheduler ads store submit eventlog ranks protocol macro model launch classad os text)
 roost_library(client USES dag scheduler ads submit transfer call config protocol macro model launch classad term os text)
 roost_library(interactive USES client terminal ads submit call config protocol macro model launch classad term os text)
 roost_library(dagman USES client dag ads submit protocol macro model classad os text)
@@ -43,7 +44,7 @@ roost_library(web USES overview cli client ads config protocol loop model classa
 roost_library(top USES overview cli client config protocol model term os text LINKS lib::ncurses Threads::Threads)
 roost_library(simulator USES cli client controller scheduler ads layout config protocol model classad term os text
               LINKS lib::zlib)
-roost_library(daemon USES controller agent watch worker call hardware store layout config protocol loop macro model launch os text
+roost_library(daemon USES controller overflow agent watch worker call hardware store layout config protocol loop macro model launch os text
               LINKS lib::spdlog Threads::Threads)
 roost_library(member USES daemon agent worker hardware config protocol loop model launch os text)
 roost_library(tenant USES member daemon controller config protocol loop model launch os text)

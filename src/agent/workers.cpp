@@ -17,10 +17,10 @@ std::string folder_of(const std::string& user, const std::string& scratch_root) 
   return fmt::format("{}/{}", scratch_root, user);
 }
 
-/// Returns the socket that is its standard input.
-os::File start_worker(const Home& home, const std::string& scratch_root, const std::string& user,
-                      std::vector<std::string> command, int journal) {
-  command.insert(command.begin(), os::sibling_program("roost-worker"));
+/// Returns the socket that is its standard input. The command begins with a program of ours.
+os::File start_as(const Home& home, const std::string& scratch_root, const std::string& user,
+                  std::vector<std::string> command, int journal) {
+  command.front() = os::sibling_program(command.front());
   auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
   if (!home.is_shared()) {
     os::spawn_detached(command, theirs.fd(), journal);
@@ -42,22 +42,26 @@ os::File start_log_worker(const Home& home, const std::string& scratch_root, con
                           int journal, const std::string& stands_in_for) {
   std::string lock = home.is_shared() ? folder_of(user, scratch_root) + "/worker.lock" : home.worker_lock();
   if (!stands_in_for.empty()) lock += "." + stands_in_for;
-  return start_worker(home, scratch_root, user, {"logs", lock, home.path()}, journal);
+  return start_as(home, scratch_root, user, {"roost-worker", "logs", lock, home.path()}, journal);
 }
 
 os::File start_answering_worker(const Home& home, const std::string& scratch_root, const std::string& user,
                                 int journal) {
-  return start_worker(home, scratch_root, user, {"answer"}, journal);
+  return start_as(home, scratch_root, user, {"roost-worker", "answer"}, journal);
+}
+
+os::File start_voyage(const Home& home, const std::string& scratch_root, const std::string& user,
+                      int journal) {
+  return start_as(home, scratch_root, user, {"roost-overflow", "voyage"}, journal);
 }
 
 void remind(const Home& home, const std::string& scratch_root, const Reminder& reminder, int journal) {
   if (!home.is_shared() && reminder.user != os::current_account().name) return;
   // The line holds the process's arguments, so it must not be one of the worker's, which anyone can read.
-  const os::File input =
-      start_worker(home, scratch_root, reminder.user,
-                   {"remind", std::to_string(reminder.pid), std::to_string(reminder.start_ticks),
-                    std::to_string(reminder.niceness)},
-                   journal);
+  const os::File input = start_as(home, scratch_root, reminder.user,
+                                  {"roost-worker", "remind", std::to_string(reminder.pid),
+                                   std::to_string(reminder.start_ticks), std::to_string(reminder.niceness)},
+                                  journal);
   ::send(input.fd(), reminder.line.data(), reminder.line.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 

@@ -19,6 +19,10 @@ os::File start_log_worker(const Home& home, const std::string& scratch_root, con
 os::File start_answering_worker(const Home& home, const std::string& scratch_root, const std::string& user,
                                 int journal);
 
+/// Likewise starts `roost-overflow`, which waits for a Voyage.
+os::File start_voyage(const Home& home, const std::string& scratch_root, const std::string& user,
+                      int journal);
+
 /// Likewise starts one that carries the reminder out. A personal pool reminds only its own user.
 void remind(const Home& home, const std::string& scratch_root, const Reminder& reminder, int journal);
 

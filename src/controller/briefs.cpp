@@ -23,10 +23,11 @@ Brief brief_of(const Call& call, const std::string& node, const std::string& use
   return brief;
 }
 
-Brief brief_for_shell(const Call& call, JobId id, const protocol::JobRecord& record,
-                      const std::string& owner) {
+Brief brief_for_shell(const Call& call, JobId id, const protocol::JobRecord& record, const std::string& owner,
+                      const protocol::Run& caller) {
   for (const protocol::Run* mate : runs_of(record)) {
     if (mate->node() != call.node() || has_ended(*mate)) continue;
+    if (caller.allocation() != 0 && mate->allocation() != caller.allocation()) continue;
     Brief brief = brief_of(call, mate->node(), owner);
     brief.set_scratch(mate->scratch());
     return brief;
@@ -56,10 +57,12 @@ Brief Controller::brief_for(const Asker& asker, const Call& call) {
     throw Refusal{fmt::format("run {} is over, or is not one that {} may call for", call.run(), from)};
   const JobId id = live_runs_.job_of(RunId{call.run()}).value();
   const protocol::SetInfo& set = *queue_.find_set(id.set);
-  if (call.purpose() == Call::OUTPUT ? !asker.speaks_for(set.owner()) : asker.name != set.owner())
+  // An allocation has only its owner's runs, and their account there may have another name.
+  const bool is_owner = asker.name == set.owner() || (is_from_a_run && run->allocation() != 0);
+  if (call.purpose() == Call::OUTPUT ? !asker.speaks_for(set.owner()) : !is_owner)
     throw Refusal{fmt::format("job {} is {}'s", to_string(id), text::printable(set.owner()))};
   const protocol::JobRecord& record = queue_.record(id);
-  if (call.purpose() == Call::SHELL) return brief_for_shell(call, id, record, set.owner());
+  if (call.purpose() == Call::SHELL) return brief_for_shell(call, id, record, set.owner(), *run);
 
   Brief brief = brief_of(call, is_from_a_run ? submit_host(set) : run->node(), set.owner());
   if (call.purpose() == Call::TERMINAL) {

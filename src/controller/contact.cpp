@@ -8,6 +8,7 @@
 #include "controller/controller.h"
 #include "controller/limits.h"
 #include "controller/vetting.h"
+#include "overflow/fleet.h"
 #include "text/quantities.h"
 #include "text/strings.h"
 
@@ -40,6 +41,9 @@ void Controller::on_disconnect(const std::string& node, Time now) {
   Nodes::Known* known = nodes_.find(node);
   if (known == nullptr || !std::exchange(known->is_connected, false)) return;
   if (members_.find(node) != nullptr) leases_.review_after(node, {}, now);
+  if (const protocol::Allocation* allocation = allocation_at(node);
+      allocation != nullptr && options_.trouble.empty())
+    fleet_->holder_of(allocation->id())->lose_touch(allocation->id(), now);
   note_node_change(node, now);
 }
 
@@ -47,7 +51,12 @@ void Controller::on_report(const protocol::AgentReport& report, Time now) {
   const std::string& name = report.from().empty() ? report.node().name() : report.from();
   const bool is_member = members_.find(name) != nullptr;
   if (!is_member && name != options_.host) return;
-  if (report.has_node()) meet_node(name, is_member ? vetted(report.node(), name) : report.node(), now);
+  const bool is_allocation = is_member && members_.find(name)->allocation() != 0;
+  if (report.has_node() && is_allocation) {
+    meet_node(name, meet_allocation(report.node(), name, now), now);
+  } else if (report.has_node()) {
+    meet_node(name, is_member ? vetted(report.node(), name) : report.node(), now);
+  }
   Nodes::Known* node = nodes_.find(name);
   if (node == nullptr || (is_member && !node->is_connected)) return;
 
@@ -64,8 +73,11 @@ void Controller::on_report(const protocol::AgentReport& report, Time now) {
       if (live_runs_.job_of(run)) catch_up_with(run, mentioned.contains(run), now);
     }
   }
-  if (report.has_sighting())
+  if (report.has_sighting() && is_allocation) {
+    take_sighting(name, vetted_on_allocation(report.sighting(), now), now);
+  } else if (report.has_sighting()) {
     take_sighting(name, is_member ? vetted(report.sighting(), now) : report.sighting(), now);
+  }
   if (is_member && node->strays.empty()) stop_awaiting(name, now);
 }
 
@@ -127,7 +139,16 @@ std::set<RunId> Controller::take_states(const std::string& name, const protocol:
 bool Controller::may_run_unknown_to_us(SetId set) const {
   if (set >= first_new_set_) return false;
   const auto own = nodes_.all().find(options_.host);
-  return !members_.awaited().empty() || (own != nodes_.all().end() && !own->second.strays.empty());
+  return awaited_for(set) != nullptr || (own != nodes_.all().end() && !own->second.strays.empty());
+}
+
+/// An allocation can have been given only its owner's jobs.
+const std::string* Controller::awaited_for(SetId set) const {
+  for (const std::string& name : members_.awaited()) {
+    const protocol::Allocation* allocation = allocation_at(name);
+    if (allocation == nullptr || allocation->owner() == queue_.owner_of(set)) return &name;
+  }
+  return nullptr;
 }
 
 Duration Controller::longest_lease_in_backup() {
@@ -141,7 +162,8 @@ Duration Controller::longest_lease_in_backup() {
 }
 
 void Controller::stop_awaiting(const std::string& name, Time now) {
-  if (members_.stop_awaiting(name) && members_.awaited().empty()) note_node_change(name, now);
+  if (members_.stop_awaiting(name) && (members_.awaited().empty() || !fleet_->empty()))
+    note_node_change(name, now);
 }
 
 /// Returns when there will be more to do.

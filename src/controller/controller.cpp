@@ -2,6 +2,7 @@
 
 #include "controller/needs.h"
 #include "controller/outside.h"
+#include "overflow/fleet.h"
 #include "protocol/notice.pb.h"
 
 namespace roost::controller {
@@ -35,6 +36,10 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
       members_{std::move(recovered.members), std::move(recovered.invitations)},
       first_new_set_{counters_.next_set},
       leases_{options_.policy, now},
+      fleet_{std::make_unique<overflow::Fleet>(
+          overflow::Surroundings{options_.random_bytes,
+                                 [this](const std::string& name) { return nodes_.is_expected(name); }},
+          std::move(recovered.overflow), recovered.next_allocation, now)},
       nodes_{options_.policy, recovered.drains},
       scheduler_{options_.policy, {}},
       waiting_{queue_, dependents_, scheduler_, options_.bounds.groups,
@@ -47,7 +52,14 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
   });
   if (options_.trouble.empty()) cancel_orphans();
   list_members(now);
+  recover_allocations(now);
   renew_scheduler(recovered.scheduler_memory, now);
+}
+
+Controller::~Controller() = default;
+
+bool Controller::is_vacant() const {
+  return queue_.empty() && errands_.empty() && members_.all().empty() && fleet_->empty();
 }
 
 void Controller::on_outcomes(std::span<const SetId> sets, std::span<const store::Recalled> recalled) {
@@ -101,7 +113,9 @@ std::optional<Time> Controller::advance(Time now) {
     if (lesson_due_ && *lesson_due_ <= now) learn_from_long_runs(now);
     make_room_for_outgrown(now);
     if (!waiting_.holds_up_everyone()) schedule(now);
+    const std::optional<Time> fleet_due = look_after_allocations(now);
     next = waiting_.being_sorted().empty() ? sooner(patrol_.due(), scheduler_.next_pass()) : now;
+    next = sooner(next, fleet_due);
     if (live_runs_.empty()) {
       lesson_due_.reset();
     } else if (!lesson_due_) {
@@ -120,7 +134,7 @@ std::optional<Time> Controller::advance(Time now) {
   for (Answer& news : followers_.take_answers()) effects_.answers.push_back(std::move(news));
   if (!effects_.answers.empty() || !effects_.lookups.empty() || !effects_.starts.empty() ||
       !effects_.orders.empty() || dependents_.has_questions() || members_.has_changes() ||
-      !effects_.journal_lines.empty()) {
+      !effects_.journal_lines.empty() || !effects_.voyages.empty() || fleet_->has_changes()) {
     effects_due_ = now;
   }
   return sooner(sooner(next, memory_due_), watches_.next_timeout());
@@ -131,6 +145,7 @@ void Controller::schedule(Time now) {
   if (waiting_.being_sorted().empty()) dependents_.tidy();
   if (scheduler_.has_changed() && !nodes_.all().empty())
     memory_due_ = sooner(memory_due_, now + memory_delay);
+  if (scheduler_.has_changed() && !fleet_->empty()) demand_due_ = now;
   const scheduler::Restraints restraints{unsettled_owners(), options_.bounds.steps_per_pass};
   bool is_misled = false;
   for (const scheduler::Placement& placement : scheduler_.plan(now, restraints)) {
@@ -192,6 +207,7 @@ Effects Controller::take_effects() {
   store::Changes& changes = effects_.changes;
   queue_.take_changes(changes);
   members_.take_changes(changes);
+  fleet_->take_changes(changes.fleet);
   tracer_.take_changes(changes);
   for (Lookup& lookup : effects_.lookups) add_live_use(lookup);
   notices_.take_changes(changes);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <span>
@@ -32,6 +34,10 @@
 #include "scheduler/forecast.h"
 #include "scheduler/scheduler.h"
 
+namespace roost::overflow {
+class Fleet;
+}
+
 namespace roost::controller {
 
 struct Options {
@@ -47,6 +53,8 @@ struct Options {
   bool has_ballast = false;
   /// Whose pool it is, unless it is shared.
   std::string owner;
+  /// Returns that many bytes which nobody can guess. Only a pool with outlets asks for any.
+  std::function<std::string(std::size_t)> random_bytes;
 };
 
 /// The pool as a state machine: events go in, and effects come out. It reads no clock and does no I/O.
@@ -56,6 +64,7 @@ class Controller {
   Controller(Options options, store::Recovered recovered, Time now);
   Controller(const Controller&) = delete;
   Controller& operator=(const Controller&) = delete;
+  ~Controller();
 
   void on_request(Caller caller, const Asker& asker, protocol::Request request, Time now);
   /// The store's answer to the lookup of a retry. It must come before the next take_effects().
@@ -84,6 +93,9 @@ class Controller {
   /// Where the set's files and logs are: the node that it came from, or else the controller's machine.
   const std::string& submit_host(const protocol::SetInfo& set) const;
 
+  /// The end of the voyage for the outlet with that tag.
+  void on_voyage(const std::string& tag, const protocol::VoyageReport& report, Time now);
+
   /// New settings, for the pool and for one of its nodes. Running jobs keep what they have.
   void reconfigure(protocol::Policy policy, protocol::Node node, Time now);
   /// Lists a node that has yet to report.
@@ -96,8 +108,8 @@ class Controller {
 
   /// Whether any job runs or waits to.
   bool has_work() const { return !live_runs_.empty() || scheduler_.has_waiting(); }
-  /// Whether it has neither jobs nor members, so that its machine could join another pool.
-  bool is_vacant() const { return queue_.empty() && errands_.empty() && members_.all().empty(); }
+  /// Whether it has no jobs, members or outlets, so that its machine could join another pool.
+  bool is_vacant() const;
 
   /// When the effects should be taken, if there are any. Those that nobody waits for can share a later
   /// commit.
@@ -171,6 +183,25 @@ class Controller {
   protocol::Invited invite(const Asker& asker, const protocol::Invite& request, Time now);
   void give_up_nodes(const Asker& asker, const protocol::GiveUpNodes& request, Time now);
   void give_up_node(const std::string& name, bool removes, const std::string& by, Time now);
+  /// Gives up its runs for that reason, as of `lost_at`, and closes its pipes.
+  void cut_off(const std::string& name, bool removes, const std::string& reason, Time lost_at, Time now);
+
+  // allocations.cpp
+  /// Null unless that node is an allocation.
+  const protocol::Allocation* allocation_at(const std::string& node) const;
+  protocol::Overflow change_outlet(const Asker& asker, const protocol::ChangeOutlet& request, Time now);
+  protocol::Overflow list_outlets(const Asker& asker, bool in_full, Time now) const;
+  /// Returns false unless the secret is that of an allocation with that name.
+  bool enrol_allocation(const protocol::Enrol& request, Time now);
+  protocol::Node meet_allocation(const protocol::Node& reported, const std::string& name, Time now);
+  void recover_allocations(Time now);
+  void note_outlasting(const protocol::Run& run, protocol::JobRecord& record, Time now) const;
+  std::optional<Time> look_after_allocations(Time now);
+  std::optional<Time> next_demand(Time now) const;
+  void tell_fleet_of_demand(Time now);
+  void follow_fleet(Time now);
+  /// Nodes that stand for the allocations which each outlet could get.
+  void add_prospects(std::vector<protocol::Node>& nodes) const;
 
   // contact.cpp
   void meet_node(const std::string& name, protocol::Node description, Time now);
@@ -179,6 +210,8 @@ class Controller {
   /// After a restore, a machine may have been given any job that the backup has. That holds until it has
   /// reported, and the runs that we do not know are dead.
   bool may_run_unknown_to_us(SetId set) const;
+  /// The first member for whose word the set's jobs wait. Null if there is none.
+  const std::string* awaited_for(SetId set) const;
   Duration longest_lease_in_backup();
   void stop_awaiting(const std::string& name, Time now);
   std::optional<Time> look_after_nodes(Time now);
@@ -237,6 +270,8 @@ class Controller {
   /// For a job whose last rank has just ended.
   void account_for_end(const protocol::Stretch& job);
   void add_live_use(Lookup& lookup) const;
+  /// What a run has booked of its allocation until then.
+  static protocol::Cost cost_of(const protocol::Run& run, std::int64_t until);
 
   // controller.cpp
   void apply(Change change);
@@ -275,6 +310,12 @@ class Controller {
   /// Sets that have shown that they cannot start while their submit host is away.
   std::set<SetId> stranded_sets_;
   std::optional<Time> stranded_due_;
+
+  std::unique_ptr<overflow::Fleet> fleet_;
+  /// When the scheduler is next asked how many allocations the waiting jobs would fill, and when at the
+  /// earliest.
+  std::optional<Time> demand_due_;
+  Time demand_rests_until_;
 
   Nodes nodes_;
   scheduler::Scheduler scheduler_;

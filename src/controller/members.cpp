@@ -17,6 +17,8 @@ namespace {
 using protocol::Invitation;
 
 constexpr std::size_t most_members = 10'000;
+/// So that users' allocations cannot keep the lab's own machines out.
+constexpr std::size_t places_kept_from_allocations = 1000;
 /// Spent ones are kept up to this number, so that a latecomer is told what became of theirs.
 constexpr int most_invitations = 1000;
 constexpr std::chrono::days longest_invitation{366};
@@ -24,16 +26,12 @@ constexpr std::chrono::days longest_invitation{366};
 constexpr std::size_t longest_name = 64, longest_key = 64;
 constexpr std::string_view ask_for_another = "`roost invite` on the controller makes a new one";
 
-/// The time that it takes tells nothing of where they differ.
-bool is_same_secret(std::string_view one, std::string_view other) {
-  if (one.size() != other.size()) return false;
-  volatile int difference = 0;
-  for (std::size_t at = 0; at < one.size(); ++at) difference = difference | (one[at] ^ other[at]);
-  return difference == 0;
-}
-
 bool is_open(const Invitation& invitation, Time now) {
   return invitation.nodes_left() > 0 && now < from_millis(invitation.expires_at());
+}
+
+void require_key(const protocol::Enrol& request) {
+  if (request.key().empty() || request.key().size() > longest_key) throw Refusal{"the node has shown no key"};
 }
 
 void require_open(const Invitation* invitation, Time now) {
@@ -75,7 +73,7 @@ const protocol::Member* Members::find(const std::string& name) const {
 
 Invitation* Members::find_invitation(const std::string& secret) {
   for (Invitation& invitation : *invitations_.mutable_invitations()) {
-    if (is_same_secret(invitation.secret(), secret)) return &invitation;
+    if (protocol::is_same_secret(invitation.secret(), secret)) return &invitation;
   }
   return nullptr;
 }
@@ -110,12 +108,12 @@ Time Members::invite(const protocol::Invite& request, Time now) {
 }
 
 bool Members::enrol(const protocol::Enrol& request, const Pool& pool, Time now) {
-  if (request.key().empty() || request.key().size() > longest_key) throw Refusal{"the node has shown no key"};
+  require_key(request);
   const protocol::Member* earlier = find(request.name());
   const bool is_member = earlier != nullptr && earlier->key() == request.key();
   Invitation* invitation = find_invitation(request.secret());
-  const bool changes_role = is_member && invitation != nullptr && is_open(*invitation, now) &&
-                            invitation->may_submit() != earlier->may_submit();
+  const bool changes_role = is_member && earlier->allocation() == 0 && invitation != nullptr &&
+                            is_open(*invitation, now) && invitation->may_submit() != earlier->may_submit();
   if (is_member && !changes_role) return false;
   if (request.secret().empty()) {
     throw Refusal{fmt::format("{} is no member of this pool, so it needs an invitation. {}",
@@ -133,6 +131,21 @@ bool Members::enrol(const protocol::Enrol& request, const Pool& pool, Time now) 
   member.set_may_submit(invitation->may_submit());
   member.set_joined_at(to_millis(now));
   return true;
+}
+
+void Members::enrol_allocation(const protocol::Enrol& request, std::uint64_t allocation, const Pool& pool,
+                               Time now) {
+  require_key(request);
+  protocol::Enrol nameless = request;
+  nameless.clear_user();  // The controller knows whose it is.
+  check_newcomer(nameless, pool);
+  if (members_.size() + places_kept_from_allocations >= most_members)
+    throw Refusal{"the pool has no room for another allocation"};
+  protocol::Member& member = edit(request.name());
+  member.set_name(request.name());
+  member.set_key(request.key());
+  member.set_allocation(allocation);
+  member.set_joined_at(to_millis(now));
 }
 
 void Members::check_newcomer(const protocol::Enrol& request, const Pool& pool) const {

@@ -33,6 +33,9 @@ class Members {
   /// Returns whether that has used an invitation.
   bool enrol(const protocol::Enrol& request, const Pool& pool, Time now);
 
+  /// For one that has shown its allocation's secret. It throws Refusal too.
+  void enrol_allocation(const protocol::Enrol& request, std::uint64_t allocation, const Pool& pool, Time now);
+
   /// The rest are for nodes that are members.
   void describe(const protocol::Node& node);
   void set_dead(const std::string& name, bool whether);

@@ -1,9 +1,12 @@
 // How nodes come to belong to the pool, and cease to.
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "controller/controller.h"
 #include "controller/shorten.h"
 #include "controller/vetting.h"
+#include "overflow/fleet.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -38,6 +41,8 @@ void Controller::require_voice(const Asker& asker) const {
   if (asker.node.empty()) return;
   const protocol::Member* node = members_.find(asker.node);
   if (node == nullptr) throw Refusal{fmt::format("{} has been removed from the pool", asker.node)};
+  if (node->allocation() != 0)
+    throw Refusal{fmt::format("{} is an allocation on another cluster, which only runs jobs", asker.node)};
   if (!options_.is_shared && asker.name != options_.owner) {
     throw Refusal{fmt::format("this is {}'s personal pool, which serves nobody else", options_.owner)};
   }
@@ -62,7 +67,7 @@ void Controller::on_enrol(Caller caller, const protocol::Enrol& request, Time no
   try {
     if (!request.secret().empty()) require_writable();
     const std::string owner = options_.is_shared ? "" : options_.owner;
-    if (members_.enrol(request, {options_.host, owner}, now)) {
+    if (enrol_allocation(request, now) || members_.enrol(request, {options_.host, owner}, now)) {
       if (nodes_.find(request.name()) == nullptr) nodes_.describe(blank_node(request.name()));
       is_scheduler_stale_ = true;
       effects_.journal_lines.push_back(request.name() + " joined the pool");
@@ -76,7 +81,11 @@ void Controller::on_enrol(Caller caller, const protocol::Enrol& request, Time no
 
 void Controller::on_leave(const std::string& node, Time now) {
   if (members_.find(node) == nullptr || !options_.trouble.empty()) return;
-  give_up_node(node, true, "its administrator", now);
+  const std::uint64_t id = members_.find(node)->allocation();
+  if (id == 0) return give_up_node(node, true, "its administrator", now);
+  // Only the cluster's word frees its jobs.
+  fleet_->holder_of(id)->release(id, "its agent has left the pool", true, now);
+  follow_fleet(now);
 }
 
 void Controller::give_up_nodes(const Asker& asker, const protocol::GiveUpNodes& request, Time now) {
@@ -104,21 +113,31 @@ void Controller::give_up_nodes(const Asker& asker, const protocol::GiveUpNodes& 
 void Controller::give_up_node(const std::string& name, bool removes, const std::string& by, Time now) {
   const std::string deed = text::printable(
       fmt::format("{} was {} by {}", name, removes ? "removed from the pool" : "declared dead", by));
+  if (const std::uint64_t id = members_.find(name)->allocation(); id != 0)
+    fleet_->holder_of(id)->release(id, deed, true, now);
+  effects_.journal_lines.push_back(deed);
+  cut_off(name, removes, "Its node " + deed, now, now);
+  follow_fleet(now);
+}
+
+void Controller::cut_off(const std::string& name, bool removes, const std::string& reason, Time lost_at,
+                         Time now) {
   Nodes::Known& node = *nodes_.find(name);
   forget_orders_for(name);
   for (const RunId run : live_runs_.on(name)) {
-    if (const auto job = live_runs_.job_of(run); job && node.is_connected) {
+    const std::optional<JobId> job = live_runs_.job_of(run);
+    if (!job) continue;
+    if (node.is_connected) {
       order(name, run, launch::Control::KILL);
       being_killed_.insert(*job);
       killed_by_ = now + time_to_kill;
     }
-    give_up(run, "Its node " + deed, now);
+    give_up(run, reason, std::clamp(from_millis(find_run(run)->started_at()), lost_at, now));
   }
   node.is_connected = false;
   members_.stop_awaiting(name);
   members_.set_dead(name, true);
   effects_.nodes_given_up.push_back(name);
-  effects_.journal_lines.push_back(deed);
   if (removes) {
     members_.remove(name);
     leases_.forget(name);

@@ -83,6 +83,7 @@ const protocol::Node& Nodes::description_of(const std::string& name) const {
 std::optional<Obstacle> Nodes::hindrance_of(const std::string& name) const {
   const auto found = known_.find(name);
   if (found == known_.end() || !found->second.is_connected) return obstacle(Obstacle::NODE_AWAY, name);
+  if (found->second.is_closing) return obstacle(Obstacle::DRAINING, "the allocation is being given back");
   if (const protocol::Drain* drained = drain_of(name)) return obstacle(Obstacle::DRAINING, drained->reason());
   if (const std::string& trouble = found->second.trouble(); !trouble.empty())
     return obstacle(Obstacle::TROUBLE, trouble);

@@ -4,6 +4,7 @@
 #include "controller/privacy.h"
 #include "model/troubles.h"
 #include "model/version.h"
+#include "overflow/fleet.h"
 #include "protocol/ranges.h"
 
 namespace roost::controller {
@@ -29,6 +30,7 @@ protocol::PoolInfo Controller::describe(const Asker& asker, Time now) const {
       }
     }
   }
+  if (!fleet_->empty()) *pool.mutable_overflow() = list_outlets(asker, false, now);
   *pool.mutable_policy() = options_.policy;
   *pool.mutable_marks() = nodes_.drains();
   *pool.mutable_counts() = queue_.counts();

@@ -41,6 +41,7 @@ void Controller::renew_scheduler(const protocol::SchedulerMemory& remembered, Ti
     if (hindrance && (node.is_connected || name != options_.host))
       circumstances.hindrances.emplace(name, std::move(*hindrance));
   }
+  add_prospects(taking_jobs);
   scheduler_ =
       scheduler::Scheduler{options_.policy, std::move(taking_jobs), remembered, std::move(circumstances)};
   nodes_.note_new_scheduler();
@@ -81,8 +82,9 @@ std::optional<protocol::Explanation> Controller::bar_to(const protocol::Stretch&
     return found;
   };
   if (may_run_unknown_to_us(jobs.set())) {
-    if (members_.awaited().empty()) return bar(protocol::Obstacle::EARLIER_RUN, "");
-    protocol::Explanation found = bar(protocol::Obstacle::NODE_AWAY, *members_.awaited().begin());
+    const std::string* awaited = awaited_for(jobs.set());
+    if (awaited == nullptr) return bar(protocol::Obstacle::EARLIER_RUN, "");
+    protocol::Explanation found = bar(protocol::Obstacle::NODE_AWAY, *awaited);
     found.mutable_obstacle()->set_wanted(1);
     return found;
   }

@@ -78,6 +78,10 @@ void Controller::on_request(Caller caller, const Asker& asker, Request request, 
         give_up_nodes(asker, request.give_up_nodes(), now);
         *reply.mutable_pool() = describe(asker, now);
         break;
+      case Request::kChangeOutlet:
+        *reply.mutable_overflow() = change_outlet(asker, request.change_outlet(), now);
+        break;
+      case Request::kListOutlets: *reply.mutable_overflow() = list_outlets(asker, true, now); break;
       default:
         reply.set_error(fmt::format("the running daemon is older than this command. {} lets a new one start.",
                                     options_.is_shared ? "`sudo systemctl restart roost`" : "`roost stop`"));

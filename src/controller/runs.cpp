@@ -18,6 +18,7 @@
 #include "controller/policy.h"
 #include "controller/run_life.h"
 #include "controller/start_order.h"
+#include "overflow/fleet.h"
 
 namespace roost::controller {
 
@@ -110,6 +111,8 @@ void Controller::take_state(const std::string& node, const RunState& state, Time
   if (known->state().executing_at() == 0 && state.executing_at() != 0 && !state.has_failure())
     note_good_start(node);
   Change change{queue_.job(id), now};
+  if (known->allocation() != 0 && !known->lost_because().empty())
+    note_outlasting(*known, change.record(), now);
   if (change.ranks() == 1) {
     advance_run(change, whole, judge_of(id, now));
   } else {
@@ -154,6 +157,7 @@ protocol::Run Controller::new_run(const scheduler::Placement& placement, std::ui
   run.mutable_state()->set_run(counters_.next_run++);
   run.set_rank(rank);
   run.set_node(node.name());
+  run.set_allocation(node.tenancy().allocation());
   // A personal pool may have been lent a machine with a shared install.
   const bool is_shared = options_.is_shared || (node.name() != options_.host && node.home().empty());
   const std::string users_folder = is_shared ? '/' + set.owner() : "";
@@ -181,6 +185,10 @@ void Controller::start(const scheduler::Placement& placement, Time now) {
   std::vector<protocol::Run> runs;
   for (std::uint32_t rank = 0; rank <= placement.mates.size(); ++rank)
     live_runs_.book(runs.emplace_back(new_run(placement, rank, job)));
+  for (const protocol::Run& run : runs) {
+    if (overflow::Flotilla* flotilla = fleet_->holder_of(run.allocation()))
+      flotilla->note_start(run.allocation());
+  }
   start_run(change, std::move(runs));
   if (is_away(submit_host(*queue_.find_set(id.set)))) expect_stranded_runs(now);
   const auto started = std::make_shared<const protocol::Stretch>(change.jobs);

@@ -11,6 +11,7 @@
 #include "classad/effort.h"
 #include "classad/evaluate.h"
 #include "controller/shorten.h"
+#include "protocol/outlets.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -21,6 +22,8 @@ using launch::RunState;
 
 constexpr std::size_t longest_text = 1000, longest_word = 100;
 constexpr std::size_t largest_description = 256 << 10, largest_sighting = 64 << 10;
+constexpr std::size_t largest_of_allocation = 32 << 10;
+constexpr int most_attributes_of_allocation = 40;
 /// Each slot's ad is made of the whole node's resources and attributes.
 constexpr std::size_t most_bytes_of_all_slots = 4 << 20;
 constexpr int most_slots = 2048, most_resources = 100, most_ids = 1024;
@@ -136,6 +139,55 @@ launch::Usage vetted(const launch::Usage& reported) {
   return usage;
 }
 
+bool is_plain_value(std::string_view expression) {
+  if (expression.size() > longest_word || expression != text::printable(expression)) return false;
+  if (expression.starts_with('"'))
+    return expression.find_first_of("\"\\", 1) == expression.size() - 1 && expression.ends_with('"');
+  return expression == "true" || expression == "false" ||
+         text::to_number<std::int64_t>(expression).has_value();
+}
+
+std::string vetted_word(const std::string& word) { return text::printable(shorten(word, longest_word)); }
+
+protocol::Node safe_part_of(protocol::Node node) {
+  const auto resources = std::exchange(*node.mutable_resources(), {});
+  const auto attributes = std::exchange(*node.mutable_attributes(), {});
+  for (const std::string_view name : {"Cpus", "Memory", "Disk", "GPUs"}) {
+    const auto found = std::ranges::find(resources, name, &protocol::Resource::name);
+    if (found == resources.end()) continue;
+    protocol::Resource& resource = *node.add_resources() = *found;
+    if (name != "GPUs") resource.clear_ids();
+    for (std::string& id : *resource.mutable_ids()) id = vetted_word(id);
+  }
+  require(ads::amount_of(node.resources(), "Cpus") <= protocol::most_allocated_cpus &&
+              ads::amount_of(node.resources(), "GPUs") <= protocol::most_allocated_gpus &&
+              node.cards_size() <= protocol::most_allocated_gpus,
+          "it has more CPUs or GPUs than an allocation may");
+  for (protocol::Card& card : *node.mutable_cards()) {
+    for (std::string* word : {card.mutable_id(), card.mutable_uuid(), card.mutable_model()})
+      *word = vetted_word(*word);
+  }
+  node.set_arch(vetted_word(node.arch()));
+  node.set_host_name(vetted_word(node.host_name()));
+  node.clear_slots();
+  *node.add_slots() = ads::whole_slot(node);
+  check(node);
+  const classad::Ad ours = ads::idle_slot_ad(node, node.slots(0));
+  for (const protocol::Attribute& attribute : attributes) {
+    const std::string& name = attribute.name();
+    if (name.size() <= longest_word && classad::is_plain_name(name) && ours.find(name) == nullptr &&
+        is_plain_value(attribute.expression()) && node.attributes_size() < most_attributes_of_allocation)
+      *node.add_attributes() = attribute;
+  }
+  return node;
+}
+
+protocol::Node refused_node(const std::string& name, const std::exception& flaw) {
+  protocol::Node blank = blank_node(name);
+  blank.set_trouble(vetted_text(fmt::format("the controller refuses its description: {}", flaw.what())));
+  return blank;
+}
+
 void vet(google::protobuf::RepeatedPtrField<protocol::CardHold>& holds) {
   for (protocol::CardHold& hold : holds) {
     hold.set_memory_mib(bounded(hold.memory_mib(), most_card_mib));
@@ -156,15 +208,36 @@ protocol::Node vetted(const protocol::Node& node, const std::string& name) {
   try {
     check(node);
   } catch (const std::exception& flaw) {
-    protocol::Node blank = blank_node(name);
-    blank.set_trouble(vetted_text(fmt::format("the controller refuses its description: {}", flaw.what())));
-    return blank;
+    return refused_node(name, flaw);
   }
   protocol::Node sound = node;
   sound.set_name(name);
+  sound.clear_tenancy();
   sound.set_trouble(vetted_text(node.trouble()));
   sound.set_load_average(vetted_load(node.load_average()));
   return sound;
+}
+
+protocol::Node vetted_allocation(const protocol::Node& node, const std::string& name, Time now) try {
+  require(node.ByteSizeLong() <= largest_of_allocation,
+          fmt::format("it takes over {} KiB", largest_of_allocation >> 10));
+  protocol::Node safe = vetted(safe_part_of(node), name);
+  if (const std::int64_t ends_at = node.tenancy().ends_at(); ends_at != 0)
+    safe.mutable_tenancy()->set_ends_at(
+        std::clamp(ends_at, to_millis(now), to_millis(now + protocol::longest_allocation)));
+  return safe;
+} catch (const std::exception& flaw) {
+  return refused_node(name, flaw);
+}
+
+protocol::Sighting vetted_on_allocation(protocol::Sighting sighting, Time now) {
+  // The rest of its machine is none of the pool's business.
+  sighting.clear_outsiders();
+  sighting.clear_outside_cores();
+  sighting.clear_outside_memory_mib();
+  sighting.clear_pinned_cpus();
+  if (sighting.ByteSizeLong() > largest_of_allocation) sighting = {};
+  return vetted(std::move(sighting), now);
 }
 
 RunState vetted(const RunState& state, Time started, Time now) {

@@ -15,6 +15,11 @@ protocol::Node blank_node(const std::string& name);
 
 /// If the scheduler could not work with it, a blank one whose trouble says why.
 protocol::Node vetted(const protocol::Node& node, const std::string& name);
+/// Any user can have an allocation say anything, and all users' commands and jobs read what is kept. So that
+/// is one slot, the usual resources, and attributes that are plain values and stand in for none of ours. Of a
+/// tenancy, it is only the end.
+protocol::Node vetted_allocation(const protocol::Node& node, const std::string& name, Time now);
+protocol::Sighting vetted_on_allocation(protocol::Sighting sighting, Time now);
 /// Its times lie between the run's start and now.
 launch::RunState vetted(const launch::RunState& state, Time started, Time now);
 protocol::Sighting vetted(protocol::Sighting sighting, Time now);

@@ -35,7 +35,8 @@ Daemon::Daemon(Parts parts)
                .pid = ::getpid(),
                .policy = std::move(parts.configured.policy),
                .is_shared = home_.is_shared(),
-               .owner = home_.is_shared() ? "" : os::current_account().name},
+               .owner = home_.is_shared() ? "" : os::current_account().name,
+               .random_bytes = [](std::size_t size) { return os::read_file("/dev/urandom", size); }},
       on_ready_{std::move(parts.on_ready)},
       alarm_{loop_, [this] { turn(); }},
       keeper_patience_{loop_, [this] { open_doors(); }},
@@ -77,6 +78,12 @@ Daemon::Daemon(Parts parts)
             .clients = clients_,
             .logs = logs_,
             .on_work = [this] { plan_turn(); }}},
+      voyages_{{.loop = loop_,
+                .home = home_,
+                .journal = journal_,
+                .node = keeper_.node(),
+                .entrance = hub_.entrance(),
+                .on_report = std::bind_front(&Daemon::take_voyage, this)}},
       committer_{loop_, parts.store, options_.host, [this](Batch& batch) { act_on(batch); }} {
   start_controller(std::move(parts.stock));
   remove_backup_files(home_);
@@ -102,6 +109,7 @@ void Daemon::start_controller(Stock stock) {
 void Daemon::replace_controller(Stock stock) {
   start_controller(std::move(stock));
   sequels_.clear();
+  voyages_.abandon_all();
   backups_.clear();
   clients_.ask_again();
   if (departure_) {
@@ -150,6 +158,11 @@ void Daemon::take_sighting(const protocol::Sighting& sighting) {
   report.set_from(keeper_.node().name());
   *report.mutable_sighting() = sighting;
   controller_->on_report(report, current_time());
+  plan_turn();
+}
+
+void Daemon::take_voyage(const std::string& tag, const protocol::VoyageReport& report) {
+  controller_->on_voyage(tag, report, current_time());
   plan_turn();
 }
 
@@ -235,6 +248,7 @@ void Daemon::act_on(Batch& batch) {
   logs_.take(batch, now);
   for (controller::Answer& answer : effects.answers) pass_on(std::move(answer), now);
   for (const std::string& node : effects.nodes_given_up) hub_.give_up(node);
+  for (const auto& voyage : effects.voyages) voyages_.begin(*voyage);
   controller_->on_outcomes(effects.outcomes_wanted, batch.outcomes);
   for (const auto& [retry, sets] : batch.recalls) controller_->on_recalled(retry, sets, now);
   plan_turn();

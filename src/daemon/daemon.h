@@ -16,6 +16,7 @@
 #include "daemon/keeper_link.h"
 #include "daemon/log_links.h"
 #include "daemon/upkeep.h"
+#include "daemon/voyages.h"
 #include "loop/loop.h"
 #include "store/store.h"
 
@@ -59,6 +60,7 @@ class Daemon {
   void open_doors();
   void take_report(const protocol::AgentReport& report);
   void take_sighting(const protocol::Sighting& sighting);
+  void take_voyage(const std::string& tag, const protocol::VoyageReport& report);
   void plan_turn();
   void turn();
   std::optional<Time> room_due() const;
@@ -105,6 +107,7 @@ class Daemon {
   InheritedLeases leases_;
   Upkeep upkeep_;
   Hub hub_;
+  Voyages voyages_;
   Committer committer_;
   /// Those of the batch that is being committed.
   std::vector<protocol::AgentOrder> start_orders_;

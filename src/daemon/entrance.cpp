@@ -108,6 +108,10 @@ void Entrance::settle() {
   for (const Callback& callback : std::exchange(waiters_, {})) callback();
 }
 
+std::vector<std::string> Entrance::ways_in() const {
+  return all_dialable({config::parse_address(address_).host, port_});
+}
+
 void Entrance::complete(protocol::Invited& invited, const std::string& secret) const {
   invited.set_address(dialable({config::parse_address(address_).host, port_}).text());
   invited.set_token(protocol::to_text({pin_, secret}));

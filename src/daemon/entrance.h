@@ -45,6 +45,8 @@ class Entrance {
   const std::string& failure() const { return failure_; }
   /// As in a token. Empty until it has listened.
   const std::string& pin() const { return pin_; }
+  /// Every address at which another machine may reach it, the likeliest first.
+  std::vector<std::string> ways_in() const;
   /// Adds the address and the token.
   void complete(protocol::Invited& invited, const std::string& secret) const;
 

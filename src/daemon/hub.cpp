@@ -87,6 +87,9 @@ void Hub::take_pipe(Pipe pipe) {
     case Opening::kCall: return switchboard_.take_call(std::move(pipe));
     case Opening::kAnswer: return switchboard_.take_answer(std::move(pipe));
     case Opening::kCommandsOf:
+      if (member->allocation() != 0)
+        return pipe.refuse(fmt::format("{} is an allocation on another cluster, which only runs jobs", node),
+                           false);
       // The controller refuses each request from a node that is no submit host.
       pipe.accept(member->may_submit());
       return parts_.clients.admit(std::move(pipe.socket), node, pipe.opening.commands_of(),

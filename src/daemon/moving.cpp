@@ -68,7 +68,8 @@ void Daemon::require_settled(const protocol::Request& request) const {
         "To undo the move, restore the backup here instead.",
         options_.trouble)};
   }
-  if ((joining_ || has_joined_) && (request.has_submit() || request.has_act() || request.has_invite()))
+  if ((joining_ || has_joined_) &&
+      (request.has_submit() || request.has_act() || request.has_invite() || request.has_change_outlet()))
     throw std::runtime_error{"this machine is joining another pool. Try again in a moment."};
 }
 
@@ -77,8 +78,8 @@ void Daemon::join(Caller caller, const Asker& asker, const protocol::Join& reque
   if (joining_ && !is_following_) throw std::runtime_error{"this machine is already joining a pool"};
   if (!departure_ && !controller_->is_vacant()) {
     throw std::runtime_error{
-        "this machine has a pool of its own, with jobs in its queue or with nodes. Let the jobs end or "
-        "cancel them, and remove the nodes, before it joins another."};
+        "this machine has a pool of its own, with jobs in its queue, nodes or outlets. Let the jobs end or "
+        "cancel them, and remove the others, before it joins another."};
   }
   const auto outcome = std::make_shared<protocol::Reply>();
   const Callback answer =

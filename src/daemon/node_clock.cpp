@@ -35,6 +35,8 @@ void NodeClock::translate(protocol::AgentReport& report, Time now) const {
     return theirs == 0 ? 0 : to_millis(std::clamp(as_time(theirs) - skew_, from_millis(1), now));
   };
   if (report.has_node()) report.mutable_node()->set_up_since(ours(report.node().up_since()));
+  if (const std::int64_t ends_at = report.node().tenancy().ends_at(); ends_at != 0)
+    report.mutable_node()->mutable_tenancy()->set_ends_at(to_millis(as_time(ends_at) - skew_));
   for (launch::RunState& state : *report.mutable_runs()) {
     state.set_executing_at(ours(state.executing_at()));
     state.set_exited_at(ours(state.exited_at()));

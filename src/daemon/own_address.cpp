@@ -15,10 +15,13 @@
 #include <netinet/in.h>
 
 #include "os/file.h"
+#include "os/identity.h"
 #include "text/strings.h"
 
 namespace roost::daemon {
 namespace {
+
+constexpr const char* loopback = "127.0.0.1";
 
 /// The kernel lists the preferred route first.
 std::string default_interface() try {
@@ -44,28 +47,45 @@ std::optional<std::string> as_host(const sockaddr& address, bool takes_ipv6) {
   return fmt::format("[{}]", ::inet_ntop(AF_INET6, &six, text.data(), text.size()));
 }
 
-std::string best_host(bool takes_ipv6) {
+/// The best first.
+std::vector<std::string> own_hosts(bool takes_ipv6) {
   ifaddrs* first = nullptr;
   std::ignore = ::getifaddrs(&first);
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list{first, ::freeifaddrs};
   const std::string preferred = default_interface();
-  std::map<std::tuple<bool, bool, bool>, std::string> by_drawbacks;
+  std::multimap<std::tuple<bool, bool, bool>, std::string> by_drawbacks;
   for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
     if (each->ifa_addr == nullptr || (each->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP) continue;
     if (const auto host = as_host(*each->ifa_addr, takes_ipv6)) {
-      by_drawbacks.try_emplace({each->ifa_name != preferred, (each->ifa_flags & IFF_RUNNING) == 0,
-                                each->ifa_addr->sa_family != AF_INET},
-                               *host);
+      by_drawbacks.emplace(std::tuple{each->ifa_name != preferred, (each->ifa_flags & IFF_RUNNING) == 0,
+                                      each->ifa_addr->sa_family != AF_INET},
+                           *host);
     }
   }
-  return by_drawbacks.empty() ? "127.0.0.1" : by_drawbacks.begin()->second;
+  std::vector<std::string> hosts;
+  hosts.reserve(by_drawbacks.size());
+  for (const auto& [drawbacks, host] : by_drawbacks) hosts.push_back(host);
+  return hosts;
 }
 
 }  // namespace
 
 config::Address dialable(config::Address listen) {
-  if (listen.is_wildcard()) listen.host = best_host(listen.host.starts_with('['));
+  if (!listen.is_wildcard()) return listen;
+  const std::vector<std::string> hosts = own_hosts(listen.host.starts_with('['));
+  listen.host = hosts.empty() ? loopback : hosts.front();
   return listen;
+}
+
+std::vector<std::string> all_dialable(const config::Address& listen) {
+  constexpr std::size_t most_interfaces = 6;
+  if (!listen.is_wildcard()) return {listen.text()};
+  std::vector<std::string> addresses = own_hosts(listen.host.starts_with('['));
+  addresses.resize(std::min(addresses.size(), most_interfaces));
+  if (!addresses.empty()) addresses.push_back(os::host_name());
+  addresses.emplace_back(loopback);
+  for (std::string& host : addresses) host = config::Address{host, listen.port}.text();
+  return addresses;
 }
 
 protocol::Node with_address(protocol::Node node, const std::string& listen) {

@@ -78,7 +78,8 @@ void replace_file(const std::string& path, std::string_view content, fs::perms p
 bool is_in_use(const std::string& path) try {
   store::Store store{path};
   const store::Recovered pool = store.recover();
-  return !store.departure() && (!pool.queue.empty() || !pool.members.empty());
+  return !store.departure() &&
+         (!pool.queue.empty() || !pool.members.empty() || !pool.overflow.outlets().empty());
 } catch (const store::DiskFull&) {
   throw;
 } catch (const std::runtime_error&) {
@@ -94,8 +95,9 @@ void refuse_other_pool(const Home& home, const Belongings& old) {
         fmt::format("'{}' is the store of a newer roost. Upgrade roost here.", home.store())};
   if (!is_in_use(home.store())) return;
   throw std::runtime_error{
-      "this machine has a pool of its own, with jobs in its queue or with nodes, and a restore would lose "
-      "them. Let the jobs end or cancel them, and remove the nodes."};
+      "this machine has a pool of its own, with jobs in its queue, nodes or outlets, and a restore would "
+      "lose "
+      "them. Let the jobs end or cancel them, and remove the others."};
 }
 
 /// roost.conf as it should be, and what follows from that.

@@ -14,9 +14,17 @@ using controller::Asker;
 using controller::Caller;
 using protocol::Request;
 
+namespace {
+
+bool adds_outlet(const Request& request) {
+  return request.has_change_outlet() && request.change_outlet().verb() == protocol::ChangeOutlet::ADD;
+}
+
+}  // namespace
+
 void Daemon::take_request(Caller caller, const Asker& asker, Request request) {
   const std::optional<Duration> patience = upkeep_.lookout().patience_for(request);
-  if (!patience && !request.has_invite() && !request.has_backup())
+  if (!patience && !request.has_invite() && !request.has_backup() && !adds_outlet(request))
     return serve_request(caller, asker, std::move(request));
   Callback serve = unless_gone(caller, [this, caller, asker, request = std::move(request)]() mutable {
     if (!is_stopping_) serve_request(caller, asker, std::move(request));
@@ -54,6 +62,7 @@ void Daemon::serve_request(Caller caller, const Asker& asker, Request request) {
     if (request.has_leave()) throw std::runtime_error{"this machine is not a node of another pool"};
     if (!describes_pool) require_settled(request);
     if (request.has_invite()) prepare_invitation(caller, asker, request.invite());
+    if (adds_outlet(request)) require_port();
   } catch (const std::exception& error) {
     return refuse(caller, error.what());
   }

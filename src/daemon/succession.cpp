@@ -6,6 +6,7 @@
 
 #include "controller/effects.h"
 #include "daemon/log_links.h"
+#include "overflow/rules.h"
 #include "protocol/phases.h"
 #include "protocol/token.h"
 
@@ -22,6 +23,23 @@ constexpr Duration time_to_follow = 30 * 24h;
 std::uint64_t runs_to_skip(Duration age) {
   constexpr std::uint64_t least = 100'000'000, per_millisecond = 10;
   return least + per_millisecond * std::max(age, Duration{}).count();
+}
+
+/// The clusters may have allocations that the backup knows nothing of. They are looked for, and no new one
+/// gets the number of any of them. As with invitations, a secret may have been used since.
+void distrust_fleet(const store::Recovered& pool, Duration age, Time now, store::FleetChanges& changes) {
+  constexpr std::uint64_t least_skipped = 100'000;
+  if (pool.overflow.outlets().empty()) return;
+  changes.next_allocation = pool.next_allocation + least_skipped + std::max(age, Duration{}).count() / 10;
+  for (const protocol::Outlet& outlet : pool.overflow.outlets())
+    changes.outlets.emplace_back(outlet).set_watched_until(to_millis(now + overflow::watch_for_latecomers));
+  for (const protocol::Allocation& allocation : pool.overflow.allocations()) {
+    if (allocation.secret().empty()) continue;
+    protocol::Allocation& unjoined = changes.allocations.emplace_back(allocation);
+    unjoined.clear_secret();
+    unjoined.set_state(protocol::Allocation::RELEASING);
+    unjoined.set_remark("the pool was restored from a backup");
+  }
 }
 
 std::size_t runs_on(const store::Recovered& pool, const std::string& node) {
@@ -98,6 +116,8 @@ std::string take_over(store::Store& store, const Belongings& old, const std::str
       changes.members.push_back(std::move(member));
     }
   }
+
+  distrust_fleet(pool, now - from_millis(old.taken_at), now, changes.fleet);
 
   // The backup may hold invitations that have been used up since.
   changes.invitations.emplace();

@@ -25,4 +25,11 @@ std::optional<Token> parse_token(std::string_view text) {
   return Token{bytes.substr(0, Token::part_size), bytes.substr(Token::part_size)};
 }
 
+bool is_same_secret(std::string_view one, std::string_view other) {
+  if (one.size() != other.size()) return false;
+  volatile int difference = 0;
+  for (std::size_t at = 0; at < one.size(); ++at) difference = difference | (one[at] ^ other[at]);
+  return difference == 0;
+}
+
 }  // namespace roost::protocol

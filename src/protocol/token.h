@@ -18,4 +18,7 @@ struct Token {
 std::string to_text(const Token& token);
 std::optional<Token> parse_token(std::string_view text);
 
+/// The time that it takes tells nothing of where they differ.
+bool is_same_secret(std::string_view one, std::string_view other);
+
 }  // namespace roost::protocol

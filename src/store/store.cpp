@@ -62,6 +62,35 @@ constexpr const char* usage_schema = R"sql(
   CREATE INDEX IF NOT EXISTS traces_by_job ON traces(set_id, proc);
 )sql";
 
+// And one from before there were outlets, these.
+constexpr const char* fleet_schema = R"sql(
+  CREATE TABLE IF NOT EXISTS fleet(id INTEGER PRIMARY KEY, next_allocation INTEGER NOT NULL);
+  CREATE TABLE IF NOT EXISTS outlets(tag BLOB PRIMARY KEY, outlet BLOB NOT NULL);
+  CREATE TABLE IF NOT EXISTS allocations(id INTEGER PRIMARY KEY, allocation BLOB NOT NULL);
+)sql";
+
+void write_fleet(Database& db, const FleetChanges& changes) {
+  if (changes.next_allocation)
+    db.run("INSERT OR REPLACE INTO fleet VALUES(1, ?)", column(*changes.next_allocation));
+  for (const std::string& tag : changes.removed_outlets) db.run("DELETE FROM outlets WHERE tag = ?", tag);
+  for (const protocol::Outlet& outlet : changes.outlets)
+    db.run("INSERT OR REPLACE INTO outlets VALUES(?, ?)", outlet.tag(), outlet.SerializeAsString());
+  for (const std::uint64_t id : changes.removed_allocations)
+    db.run("DELETE FROM allocations WHERE id = ?", column(id));
+  for (const protocol::Allocation& allocation : changes.allocations)
+    db.run("INSERT OR REPLACE INTO allocations VALUES(?, ?)", column(allocation.id()),
+           allocation.SerializeAsString());
+}
+
+void recover_fleet(Database& db, Recovered& recovered) {
+  for (Rows rows = db.query("SELECT next_allocation FROM fleet"); rows.next();)
+    recovered.next_allocation = static_cast<std::uint64_t>(rows.integer(0));
+  for (Rows rows = db.query("SELECT outlet FROM outlets"); rows.next();)
+    *recovered.overflow.add_outlets() = decode<protocol::Outlet>(rows.bytes(0));
+  for (Rows rows = db.query("SELECT allocation FROM allocations"); rows.next();)
+    *recovered.overflow.add_allocations() = decode<protocol::Allocation>(rows.bytes(0));
+}
+
 void write_members(Database& db, const Changes& changes) {
   for (const std::string& name : changes.removed_members) db.run("DELETE FROM members WHERE name = ?", name);
   for (const protocol::Member& member : changes.members)
@@ -156,11 +185,12 @@ Store::Store(const std::string& path) : path_{path}, database_{path}, ballast_{p
       "PRAGMA temp_store = MEMORY");
   if (is_new) {
     database_.script(
-        fmt::format("BEGIN; {} {} {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", schema,
-                    cluster_schema, usage_schema, application_id, format_version));
+        fmt::format("BEGIN; {} {} {} {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", schema,
+                    cluster_schema, usage_schema, fleet_schema, application_id, format_version));
   } else {
     database_.script(cluster_schema);
     database_.script(usage_schema);
+    database_.script(fleet_schema);
   }
   is_forgetting_ = single_integer(database_, "SELECT forgetting FROM pool") != 0;
   is_shrinking_ = has_pages_to_spare();
@@ -220,6 +250,7 @@ Recovered Store::recover() {
     recovered.notice_drafts.emplace(static_cast<SetId>(rows.integer(0)), rows.bytes(1));
   for (Rows rows = database_.query("SELECT trace FROM live_traces"); rows.next();)
     recovered.traces.push_back(decode<protocol::Trace>(rows.bytes(0)));
+  recover_fleet(database_, recovered);
   const std::int64_t oldest = std::int64_t{recovered.counters.next_set} - column(remembered_keys);
   for (Rows rows = database_.query("SELECT key, id FROM submissions WHERE id >= ? ORDER BY id", oldest);
        rows.next();) {
@@ -280,6 +311,7 @@ void Store::write(const Changes& changes) {
   write_outbox(changes);
   write_usage(changes);
   write_members(db, changes);
+  write_fleet(db, changes.fleet);
   if (const auto& memory = changes.scheduler_memory)
     db.run("UPDATE scheduler SET memory = ?", memory->SerializeAsString());
   if (changes.drains) db.run("UPDATE pool SET drains = ?", changes.drains->SerializeAsString());
