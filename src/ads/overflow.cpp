@@ -13,6 +13,9 @@ namespace {
 constexpr std::int64_t boundless_memory_mib = std::int64_t{1} << 24,
                        boundless_disk_kib = std::int64_t{1} << 40;
 
+/// No node's name can have it.
+constexpr std::string_view prospect_suffix = "-*";
+
 protocol::Node unseen_node(const protocol::Shape& shape, std::string_view arch) {
   protocol::Node node;
   node.set_arch(std::string{arch});
@@ -35,7 +38,7 @@ bool wants_overflow(const classad::Ad& job) { return classad::is_true(want_overf
 
 protocol::Node prospect_of(const protocol::Outlet& outlet, std::string_view arch) {
   protocol::Node node = outlet.has_sample() ? outlet.sample() : unseen_node(outlet.shape(), arch);
-  node.set_name(outlet.name() + "-*");  // No node can have that.
+  node.set_name(std::string{outlet.name()}.append(prospect_suffix));
   node.clear_trouble();
   node.clear_tenancy();
   protocol::Tenancy& tenancy = *node.mutable_tenancy();
@@ -43,6 +46,11 @@ protocol::Node prospect_of(const protocol::Outlet& outlet, std::string_view arch
   tenancy.set_outlet(outlet.name());
   tenancy.set_length_ms(outlet.shape().time_ms());
   return node;
+}
+
+std::optional<std::string_view> outlet_of_prospect(std::string_view name) {
+  if (!name.ends_with(prospect_suffix)) return std::nullopt;
+  return name.substr(0, name.size() - prospect_suffix.size());
 }
 
 bool is_named_after(std::string_view node, std::string_view outlet) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "classad/ad.h"
@@ -28,6 +29,9 @@ inline bool is_prospect(const protocol::Node& node) {
 
 /// Whether it is the prospect of an outlet that has had no allocation yet, so that its ad lacks much.
 inline bool is_unseen(const protocol::Node& node) { return is_prospect(node) && node.up_since() == 0; }
+
+/// Nothing unless this is a prospect's name.
+std::optional<std::string_view> outlet_of_prospect(std::string_view name);
 
 /// Whether an allocation of that outlet could have this name.
 bool is_named_after(std::string_view node, std::string_view outlet);

@@ -60,6 +60,7 @@ std::vector<submit::CommandSet::Command> scheduling_commands(const Arguments& ar
   }
   if (arguments.has("on")) commands.push_back({"requirements", any_node_named(arguments, pool)});
   if (arguments.has("nice")) commands.push_back({"nice_user", "true"});
+  if (arguments.has("overflow")) commands.push_back({"+WantOverflow", "true"});
   if (const auto most = arguments.number("max-running", 1))
     commands.push_back({"max_materialize", std::to_string(*most)});
   if (const auto most = arguments.number("max-per-machine", 1))

@@ -15,6 +15,8 @@ inline constexpr Flag after_any_flag{"after-any", "ID", "Start once these jobs h
                                      0, "afterany"};
 inline constexpr Flag queue_flag{"queue", "NAME", "One of the pool's named queues", 'q', "partition"};
 inline constexpr Flag nice_flag{"nice", "", "Take only what no other job wants", 0, "nice-user"};
+inline constexpr Flag overflow_flag{"overflow", "", "May run on a cluster that `roost overflow` has added", 0,
+                                    "want-overflow burst spill flock"};
 inline constexpr Flag max_running_flag{"max-running", "N", "Run at most N of these jobs at once", 0,
                                        "max-materialize throttle parallel"};
 inline constexpr Flag max_per_machine_flag{"max-per-machine", "N", "Run at most N of them on any one machine",

@@ -166,6 +166,7 @@ constexpr Flag shell_flags[] = {
     after_any_flag,
     queue_flag,
     nice_flag,
+    overflow_flag,
     tty_flag,
     no_tty_flag,
 };

@@ -115,6 +115,7 @@ constexpr Flag flags[] = {
     after_any_flag,
     queue_flag,
     nice_flag,
+    overflow_flag,
     max_running_flag,
     max_per_machine_flag,
     notify_flag,

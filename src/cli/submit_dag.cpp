@@ -48,6 +48,7 @@ dag::Options to_options(const Arguments& arguments) {
   const std::string file_name = std::filesystem::path{options.files.front()}.filename();
   options.batch_name = arguments.value("name").value_or(file_name);
   options.max_jobs = arguments.number("max-running", 1);
+  options.overflows = arguments.has("overflow");
   return options;
 }
 
@@ -128,7 +129,9 @@ std::optional<protocol::SetInfo> submit_dag(const Arguments& arguments, client::
   job.imports_environment = true;
   if (arguments.has("hold")) job.lines.emplace_back("hold = true");
   for (const auto& [name, value] : scheduling_commands(arguments, pool)) {
-    if (name != "max_materialize") job.lines.push_back(fmt::format("{} = {}", name, value));
+    // These two are for the nodes, and not the driver.
+    if (name != "max_materialize" && name != "+WantOverflow")
+      job.lines.push_back(fmt::format("{} = {}", name, value));
   }
   for (const auto& [name, value] : notify_commands(arguments))
     job.lines.push_back(fmt::format("{} = {}", name, value));

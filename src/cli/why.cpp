@@ -193,7 +193,7 @@ Json finding_json(const Finding& found, const protocol::Counts& counts) {
   const Explanation& why = found.why;
   const std::string& resource =
       why.obstacle().has_cap() ? why.obstacle().cap().resource() : why.obstacle().subject();
-  std::vector<Json> holders, outsiders, nodes;
+  std::vector<Json> holders, outsiders, nodes, outlets;
   for (const protocol::Outsider& process : why.outsiders()) outsiders.push_back(outsider_json(process));
   for (const Explanation::Holder& holder : why.holders()) {
     holders.push_back(
@@ -210,6 +210,10 @@ Json finding_json(const Finding& found, const protocol::Counts& counts) {
                                     {"reason", reason},
                                     {"example", example},
                                     {"obstacle", obstacle_json(why.tallies(row++).obstacle())}}));
+    }
+    for (const auto& [name, reason, would_take] : answer->outlets) {
+      outlets.push_back(
+          Json::object({{"name", name}, {"would_take", Json::boolean(would_take)}, {"reason", reason}}));
     }
     advice = answer->advice;
     command = answer->advice_command;
@@ -231,6 +235,8 @@ Json finding_json(const Finding& found, const protocol::Counts& counts) {
        {"expected_start", Json::time(why.expected_start())},
        {"is_guess", Json::boolean(why.is_guess())},
        {"nodes", Json::array(nodes)},
+       {"may_overflow", Json::boolean(why.may_overflow())},
+       {"overflow", Json::array(outlets)},
        {"failing_clause", clause},
        {"remedy", remedy},
        {"advice", command.empty() ? Json{} : Json::object({{"change", advice}, {"command", command}})},

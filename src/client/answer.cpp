@@ -9,9 +9,11 @@
 #include <fmt/core.h>
 
 #include "ads/gangs.h"
+#include "ads/overflow.h"
 #include "ads/slot_ads.h"
 #include "client/outlook.h"
 #include "client/outsiders.h"
+#include "client/prospects.h"
 #include "client/reasons.h"
 #include "model/ids.h"
 #include "text/printable.h"
@@ -39,6 +41,7 @@ std::string edit_phrase(const protocol::Attribute& edit, const protocol::Explana
   if (name == "RequireGPUs") return "drop its demands on the GPUs";
   if (name == "Requirements") return "drop the requirements that fail";
   if (name == "DeferralTime") return "drop its deferral_time";
+  if (name == ads::want_overflow) return "let it overflow";
   if (name == ads::gang_size) {
     const auto counts_nodes = [](const protocol::Explanation::Tally& tally) {
       return tally.obstacle().kind() == Obstacle::GANG && tally.obstacle().subject() == "nodes";
@@ -74,11 +77,24 @@ std::string start_setting(const protocol::Explanation& why, const protocol::Pool
   return settings.size() == 1 ? " = " + *settings.begin() : "";
 }
 
+/// More nodes are no help to a job that waits for a cap or for its time.
+bool lacks_a_node(const protocol::Explanation& why) {
+  const Obstacle::Kind kind = why.obstacle().kind();
+  return kind != Obstacle::NONE && kind != Obstacle::CAP && kind != Obstacle::DEFERRED;
+}
+
 /// For obstacles that no smaller request removes: the advice, and its command.
 std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
                                                const protocol::PoolInfo& pool) {
   const std::string edit = "condor_qedit " + to_string({why.set(), why.proc()});
   const std::string_view someone = pool.user_is_administrator() ? "you" : "an administrator";
+  if (const auto* prospect = lacks_a_node(why) ? willing_prospect(why) : nullptr) {
+    if (!why.may_overflow())
+      return {"To let it overflow", fmt::format("{} {} true", edit, ads::want_overflow)};
+    const protocol::Outlet* outlet = outlet_of(*prospect, pool);
+    if (outlet != nullptr && outlet->state() == protocol::Outlet::PAUSED)
+      return {"To ask for allocations again", "roost overflow resume " + text::shell_word(outlet->name())};
+  }
   const Obstacle* outside = outside_obstacle(why);
   const Obstacle& obstacle = outside != nullptr ? *outside : why.obstacle();
   switch (obstacle.kind()) {
@@ -97,6 +113,8 @@ std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
     case Obstacle::OUTSIDE_USE:
       return {"To see what runs outside the queue",
               obstacle.subject() == "Cpus" || obstacle.subject() == "Memory" ? "roost status" : "roost gpus"};
+    case Obstacle::OUT_OF_TIME:
+    case Obstacle::ALLOCATION: return {"To see how the allocations stand", "roost overflow list"};
     case Obstacle::BEING_LEFT: return {"To see what is on the cards", "roost gpus"};
     case Obstacle::UNFIT_CARDS: return {"To see what cards there are", "roost gpus"};
     case Obstacle::GPU_TROUBLE:
@@ -139,6 +157,12 @@ Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool,
       failing_clause = text::printable(tally.obstacle().subject());
   }
 
+  for (const protocol::Explanation::Prospect& prospect : why.prospects()) {
+    if (!lacks_a_node(why)) break;
+    outlets.push_back({text::printable(prospect.outlet()),
+                       text::printable(prospect_phrase(prospect, why, pool)), !prospect.has_obstacle()});
+  }
+
   if (why.remedy().empty()) {
     std::tie(advice, advice_command) = advice_for(why, pool);
     advice = text::printable(advice);
@@ -169,6 +193,9 @@ std::vector<std::string> Answer::details() const {
                                   count > 1 ? "such as " : "", example));
     }
   }
+  if (!outlets.empty()) lines.emplace_back();
+  for (const Outlet& outlet : outlets)
+    lines.push_back(fmt::format("  Overflow to {}: {}", outlet.name, outlet.reason));
   if (!failing_clause.empty())
     lines.insert(lines.end(), {"", "The clause of its requirements that fails:", "  " + failing_clause});
   if (!remedy.empty()) {

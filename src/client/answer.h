@@ -16,6 +16,11 @@ struct Answer {
     std::string reason, example;
   };
 
+  struct Outlet {
+    std::string name, reason;
+    bool would_take = false;
+  };
+
   /// From an explanation in full.
   Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool, Time now);
 
@@ -27,6 +32,8 @@ struct Answer {
   std::string caveat;
   /// From the nearest miss to the farthest.
   std::vector<Nodes> nodes;
+  /// What each of its owner's outlets holds out to it.
+  std::vector<Outlet> outlets;
   /// The clause of its requirements that fails on the closest machine where any does.
   std::string failing_clause;
   /// The smallest change that starts the job now, in words and as a line of shell. Empty if there is none.

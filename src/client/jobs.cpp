@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "ads/overflow.h"
+#include "client/cards.h"
 #include "client/owners.h"
 #include "protocol/ranges.h"
 
@@ -110,6 +112,10 @@ protocol::Selection select(std::span<const JobPattern> patterns) {
 std::vector<protocol::Node> nodes_of(const protocol::PoolInfo& pool) {
   std::vector<protocol::Node> nodes;
   for (const protocol::PoolInfo::NodeStatus& status : pool.nodes()) nodes.push_back(status.node());
+  for (const protocol::Outlet& outlet : pool.overflow().outlets()) {
+    if (outlet.state() != protocol::Outlet::REMOVED)
+      nodes.push_back(ads::prospect_of(outlet, node_named(pool, pool.host()).arch()));
+  }
   return nodes;
 }
 

@@ -20,6 +20,7 @@ protocol::Selection select(std::span<const JobPattern> patterns);
 /// Adds one job, as part of the last range where it follows on from that.
 void add_job(protocol::Selection& selection, JobId id);
 
+/// As a scheduler takes them: with a prospect for each outlet.
 std::vector<protocol::Node> nodes_of(const protocol::PoolInfo& pool);
 
 /// One job of a listing. It is valid during the visit only.

@@ -41,6 +41,7 @@ std::string condition(const Explanation& why, Time now) {
   if (kind == Obstacle::DRAINING) return "it can start after `roost resume`";
   if (kind == Obstacle::TROUBLE || kind == Obstacle::GPU_TROUBLE) return "it can start once that has passed";
   if (kind == Obstacle::NODE_AWAY) return "it can start once that machine is back";
+  if (kind == Obstacle::ALLOCATION) return "it can start once an allocation has joined";
   if (kind == Obstacle::BEING_LEFT) return "it can start once they have left";
   if (kind == Obstacle::OUTSIDE_USE) return outside_outlook(why, now);
   if (kind == Obstacle::CAP && why.obstacle().cap().kind() == Cap::LEARNING)

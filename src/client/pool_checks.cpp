@@ -5,17 +5,22 @@
 
 #include <fmt/core.h>
 
+#include "ads/dependencies.h"
 #include "ads/gangs.h"
+#include "ads/overflow.h"
 #include "ads/slot_ads.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "client/cards.h"
 #include "client/jobs.h"
 #include "client/nodes.h"
+#include "client/prospects.h"
 #include "client/reasons.h"
+#include "model/codes.h"
 #include "scheduler/scheduler.h"
 #include "submit/commands.h"
 #include "text/nearest.h"
+#include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"
 
@@ -105,13 +110,17 @@ bool lacks_cards_for_now(const Obstacle& obstacle, const protocol::PoolInfo& poo
 }
 
 /// Of the sizes that a job is to try after running out of memory: one that will do it no good.
-std::optional<submit::Fault> useless_retry(const classad::Ad& job, const protocol::PoolInfo& pool) {
+std::optional<submit::Fault> useless_retry(const classad::Ad& job, const protocol::Explanation& why,
+                                           const protocol::PoolInfo& pool) {
   const classad::Value sizes = classad::evaluate("RetryRequestMemory", {.my = &job});
   if (sizes.as_list() == nullptr) return std::nullopt;
   const std::int64_t first = ads::integer_of(job, "RequestMemory").value_or(0);
   std::int64_t most = 0;
-  for (const protocol::PoolInfo::NodeStatus& status : pool.nodes())
-    most = std::max(most, ads::amount_of(status.node().resources(), "Memory"));
+  for (const protocol::Node& node : nodes_of(pool)) {
+    const auto is_owners = [&](const auto& prospect) { return prospect.owner() == node.tenancy().owner(); };
+    if (!node.has_tenancy() || (why.may_overflow() && std::ranges::any_of(why.prospects(), is_owners)))
+      most = std::max(most, ads::amount_of(node.resources(), "Memory"));
+  }
   const auto exact = [](std::int64_t mib) { return text::exact_size(mib, text::SizeUnit::mib); };
   const char* command =
       job.find("MaxRequestMemory") != nullptr ? "retry_request_memory_max" : "retry_request_memory";
@@ -143,6 +152,32 @@ std::optional<submit::Fault> useless_lease(const classad::Ad& job, const protoco
       "remove this line"};
 }
 
+std::optional<submit::Fault> useless_opt_in(const classad::Ad& job, const protocol::Explanation& why,
+                                            const protocol::PoolInfo& pool) {
+  if (job.find(ads::want_overflow) == nullptr) return std::nullopt;
+  const std::string command = fmt::format("+{}", ads::want_overflow);
+  const ads::Dependencies read = ads::dependencies(job, {ads::want_overflow});
+  if (read.reads_clock || read.reads_target ||
+      !classad::evaluate(ads::want_overflow, {.my = &job}).as_bool()) {
+    return submit::Fault{command,
+                         "WantOverflow is read without a machine or a clock, and must be true or false",
+                         "write `+WantOverflow = true`, with no quotes"};
+  }
+  if (!ads::wants_overflow(job) || why.never() || willing_prospect(why) != nullptr) return std::nullopt;
+  if (!why.prospects().empty()) {
+    const protocol::Explanation::Prospect& first = why.prospects(0);
+    return submit::Fault{command,
+                         text::printable(fmt::format("this job cannot overflow to {}, as {}", first.outlet(),
+                                                     prospect_phrase(first, why, pool))),
+                         "`roost overflow list` shows what an allocation has"};
+  }
+  if (const auto universe = static_cast<Universe>(ads::integer_of(job, "JobUniverse").value_or(0));
+      universe == Universe::local || universe == Universe::scheduler)
+    return submit::Fault{command, "a job of this universe runs where it was submitted", "remove this line"};
+  return submit::Fault{command, "this job cannot overflow yet, as you have added no cluster",
+                       "`roost overflow add` adds one"};
+}
+
 const char* usual_fix(const Obstacle& obstacle) {
   switch (obstacle.kind()) {
     case Obstacle::REQUIREMENTS:
@@ -150,6 +185,8 @@ const char* usual_fix(const Obstacle& obstacle) {
         return "`pbsnodes` lists each node's properties, which NODES_FILE gives";
       return "change `requirements`; `condor_status -long` shows what machines have";
     case Obstacle::START: return "`condor_status -af:r Name Start` shows which jobs each slot takes";
+    case Obstacle::OUT_OF_TIME:
+      return "give it a shorter time limit, or add the cluster with a longer --time";
     case Obstacle::OUTSIDE_QUEUE: return "name another queue";
     case Obstacle::GANG: return "ask for fewer, or for less of each; `roost nodes` lists the nodes";
     default: return "ask for less, or declare more in roost.conf and run `roost reconfigure`";
@@ -206,8 +243,9 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
   if (may_want_gpus(job)) destination_.on_gpu_request();
   const protocol::Explanation why =
       scheduler_->explain_newcomer({destination_.owner, id.set}, job, time_in(*destination_.pool));
-  if (const auto fault = useless_retry(job, *destination_.pool)) report_(Weight::warning, *fault);
+  if (const auto fault = useless_retry(job, why, *destination_.pool)) report_(Weight::warning, *fault);
   if (const auto fault = useless_lease(job, *destination_.pool)) report_(Weight::warning, *fault);
+  if (const auto fault = useless_opt_in(job, why, *destination_.pool)) report_(Weight::warning, *fault);
   if (!why.never() || lacks_cards_for_now(why.obstacle(), *destination_.pool)) return;
   const Obstacle& obstacle = why.obstacle();
   if (obstacle.kind() == Obstacle::NO_SUCH_QUEUE) return report_no_such_queue(obstacle.subject());
@@ -221,6 +259,12 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
     const bool may_be_a_slip = obstacle.kind() == Obstacle::REQUIREMENTS;
     auto fix = may_be_a_slip ? misspelling_fix(job, *destination_.pool) : std::nullopt;
     if (obstacle.kind() == Obstacle::UNFIT_CARDS) fix = card_fix(job);
+    if (!fix && obstacle.kind() == Obstacle::TOO_LITTLE && ads::outlet_of_prospect(why.node()))
+      fix = "ask for less, or add the cluster with larger allocations";
+    if (const auto* prospect = willing_prospect(why)) {
+      fix = fmt::format("an allocation of {} would take it, with `+WantOverflow = true` or --overflow",
+                        text::printable(prospect->outlet()));
+    }
     const char* who = obstacle.kind() == Obstacle::GANG ? "the pool cannot" : "no machine can";
     report_(Weight::warning,
             {culprit(obstacle, job), fmt::format("{} run this job, so it will wait: {}", who, reason),
@@ -245,7 +289,7 @@ bool PoolChecks::asks_anew(JobId id, const classad::Ad& job) {
   for (const auto& [name, expr] : job.own_attributes()) {
     if (name.starts_with(request_prefix) || name.starts_with("Allowed") || name == "BatchQueue" ||
         name == "RequireGPUs" || name == "RetryRequestMemory" || name.starts_with("GPUsM") ||
-        name == ads::gang_size)
+        name == ads::gang_size || name == ads::want_overflow)
       key.append(name).append(classad::unparse(expr));
   }
   const classad::Expr& requirements = *job.find("Requirements");

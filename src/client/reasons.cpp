@@ -5,10 +5,12 @@
 
 #include <fmt/core.h>
 
+#include "ads/overflow.h"
 #include "client/cards.h"
 #include "client/nodes.h"
 #include "client/outlook.h"
 #include "client/outsiders.h"
+#include "client/prospects.h"
 #include "model/ids.h"
 #include "model/troubles.h"
 #include "text/printable.h"
@@ -78,6 +80,8 @@ std::string_view on_one_card(const Obstacle& obstacle) {
 
 /// Where the obstacle's amounts were counted.
 std::string place(const Explanation& why, const PoolInfo& pool) {
+  if (const auto outlet = ads::outlet_of_prospect(why.node()))
+    return fmt::format("an allocation of {}", *outlet);
   const auto is_divided = [&](const PoolInfo::NodeStatus& status) {
     return status.node().name() == why.node() && status.node().slots_size() > 1;
   };
@@ -176,6 +180,8 @@ std::string gang_phrase(const Explanation& why) {
   const auto found = static_cast<std::size_t>(obstacle.available());
   const std::string some = found == 0 ? "none" : fmt::format("only {}", found);
   const std::string needs = fmt::format("it needs {:.15g} {} at once", obstacle.wanted(), obstacle.subject());
+  if (const auto outlet = ads::outlet_of_prospect(why.node()))
+    return fmt::format("{}, and an allocation of {} has {}", needs, *outlet, some);
   const Obstacle* outside = outside_obstacle(why);
   const std::string cause =
       outside == nullptr ? ""
@@ -258,6 +264,13 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
       return is_of_one_node ? needed_node(why, "set aside") + in_brackets(subject) : subject;
     case Obstacle::GANG: return gang_phrase(why);
     case Obstacle::NODE_AWAY: return absence(why);
+    case Obstacle::OUT_OF_TIME:
+      if (obstacle.wanted() == 0) return fmt::format("the time of the allocation {} is up", why.node());
+      return fmt::format("it needs {}, and {} has {} left for a job", wanted(obstacle), place(why, pool),
+                         available(obstacle));
+    case Obstacle::ALLOCATION:
+      return fmt::format("it needs an allocation of {}, and {}", subject,
+                         next_allocation_phrase(subject, why, pool));
     default: return "";
   }
 }
@@ -372,6 +385,8 @@ std::string tally_phrase(const Explanation::Tally& tally) {
       case Obstacle::GANG:
         if (subject == "nodes") return "room for the job";
         return fmt::format("room for {} of its {} slots", available(obstacle), bare_wanted(obstacle));
+      case Obstacle::OUT_OF_TIME:
+        return obstacle.wanted() == 0 ? "its time is up" : lack("not enough time left");
       case Obstacle::NODE_AWAY:
         return obstacle.wanted() == 0 ? "out of contact" : "awaited since the pool was restored";
       default: return fmt::format("Request{} is not an amount there", subject);

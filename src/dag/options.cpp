@@ -48,6 +48,7 @@ constexpr Flag flags[] = {
     {"-DoRecov", &Options::recovers},
     {"-force", &Options::forces},
     {"-Priority", &Options::priority},
+    {"-Overflow", &Options::overflows},
     {"-Debug", &Options::debug_level},
 };
 
@@ -145,6 +146,7 @@ Options for_subdag(const Options& outer, std::string file) {
           .suppresses_notification = outer.suppresses_notification,
           .rescues = outer.rescues,
           .forces = outer.forces,
+          .overflows = outer.overflows,
           .batch_name = outer.batch_name,
           .batch_id = outer.batch_id};
 }

@@ -62,6 +62,8 @@ struct Options {
 
   /// Added to each node's.
   int priority = 0;
+  /// Each node's jobs may overflow, unless its own file says otherwise.
+  bool overflows = false;
   /// These two are attributes of the driver's job, and not arguments.
   std::string batch_name, batch_id;
   /// From 0 to 7: how much FILE.dagman.out says.

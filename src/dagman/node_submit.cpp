@@ -129,6 +129,7 @@ submit::Description NodeSubmit::describe(NodeIndex index, const Plan& plan) cons
                  plain_line("DAG_PARENT_NAMES", parents), attribute_line("DAGParentNodeNames", parents)});
   if (const int priority = options_.priority + node.priority; priority != 0)
     before.push_back(fmt::format("priority = {}", priority));
+  if (options_.overflows && source.kind != Kind::subdag) before.emplace_back("MY.WantOverflow = true");
   if (index == dag_.final_node) before.push_back(fmt::format("MY.DAG_Status = {}", status));
   for (const dag::Variable& variable : dag_.variables(node))
     (variable.is_appended ? after : before).push_back(line(variable.name, variable.value));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "classad/effort.h"
 #include "scheduler/scheduler.h"
@@ -35,8 +36,9 @@ class Packing {
   Packing(const Scheduler& scheduler, const std::string& owner, std::span<const Supply> supplies, Time latest,
           Time now);
 
-  /// The scheduler as it should be at the horizon, if only the runs end of which that is known.
-  static Scheduler ahead_of(const Scheduler& scheduler, Time now);
+  /// The scheduler as it should be at the horizon, once those of the lab's runs have ended that there is
+  /// reason to think will. Nothing if there are none.
+  static std::optional<Scheduler> ahead_of(const Scheduler& scheduler, Time now);
 
   bool is_empty() const { return bins_.empty(); }
   std::uint32_t filled(std::size_t supply) const;
@@ -129,8 +131,8 @@ std::uint64_t Packing::allowed_by_caps(const Group& group) const {
   auto allowed = static_cast<double>(group.size);
   for (const Claim& claim : group.needs->claims) {
     const auto packed = claimed_.find(claim.key);
-    const double room = claim.cap.limit() - scheduler_.ledger_.claimed(claim.key) -
-                        (packed == claimed_.end() ? 0 : packed->second);
+    const double room =
+        scheduler_.room_under(claim, group.first().job) - (packed == claimed_.end() ? 0 : packed->second);
     allowed = std::clamp(std::floor(room / claim.amount), 0.0, allowed);
   }
   return static_cast<std::uint64_t>(allowed);
@@ -154,23 +156,27 @@ std::uint64_t Packing::fill(Bin& bin, const Needs& needs, std::uint64_t jobs) {
   return seated;
 }
 
-Scheduler Packing::ahead_of(const Scheduler& scheduler, Time now) {
-  Scheduler ahead = scheduler;
-  classad::count_steps((ahead.line_.groups() + ahead.ledger_.runs().size()) * steps_per_copy);
-  const classad::Tally tally;
+std::optional<Scheduler> Packing::ahead_of(const Scheduler& scheduler, Time now) {
   std::set<std::pair<Time, JobId>> endings;
   const auto expect = [&](const Run& run) {
     const Time end = run.started + run.likely_time;
-    if (end > now && end <= now + horizon && !scheduler.estimate(*run.needs, run.account).is_guess)
-      endings.emplace(end, run.job);
+    if (run.has_overflowed || end <= now || end > now + horizon) return;
+    if (!scheduler.estimate(*run.needs, run.account).is_guess) endings.emplace(end, run.job);
   };
-  for (const auto& [id, run] : ahead.ledger_.runs()) expect(run);
+  for (const auto& [id, run] : scheduler.ledger_.runs()) expect(run);
+  classad::count_steps(scheduler.ledger_.runs().size());
+  if (endings.empty()) return std::nullopt;
+
+  std::optional<Scheduler> ahead = scheduler;
+  classad::count_steps((ahead->line_.groups() + ahead->ledger_.runs().size()) * steps_per_copy);
+  const classad::Tally tally;
   while (!endings.empty() && tally.steps() < most_steps) {
-    const auto [time, job] = endings.extract(endings.begin()).value();
+    const auto [time, job] = *endings.begin();
+    endings.erase(endings.begin());
     classad::count_steps(steps_per_pass);
-    ahead.end(job, time, false);
-    for (const Placement& placement : ahead.plan(time, {.steps_per_user = most_steps}))
-      expect(ahead.ledger_.runs().at(placement.job));
+    ahead->end(job, time, false);
+    for (const Placement& placement : ahead->plan(time, {.steps_per_user = most_steps}))
+      expect(ahead->ledger_.runs().at(placement.job));
   }
   return ahead;
 }
@@ -179,15 +185,18 @@ Demand demand_for(const Scheduler& scheduler, std::span<const Supply> supplies, 
   const classad::Tally tally;
   Demand demand{std::vector<Demand::Allocations>(supplies.size())};
   std::set<std::string> owners;
-  for (const Supply& supply : supplies) owners.insert(supply.owner);
+  for (const Supply& supply : supplies) {
+    if (supply.most > 0) owners.insert(supply.owner);
+  }
   std::optional<Scheduler> ahead;
+  bool has_looked_ahead = false;
   for (const std::string& owner : owners) {
     const Packing all{scheduler, owner, supplies, Time::max(), now};
     demand.look_again = sooner(demand.look_again, all.look_again());
     if (all.is_empty()) continue;
     demand.look_again = sooner(demand.look_again, now + second_thoughts);
-    if (!ahead) ahead = Packing::ahead_of(scheduler, now);
-    const Packing pressing{*ahead, owner, supplies, now - grace, now};
+    if (!std::exchange(has_looked_ahead, true)) ahead = Packing::ahead_of(scheduler, now);
+    const Packing pressing{ahead ? *ahead : scheduler, owner, supplies, now - grace, now};
     for (std::size_t at = 0; at < supplies.size(); ++at) {
       if (supplies[at].owner == owner)
         demand.allocations[at] = {pressing.filled(at), std::max(pressing.filled(at), all.filled(at))};

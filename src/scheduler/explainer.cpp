@@ -98,9 +98,9 @@ protocol::Explanation Explainer::explain(bool in_full) {
   const bool is_pool_wide = (needs_.flaw || !slots_never_will) && explain_pool_wide();
   if (!is_pool_wide && !has_no_slot) found_.clear_never();
   if (is_pool_wide && found_.never()) found_.clear_tallies();
+  explain_prospects();
   if (found_.obstacle().kind() == Obstacle::NONE) return std::move(found_);
   const bool awaits_node = explain_resting_nodes(in_full);
-  explain_prospects();
   if (!in_full) return std::move(found_);
 
   find_remedy();

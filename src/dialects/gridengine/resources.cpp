@@ -139,6 +139,7 @@ class Booker {
     const std::int64_t amount = amount_of(wish);
     const auto lower = [&](std::int64_t& least, std::int64_t next) { least = std::min(least, next); };
     if (use == Use::process_limit) return limit_processes(wish.name, amount);
+    if (use == Use::overflow) return void(needs.may_overflow = amount != 0);
     if (amount == infinity || (amount == 0 && use != Use::gpus)) return;
     switch (use) {
       case Use::memory_limit: limit_mib_ = std::max(limit_mib_, in_units(amount, 20)); break;
@@ -290,6 +291,7 @@ std::map<std::string, std::string> unbook(std::string_view resources, const prot
       case Use::gpus: edits["RequestGPUs"] = "0"; break;
       case Use::slots:
       case Use::exclusive: edits["RequestCpus"] = "1"; break;
+      case Use::overflow: edits["WantOverflow"] = "false"; break;
       case Use::own: edits["Request" + wish.name] = "0"; break;
       default: break;
     }

@@ -47,6 +47,7 @@ constexpr auto standard_complexes = std::to_array<Standard>({
     {"cpu", "cpu", "DOUBLE", ">=", "NO", Use::nothing},
     {"display_win_gui", "dwg", "BOOL", "==", "NO", Use::nothing},
     {"exclusive", "excl", "BOOL", "EXCL", "YES", Use::exclusive},
+    {"overflow", "overflow", "BOOL", "==", "NO", Use::overflow},
     {"gpu", "gpus", "INT", "<=", "JOB", Use::gpus},
     {"h_core", "h_core", "MEMORY", "<=", "NO", Use::process_limit},
     {"h_cpu", "h_cpu", "TIME", "<=", "NO", Use::process_limit},

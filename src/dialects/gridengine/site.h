@@ -62,6 +62,7 @@ struct Complex {
     queue,
     architecture,
     exclusive,
+    overflow,
     /// A resource that the pool declares, booked for each slot.
     own,
     /// Accepted with a warning.

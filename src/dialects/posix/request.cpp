@@ -26,7 +26,7 @@ std::string literal(std::string_view text, classad::Syntax syntax = classad::Syn
   return classad::unparse(classad::Value{text}, syntax);
 }
 
-/// Calls `take` with the submit command, the attribute and the value of each number that is given.
+/// Calls `take` with the submit command, the attribute and the value of each number or truth that is given.
 void for_each_number(const Settings& settings, const auto& take) {
   const auto offer = [&](const std::string& command, const std::string& attribute, const auto& number) {
     if (number) take(command, attribute, std::to_string(*number));
@@ -40,6 +40,7 @@ void for_each_number(const Settings& settings, const auto& take) {
     offer("request_" + name, "Request" + name, std::optional{amount});
   if (needs.time)
     offer("allowed_execute_duration", "AllowedExecuteDuration", std::optional{needs.time->count()});
+  if (needs.may_overflow) take("+WantOverflow", "WantOverflow", *needs.may_overflow ? "true" : "false");
   offer("priority", "JobPrio", settings.priority);
   offer("deferral_time", "DeferralTime", settings.starts_after);
   offer("max_materialize", "JobMaterializeLimit", settings.max_running_tasks);

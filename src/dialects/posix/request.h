@@ -64,6 +64,7 @@ struct Needs {
   std::vector<std::string> properties;
   /// Further clauses of `requirements`.
   std::vector<std::string> conditions;
+  std::optional<bool> may_overflow;
 };
 
 /// What `qsub` can give and `qalter` can change.

@@ -57,7 +57,7 @@ constexpr const char* fixed_resources[] = {"epilogue", "nice", "pcput", "prologu
 
 /// These say nothing of a job's nodes, cores or cards.
 constexpr std::string_view times = "walltime cput",
-                           times_and_sizes = "walltime cput mem pmem vmem pvmem file";
+                           times_and_sizes = "walltime cput mem pmem vmem pvmem file overflow";
 
 bool has_only(const ResourceList& resources, std::string_view names) {
   return std::ranges::all_of(
@@ -123,7 +123,10 @@ class Alteration {
                                  server_.info, present_needs());
     if (has_only(options_.resources, times_and_sizes)) {
       const posix::Needs& needs = booking.needs;
-      settings_.needs = {.memory_mib = needs.memory_mib, .disk_kib = needs.disk_kib, .time = needs.time};
+      settings_.needs = {.memory_mib = needs.memory_mib,
+                         .disk_kib = needs.disk_kib,
+                         .time = needs.time,
+                         .may_overflow = needs.may_overflow};
     } else {
       reshape(booking, was_shaped);
     }

@@ -14,9 +14,10 @@ namespace roost::torque {
 namespace {
 
 constexpr std::string_view honoured[] = {
-    "cput",          "epilogue", "feature",  "file",  "gpus",   "gres",     "host",  "hostlist", "mem",
-    "naccesspolicy", "ncpus",    "ngpus",    "nice",  "nodes",  "other",    "pcput", "place",    "pmem",
-    "ppn",           "procs",    "prologue", "pvmem", "select", "software", "vmem",  "walltime"};
+    "cput",     "epilogue", "feature",       "file",     "gpus",  "gres",    "host",
+    "hostlist", "mem",      "naccesspolicy", "ncpus",    "ngpus", "nice",    "nodes",
+    "other",    "overflow", "pcput",         "place",    "pmem",  "ppn",     "procs",
+    "prologue", "pvmem",    "select",        "software", "vmem",  "walltime"};
 
 /// Torque and Moab know these, so a script may well have them.
 constexpr std::string_view without_effect[] = {"advres",
@@ -85,6 +86,14 @@ std::int64_t read_end_of_range(std::string_view name, std::string_view range) {
 }
 
 /// Reads a list into a booking, a topic at a time. Later topics rest on the earlier ones.
+bool read_truth(std::string_view name, std::string_view typed) {
+  const std::string word = text::lower(typed);
+  const bool is_true = word == "true" || word == "yes" || word == "1";
+  if (!is_true && word != "false" && word != "no" && word != "0")
+    refuse_value("-l", fmt::format("{}={}", name, typed), "give true or false");
+  return is_true;
+}
+
 class Booker {
  public:
   Booker(const ResourceList& resources, const protocol::PoolInfo& pool, const posix::Needs& known)
@@ -103,6 +112,8 @@ class Booker {
       booking_.nice = read_count("nice", nice, -20);
     // It books more cores than it asked for, and its node file is to list only those.
     if (booking_.is_exclusive && !booking_.ranks_per_node) booking_.ranks_per_node = needs_.cpus.value_or(1);
+    if (const std::string_view wish = value("overflow"); !wish.empty())
+      needs_.may_overflow = read_truth("overflow", wish);
     booking_.prologue = value("prologue");
     booking_.epilogue = value("epilogue");
     return std::move(booking_);
