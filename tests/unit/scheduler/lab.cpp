@@ -37,6 +37,7 @@ void Lab::plan() {
       throw std::logic_error{to_string(placement.job) + " did not wait"};
     const auto book = [&](protocol::Run& run, std::size_t slot, std::size_t rank) {
       run.set_node(scheduler_.site().node_of(slot).description.name());
+      run.set_allocation(scheduler_.site().node_of(slot).description.tenancy().allocation());
       run.set_slot(scheduler_.site().slots()[slot].description.id());
       *run.mutable_booked() = scheduler_.booking_of(placement.job, rank);
     };
