@@ -10,6 +10,7 @@
 #include "cli/checkup.h"
 #include "cli/listen_setting.h"
 #include "cli/node_table.h"
+#include "cli/outlets.h"
 #include "client/network.h"
 #include "text/printable.h"
 #include "text/quantities.h"
@@ -105,6 +106,23 @@ Check check_lease(const protocol::Policy& policy) {
                       text::format_duration(std::chrono::floor<std::chrono::seconds>(lease)))};
 }
 
+/// Only the asker's own outlets can be their fault to mend.
+Check check_outlets(const protocol::PoolInfo& pool, const Outlets& outlets) {
+  Check check{"overflow", ok, text::counted(outlets.size(), "outlet") + " onto other clusters"};
+  for (const OutletState& state : outlets) {
+    const protocol::Outlet& outlet = *state.outlet;
+    if (outlet.owner() != pool.user() && !pool.user_is_administrator()) continue;
+    const std::string trouble = trouble_of(state, client::time_in(pool), pool.is_shared());
+    check.finding += '\n' + text::printable(trouble.empty() ? summary_of(state, pool.is_shared()) : trouble);
+    if (trouble.empty()) continue;
+    const bool is_fault = outlet.has_paused_itself() && outlet.owner() == pool.user();
+    check.verdict = std::max(check.verdict, is_fault ? fault : note);
+    check.fix = fmt::format("roost overflow list {}  # says how its allocations have ended",
+                            text::printable_shell_word(outlet.name()));
+  }
+  return check;
+}
+
 /// How a node differs from what its line says, or seems to say.
 std::string departure_from(const protocol::ListedNode* line, const protocol::Node& node) {
   const auto amount = [&](std::string_view resource) { return ads::amount_of(node.resources(), resource); };
@@ -127,7 +145,7 @@ std::string departure_from(const protocol::ListedNode* line, const protocol::Nod
 Check check_nodes_file(const Home& home, const protocol::PoolInfo& pool) {
   const ads::NodeList list{pool.policy()};
   std::set<std::string_view> joined;
-  std::string lines = lines_on(nodes_named(pool), [&](const NodeStatus& status) {
+  std::string lines = lines_on(own_nodes(pool), [&](const NodeStatus& status) {
     const protocol::ListedNode* line = list.find(status.node().name());
     if (line != nullptr) joined.insert(line->name());
     return departure_from(line, status.node());
@@ -170,13 +188,15 @@ Check check_uplink(const Home& home, const protocol::PoolInfo& own) {
 
 std::vector<Check> check_cluster(const Home& home, const protocol::PoolInfo& pool) {
   std::vector<Check> checks;
-  const bool is_cluster = client::is_cluster(pool);
+  const bool is_cluster = has_members(pool);
+  const Outlets outlets = outlets_in(pool.overflow());
   if (client::is_on_controller(pool) &&
-      (is_cluster || !pool.listens_at().empty() || !wanted_address(home).empty()))
+      (is_cluster || !outlets.empty() || !pool.listens_at().empty() || !wanted_address(home).empty()))
     checks.push_back(check_listener(home, pool));
   if (!pool.policy().listed_nodes().empty()) checks.push_back(check_nodes_file(home, pool));
+  if (!outlets.empty()) checks.push_back(check_outlets(pool, outlets));
   if (!is_cluster) return checks;
-  const Nodes nodes = nodes_named(pool);
+  const Nodes nodes = own_nodes(pool);
   checks.insert(checks.end(), {check_others(pool, nodes), check_clocks(nodes), check_releases(pool, nodes),
                                check_lease(pool.policy())});
   return checks;

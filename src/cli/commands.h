@@ -59,6 +59,7 @@ inline constexpr auto commands = std::to_array<ListedCommand>({
     {&leave_command},
     {&backup_command},
     {&restore_command},
+    {&overflow_command},
 });
 
 /// Throws an error that names the nearest command.

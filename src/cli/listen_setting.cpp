@@ -94,6 +94,19 @@ std::string add_and_apply(client::Pool& pool, const std::string& line) {
   }
 }
 
+/// A LISTEN that is only in the file so far is applied. Throws if the caller has `asked` for another address.
+std::string present_address(client::Pool& pool, const protocol::PoolInfo& info, std::string_view asked) {
+  std::string address = info.listens_at();
+  const bool may_reconfigure =
+      client::is_on_controller(info) && (!info.is_shared() || info.user_is_administrator());
+  if (address.empty() && may_reconfigure && !listen_setting(pool.home()).empty())
+    address = apply_settings(pool);
+  if (asked.empty() || asked == address || (address.empty() && client::is_on_controller(info)))
+    return address;
+  throw std::runtime_error{fmt::format(
+      "the controller already listens at {}. To change that, edit LISTEN in its roost.conf.", address)};
+}
+
 }  // namespace
 
 std::string listen_setting(const Home& home) {
@@ -119,14 +132,8 @@ std::string make_controller_listen(client::Pool& pool, std::optional<std::string
     throw std::runtime_error{fmt::format("only root and the members of the group {} may invite a node",
                                          info.policy().admin_group())};
   }
-  std::string address = info.listens_at();
-  if (client::is_on_controller(info) && address.empty() && !listen_setting(home).empty())
-    address = apply_settings(pool);
-  if (!address.empty() || !client::is_on_controller(info)) {
-    if (!wanted || asked == address) return address;
-    throw std::runtime_error{fmt::format(
-        "the controller already listens at {}. To change that, edit LISTEN in its roost.conf.", address)};
-  }
+  std::string address = present_address(pool, info, asked);
+  if (!address.empty() || !client::is_on_controller(info)) return address;
 
   address = wanted ? asked : config::Address{client::own_host_for_others(), usual_port}.text();
   const std::string line = "LISTEN = " + address;
@@ -140,6 +147,30 @@ std::string make_controller_listen(client::Pool& pool, std::optional<std::string
     if (!can_ask || !agrees_to(text::printable(question))) throw left_to_the_user(closed, home, address);
   }
   return add_and_apply(pool, line);
+}
+
+std::string address_for_agents(client::Pool& pool, std::optional<std::string_view> wanted) {
+  const Home& home = pool.home();
+  std::string asked = wanted ? checked_address(*wanted) : "";
+  if (asked.ends_with(":0")) throw bad_value("listen", *wanted, "a port that stays the same after a restart");
+  const protocol::PoolInfo info = pool.describe();
+  if (!present_address(pool, info, asked).empty()) return "";
+  const bool may_set = (!info.is_shared() || info.user_is_administrator()) && may_write(home.config_file());
+  if (may_set && wanted) return asked;
+  if (may_set && !info.is_shared()) return fmt::format("*:{}", client::free_port());
+
+  const std::string address =
+      wanted ? asked : config::Address{client::own_host_for_others(), usual_port}.text();
+  throw std::runtime_error{fmt::format(
+      "no allocation could reach this pool, since it does not listen. {} this line to {}, and {} `{}roost "
+      "reconfigure`:\n\n    LISTEN = {}",
+      may_set || !info.is_shared() ? "Add" : "Ask an administrator to add", home.config_file(),
+      may_set || !info.is_shared() ? "run" : "to run", info.is_shared() ? "sudo " : "", address)};
+}
+
+void listen_for_agents(client::Pool& pool, const std::string& address) {
+  add_and_apply(pool, fmt::format("LISTEN = {}", address));
+  note("agents reach the pool at that port. To close it, delete the line and run `roost reconfigure`.");
 }
 
 }  // namespace roost::cli

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "cli/balance.h"
+#include "cli/outlets.h"
 #include "cli/requests.h"
 #include "cli/wording.h"
 #include "protocol/ranges.h"
@@ -24,6 +25,7 @@ using term::Need;
 using term::Style;
 
 std::string_view role_of(const NodeStatus& node) {
+  if (node.node().has_tenancy()) return "overflow";
   return client::is_controller(node) ? "controller" : node.standing().may_submit() ? "submit" : "execute";
 }
 
@@ -59,6 +61,18 @@ Nodes nodes_named(const protocol::PoolInfo& pool, std::span<const std::string_vi
     return ::strverscmp(a->node().name().c_str(), b->node().name().c_str()) < 0;
   });
   return nodes;
+}
+
+Nodes own_nodes(const protocol::PoolInfo& pool) {
+  Nodes nodes = nodes_named(pool);
+  std::erase_if(nodes, [](const NodeStatus* node) { return node->node().has_tenancy(); });
+  return nodes;
+}
+
+bool has_members(const protocol::PoolInfo& pool) {
+  return std::ranges::any_of(pool.nodes(), [](const NodeStatus& node) {
+    return !client::is_controller(node) && !node.node().has_tenancy();
+  });
 }
 
 std::size_t jobs_on(const NodeStatus& node) {
@@ -104,7 +118,8 @@ Json::Members standing_json(const NodeStatus& node) {
       {"address", Json::unless_empty(contact.address().empty() ? node.node().address() : contact.address())},
       {"last_contact", Json::time(contact.at())},
       {"clock_skew", contact.at() == 0 ? Json{} : Json{static_cast<double>(contact.skew_ms()) / 1000}},
-      {"leases_end_at", Json::time(node.standing().leases_end_at())}};
+      {"leases_end_at", Json::time(node.standing().leases_end_at())},
+      {"allocation", node.node().has_tenancy() ? tenancy_json(node.node().tenancy()) : Json{}}};
 }
 
 Json drain_json(const NodeStatus& node) {

@@ -15,6 +15,10 @@ using Nodes = std::vector<const client::NodeStatus*>;
 
 /// No names are all nodes. They come as people count: node2 before node10.
 Nodes nodes_named(const protocol::PoolInfo& pool, std::span<const std::string_view> names = {});
+/// All but the allocations on other clusters.
+Nodes own_nodes(const protocol::PoolInfo& pool);
+/// As client::is_cluster(), but allocations do not count, since they come and go.
+bool has_members(const protocol::PoolInfo& pool);
 
 /// The jobs that run there, each gang once.
 std::size_t jobs_on(const client::NodeStatus& node);

@@ -123,6 +123,7 @@ Json job_json(const Job& job, Time now, std::string_view reason, std::string_vie
       {"time_limit_seconds", ads::integer_of(ad, "AllowedExecuteDuration")},
       {"machine", Json::unless_empty(record.run().node())},
       {"machines", Json::array({machines.begin(), machines.end()})},
+      {"allocation", record.run().allocation() == 0 ? Json{} : Json{record.run().allocation()}},
       {"submitted_on", set.host()},
       {"ran_apart", Json::boolean(record.run().state().apart() == launch::RunState::EVERYTHING)},
       {"lost_because", Json::unless_empty(loss_of(record))},

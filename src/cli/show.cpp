@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/dag_views.h"
 #include "cli/notifications.h"
+#include "cli/outlets.h"
 #include "cli/relay.h"
 #include "cli/reports.h"
 #include "cli/requests.h"
@@ -172,6 +173,14 @@ void add_places(Facts& facts, const protocol::JobRecord& record) {
   facts.add("Lost", loss_of(record));
 }
 
+std::string allocation_of(Jobs& jobs, const protocol::Run& run) {
+  if (run.allocation() == 0) return "";
+  const protocol::Allocation* allocation = find_allocation(jobs.pool_info().overflow(), run.allocation());
+  if (allocation == nullptr) return "an allocation on another cluster";
+  return fmt::format("through {}, in that cluster's job {}{}{}", allocation->outlet(), allocation->job(),
+                     allocation->host().empty() ? "" : " on ", allocation->host());
+}
+
 void show_job(term::Output& out, Jobs& jobs, const Job& job) {
   const client::Caller& caller = jobs.pool().caller();
   const auto& [id, set, record, ad] = job;
@@ -197,6 +206,7 @@ void show_job(term::Output& out, Jobs& jobs, const Job& job) {
   if (record.has_run()) {
     facts.add_time("Started", record.run().started_at());
     add_places(facts, record);
+    facts.add("Overflow", allocation_of(jobs, record.run()));
     facts.add("Cores", cores(record.run().confinement()));
     if (ads::amount_of(record.run().booked(), "GPUs") > 0)
       facts.add("GPU", cards(record.run(), client::node_named(jobs.pool_info(), record.run().node())));

@@ -10,6 +10,7 @@
 #include "cli/card_state.h"
 #include "cli/commands.h"
 #include "cli/node_table.h"
+#include "cli/outlets.h"
 #include "cli/outside.h"
 #include "cli/reports.h"
 #include "cli/requests.h"
@@ -146,7 +147,8 @@ Json pool_json(const protocol::PoolInfo& pool, const Nodes& nodes, const Home& h
                        {"is_shared", Json::boolean(pool.is_shared())},
                        {"trouble", Json::unless_empty(pool.trouble())},
                        {"counts", counts_json(pool.counts())},
-                       {"machines", Json::array(machines)}});
+                       {"machines", Json::array(machines)},
+                       {"overflow", outlets_json(outlets_in(pool.overflow()))}});
 }
 
 /// A machine that nobody divided has nothing to add.
@@ -192,6 +194,8 @@ void print_reserves(term::Output& out, const protocol::Node& node) {
 void print_machine(term::Output& out, const Machine& machine, Time now) {
   out.line(fmt::format("{}  {}", out.paint(Style::bold, text::printable(machine.node().name())),
                        out.paint(Style::dim, fmt::format("load {:.1f}", client::load_of(machine)))));
+  if (machine.node().has_tenancy())
+    out.line(text::printable(fmt::format("This is {}.", describe(machine.node().tenancy(), now))));
   term::Table table{out,
                     {{"RESOURCE"},
                      {"BOOKED", Align::right},
@@ -226,11 +230,14 @@ void print_machine(term::Output& out, const Machine& machine, Time now) {
 void print_machines(term::Output& out, const protocol::PoolInfo& pool, const Arguments& arguments) {
   const Time now = client::time_in(pool);
   std::vector<std::string> sentences;
-  if (!client::is_cluster(pool)) {
-    for (const Machine& machine : pool.nodes()) print_machine(out, machine, now);
+  const bool is_cluster = has_members(pool), is_whole = arguments.operands().empty();
+  const bool is_alone = !is_cluster && (is_whole || !client::is_cluster(pool));
+  if (is_alone) {
+    for (const Machine* machine : own_nodes(pool)) print_machine(out, *machine, now);
     sentences = client::standstills(pool);
-  } else if (arguments.operands().empty()) {
+  } else if (is_whole) {
     print_cluster(out, pool);
+    if (!pool.overflow().outlets().empty()) out.line();
   } else {
     for (const Machine* machine : nodes_named(pool, arguments.operands())) {
       print_machine(out, *machine, now);
@@ -239,9 +246,11 @@ void print_machines(term::Output& out, const protocol::PoolInfo& pool, const Arg
             fmt::format("{} starts no job: {}.", machine->node().name(), hindrances_of(*machine, now))));
     }
   }
-  if (client::is_cluster(pool) && !pool.trouble().empty())
+  const Outlets outlets = outlets_in(pool.overflow());
+  if (is_whole) print_outlets(out, pool, outlets);
+  if (!is_alone && !pool.trouble().empty())
     sentences.push_back(fmt::format("No job can start for now: {}.", text::printable(pool.trouble())));
-  if (client::is_cluster(pool) && pool.listens_at().empty())
+  if ((is_cluster || !outlets.empty()) && pool.listens_at().empty())
     sentences.emplace_back(
         "No node can reach the controller, as its port is not open. `roost doctor` says why.");
   for (const std::string& sentence : sentences) out.line(out.paint(Style::yellow, sentence));
@@ -291,7 +300,7 @@ constexpr Command status_command{
     .description =
         "A job books what it asked for, whether or not it uses it. What processes outside the queue use is "
         "not free either. A cluster gets a row for each node, and the machines that you name are shown in "
-        "full.\n"
+        "full. Allocations on other clusters have a table of their own, with what they have cost.\n"
         "A process that has held a core or a GPU for longer than OUTSIDER_GRACE is listed. Its owner also "
         "sees the `roost run` line to use next time.",
     .flags = flags,

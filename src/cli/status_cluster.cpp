@@ -147,7 +147,7 @@ std::string census_of(const Nodes& nodes) {
 }  // namespace
 
 void print_cluster(term::Output& out, const protocol::PoolInfo& pool) {
-  const Nodes nodes = nodes_named(pool);
+  const Nodes nodes = own_nodes(pool);
   const Time now = client::time_in(pool);
   print_rows(out, nodes, now);
   print_sums(out, nodes);

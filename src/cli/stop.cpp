@@ -1,9 +1,15 @@
+#include <poll.h>
+
 #include <fmt/core.h>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/json.h"
+#include "cli/outlets.h"
+#include "cli/wording.h"
 #include "client/pool.h"
+#include "os/error.h"
+#include "os/socket.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -20,13 +26,32 @@ int tell_of_node(bool was_running, std::size_t jobs_left) {
   return 0;
 }
 
+/// A daemon that hangs must still be stopped, so this waits only a moment.
+std::size_t live_allocations(const Home& home) {
+  constexpr int patience_ms = 2000;
+  if (home.is_shared() || !client::may_be_cluster(home) || home.is_member()) return 0;
+  const os::File socket = os::connect_to(home.daemon_socket());
+  protocol::Request request;
+  request.set_list_outlets(true);
+  if (!socket || !os::send_frame(socket.fd(), request.SerializeAsString())) return 0;
+  pollfd answer{socket.fd(), POLLIN, 0};
+  if (os::uninterrupted([&] { return ::poll(&answer, 1, patience_ms); }) <= 0) return 0;
+  protocol::Reply reply;
+  if (!reply.ParseFromString(os::FrameReader{}.receive(socket.fd()).value_or(""))) return 0;
+  std::size_t count = 0;
+  for (const OutletState& state : outlets_in(reply.overflow())) count += state.live.size();
+  return count;
+}
+
 int stop(const Arguments& arguments) {
   const Home home = Home::locate();
+  const std::size_t allocations = live_allocations(home);
   const auto [was_running, jobs_left] = client::stop_pool(home);
   if (arguments.has("json")) {
-    fmt::print(
-        "{}\n",
-        Json::object({{"was_running", Json::boolean(was_running)}, {"jobs_left_running", jobs_left}}).text());
+    fmt::print("{}\n", Json::object({{"was_running", Json::boolean(was_running)},
+                                     {"jobs_left_running", jobs_left},
+                                     {"allocations_left", allocations}})
+                           .text());
     return 0;
   }
   if (home.is_member()) return tell_of_node(was_running, jobs_left);
@@ -34,6 +59,13 @@ int stop(const Arguments& arguments) {
   if (jobs_left > 0) {
     fmt::print("It leaves {} running; the next command starts it again and collects the results.\n",
                text::counted(jobs_left, "job"));
+  }
+  if (allocations > 0) {
+    note(fmt::format(
+        "warning: other clusters still have {} of this pool's. Each ends by itself soon after it has "
+        "no job, and a job whose result cannot reach the pool in time runs again. To give them back "
+        "now: roost overflow remove NAME",
+        text::counted(allocations, "allocation")));
   }
   return 0;
 }

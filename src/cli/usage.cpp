@@ -6,12 +6,14 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/jobs.h"
+#include "cli/outlets.h"
 #include "cli/users.h"
 #include "cli/wording.h"
 #include "client/owners.h"
@@ -63,17 +65,6 @@ void print_csv(term::Output& out, const Usage& usage) {
   }
 }
 
-std::string hours_cell(double seconds) {
-  const double hours = seconds / 3600;
-  if (hours == 0) return "0";
-  if (hours < 0.00005) return "<0.0001";
-  return fmt::format("{:.{}f}", hours, hours < 0.01 ? 4 : 2);
-}
-
-std::string percent_cell(double part, double whole) {
-  return whole > 0 ? fmt::format("{:.0f}%", 100 * part / whole) : "";
-}
-
 std::vector<term::Cell> cells_of(std::string period, std::string user, const Sums& sums, Style style) {
   const auto of = [&](Sums::Column column) { return protocol::amount_in(sums, column); };
   const auto wait = [&](double seconds) {
@@ -84,13 +75,52 @@ std::vector<term::Cell> cells_of(std::string period, std::string user, const Sum
       {std::move(period), style},
       {std::move(user), style},
       {fmt::format("{:.0f}", of(Sums::JOBS)), style},
-      {hours_cell(of(Sums::CORE_SECONDS)), style},
-      {percent_cell(of(Sums::WASTED_CORE_SECONDS), of(Sums::CORE_SECONDS)), style},
-      {percent_cell(of(Sums::FAILED_CORE_SECONDS), of(Sums::CORE_SECONDS)), style},
-      {hours_cell(of(Sums::GPU_SECONDS)), style},
-      {were_cards_measured ? percent_cell(of(Sums::WASTED_GPU_SECONDS), of(Sums::GPU_SECONDS)) : "", style},
+      {format_hours(of(Sums::CORE_SECONDS)), style},
+      {format_percent(of(Sums::WASTED_CORE_SECONDS), of(Sums::CORE_SECONDS)), style},
+      {format_percent(of(Sums::FAILED_CORE_SECONDS), of(Sums::CORE_SECONDS)), style},
+      {format_hours(of(Sums::GPU_SECONDS)), style},
+      {were_cards_measured ? format_percent(of(Sums::WASTED_GPU_SECONDS), of(Sums::GPU_SECONDS)) : "", style},
       {wait(sums.longest_wait_seconds()), style},
       {wait(of(Sums::WAIT_SECONDS) / std::max(of(Sums::RUNS), 1.)), style}};
+}
+
+/// What other clusters have charged for, whether or not jobs filled it.
+void print_allocations(term::Output& out, const Usage& usage, Need periods) {
+  term::Table table{out,
+                    {{"PERIOD", Align::left, periods},
+                     {"OVERFLOW-OF"},
+                     {"ALLOCATIONS", Align::right},
+                     {"CORE-HOURS", Align::right},
+                     {"BOOKED", Align::right},
+                     {"GPU-HOURS", Align::right},
+                     {"GPU-BOOKED", Align::right, Need::if_used}}};
+  bool has_rows = false;
+  for (const Usage::Row& row : usage.rows) {
+    const auto of = [&](Sums::Column column) { return protocol::amount_in(row.sums, column); };
+    if (of(Sums::ALLOCATIONS) + of(Sums::ALLOCATED_CORE_SECONDS) == 0) continue;
+    if (!std::exchange(has_rows, true)) out.line();
+    table.add({{usage.periods.at(row.period).label},
+               {row.user},
+               {fmt::format("{:.0f}", of(Sums::ALLOCATIONS))},
+               {format_hours(of(Sums::ALLOCATED_CORE_SECONDS))},
+               {format_percent(of(Sums::OVERFLOW_CORE_SECONDS), of(Sums::ALLOCATED_CORE_SECONDS))},
+               {format_hours(of(Sums::ALLOCATED_GPU_SECONDS))},
+               {format_percent(of(Sums::OVERFLOW_GPU_SECONDS), of(Sums::ALLOCATED_GPU_SECONDS))}});
+  }
+  table.finish();
+}
+
+/// The ledger knows only users, so this is since each outlet was added.
+void print_outlet_costs(term::Output& out, const protocol::PoolInfo& pool, const client::UsageQuery& query) {
+  bool is_first = true;
+  for (const OutletState& state : outlets_in(pool.overflow())) {
+    const std::string& owner = state.outlet->owner();
+    if (state.cost.core_seconds() == 0 ||
+        (!query.users.empty() && std::ranges::count(query.users, owner) == 0))
+      continue;
+    if (std::exchange(is_first, false)) out.line();
+    print_wrapped(out, text::printable(summary_of(state, pool.is_shared())), Style::dim);
+  }
 }
 
 void print_table(term::Output& out, Usage usage) {
@@ -103,9 +133,9 @@ void print_table(term::Output& out, Usage usage) {
   std::ranges::stable_sort(usage.rows, {}, [](const Usage::Row& row) {
     return std::pair{row.period, -protocol::amount_in(row.sums, Sums::CORE_SECONDS)};
   });
-  const bool has_periods = !usage.periods.front().label.empty();
+  const Need periods = usage.periods.front().label.empty() ? Need::if_used : Need::always;
   term::Table table{out,
-                    {{"PERIOD", Align::left, has_periods ? Need::always : Need::if_used},
+                    {{"PERIOD", Align::left, periods},
                      {"USER"},
                      {"JOBS", Align::right},
                      {"CORE-HOURS", Align::right},
@@ -124,6 +154,7 @@ void print_table(term::Output& out, Usage usage) {
   if (usage.rows.size() > 1 && out.display().is_terminal())
     table.add(cells_of("", "total", total, Style::bold));
   table.finish();
+  print_allocations(out, usage, periods);
 }
 
 std::optional<Time> moment_of(const Arguments& arguments, std::string_view flag, Time now) {
@@ -169,6 +200,7 @@ int usage(const Arguments& arguments) {
     print_csv(out, usage);
   } else {
     print_table(out, std::move(usage));
+    if (!query.until) print_outlet_costs(out, pool.describe(), query);
   }
   out.flush();
   return 0;
@@ -194,6 +226,17 @@ constexpr Example examples[] = {
 
 }  // namespace
 
+std::string format_hours(double seconds) {
+  const double hours = seconds / 3600;
+  if (hours == 0) return "0";
+  if (hours < 0.00005) return "<0.0001";
+  return fmt::format("{:.{}f}", hours, hours < 0.01 ? 4 : 2);
+}
+
+std::string format_percent(double part, double whole) {
+  return whole > 0 ? fmt::format("{:.0f}%", 100 * part / whole) : "";
+}
+
 Json usage_json(const Usage& usage, const Usage::Row& row) {
   const client::Period& period = usage.periods.at(row.period);
   Json::Members members{{"user", row.user},
@@ -217,7 +260,9 @@ constexpr Command usage_command{
         "and "
         "FAILED the part of runs that failed or were cut short. A wait lasts from a job's submission or "
         "release "
-        "to its start. JSON and CSV have more figures.",
+        "to its start. JSON and CSV have more figures.\n"
+        "A second table has what `roost overflow` has held on other clusters, and how much of that jobs "
+        "booked.",
     .flags = flags,
     .examples = examples,
     .run = usage,

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <stdexcept>
 #include <vector>
 
 #include <arpa/inet.h>
@@ -73,6 +74,19 @@ std::string own_host_for_others() {
   if (own.empty()) return "localhost";
   const std::string name = os::host_name();
   return std::ranges::find_first_of(own, resolve(name)) != own.end() ? name : own.front();
+}
+
+std::uint16_t free_port() {
+  constexpr unsigned first = 20'000, count = 10'000;
+  // On a login node, other people's pools have ports too, and keep no hold on them while they are stopped.
+  const auto start = static_cast<unsigned>(::getpid()) + ::getuid();
+  for (unsigned tried = 0; tried < count; ++tried) {
+    const auto port = static_cast<std::uint16_t>(first + (start + tried) % count);
+    const os::File socket{os::check(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
+    const sockaddr_in any{.sin_family = AF_INET, .sin_port = htons(port)};
+    if (::bind(socket.fd(), reinterpret_cast<const sockaddr*>(&any), sizeof any) == 0) return port;
+  }
+  throw std::runtime_error{"no TCP port is free; choose one with --listen"};
 }
 
 bool is_loopback(const config::Address& address) {

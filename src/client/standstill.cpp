@@ -16,11 +16,14 @@ namespace {
 
 constexpr int most_told_singly = 3;
 
+/// An allocation that is ending, or has gone, is nothing for anybody to mend.
+bool is_stopped(const NodeStatus& node) { return !takes_jobs(node) && !node.node().has_tenancy(); }
+
 /// "These nodes start no job: n1 and n2 (drained); n3, n4 and n5 (away). ..."
 std::string many_standstills(const protocol::PoolInfo& pool) {
   std::map<NodeState, std::vector<std::string>> names;
   for (const NodeStatus& node : pool.nodes()) {
-    if (!takes_jobs(node)) names[state_of(node)].push_back(node.node().name());
+    if (is_stopped(node)) names[state_of(node)].push_back(node.node().name());
   }
   std::vector<std::string> parts;
   parts.reserve(names.size());
@@ -46,12 +49,12 @@ std::vector<std::string> standstills(const protocol::PoolInfo& pool) {
   if (!pool.trouble().empty())
     sentences.push_back(fmt::format("No job can start for now: {}.", text::printable(pool.trouble())));
   const Time now = time_in(pool);
-  const auto is_stopped = [](const NodeStatus& node) { return !takes_jobs(node); };
   if (std::ranges::count_if(pool.nodes(), is_stopped) > most_told_singly) {
     sentences.push_back(many_standstills(pool));
     return sentences;
   }
   for (const NodeStatus& status : pool.nodes()) {
+    if (!is_stopped(status)) continue;
     const std::string name = text::printable(status.node().name());
     if (!is_in_contact(status)) {
       sentences.push_back(fmt::format("{} is {}.", name, absence_phrase(status, now)));

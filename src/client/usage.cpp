@@ -87,6 +87,11 @@ std::vector<Figure> figures_of(const Sums& sums) {
       {"wait_hours", hours(Sums::WAIT_SECONDS)},
       {"mean_wait_seconds", rounded(of(Sums::WAIT_SECONDS) / std::max(of(Sums::RUNS), 1.))},
       {"longest_wait_seconds", rounded(sums.longest_wait_seconds())},
+      {"allocations", of(Sums::ALLOCATIONS), true},
+      {"allocated_core_hours", hours(Sums::ALLOCATED_CORE_SECONDS)},
+      {"overflow_core_hours", hours(Sums::OVERFLOW_CORE_SECONDS)},
+      {"allocated_gpu_hours", hours(Sums::ALLOCATED_GPU_SECONDS)},
+      {"overflow_gpu_hours", hours(Sums::OVERFLOW_GPU_SECONDS)},
   };
 }
 

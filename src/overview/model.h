@@ -9,6 +9,7 @@
 #include "model/ids.h"
 #include "model/time.h"
 #include "protocol/job.pb.h"
+#include "protocol/overflow.pb.h"
 
 // What `roost top` and `roost web` show. It is all public: any user could learn it from `condor_q -allusers`
 // and `roost status`. Strings may hold any bytes, so a view must escape them. Memory is in bytes, a load runs
@@ -90,6 +91,8 @@ struct Node {
   bool takes_jobs = false, is_in_contact = false;
   /// All that keeps jobs off it: "drained by alice: new disk".
   std::string hindrance;
+  /// Present if it is an allocation on another cluster.
+  std::optional<protocol::Tenancy> tenancy;
   /// `outside` is what outsiders cost the queue.
   Amounts total, booked, outside, free;
   /// By the jobs, now.
@@ -205,6 +208,8 @@ struct Snapshot {
 
   /// As people count: node2 before node10.
   std::vector<Node> nodes;
+  /// Outlets and their allocations, without routes.
+  protocol::Overflow overflow;
   /// By name.
   std::vector<User> users;
   /// Every job that has processes, by id. A DAG's driver is one.

@@ -7,11 +7,13 @@
 #include "cli/balance.h"
 #include "cli/card_state.h"
 #include "cli/node_table.h"
+#include "cli/outlets.h"
 #include "cli/wording.h"
 #include "client/cards.h"
 #include "client/standstill.h"
 #include "protocol/phases.h"
 #include "protocol/ranges.h"
+#include "text/printable.h"
 
 namespace roost::overview {
 namespace {
@@ -102,6 +104,7 @@ Node node_of(const Scene& scene, const NodeStatus& status) {
             .takes_jobs = client::takes_jobs(status),
             .is_in_contact = client::is_in_contact(status),
             .hindrance = cli::hindrances_of(status, scene.now())};
+  if (status.node().has_tenancy()) node.tenancy = status.node().tenancy();
   add_balances(node, status);
   add_runs(node, scene, status);
   for (const cli::CardState& state : cli::cards_of(status)) node.cards.push_back(card_of(scene, state));
@@ -172,6 +175,7 @@ Snapshot snapshot_of(const Scene& scene, Submissions& submissions) {
                     .is_cluster = client::is_cluster(pool),
                     .standstills = client::standstills(pool),
                     .counts = pool.counts(),
+                    .overflow = pool.overflow(),
                     .running = running_jobs(scene, submissions)};
   for (const NodeStatus* status : cli::nodes_named(pool)) {
     const Node& node = snapshot.nodes.emplace_back(node_of(scene, *status));
@@ -180,6 +184,10 @@ Snapshot snapshot_of(const Scene& scene, Submissions& submissions) {
     snapshot.outside += node.outside;
     snapshot.free += node.free;
     add(snapshot.used, node.used);
+  }
+  for (const cli::OutletState& state : cli::outlets_in(pool.overflow())) {
+    if (state.outlet->has_paused_itself() && !state.is_removed())
+      snapshot.standstills.push_back(text::printable(cli::trouble_of(state, snapshot.at, pool.is_shared())));
   }
   add_users(snapshot, scene.glance());
   return snapshot;

@@ -84,6 +84,7 @@ Line title_of(const Node& node, std::size_t columns) {
   std::map<std::string_view, int> models;
   for (const Card& card : node.cards) ++models[card.model];
   Line remark;
+  if (node.tenancy) remark.add(fmt::format("{}'s allocation · ", node.tenancy->owner()), faint);
   for (const auto& [model, count] : models) {
     if (!model.empty()) remark.add(fmt::format("{}× {} · ", count, model), faint);
   }

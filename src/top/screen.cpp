@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/outlets.h"
 #include "term/width.h"
 #include "text/calendar.h"
 #include "text/strings.h"
@@ -27,11 +28,16 @@ std::size_t rows_for_waiting(const Listing& listing, const Palette& palette, Siz
   return draw_waiting(whole, palette, room, false).size();
 }
 
-Lines draw_standstills(const overview::Snapshot& pool, Size room) {
+/// What keeps jobs from starting, and then the outlets that have allocations.
+Lines draw_notices(const overview::Snapshot& pool, Size room) {
   Lines lines;
   for (const std::string& sentence : pool.standstills) {
     for (const std::string& row : term::wrap(legible(sentence), room.columns))
       lines.emplace_back(row, warning);
+  }
+  for (const cli::OutletState& state : cli::outlets_in(pool.overflow)) {
+    if (!state.live.empty())
+      lines.push_back(Line{"Overflow ", bold}.add(cli::summary_of(state, pool.is_shared)).fit(room.columns));
   }
   lines.resize(std::min(lines.size(), room.rows));
   return lines;
@@ -86,7 +92,7 @@ Line draw_title(const Listing& listing, std::size_t columns) {
 }
 
 Lines draw_pool(Listing& listing, const Palette& palette, Size room, bool with_nodes) {
-  Lines lines = draw_standstills(*listing.pool(), {room.columns, room.rows / 6});
+  Lines lines = draw_notices(*listing.pool(), {room.columns, room.rows / 6});
   const std::size_t for_waiting = rows_for_waiting(listing, palette, room);
   const std::size_t for_lists = rows_wanted(listing.running()) + for_waiting + 2;
   if (with_nodes)
@@ -114,7 +120,7 @@ Lines draw_report(Listing& listing, const Palette& palette, std::size_t columns)
   listing.show(endless.rows, overview::most_rows);
 
   Lines lines{draw_title(listing, columns)};
-  append(lines, draw_standstills(pool, endless));
+  append(lines, draw_notices(pool, endless));
   append(lines,
          draw_nodes(nodes, pool, palette, {columns, nodes.size() > 4 ? nodes.size() + 2 : endless.rows}));
   add_legend(lines, pool, palette, columns);

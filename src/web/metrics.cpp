@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/outlets.h"
 #include "cli/wording.h"
 #include "client/usage.h"
 #include "model/version.h"
@@ -97,6 +98,21 @@ void add_node(Exposition& metrics, const overview::Node& node) {
   }
 }
 
+void add_outlet(Exposition& metrics, const cli::OutletState& state) {
+  // Its name may already be a new one's.
+  if (state.is_removed()) return;
+  const protocol::Outlet& outlet = *state.outlet;
+  const std::string name =
+      fmt::format("{},{}", label("user", outlet.owner()), label("outlet", outlet.name()));
+  metrics.add("outlet_open", name, outlet.state() == protocol::Outlet::OPEN,
+              "Whether the outlet may ask for allocations.");
+  metrics.add("outlet_failures", name, outlet.failures_in_a_row(), "The outlet's failures in a row.");
+  for (const auto& [word, count] : {std::pair{"running", state.running()}, {"pending", state.pending()}}) {
+    metrics.add("outlet_allocations", fmt::format("{},{}", name, label("state", word)),
+                static_cast<double>(count), "The outlet's allocations on its cluster.");
+  }
+}
+
 void add_ledger(Exposition& metrics, const client::Usage& usage) {
   struct Counter {
     Sums::Column column;
@@ -109,6 +125,11 @@ void add_ledger(Exposition& metrics, const client::Usage& usage) {
       {Sums::USED_CORE_SECONDS, "user_used_cpu_seconds_total", "Time of cores that jobs have used."},
       {Sums::GPU_SECONDS, "user_booked_gpu_seconds_total", "Time of GPUs that jobs have booked."},
       {Sums::USED_GPU_SECONDS, "user_used_gpu_seconds_total", "Time of GPUs that jobs have used."},
+      {Sums::ALLOCATIONS, "user_allocations_total", "Allocations on other clusters that have started."},
+      {Sums::ALLOCATED_CORE_SECONDS, "user_allocated_cpu_seconds_total",
+       "Time of cores that allocations have held."},
+      {Sums::ALLOCATED_GPU_SECONDS, "user_allocated_gpu_seconds_total",
+       "Time of GPUs that allocations have held."},
   };
   // A live run is charged until now, and may turn out to have ended a moment before. Prometheus would take
   // that dip for a restart from zero.
@@ -128,6 +149,7 @@ void add_pool(Exposition& metrics, Sources& sources) {
   add_counts(metrics, "jobs", "", pool.counts);
   metrics.add("sets", "", pool.sets, "Sets in the queue.");
   for (const overview::Node& node : pool.nodes) add_node(metrics, node);
+  for (const cli::OutletState& state : cli::outlets_in(pool.overflow)) add_outlet(metrics, state);
   for (const overview::User& user : pool.users) {
     const std::string name = label("user", user.name);
     add_counts(metrics, "user_jobs", name, user.counts);

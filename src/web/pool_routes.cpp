@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "cli/arguments.h"
+#include "cli/outlets.h"
 #include "cli/reports.h"
 #include "cli/wording.h"
 #include "text/strings.h"
@@ -124,6 +125,7 @@ Json node_json(const overview::Node& node) {
        {"state", node.state},
        {"takes_jobs", Json::boolean(node.takes_jobs)},
        {"reason", Json::unless_empty(node.hindrance)},
+       {"allocation", node.tenancy ? cli::tenancy_json(*node.tenancy) : Json{}},
        {"jobs", node.jobs},
        {"load_average", figure(node.load_average)},
        {"outside", Json::object({{"cpus", figure(node.outside_cpus)}, {"memory", node.outside_memory}})},
@@ -187,6 +189,7 @@ Response get_pool(const Call& /*call*/, Sources& sources) {
                                 {"counts", cli::counts_json(pool.counts)},
                                 {"set_count", pool.sets},
                                 {"node_count", pool.nodes.size()},
+                                {"overflow", cli::outlets_json(cli::outlets_in(pool.overflow))},
                                 {"users", list_json(pool.users, user_json)}},
                                balances_json(pool)));
 }

@@ -15,7 +15,7 @@ AWAIT_GO = "until [ -e go ]; do sleep 0.02; done"
 COMMANDS = """run submit shell attach queue why show logs wait history report
               cancel hold release retry status top web gpus usage
               doctor drain resume reconfigure simulate stop env help
-              nodes invite join leave backup restore""".split()
+              nodes invite join leave backup restore overflow""".split()
 
 
 def roost(pool, *words, **options):

@@ -10,9 +10,15 @@ interface Amounts { cpus: number; memory: number; gpus: number }
 interface Use { cpus: number | null; memory: number | null; gpus: number | null; gpu_memory: number | null }
 interface Stock { total: number; booked: number; free: number; used: number | null; outside: number }
 
+interface Outlet {
+  name: string; owner: string; engine: string; state: string; trouble: string | null; added_at: Time;
+  requests: {cpus: number; memory: number | null; gpus: number; time_seconds: number};
+  max: number; running: number; pending: number; cost: {core_hours: number; booked_core_hours: number};
+}
+
 interface Pool {
   now: Time; standstills: string[]; counts: Counts; set_count: number; node_count: number;
-  cpus: Stock; memory: Stock; gpus: Stock;
+  cpus: Stock; memory: Stock; gpus: Stock; overflow: Outlet[];
   users: (Amounts & {owner: string; running: number; waiting: number; held: number})[];
 }
 
@@ -32,6 +38,7 @@ interface PoolNode {
   name: string; state: string; takes_jobs: boolean; reason: string | null; jobs: number; load_average: number | null;
   cpus: Stock; memory: Stock; gpus: Stock;
   users: (Amounts & {owner: string})[]; cards: Card[]; outsiders: Outsider[];
+  allocation: {owner: string; outlet: string; ends_at: Time | null} | null;
 }
 
 /** What a set, a job and a run all have. */
@@ -96,6 +103,7 @@ interface Dag extends Paged<DagNode> { counts: Counts; is_whole: boolean }
 interface UsageRow {
   user: string; period: string | null; jobs: number; runs: number;
   core_hours: number; wasted_core_hours: number; gpu_hours: number; wasted_gpu_hours: number;
+  allocated_core_hours: number; overflow_core_hours: number;
   wait_hours: number; mean_wait_seconds: number | null; longest_wait_seconds: number | null;
 }
 

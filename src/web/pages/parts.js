@@ -47,8 +47,8 @@ export function person(user, href) {
 /** @type {Record<string, string>} */
 const TONES = {
   running: 'active', 'pre-script': 'active', 'post-script': 'active',
-  succeeded: 'good', up: 'good',
-  held: 'warn', suspended: 'warn', draining: 'warn', drained: 'warn', 'set-aside': 'warn',
+  succeeded: 'good', up: 'good', open: 'good',
+  held: 'warn', suspended: 'warn', draining: 'warn', drained: 'warn', 'set-aside': 'warn', paused: 'warn',
   failed: 'bad', away: 'bad', dead: 'bad',
   waiting: 'pending', ready: 'pending',
 };

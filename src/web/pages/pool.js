@@ -1,13 +1,13 @@
 // The front page: the pool as it is now.
 
 import {withQuery} from './api.js';
-import {linkToAll} from './controls.js';
+import {linkToAll, table} from './controls.js';
 import {h} from './dom.js';
 import {nodeCards, resourceTiles} from './gauges.js';
 import {queueTable, runTable} from './lists.js';
 import {watch, watchPool} from './live.js';
-import {colourOf, empty, heading, loaded, notice, panel, progress, text, tile, tint} from './parts.js';
-import {counted, number, resources, sentence} from './words.js';
+import {badge, colourOf, empty, heading, loaded, notice, panel, person, progress, text, tile, tint} from './parts.js';
+import {amount, counted, duration, number, percent, resources, sentence} from './words.js';
 
 const MOST_PEOPLE = 12;
 
@@ -38,6 +38,22 @@ function people(pool) {
     users.length > MOST_PEOPLE && h('li.muted', `and ${users.length - MOST_PEOPLE} more`));
 }
 
+/** @param {Outlet[]} outlets */
+function outletTable(outlets) {
+  return table('Outlets', outlets, ({owner, name, state, added_at: at}) => [owner, name, state, at].join('/'), [
+    {title: 'Outlet', look: 'main', cell: ({name, engine, trouble}) =>
+      [text(name), h('span.muted', ` ${engine}`), trouble && h('small.warn', text(trouble))]},
+    {title: 'Owner', cell: ({owner}) => person(owner)},
+    {title: 'State', cell: ({state}) => badge(state)},
+    {title: 'Each asks for', look: 'labelled', cell: ({requests: {cpus, memory, gpus, time_seconds: time}}) =>
+      `${resources({cpus, memory: memory ?? 0, gpus})} · ${duration(time)}`},
+    {title: 'Running', look: 'number labelled', cell: ({running, max}) => [number(running), h('span.muted', ` / ${max}`)]},
+    {title: 'Pending', look: 'number labelled', cell: ({pending}) => number(pending)},
+    {title: 'Core-hours', look: 'number labelled', cell: ({cost: {core_hours: held, booked_core_hours: booked}}) =>
+      [amount(held), held > 0 && h('small', `${percent(booked / held)} booked`)]},
+  ]);
+}
+
 export const nothingQueued = () => empty('The queue is empty',
   'Try ', h('code', 'roost run -- sleep 60'), ', and it will show up here.');
 
@@ -57,6 +73,7 @@ export function poolPage() {
       people(pool),
       h('section', {'aria-label': 'Nodes'}, h('h2.unseen', 'Nodes'),
         loaded(nodes, (page) => [nodeCards(page.items), linkToAll(page, '/nodes')])),
+      pool.overflow.length > 0 && panel('Overflow', null, outletTable(pool.overflow)),
       pool.set_count === 0 ? h('section.panel', nothingQueued()) : [
         panel('Waiting', h('a', {href: '/queue'}, 'The whole queue'), loaded(waiting, (page) => [
           page.items.length > 0 ? queueTable(page.items) : empty('Nothing is waiting'),

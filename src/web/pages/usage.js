@@ -29,6 +29,7 @@ const MEASURES = {
   gpus: {title: 'GPU-hours', of: (row) => row.gpu_hours},
   waste: {title: 'Wasted core-hours', of: (row) => row.wasted_core_hours},
   'gpu-waste': {title: 'Wasted GPU-hours', of: (row) => row.wasted_gpu_hours},
+  allocated: {title: 'Core-hours on other clusters', of: (row) => row.allocated_core_hours},
   waiting: {title: 'Hours waited', of: (row) => row.wait_hours},
   jobs: {title: 'Jobs', of: (row) => row.jobs},
 };
@@ -106,6 +107,9 @@ function byPerson(rows) {
     column('Wasted cores', (row) => withShare(row.wasted_core_hours, row.core_hours)),
     hasGpus && column('GPU-hours', (row) => row.gpu_hours > 0 && hours(row.gpu_hours)),
     hasGpus && column('Wasted GPUs', (row) => withShare(row.wasted_gpu_hours, row.gpu_hours)),
+    rows.some((row) => row.allocated_core_hours > 0) && column('Allocated elsewhere', (row) =>
+      row.allocated_core_hours > 0 && [hours(row.allocated_core_hours),
+        h('small', `${partOf(row.overflow_core_hours, row.allocated_core_hours)} booked`)]),
     column('Mean wait', (row) => row.mean_wait_seconds !== null && duration(row.mean_wait_seconds)),
     column('Longest wait', (row) => row.longest_wait_seconds !== null && duration(row.longest_wait_seconds)),
   ]);
