@@ -68,8 +68,10 @@ std::string apply_settings(client::Pool& pool) {
   return address;
 }
 
-/// It only appends, so the file keeps its owner, mode and links. A line that does not work is taken back.
-std::string add_and_apply(client::Pool& pool, const std::string& line) {
+/// It only appends, so the file keeps its owner, mode and links. A line is taken back if it does not work, or
+/// its purpose throws.
+std::string add_and_apply(client::Pool& pool, const std::string& line,
+                          const std::function<void()>& purpose = {}) {
   const std::string path = pool.home().config_file();
   const bool is_new = !exists(path);
   const os::File file{path, O_RDWR | O_APPEND | O_CREAT, 0644};
@@ -79,6 +81,7 @@ std::string add_and_apply(client::Pool& pool, const std::string& line) {
     os::write_all(file.fd(), appendix_for(before, line), path);
     os::check(::fsync(file.fd()), "sync", path);
     std::string address = apply_settings(pool);
+    if (purpose) purpose();
     note(fmt::format("added `{}` to {}", line, path));
     return address;
   } catch (const std::runtime_error& error) {
@@ -168,8 +171,8 @@ std::string address_for_agents(client::Pool& pool, std::optional<std::string_vie
       may_set || !info.is_shared() ? "run" : "to run", info.is_shared() ? "sudo " : "", address)};
 }
 
-void listen_for_agents(client::Pool& pool, const std::string& address) {
-  add_and_apply(pool, fmt::format("LISTEN = {}", address));
+void listen_for_agents(client::Pool& pool, const std::string& address, const std::function<void()>& purpose) {
+  add_and_apply(pool, fmt::format("LISTEN = {}", address), purpose);
   note("agents reach the pool at that port. To close it, delete the line and run `roost reconfigure`.");
 }
 

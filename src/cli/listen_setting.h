@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,8 +19,8 @@ std::string make_controller_listen(client::Pool& pool, std::optional<std::string
 /// Where the controller has yet to listen so that allocations' agents can reach it; empty if it already does.
 /// In a personal pool that is a free port, unless another is `wanted`. Throws if the caller cannot open it.
 std::string address_for_agents(client::Pool& pool, std::optional<std::string_view> wanted);
-/// Adds that to roost.conf, and says how to undo it.
-void listen_for_agents(client::Pool& pool, const std::string& address);
+/// Adds that to roost.conf, and says how to undo it. If `purpose` then throws, it is undone at once.
+void listen_for_agents(client::Pool& pool, const std::string& address, const std::function<void()>& purpose);
 
 /// What to add to a file of settings so that it ends with this line, in the file's own line ends.
 std::string appendix_for(std::string_view settings, std::string_view line);

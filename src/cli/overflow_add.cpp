@@ -18,6 +18,7 @@
 #include "os/child.h"
 #include "os/environment.h"
 #include "os/error.h"
+#include "os/exit_status.h"
 #include "os/socket.h"
 #include "os/spawn.h"
 #include "protocol/voyage.pb.h"
@@ -46,22 +47,22 @@ Outlet::Engine engine_named(const Arguments& arguments, std::string_view word) {
 std::vector<std::string> words_of_prefix(std::string_view line) {
   std::vector<std::string> words;
   bool is_in_word = false;
-  char quote = 0;
+  char open = 0;
   for (std::size_t at = 0; at < line.size(); ++at) {
     const char c = line[at];
-    if (quote == 0 && text::is_blank(c)) {
+    if (open == 0 && text::is_blank(c)) {
       is_in_word = false;
       continue;
     }
     if (!std::exchange(is_in_word, true)) words.emplace_back();
     const bool escapes =
-        c == '\\' && at + 1 < line.size() && quote != '\'' &&
-        (quote == 0 || std::string_view{"\"\\$`"}.find(line[at + 1]) != std::string_view::npos);
+        c == '\\' && at + 1 < line.size() && open != '\'' &&
+        (open == 0 || std::string_view{"\"\\$`"}.find(line[at + 1]) != std::string_view::npos);
     if (escapes) {
       words.back() += line[++at];
-    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
-      quote = quote == 0 ? c : '\0';
-    } else if (quote == 0 && std::string_view{"|&;<>$`"}.find(c) != std::string_view::npos) {
+    } else if (open == 0 ? c == '"' || c == '\'' : c == open) {
+      open = open == 0 ? c : '\0';
+    } else if (open == 0 && std::string_view{"|&;<>$`"}.find(c) != std::string_view::npos) {
       throw std::runtime_error{fmt::format(
           "no shell runs --prefix, so its {} would do nothing. Put it in quotes, or the prefix in a script.",
           c)};
@@ -69,7 +70,7 @@ std::vector<std::string> words_of_prefix(std::string_view line) {
       words.back() += c;
     }
   }
-  if (quote != 0) throw bad_value("prefix", line, fmt::format("a command in which each {} is closed", quote));
+  if (open != 0) throw bad_value("prefix", line, fmt::format("a command in which each {} is closed", open));
   if (words.empty()) throw bad_value("prefix", line, "a command such as 'ssh login-node'");
   return words;
 }
@@ -163,7 +164,7 @@ protocol::OutletCheck check_with_cluster(Outlet outlet) {
   std::optional<std::string> answer;
   if (os::send_frame(ours.fd(), outlet.SerializeAsString())) answer = os::FrameReader{}.receive(ours.fd());
   ours.close();
-  const int status = os::exit_code(os::wait_for(child));
+  const int status = os::shell_status(os::wait_for(child));
 
   protocol::OutletCheck check;
   if (!answer || !check.ParseFromString(*answer))
@@ -209,12 +210,13 @@ int add_outlet(const Arguments& arguments, Words operands) {
   refuse_early(info, wanted);
   const std::string new_address = address_for_agents(pool, arguments.value("listen"));
   const protocol::OutletCheck check = check_with_cluster(wanted);
-  if (!new_address.empty()) listen_for_agents(pool, new_address);
 
   protocol::ChangeOutlet change;
   change.set_verb(protocol::ChangeOutlet::ADD);
   *change.mutable_outlet() = check.outlet();
-  const protocol::Overflow after = change_outlet(pool, std::move(change));
+  protocol::Overflow after;
+  const auto add = [&] { after = change_outlet(pool, change); };
+  new_address.empty() ? add() : listen_for_agents(pool, new_address, add);
 
   const std::string listens_at = pool.describe().listens_at();
   if (!arguments.has("address") && !listens_at.empty() &&
