@@ -17,15 +17,25 @@ constexpr int run_shift = 32;
 constexpr int verb_bits = 4;
 constexpr std::uint32_t largest_argument = (1U << (31 - verb_bits)) - 1;
 
+bool take(int signal, timespec patience) {
+  sigset_t set;
+  ::sigemptyset(&set);
+  ::sigaddset(&set, signal);
+  return ::sigtimedwait(&set, nullptr, &patience) == signal;
+}
+
 }  // namespace
 
 Signals::Signals() {
   sigset_t set;
   ::sigemptyset(&set);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGRTMIN}) ::sigaddset(&set, signal);
-  os::check(::sigprocmask(SIG_BLOCK, &set, nullptr), "sigprocmask");
   file_ = os::File{os::check(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
+  ::sigaddset(&set, SIGCONT);  // It stays pending, for is_being_shut_down().
+  os::check(::sigprocmask(SIG_BLOCK, &set, nullptr), "sigprocmask");
 }
+
+bool Signals::is_being_shut_down() { return take(SIGCONT, {}) && take(SIGTERM, {.tv_sec = 1}); }
 
 std::optional<Signals::Received> Signals::next() const {
   signalfd_siginfo info{};

@@ -28,6 +28,11 @@ class Signals {
   /// Does not block.
   std::optional<Received> next() const;
 
+  /// Slurm ends a job with SIGCONT to all of its processes, and then SIGTERM to each in turn, so a program
+  /// can have ended of that before we get ours. After a SIGCONT this waits a moment for the SIGTERM, and
+  /// takes it.
+  static bool is_being_shut_down();
+
   /// While this is on, a signal to stop ends the process at once, and is not left for `next`.
   static void die_when_told(bool on);
 

@@ -176,6 +176,8 @@ class Supervisor {
   }
 
   void stage_out() {
+    // What a stopped program leaves is a checkpoint, and must not go home as its results.
+    if (may_go_on() && Signals::is_being_shut_down()) state().set_interruption(RunState::SHUTDOWN);
     state().set_stage(RunState::STAGING_OUT);
     // Such results go by way of the controller, which takes none from a run that it has given up.
     if (state().apart() != RunState::NOTHING) lease_.reset();

@@ -31,7 +31,6 @@ void make_unfinished(RunState& state) {
 }  // namespace
 
 bool Quarantine::doubts(const RunState& state, Time now) const {
-  if (state.stage() != RunState::ENDED) return false;
   if (now < wary_until_ || held_.contains(state.run())) return true;
   switch (state.interruption()) {
     case RunState::NONE: return state.has_failure() || may_be_from_signal(state.exit());
@@ -45,7 +44,8 @@ bool Quarantine::doubts(const RunState& state, Time now) const {
 void Quarantine::sift(protocol::AgentReport& report, Time now) {
   auto& runs = *report.mutable_runs();
   for (auto state = runs.begin(); state != runs.end();) {
-    if (!doubts(*state, now)) {
+    if (state->stage() == RunState::STAGING_OUT && doubts(*state, now)) make_unfinished(*state);
+    if (state->stage() != RunState::ENDED || !doubts(*state, now)) {
       ++state;
       continue;
     }
