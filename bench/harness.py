@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,14 +41,14 @@ def seconds(action: Callable[[], object]) -> float:
 
 
 class Pool:
-    def __init__(self, programs: Path, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, programs: Path, folder: Path, cores: int = CORES, prefix: Sequence[str] = ()) -> None:
+        self.folder, self.prefix = folder, prefix
         self.environment = {"PATH": f"{programs}:/usr/bin:/bin", "ROOST_HOME": str(folder)}
-        (folder / "roost.conf").write_text(f"NUM_CPUS = {CORES}\n")
+        (folder / "roost.conf").write_text(f"NUM_CPUS = {cores}\n")
 
     def call(self, *command: str, stdin: str = "") -> None:
-        subprocess.run(command, input=stdin, text=True, cwd=self.folder, env=self.environment,
-                       stdout=subprocess.DEVNULL, check=True, timeout=600)
+        subprocess.run([*self.prefix, *command], input=stdin, text=True, cwd=self.folder,
+                       env=self.environment, stdout=subprocess.DEVNULL, check=True, timeout=600)
 
     def submit(self, command: list[str], count: int, lines: str) -> None:
         text = f"executable = {command[0]}\narguments = {' '.join(command[1:])}\n{lines}\nqueue {count}\n"
