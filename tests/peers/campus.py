@@ -202,6 +202,10 @@ class Campus:
     def running(self, user="alice"):
         return [job for job, state in self.jobs(user).items() if state == "running"]
 
+    def agents(self):
+        """The names of roost's processes on the cluster's machine."""
+        return [name for name in self.run("ps", "-eo", "comm=").split() if name.startswith("roost")]
+
     def processes(self):
         """The /proc folders of all that is on the cluster's network."""
         found = []
@@ -264,6 +268,11 @@ class Slurm(Campus):
         until(lambda: self.running("bob"))
         return job.strip()
 
+    def refuse_submits(self):
+        """Returns words that the cluster's refusals will have."""
+        self.run("scontrol", "update", "PartitionName=main", "State=DRAIN", user="root")
+        return "Required partition not available"
+
 
 class HTCondor(Campus):
     engine, SCRIPT, DAEMON = "htcondor", "condor-pool", "condor_master"
@@ -299,6 +308,15 @@ class HTCondor(Campus):
                        stdin=f"executable = /bin/sleep\narguments = 1000\nrequest_cpus = {CPUS}\nqueue\n")
         until(lambda: self.running("bob"))
         return job.split()[0]
+
+    def refuse_submits(self):
+        (self.state / "config.d/60-closed").write_text("""SUBMIT_REQUIREMENT_NAMES = Open
+            SUBMIT_REQUIREMENT_Open = false
+            SUBMIT_REQUIREMENT_Open_REASON = "closed for the holidays"
+            """)
+        self.run("condor_reconfig", user="root")
+        until(lambda: "Open" in self.run("sh", "-c", "condor_config_val -schedd SUBMIT_REQUIREMENT_NAMES; :"))
+        return "closed for the holidays"
 
 
 ENGINES = {kind.engine: kind for kind in (Slurm, HTCondor)}
