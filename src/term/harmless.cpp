@@ -16,7 +16,7 @@ std::string harmless(std::string_view text) {
   // The next piece could complete a C1 control character, or a mark of direction.
   for (const std::string_view start : {"\xc2", "\xd8", "\xe2", "\xe2\x80", "\xe2\x81"}) {
     if (!result.ends_with(start)) continue;
-    result.resize(result.size() - start.size());
+    result.erase(result.size() - start.size());
     for (const char byte : start) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
   }
   return result;
