@@ -127,3 +127,23 @@ def test_the_views_a_session_and_a_notification_work_on_an_old_system(on_old_sys
         read -r url <address
         busybox wget -qO- "${url%/*}/api/v1/sets" | busybox grep -o '"name": "later"'""")
     assert said.splitlines() == ["in a job", "succeeded", "later", '"name": "later"']
+
+
+def test_the_pilot_serves_on_an_old_system(on_old_system):
+    """No Slurm runs there, so three scripts stand in for it. tests/peers has the real one."""
+    said = on_old_system(r"""
+        mkdir bin; busybox --install -s bin; PATH=$PATH:$PWD/bin
+        echo '#!/bin/sh
+            case $1 in --parsable) ;; *) exit ;; esac
+            for word; do case $word in --job-name=*) echo "7|RUNNING|9:00|0:01|n|None|${word#*=}" ;; esac
+            done >~/queue
+            { sh "$word"; : >~/queue; } >/dev/null 2>&1 &
+            echo 7' >bin/sbatch
+        printf '#!/bin/sh\ncat ~/queue' >bin/squeue
+        printf '#!/bin/sh\n' >bin/scancel
+        chmod +x bin/sbatch bin/squeue bin/scancel; : >queue
+        export ROOST_HOME=$PWD/pool; mkdir pool; echo 'NUM_CPUS = 0' >pool/roost.conf
+        roost overflow add slurm old --cpus 1 --time 10m --listen 127.0.0.1:7667 >&2
+        roost run --wait -- sh -c 'echo $ROOST_NODE'
+        """)
+    assert said == "old-1\n"

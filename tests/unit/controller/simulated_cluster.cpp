@@ -30,6 +30,11 @@ SimulatedCluster::SimulatedCluster(const std::vector<protocol::Node>& members, s
     : dice_{seed}, options_{.host = "head", .owner = "ada"} {
   options_.policy.set_lease_ms(lease.count());
   options_.policy.set_max_slotless_jobs(10);
+  options_.random_bytes = [this](std::size_t count) {
+    std::string bytes(count, '\0');
+    for (char& byte : bytes) byte = static_cast<char>(dice_.between(0, 255));
+    return bytes;
+  };
   machines_["head"] = {test::node("head", 0)};
   crash();
   const std::string secret = members.empty() ? "" : invite(members.size());
@@ -68,6 +73,7 @@ void SimulatedCluster::set_calendar_forward(Duration step) {
 void SimulatedCluster::pass(Duration time) {
   for (const Duration until = clock_ + time; clock_ < until;) {
     const Duration next = clock_ + tick;
+    on_tick();
     for (auto& [name, machine] : machines_) {
       live(machine);
       serve(machine);
@@ -105,6 +111,17 @@ void SimulatedCluster::serve(Machine& machine) {
 void SimulatedCluster::break_pipe(const std::string& node) {
   machines_.at(node).pipe.reset();
   controller_->on_disconnect(node, now());
+  wake_at_ = clock_;
+}
+
+void SimulatedCluster::remove_machine(const std::string& node) {
+  power_off(node);
+  break_pipe(node);
+  machines_.erase(node);
+}
+
+void SimulatedCluster::land(const std::string& tag, const protocol::VoyageReport& report) {
+  controller_->on_voyage(tag, report, now());
   wake_at_ = clock_;
 }
 
@@ -154,6 +171,8 @@ void SimulatedCluster::note_starts(const std::vector<Start>& starts) {
     if (!attempt.runs.empty() && !attempt.may_be_repeated)
       require(false, job, "is started again without cause. Its log says:\n" + evictions(job));
     attempt = {};
+    attempt.may_be_repeated = std::ranges::any_of(
+        runs_of(record), [this](const protocol::Run* each) { return !machines_.contains(each->node()); });
     for (const protocol::Run* each : runs_of(record)) {
       attempt.runs.push_back(each->state().run());
       attempt.nodes.push_back(each->node());
@@ -177,6 +196,7 @@ void SimulatedCluster::carry_out(const Effects& effects) {
       break_pipe(node);
     }
   }
+  for (const auto& voyage : effects.voyages) on_voyage(*voyage);
   for (const Answer& answer : effects.answers) replies_[answer.caller] = answer.reply;
   for (const auto& [caller, asker, request, live_charges, live_trace] : effects.lookups) {
     if (request.has_list_sets()) *replies_[caller].mutable_sets() = store_.list_sets(request.list_sets());
@@ -185,6 +205,7 @@ void SimulatedCluster::carry_out(const Effects& effects) {
 }
 
 void SimulatedCluster::send(const protocol::AgentOrder& order) {
+  if (!machines_.contains(order.node())) return;
   Machine& machine = machines_.at(order.node());
   if (!machine.pipe || !machine.pipe->is_served) return;
   protocol::ToNode& frame = machine.pipe->down.emplace_back(arrival(machine), protocol::ToNode{}).second;

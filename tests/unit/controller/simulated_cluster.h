@@ -9,6 +9,7 @@
 
 #include "controller/controller.h"
 #include "protocol/pipe.pb.h"
+#include "protocol/voyage.pb.h"
 #include "scheduler/machines.h"
 #include "store/store.h"
 #include "submit/command_set.h"
@@ -69,6 +70,10 @@ class SimulatedCluster {
   /// Likewise what the node sent this many reports ago.
   void repeat_report(const std::string& node, std::size_t age);
   void set_calendar_forward(Duration step);
+  /// A machine that has enrolled begins to call.
+  void add_machine(const protocol::Node& node) { machines_[node.name()] = {node, {}, true, clock_}; }
+  void remove_machine(const std::string& node);
+  void land(const std::string& tag, const protocol::VoyageReport& report);
 
   void crash();
   /// Before it is on disk, or after that but before it is acted on.
@@ -83,6 +88,10 @@ class SimulatedCluster {
   bool has_done_its_work(JobId job) const { return done_.contains(job); }
   std::size_t runs_kept() const;
   std::size_t runs_launched() const { return launched_; }
+  bool has_work_on(const std::string& node) const;
+  std::uint64_t crashes() const { return crashes_; }
+  /// True time, which nobody can set.
+  Duration clock() const { return clock_; }
   Controller& controller() { return *controller_; }
   Time now() const { return from_millis(1'800'000'000'000) + clock_ + calendar_offset_; }
 
@@ -90,6 +99,9 @@ class SimulatedCluster {
   std::function<Duration(JobId, std::uint32_t)> run_time = [](JobId, std::uint32_t) {
     return std::chrono::days{365};
   };
+  /// For the world beyond the lab.
+  std::function<void(const protocol::Voyage&)> on_voyage;
+  std::function<void()> on_tick = [] {};
 
  private:
   /// What the controller has ordered.
@@ -155,7 +167,6 @@ class SimulatedCluster {
   Options options_;
   store::Store store_{":memory:"};
   std::optional<Controller> controller_;
-  /// True time, which nobody can set.
   Duration clock_{};
   Duration calendar_offset_{};
   std::optional<Duration> wake_at_;

@@ -142,6 +142,11 @@ std::vector<std::string> SimulatedCluster::nodes_running(JobId job) const {
   return nodes;
 }
 
+bool SimulatedCluster::has_work_on(const std::string& node) const {
+  return std::ranges::any_of(machines_.at(node).processes,
+                             [](const auto& entry) { return entry.second.is_alive(); });
+}
+
 std::size_t SimulatedCluster::runs_kept() const {
   std::size_t runs = 0;
   for (const auto& [name, machine] : machines_) runs += machine.processes.size();
