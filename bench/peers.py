@@ -64,7 +64,7 @@ def started_peer(peer: Peer) -> Iterator[PeerPool]:
         sizes = {"POOL_CPUS": str(CORES), "MUNGE_THREADS": str(peer.munge_threads)}
         subprocess.run([script, "start", name, settings.name], env=os.environ | sizes, check=True)
     try:
-        yield PeerPool(folder, ["env", f"PEERS={PEERS}", script, "run", name],
+        yield PeerPool(folder, ["env", f"PATH={os.environ['PATH']}", f"PEERS={PEERS}", script, "run", name],
                        ["nsenter", f"--target={int((state / 'pid').read_text())}", "--net"])
     finally:
         subprocess.run([script, "stop", name], check=True)

@@ -21,6 +21,7 @@
 #include "os/exit_status.h"
 #include "os/socket.h"
 #include "os/spawn.h"
+#include "protocol/outlets.h"
 #include "protocol/voyage.pb.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -141,6 +142,7 @@ Outlet outlet_from(const Arguments& arguments, Words operands) {
 
 /// What the pool would refuse only after the cluster had been asked, and a port opened.
 void refuse_early(const protocol::PoolInfo& pool, const Outlet& outlet) {
+  if (const auto objection = protocol::objection_to(outlet)) throw std::runtime_error{*objection};
   if (!client::is_on_controller(pool)) {
     throw std::runtime_error{fmt::format("add it on {}: the controller runs the cluster's commands there",
                                          text::printable(pool.host()))};

@@ -83,18 +83,27 @@ bool lacks_a_node(const protocol::Explanation& why) {
   return kind != Obstacle::NONE && kind != Obstacle::CAP && kind != Obstacle::DEFERRED;
 }
 
-/// For obstacles that no smaller request removes: the advice, and its command.
-std::pair<std::string, std::string> advice_for(const protocol::Explanation& why,
-                                               const protocol::PoolInfo& pool) {
+/// What to do, and the command for it.
+using Advice = std::pair<std::string, std::string>;
+
+/// It is given even beside a remedy, since it lets the job run as it is.
+Advice overflow_advice(const protocol::Explanation& why, const protocol::PoolInfo& pool) {
+  const auto* prospect = lacks_a_node(why) ? willing_prospect(why) : nullptr;
+  const auto opts_in = [](const protocol::Attribute& edit) { return edit.name() == ads::want_overflow; };
+  if (prospect == nullptr || std::ranges::any_of(why.remedy(), opts_in)) return {};
+  if (!why.may_overflow()) {
+    return {"To let it overflow",
+            fmt::format("condor_qedit {} {} true", to_string({why.set(), why.proc()}), ads::want_overflow)};
+  }
+  const protocol::Outlet* outlet = outlet_of(*prospect, pool);
+  if (outlet == nullptr || outlet->state() != protocol::Outlet::PAUSED) return {};
+  return {"To ask for allocations again", "roost overflow resume " + text::shell_word(outlet->name())};
+}
+
+/// For obstacles that no smaller request removes.
+Advice advice_for(const protocol::Explanation& why, const protocol::PoolInfo& pool) {
   const std::string edit = "condor_qedit " + to_string({why.set(), why.proc()});
   const std::string_view someone = pool.user_is_administrator() ? "you" : "an administrator";
-  if (const auto* prospect = lacks_a_node(why) ? willing_prospect(why) : nullptr) {
-    if (!why.may_overflow())
-      return {"To let it overflow", fmt::format("{} {} true", edit, ads::want_overflow)};
-    const protocol::Outlet* outlet = outlet_of(*prospect, pool);
-    if (outlet != nullptr && outlet->state() == protocol::Outlet::PAUSED)
-      return {"To ask for allocations again", "roost overflow resume " + text::shell_word(outlet->name())};
-  }
   const Obstacle* outside = outside_obstacle(why);
   const Obstacle& obstacle = outside != nullptr ? *outside : why.obstacle();
   switch (obstacle.kind()) {
@@ -163,12 +172,11 @@ Answer::Answer(const protocol::Explanation& why, const protocol::PoolInfo& pool,
                        text::printable(prospect_phrase(prospect, why, pool)), !prospect.has_obstacle()});
   }
 
-  if (why.remedy().empty()) {
-    std::tie(advice, advice_command) = advice_for(why, pool);
-    advice = text::printable(advice);
-    advice_command = text::printable(advice_command);
-    return;
-  }
+  Advice found = overflow_advice(why, pool);
+  if (found.first.empty() && why.remedy().empty()) found = advice_for(why, pool);
+  advice = text::printable(found.first);
+  advice_command = text::printable(found.second);
+  if (why.remedy().empty()) return;
   std::vector<std::string> phrases, words{"condor_qedit", to_string({why.set(), why.proc()})};
   for (const protocol::Attribute& exact : why.remedy()) {
     const protocol::Attribute edit = as_typed(exact);
@@ -202,11 +210,10 @@ std::vector<std::string> Answer::details() const {
     lines.insert(lines.end(),
                  {"", fmt::format("To start it now, {}{}:", editor.empty() ? "" : editor + " can ", remedy),
                   "  " + remedy_command});
-  } else if (!advice.empty()) {
-    lines.insert(lines.end(), {"", advice + ':', "  " + advice_command});
-  } else if (was_remedy_sought) {
+  } else if (advice.empty() && was_remedy_sought) {
     lines.insert(lines.end(), {"", "roost found no edit that would start it now."});
   }
+  if (!advice.empty()) lines.insert(lines.end(), {"", advice + ':', "  " + advice_command});
   return lines;
 }
 

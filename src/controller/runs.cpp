@@ -159,7 +159,8 @@ protocol::Run Controller::new_run(const scheduler::Placement& placement, std::ui
   run.set_node(node.name());
   run.set_allocation(node.tenancy().allocation());
   // A personal pool may have been lent a machine with a shared install.
-  const bool is_shared = options_.is_shared || (node.name() != options_.host && node.home().empty());
+  const bool is_shared =
+      !node.has_tenancy() && (options_.is_shared || (node.name() != options_.host && node.home().empty()));
   const std::string users_folder = is_shared ? '/' + set.owner() : "";
   run.set_scratch(fmt::format("{}{}/dir_{}", node.scratch_root(), users_folder, run.state().run()));
   if (slot) {

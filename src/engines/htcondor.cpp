@@ -56,7 +56,7 @@ class Htcondor final : public Engine {
   }
 
   void check(Shell& shell, const Depot& depot, protocol::OutletCheck& findings) const override {
-    const Outcome trial = shell.run(fmt::format("condor_submit{} -dry-run -", daemons_),
+    const Outcome trial = shell.run(fmt::format("condor_submit{} -dry-run - -", daemons_),
                                     description(depot, "executable = /bin/sh\n"));
     if (trial.status != 0)
       throw std::runtime_error{

@@ -4,6 +4,7 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 
 #include <fmt/core.h>
@@ -16,6 +17,7 @@
 namespace roost::hardware {
 
 std::vector<Core> detect_cores() {
+  ::setenv("HWLOC_HIDE_ERRORS", "2", 0);  // Without sysfs, as in some containers, it finds another way.
   hwloc_topology_t topology = nullptr;
   os::check(hwloc_topology_init(&topology), "read the machine's topology");
   const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> owner{topology, hwloc_topology_destroy};

@@ -143,7 +143,8 @@ class Campus:
         return Path(f"/proc/{self.pid}/root{PEERS}/trixie{absolute}")
 
     def prefix(self, user="alice"):
-        return ["env", f"PEERS={PEERS}", f"POOL_USER={user}", str(self.script), "run", self.name]
+        return ["env", f"PATH={TOOLS['PATH']}", f"PEERS={PEERS}", f"POOL_USER={user}", str(self.script), "run",
+                self.name]
 
     def run(self, *argv, user="alice", stdin=""):
         """What a command prints on the cluster's machine."""
@@ -277,11 +278,13 @@ class Slurm(Campus):
 class HTCondor(Campus):
     engine, SCRIPT, DAEMON = "htcondor", "condor-pool", "condor_master"
     SUBMIT, LIST = "condor_submit", "condor_q"
+    # By default a job would have a /tmp of its own too, and not see the tests' files.
     SETTINGS = f"""NUM_CPUS = {CPUS}
         NEGOTIATOR_INTERVAL = 2
         NEGOTIATOR_MIN_INTERVAL = 0
         NEGOTIATOR_CYCLE_DELAY = 0
         SCHEDD_MIN_INTERVAL = 0
+        MOUNT_UNDER_SCRATCH = /var/tmp
         """
     STATES = {"1": "pending", "2": "running"}
 

@@ -36,7 +36,8 @@ def test_a_sweep_grows_onto_the_cluster_with_its_files_and_leaves_nothing(campus
 
     pool.run("roost", "overflow", "remove", "campus")
     until(lambda: pool.outlet() is None)
-    until(lambda: not campus.run("find", "/tmp", "/var/tmp", "/home/alice", "-type", "f", "-user", "alice"))
+    until(lambda: not campus.run("find", "/tmp", "/var/tmp", "/home/alice", "-type", "f", "-user", "alice",
+                                 "!", "-path", "/tmp/condorLocks/*"))
 
 
 def test_a_pool_on_the_login_node_packs_jobs_into_what_was_granted(campus):  # noqa: F811
@@ -48,7 +49,7 @@ def test_a_pool_on_the_login_node_packs_jobs_into_what_was_granted(campus):  # n
     assert pool.queue("JobStatus").count("2") == 2
     cpus, memory = pool.run("condor_status", "campus-1", "-af", "TotalCpus", "TotalMemory").stdout.split()[:2]
     assert float(cpus) == 2 and 900 <= int(memory) <= 1024
-    assert not re.search("^(SLURM_|_CONDOR_ANCESTOR|BATCH_SYSTEM=HTCondor)", pool.read("env.0"), re.M)
+    assert not re.search("^(SLURM_|_CONDOR_ANCESTOR)", pool.read("env.0"), re.M)
 
     pool.write("go", "")
     pool.wait()

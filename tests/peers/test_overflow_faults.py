@@ -94,7 +94,7 @@ def test_a_controller_killed_during_a_submit_leaks_nothing(campus, moment):  # n
     pool.run("roost", "status")
     campus.path("/tmp/go").touch()
     job, = until(campus.jobs)
-    until(lambda: any(job.startswith(known["job"] or "?") for known in pool.outlet()["allocations"]))
+    until(lambda: any(job.startswith(known["cluster_job"] or "?") for known in pool.outlet()["allocations"]))
 
     campus.cancel(blocker)
     pool.wait()
