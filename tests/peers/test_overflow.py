@@ -37,7 +37,7 @@ def test_a_sweep_grows_onto_the_cluster_with_its_files_and_leaves_nothing(campus
     pool.run("roost", "overflow", "remove", "campus")
     until(lambda: pool.outlet() is None)
     until(lambda: not campus.run("find", "/tmp", "/var/tmp", "/home/alice", "-type", "f", "-user", "alice",
-                                 "!", "-path", "/tmp/condorLocks/*"))
+                                 "!", "-path", "*/.condor/*"))
 
 
 def test_a_pool_on_the_login_node_packs_jobs_into_what_was_granted(campus):  # noqa: F811
