@@ -165,7 +165,7 @@ void add_allocation_row(term::Table& table, const protocol::PoolInfo& pool, cons
              {has_time_left ? client::format_span(from_millis(allocation.ends_at()) - now) : ""},
              {std::to_string(allocation.cost().runs())},
              {format_hours(allocation.cost().core_seconds())}},
-            {hindrances.empty() ? one_line(allocation.remark()) : hindrances, Style::dim});
+            {allocation.remark().empty() ? hindrances : one_line(allocation.remark()), Style::dim});
 }
 
 void print_allocation_rows(term::Output& out, const protocol::PoolInfo& pool, const Outlets& outlets,

@@ -173,7 +173,7 @@ int pause_or_resume(const Arguments& arguments, Names names, ChangeOutlet::Verb 
 
 /// What is still on the clusters of outlets that have been removed.
 struct Remains {
-  std::size_t allocations = 0, jobs = 0;
+  std::size_t outlets = 0, allocations = 0, jobs = 0;
   std::vector<std::string> troubles;
 };
 
@@ -181,6 +181,7 @@ Remains remains_of(const protocol::PoolInfo& pool, std::string_view owner, Names
   Remains remains;
   for (const OutletState& state : outlets_named(pool.overflow(), owner, names)) {
     if (!state.is_removed()) continue;
+    ++remains.outlets;
     remains.allocations += state.live.size();
     if (!state.outlet->trouble().empty())
       remains.troubles.push_back(trouble_of(state, client::time_in(pool), false));
@@ -201,7 +202,7 @@ int remove_outlets(const Arguments& arguments, Names names) {
     return arguments.has("wait") ||
            ((left.jobs == 0 || arguments.has("force")) && client::Pool::Clock::now() < deadline);
   };
-  for (Duration delay = 50ms; left.allocations > 0 && is_worth_waiting();
+  for (Duration delay = 50ms; left.outlets > 0 && is_worth_waiting();
        delay = std::min<Duration>(2 * delay, 1s)) {
     std::this_thread::sleep_for(delay);
     left = remains_of(pool.describe(), owner, names);
@@ -217,7 +218,7 @@ int remove_outlets(const Arguments& arguments, Names names) {
   }
   fmt::print("Removed {}.\n", client::list_of_names(removed));
   if (left.jobs > 0 && !arguments.has("force")) {
-    fmt::print("{} will be given back after {} there. With --force, jobs are stopped and wait again.\n",
+    fmt::print("It keeps {} until the end of {}. With --force, jobs are stopped and wait again.\n",
                text::counted(left.allocations, "allocation"), text::counted(left.jobs, "running job"));
   } else if (left.allocations > 0) {
     fmt::print("The cluster has yet to confirm the end of {}, and roost goes on asking.\n",
@@ -282,7 +283,8 @@ constexpr Flag flags[] = {
     {"cpus", "N", "Cores that each allocation asks for, on one machine", 'c', "cores cpus-per-task ntasks"},
     {"time", "TIME", "How long each lasts at most: 4h, 1d12h", 't', "walltime time-limit"},
     {"max", "N", "How many there may be at once; 1 unless given", 0, "count allocations nodes limit"},
-    {"memory", "SIZE", "Memory for each; the cluster's default unless given. Also --mem", 'm', "ram", "mem"},
+    {"memory", "SIZE", "Memory for each; Slurm's default, or 2G a core, unless given. Also --mem", 'm', "ram",
+     "mem"},
     {"gpus", "N", "GPUs for each", 'g', "gres"},
     {"disk", "SIZE", "Scratch space for each", 0, "tmp scratch"},
     {"idle", "TIME", "Give one back after this long without a job; 30s unless given", 0,
@@ -290,7 +292,7 @@ constexpr Flag flags[] = {
     {"prefix", "COMMAND", "Run the cluster's commands through this: 'ssh login-node'. Also --via", 0,
      "ssh command-prefix wrapper login host remote", "via"},
     {"submit-arg", "WORD", "One more argument for sbatch or condor_submit; may be repeated", 0,
-     "submit-args extra extra-args args partition account qos queue constraint", "", true},
+     "submit-args extra extra-args args partition account qos queue constraint p A q C", "", true},
     {"commands", "FOLDER", "Where the cluster's own commands are, if they are not found", 0, "bin path"},
     {"folder", "FOLDER", "Where the agent and its files go on the cluster; under ~/.cache unless given", 0,
      "dir directory workdir"},

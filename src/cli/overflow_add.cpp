@@ -134,7 +134,7 @@ Outlet outlet_from(const Arguments& arguments, Words operands) {
   }
   outlet.set_name(std::string{operands[1]});
   *outlet.mutable_shape() = shape_from(arguments);
-  outlet.set_most_allocations(static_cast<std::uint32_t>(arguments.number("max", 1).value_or(1)));
+  outlet.set_most_allocations(static_cast<std::uint32_t>(arguments.number("max", 0).value_or(1)));
   if (const auto idle = arguments.duration("idle")) outlet.set_idle_ms(Duration{*idle}.count());
   *outlet.mutable_route() = route_from(arguments);
   return outlet;

@@ -219,6 +219,7 @@ void show_job(term::Output& out, Jobs& jobs, const Job& job) {
     facts.add("I/O", traffic(used));
   }
   facts.add("Failed on", text::join(record.failed_on(), ", "));
+  facts.add("Last run", setback_of(record));
   if (protocol::is_finished(record.phase())) facts.add_time("Finished", record.phase_since());
   if (record.phase() == protocol::SUCCEEDED)
     facts.add("Exit", fmt::format("status {}", record.exit().code()));

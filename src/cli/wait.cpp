@@ -141,6 +141,8 @@ class Waiter {
             say_once(fmt::format("job {} is held: {}", to_string(id), reason_and_remedy(id, some.record())));
           } else {
             client::add_job(waiting, id);
+            if (const std::string setback = setback_of(some.record()); !setback.empty())
+              say_once(fmt::format("job {} {}", to_string(id), setback));
           }
           return true;
         });

@@ -52,6 +52,8 @@ std::string contact_warning(const protocol::JobRecord& record, const client::Nod
   const std::int64_t last = node.standing().contact().at(), end = lease_end(run_on(record, node), node);
   const std::string lost = fmt::format("there has been no contact with {}{}", node.node().name(),
                                        last == 0 ? "" : " for " + format_elapsed(now - from_millis(last)));
+  if (node.node().has_tenancy())
+    return lost + "; the job waits again if the cluster confirms that the allocation has ended";
   const std::string limit = end == 0 ? "when its lease ends"
                                      : fmt::format("when its lease ends in {} ({})",
                                                    format_elapsed(from_millis(end) - now), format_time(end));

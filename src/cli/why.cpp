@@ -159,6 +159,8 @@ Finding examine(Jobs& jobs, const Selection& selection, int links_left) {
     found.chain = std::move(next.chain);
     found.chain.insert(found.chain.begin(), next.sentence);
   }
+  if (const std::string setback = setback_of(jobs.fetch(id).record); !setback.empty())
+    found.chain.push_back(fmt::format("It {}.", setback));
   return found;
 }
 

@@ -142,6 +142,17 @@ std::string recorded_reason(const protocol::JobRecord& record) {
   }
 }
 
+std::string setback_of(const protocol::JobRecord& record) {
+  if (record.phase() != protocol::WAITING) return "";
+  const protocol::Run& run = record.run();
+  if (run.state().has_failure() && !record.failed_on().empty())
+    return text::printable(
+        fmt::format("could not start on {}: {}", run.node(), run.state().failure().message()));
+  if (record.outlasted_ms() == 0) return "";
+  return "was cut short when an allocation's time was up. It needs an outlet with a longer --time, or "
+         "checkpoints";
+}
+
 std::string reason_and_remedy(JobId id, const protocol::JobRecord& record) {
   const auto overrun = overrun_of(record);
   if (!overrun || overrun->next_request.empty()) return recorded_reason(record);

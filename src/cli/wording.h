@@ -34,6 +34,8 @@ std::string describe(const protocol::Counts& counts, const term::Display& displa
 
 /// Why a job is held or was cancelled, or how it failed: "exit status 3", "killed by SIGSEGV".
 std::string recorded_reason(const protocol::JobRecord& record);
+/// What has sent a waiting job back to the queue, if that will bear on its next start. It follows "job 1.0".
+std::string setback_of(const protocol::JobRecord& record);
 
 /// The same; and for a job that ran out of memory or scratch space, the command that gives it more.
 std::string reason_and_remedy(JobId id, const protocol::JobRecord& record);

@@ -95,7 +95,7 @@ std::string absence_phrase(const NodeStatus& node, Time now) {
                            ? "out of contact for " + format_span(now - from_millis(standing.contact().at()))
                        : standing.is_awaited() ? "out of contact since the restore"
                                                : "out of contact since the controller started";
-  if (standing.leases_end_at() != 0)
+  if (standing.leases_end_at() != 0 && !node.node().has_tenancy())
     phrase += "; the first of its leases ends in " + format_span(from_millis(standing.leases_end_at()) - now);
   return phrase;
 }

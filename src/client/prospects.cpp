@@ -43,7 +43,11 @@ std::string next_allocation(const Outlet& outlet, const Explanation& why, const 
   }
   if (outlet.state() == Outlet::PAUSED)
     return "asking is paused" + in_brackets(outlet.has_paused_itself() ? outlet.trouble() : "");
-  if (nearest != nullptr) return on_its_way(*nearest, outlet);
+  if (nearest != nullptr) {
+    return on_its_way(*nearest, outlet) + (outlet.failures_in_a_row() > 0
+                                               ? ", but the last has failed" + in_brackets(outlet.trouble())
+                                               : "");
+  }
   if (live >= outlet.most_allocations()) return fmt::format("--max allows no more than the {} it has", live);
   if (const Duration wait = from_millis(outlet.next_try_at()) - time_in(pool);
       wait > Duration{0} && outlet.failures_in_a_row() > 0) {
@@ -53,7 +57,7 @@ std::string next_allocation(const Outlet& outlet, const Explanation& why, const 
   }
   return why.obstacle().kind() == protocol::Obstacle::ALLOCATION
              ? "one is about to be asked for"
-             : "one is asked for unless the job can start soon without it";
+             : "one will be asked for if the pool cannot start the job soon";
 }
 
 }  // namespace

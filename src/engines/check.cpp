@@ -54,7 +54,7 @@ void examine(protocol::OutletCheck& findings) {
   findings.set_account(shell.run(R"sh(printf %s "$(id -un)@$(uname -n)")sh").output);
 
   Depot depot{shell, outlet};
-  engine->list(shell);
+  engine->list(shell, {});
   engine->check(shell, depot, findings);
   route.set_folder(Depot::locate(shell, route.folder()));
   try_agent(depot);

@@ -67,6 +67,7 @@ class Htcondor final : public Engine {
     const std::vector<std::string_view> words = text::split(version);
     findings.set_version(words.size() > 1 ? fmt::format("HTCondor {}", words[1]) : "HTCondor");
 
+    findings.mutable_outlet()->mutable_route()->set_schedd(schedd(shell));
     const std::vector<classad::Ad> slots = slots_for(job, shell, findings);
     // Left to itself, HTCondor would give just enough to load the agent.
     constexpr std::int64_t mib_for_a_core = 2048, kib_for_a_core = std::int64_t{2} << 20,
@@ -79,6 +80,15 @@ class Htcondor final : public Engine {
     }
     if (shape.disk_kib() == 0 && !options_.sets_disk)
       shape.set_disk_kib(std::min(cpus * kib_for_a_core, least_share(slots, "Disk", cpus) / 2));
+  }
+
+  /// Each login node of a pool may have a queue of its own, and another's would show our jobs as gone.
+  void require_same_queue(Shell& shell) const override {
+    const std::string reached = schedd(shell);
+    if (reached == outlet_.route().schedd()) return;
+    throw std::runtime_error{
+        fmt::format("the prefix has led to the queue of {}, and the outlet's is that of {}", reached,
+                    outlet_.route().schedd())};
   }
 
   std::string submit(Depot& depot, std::uint64_t allocation) const override {
@@ -106,7 +116,7 @@ class Htcondor final : public Engine {
     return shell.run(fmt::format("condor_rm{} -constraint {}", daemons_, text::shell_word(these)));
   }
 
-  std::vector<Listed> list(Shell& shell) const override {
+  std::vector<Listed> list(Shell& shell, const KnownJobs& /*known*/) const override {
     const Outcome listing = shell.run(fmt::format(
         "condor_q{} -constraint {} -long -attributes ClusterId,RoostAllocation,JobStatus,NumJobStarts,"
         "HoldReason,RemoveReason,RemoteHost,JobCurrentStartDate,ServerTime",
@@ -130,6 +140,12 @@ class Htcondor final : public Engine {
   }
 
  private:
+  /// The machine whose queue the commands reach.
+  std::string schedd(Shell& shell) const {
+    if (!options_.schedd.empty()) return options_.schedd.back();
+    return std::string{text::trim(shell.run("condor_config_val SCHEDD_HOST 2>/dev/null || uname -n").output)};
+  }
+
   std::string ours() const { return fmt::format("RoostOutlet =?= \"{}\"", outlet_.tag()); }
 
   /// HTCondor starts an evicted job anew, and limits no job's time. The agent keeps its own; the schedd

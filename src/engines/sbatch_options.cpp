@@ -42,6 +42,7 @@ constexpr auto reserved = std::to_array<Reserved>({
     {{"output", 'o'}, own_files},
     {{"error", 'e'}, own_files},
     {{"requeue"}, "an allocation can join the pool only once"},
+    {{"hold", 'H'}, "nobody would release it: use `roost overflow pause`"},
     {{"wrap"}, must_queue},
     {{"wait", 'W'}, must_queue},
     {{"test-only"}, must_queue},
@@ -73,7 +74,9 @@ std::optional<std::string> find(const Words& words, Option option) {
     const std::string& word = words[i];
     const bool is_short = option.letter != 0 && word.starts_with(std::string{'-', option.letter});
     const std::size_t name_size = is_short ? 2 : std::min(word.find('='), word.size());
-    if (!is_short && !(word.starts_with("--") && word.substr(2, name_size - 2) == option.name)) continue;
+    const bool is_long =  // Any start of a name will do.
+        name_size > 2 && word.starts_with("--") && option.name.starts_with(word.substr(2, name_size - 2));
+    if (!is_short && !is_long) continue;
     if (name_size < word.size()) {
       value = word.substr(is_short ? name_size : name_size + 1);
     } else {
@@ -109,10 +112,11 @@ SbatchOptions sbatch_options(const protocol::Outlet& outlet) {
   for (const auto& [option, reason] : reserved) refuse(words, option, reason);
 
   SbatchOptions options{
+      .own_words = words.size(),
       .time = std::chrono::ceil<std::chrono::minutes>(std::chrono::milliseconds{shape.time_ms()}),
       .cluster = find(words, {"clusters", 'M'}),
-      .may_pass_limits = find(words, {"qos", 'q'}) || find(words, {"reservation"})};
-  if (!options.cluster) options.cluster = find(words, {"cluster"});
+      .may_pass_limits = find(words, {"qos", 'q'}) || find(words, {"reservation"}) ||
+                         find(words, {"partition", 'p'}).value_or("").find(',') != std::string::npos};
   if (options.cluster && (*options.cluster == "all" || options.cluster->find(',') != std::string::npos))
     throw std::runtime_error{"sbatch's --clusters (-M) must name one cluster: add an outlet for each"};
 

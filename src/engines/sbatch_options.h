@@ -13,10 +13,12 @@ namespace roost::engines {
 struct SbatchOptions {
   /// Its owner's submit arguments, and then its shape.
   std::vector<std::string> words;
+  /// How many of them are the owner's.
+  std::size_t own_words = 0;
   std::chrono::minutes time{};
   /// From --clusters. The other commands must ask the same one.
   std::optional<std::string> cluster;
-  /// It names a QOS or a reservation, either of which may lift a partition's limits.
+  /// It names a QOS, a reservation or several partitions, so that one partition's limits may not bind it.
   bool may_pass_limits = false;
 };
 

@@ -58,7 +58,9 @@ std::string end_of(std::string_view messages) {
 }
 
 std::string Outcome::complaint(std::string_view what) const {
-  const std::string words = end_of(text::trim(errors).empty() ? output : errors);
+  // HTCondor follows an error with paragraphs of general advice.
+  const std::string_view said = text::trim(errors).empty() ? output : errors;
+  const std::string words = end_of(said.substr(0, said.find("\nExtra Info:")));
   return words.empty() ? fmt::format("{} failed with exit status {}", what, status) : words;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <optional>
+#include <span>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -44,18 +45,22 @@ std::optional<std::chrono::seconds> read_time(std::string_view time) {
 }
 
 /// Whether the reason will stand until a person acts. Limits on a sum of jobs pass; those on each job do not.
-bool is_hopeless(std::string_view reason) {
+/// With several partitions, the reason is that of whichever was tried last.
+bool is_hopeless(std::string_view reason, bool has_one_partition) {
+  if (reason.starts_with("JobH") || reason.ends_with(" held") ||
+      is_among(reason, {"DeadLine", "DependencyNeverSatisfied"}))
+    return true;
   const auto has = [&](std::string_view part) { return reason.find(part) != std::string_view::npos; };
-  return is_among(reason, {"AccountNotAllowed", "BadConstraints", "DeadLine", "DependencyNeverSatisfied",
-                           "InvalidAccount", "InvalidQOS", "JobHeldAdmin", "JobHeldUser", "JobHoldMaxRequeue",
-                           "MaxMemPerLimit", "PartitionConfig", "PartitionTimeLimit", "QOSNotAllowed"}) ||
-         reason.ends_with(" held") || reason.starts_with("QOSMin") || has("PerJob") || has("PerNode");
+  return has_one_partition &&
+         (is_among(reason, {"AccountNotAllowed", "BadConstraints", "InvalidAccount", "InvalidQOS",
+                            "MaxMemPerLimit", "PartitionConfig", "PartitionTimeLimit", "QOSNotAllowed"}) ||
+          reason.starts_with("QOSMin") || has("PerJob") || has("PerNode"));
 }
 
-Listed::State state_of(std::string_view state, std::string_view reason) {
+Listed::State state_of(std::string_view state, std::string_view reason, bool has_one_partition) {
   if (is_among(state, {"PENDING", "REQUEUED", "REQUEUE_FED"}))
-    return is_hopeless(reason) ? Listed::STUCK : Listed::PENDING;
-  if (state == "CONFIGURING") return Listed::PENDING;  // Its node may take many minutes to boot.
+    return is_hopeless(reason, has_one_partition) ? Listed::STUCK : Listed::PENDING;
+  if (is_among(state, {"CONFIGURING", "POWER_UP_NODE"})) return Listed::PENDING;  // A boot takes minutes.
   if (is_among(state, {"REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"})) return Listed::STUCK;
   if (is_among(state, {"COMPLETING", "STAGE_OUT"})) return Listed::ENDING;
   if (is_among(state, {"BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL",
@@ -80,10 +85,11 @@ std::optional<Listed> read_job(std::string_view line) {
   const std::string_view state = take_field(line);
   const auto left = read_time(take_field(line)), used = read_time(take_field(line));
   job.set_host(std::string{take_field(line)});
+  const bool has_one_partition = take_field(line).find(',') == std::string_view::npos;
   if (!text::to_number<std::uint64_t>(job.job()) || state.empty()) return std::nullopt;
 
   const std::string_view reason = line == "None" ? "" : line;
-  job.set_state(state_of(state, reason));
+  job.set_state(state_of(state, reason, has_one_partition));
   const bool waits = state == "PENDING" || job.state() == Listed::STUCK;
   if (waits || state != "RUNNING") job.set_remark(std::string{waits && !reason.empty() ? reason : state});
   job.set_has_failed(is_among(state, {"BOOT_FAIL", "DEADLINE", "FAILED", "OUT_OF_MEMORY"}));
@@ -103,9 +109,7 @@ class Slurm final : public Engine {
   }
 
   void check(Shell& shell, const Depot& /*depot*/, protocol::OutletCheck& findings) const override {
-    const Outcome version = shell.run("sbatch --version");
-    const std::vector<std::string_view> words = text::split(version.output);
-    findings.set_version(words.size() == 2 ? fmt::format("Slurm {}", words[1]) : "Slurm");
+    findings.set_version(ask_for_version(shell));
 
     const Outcome trial = shell.run(fmt::format(
         "printf '#!/bin/sh\\n' | sbatch --test-only{} --job-name=roost-trial", as_arguments(options_.words)));
@@ -143,13 +147,28 @@ class Slurm final : public Engine {
     return shell.run(fmt::format("scancel{}", as_arguments(jobs)));
   }
 
-  std::vector<Listed> list(Shell& shell) const override {
+  std::vector<Listed> list(Shell& shell, const KnownJobs& known) const override {
     const Outcome listing = shell.run(
-        R"sh(squeue --noheader --all --states=all --user="$(id -u)" --format='%A|%T|%L|%M|%N|%r|%j')sh");
-    return read_squeue(listing.or_throw("squeue"), outlet_.tag());
+        R"sh(squeue --noheader --all --states=all --user="$(id -u)" --format='%A|%T|%L|%M|%N|%P|%r|%j')sh");
+    return read_squeue(listing.or_throw("squeue"), outlet_.tag(), known);
   }
 
  private:
+  /// sbatch gets as far as the last option only if all before it are whole options. Otherwise it would take a
+  /// word for the script, or one of ours for a value, and the job would be none that we could find.
+  std::string ask_for_version(Shell& shell) const {
+    const auto version_after = [&](std::span<const std::string> options) {
+      const Outcome said = shell.run(fmt::format("sbatch --test-only{} --version", as_arguments(options)));
+      const std::vector<std::string_view> words = text::split(said.output);
+      return said.status == 0 && words.size() > 1 ? fmt::format("Slurm {}", words.back()) : "";
+    };
+    const std::string version = version_after({});
+    if (version.empty() || version == version_after(std::span{options_.words}.first(options_.own_words)))
+      return version.empty() ? "Slurm" : version;
+    throw std::runtime_error{fmt::format("sbatch does not take these as options, each with its value:{}",
+                                         as_arguments(std::span{options_.words}.first(options_.own_words)))};
+  }
+
   /// Unless a site sets EnforcePartLimits, sbatch takes a job that is too long, and it pends for ever.
   void check_partition(Shell& shell, std::string_view partition, protocol::OutletCheck& findings) const {
     const Outcome said = shell.run(fmt::format("sinfo --noheader --partition={} --format='%a %l' | tail -n 1",
@@ -173,15 +192,18 @@ class Slurm final : public Engine {
 
 std::unique_ptr<Engine> make_slurm(const protocol::Outlet& outlet) { return std::make_unique<Slurm>(outlet); }
 
-std::vector<Listed> read_squeue(std::string_view output, std::string_view tag) {
+std::vector<Listed> read_squeue(std::string_view output, std::string_view tag, const KnownJobs& known) {
   const std::string stem = fmt::format("|{}", name_stem(tag));
   std::vector<Listed> jobs;
   for (const std::string_view line : text::split(output, "\n")) {
-    const std::size_t name = line.rfind(stem);
+    const auto by_id = known.find(line.substr(0, line.find('|')));
+    const std::size_t name = by_id == known.end() ? line.rfind(stem) : line.rfind('|');
     if (name == std::string_view::npos) continue;
     std::optional<Listed> job = read_job(line.substr(0, name));
     if (!job) throw std::runtime_error{fmt::format("cannot read this line of squeue's: {}", end_of(line))};
-    job->set_allocation(text::to_number<std::uint64_t>(line.substr(name + stem.size())).value_or(0));
+    job->set_allocation(by_id != known.end()
+                            ? by_id->second
+                            : text::to_number<std::uint64_t>(line.substr(name + stem.size())).value_or(0));
     jobs.push_back(std::move(*job));
   }
   return jobs;

@@ -81,7 +81,7 @@ void sweep_all(const Voyage& voyage, const Engine& engine, Depot& depot, VoyageR
     const std::string ending = engine.ending(depot, allocation);
     VoyageReport::LastWords& words = *report.add_last_words();
     words.set_allocation(allocation);
-    words.set_text(end_of(fmt::format("{}\n{}", ending, depot.sweep(allocation))));
+    words.set_text(end_of(fmt::format("{}\n{}", depot.sweep(allocation), ending)));
   }
   if (voyage.is_last()) depot.abandon();
 }
@@ -98,13 +98,18 @@ void sail(const Voyage& voyage, VoyageReport& report) {
   return_to_working_folder(outlet.route());
   Shell shell{outlet.route(), limits, lock.fd()};
   prepare(shell, *engine, outlet.route().commands());
+  engine->require_same_queue(shell);
   Depot depot{shell, outlet};
 
   const std::vector<std::string> cancels{voyage.cancels().begin(), voyage.cancels().end()};
   const Outcome cancelled = cancels.empty() ? Outcome{} : engine->cancel(shell, cancels);
   submit_all(voyage, *engine, depot, report);
   sweep_all(voyage, *engine, depot, report);
-  for (Listed& job : engine->list(shell)) {
+  KnownJobs known;
+  for (const auto& [allocation, job] : voyage.jobs()) known[job] = allocation;
+  for (const VoyageReport::Submitted& each : report.submitted()) known[each.job()] = each.allocation();
+  known.erase("");
+  for (Listed& job : engine->list(shell, known)) {
     const bool lives_on = job.state() != Listed::ENDING && job.state() != Listed::GONE;
     if (cancelled.status != 0 && lives_on && std::ranges::count(cancels, job.job()) > 0)
       report.set_trouble(cancelled.complaint("the cancel"));

@@ -18,9 +18,10 @@ using protocol::Outlet;
 constexpr std::size_t most_outlets = 16, most_with_removed = 64;
 constexpr std::size_t tag_length = 10, longest_key = 64;
 
-/// One that is removed is listed until its allocations have gone, though it may be watched for longer.
-bool is_listed(const Flotilla& flotilla) {
-  return flotilla.outlet().state() != Outlet::REMOVED || flotilla.live() > 0;
+/// One that is removed is listed until its allocations and files have gone, but not while it is only watched.
+bool is_listed(const Flotilla& flotilla, Time now) {
+  return flotilla.outlet().state() != Outlet::REMOVED || flotilla.live() > 0 ||
+         (!flotilla.is_done() && from_millis(flotilla.outlet().watched_until()) <= now);
 }
 
 }  // namespace
@@ -71,7 +72,7 @@ std::optional<std::string> Fleet::change(const std::string& owner, const ChangeO
     if (!request.key().empty() && outlet.key() == request.key()) return std::nullopt;
     if (outlet.state() != Outlet::REMOVED) {
       current = &flotilla;
-    } else if (is_listed(flotilla)) {
+    } else if (is_listed(flotilla, now)) {
       leaving.push_back(&flotilla);
     }
   }
@@ -81,8 +82,8 @@ std::optional<std::string> Fleet::change(const std::string& owner, const ChangeO
         "you already have an outlet called {0}. To change it, first run `roost overflow remove {0}`", name);
   }
   if (request.verb() == ChangeOutlet::REMOVE && (current != nullptr || !leaving.empty())) {
-    for (Flotilla* flotilla : current != nullptr ? std::vector{current} : leaving)
-      flotilla->remove(request, now);
+    if (current != nullptr) leaving.push_back(current);
+    for (Flotilla* flotilla : leaving) flotilla->remove(request, now);
     return std::nullopt;
   }
   if (current == nullptr) {
@@ -133,7 +134,7 @@ std::string Fleet::new_tag() const {
 protocol::Overflow Fleet::list(Time now) const {
   protocol::Overflow all;
   for (const auto& [tag, flotilla] : flotillas_) {
-    if (!is_listed(flotilla)) continue;
+    if (!is_listed(flotilla, now)) continue;
     Outlet& outlet = *all.add_outlets() = flotilla.outlet();
     outlet.clear_key();
     outlet.mutable_route()->clear_environment();

@@ -93,6 +93,7 @@ class Flotilla {
 
   // sailing.cpp
   std::optional<Time> release_if_due(Tracked& allocation, bool is_starved, Time now);
+  std::optional<Time> forget_sample_if_old(Time now);
   std::optional<Time> withdraw_surplus(Time now);
   std::uint32_t shortfall() const;
   std::optional<Time> poll_due(const Tracked& allocation) const;

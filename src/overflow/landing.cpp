@@ -151,6 +151,7 @@ void Flotilla::take_listed(Tracked& allocation, const Listed& listed, Time began
     allocation.stored.clear_remark();
     allocation.stored.set_started_at(std::max(to_millis(now - span_of(listed.ran_ms())), stored.asked_at()));
   }
+  if (stored.state() == Allocation::RUNNING && stored.remark() != remark) edit(allocation).set_remark(remark);
   if (const std::string host = as_remark(listed.host(), longest_id); !host.empty() && host != stored.host())
     edit(allocation).set_host(host);
   if (listed.has_time_left_ms() && !is_ending) {
@@ -181,7 +182,10 @@ void Flotilla::take_absence(Tracked& allocation, const Listed& last_seen, Time n
   } else {
     has_errand_ = true;
     if (stored.state() != Allocation::RELEASING) {
-      const bool was_used = stored.cost().runs() > 0 || allocation.runs > 0;
+      // A run that it has only begun does not count, or an agent that dies of each job would be asked for
+      // again at once, for ever.
+      const bool was_used = stored.cost().runs() > 0 ||
+                            (allocation.runs > 0 && from_millis(stored.joined_at()) + proof_of_health <= now);
       const bool has_run_its_course = stored.joined_at() != 0 && from_millis(stored.ends_at()) <= now;
       stored.set_has_failed(last_seen.has_failed() || (!was_used && !has_run_its_course));
       remark = was_time_up(stored) ? "its time was up" : as_remark(last_seen.remark());

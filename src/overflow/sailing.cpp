@@ -21,6 +21,7 @@ constexpr Duration least_time_ashore = 1s;
 /// The cluster needs a moment to notice what we have.
 constexpr Duration reaction_time = 500ms;
 constexpr Duration pace_when_settled = 5min;
+constexpr Duration life_of_sample = 10min;
 
 /// An allocation that is of no use to the waiting jobs makes way this soon for one that would be.
 constexpr Duration idle_while_starved = 10s;
@@ -52,7 +53,7 @@ std::optional<Time> Flotilla::advance(Time now) {
   }
   if (!due_ || now < *due_) return due_;
   const bool is_starved = outlet_.state() == Outlet::OPEN && demand_ && demand_->wanted > coming();
-  std::optional<Time> next = withdraw_surplus(now);
+  std::optional<Time> next = sooner(withdraw_surplus(now), forget_sample_if_old(now));
   for (auto& [id, allocation] : allocations_)
     next = sooner(next, release_if_due(allocation, is_starved, now));
   if (!under_way_) {
@@ -92,6 +93,18 @@ std::optional<Time> Flotilla::release_if_due(Tracked& allocation, bool is_starve
   release(stored.id(),
           has_failed ? "it could start none of the waiting jobs" : "it was idle for " + in_words(idle), false,
           now);
+  return std::nullopt;
+}
+
+/// The next allocation may be on another kind of machine, and jobs that the last would refuse deserve a try.
+std::optional<Time> Flotilla::forget_sample_if_old(Time now) {
+  if (!outlet_.has_sample() || live() > 0) return std::nullopt;
+  Time until;
+  for (const auto& [id, allocation] : allocations_)
+    until = std::max(until, from_millis(allocation.stored.ended_at()) + life_of_sample);
+  if (now < until) return until;
+  edit().clear_sample();
+  logbook_.news.have_prospects_changed = true;
   return std::nullopt;
 }
 
@@ -138,8 +151,10 @@ std::uint32_t Flotilla::shortfall() const {
 std::optional<Time> Flotilla::poll_due(const Tracked& allocation) const {
   const Allocation& stored = allocation.stored;
   if (!allocation.is_live()) return stored.is_swept() ? std::nullopt : std::optional{landed_at_ + 5s};
-  if (stored.state() == Allocation::PENDING || stored.state() == Allocation::STARTING)
-    return landed_at_ + slowing(landed_at_ - from_millis(stored.asked_at()), 5s, 2min);
+  if (stored.state() == Allocation::PENDING)
+    return landed_at_ + slowing((landed_at_ - from_millis(stored.asked_at())) / 3, 5s, 2min);
+  if (stored.state() == Allocation::STARTING)
+    return landed_at_ + slowing((landed_at_ - from_millis(stored.started_at())) / 6, 5s, 1min);
   if (allocation.is_connected && !allocation.is_ending && !is_to_be_cancelled(allocation))
     return landed_at_ + pace_when_settled;
   return std::max(landed_at_ + slowing((landed_at_ - allocation.stirred_at) / 2, 2s, 1min),
@@ -169,6 +184,7 @@ void Flotilla::set_sail(Time now) {
     const Allocation& stored = allocation.stored;
     if (is_to_be_cancelled(allocation) && !allocation.is_ending && !stored.job().empty())
       voyage.add_cancels(stored.job());
+    if (allocation.is_live() && !stored.job().empty()) (*voyage.mutable_jobs())[id] = stored.job();
     if (!allocation.is_live() && !stored.is_swept()) record.sweeps.push_back(id);
   }
   voyage.mutable_ended()->Add(record.sweeps.begin(), record.sweeps.end());

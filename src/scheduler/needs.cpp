@@ -22,7 +22,7 @@ constexpr double largest_amount = 1e15;
 /// In seconds; low enough that milliseconds do not overflow.
 constexpr std::int64_t far_future = 100'000'000'000;
 constexpr std::array intensity_names = {"CpuIntensity", "GpuIntensity", "IOIntensity"};
-constexpr const char* checkpoint_code = "SuccessCheckpointExitCode";
+constexpr const char* when_to_transfer = "WhenToTransferOutput";
 /// Those that bind a job to its own set, and so to a group of that set's.
 constexpr std::array per_set = {"JobMaterializeLimit", "MaxJobsPerMachine"};
 
@@ -150,7 +150,7 @@ std::vector<std::size_t> nodes_failed_on(const classad::Ad& job, const Site& sit
 
 void read_overflow(Needs& needs, const classad::Ad& job, const Site& site) {
   needs.may_overflow = !needs.is_slotless && (site.is_front_end() || ads::wants_overflow(job));
-  needs.checkpoints = job.find(checkpoint_code) != nullptr;
+  needs.checkpoints = text::equal_ignoring_case(ads::string_of(job, when_to_transfer), "ON_EXIT_OR_EVICT");
   const std::int64_t seconds = ads::integer_of(job, ads::outlasted_allocation).value_or(0);
   if (!needs.checkpoints)
     needs.outlasted = std::chrono::seconds{std::clamp<std::int64_t>(seconds, 0, far_future)};
@@ -214,7 +214,7 @@ ads::Dependencies attributes_read(const classad::Ad& job, const Site& site) {
                                       ads::gang_is_spread,
                                       ads::failed_on_nodes};
   if (site.has_outlets())
-    attributes.insert(attributes.end(), {ads::want_overflow, ads::outlasted_allocation, checkpoint_code});
+    attributes.insert(attributes.end(), {ads::want_overflow, ads::outlasted_allocation, when_to_transfer});
   attributes.insert(attributes.end(), intensity_names.begin(), intensity_names.end());
   attributes.insert(attributes.end(), per_set.begin(), per_set.end());
   attributes.insert(attributes.end(), site.job_attributes().begin(), site.job_attributes().end());

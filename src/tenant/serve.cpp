@@ -51,12 +51,14 @@ class Arrival {
     if (!reply.has_error()) return loop_.stop();
     if (joining_->is_refused())
       throw std::runtime_error{fmt::format("the pool has refused the allocation: {}", reply.error())};
-    troubles_.insert(reply.error());
+    troubles_.insert(
+        reply.error().substr(0, reply.error().find("; ")));  // Its advice is for the lab's nodes.
     const Time now = current_time();
     if (tries_ % ticket_.addresses_size() != 0) return next_try_.set(now);
     if (now < deadline_) return next_try_.set(now + pause_between_rounds);
-    throw std::runtime_error{
-        fmt::format("{} cannot reach the pool: {}", os::host_name(), text::join(troubles_, "; "))};
+    throw std::runtime_error{fmt::format(
+        "the machine {} cannot reach the pool: {}. Check the firewall, or the tunnel and --address",
+        os::host_name(), text::join(troubles_, "; "))};
   }
 
   const daemon::Tenure& tenure_;

@@ -21,7 +21,7 @@ ADD = ["add", "slurm", "campus", "--cpus", "2", "--time", "10m"]
     (ADD[:5], "say with --time"),
     ([*ADD, "--time", "240"], "a unit too"),
     ([*ADD, "--mem=lots"], "--memory takes a size"),
-    ([*ADD, "--max", "0"], "--max takes a whole number"),
+    ([*ADD, "--max", "0"], "from 1 to 1000"),
     ([*ADD, "--max", "1001"], "000"),
     ([*ADD, "--gpus", "0.5"], "--gpus takes a whole number"),
     ([*ADD, "--partition", "short"], "did you mean `--submit-arg`"),

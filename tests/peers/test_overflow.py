@@ -82,6 +82,8 @@ def test_a_request_that_the_cluster_refuses_is_refused_at_once(campus):  # noqa:
     assert words in pool.overflow(f"--submit-arg={argument}", status=1).stderr.lower()
     for flags in ["--cpus", 64], ["--memory", "100T"], ["--gpus", 1]:
         assert pool.overflow(*flags, status=1).stderr
+    for words in ["-p", "main", "job.sh"], ["--comment"], ["--arr=1-3"], ["--hold"]:
+        assert ("sbatch" if campus.engine == "slurm" else "submit") in pool.overflow("--", *words, status=1).stderr
     assert pool.outlet() is None and campus.submitted() == 0
 
 

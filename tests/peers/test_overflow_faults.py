@@ -1,7 +1,10 @@
 """Overflow onto a real Slurm and a real HTCondor, when the cluster or the controller fails."""
 
+import os
+import signal
+
 import pytest
-from campus import campus  # noqa: F401
+from campus import campus, on_htcondor, on_slurm  # noqa: F401
 from conftest import until
 
 # Its first run waits to be interrupted, and its second ends at once.
@@ -116,3 +119,52 @@ def test_an_agent_with_no_controller_and_no_work_gives_its_allocation_back(campu
     pool.run("roost", "status")
     pool.wait()
     assert pool.history("ExitCode") == ["0"]
+
+
+@on_slurm
+def test_an_allocation_is_known_under_any_name(campus):  # noqa: F811
+    pool = campus.outside()
+    pool.overflow()
+    campus.wrap("sbatch", 'job=$(real "$@") && scontrol update job="$job" name=renamed && echo "$job"')
+    pool.submit_script("echo run >>/tmp/runs; await /tmp/never")
+    until(lambda: runs(campus) == 1)
+    assert campus.submitted() == 1
+    pool.run("roost", "overflow", "remove", "campus")
+    campus.wrap("sbatch", 'real "$@"')
+    pool.overflow("--cpus", 1)
+    pool.run("roost", "overflow", "remove", "--force", "--wait", "campus")
+    assert campus.jobs() == {} and not campus.run("find", "/home/alice", "-path", "*roost*", "-type", "f")
+
+
+@on_slurm
+def test_a_job_ends_with_the_agent_even_if_the_cluster_loses_track_of_it(campus):  # noqa: F811
+    pool = campus.outside()
+    pool.overflow("--max", 1)
+    pool.submit_script(f"exec 9>/tmp/lock; flock 9; {TWICE}", "max_retries = 0\nqueue")
+    until(lambda: runs(campus) == 1)
+    agents = [int(entry.name) for entry in campus.processes()
+              if (entry / "comm").read_text().startswith(("agent-", "roost-tenant"))]
+    assert len(agents) == 2
+    for blow in signal.SIGSTOP, signal.SIGKILL:
+        for pid in agents:
+            os.kill(pid, blow)
+    assert_ran_again_for_nothing(pool)
+
+
+@on_htcondor
+def test_another_login_nodes_queue_is_not_taken_for_ours(campus):  # noqa: F811
+    pool = campus.outside()
+    pool.overflow()
+    campus.wrap("condor_config_val", "echo ap2")
+    pool.submit_script("true")
+    assert "queue of ap2" in until(lambda: pool.outlet()["trouble"]) and campus.submitted() == 0
+
+
+@on_slurm
+def test_a_program_that_the_cluster_lacks_is_named(campus):  # noqa: F811
+    pool = campus.outside("NUM_CPUS = 1")
+    pool.overflow()
+    program = pool.write("../tool", "#!/bin/sh\n").resolve()
+    pool.run("roost", "run", "--overflow", "--cpus", 2, "--", program)
+    until(lambda: f"could not start on campus-1: Failed to execute '{program}'"
+          in pool.run("roost", "why", 1).stdout)

@@ -43,7 +43,7 @@ def test_every_view_has_the_allocation_and_its_cost(campus):  # noqa: F811
     assert "still have 1 allocation" in pool.run("roost", "stop").stderr
 
     assert [outlet["state"] for outlet in answer(pool, "overflow", "pause", "campus")] == ["paused"]
-    assert "after 1 running job" in said(pool, "overflow", "remove", "campus")
+    assert "until the end of 1 running job" in said(pool, "overflow", "remove", "campus")
     assert pool.outlet()["state"] == "removing"
     pool.write("go", "")
     pool.run("roost", "wait")

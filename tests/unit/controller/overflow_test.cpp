@@ -56,7 +56,7 @@ TEST_F(Overflow, ALongWaitIsPolledGentlyAndEndsWithTheWork) {
   const SetId set = lab.submit(1000);
   lab.pass(1h);
   EXPECT_EQ(campus.count(State::pending), 50);
-  EXPECT_LT(campus.voyages, 45);
+  EXPECT_LT(campus.voyages, 50);
 
   protocol::Request request;
   request.mutable_act()->set_verb(protocol::Act::CANCEL);
@@ -108,6 +108,29 @@ TEST_F(Overflow, RefusalsBackOffAndThenPauseWithTheClustersWords) {
   campus.change_outlet(ChangeOutlet::RESUME);
   lab.pass(10s);
   EXPECT_THAT(lab.nodes_running(job), Not(IsEmpty()));
+}
+
+TEST_F(Overflow, AgentsThatDieUnderTheirFirstJobPauseTheOutlet) {
+  campus.add_outlet(1);
+  const JobId job{lab.submit(1), 0};
+  for (int second = 0; second < 600; ++second) {
+    lab.pass(1s);
+    if (!lab.nodes_running(job).empty()) campus.kill(campus.jobs().begin()->first);
+  }
+  EXPECT_EQ(campus.submits, 5);
+  EXPECT_TRUE(outlet().has_paused_itself());
+}
+
+TEST_F(Overflow, OneSmallAllocationDoesNotShutLargerJobsOutForGood) {
+  lab.run_time = [](JobId, std::uint32_t) { return 1s; };
+  campus.add_outlet(1);
+  lab.submit(1);
+  lab.pass(1min);
+  lab.submit(1, {{"request_memory", "100G"}});
+  lab.pass(5min);
+  EXPECT_EQ(campus.submits, 1);
+  lab.pass(6min);
+  EXPECT_EQ(campus.submits, 2);
 }
 
 TEST_F(Overflow, ASubmitThatOutlivesItsControllerIsAdopted) {

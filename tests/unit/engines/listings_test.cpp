@@ -10,8 +10,10 @@
 namespace roost::engines {
 namespace {
 
-Listed slurm_job(std::string_view state, std::string_view reason = "None") {
-  return read_squeue(fmt::format("7|{}|0:58|0:02|pool|{}|roost-a-1\n", state, reason), "a").at(0);
+Listed slurm_job(std::string_view state, std::string_view reason = "None",
+                 std::string_view partitions = "main") {
+  return read_squeue(fmt::format("7|{}|0:58|0:02|pool|{}|{}|roost-a-1\n", state, partitions, reason), "a")
+      .at(0);
 }
 
 Listed condor_job(std::string_view attributes) {
@@ -21,12 +23,12 @@ Listed condor_job(std::string_view attributes) {
 
 TEST(Squeue, OnlyTheOutletsJobsAreRead) {
   const std::vector<Listed> jobs = read_squeue(R"(CLUSTER: pool
-9|PENDING|UNLIMITED|0:00||ReqNodeNotAvail, UnavailableNodes:n[1-2]|n3|roost-a-3
-8|RUNNING|INVALID|0:00||None|roost-ab-2
-5|RUNNING|1:00|0:00||None|a name with
+9|PENDING|UNLIMITED|0:00||main|ReqNodeNotAvail, UnavailableNodes:n[1-2]|n3|roost-a-3
+8|RUNNING|INVALID|0:00||main|None|roost-ab-2
+5|RUNNING|1:00|0:00||main|None|a name with
 a break
-7|RUNNING|1-02:03:04|1:00:02|n1|None|roost-a-1
-6|RUNNING|INVALID|0:00|n1|None|roost-a-renamed
+7|RUNNING|1-02:03:04|1:00:02|n1|main|None|roost-a-1
+6|RUNNING|INVALID|0:00|n1|main|None|roost-a-renamed
 )",
                                                "a");
   ASSERT_EQ(jobs.size(), 3);
@@ -61,6 +63,8 @@ TEST(Squeue, AJobIsStuckOnlyIfWaitingCannotHelp) {
   for (const char* reason : {"JobHeldAdmin", "PartitionTimeLimit", "QOSMaxWallDurationPerJobLimit",
                              "AssocMaxMemPerNode", "QOSMinGRES", "launch failed requeued held"})
     EXPECT_EQ(slurm_job("PENDING", reason).state(), Listed::STUCK) << reason;
+  EXPECT_EQ(slurm_job("PENDING", "PartitionTimeLimit", "main,short").state(), Listed::PENDING);
+  EXPECT_EQ(slurm_job("PENDING", "JobHeldUser", "main,short").state(), Listed::STUCK);
 }
 
 TEST(CondorQ, EachStatusHasItsState) {

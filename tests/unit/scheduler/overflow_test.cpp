@@ -93,7 +93,7 @@ TEST(Overflow, DemandIsWhatTheJobsWouldFill) {
       {"AllowedJobDuration = 3000", 2},
       {"AllowedJobDuration = 3600", 0},
       {"OutlastedAllocation = 3500", 0},
-      {"OutlastedAllocation = 3500; SuccessCheckpointExitCode = 85", 2},
+      {"OutlastedAllocation = 3500; WhenToTransferOutput = \"ON_EXIT_OR_EVICT\"", 2},
       {R"(FailedOnNodes = "campus-7")", 0},
       {"Requirements = TARGET.UnknownSoFar > 3", 2},
       {R"(Requirements = Machine == "login")", 0},
