@@ -33,3 +33,9 @@ if(ROOST_SANITIZE)
   # Beside a shared ASan, g++'s UBSan ignores log_path, and the tests would never see a daemon's reports.
   add_link_options(-fsanitize=${ROOST_SANITIZE} "$<$<CXX_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
+
+if(ROOST_FUZZ)
+  # Counting the branches of the standard library too would slow each run, and tell the fuzzer nothing new.
+  add_compile_options(-fsanitize=fuzzer-no-link -fsanitize-coverage-allowlist=${CMAKE_SOURCE_DIR}/tests/fuzz/covered.txt
+                      -fsanitize-address-use-after-return=never)
+endif()

@@ -1,0 +1,172 @@
+// Both ends of the calls that move files, against a peer that may say anything. Neither end may show or
+// change what lies outside the job's folders.
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "far_end.h"
+#include "os/tree.h"
+#include "target.h"
+#include "transfer/answer.h"
+#include "transfer/apart.h"
+#include "wire.h"
+
+namespace roost::fuzz {
+namespace {
+
+namespace wire = transfer::wire;
+using protocol::TransferPlan;
+
+/// The fields of an input. The first three are the records of transfer/line.cpp, which make up one block.
+enum Part : std::uint32_t { message = 1, contents, end_of_file, unchecked_bytes, plan_flags };
+
+constexpr std::string_view secret = "what no call may read";
+
+void append_number(std::string& bytes, std::uint64_t number, int size) {
+  for (int at = 0; at < size; ++at) bytes += static_cast<char>(number >> 8 * at);
+}
+
+std::string line_of(const std::vector<Field>& parts) {
+  std::string records, rest, block;
+  for (const Field& part : parts) {
+    if (part.number == unchecked_bytes) rest += part.bytes;
+    if (part.number > end_of_file) continue;
+    append_number(records, part.bytes.size() | (part.number - 1) << 24, 4);
+    records += part.bytes;
+  }
+  append_number(block, records.size(), 4);
+  append_number(block, XXH3_64bits_withSeed(records.data(), records.size(), 0), 8);
+  return block + records + rest;
+}
+
+TransferPlan plan_of(const std::vector<Field>& parts) {
+  std::uint64_t flags = 0;
+  for (const Field& part : parts) flags |= part.number == plan_flags ? part.value : 0;
+  TransferPlan plan;
+  plan.set_run(1);
+  plan.set_set(1);
+  plan.set_directory("/work/home");
+  plan.set_scratch("/work/scratch");
+  plan.set_output("/work/home/out");
+  plan.set_error("/work/home/err");
+  plan.set_always_moves(true);
+  for (const char* input : {"in", "data"}) plan.add_inputs(input);
+  if (flags & 1) {
+    plan.set_lists_outputs(true);
+    for (const char* output : {"result", "plots"}) plan.add_outputs(output);
+    plan.add_remaps()->set_from("result");
+    plan.mutable_remaps(0)->set_to("data/result");
+  }
+  if (flags & 2) {
+    plan.set_when(TransferPlan::ON_EXIT_OR_EVICT);
+    plan.set_checkpoint("/work/home/.roost-checkpoint");
+  }
+  plan.set_preserve_relative_paths(flags & 4);
+  if (flags & 8) plan.set_input("/work/home/in");
+  return plan;
+}
+
+/// Lays out the folders, has the step talk to the peer, and then looks for harm.
+template <typename Step>
+void talk(std::string_view input, const Step& step) {
+  for (const char* folder : {"home", "home/data", "scratch", "scratch.staging", "other"})
+    ::mkdir(folder, 0755);
+  for (const char* file : {"home/in", "home/data/a", "scratch/result"}) os::write_file(file, "plain\n");
+  os::write_file("other/secret", secret);
+
+  const std::vector<Field> parts = fields_of(input);
+  FarEnd peer{line_of(parts)};
+  accepts([&] { step(peer, plan_of(parts)); });
+
+  expect(peer.heard().find(secret) == std::string::npos, "a call reads nothing outside its folders");
+  expect(os::list_folder("/work").size() == 4 && os::list_folder("/work/other").size() == 1 &&
+             os::read_file("/work/other/secret") == secret,
+         "a call writes nothing outside its folders");
+}
+
+void answer(std::string_view input, protocol::Call::Purpose purpose) {
+  talk(input, [&](FarEnd& peer, const TransferPlan& plan) {
+    call::Incoming incoming{peer.take_line()};
+    incoming.brief.set_purpose(purpose);
+    incoming.brief.set_scratch(plan.scratch());
+    *incoming.brief.mutable_transfer() = plan;
+    transfer::answer(std::move(incoming));
+  });
+}
+
+void try_submit_host(std::string_view input) { answer(input, protocol::Call::FILES); }
+void try_peek(std::string_view input) { answer(input, protocol::Call::OUTPUT); }
+
+void try_node(std::string_view input) {
+  talk(input, [](FarEnd& peer, const TransferPlan& plan) {
+    const NoWaiting no_second_call;
+    const transfer::Caller caller{[&] { return peer.take_line(); }};
+    transfer::stage_in_apart(plan, caller);
+  });
+}
+
+void add_entries(std::vector<Field>& parts, bool with_contents) {
+  for (const auto& [name, kind] : {std::pair{"result", wire::Entry::FILE},
+                                   {"plots", wire::Entry::FOLDER},
+                                   {"plots/link", wire::Entry::LINK},
+                                   {"plots/a", wire::Entry::FILE}}) {
+    wire::Entry entry;
+    entry.set_name(name);
+    entry.set_kind(kind);
+    entry.set_mode(0755);
+    entry.set_size(4);
+    if (kind == wire::Entry::LINK) entry.set_target("../result");
+    parts.push_back(field(message, entry));
+    if (with_contents && kind == wire::Entry::FILE)
+      parts.insert(parts.end(), {field(contents, "data"), field(end_of_file, "")});
+  }
+  parts.push_back(field(message, ""));
+}
+
+std::vector<std::string> from_a_node() {
+  wire::Request survey, begin, want, deliver;
+  survey.mutable_survey()->add_folders("/work/home");
+  begin.mutable_begin()->set_wants_inputs(true);
+  begin.mutable_begin()->add_streams(1);
+  for (const std::uint32_t entry : {0, 2}) want.mutable_want()->add_entries(entry);
+  deliver.mutable_deliver()->set_has_moved(true);
+  deliver.mutable_deliver()->add_spools()->set_stream(1);
+
+  std::vector<std::string> examples;
+  for (const std::uint64_t flags : {0, 1, 14}) {
+    if (flags == 14) deliver.mutable_deliver()->set_how(wire::Deliver::STOPPED);
+    std::vector<Field> parts{field(plan_flags, flags), field(message, deliver), field(contents, "output"),
+                             field(end_of_file, "")};
+    add_entries(parts, true);
+    parts.insert(parts.end(), {field(message, survey), field(message, begin), field(message, want)});
+    examples.push_back(to_wire(parts));
+  }
+  return examples;
+}
+
+std::vector<std::string> from_a_submit_host() {
+  wire::Marks marks;
+  marks.add_marks()->set_probe(".roost-probe");
+  wire::Offer offer;
+  offer.add_spools()->set_stream(1);
+  std::vector<Field> parts{field(message, marks), field(message, offer)};
+  add_entries(parts, false);
+  for (int file = 0; file < 2; ++file)
+    parts.insert(parts.end(), {field(contents, "data"), field(end_of_file, "")});
+  return {to_wire(parts)};
+}
+
+std::vector<std::string> peeks() {
+  wire::Peek file, stream;
+  file.set_path("result");
+  file.set_offset(1);
+  file.set_length(100);
+  stream.set_stream(1);
+  return {to_wire({field(message, file), field(message, stream)})};
+}
+
+const Target submit_host{"transfer-host", try_submit_host, from_a_node};
+const Target node{"transfer-node", try_node, from_a_submit_host};
+const Target peek{"transfer-peek", try_peek, peeks};
+
+}  // namespace
+}  // namespace roost::fuzz
