@@ -44,8 +44,9 @@ bool is_for_replay(std::string_view sequence) {
   if (sequence.size() < 2 || std::string_view{"]P_^XZ"}.find(sequence[1]) != npos) return false;
   if (sequence[1] != '[') return true;
   const bool is_report = std::string_view{"cntx"}.find(sequence.back()) != npos || sequence.ends_with("$p");
-  const bool asks_abilities = (sequence[2] == '>' && sequence.back() == 'q') ||
-                              (sequence[2] == '?' && (sequence.back() == 'u' || sequence.back() == 'm'));
+  const bool asks_abilities =
+      (sequence.starts_with("\33[>") && sequence.back() == 'q') ||
+      (sequence.starts_with("\33[?") && (sequence.back() == 'u' || sequence.back() == 'm'));
   return !is_report && !asks_abilities;
 }
 

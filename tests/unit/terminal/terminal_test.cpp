@@ -96,6 +96,12 @@ TEST(Scrollback, AsksNoQuestionAgainAndRingsNoBell) {
   EXPECT_EQ(scrollback.replay(), "a\33[31mb\33(Bc\33[3");
 }
 
+TEST(Scrollback, PassesOnASequenceThatTheNextCutsShort) {
+  Scrollback scrollback;
+  scrollback.add("\33[\33[31ma");
+  EXPECT_EQ(scrollback.replay(), "\33[\33[31ma");
+}
+
 TEST(Scrollback, KeepsTheLatestLinesAndTheModesBeforeThem) {
   Scrollback scrollback;
   scrollback.add("\33[?25l");
