@@ -85,10 +85,15 @@ class Writer {
 
   void write(const Name& name) { write_name(name.text); }
   void write(const RootName& root) { write_all(".", root.name); }
-  void write(const Selection& selection) { write_all(selection.ad, ".", selection.name); }
   void write(const Subscript& subscript) { write_all(subscript.container, "[", subscript.index, "]"); }
   void write(const Parentheses& parentheses) { write_all("(", parentheses.inner, ")"); }
   void write(const ListOf& list) { write_all("{ ", list.items, " }"); }
+
+  void write(const Selection& selection) {
+    // Straight after a number, the dot would be read as a part of it.
+    const Value* constant = selection.ad.literal();
+    write_all(selection.ad, constant != nullptr && constant->is_number() ? " ." : ".", selection.name);
+  }
 
   void write(const Invocation& call) {
     write_name(call.name);

@@ -103,6 +103,10 @@ TEST(Unparse, SpacesAsHTCondorDoes) {
   EXPECT_EQ(unparse(parse("a=?=1.5")), "a is 1.500000000000000E+00");
 }
 
+TEST(Unparse, ADotStaysApartFromANumber) {
+  for (const char* text : {"1 .E", "-1.5 .a"}) EXPECT_TRUE(evaluate(parse(unparse(parse(text)))).is_error());
+}
+
 TEST(Unparse, AnyValueSurvivesTheRoundTrip) {
   std::string every_byte;
   for (int byte = 0; byte < 256; ++byte) every_byte += {static_cast<char>(byte), '7'};
