@@ -43,7 +43,9 @@ std::vector<classad::Ad> read_ads(std::string_view output, std::string_view comm
 }
 
 std::int64_t number_in(const classad::Ad& ad, std::string_view attribute) {
-  return classad::evaluate(attribute, {.my = &ad}).as_integer().value_or(0);
+  // It may yet be multiplied by a count of cores, or turned into milliseconds.
+  constexpr std::int64_t most = std::int64_t{1} << 48;
+  return std::clamp(classad::evaluate(attribute, {.my = &ad}).as_integer().value_or(0), -most, most);
 }
 
 std::string attributes_to_fetch(const classad::Ad& job) {

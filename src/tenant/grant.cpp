@@ -30,9 +30,12 @@ struct Stated {
   std::optional<Time> ends_at;
 };
 
-Amount positive(std::string_view text) {
+/// More than these is nonsense. Below them, no product of two overflows.
+constexpr std::int64_t most_cpus = 1 << 20, most_of_anything = std::int64_t{1} << 40;
+
+Amount positive(std::string_view text, std::int64_t most = most_of_anything) {
   const Amount number = text::to_number<std::int64_t>(text);
-  return number > 0 ? number : std::nullopt;
+  return number > 0 && number <= most ? number : std::nullopt;
 }
 
 std::string_view variable(const Surroundings& surroundings, std::string_view name) {
@@ -54,7 +57,7 @@ std::int64_t count_of(std::string_view ids) { return std::ssize(text::split(ids)
 /// The variables are those of sbatch(1).
 Stated stated_by_slurm(const Surroundings& surroundings) {
   const auto value = [&](std::string_view name) { return variable(surroundings, name); };
-  Stated stated{.cpus = positive(value("SLURM_CPUS_ON_NODE"))};
+  Stated stated{.cpus = positive(value("SLURM_CPUS_ON_NODE"), most_cpus)};
   // Without any, a list of cards is the submitter's own, which sbatch has exported.
   if (positive(value("SLURM_GPUS_ON_NODE")) || !value("SLURM_JOB_GPUS").empty()) {
     // The last counts the machine's cards, and the others those that our cgroup can open.
@@ -75,7 +78,7 @@ Stated stated_by_slurm(const Surroundings& surroundings) {
 
 Stated stated_by_htcondor(const Surroundings& surroundings) {
   const auto value = [&](std::string_view name) { return attribute(surroundings.machine_ad, name); };
-  Stated stated{.cpus = positive(value("Cpus")),
+  Stated stated{.cpus = positive(value("Cpus"), most_cpus),
                 .memory_mib = positive(value("Memory")),
                 .disk_kib = positive(value("Disk")),
                 .gpus = value("AssignedGPUs")};

@@ -101,6 +101,12 @@ TEST(CondorLog, TellsHowTheJobEnded) {
             "HTCondor: Job was evicted. Job was aborted. via condor_rm (by user alice).");
 }
 
+TEST(CondorSlots, AnAbsurdNumberDoesNotWrapAround) {
+  EXPECT_GT(least_share(classad::parse_ads("Cpus = 4\nMemory = 9223372036854775807"), "Memory", 4), 0);
+  EXPECT_GT(condor_job("JobStatus = 2\nJobCurrentStartDate = 1\nServerTime = 9223372036854775807").ran_ms(),
+            0);
+}
+
 TEST(CondorSlots, ABusySlotCountsAsItWouldBeEmpty) {
   std::vector<classad::Ad> slots = classad::parse_ads(
       "PartitionableSlot = true\nCpus = 0\nTotalSlotCpus = 8\nMemory = 0\nTotalSlotMemory = 8000\n\n"

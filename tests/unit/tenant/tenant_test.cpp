@@ -50,6 +50,16 @@ TEST(Grant, WhereTheClusterIsSilentTheCoresGetTheirShareOfMemory) {
   EXPECT_EQ(grant.jobs_end_at, start + 4h - 45s);
 }
 
+TEST(Grant, AnAbsurdNumberCountsAsNone) {
+  const std::string absurd = "9007199254740993";
+  for (const char* name : {"SLURM_CPUS_ON_NODE", "SLURM_MEM_PER_NODE", "SLURM_JOB_END_TIME"}) {
+    const Grant grant = from_slurm({{name, absurd}});
+    EXPECT_EQ(std::tuple(grant.cpus, grant.memory_mib, grant.ends_at), std::tuple(2, 2000, start + 4h))
+        << name;
+  }
+  EXPECT_EQ(read_grant(ticket(Outlet::HTCONDOR), machine({}, "Cpus = " + absurd)).memory_mib, 2000);
+}
+
 TEST(Grant, CardsAreOursOnlyIfSlurmHasGrantedSome) {
   EXPECT_THAT(from_slurm({{"CUDA_VISIBLE_DEVICES", "0,1"}}).gpus, IsEmpty());
   EXPECT_THROW(from_slurm({{"CUDA_VISIBLE_DEVICES", "0,1"}}, 1), std::runtime_error);
