@@ -150,6 +150,16 @@ def test_a_print_format_file(pool):
     assert pool.run("condor_q", "-pr", "mine.cpf").stdout == "N   ST\n  2 H\n  1 H\n"
 
 
+@pytest.mark.parametrize("start, end", [("\ufeff", "\n"), ("", "\r\n"), ("", "\r")])
+def test_formats_and_ads_may_be_saved_by_any_editor(pool, start, end):
+    for name, text in [("mine.cpf", "SELECT NOTITLE NOSUMMARY\nProcId AS N\n"),
+                       ("long.ads", "ProcId = 3\nA = 1\n\nProcId = 4\n"),
+                       ("list.ads", "{\n[ProcId = 3]\n,\n[ProcId = 4]\n}\n")]:
+        pool.write(name, start + text.replace("\n", end))
+    for ads in ("long.ads", "list.ads"):
+        assert pool.run("condor_q", "-jobads", ads, "-pr", "mine.cpf").stdout.split() == ["N", "3", "4"]
+
+
 def test_a_name_cannot_drive_the_terminal(pool):
     pool.submit(HELD + "batch_name = red\x1b[31m\nqueue")
     assert r"red\x1b[31m" in pool.run("condor_q").stdout

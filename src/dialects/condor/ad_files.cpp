@@ -37,7 +37,9 @@ std::string read_input(std::string_view path) {
   if (text.size() >= limit) {
     throw UsageError{fmt::format("{} is larger than {} MiB", text::printable(path), largest_file_mib)};
   }
-  return text;
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  // Among other line ends, a lone CR may be a part of a job's string.
+  return text::replace_all(text, text.find('\n') == std::string::npos ? "\r" : "\r\n", "\n");
 }
 
 std::vector<classad::Ad> read_ads(const Argument& flag) {

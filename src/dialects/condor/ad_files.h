@@ -10,6 +10,7 @@
 // Files named on a command line. `-` is standard input.
 namespace roost::condor {
 
+/// Without a byte order mark, and with plain line ends. `-` is standard input.
 std::string read_input(std::string_view path);
 
 /// The ads in the file that a flag such as `-jobads:long FILE` names: the output of -long or -long:new, or
