@@ -122,6 +122,8 @@ const File& Files::load(const std::string& path, const std::string& folder, cons
   const Size before = size_;
   File file{path, folder};
   const Origin& origin = store_.origins.emplace_back(Origin{macro::load_file(opened, named_at)});
+  // Comments and inline descriptions count too, since all of the text stays in memory.
+  grow({.bytes = origin.file->text().size()}, named_at);
   macro::Lines lines{origin.file};
   while (const std::optional<Line> line = next_line(lines, origin))
     file.statements.push_back(read_statement(*line, lines, folder));
@@ -163,7 +165,7 @@ std::optional<Line> Files::next_line(macro::Lines& lines, const Origin& file) {
 Statement Files::read_statement(const Line& line, macro::Lines& rest, const std::string& folder) {
   Statement statement{keyword_of(line), line};
   const Keyword keyword = statement.keyword;
-  grow({declares_node(keyword) ? 1U : 0U, 1, line.text.size()}, line.origin->position_of(line.text));
+  grow({declares_node(keyword) ? 1U : 0U, 1}, line.origin->position_of(line.text));
   if (keyword == Keyword::include || keyword == Keyword::splice) {
     statement.file = &load_named(statement, folder);
   } else if ((declares_node(keyword) && keyword != Keyword::subdag) ||
