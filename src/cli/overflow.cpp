@@ -179,9 +179,13 @@ struct Remains {
 
 Remains remains_of(const protocol::PoolInfo& pool, std::string_view owner, Names names) {
   Remains remains;
+  // Its files are the last to go, and no listing shows it for those.
+  remains.outlets = std::ranges::count_if(pool.overflow().outlets(), [&](const Outlet& outlet) {
+    return outlet.state() == Outlet::REMOVED && outlet.owner() == owner &&
+           std::ranges::count(names, outlet.name()) > 0;
+  });
   for (const OutletState& state : outlets_named(pool.overflow(), owner, names)) {
     if (!state.is_removed()) continue;
-    ++remains.outlets;
     remains.allocations += state.live.size();
     if (!state.outlet->trouble().empty())
       remains.troubles.push_back(trouble_of(state, client::time_in(pool), false));

@@ -64,13 +64,13 @@ void Depot::stock_agent() {
   // The touch also keeps it from those who clear old files out of scratch space.
   const std::string claim = outlet_.tag().empty() ? "" : fmt::format("touch {}-in-use; ", outlet_.tag());
   if (run(fmt::format("{0}[ -x {1} ] && touch {1}", claim, agent_)).status == 0) return;
-  run(R"(find . -maxdepth 1 \( -name 'agent-*' -mtime +30 -o -name '*.part' -mtime +1 \) -exec rm -f {} +)");
+  run(R"(find . -maxdepth 1 \( -name 'agent-*' -mtime +30 -o -name '*.part-*' -mtime +1 \) -exec rm -f {} +)");
   upload(agent_, program, "700");
 }
 
 void Depot::upload(const std::string& name, std::string_view bytes, std::string_view mode) {
   // A lost connection looks like the end of the input, hence the count.
-  const Outcome sent = run(fmt::format(R"sh(part=$(mktemp {0}.XXXXXX.part) || exit
+  const Outcome sent = run(fmt::format(R"sh(part=$(mktemp {0}.part-XXXXXX) || exit
 cat >"$part" && [ $(wc -c <"$part") -eq {1} ] && chmod {2} "$part" && mv -f "$part" {0} && exit
 rm -f "$part"; exit 1)sh",
                                        name, bytes.size(), mode),

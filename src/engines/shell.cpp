@@ -104,9 +104,10 @@ void Shell::prepare(std::string_view script) {
 Outcome Shell::run(std::string_view script, std::string_view input) {
   // The input follows only once the shell has read the whole command, since it may read ahead. It must never
   // be taken for more commands, so all of it is read whatever the script does, or else the shell ends.
+  // Debian 12's dash ignores a redirection of the subshell here, hence the `exec`.
   const std::string fed =
       input.empty()
-          ? fmt::format("( {}\n) </dev/null", script)
+          ? fmt::format("( exec </dev/null; {}\n)", script)
           : fmt::format(
                 "{{ {} >&3; head -c {} || kill -9 $$; }} | {{ ( {}\n); s=$?; cat >/dev/null; exit $s; }}",
                 print_mark(), input.size(), script);

@@ -10,9 +10,9 @@ import threading
 import pytest
 from conftest import PATIENCE, until
 
-from .links import (AGENT, ANSWER, ENROL_KEY, ENROL_NAME, ENROL_SECRET, FAILURE, FAKETIME, LISTENING_PORT,
-                    MAY_SUBMIT, PEER_ADDRESS, PEER_KEY, PEER_NAME, PIN, PORT, REFUSAL, SECRET, Head, Node,
-                    read, receive)
+from .links import (AGENT, ANSWER, ENROL_KEY, ENROL_NAME, ENROL_SECRET, FAILURE, FAKETIME, JOINED,
+                    LISTENING_PORT, MAY_SUBMIT, PEER_ADDRESS, PEER_KEY, PEER_NAME, PIN, PORT, REFUSAL, SECRET,
+                    Head, Node, decode, read, receive)
 
 
 @pytest.fixture
@@ -182,7 +182,7 @@ def test_a_join_that_fails_says_why_and_leaves_a_membership_alone(lab, head, nod
 
     node.ask_to_join(head.address, head.token)
     again = head.answer_enrolment({REFUSAL: b"the invitation has expired"})
-    assert receive(node.daemon) == {FAILURE: b"the invitation has expired"}
+    assert decode(receive(node.daemon)[JOINED]) == {REFUSAL: b"the invitation has expired"}
     assert again[ENROL_KEY] == node.enrol[ENROL_KEY]
     assert (node.state / "node.crt").read_bytes() == certificates
 

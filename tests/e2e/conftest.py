@@ -188,4 +188,5 @@ def pool(tmp_path):
     signal.alarm(3 * PATIENCE)
     yield pool
     signal.alarm(0)
+    pool.give_up()
     pool.close()

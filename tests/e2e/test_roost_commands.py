@@ -241,10 +241,10 @@ def test_a_terminal_gets_rows_that_fit(pool):
 
 
 def test_stop_leaves_jobs_running(pool):
-    assert report(pool, "stop") == {"was_running": False, "jobs_left_running": 0}
+    assert report(pool, "stop") == {"was_running": False, "jobs_left_running": 0, "allocations_left": 0}
     roost(pool, "run", "sh", "-c", f"touch started; {AWAIT_GO}")
     until((pool.dir / "started").exists)
-    assert report(pool, "stop") == {"was_running": True, "jobs_left_running": 1}
+    assert report(pool, "stop") == {"was_running": True, "jobs_left_running": 1, "allocations_left": 0}
     assert not pool.processes("roostd")
     pool.write("go", "")
     roost(pool, "wait", "1")

@@ -135,7 +135,7 @@ def test_the_pilot_serves_on_an_old_system(on_old_system):
         mkdir bin; busybox --install -s bin; PATH=$PATH:$PWD/bin
         echo '#!/bin/sh
             case $1 in --parsable) ;; *) exit ;; esac
-            for word; do case $word in --job-name=*) echo "7|RUNNING|9:00|0:01|n|None|${word#*=}" ;; esac
+            for word; do case $word in --job-name=*) echo "7|RUNNING|9:00|0:01|n|p|None|${word#*=}" ;; esac
             done >~/queue
             { sh "$word"; : >~/queue; } >/dev/null 2>&1 &
             echo 7' >bin/sbatch

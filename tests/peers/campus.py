@@ -143,8 +143,8 @@ class Campus:
         return Path(f"/proc/{self.pid}/root{PEERS}/trixie{absolute}")
 
     def prefix(self, user="alice"):
-        return ["env", f"PATH={TOOLS['PATH']}", f"PEERS={PEERS}", f"POOL_USER={user}", str(self.script), "run",
-                self.name]
+        return ["env", f"PATH={TOOLS['PATH']}", f"PEERS={PEERS}", f"POOL_USER={user}", str(self.script),
+                "run", self.name]
 
     def run(self, *argv, user="alice", stdin=""):
         """What a command prints on the cluster's machine."""

@@ -83,7 +83,8 @@ def test_a_request_that_the_cluster_refuses_is_refused_at_once(campus):  # noqa:
     for flags in ["--cpus", 64], ["--memory", "100T"], ["--gpus", 1]:
         assert pool.overflow(*flags, status=1).stderr
     for words in ["-p", "main", "job.sh"], ["--comment"], ["--arr=1-3"], ["--hold"]:
-        assert ("sbatch" if campus.engine == "slurm" else "submit") in pool.overflow("--", *words, status=1).stderr
+        said = pool.overflow("--", *words, status=1).stderr
+        assert ("sbatch" if campus.engine == "slurm" else "submit") in said
     assert pool.outlet() is None and campus.submitted() == 0
 
 

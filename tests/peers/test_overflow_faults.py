@@ -165,6 +165,7 @@ def test_a_program_that_the_cluster_lacks_is_named(campus):  # noqa: F811
     pool = campus.outside("NUM_CPUS = 1")
     pool.overflow()
     program = pool.write("../tool", "#!/bin/sh\n").resolve()
-    pool.run("roost", "run", "--overflow", "--cpus", 2, "--", program)
+    pool.run("roost", "run", "--", "sleep", 1000)  # So that the next goes abroad, and then waits for the lab.
+    pool.run("roost", "run", "--overflow", "--", program)
     until(lambda: f"could not start on campus-1: Failed to execute '{program}'"
-          in pool.run("roost", "why", 1).stdout)
+          in pool.run("roost", "why", 2).stdout)

@@ -42,7 +42,8 @@ def test_every_way_to_opt_in_takes_a_job_to_an_allocation(campus):
                     ["condor_submit_dag", "vars.dag"]):
         assert "warning" not in pool.run(*command).stderr.lower()
     until(lambda: not pool.queue("ClusterId"))
-    ends = [line for line in pool.history("JobUniverse", "ExitCode", "LastRemoteHost") if line.startswith("5")]
+    ends = [line for line in pool.history("JobUniverse", "ExitCode", "LastRemoteHost")
+            if line.startswith("5")]
     assert len(ends) == 10 and all(" 0 " in line and "@campus-" in line for line in ends)
 
 

@@ -58,7 +58,8 @@ def test_the_manuals_tunnel_carries_an_agent_past_a_default_sshd(campus):  # noq
     """Only the tunnel's far end is open at 127.0.0.2, which stands for the login node as others see it."""
     pool = campus.outside(NO_CPUS)
     ssh = campus.ssh(pool)
-    campus.run("sh", "-ec", "cd ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f id_ed25519; cat *.pub >>authorized_keys;"
+    campus.run("sh", "-ec",
+               "cd ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f id_ed25519; cat *.pub >>authorized_keys;"
                "echo localhost $(cat /etc/ssh/ssh_host_ed25519_key.pub) >known_hosts")
     pool.route = ["--prefix", " ".join(ssh), "--listen", "127.0.0.1:9620", "--address", "127.0.0.2:29621"]
     pool.overflow()

@@ -61,9 +61,11 @@ export function nodePage(name) {
       below: `${counted(node.jobs, 'job')} · load average ${amount(node.load_average ?? 0)}`,
     }),
     node.reason && notice('warn', text(sentence(node.reason))),
-    node.allocation && notice('info', 'This is an allocation on another cluster, through ', text(node.allocation.outlet),
+    node.allocation && notice('info', 'This is an allocation on another cluster, through ',
+      text(node.allocation.outlet),
       '. It takes only the jobs of ', person(node.allocation.owner),
-      node.allocation.ends_at && `, for another ${duration(Math.max(0, moment(node.allocation.ends_at) - now()))}`, '.'),
+      node.allocation.ends_at && `, for another ${duration(Math.max(0, moment(node.allocation.ends_at) - now()))}`,
+      '.'),
     h('div.tiles', resourceTiles(node)),
     node.cards.length > 0 && panel('GPUs', null, cardTable(node.cards)),
     panel('Running', null, loaded(runs, (page) => [

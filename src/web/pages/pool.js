@@ -47,7 +47,8 @@ function outletTable(outlets) {
     {title: 'State', cell: ({state}) => badge(state)},
     {title: 'Each asks for', look: 'labelled', cell: ({requests: {cpus, memory, gpus, time_seconds: time}}) =>
       `${resources({cpus, memory: memory ?? 0, gpus})} · ${duration(time)}`},
-    {title: 'Running', look: 'number labelled', cell: ({running, max}) => [number(running), h('span.muted', ` / ${max}`)]},
+    {title: 'Running', look: 'number labelled',
+      cell: ({running, max}) => [number(running), h('span.muted', ` / ${max}`)]},
     {title: 'Pending', look: 'number labelled', cell: ({pending}) => number(pending)},
     {title: 'Core-hours', look: 'number labelled', cell: ({cost: {core_hours: held, booked_core_hours: booked}}) =>
       [amount(held), held > 0 && h('small', `${percent(booked / held)} booked`)]},

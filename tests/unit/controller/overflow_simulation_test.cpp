@@ -57,8 +57,8 @@ class OverflowSimulation {
 
   void submit() {
     const std::uint32_t count = dice_.between(1, 5);
-    const SetId set =
-        lab_.submit(count, {{"+WantOverflow", "true"}, {"request_cpus", std::to_string(dice_.between(1, 2))}});
+    const SetId set = lab_.submit(
+        count, {{"+WantOverflow", "true"}, {"request_cpus", std::to_string(dice_.between(1, 2))}});
     tell(fmt::format("set {} of {} is submitted", set, count));
     for (std::uint32_t proc = 0; proc < count; ++proc) jobs_.push_back({set, proc});
   }

@@ -102,7 +102,7 @@ TEST_F(Overflow, RefusalsBackOffAndThenPauseWithTheClustersWords) {
   const std::size_t voyages = campus.voyages;
   lab.crash();
   lab.pass(1h);
-  EXPECT_EQ(campus.voyages, voyages);
+  EXPECT_EQ(campus.voyages, voyages + 1) << "a new controller looks once for what the last has left";
 
   campus.conditions.refusal.clear();
   campus.change_outlet(ChangeOutlet::RESUME);
@@ -175,8 +175,10 @@ TEST_F(Overflow, ATicketLetsOneAgentInUnderOneName) {
 }
 
 TEST_F(Overflow, AnAllocationRunsItsOwnersJobsAndCanDoNothingElse) {
+  lab.run_time = [](JobId, std::uint32_t) { return 15s; };
   campus.add_outlet(1);
   start_one();
+  lab.pass(15s);
   protocol::Request request;
   request.set_describe_pool(true);
   EXPECT_THAT(lab.call(request, {"ada", true, true, "campus-1"}).error(), HasSubstr("only runs jobs"));
@@ -203,7 +205,7 @@ TEST_F(Overflow, NoReplyHasASecretOrAnEnvironment) {
   EXPECT_THAT(all, Not(HasSubstr("swordfish")));
   EXPECT_THAT(all, Not(HasSubstr(campus.jobs().at("1001").ticket.token())));
   EXPECT_FALSE(campus.overflow({"ben"}).outlets().at(0).has_route());
-  EXPECT_THAT(campus.change_outlet(ChangeOutlet::PAUSE, {"ben"}).error(), HasSubstr("administrator"));
+  EXPECT_THAT(campus.change_outlet(ChangeOutlet::PAUSE, {"ben"}).error(), HasSubstr("only root and"));
   EXPECT_THAT(campus.change_outlet(ChangeOutlet::RESUME, {"root", true}).error(), HasSubstr("only they"));
 }
 

@@ -123,10 +123,12 @@ protocol::VoyageReport SimulatedCampus::visit(const protocol::Voyage& voyage) {
       continue;
     }
     const std::string id = std::to_string(1000 + ++submits);
-    jobs_[id] = {ticket, voyage.outlet().tag(), State::pending, lab_.clock() + conditions.lateness.value_or(0s)};
+    jobs_[id] = {ticket, voyage.outlet().tag(), State::pending,
+                 lab_.clock() + conditions.lateness.value_or(0s)};
     conditions.lateness ? answer.set_refusal("timed out") : answer.set_job(id);
   }
-  conditions.cannot_list ? report.set_trouble("the queue does not answer") : list(voyage.outlet().tag(), report);
+  conditions.cannot_list ? report.set_trouble("the queue does not answer")
+                         : list(voyage.outlet().tag(), report);
   return report;
 }
 

@@ -36,7 +36,7 @@ class SimulatedCampus {
   const std::map<std::string, Job>& jobs() const { return jobs_; }
   std::size_t count(Job::State state) const;
   /// Its processes die at once, and it leaves the queue a little later.
-  void kill(const std::string& job);
+  void kill(const std::string& id);
 
   /// What the test may do to it at any time.
   struct Conditions {
