@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
+#include <set>
 #include <tuple>
 
 #include <fmt/core.h>
@@ -49,11 +51,21 @@ class Reader {
       fields_before = fields_.size();
       read_job();
     }
+    make_jobs();
     number_jobs();
     return {std::move(workload_), max_procs_ ? max_procs_ : max_nodes_};
   }
 
  private:
+  /// A quarter of a Job's size, so that a log which is past the limit does not fill the memory first.
+  struct Row {
+    double number;
+    const std::string *owner, *program;
+    const std::shared_ptr<classad::Ad>* ad;
+    Time submitted;
+    Duration run_time;
+  };
+
   void read_header(std::string_view comment) {
     const std::vector<std::string_view> words = text::split(comment, ";#: \t");
     const auto count = words.size() < 2 ? std::nullopt : text::to_number<std::int32_t>(words[1]);
@@ -99,19 +111,20 @@ class Reader {
       ++workload_.dropped[reason];
       return;
     }
-    if (workload_.jobs.size() == most_jobs) throw lines_.error(fmt::format("over {} jobs", most_jobs));
+    if (rows_.size() == most_jobs) throw lines_.error(fmt::format("over {} jobs", most_jobs));
     // The log has kilobytes for each CPU.
     const double mib = counts_memory_ ? number(requested_memory) * static_cast<double>(cpus) / 1024 : 0;
-    workload_.jobs.push_back({
-        .name = fmt::format("{}", job),
-        .origin = {.owner = name(user, "unknown"), .program = name(executable, "")},
-        .ad = ad_for(cpus, whole(limit), whole(mib)),
+    rows_.push_back({
+        .number = job,
+        .owner = &*names_.insert(name(user, "unknown")).first,
+        .program = &*names_.insert(name(executable, "")).first,
+        .ad = &ad_for(cpus, whole(limit), whole(mib)),
         .submitted = Time{from_seconds(submitted)},
         .run_time = std::max(from_seconds(limit > 0 ? std::min(ran, limit) : ran), Duration{1}),
     });
   }
 
-  std::shared_ptr<const classad::Ad> ad_for(std::int64_t cpus, std::int64_t seconds, std::int64_t mib) {
+  const std::shared_ptr<classad::Ad>& ad_for(std::int64_t cpus, std::int64_t seconds, std::int64_t mib) {
     std::shared_ptr<classad::Ad>& ad = ads_[{cpus, seconds, mib}];
     if (ad) return ad;
     ad = std::make_shared<classad::Ad>();
@@ -121,9 +134,20 @@ class Reader {
     return ad;
   }
 
+  void make_jobs() {
+    std::ranges::stable_sort(rows_, {}, &Row::submitted);
+    workload_.jobs.reserve(rows_.size());
+    for (const Row& row : rows_) {
+      workload_.jobs.push_back({.name = fmt::format("{}", row.number),
+                                .origin = {.owner = *row.owner, .program = *row.program},
+                                .ad = *row.ad,
+                                .submitted = row.submitted,
+                                .run_time = row.run_time});
+    }
+  }
+
   /// The format has no sets, so what one user submits in one go is taken for one.
   void number_jobs() {
-    std::ranges::stable_sort(workload_.jobs, {}, &Job::submitted);
     Job* before = nullptr;
     for (Job& job : workload_.jobs) {
       if (before != nullptr && before->origin.owner == job.origin.owner &&
@@ -142,6 +166,8 @@ class Reader {
   bool counts_memory_;
   std::vector<std::string_view> fields_;
   std::map<std::array<std::int64_t, 3>, std::shared_ptr<classad::Ad>> ads_;
+  std::set<std::string> names_;
+  std::deque<Row> rows_;
   std::optional<std::int64_t> max_procs_, max_nodes_;
   Workload workload_;
 };

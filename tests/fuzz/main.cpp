@@ -12,6 +12,7 @@
 
 #include "jail.h"
 #include "os/file.h"
+#include "os/spawn.h"
 #include "target.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -140,10 +141,8 @@ int LLVMFuzzerInitialize(int* count, char*** words) try {
     std::exit(*count == 1 ? 0 : 2);
   }
   static std::vector<std::string> arguments = prepare({*words, *words + *count});
-  static std::vector<char*> pointers;
-  for (std::string& argument : arguments) pointers.push_back(argument.data());
-  *count = static_cast<int>(pointers.size());
-  pointers.push_back(nullptr);
+  static std::vector<char*> pointers = os::exec_array(arguments);
+  *count = static_cast<int>(arguments.size());
   *words = pointers.data();
   return 0;
 } catch (const std::exception& error) {

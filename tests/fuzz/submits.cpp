@@ -65,8 +65,7 @@ std::vector<std::string> submissions() {
            "on_exit_remove = ExitCode == 0\nallowed_job_duration = 60\nnotification = always\nqueue 2",
            "universe = parallel\nmachine_count = 2\narguments = $(Node) $$(Name)\nrequest_cpus = 2\nqueue",
            "request_gpus = 1\nrequire_gpus = Capability > 7\nconcurrency_limits = matlab:1\nqueue 2",
-           "transfer_input_files = a, b/\ntransfer_output_remaps = \"a=b\"\nshould_transfer_files = "
-           "yes\nqueue",
+           "transfer_input_files = a, b/\ntransfer_output_remaps = \"a=b\"\nqueue",
            "universe = local\ndeferral_time = 1750000100\nrequest_disk = $RANDOM_INTEGER(1,9)\nqueue 2",
        }) {
     const submit::Reading reading =

@@ -35,7 +35,7 @@ constexpr std::array numbers{"0",
                              "nan",
                              "inf"};
 
-std::vector<std::string> words{"\n"};
+std::vector<std::string> words;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
@@ -47,7 +47,7 @@ std::string mutate(std::string text, unsigned seed) {
   const auto somewhere = text.begin() + static_cast<std::ptrdiff_t>(random() % (text.size() + 1));
   const auto end = std::find_if_not(std::find_if(somewhere, text.end(), belongs), text.end(), belongs);
   const auto start = std::find_if_not(std::reverse_iterator{end}, text.rend(), belongs).base();
-  const std::string& word = words[random() % words.size()];
+  const std::string word = words.empty() ? "" : words[random() % words.size()];
   const std::string number = numbers[random() % numbers.size()];
 
   if (choice == 0 && start != end) return text.replace(start, end, number);
