@@ -90,6 +90,8 @@ roost_program(roost-simulate MAIN apps/simulate.cpp USES roost_simulator)
 roost_program(roost-top MAIN apps/top.cpp USES roost_top STATIC_RUNTIME)
 roost_program(roost MAIN apps/roost.cpp USES roost_cli roost_dialects_condor roost_dialects_torque roost_dialects_gridengine
               STATIC_RUNTIME)
+# Relocating it would copy 50 pages at the start of every command, which is a sixth of a submit's time.
+target_link_options(roost PRIVATE -no-pie)
 roost_dialect(condor classad_eval condor_config_val condor_continue condor_dagman condor_history condor_hold
               condor_prio condor_q condor_qedit condor_qsub condor_reconfig condor_release condor_rm condor_ssh_to_job
               condor_status condor_submit condor_submit_dag condor_suspend condor_tail condor_userprio condor_version condor_wait)

@@ -24,6 +24,8 @@ launch::Launch to_launch(protocol::StartRun& start, const Places& places) {
   const std::string& scratch = start.scratch();
   launch::Launch launch;
   launch.set_run(start.run());
+  launch.set_after(start.after());
+  launch.mutable_warrant()->swap(*start.mutable_warrant());
   launch.mutable_program()->Swap(start.mutable_program());
   launch.mutable_limits()->Swap(start.mutable_limits());
   if (launch.limits().lease_ms() > 0) launch.set_lease(places.lease);

@@ -19,6 +19,7 @@
 #include "macro/diagnostic.h"
 #include "member/serve.h"
 #include "os/spawn.h"
+#include "store/database.h"
 
 namespace {
 
@@ -57,7 +58,8 @@ int run(const Home& home, bool only_checks, bool take_over) {
     } else {
       std::fprintf(stderr, "%s%s\n", is_in_settings ? "" : "roostd: ", error.what());
     }
-    return is_in_settings && home.is_shared() ? EX_CONFIG : 1;  // On which systemd does not try again.
+    const bool needs_a_person = is_in_settings || dynamic_cast<const store::Damaged*>(&error) != nullptr;
+    return needs_a_person && home.is_shared() ? EX_CONFIG : 1;  // On which systemd does not try again.
   }
 }
 

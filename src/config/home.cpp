@@ -94,7 +94,9 @@ void Home::make_scratch_root(const std::string& path) const {
   if (is_shared()) os::check(::chmod(path.c_str(), 0755), "chmod", path);
 }
 
-bool Home::has_store() const { return ::access(store().c_str(), F_OK) == 0; }
+bool Home::has_store() const {
+  return ::access(store().c_str(), F_OK) == 0 || ::access((store() + damaged_suffix).c_str(), F_OK) == 0;
+}
 
 bool Home::is_member() const { return ::access(joined().c_str(), F_OK) == 0; }
 

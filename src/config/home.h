@@ -61,6 +61,8 @@ class Home {
   std::string user_files() const;
 
   bool has_store() const;
+  /// A damaged store is kept under this, and still counts as one.
+  static constexpr const char* damaged_suffix = ".damaged";
   /// Whether joined() is there. Of a shared install only its daemon can tell.
   bool is_member() const;
 

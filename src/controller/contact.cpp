@@ -86,6 +86,7 @@ void Controller::meet_node(const std::string& name, protocol::Node description, 
   Nodes::Known& node = *nodes_.find(name);
   node.is_connected = true;
   node.strays.clear();
+  if (name == options_.host) relays_.clear();
   if (members_.find(name) != nullptr) {
     if (has_changed) members_.describe(node.own_description);
     members_.set_dead(name, false);
@@ -103,36 +104,40 @@ void Controller::forget_orders_for(const std::string& node) {
     return ads::run_of(start.job->record(), static_cast<int>(start.rank)).node() == node;
   });
   std::erase_if(effects_.orders, [&](const protocol::AgentOrder& order) { return order.node() == node; });
+  patient_orders_ = 0;
 }
 
 /// Returns those of the node's own runs that the report mentions.
 std::set<RunId> Controller::take_states(const std::string& name, const protocol::AgentReport& report,
                                         Time now) {
   std::set<std::uint64_t>& strays = nodes_.find(name)->strays;
+  // In the order of their starts, so that a run has left its cores before the next is taken over on them.
   std::map<RunId, const RunState*> furthest;
-  std::size_t strays_told = 0;
   for (const RunState& state : report.runs()) {
-    const RunId id{state.run()};
+    const RunState*& kept = furthest[RunId{state.run()}];
+    if (kept == nullptr || kept->stage() <= state.stage()) kept = &state;
+  }
+  const bool is_own = name == options_.host;
+  if (is_own) relays_.note_begun(report);
+  std::set<RunId> mentioned;
+  std::size_t strays_told = 0;
+  for (const auto& [id, state] : furthest) {
+    const std::optional<protocol::Warrant> warrant =
+        is_own ? relays_.warrant_for(state->run(), report) : std::nullopt;
+    if (warrant) honour(*warrant, now);
     if (const protocol::Run* run = find_run(id); run != nullptr && run->node() == name) {
-      if (const RunState*& kept = furthest[id]; kept == nullptr || kept->stage() <= state.stage())
-        kept = &state;
+      mentioned.insert(id);
+      take_state(name, is_own ? *state : vetted(*state, from_millis(run->started_at()), now), now);
       continue;
     }
     // Its end is in the store already, or it was given up, or it belongs to a store that is no more.
-    const bool has_ended = state.stage() == RunState::ENDED;
-    if (has_ended) strays.erase(state.run());
+    const bool has_ended = state->stage() == RunState::ENDED;
+    if (has_ended) strays.erase(state->run());
     if (++strays_told > most_strays) continue;
-    if (!has_ended && report.has_node()) strays.insert(state.run());
+    if (!has_ended && (report.has_node() || warrant)) strays.insert(state->run());
     order(name, id, has_ended ? Control::FORGET : Control::KILL);
   }
-  std::set<RunId> mentioned;
-  for (const auto& [id, state] : furthest) {
-    mentioned.insert(id);
-    const protocol::Run* run = find_run(id);
-    if (run == nullptr) continue;
-    take_state(name, name == options_.host ? *state : vetted(*state, from_millis(run->started_at()), now),
-               now);
-  }
+  if (is_own && report.has_recalled()) relays_.clear();
   return mentioned;
 }
 

@@ -8,8 +8,7 @@
 namespace roost::controller {
 namespace {
 
-/// In a stream of short jobs, this lets the news that one is executing share a commit with the next one's
-/// end.
+/// In a stream of short jobs, this lets several share a commit.
 constexpr Duration unhurried{5};
 /// A crash loses this much of users' usage, which does no harm.
 constexpr Duration memory_delay = std::chrono::seconds{1};
@@ -114,7 +113,8 @@ std::optional<Time> Controller::advance(Time now) {
     make_room_for_outgrown(now);
     if (!waiting_.holds_up_everyone()) schedule(now);
     const std::optional<Time> fleet_due = look_after_allocations(now);
-    next = waiting_.being_sorted().empty() ? sooner(patrol_.due(), scheduler_.next_pass()) : now;
+    const std::optional<Time> pass_due = relays_.empty() ? scheduler_.next_pass() : std::nullopt;
+    next = waiting_.being_sorted().empty() ? sooner(patrol_.due(), pass_due) : now;
     next = sooner(next, fleet_due);
     if (live_runs_.empty()) {
       lesson_due_.reset();
@@ -132,21 +132,26 @@ std::optional<Time> Controller::advance(Time now) {
   }
   for (Answer& settled : watches_.settle(queue_, now)) effects_.answers.push_back(std::move(settled));
   for (Answer& news : followers_.take_answers()) effects_.answers.push_back(std::move(news));
-  if (!effects_.answers.empty() || !effects_.lookups.empty() || !effects_.starts.empty() ||
-      !effects_.orders.empty() || dependents_.has_questions() || members_.has_changes() ||
-      !effects_.journal_lines.empty() || !effects_.voyages.empty() || fleet_->has_changes()) {
-    effects_due_ = now;
-  }
   return sooner(sooner(next, memory_due_), watches_.next_timeout());
+}
+
+std::optional<Time> Controller::effects_due() const {
+  const bool is_awaited =
+      !effects_.answers.empty() || !effects_.lookups.empty() || !effects_.starts.empty() ||
+      effects_.orders.size() > patient_orders_ || dependents_.has_questions() || members_.has_changes() ||
+      !effects_.journal_lines.empty() || !effects_.voyages.empty() || fleet_->has_changes();
+  return is_awaited ? advanced_at_ : effects_due_;
 }
 
 void Controller::schedule(Time now) {
   // What is known of a set must last until all who wait for it have asked.
   if (waiting_.being_sorted().empty()) dependents_.tidy();
-  if (scheduler_.has_changed() && !nodes_.all().empty())
+  if ((scheduler_.has_changed() || !relays_.empty()) && !nodes_.all().empty())
     memory_due_ = sooner(memory_due_, now + memory_delay);
   if (scheduler_.has_changed() && !fleet_->empty()) demand_due_ = now;
   const scheduler::Restraints restraints{unsettled_owners(), options_.bounds.steps_per_pass};
+  // Jobs that stand by are still in the line, so there is no pass until they have been called back.
+  if (!relays_.empty()) return answer_questions(restraints.held_back, now);
   bool is_misled = false;
   for (const scheduler::Placement& placement : scheduler_.plan(now, restraints)) {
     is_misled = is_misled || !is_on_open_nodes(placement);
@@ -171,10 +176,14 @@ void Controller::apply(Change change) {
   for (const auto& [rank, control] : change.controls) order(change.run(rank).node(), control);
   scheduler_.remove_waiting(protocol::first_job(jobs), jobs.count());
   waiting_.note(jobs);
+  if (phase == protocol::WAITING) settled_.note_change(jobs.set());
   if (live_runs_.update(jobs)) {
     learn_from_end(jobs, change.now);
     account_for_end(jobs);
-    scheduler_.end(protocol::first_job(jobs), change.now, ran_its_course(jobs.record().run().state()));
+    const launch::RunState& end = jobs.record().run().state();
+    const std::optional<JobId> heir = relays_.note_end(end, ran_its_course(end));
+    if (!heir || !scheduler_.hand_over(protocol::first_job(jobs), *heir, change.now, ran_its_course(end)))
+      scheduler_.end(protocol::first_job(jobs), change.now, ran_its_course(end));
   }
   patrol_.note_change(queue_.owner_of(jobs.set()), jobs.set(), change.now);
   watches_.note_change(range);
@@ -215,7 +224,10 @@ Effects Controller::take_effects() {
   effects_.outcomes_wanted = dependents_.take_questions();
   counters_.next_log_entry = outbox_.next_sequence();
   if (counters_ != stored_counters_) changes.counters = stored_counters_ = counters_;
+  settled_.add_to(changes);
   effects_due_.reset();
+  patient_orders_ = 0;
+  is_ahead_of_store_ = false;
   return std::exchange(effects_, {});
 }
 

@@ -25,8 +25,10 @@
 #include "controller/patrol.h"
 #include "controller/queue.h"
 #include "controller/refusal.h"
+#include "controller/relays.h"
 #include "controller/rota.h"
 #include "controller/run_life.h"
+#include "controller/settled.h"
 #include "controller/tracer.h"
 #include "controller/waiting.h"
 #include "controller/watches.h"
@@ -113,8 +115,20 @@ class Controller {
 
   /// When the effects should be taken, if there are any. Those that nobody waits for can share a later
   /// commit.
-  std::optional<Time> effects_due() const { return effects_due_; }
+  std::optional<Time> effects_due() const;
   Effects take_effects();
+  /// The effects that were taken last are on disk.
+  void on_commit() { settled_.note_commit(); }
+  /// Orders for this machine's keeper that need wait for no commit. Their starts leave the effects.
+  std::vector<protocol::AgentOrder> take_head_starts(Time now);
+  /// Allows no more of those for now, and calls back the jobs that stand by.
+  std::vector<protocol::AgentOrder> recall_standbys();
+  /// Whether the keeper may start jobs by itself.
+  bool has_standbys() const { return !relays_.empty(); }
+  /// When take_head_starts() should be called again, if nothing else happens.
+  std::optional<Time> standbys_due() const { return relays_.review_due(); }
+  /// Whether any run has begun that only the next effects will tell the store of.
+  bool is_ahead_of_store() const { return is_ahead_of_store_; }
   /// This is the larger part of the work of a start, so it is left for while the effects are being committed.
   /// A run that cannot be described fails, with the next effects.
   std::vector<protocol::AgentOrder> orders_for(std::span<const Start> starts, Time now);
@@ -218,6 +232,13 @@ class Controller {
   void review_leases(const std::string& name, Time now);
   std::optional<Time> leases_end_at(const std::string& name, Time now) const;
 
+  // head_starts.cpp
+  bool may_have_head_start(const Start& start) const;
+  /// Does nothing unless the warrant is for a job of ours that has no such run yet.
+  void honour(protocol::Warrant warrant, Time now);
+  bool lend(Relays::Seat& seat, std::vector<protocol::AgentOrder>& orders, Time now);
+  protocol::Run run_in_place_of(JobId holder, JobId id, const classad::Ad& job);
+
   // stranded.cpp
   /// Whether it is a member that is out of contact.
   bool is_away(const std::string& node) const;
@@ -281,6 +302,9 @@ class Controller {
 
   Options options_;
   store::Counters counters_, stored_counters_;
+  Settled settled_;
+  Relays relays_;
+  bool is_ahead_of_store_ = false;
   Queue queue_;
   SubmitKeys keys_;
   Outbox outbox_;
@@ -332,6 +356,8 @@ class Controller {
 
   Effects effects_;
   std::optional<Time> effects_due_;
+  /// How many of its orders are in no hurry.
+  std::size_t patient_orders_ = 0;
 };
 
 }  // namespace roost::controller

@@ -66,6 +66,10 @@ void Controller::on_enrol(Caller caller, const protocol::Enrol& request, Time no
   protocol::Reply reply;
   try {
     if (!request.secret().empty()) require_writable();
+    // It could be given a job that has had a head start here.
+    if (const Nodes::Known* own = nodes_.find(options_.host);
+        members_.all().empty() && own != nullptr && !own->is_connected && !queue_.empty())
+      throw Refusal{fmt::format("the keeper of {} is not running, so no first node can join", options_.host)};
     const std::string owner = options_.is_shared ? "" : options_.owner;
     if (enrol_allocation(request, now) || members_.enrol(request, {options_.host, owner}, now)) {
       if (nodes_.find(request.name()) == nullptr) nodes_.describe(blank_node(request.name()));

@@ -22,6 +22,11 @@ class Patrol {
   void consider(const ads::JobAds& ads, const protocol::Stretch& jobs, Time now);
   void add(const std::string& owner, SetId set, Time now);
   void note_change(const std::string& owner, SetId set, Time now);
+  /// Whether any job of the set may have a policy.
+  bool covers(const std::string& owner, SetId set) const {
+    const auto beat = beats_.find(owner);
+    return beat != beats_.end() && beat->second.sets.contains(set);
+  }
 
   std::optional<Time> due() const;
   /// Does what the next jobs' policies call for.

@@ -248,6 +248,7 @@ void Controller::enqueue(Admitted admitted, const std::string& key, Time now) {
   const Range all{admitted.set.info.id(), 0, admitted.set.info.job_count()};
   const store::SubmitKey keyed{key, all.set};
   keys_.remember(keyed);
+  settled_.note_change(all.set);
   effects_.changes.submissions.push_back({keyed, admitted.set.submission});
   if (admitted.may_have_policies) patrol_.add(admitted.set.info.owner(), all.set, now);
   const bool may_ask_for_notices = roost::submit::mentions_notices(*admitted.set.submission);

@@ -1,5 +1,6 @@
 #include "daemon/committer.h"
 
+#include <algorithm>
 #include <array>
 #include <set>
 
@@ -80,12 +81,24 @@ void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch
   batch.effects.answers.push_back({lookup.caller, std::move(reply)});
 }
 
+/// SQLite sees damage to the shape of its pages, and not to a number within a row.
+store::Recovered recover_whole(store::Store& store) {
+  store::Recovered pool = store.recover();
+  std::vector<SetId> with_jobs;
+  for (const protocol::Stretch& jobs : pool.queue) {
+    if (with_jobs.empty() || with_jobs.back() != jobs.set()) with_jobs.push_back(jobs.set());
+  }
+  if (!std::ranges::equal(with_jobs, pool.sets, {}, {}, [](const store::Set& set) { return set.info.id(); }))
+    throw store::Damaged{"the store is damaged: its sets and its jobs do not agree"};
+  return pool;
+}
+
 Stock stock_of(store::Store& store, std::string trouble) {
   if (auto departure = store.departure())
-    return {.recovered = store.recover(),
+    return {.recovered = recover_whole(store),
             .trouble = moved_to(departure->address()),
             .departure = std::move(departure)};
-  return {store.recover(), std::move(trouble), store.has_ballast()};
+  return {recover_whole(store), std::move(trouble), store.has_ballast()};
 }
 
 /// Why the store cannot be written, or else nothing. If it can, it is this host's from now on.
@@ -137,8 +150,8 @@ void write_and_read(store::Store& store, const std::string& host, Batch& batch) 
   for (auto& [user, after, page] : batch.pages) page = store.outbox(user, after, page_bytes);
   batch.outcomes = store.outcomes(batch.effects.outcomes_wanted);
   for (const controller::Lookup& lookup : batch.effects.lookups) look_up(store, lookup, batch);
-} catch (const std::exception& error) {
-  batch.failure = error.what();
+} catch (const std::exception&) {
+  batch.failure = std::current_exception();
 }
 
 }  // namespace

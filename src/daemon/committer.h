@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -72,7 +73,7 @@ struct Batch {
   /// new controller takes over.
   std::optional<Stock> stock;
   /// Present if the store failed in any other way.
-  std::optional<std::string> failure;
+  std::exception_ptr failure;
 };
 
 /// Commits on a thread of its own, one batch at a time. What happens meanwhile makes up the next batch.

@@ -107,6 +107,7 @@ void Daemon::start_controller(Stock stock) {
 }
 
 void Daemon::replace_controller(Stock stock) {
+  for (protocol::AgentOrder& order : controller_->recall_standbys()) keeper_.send(std::move(order));
   start_controller(std::move(stock));
   sequels_.clear();
   voyages_.abandon_all();
@@ -180,6 +181,8 @@ void Daemon::turn() {
   clients_.serve();
   const Time now = current_time();
   std::optional<Time> next = controller_->advance(now);
+  give_head_starts(now);
+  next = sooner(next, controller_->standbys_due());
   upkeep_.lookout().set_busy(controller_->has_work());
   if (!committer_.is_busy()) {
     clients_.end_orphans();
@@ -187,11 +190,12 @@ void Daemon::turn() {
     const bool is_due =
         (due && (*due <= now || is_stopping_)) || logs_.want_pages() || (!is_stopping_ && has_chores(now));
     const bool have_workers_left = !is_due && is_stopping_ && logs_.wind_up();
-    if (!backups_.empty()) {
+    const bool backup_needs_commit = !backups_.empty() && controller_->is_ahead_of_store();
+    if (!backups_.empty() && !backup_needs_commit && !(controller_->has_standbys() && keeper_.is_greeted())) {
       Batch batch{.backup = std::move(backups_.front())};
       backups_.pop_front();
       committer_.commit(std::move(batch), [] {});
-    } else if (is_due || (have_workers_left && logs_.have_marks() && !is_frozen())) {
+    } else if (is_due || backup_needs_commit || (have_workers_left && logs_.have_marks() && !is_frozen())) {
       commit(now);
     } else if (!is_stopping_) {
       next = sooner(next, is_frozen() ? room_due() : due);
@@ -203,6 +207,14 @@ void Daemon::turn() {
     }
   }
   alarm_.set(sooner(next, clients_.release_answers(now)));
+}
+
+/// A backup must know of every run, since it may be this controller's last word.
+void Daemon::give_head_starts(Time now) {
+  for (protocol::AgentOrder& order :
+       backup_files_.empty() ? controller_->take_head_starts(now) : controller_->recall_standbys())
+    keeper_.send_later(std::move(order));
+  keeper_.flush();
 }
 
 std::optional<Time> Daemon::room_due() const {
@@ -227,20 +239,25 @@ void Daemon::commit(Time now) {
   committer_.commit(std::move(batch), [&] { start_orders_ = controller_->orders_for(starts, now); });
 }
 
+/// What is in memory is ahead of the disk now. The next daemon starts from the disk, and nothing was
+/// promised.
+void Daemon::die_of(const std::exception_ptr& failure) try {
+  std::rethrow_exception(failure);
+} catch (const std::exception& error) {
+  protocol::Reply farewell;
+  farewell.set_error(error.what());
+  clients_.say_farewell(farewell);
+  throw;
+}
+
 void Daemon::act_on(Batch& batch) {
-  if (batch.failure) {
-    // What is in memory is ahead of the disk now. The next daemon starts from the disk, and nothing was
-    // promised.
-    protocol::Reply farewell;
-    farewell.set_error(*batch.failure);
-    clients_.say_farewell(farewell);
-    throw std::runtime_error{*batch.failure};
-  }
+  if (batch.failure) die_of(batch.failure);
   if (batch.backup) finish_backup(*batch.backup);
   if (batch.stock) replace_controller(std::move(*batch.stock));
   if (batch.backup || batch.stock) return plan_turn();
   const Time now = current_time();
   controller::Effects& effects = batch.effects;
+  controller_->on_commit();
   give_orders(batch);
   if (effects.changes.size() >= large_batch) loop_.post([] { ::malloc_trim(0); });
   for (const std::string& line : effects.journal_lines) note(line);

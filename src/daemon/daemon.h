@@ -63,9 +63,11 @@ class Daemon {
   void take_voyage(const std::string& tag, const protocol::VoyageReport& report);
   void plan_turn();
   void turn();
+  void give_head_starts(Time now);
   std::optional<Time> room_due() const;
   bool has_chores(Time now) const;
   void commit(Time now);
+  [[noreturn]] void die_of(const std::exception_ptr& failure);
   void act_on(Batch& batch);
   void give_orders(Batch& batch);
 

@@ -95,12 +95,15 @@ bool KeeperLink::take_report(const std::string& frame) {
   protocol::AgentReport report;
   report.set_from(node_.name());
   report.mutable_runs()->Swap(heard.mutable_runs());
+  report.set_has_recalled(heard.has_recalled());
+  for (const launch::RunState& state : report.runs()) precedents_.note(state);
   if (std::ranges::any_of(report.runs(), failed_to_prepare)) remake_scratch_root(home_, node_);
   note_full_disk(report);
   note_passing_failure(report);
   if (!std::exchange(is_greeted_, true)) {
     *node_.mutable_enforcement() = heard.enforcement();
     *report.mutable_node() = node_;
+    report.mutable_warrants()->swap(*heard.mutable_warrants());
     ++connection_;
     failures_in_a_row_ = 0;
   }
@@ -180,9 +183,10 @@ void KeeperLink::flush() {
 }
 
 void KeeperLink::send_later(protocol::AgentOrder order) {
-  if (channel_ && is_greeted_)
-    channel_->send_later(
-        agent::to_keeper(std::move(order), {worker_program_, home_.lease(), home_.calls_socket()}));
+  if (!channel_ || !is_greeted_) return;
+  if (order.has_start()) precedents_.apply_to(*order.mutable_start(), current_time());
+  channel_->send_later(
+      agent::to_keeper(std::move(order), {worker_program_, home_.lease(), home_.calls_socket()}));
 }
 
 /// The new connection comes before the old one ends, or an idle keeper would leave with what it knows.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/precedents.h"
 #include "config/home.h"
 #include "daemon/channel.h"
 #include "protocol/agent.pb.h"
@@ -25,6 +26,7 @@ class KeeperLink {
   /// What we have learned of the machine stays.
   void set_node(protocol::Node node);
 
+  bool is_greeted() const { return is_greeted_; }
   /// Goes up with each report that lists every run. The controller then gives again whatever orders still
   /// hold.
   std::uint64_t connection() const { return connection_; }
@@ -58,6 +60,7 @@ class KeeperLink {
   Callback on_loss_;
   std::string keeper_program_, worker_program_, cgroup_;
 
+  agent::Precedents precedents_;
   std::optional<Channel> channel_;
   pid_t pid_ = 0;
   bool is_greeted_ = false;

@@ -89,7 +89,7 @@ bool is_in_use(const std::string& path) try {
 void refuse_other_pool(const Home& home, const Belongings& old) {
   if (home.is_member() && (old.pin.empty() || load_membership(home).pin() != old.pin))
     throw std::runtime_error{"this machine is a node of another pool. `roost leave` ends that."};
-  if (!home.has_store()) return;
+  if (!fs::exists(home.store())) return;
   if (store::is_of_later_format(home.store()))
     throw std::runtime_error{
         fmt::format("'{}' is the store of a newer roost. Upgrade roost here.", home.store())};
@@ -150,7 +150,7 @@ void install_authority(const Home& home, const std::string& authority) {
 
 /// Returns where the store that was there has gone, if there was one.
 std::string install_store(const Home& home, const std::string& draft) {
-  std::string aside = home.has_store() ? store::set_aside(home.store()) : "";
+  std::string aside = fs::exists(home.store()) ? store::set_aside(home.store(), ".old") : "";
   store::remove_store(home.store());
   fs::rename(draft, home.store());
   fs::remove(home.joined());  // It stays in the same pool, so its runs carry on.

@@ -1,6 +1,7 @@
 #include "daemon/startup.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -46,18 +47,39 @@ Sequel serve_from(store::Store& store, Tenure& tenure, Premises premises, Startu
   return reins->have_stopped_it() ? Sequel::exit : Sequel::start_anew;
 }
 
-}  // namespace
-
-Sequel serve_as_controller(Tenure& tenure, Premises premises, StartupOptions options) {
+Sequel serve_from_store(Tenure& tenure, Premises premises, StartupOptions options) {
   const Home& home = tenure.home();
   std::optional<store::Store> store{std::in_place, home.store()};
   const Sequel sequel = serve_from(*store, tenure, std::move(premises), options);
   // If this machine ever leaves the pool that it has followed, it starts afresh.
   if (home.is_member() && store->departure()) {
     store.reset();
-    store::set_aside(home.store());
+    store::set_aside(home.store(), ".old");
   }
   return sequel;
+}
+
+/// An empty pool would end the running jobs and give their numbers out again, so that is for a person to
+/// choose.
+store::Damaged standstill(std::string_view what, const std::string& aside) {
+  return store::Damaged{fmt::format(
+      "{}, and is kept as '{}'. Running jobs carry on, and no others start.\n"
+      "`roost restore FILE` takes up a backup. To start with an empty queue instead, which ends the running "
+      "jobs, move the `queue.db.damaged*` files out of that folder.",
+      what, aside)};
+}
+
+}  // namespace
+
+Sequel serve_as_controller(Tenure& tenure, Premises premises, StartupOptions options) {
+  const std::string path = tenure.home().store();
+  if (tenure.home().has_store() && !std::filesystem::exists(path))
+    throw standstill("the store is damaged", path + Home::damaged_suffix);
+  try {
+    return serve_from_store(tenure, std::move(premises), options);
+  } catch (const store::Damaged& damage) {
+    throw standstill(damage.what(), store::set_aside(path, Home::damaged_suffix));
+  }
 }
 
 }  // namespace roost::daemon

@@ -78,6 +78,7 @@ void make_folders(const launch::Launch& launch) {
     // Not O_TRUNC, after which ext4 would write the file out when it is closed.
     const os::File opened{file.path(), O_WRONLY | O_CREAT | O_NOFOLLOW, mode};
     os::write_all(opened.fd(), file.content(), file.path());
+    if (::lseek(opened.fd(), 0, SEEK_END) == std::ssize(file.content())) continue;
     os::check(::ftruncate(opened.fd(), std::ssize(file.content())), "truncate", file.path());
   }
 }
@@ -107,7 +108,13 @@ std::uint64_t put_away_folders(const launch::Launch& launch) {
       bytes = clear(launch, launch.folders(0));
       const std::string spare = fmt::format("{}/{}", launch.spares(), launch.run());
       const auto move_aside = [&] { return std::rename(launch.folders(0).c_str(), spare.c_str()) == 0; };
-      if (!move_aside() && ::mkdir(launch.spares().c_str(), folder_mode) == 0) move_aside();
+      const bool is_aside =
+          move_aside() || (::mkdir(launch.spares().c_str(), folder_mode) == 0 && move_aside());
+      const auto is_within = [&](const std::string& folder) {
+        return folder.starts_with(launch.folders(0) + '/');
+      };
+      if (is_aside && std::all_of(launch.folders().begin() + 1, launch.folders().end(), is_within))
+        return bytes;
     }
   } catch (const std::exception& error) {
     complain(error);

@@ -12,8 +12,10 @@
 #include "keeper/complain.h"
 #include "keeper/runs.h"
 #include "keeper/shared_install.h"
+#include "os/environment.h"
 #include "os/error.h"
 #include "os/frames.h"
+#include "os/guest.h"
 #include "os/identity.h"
 #include "os/lock.h"
 #include "os/processes.h"
@@ -58,6 +60,8 @@ class Keeper {
     while (true) {
       const auto interval = shorter(crew_.dismiss_idle(!agent_), runs_.poll_interval());
       if (!host_.daemon && !agent_ && !runs_.need_keeper()) return;
+      // No agent comes back to an allocation, and its jobs are about to start elsewhere.
+      if (is_guest_ && !agent_) runs_.kill_all();
       std::array<pollfd, 5> watched{{{agent_.fd(), POLLIN},
                                      {listener_.fd(), POLLIN},
                                      {workers_listener_.fd(), POLLIN},
@@ -72,8 +76,9 @@ class Keeper {
       if (watched[0].revents != 0) take_orders();
       if (watched[1].revents != 0) welcome(accept(listener_));
       if (watched[2].revents != 0) start_worker(accept(workers_listener_));
+      if (!agent_) runs_.drop_standbys();
       runs_.update();
-      if (const launch::Report news = runs_.take_news(); !news.runs().empty()) send(news);
+      if (runs_.is_news_due()) send(runs_.take_news());
       runs_.sync_ended(static_cast<bool>(agent_));
     }
   }
@@ -96,6 +101,7 @@ class Keeper {
     if (!agent) return;
     agent_ = std::move(agent);
     orders_ = {};
+    runs_.drop_standbys();
     runs_.take_news();
     launch::Report report = runs_.everything();
     *report.mutable_enforcement() = host_.cgroups.enforcement();
@@ -122,7 +128,7 @@ class Keeper {
     while (const auto frame = orders_.next()) {
       launch::Order order;
       if (!order.ParseFromString(*frame)) throw std::runtime_error{"the agent sent a malformed order"};
-      if (order.has_launch()) runs_.launch(order.launch());
+      if (order.has_launch()) runs_.launch(std::move(*order.mutable_launch()));
       if (order.has_control()) runs_.control(order.control());
     }
   }
@@ -139,6 +145,7 @@ class Keeper {
   }
 
   std::string home_;
+  bool is_guest_ = !os::variable(os::guest_variable).empty();
   uid_t agents_account_;
   os::File lock_;
   Host host_;

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
 
 #include "os/error.h"
@@ -42,8 +43,11 @@ std::optional<launch::RunRecord> RecordFile::load(std::uint64_t run) const {
 
 void RecordFile::save(const launch::RunRecord& record) const {
   // One write in place: a kill cannot split it, and it needs no new block on a disk that has filled up since.
-  os::check(::lseek(fd(), 0, SEEK_SET), "seek in a run's record");
-  os::write_all(fd(), os::make_frame(record.SerializeAsString()), "a run's record");
+  const std::string frame = os::make_frame(record.SerializeAsString());
+  if (os::check(::pwrite(fd(), frame.data(), frame.size(), 0), "write a run's record") == std::ssize(frame))
+    return;
+  errno = ENOSPC;
+  os::throw_errno("write a run's record");
 }
 
 }  // namespace roost::keeper

@@ -26,6 +26,11 @@ using launch::RunState;
 
 /// An outcome is usually committed, and forgotten here, within milliseconds.
 constexpr auto patience_with_commit = 1s;
+constexpr auto longest_gathering = 10ms;
+/// To last until the controller has sent more.
+constexpr std::size_t enough_standbys = 6;
+/// In a stream of short jobs, on a slow disk.
+constexpr std::size_t runs_forgotten_at_once = 128;
 
 /// Returns whether any of them was alive.
 bool kill_trees(const std::vector<pid_t>& roots) {
@@ -105,14 +110,21 @@ RecordFile Runs::new_record(std::uint64_t id) {
 void Runs::forget(std::uint64_t id) {
   runs_.erase(id);
   spares_.insert(id);
-  while (spares_.size() > runs_.size()) ::unlink(path_of(spares_.extract(spares_.begin()).value()).c_str());
+  const std::size_t most = runs_.empty() ? 0 : runs_.size() + runs_forgotten_at_once;
+  while (spares_.size() > most) ::unlink(path_of(spares_.extract(spares_.begin()).value()).c_str());
 }
 
-void Runs::launch(const launch::Launch& launch) {
+void Runs::launch(launch::Launch launch) {
+  if (launch.after() == 0) return start(launch);
+  standbys_[launch.after()].Swap(&launch);
+}
+
+void Runs::start(const launch::Launch& launch) {
   const auto [entry, is_new] = runs_.try_emplace(launch.run());
   if (!is_new) return;
   Run& run = entry->second;
   run.state.set_run(launch.run());
+  run.warrant = launch.warrant();
   try {
     run.supervisor = crew_.assign(launch, new_record(launch.run()));
     run.state.set_supervisor(run.supervisor);
@@ -126,7 +138,33 @@ void Runs::launch(const launch::Launch& launch) {
   }
 }
 
+/// An end, and the start of the run that stood by for it, go into the same report.
+void Runs::take_progress(const RunState& state) {
+  const auto due_before = news_due_;
+  report(runs_.at(state.run()), state);
+  if (state.stage() != RunState::ENDED || state.has_failure() || state.interruption() != RunState::NONE)
+    return;
+  const auto heir = standbys_.extract(state.run());
+  if (!heir) return;
+  start(heir.mapped());
+  Run& run = runs_.at(heir.mapped().run());
+  if (run.standing != Run::child) return;
+  report(run, run.state);
+
+  std::size_t behind = 0;
+  for (auto next = standbys_.find(run.state.run()); next != standbys_.end() && behind < enough_standbys;
+       ++behind)
+    next = standbys_.find(next->second.run());
+  if (behind == enough_standbys) news_due_ = due_before.value_or(run.reported_at + longest_gathering);
+}
+
 void Runs::control(const launch::Control& order) {
+  if (order.verb() == launch::Control::RECALL) {
+    drop_standbys();
+    news_.set_has_recalled(true);
+    news_due_.emplace();
+    return;
+  }
   const auto entry = runs_.find(order.run());
   if (entry == runs_.end()) return;
   Run& run = entry->second;
@@ -135,6 +173,15 @@ void Runs::control(const launch::Control& order) {
     if (run.standing == Run::child || run.standing == Run::adopted) Signals::send(run.supervisor, order);
   } else if (run.standing == Run::ended) {
     forget(order.run());
+  }
+}
+
+void Runs::kill_all() {
+  launch::Control order;
+  order.set_verb(launch::Control::KILL);
+  for (const auto& [id, run] : runs_) {
+    order.set_run(id);
+    control(order);
   }
 }
 
@@ -147,6 +194,7 @@ void Runs::adopt(std::uint64_t id) {
   while (file.is_locked() && (run.supervisor = file.load(id).value_or(RunRecord{}).supervisor()) == 0)
     ::usleep(1000);
   run.state.set_supervisor(run.supervisor);
+  run.warrant = file.load(id).value_or(RunRecord{}).warrant();
 }
 
 void Runs::update() {
@@ -156,7 +204,7 @@ void Runs::update() {
     if (state->stage() == RunState::ENDED) crew_.note_idle(entry->second.supervisor);
     // A forced removal may have cut the supervisor's own clearing up short.
     if (state->stage() == RunState::ENDED && host_.daemon) clear_up(record_of(state->run()));
-    report(entry->second, *state);
+    take_progress(*state);
   }
 
   for (pid_t pid = 0; (pid = ::waitpid(-1, nullptr, WNOHANG)) > 0;) {
@@ -233,9 +281,16 @@ void Runs::report(Run& run, const RunState& state) {
   if (state.stage() == RunState::ENDED) run.standing = Run::ended;
   run.state.set_supervisor(run.standing == Run::ended ? 0 : run.supervisor);
   *news_.add_runs() = run.state;
+  news_due_.emplace();
+}
+
+launch::Report Runs::take_news() {
+  news_due_.reset();
+  return std::exchange(news_, {});
 }
 
 std::optional<std::chrono::milliseconds> Runs::poll_interval() const {
+  if (news_due_) return longest_gathering;
   std::optional<std::chrono::milliseconds> interval;
   for (const auto& [id, run] : runs_) {
     if (run.standing == Run::orphaned) return 20ms;
@@ -254,7 +309,10 @@ bool Runs::need_keeper() const {
 
 launch::Report Runs::everything() const {
   launch::Report report;
-  for (const auto& [id, run] : runs_) *report.add_runs() = run.state;
+  for (const auto& [id, run] : runs_) {
+    *report.add_runs() = run.state;
+    if (!run.warrant.empty()) (*report.mutable_warrants())[id] = run.warrant;
+  }
   return report;
 }
 

@@ -21,8 +21,10 @@ class Runs {
   /// Finds the records in the folder.
   Runs(std::string folder, const Host& host, Crew& crew);
 
-  void launch(const launch::Launch& launch);
+  void launch(launch::Launch launch);
   void control(const launch::Control& order);
+  void kill_all();
+  void drop_standbys() { standbys_.clear(); }
 
   /// Takes in what has happened: progress, ended supervisors, and the processes that dead ones left.
   void update();
@@ -36,7 +38,9 @@ class Runs {
 
   launch::Report everything() const;
   /// What has changed since the last call.
-  launch::Report take_news() { return std::exchange(news_, {}); }
+  launch::Report take_news();
+  /// While one run follows another, and enough more stand by, the news is gathered for a moment.
+  bool is_news_due() const { return news_due_ && *news_due_ <= std::chrono::steady_clock::now(); }
 
   /// Puts on disk the outcomes that no daemon is there to commit, or that one has long failed to, as a node's
   /// that is cut off from its controller.
@@ -47,6 +51,7 @@ class Runs {
     enum { child, adopted, orphaned, ended } standing = child;
     pid_t supervisor = 0;
     launch::RunState state;
+    std::string warrant;
     bool is_synced = false;
     std::chrono::steady_clock::time_point reported_at;
   };
@@ -54,6 +59,8 @@ class Runs {
   std::string path_of(std::uint64_t id) const;
   launch::RunRecord record_of(std::uint64_t id) const;
   RecordFile new_record(std::uint64_t id);
+  void start(const launch::Launch& launch);
+  void take_progress(const launch::RunState& state);
   void forget(std::uint64_t id);
   void adopt(std::uint64_t id);
   void check_adopted(Run& run);
@@ -70,7 +77,10 @@ class Runs {
   /// Forgotten runs whose files wait for new ones: on ext4, to make and delete a file costs a fourth of a
   /// short job.
   std::set<std::uint64_t> spares_;
+  /// By the run that each is to follow.
+  std::map<std::uint64_t, launch::Launch> standbys_;
   launch::Report news_;
+  std::optional<std::chrono::steady_clock::time_point> news_due_;
 };
 
 }  // namespace roost::keeper

@@ -85,6 +85,7 @@ class Supervisor {
     record_.set_boot_id(host_.boot_id);
     record_.set_supervisor(::getpid());
     record_.set_marker(launch_.marker());
+    record_.set_warrant(launch_.warrant());
     record_.set_uid(::geteuid());
     *record_.mutable_user() = launch_.user();
     *record_.mutable_folders() = launch_.folders();

@@ -25,7 +25,7 @@ constexpr std::uint64_t most_steps = 500'000;
 constexpr std::uint64_t steps_per_pass = 200, steps_per_copy = 50, steps_per_seat = 10;
 /// With this, the questions take about a hundredth of the controller's time.
 constexpr std::uint64_t steps_per_ms_of_rest = 1000;
-constexpr Duration shortest_rest = 250ms;
+constexpr Duration shortest_rest = 50ms;
 
 }  // namespace
 

@@ -55,6 +55,7 @@ class Scheduler {
   /// How much of the line is the user's, in groups of alike jobs.
   std::size_t weight_of(const std::string& owner) const { return line_.weight_of(owner); }
   bool has_waiting() const { return line_.groups() > 0; }
+  bool is_running(JobId job) const { return ledger_.runs().contains(job); }
   bool is_waiting(JobId job) const { return line_.group_of(job).has_value(); }
   std::optional<JobId> reserved_job() const;
   /// For the circumstances of the next scheduler.
@@ -70,6 +71,13 @@ class Scheduler {
   void note_limit(JobId id, const classad::Ad& job);
   /// Does nothing if the job is not running. `ran_its_course` says that its time is a guide to other jobs'.
   void end(JobId job, Time now, bool ran_its_course);
+
+  /// If all that wait are like the running job, then the plan for its end is known: the first of them takes
+  /// its place. This gives that one, or the one after `after`.
+  std::optional<Turn> heir_to(JobId job, std::optional<Turn> after) const;
+  /// Does what end() and that plan would, and leaves no change to plan for. Returns false, and does nothing,
+  /// unless the heir waits and is like the job.
+  bool hand_over(JobId job, JobId heir, Time now, bool ran_its_course);
 
   /// What a running job has used tells what its like will.
   void note_use(JobId job, protocol::Profile measured, Time now);

@@ -153,11 +153,11 @@ bool is_of_later_format(const std::string& path) {
          header_number(file, version_offset) > format_version;
 }
 
-std::string set_aside(const std::string& path) {
-  std::string aside = path + ".old";
-  for (int number = 2; fs::exists(aside); ++number) aside = fmt::format("{}.old{}", path, number);
+std::string set_aside(const std::string& path, const std::string& suffix) {
+  std::string aside = path + suffix;
+  for (int number = 2; fs::exists(aside); ++number) aside = fmt::format("{}{}{}", path, suffix, number);
+  fs::rename(path, aside);  // First, or a crash could leave it to be opened without its log.
   if (fs::exists(path + "-wal")) fs::rename(path + "-wal", aside + "-wal");
-  fs::rename(path, aside);
   remove_store(path);
   return aside;
 }

@@ -19,7 +19,7 @@ Enclosures unpack_backup(const os::File& file, const std::string& path);
 bool is_of_later_format(const std::string& path);
 
 /// Renames a store that nobody has open, and returns its new path. No other is overwritten.
-std::string set_aside(const std::string& path);
+std::string set_aside(const std::string& path, const std::string& suffix);
 void remove_store(const std::string& path);
 
 }  // namespace roost::store

@@ -49,6 +49,10 @@ bool Ballast::refill() const {
   return !means_full(code);
 }
 
+bool Ballast::exists() const { return ::access(path_.c_str(), F_OK) == 0; }
+
+void Ballast::remove() const { ::unlink(path_.c_str()); }
+
 bool Ballast::shed(off_t bytes) const {
   const off_t left = size();
   return left > 0 && ::truncate(path_.c_str(), std::max<off_t>(left - bytes, 0)) == 0;

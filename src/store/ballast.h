@@ -14,6 +14,8 @@ class Ballast {
   /// Takes what it lacks, as far as the disk allows. Returns whether there is room for some commits besides.
   bool refill() const;
   bool is_empty() const { return size() == 0; }
+  bool exists() const;
+  void remove() const;
   /// Gives the disk that many bytes, or all that are left. Returns false if there were none.
   bool shed(off_t bytes) const;
 

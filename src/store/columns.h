@@ -17,7 +17,7 @@ template <typename Message>
 Message decode(std::string_view bytes) {
   Message message;
   if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
-    throw std::runtime_error{"the store is damaged: a " + message.GetTypeName() + " cannot be read"};
+    throw Damaged{"the store is damaged: a " + message.GetTypeName() + " cannot be read"};
   return message;
 }
 

@@ -15,6 +15,10 @@ void check(int result, sqlite3* connection) {
       result == SQLITE_IOERR || result == SQLITE_CANTOPEN ? sqlite3_system_errno(connection) : 0;
   if (result == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT)
     throw DiskFull{sqlite3_db_filename(connection, "main")};
+  if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB) {
+    sqlite3_db_config(connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+    throw Damaged{fmt::format("the store is damaged: {}", sqlite3_errstr(result))};
+  }
   throw std::runtime_error{
       fmt::format("the store '{}': {}", sqlite3_db_filename(connection, "main"), sqlite3_errmsg(connection))};
 }
@@ -68,6 +72,10 @@ Database::Database(const std::string& path) {
     throw std::runtime_error{fmt::format("the store '{}': {}", path, sqlite3_errstr(result))};
   }
   sqlite3_busy_timeout(opened, 5000);  // A daemon that was killed drops its locks one by one.
+}
+
+void Database::leave_as_found(bool whether) {
+  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, whether ? 1 : 0, nullptr);
 }
 
 void Database::script(const std::string& sql) {

@@ -18,6 +18,11 @@ struct DiskFull : std::runtime_error {
   explicit DiskFull(const std::string& store_path);
 };
 
+/// What is on disk is not what was written. Its message is a sentence without the full stop.
+struct Damaged : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// One execution of a statement.
 class Rows {
  public:
@@ -44,6 +49,9 @@ class Rows {
 class Database {
  public:
   explicit Database(const std::string& path);
+
+  /// Otherwise closing copies the write-ahead log into the file.
+  void leave_as_found(bool whether);
 
   /// Runs any number of statements.
   void script(const std::string& sql);

@@ -1,11 +1,13 @@
 #include "store/store.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
+#include "os/file.h"
 #include "protocol/phases.h"
 #include "protocol/ranges.h"
 #include "store/columns.h"
@@ -68,6 +70,21 @@ constexpr const char* fleet_schema = R"sql(
   CREATE TABLE IF NOT EXISTS outlets(tag BLOB PRIMARY KEY, outlet BLOB NOT NULL);
   CREATE TABLE IF NOT EXISTS allocations(id INTEGER PRIMARY KEY, allocation BLOB NOT NULL);
 )sql";
+
+/// Refuses what SQLite would take for a new file or an empty log. The ballast shows that it is not new.
+std::string examined(const std::string& path, const Ballast& ballast) {
+  namespace fs = std::filesystem;
+  if (!fs::exists(path)) {
+    ballast.remove();
+    return path;
+  }
+  if (fs::is_empty(path) && ballast.exists()) throw Damaged{"the store is damaged: its file is empty"};
+  constexpr std::string_view log_magic = "\x37\x7f\x06", unwritten{"\0\0\0", 3};
+  const std::string start = fs::exists(path + "-wal") ? os::read_file(path + "-wal", log_magic.size()) : "";
+  if (!log_magic.starts_with(start) && !unwritten.starts_with(start))
+    throw Damaged{"the store is damaged: its write-ahead log is not one"};
+  return path;
+}
 
 void write_fleet(Database& db, const FleetChanges& changes) {
   if (changes.next_allocation)
@@ -165,7 +182,8 @@ void write_sets(Database& db, const Changes& changes) {
 
 }  // namespace
 
-Store::Store(const std::string& path) : path_{path}, database_{path}, ballast_{path} {
+Store::Store(const std::string& path) : path_{path}, ballast_{path}, database_{examined(path, ballast_)} {
+  database_.leave_as_found(std::filesystem::exists(path + "-wal"));
   // Under an exclusive lock the write-ahead log needs no shared memory, so it works on NFS.
   database_.script("PRAGMA locking_mode = EXCLUSIVE");
   const std::int64_t version = single_integer(database_, "PRAGMA user_version");
@@ -179,6 +197,8 @@ Store::Store(const std::string& path) : path_{path}, database_{path}, ballast_{p
                     "roost that wrote it.",
                     path, version, format_version)};
   }
+  if (is_new && ballast_.exists()) throw Damaged{"the store is damaged: it has lost its tables"};
+  database_.leave_as_found(false);
   if (is_new) database_.script("PRAGMA auto_vacuum = INCREMENTAL");  // The first write settles it.
   database_.script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
@@ -232,7 +252,7 @@ Recovered Store::recover() {
     recovered.drains = decode<protocol::Drains>(rows.bytes(3));
   }
   for (Rows rows = database_.query(
-           "SELECT info, submission FROM sets JOIN submissions USING(id) WHERE finished_at = 0");
+           "SELECT info, submission FROM sets JOIN submissions USING(id) WHERE finished_at = 0 ORDER BY id");
        rows.next();) {
     recovered.sets.push_back(decode_set(rows));
   }

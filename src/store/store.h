@@ -30,6 +30,7 @@ using Enclosures = std::map<std::string, std::string>;
 class Store {
  public:
   /// Makes the store if there is none, and locks it. A store of a later format is refused untouched.
+  /// This and every other call may throw Damaged.
   explicit Store(const std::string& path);
 
   /// The machine that last ran the pool; empty for a new store.
@@ -92,8 +93,8 @@ class Store {
   void give_back_some_pages();
 
   std::string path_;
-  Database database_;
   Ballast ballast_;
+  Database database_;
   std::int64_t most_history_jobs_ = 0;
   bool is_forgetting_ = false, is_shrinking_ = false;
 };

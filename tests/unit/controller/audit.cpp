@@ -59,6 +59,8 @@ void Audit::read_queue() {
 void Audit::check_processes() const {
   for (const auto& [run, process] : pool_.processes()) {
     if (process.state.stage() == launch::RunState::ENDED) continue;
+    // A new controller learns of a head start from the node, and ends it if the job has been cancelled since.
+    if (!process.warrant.empty() && (!pool_.is_in_service(process.node) || process.is_told_to_stop)) continue;
     const auto job = queue_.find(process.job);
     require(job != queue_.end() && protocol::has_live_run(job->second) &&
                 job->second.run().state().run() == run && job->second.run().node() == process.node,

@@ -71,6 +71,8 @@ SimulatedPool::SimulatedPool(const std::vector<protocol::Node>& nodes, protocol:
 
 void SimulatedPool::crash() {
   controller_.emplace(options_, store_.recover(), now);
+  standbys_.clear();
+  if (loses_keeper_in_crash) cut_link(options_.host);
   for (auto& [name, machine] : machines_) {
     machine.is_in_service = false;
     if (machine.is_linked) greet(machine);
@@ -80,10 +82,16 @@ void SimulatedPool::crash() {
 
 void SimulatedPool::greet(Machine& machine) {
   machine.is_linked = machine.is_in_service = true;
+  if (machine.description.name() == options_.host) {
+    standbys_.clear();
+    news_.Clear();
+  }
   protocol::AgentReport hello;
   *hello.mutable_node() = machine.description;
   for (const auto& [run, process] : processes_) {
-    if (process.node == machine.description.name()) *hello.add_runs() = process.state;
+    if (process.node != machine.description.name()) continue;
+    *hello.add_runs() = process.state;
+    if (!process.warrant.empty()) (*hello.mutable_warrants())[run] = process.warrant;
   }
   controller_->on_report(hello, now);
 }
@@ -125,7 +133,11 @@ void SimulatedPool::reconfigure(protocol::Policy policy, const protocol::Node& n
 bool SimulatedPool::turn() {
   const classad::Tally tally;
   next_ = controller_->advance(now);
+  const std::vector<protocol::AgentOrder> head_starts = controller_->take_head_starts(now);
   note_steps(tally);
+  for (const protocol::AgentOrder& order : head_starts) obey(order);
+  next_ = sooner(next_, controller_->standbys_due());
+  if (!gathers_news && send_news()) return true;
   if (!controller_->effects_due()) return next_ && *next_ <= now;
   const Effects effects = controller_->take_effects();
   const std::optional<bool> doom = std::exchange(doom_, std::nullopt);
@@ -140,6 +152,7 @@ void SimulatedPool::settle() {
 }
 
 void SimulatedPool::carry_out(const Effects& effects) {
+  controller_->on_commit();
   const classad::Tally tally;
   const std::vector<protocol::AgentOrder> starts = controller_->orders_for(effects.starts, now);
   note_steps(tally);
@@ -167,24 +180,46 @@ void SimulatedPool::obey(const protocol::AgentOrder& order) {
   if (!machines_.at(order.node()).is_linked) return;
   if (order.has_control()) {
     const Control::Verb verb = order.control().verb();
+    if (verb == Control::RECALL) {
+      standbys_.clear();
+      return news_.set_has_recalled(true);
+    }
     controls_.emplace(order.control().run(), verb);
     const auto process = processes_.find(order.control().run());
     if (process == processes_.end() || process->second.node != order.node()) return;
     process->second.is_told_to_stop |= verb == Control::STOP || verb == Control::KILL;
     if (verb == Control::FORGET) processes_.erase(process);
+  } else if (order.start().after() != 0) {
+    standbys_[order.start().after()] = order;
   } else if (!processes_.contains(order.start().run())) {
-    Process& process =
-        processes_[order.start().run()] = {job_of(order.start()), order.node(), rank_of(order.start())};
-    launches_.emplace(process.job, order.start());
-    process.state.set_run(order.start().run());
-    process.state.set_stage(RunState::EXECUTING);
-    process.state.set_executing_at(to_millis(now));
-    report(process);
+    report(start(order));
   }
+}
+
+SimulatedPool::Process& SimulatedPool::start(const protocol::AgentOrder& order) {
+  Process& process =
+      processes_[order.start().run()] = {job_of(order.start()), order.node(), rank_of(order.start())};
+  launches_.emplace(process.job, order.start());
+  process.warrant = order.start().warrant();
+  process.state.set_run(order.start().run());
+  process.state.set_stage(RunState::EXECUTING);
+  process.state.set_executing_at(to_millis(now));
+  return process;
+}
+
+bool SimulatedPool::send_news() {
+  if ((news_.runs().empty() && !news_.has_recalled()) || !machines_.at(options_.host).is_linked) return false;
+  news_.set_from(options_.host);
+  controller_->on_report(std::exchange(news_, {}), now);
+  return true;
 }
 
 void SimulatedPool::report(const Process& process) {
   if (!machines_.at(process.node).is_linked) return;
+  if (gathers_news) {
+    *news_.add_runs() = process.state;
+    return;
+  }
   protocol::AgentReport& news = reports_.emplace_back();
   news.set_from(process.node);
   *news.add_runs() = process.state;
@@ -277,7 +312,13 @@ void SimulatedPool::end(Process& process) {
   process.state.set_stage(RunState::ENDED);
   process.state.set_exited_at(to_millis(now));
   process.state.set_ended_at(to_millis(now));
-  report(process);
+  if (process.state.has_exit() && standbys_.contains(process.state.run())) {
+    *news_.add_runs() = process.state;
+    *news_.add_runs() = start(standbys_.extract(process.state.run()).mapped()).state;
+    if (!gathers_news) send_news();
+  } else {
+    report(process);
+  }
   settle();
 }
 

@@ -24,6 +24,7 @@ class SimulatedPool {
     std::string node;
     int rank = 0;
     launch::RunState state;
+    std::string warrant;
     bool is_told_to_stop = false;
   };
 
@@ -55,6 +56,10 @@ class SimulatedPool {
   void interrupt(JobId job, launch::RunState::Interruption why, int rank = 0);
   void use(JobId job, const launch::Usage& usage, int rank = 0);
   void fail(JobId job, launch::Failure::Step step, int error_number, int rank = 0);
+
+  /// What has been gathered. Returns whether there was any.
+  bool send_news();
+  std::size_t standbys() const { return standbys_.size(); }
 
   /// The node reports this, as of now.
   void sight(const std::string& node, protocol::Sighting sighting);
@@ -95,6 +100,10 @@ class SimulatedPool {
   std::string user = "ada";
   /// If so, nothing but turn() lets the controller get on.
   bool is_turned_by_hand = false;
+  /// If so, a new controller hears nothing from n1 until that reconnects.
+  bool loses_keeper_in_crash = false;
+  /// For a pool of one node: if so, its reports wait for send_news().
+  bool gathers_news = false;
   /// In one call of the controller, as classad/effort.h counts.
   std::uint64_t most_steps_at_once = 0;
   Time now = from_millis(1'800'000'000'000);
@@ -112,6 +121,7 @@ class SimulatedPool {
   }
   void carry_out(const Effects& effects);
   void obey(const protocol::AgentOrder& order);
+  Process& start(const protocol::AgentOrder& order);
   Process& live_run(JobId job, int rank);
   void end(Process& process);
   void report(const Process& process);
@@ -125,6 +135,9 @@ class SimulatedPool {
   std::uint64_t callers_ = 0;
 
   std::map<std::uint64_t, Process> processes_;
+  /// By the run that each is to follow.
+  std::map<std::uint64_t, protocol::AgentOrder> standbys_;
+  protocol::AgentReport news_;
   std::vector<protocol::AgentReport> reports_;
   std::multimap<JobId, protocol::StartRun> launches_;
   std::multimap<std::uint64_t, launch::Control::Verb> controls_;

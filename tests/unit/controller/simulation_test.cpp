@@ -42,6 +42,7 @@ class Simulation {
       const bool is_written = dice_.one_in(2);
       tell(fmt::format("the controller will crash {} its next commit", is_written ? "after" : "before"));
       pool_.crash_in_next_commit(is_written);
+      pool_.loses_keeper_in_crash = dice_.one_in(4);
     }
     const int roll = dice_.between(1, 100);
     if (roll <= 18 || facts_.wishes.empty()) return submit(random_wish());
@@ -188,6 +189,7 @@ class Simulation {
 
   void mend_everything() {
     tell("the faults end");
+    pool_.loses_keeper_in_crash = false;
     for (const protocol::Node& node : facts_.nodes) {
       pool_.reconnect(node.name());
       audit_.check();
