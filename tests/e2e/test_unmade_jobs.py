@@ -1,31 +1,13 @@
-"""Stores that an earlier release has written.
-
-A job is made from its submission each time that it is needed, so a change to the macros, the rules or
-the defaults would change jobs that are long queued. old_store/ has a store of each format, which is
-never made again, and the ads that it gives. Its pool is drained, so that the waiting jobs stay.
-"""
+"""Submissions that this release cannot make jobs of. tests/releases has the stores of earlier ones."""
 
 import contextlib
 import sqlite3
-from pathlib import Path
 
 from conftest import until
 
-FROZEN = Path(__file__).parent / "old_store"
-
 
 def store_of(pool):
-    (pool.home / "state").mkdir(0o700, exist_ok=True)
     return contextlib.closing(sqlite3.connect(pool.home / "state/queue.db", isolation_level=None))
-
-
-def test_a_store_of_format_1_gives_the_ads_that_it_gave(pool):
-    with store_of(pool) as store:
-        store.executescript((FROZEN / "format-1.sql").read_text())
-    listed = pool.run("condor_q", "-allusers", "-long").stdout + pool.run("condor_history", "-long").stdout
-    ads = "".join(line for line in listed.splitlines(True) if not line.startswith("ServerTime = "))
-    found = pool.write("format-1.ads", ads)
-    assert ads == (FROZEN / "format-1.ads").read_text(), f"if the change is meant, copy {found} to {FROZEN}"
 
 
 def test_jobs_that_can_no_longer_be_made_are_held_and_the_pool_goes_on(pool):

@@ -1,0 +1,66 @@
+"""What each release has stored must open whole, and what it has offered to programs must still be there.
+
+A release's folder is written once, by `record`. A job is made from its submission each time that it is
+needed, so a change to the macros, the rules or the defaults would show here too, in jobs that are long
+queued.
+"""
+
+import difflib
+import sqlite3
+from pathlib import Path
+
+import frozen
+import pytest
+from conftest import pool  # noqa: F401
+
+# flake8: noqa: F811
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/store.sql"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+
+
+def test_this_version_has_been_recorded(pool):
+    assert pool.run("roost", "--version").stdout.split()[1] in [release.name for release in RELEASES]
+
+
+@each_release
+def test_its_settings_draw_no_warning_and_its_live_run_is_taken_over(pool, release):
+    record = frozen.thaw(release, pool)
+    listed = pool.run("condor_q", frozen.LIVE, "-af", "JobStatus", "NumJobStarts")
+    assert (listed.stdout, listed.stderr) == ("2 1\n", "")
+    frozen.end_run(release, pool, record)
+    assert pool.history(frozen.LIVE, "ExitCode", "NumJobStarts") == ["7 1"]
+
+
+@each_release
+def test_scripts_read_what_they_read(pool, release):
+    """An ad may gain attributes. Nothing else may change."""
+    frozen.end_run(release, pool, frozen.thaw(release, pool))
+    then, now = (release / "outputs.txt").read_text(), frozen.outputs(pool)
+    changes = list(difflib.unified_diff(then.splitlines(), now.splitlines(), n=0, lineterm=""))[2:]
+    assert [line for line in changes if line[0] == "-" or (line[0] == "+" and " = " not in line)] == []
+
+
+@each_release
+def test_every_name_is_still_there(pool, release):
+    record = frozen.thaw(release, pool)
+    names = frozen.names(pool)
+    frozen.end_run(release, pool, record)
+    assert sorted(set((release / "names.txt").read_text().splitlines()) - names) == []
+
+
+@pytest.mark.parametrize("is_checkpointed", [True, False])
+def test_the_store_of_a_later_release_is_refused_untouched(pool, is_checkpointed):
+    pool.submit("executable = /bin/true\nhold = true\nqueue")
+    pool.run("roost", "stop")
+    state = pool.home / "state"
+    store = sqlite3.connect(state / "queue.db")
+    store.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA user_version = 1000")
+    files = {path: path.read_bytes() for path in state.glob("queue.db*")}  # As a crash would leave them.
+    store.close()
+    if is_checkpointed:
+        files = {path: path.read_bytes() for path in state.glob("queue.db*")}
+    for path, content in files.items():
+        path.write_bytes(content)
+
+    assert "Use the newer roost" in pool.run("condor_q", status=1).stderr
+    assert {path: path.read_bytes() for path in state.glob("queue.db*")} == files
