@@ -2,11 +2,12 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,21 +35,32 @@ class Figure:
         return f"{self.name:<32}{self.value:>8.3g} {self.unit:<9}{target:<9}{verdict:<8}{self.detail}"
 
 
-def seconds(action: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    action()
-    return time.perf_counter() - began
+def descendants(process: Path) -> Iterator[Path]:
+    """Processes are their folders in /proc."""
+    for children in process.glob("task/*/children"):
+        for child in children.read_text().split():
+            yield Path("/proc", child)
+            yield from descendants(Path("/proc", child))
+
+
+def memory_mib(processes: Iterable[Path]) -> float:
+    """Their resident sizes, added. A shared library counts once for each."""
+    total = 0
+    for process in processes:
+        with suppress(OSError):
+            total += sum(map(int, re.findall(r"VmRSS:\s+(\d+)", (process / "status").read_text())))
+    return total / 1024
 
 
 class Pool:
-    def __init__(self, programs: Path, folder: Path, cores: int = CORES, prefix: Sequence[str] = ()) -> None:
+    def __init__(self, programs: Path, folder: Path, settings: str = "", prefix: Sequence[str] = ()) -> None:
         self.folder, self.prefix = folder, prefix
         self.environment = {"PATH": f"{programs}:/usr/bin:/bin", "ROOST_HOME": str(folder)}
-        (folder / "roost.conf").write_text(f"NUM_CPUS = {cores}\n")
+        (folder / "roost.conf").write_text(f"NUM_CPUS = {CORES}\n{settings}\n")
 
-    def call(self, *command: str, stdin: str = "") -> None:
+    def call(self, *command: str, stdin: str = "", check: bool = True) -> None:
         subprocess.run([*self.prefix, *command], input=stdin, text=True, cwd=self.folder,
-                       env=self.environment, stdout=subprocess.DEVNULL, check=True, timeout=600)
+                       env=self.environment, stdout=subprocess.DEVNULL, check=check)
 
     def submit(self, command: list[str], count: int, lines: str) -> None:
         text = f"executable = {command[0]}\narguments = {' '.join(command[1:])}\n{lines}\nqueue {count}\n"
@@ -62,15 +74,13 @@ class Pool:
         if log.read_text().count("(return value 0)") != count:
             sys.exit(f"not every job of {command[0]} succeeded")
 
-    def through_xargs(self, command: list[str], count: int) -> None:
-        self.call("xargs", f"-P{CORES}", "-I{}", *command, stdin="x\n" * count)
-
-    def daemons(self) -> list[Path]:
+    def daemons(self, *names: str) -> list[Path]:
         """The /proc folders of roost's own processes, which have the pool's folder as an argument."""
         found = []
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
-                if bytes(self.folder) in (process / "cmdline").read_bytes():
+                is_named = not names or (process / "comm").read_text().strip() in names
+                if is_named and bytes(self.folder) in (process / "cmdline").read_bytes():
                     found.append(process)
         if not found:
             sys.exit("the pool has no daemon")
@@ -78,9 +88,9 @@ class Pool:
 
 
 @contextmanager
-def started_pool(options: argparse.Namespace) -> Iterator[Pool]:
+def started_pool(options: argparse.Namespace, settings: str = "") -> Iterator[Pool]:
     with tempfile.TemporaryDirectory(prefix="bench-", dir=options.folder) as folder:
-        pool = Pool(options.bin.resolve(), Path(folder).resolve())
+        pool = Pool(options.bin.resolve(), Path(folder).resolve(), settings)
         try:
             pool.through_roost(["/bin/true"], 1)
             yield pool

@@ -26,6 +26,21 @@ class Peer:
 
 HTCONDOR = Peer("condor-pool", "condor_master")
 
+# HTCondor's manual has no recipe for short jobs, so this is the best that we found among its settings.
+# A shadow that is used again often asks for the slot before it is free, and then sleeps a second: hence
+# SHADOW_WORKLIFE.
+# CONDOR_FSYNC = False made short jobs slower.
+HTCONDOR_TUNED = Peer("condor-pool", "condor_master", f"""
+NUM_CPUS = {CORES}
+MAX_JOBS_PER_SUBMISSION = 2000000
+MAX_JOBS_PER_OWNER = 2000000
+NEGOTIATOR_INTERVAL = 1
+NEGOTIATOR_MIN_INTERVAL = 0
+NEGOTIATOR_CYCLE_DELAY = 0
+SCHEDD_MIN_INTERVAL = 0
+SHADOW_WORKLIFE = 0
+""")
+
 # From Slurm's High Throughput Computing Administration Guide. Its sample SchedulerParameters delay
 # scheduling to suit big clusters, which starves two cores, so the delays are zero here. The epilog is our own
 # addition: without one, freed cores are refilled only once a second.
@@ -47,9 +62,22 @@ class PeerPool:
     folder: Path  # Where its commands start.
     prefix: list[str]  # Runs a command in it, as alice.
     beside: list[str]  # Runs a command on its network, with this machine's files.
+    first: Path  # The /proc folder of the process from which all of its own descend.
 
     def call(self, *command: str) -> str:
         return subprocess.check_output([*self.prefix, *command], text=True, timeout=3600)
+
+    @contextmanager
+    def sharing(self, folder: Path) -> Iterator[None]:
+        """Lets it use a folder of this machine's, at the same path."""
+        enter, seen = ["nsenter", f"--target={self.first.name}", "--mount"], f"{PEERS}/trixie{folder}"
+        folder.chmod(0o1777)
+        subprocess.run([*enter, "mount", "--mkdir=0755", "--bind", folder, seen], check=True)
+        try:
+            yield
+        finally:
+            subprocess.run([*enter, "umount", "--lazy", seen], check=True)
+            os.rmdir(seen)
 
 
 @contextmanager
@@ -64,8 +92,9 @@ def started_peer(peer: Peer) -> Iterator[PeerPool]:
         sizes = {"POOL_CPUS": str(CORES), "MUNGE_THREADS": str(peer.munge_threads)}
         subprocess.run([script, "start", name, settings.name], env=os.environ | sizes, check=True)
     try:
+        pid = (state / "pid").read_text().strip()
         yield PeerPool(folder, ["env", f"PATH={os.environ['PATH']}", f"PEERS={PEERS}", script, "run", name],
-                       ["nsenter", f"--target={int((state / 'pid').read_text())}", "--net"])
+                       ["nsenter", f"--target={pid}", "--net"], Path("/proc", pid))
     finally:
         subprocess.run([script, "stop", name], check=True)
         for leftover in state, folder:
