@@ -182,7 +182,9 @@ class Simulation {
     if (event == "disconnects") return pool_.disconnect(node);
     if (event == "reconnects") return pool_.reconnect(node);
     for (const auto& [run, process] : pool_.processes()) {
-      if (process.node == node) completed_.erase(process.job);  // Nobody will ever know how it ended.
+      // Nobody will ever know how it ended, unless that is committed and only its record is left.
+      if (process.node == node && !protocol::is_finished(pool_.phase(process.job)))
+        completed_.erase(process.job);
     }
     pool_.reboot(node);
   }
