@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/action.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/drain.h"
@@ -16,8 +17,6 @@
 
 namespace roost::cli {
 namespace {
-
-using Names = std::span<const std::string_view>;
 
 int list(const Arguments& arguments, Names names) {
   const protocol::PoolInfo pool = client::Pool{}.describe();
@@ -71,13 +70,6 @@ int give_up(const Arguments& arguments, Names names, bool removes) {
   return 0;
 }
 
-struct Action {
-  KnownName name;
-  /// Those that it takes, between blanks.
-  std::string_view flags;
-  int (*run)(const Arguments&, Names);
-};
-
 constexpr Action actions[] = {
     {{"list", "ls show status"}, "json", list},
     {{"drain", "cordon offline disable"}, "json all reason wait", drain_nodes},
@@ -119,11 +111,7 @@ int nodes(const Arguments& arguments) {
     if (!names.empty()) refuse_mistyped_action(arguments, names.front());
     refuse_late_action(arguments, names);
   }
-  for (const Arguments::Use& use : arguments.uses()) {
-    if (std::ranges::count(text::split(action->flags), use.flag) == 0)
-      throw arguments.misuse(
-          fmt::format("`roost nodes {}` has no use for --{}", action->name.name, use.flag));
-  }
+  action->refuse_other_flags(arguments, "nodes");
   if (names.empty() && action->run != list && !arguments.has("all"))
     throw arguments.misuse(fmt::format("name the nodes: roost nodes {} NAME...", action->name.name));
   return action->run(arguments, names);

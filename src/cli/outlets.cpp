@@ -10,6 +10,7 @@
 #include "cli/node_table.h"
 #include "cli/usage.h"
 #include "cli/wording.h"
+#include "protocol/costs.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -23,15 +24,6 @@ using protocol::Shape;
 using term::Align;
 using term::Need;
 using term::Style;
-
-void add(Cost& total, const Cost& more) {
-  total.set_allocations(total.allocations() + more.allocations());
-  total.set_runs(total.runs() + more.runs());
-  total.set_core_seconds(total.core_seconds() + more.core_seconds());
-  total.set_busy_core_seconds(total.busy_core_seconds() + more.busy_core_seconds());
-  total.set_gpu_seconds(total.gpu_seconds() + more.gpu_seconds());
-  total.set_busy_gpu_seconds(total.busy_gpu_seconds() + more.busy_gpu_seconds());
-}
 
 bool is_pending(const Allocation* allocation) {
   return allocation->started_at() == 0 && allocation->state() != Allocation::STARTING &&

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/action.h"
 #include "cli/commands.h"
 #include "cli/node_table.h"
 #include "cli/outlets.h"
@@ -22,7 +23,6 @@ namespace {
 using namespace std::chrono_literals;
 using protocol::ChangeOutlet;
 using protocol::Outlet;
-using Names = std::span<const std::string_view>;
 
 /// A cluster that is well confirms a cancel within this time.
 constexpr auto patience_with_cancels = 20s;
@@ -232,13 +232,6 @@ int remove_outlets(const Arguments& arguments, Names names) {
   return 0;
 }
 
-struct Action {
-  KnownName name;
-  /// Those that it takes, between blanks.
-  std::string_view flags;
-  int (*run)(const Arguments&, Names);
-};
-
 constexpr Action actions[] = {
     {{"list", "ls show status info"}, "json user", list},
     {{"add", "create new"},
@@ -272,11 +265,7 @@ const Action& action_named(const Arguments& arguments, std::string_view word) {
 int overflow(const Arguments& arguments) {
   const Names words = arguments.operands();
   const Action& action = action_named(arguments, words.empty() ? "list" : words.front());
-  for (const Arguments::Use& use : arguments.uses()) {
-    if (std::ranges::count(text::split(action.flags), use.flag) == 0)
-      throw arguments.misuse(
-          fmt::format("`roost overflow {}` has no use for --{}", action.name.name, use.flag));
-  }
+  action.refuse_other_flags(arguments, "overflow");
   const Names names = words.subspan(words.empty() ? 0 : 1);
   if (names.empty() && action.run != list && action.run != add_outlet)
     throw arguments.misuse(fmt::format("name the outlet: roost overflow {} NAME", action.name.name));

@@ -8,6 +8,7 @@
 #include "controller/vetting.h"
 #include "overflow/fleet.h"
 #include "overflow/rules.h"
+#include "protocol/costs.h"
 #include "scheduler/demand.h"
 #include "text/printable.h"
 
@@ -80,7 +81,7 @@ protocol::Overflow Controller::list_outlets(const Asker& asker, bool in_full, Ti
   for (Allocation& allocation : *all.mutable_allocations()) {
     if (allocation.state() == Allocation::ENDED) continue;
     for (const RunId id : live_runs_.on(allocation.node()))
-      overflow::add(*allocation.mutable_cost(), cost_of(*find_run(id), to_millis(now)));
+      protocol::add(*allocation.mutable_cost(), cost_of(*find_run(id), to_millis(now)));
   }
   return all;
 }

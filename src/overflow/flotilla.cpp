@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "overflow/rules.h"
+#include "protocol/costs.h"
 #include "protocol/token.h"
 
 namespace roost::overflow {

@@ -51,15 +51,6 @@ bool was_time_up(const protocol::Allocation& allocation) {
          allocation.lost_at() + slack_of_limits.count() >= allocation.ends_at();
 }
 
-void add(protocol::Cost& total, const protocol::Cost& more) {
-  total.set_allocations(total.allocations() + more.allocations());
-  total.set_runs(total.runs() + more.runs());
-  total.set_core_seconds(total.core_seconds() + more.core_seconds());
-  total.set_busy_core_seconds(total.busy_core_seconds() + more.busy_core_seconds());
-  total.set_gpu_seconds(total.gpu_seconds() + more.gpu_seconds());
-  total.set_busy_gpu_seconds(total.busy_gpu_seconds() + more.busy_gpu_seconds());
-}
-
 protocol::Cost cost_until(const protocol::Allocation& allocation, Time until) {
   const double seconds = seconds_until(allocation, until);
   protocol::Cost cost = allocation.cost();

@@ -26,7 +26,6 @@ std::string as_remark(std::string_view words, std::size_t longest = 1000);
 /// Whether its agent was seen to last until the limit.
 bool was_time_up(const protocol::Allocation& allocation);
 
-void add(protocol::Cost& total, const protocol::Cost& more);
 /// These two are for one that has started. It is paid for whole, whatever has run on it.
 protocol::Cost cost_until(const protocol::Allocation& allocation, Time until);
 protocol::Charge charge_until(const protocol::Allocation& allocation, Time until);
