@@ -143,17 +143,16 @@ void Controller::on_voyage(const std::string& tag, const protocol::VoyageReport&
 std::optional<Time> Controller::look_after_allocations(Time now) {
   if (fleet_->empty()) return std::nullopt;
   follow_fleet(now);
-  if (const std::optional<Time> due = next_demand(now); due && *due <= now) tell_fleet_of_demand(now);
+  if (const std::optional<Time> due = next_demand(); due && *due <= now) tell_fleet_of_demand(now);
   const std::optional<Time> next = fleet_->advance(now);
   follow_fleet(now);
-  return sooner(next, next_demand(now));
+  return sooner(next, next_demand());
 }
 
-std::optional<Time> Controller::next_demand(Time now) const {
+std::optional<Time> Controller::next_demand() const {
   // A scheduler that lacks some of the jobs would have every pending allocation withdrawn.
   if (!demand_due_ || is_scheduler_stale_ || !waiting_.being_sorted().empty()) return std::nullopt;
-  const bool has_clock_gone_back = demand_rests_until_ > now + std::chrono::minutes{1};
-  return has_clock_gone_back ? now : std::max(*demand_due_, demand_rests_until_);
+  return std::max(*demand_due_, demand_rests_until_);
 }
 
 void Controller::tell_fleet_of_demand(Time now) {

@@ -180,13 +180,13 @@ std::optional<Time> Controller::look_after_nodes(Time now) {
     review_leases(*name, now);
   }
   while (const std::optional<std::string> name = nodes_.take_rested(now)) note_node_change(*name, now);
-  if (killed_by_ && *killed_by_ <= now) {
-    killed_by_.reset();
+  if (killed_by_ <= leases_.elapsed(now)) {
     for (const JobId job : std::exchange(being_killed_, {}))
       waiting_.look_again_at(std::array{protocol::Range{job.set, job.proc, job.proc + 1}});
   }
   if (stranded_due_ && *stranded_due_ <= now) recall_stranded_runs(now);
-  return sooner(leases_.next_look(now), sooner(killed_by_, stranded_due_));
+  const std::optional<Time> next = sooner(leases_.next_look(now), stranded_due_);
+  return being_killed_.empty() ? next : sooner(next, leases_.look_towards(killed_by_, now));
 }
 
 /// For a member that is away.

@@ -86,7 +86,7 @@ void Controller::expect_node(const protocol::Node& node) {
 }
 
 std::optional<Time> Controller::advance(Time now) {
-  advanced_at_ = now;
+  follow_calendar(now);
   if (queue_.is_far_ahead() || effects_.starts.size() >= most_starts_ahead) {
     effects_due_ = now;
     return std::nullopt;

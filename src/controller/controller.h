@@ -211,7 +211,7 @@ class Controller {
   void recover_allocations(Time now);
   void note_outlasting(const protocol::Run& run, protocol::JobRecord& record, Time now) const;
   std::optional<Time> look_after_allocations(Time now);
-  std::optional<Time> next_demand(Time now) const;
+  std::optional<Time> next_demand() const;
   void tell_fleet_of_demand(Time now);
   void follow_fleet(Time now);
   /// Nodes that stand for the allocations which each outlet could get.
@@ -245,6 +245,9 @@ class Controller {
   void expect_stranded_runs(Time now);
   void recall_stranded_runs(Time now);
   void forget_stranded_sets();
+
+  // calendar.cpp
+  void follow_calendar(Time now);
 
   // renewal.cpp
   void note_node_change(const std::string& name, Time now);
@@ -328,11 +331,14 @@ class Controller {
   /// The first that no earlier controller can have known.
   SetId first_new_set_;
   Leases leases_;
-  /// Jobs that were given up with a node that was in contact, and when their runs should be gone.
+  /// Jobs that were given up with a node that was in contact, and when their runs should be gone, by
+  /// the leases' clock.
   std::set<JobId> being_killed_;
-  std::optional<Time> killed_by_;
+  Duration killed_by_{};
   /// Sets that have shown that they cannot start while their submit host is away.
   std::set<SetId> stranded_sets_;
+  /// For each run that waits for such a host, how many looks in a row have found it so.
+  std::map<std::uint64_t, int> stranded_runs_;
   std::optional<Time> stranded_due_;
 
   std::unique_ptr<overflow::Fleet> fleet_;

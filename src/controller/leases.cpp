@@ -55,7 +55,11 @@ std::optional<std::string> Leases::take_due(Time now) {
 
 std::optional<Time> Leases::next_look(Time now) const {
   if (reviews_.empty()) return std::nullopt;
-  return now + std::clamp(reviews_.begin()->first - elapsed(now), Duration{}, margin_of(usual_) / 4);
+  return look_towards(reviews_.begin()->first, now);
+}
+
+Time Leases::look_towards(Duration elapsed_then, Time now) const {
+  return now + std::clamp(elapsed_then - elapsed(now), Duration{}, margin_of(usual_) / 4);
 }
 
 void Leases::forget(const std::string& node) {

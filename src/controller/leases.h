@@ -34,9 +34,12 @@ class Leases {
   std::optional<Time> next_look(Time now) const;
   void forget(const std::string& node);
 
- private:
   /// Since this controller began, and never more than has truly passed but for one step.
   Duration elapsed(Time now) const;
+  /// When to call `take_due` next, for `elapsed` to reach that.
+  Time look_towards(Duration elapsed_then, Time now) const;
+
+ private:
   void read_clock(Time now);
 
   Duration usual_{}, elapsed_{};

@@ -134,9 +134,9 @@ void Controller::cut_off(const std::string& name, bool removes, const std::strin
     if (node.is_connected) {
       order(name, run, launch::Control::KILL);
       being_killed_.insert(*job);
-      killed_by_ = now + time_to_kill;
+      killed_by_ = leases_.elapsed(now) + time_to_kill;
     }
-    give_up(run, reason, std::clamp(from_millis(find_run(run)->started_at()), lost_at, now));
+    give_up(run, reason, std::min(std::max(from_millis(find_run(run)->started_at()), lost_at), now));
   }
   node.is_connected = false;
   members_.stop_awaiting(name);

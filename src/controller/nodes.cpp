@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 using protocol::Obstacle;
 
 constexpr std::uint32_t failures_to_set_aside = 3, most_doublings = 5;
-constexpr Duration first_pause = 4s, longest_pause = first_pause * (1 << most_doublings);
+constexpr Duration first_pause = 4s;
 
 std::string lasting_part(protocol::Node node) {
   node.clear_load_average();
@@ -114,8 +114,7 @@ bool Nodes::note_failed_start(const std::string& name, const std::string& why, T
 
 std::optional<std::string> Nodes::take_rested(Time now) {
   const std::optional<Time> until = next_rested();
-  // A longer wait than any pause means that the clock has been set back.
-  if (!until || (now < *until && *until <= now + longest_pause)) return std::nullopt;
+  if (!until || now < *until) return std::nullopt;
   std::string name = set_aside_until_.extract(set_aside_until_.begin()).value().second;
   known_.at(name).set_aside_for.clear();
   return name;
@@ -123,6 +122,11 @@ std::optional<std::string> Nodes::take_rested(Time now) {
 
 std::optional<Time> Nodes::next_rested() const {
   return set_aside_until_.empty() ? std::nullopt : std::optional{set_aside_until_.begin()->first};
+}
+
+void Nodes::set_back(Duration step) {
+  for (const auto& [until, name] : std::exchange(set_aside_until_, {}))
+    set_aside_until_.emplace(until - step, name);
 }
 
 const protocol::Drain* Nodes::drain_of(const std::string& name) const {

@@ -70,6 +70,7 @@ class Nodes {
   /// One whose pause is over, and which takes jobs again.
   std::optional<std::string> take_rested(Time now);
   std::optional<Time> next_rested() const;
+  void set_back(Duration step);
 
   void drain(const protocol::Drain& drain) { drains_[drain.node()] = drain; }
   void resume(const std::string& name) { drains_.erase(name); }

@@ -13,7 +13,7 @@ class Pace {
  public:
   bool allows(Time now) const { return !began_ && next(now) <= now; }
   /// When to ask again. While the work goes on, that is at once.
-  Time next(Time now) const { return rested_at_ > now + longest_rest ? now : std::max(rested_at_, now); }
+  Time next(Time now) const { return std::max(rested_at_, now); }
   bool is_under_way() const { return began_.has_value(); }
 
   void begin(Time now) { began_ = now; }
@@ -22,6 +22,10 @@ class Pace {
     if (!began_ || (!is_done && now - *began_ < longest_rest)) return;
     rested_at_ = now + std::min(4 * (now - *began_), longest_rest);
     began_.reset();
+  }
+  void set_back(Duration step) {
+    rested_at_ -= step;
+    if (began_) *began_ -= step;
   }
 
  private:

@@ -63,6 +63,13 @@ std::optional<Time> Patrol::due() const {
   return next;
 }
 
+void Patrol::set_back(Duration step) {
+  for (auto& [owner, beat] : beats_) {
+    beat.next_round -= step;
+    beat.last_change -= step;
+  }
+}
+
 void Patrol::begin_rounds(const Queue& queue, Time now) {
   for (auto& [owner, beat] : beats_) {
     if (now < beat.next_round || rounds_.has(owner)) continue;

@@ -29,6 +29,7 @@ class Patrol {
   }
 
   std::optional<Time> due() const;
+  void set_back(Duration step);
   /// Does what the next jobs' policies call for.
   void walk(Queue& queue, const ApplyToPortion& apply, Time now);
 

@@ -74,6 +74,10 @@ std::optional<Time> Relays::review_due() const {
   return std::ranges::min_element(seats_, {}, &Seat::since)->since + patience;
 }
 
+void Relays::set_back(Duration step) {
+  for (Seat& seat : seats_) seat.since -= step;
+}
+
 bool Relays::begin_recall(Time now) {
   if (is_recalling_ || empty()) return false;
   if (review_due() <= now) brief_in_a_row_ = 0;

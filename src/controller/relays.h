@@ -49,6 +49,7 @@ class Relays {
 
   /// When a run will have lasted too long for others to stand behind it.
   std::optional<Time> review_due() const;
+  void set_back(Duration step);
   /// Returns false if there is nothing to call back, or that is under way.
   bool begin_recall(Time now);
   bool is_recalling() const { return is_recalling_; }

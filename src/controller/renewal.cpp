@@ -35,6 +35,7 @@ void Controller::renew_scheduler(const protocol::SchedulerMemory& remembered, Ti
   std::vector<protocol::Node> taking_jobs;
   scheduler::Circumstances circumstances{.is_shared = options_.is_shared,
                                          .node_awaited_since = scheduler_.node_awaited_since()};
+  if (circumstances.node_awaited_since > now) circumstances.node_awaited_since = now;
   for (const auto& [name, node] : nodes_.all()) {
     auto hindrance = nodes_.hindrance_of(name);
     (hindrance ? circumstances.resting_nodes : taking_jobs).push_back(node.description);

@@ -93,10 +93,11 @@ std::uint32_t Waiting::sort_first_of(const protocol::Range& range, const ApplyTo
   const auto [failure, must_wait] = dependents_.check(protocol::range_of(*jobs), ads::prerequisites_of(job),
                                                       has_edited_needs(jobs->record()), queue_);
   const JobId first = protocol::first_job(*jobs);
+  const Time since = std::min(from_millis(jobs->record().phase_since()), now);  // The calendar may step back.
   if (must_wait || (!failure && is_barred_(*jobs, job)) ||
-      (!failure && scheduler_.add_waiting({first, jobs->count(), origin_of(*queue_.find_set(range.set)),
-                                           from_millis(jobs->record().phase_since()), steps_per_start},
-                                          job, now))) {
+      (!failure && scheduler_.add_waiting(
+                       {first, jobs->count(), origin_of(*queue_.find_set(range.set)), since, steps_per_start},
+                       job, now))) {
     return protocol::end_of(*jobs);
   }
   Change change{std::move(*jobs), now};

@@ -56,4 +56,10 @@ std::optional<Time> Watches::next_timeout() const {
   return next;
 }
 
+void Watches::set_back(Duration step) {
+  for (auto& [caller, watch] : watches_) {
+    if (watch.timeout) *watch.timeout -= step;
+  }
+}
+
 }  // namespace roost::controller

@@ -20,6 +20,7 @@ class Watches {
   /// Takes out those whose wait is over.
   std::vector<Answer> settle(const Queue& queue, Time now);
   std::optional<Time> next_timeout() const;
+  void set_back(Duration step);
 
  private:
   struct Watch {

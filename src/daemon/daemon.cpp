@@ -180,6 +180,7 @@ void Daemon::turn() {
   if (awaits_look_ && !is_stopping_) return;
   clients_.serve();
   const Time now = current_time();
+  room_due_ = std::min(room_due_, now + longest_room_pause);  // The calendar may step back.
   std::optional<Time> next = controller_->advance(now);
   give_head_starts(now);
   next = sooner(next, controller_->standbys_due());

@@ -109,6 +109,7 @@ std::optional<Time> Clients::release_answers(Time now) {
     std::vector<std::uint64_t>& own = held.answer.log_entries;
     while (!own.empty() && !logs_.of(asker).is_pending(own.back())) own.pop_back();
     const auto since = logs_.pending_since(asker.name, held.last_log_entry);
+    held.since = std::min(held.since, now);  // The calendar may step back.
     const Time limit = since ? std::min(*since, held.since) + patience_with_logs : now;
     if (own.empty() && limit <= now) {
       send(caller, held.answer.reply);

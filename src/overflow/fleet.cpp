@@ -166,6 +166,12 @@ std::vector<protocol::Charge> Fleet::live_charges(Time now) const {
   return charges;
 }
 
+void Fleet::set_back(Duration step) {
+  for (auto& [tag, flotilla] : flotillas_) {
+    if (!flotilla.is_done()) flotilla.set_back(step);
+  }
+}
+
 std::optional<Time> Fleet::advance(Time now) {
   std::optional<Time> next;
   for (auto& [tag, flotilla] : flotillas_) {

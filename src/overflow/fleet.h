@@ -38,6 +38,7 @@ class Fleet {
 
   /// Returns when there will be more to do.
   std::optional<Time> advance(Time now);
+  void set_back(Duration step);
   News take_news() { return std::exchange(logbook_.news, {}); }
   bool has_changes() const {
     return !logbook_.changed_outlets.empty() || !logbook_.changed_allocations.empty();

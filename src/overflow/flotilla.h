@@ -67,6 +67,8 @@ class Flotilla {
   // sailing.cpp: what it does unasked
   /// Returns when there will be more to do.
   std::optional<Time> advance(Time now);
+  /// The calendar has stepped back, which must lengthen no pause.
+  void set_back(Duration step);
 
   // landing.cpp: what it makes of the cluster's words
   void take_report(const protocol::VoyageReport& report, Time now);

@@ -46,11 +46,28 @@ std::string in_words(Duration length) {
 
 }  // namespace
 
-std::optional<Time> Flotilla::advance(Time now) {
-  if (landed_at_ > now) {  // The clock has been set back.
-    landed_at_ = now;
-    due_ = now;
+void Flotilla::set_back(Duration step) {
+  const auto earlier = [&](std::int64_t at) { return std::max<std::int64_t>(at - step.count(), 0); };
+  edit().set_failed_at(earlier(outlet_.failed_at()));
+  outlet_.set_next_try_at(earlier(outlet_.next_try_at()));
+  outlet_.set_watched_until(earlier(outlet_.watched_until()));
+  for (auto& [id, allocation] : allocations_) {
+    allocation.idle_since -= step;
+    allocation.stirred_at -= step;
+    if (!allocation.is_live()) continue;
+    Allocation& stored = edit(allocation);
+    stored.set_asked_at(earlier(stored.asked_at()));
+    stored.set_started_at(earlier(stored.started_at()));
+    stored.set_ends_at(earlier(stored.ends_at()));
   }
+  if (surplus_since_) *surplus_since_ -= step;
+  if (under_way_) under_way_->since -= step;
+  strays_seen_at_ -= step;
+  landed_at_ -= step;
+  due_ = Time{};
+}
+
+std::optional<Time> Flotilla::advance(Time now) {
   if (!due_ || now < *due_) return due_;
   const bool is_starved = outlet_.state() == Outlet::OPEN && demand_ && demand_->wanted > coming();
   std::optional<Time> next = sooner(withdraw_surplus(now), forget_sample_if_old(now));

@@ -125,7 +125,7 @@ void Scheduler::add_running(JobId id, Origin origin, const classad::Ad& job, con
   Needs needs = informed_needs(std::move(origin), job, scheduler::attributes_read(job, *site_), now);
   Run known{.job = id,
             .account = accounts_.of(needs.origin.owner, needs.is_nice),
-            .started = from_millis(run.started_at()),
+            .started = std::min(from_millis(run.started_at()), now),
             .has_overflowed = run.allocation() != 0};
   known.seats.push_back(seat_of(run, *site_));
   for (const protocol::Run& mate : mates) known.seats.push_back(seat_of(mate, *site_));

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
 #include "protocol/phases.h"
 
 namespace roost::controller {
@@ -23,6 +26,19 @@ bool share_a_unit(const protocol::Run& a, const protocol::Run& b) {
 
 void require(bool holds, JobId job, const std::string& breach) {
   if (!holds) throw std::logic_error{"job " + to_string(job) + ' ' + breach};
+}
+
+std::string excuse_in(const protocol::Explanation& why) {
+  return fmt::format(" ({} '{}' on '{}', behind {}.{})", protocol::Obstacle::Kind_Name(why.obstacle().kind()),
+                     why.obstacle().subject(), why.node(), why.rival().set(), why.rival().proc());
+}
+
+void simulate_seeds(std::size_t usual_count, const std::function<void(std::uint64_t)>& simulation) {
+  for (const std::uint64_t seed : test::seeds(usual_count)) {
+    // On a line of its own and at once, so that a crash leaves it too.
+    fmt::print(stderr, "ROOST_SEED={}\n", seed);
+    EXPECT_NO_THROW(simulation(seed)) << "replay it with ROOST_SEED=" << seed;
+  }
 }
 
 void Audit::check() {
@@ -106,7 +122,8 @@ void Audit::check_nothing_idles() {
     if (!is_ready(id) || cap_in_the_way(id, runs_)) continue;
     for (const Place& place : places()) {
       if (!pool_.is_in_service(place.node.name()) || lack(id, place, runs_)) continue;
-      require(may_wait_beside(id, place, reserved), id, "waits though it fits on " + place.node.name());
+      if (!may_wait_beside(id, place, reserved))
+        require(false, id, "waits though it fits on " + place.node.name() + excuse_in(pool_.why(id)));
     }
   }
 }
@@ -215,6 +232,10 @@ std::optional<std::string> Audit::lack(JobId id, const Place& place, const Runs&
     ads::subtract(in_slot, run.booked());
   }
   if (wish.per_machine > 0 && siblings >= wish.per_machine) return "room under max_jobs_per_machine";
+
+  // No job here asks for much of it, but one in a static slot has it all, even under a later layout.
+  const std::int64_t disk = place.slot.is_partitionable() ? 1 : amount_of(in_slot, "Disk");
+  if (disk > std::min(amount_of(in_slot, "Disk"), amount_of(on_node, "Disk"))) return "Disk";
 
   const std::int64_t kept_cores =
       wish.gpus == 0 ? facts_.policy.cores_kept_per_gpu() * amount_of(on_node, "GPUs") : 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -76,5 +77,9 @@ class Audit {
 };
 
 void require(bool holds, JobId job, const std::string& breach);
+/// To follow a breach: what the controller says for itself.
+std::string excuse_in(const protocol::Explanation& why);
+/// Fails the test for each seed with which the simulation finds a breach.
+void simulate_seeds(std::size_t usual_count, const std::function<void(std::uint64_t)>& simulation);
 
 }  // namespace roost::controller

@@ -130,8 +130,7 @@ class ClusterSimulation {
     cluster_.pass(lease);
     for (const JobId job : jobs_) cluster_.act(Act::RELEASE, job);
     // Enough to run them one after another. Gangs that waited for each other would need for ever.
-    for (std::size_t round = 0; round < jobs_.size() + 3 && cluster_.controller().has_work(); ++round)
-      cluster_.pass(longest_run + 10s);
+    cluster_.pass_until_idle((std::ssize(jobs_) + 3) * (longest_run + 10s));
     cluster_.pass(10s);
   }
 
@@ -139,7 +138,8 @@ class ClusterSimulation {
     for (const JobId job : jobs_) {
       const protocol::JobRecord record = cluster_.record(job);
       if (record.phase() == protocol::CANCELLED && cancelled_.contains(job)) continue;
-      require(record.phase() == protocol::SUCCEEDED, job, "is left " + protocol::Phase_Name(record.phase()));
+      if (record.phase() != protocol::SUCCEEDED)
+        require(false, job, "is left " + protocol::Phase_Name(record.phase()) + excuse_in(cluster_.why(job)));
       require(cluster_.has_done_its_work(job), job, "is said to have run, and did not");
       require(record.completions() == 1, job, "was charged for a run that it lost");
     }
@@ -155,10 +155,7 @@ class ClusterSimulation {
 };
 
 TEST(ClusterSimulation, NoJobIsLostOrRunsTwiceAtOnceOrAgainWithoutCause) {
-  for (const std::uint64_t seed : test::seeds(2)) {
-    fmt::print(stderr, "ROOST_SEED={}\n", seed);
-    EXPECT_NO_THROW(ClusterSimulation{seed}.run()) << "replay it with ROOST_SEED=" << seed;
-  }
+  simulate_seeds(2, [](std::uint64_t seed) { ClusterSimulation{seed}.run(); });
 }
 
 }  // namespace

@@ -34,7 +34,8 @@ class OverflowSimulation {
     mend_everything();
     for (const JobId job : jobs_) {
       const protocol::JobRecord record = lab_.record(job);
-      require(record.phase() == protocol::SUCCEEDED, job, "is left " + protocol::Phase_Name(record.phase()));
+      if (record.phase() != protocol::SUCCEEDED)
+        require(false, job, "is left " + protocol::Phase_Name(record.phase()) + excuse_in(lab_.why(job)));
       require(lab_.has_done_its_work(job), job, "is said to have run, and did not");
       require(record.completions() == 1, job, "was charged for a run that it lost");
     }
@@ -64,6 +65,10 @@ class OverflowSimulation {
   }
 
   void trouble_the_controller() {
+    if (dice_.one_in(8)) {
+      tell("the controller's calendar moves back");
+      return lab_.set_calendar_forward(-dice_.between(1, 3) * 1h);
+    }
     const int roll = dice_.between(1, 3);
     tell(roll == 1 ? "the controller crashes" : "the controller will crash in its next commit");
     roll == 1 ? lab_.crash() : lab_.crash_in_next_commit(roll == 2);
@@ -108,8 +113,7 @@ class OverflowSimulation {
     campus_.conditions = {};
     lab_.pass(allocation_time);
     campus_.change_outlet(ChangeOutlet::RESUME);
-    for (std::size_t round = 0; round < jobs_.size() + 3 && lab_.controller().has_work(); ++round)
-      lab_.pass(longest_run + 10s);
+    lab_.pass_until_idle((std::ssize(jobs_) + 3) * (longest_run + 10s));
     // A leak must not pass for an end just because its time ran out.
     campus_.conditions.is_full = true;
     lab_.pass(3min);
@@ -122,10 +126,7 @@ class OverflowSimulation {
 };
 
 TEST(OverflowSimulation, NoJobIsLostOrDoubledAndNoAllocationIsLeaked) {
-  for (const std::uint64_t seed : test::seeds(4)) {
-    fmt::print(stderr, "ROOST_SEED={}\n", seed);
-    EXPECT_NO_THROW(OverflowSimulation{seed}.run()) << "replay it with ROOST_SEED=" << seed;
-  }
+  simulate_seeds(4, [](std::uint64_t seed) { OverflowSimulation{seed}.run(); });
 }
 
 }  // namespace

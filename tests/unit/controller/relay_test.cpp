@@ -128,12 +128,7 @@ void stream(std::uint64_t seed) {
   require(pool.runs_kept() == 0, {}, "or another has left its run's record on the node");
 }
 
-TEST(RelaySimulation, NoJobIsLostDoubledOrOverbooked) {
-  for (const std::uint64_t seed : test::seeds(4)) {
-    fmt::print(stderr, "ROOST_SEED={}\n", seed);
-    EXPECT_NO_THROW(stream(seed)) << "replay it with ROOST_SEED=" << seed;
-  }
-}
+TEST(RelaySimulation, NoJobIsLostDoubledOrOverbooked) { simulate_seeds(4, stream); }
 
 }  // namespace
 }  // namespace roost::controller

@@ -86,6 +86,13 @@ void SimulatedCluster::pass(Duration time) {
   }
 }
 
+void SimulatedCluster::pass_until_idle(Duration at_most) {
+  const Duration until = clock_ + at_most;
+  do {
+    pass(10s);  // A controller that has just begun does not know of its work yet.
+  } while (clock_ < until && controller_->has_work());
+}
+
 void SimulatedCluster::serve(Machine& machine) {
   if (!machine.pipe) return;
   const std::string& name = machine.description.name();

@@ -58,6 +58,7 @@ class SimulatedCluster {
   std::vector<std::string> log_writers() { return store_.outbox_users(); }
 
   void pass(Duration time);
+  void pass_until_idle(Duration at_most);
   Conditions& at(const std::string& node) { return machines_.at(node).conditions; }
   /// What is on its way is lost, and both sides know.
   void break_pipe(const std::string& node);

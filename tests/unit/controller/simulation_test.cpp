@@ -252,11 +252,7 @@ class Simulation {
 };
 
 TEST(Simulation, NothingIsOverbookedLostDoubledStarvedOrLeftIdle) {
-  for (const std::uint64_t seed : test::seeds(4)) {
-    // On a line of its own and at once, so that a crash leaves it too.
-    fmt::print(stderr, "ROOST_SEED={}\n", seed);
-    EXPECT_NO_THROW(Simulation{seed}.run()) << "replay it with ROOST_SEED=" << seed;
-  }
+  simulate_seeds(4, [](std::uint64_t seed) { Simulation{seed}.run(); });
 }
 
 }  // namespace
