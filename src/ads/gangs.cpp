@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ads/slot_ads.h"
+#include "ads/universe.h"
 #include "ads/values.h"
 #include "model/codes.h"
 
@@ -12,7 +13,7 @@ namespace roost::ads {
 Gang gang_of(const classad::Ad& job) {
   const bool is_spread = integer_of(job, gang_is_spread).value_or(0) != 0;
   // An edit cannot change the universe, but may spread a job of the usual one.
-  const auto universe = static_cast<Universe>(integer_of(job, "JobUniverse").value_or(0));
+  const Universe universe = universe_of(job);
   if (universe != Universe::parallel && !(is_spread && universe == Universe::vanilla)) return {};
   const auto size = std::clamp<std::int64_t>(integer_of(job, gang_size).value_or(1), 1, largest_gang);
   return {static_cast<std::uint32_t>(size), is_spread};

@@ -18,6 +18,7 @@
 #include "os/identity.h"
 #include "os/memory.h"
 #include "os/spawn.h"
+#include "text/stable_hash.h"
 #include "text/strings.h"
 
 namespace roost::agent {
@@ -67,7 +68,7 @@ void add_detected_attributes(protocol::Node& node, const config::Detected& detec
 std::string make_scratch_root(const config::Settings& settings, const Home& home) {
   if (settings.execute.empty()) return home.local();
   // Several pools may be given one folder, and they number their runs alike.
-  const std::size_t pool = std::hash<std::string>{}(os::host_name() + home.path());
+  const std::uint64_t pool = text::stable_hash(os::host_name() + home.path());
   std::string root = fmt::format("{}/roost-{:08x}", settings.execute, static_cast<std::uint32_t>(pool));
   home.make_scratch_root(root);
   return root;

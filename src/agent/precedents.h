@@ -11,6 +11,7 @@ namespace roost::agent {
 
 /// To find out whether a run can use its files in place takes a process, which costs more than a short job.
 /// So for a second, a run that could stands for those of its set with the same program, input and folders.
+/// An output of theirs that is a link or a FIFO is then used as it stands.
 class Precedents {
  public:
   /// Takes the staging out of the order if it has a precedent.

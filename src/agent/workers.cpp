@@ -13,7 +13,7 @@
 namespace roost::agent {
 namespace {
 
-std::string folder_of(const std::string& user, const std::string& scratch_root) {
+std::string users_folder(const std::string& user, const std::string& scratch_root) {
   return fmt::format("{}/{}", scratch_root, user);
 }
 
@@ -28,7 +28,7 @@ os::File start_as(const Home& home, const std::string& scratch_root, const std::
   }
   launch::WorkerLaunch launch;
   launch.mutable_user()->set_name(user);
-  launch.mutable_user()->set_folder(folder_of(user, scratch_root));
+  launch.mutable_user()->set_folder(users_folder(user, scratch_root));
   launch.mutable_command()->Add(command.begin(), command.end());
   if (const os::File keeper = os::connect_to(os::shared_install::workers_socket))
     std::ignore =
@@ -40,7 +40,8 @@ os::File start_as(const Home& home, const std::string& scratch_root, const std::
 
 os::File start_log_worker(const Home& home, const std::string& scratch_root, const std::string& user,
                           int journal, const std::string& stands_in_for) {
-  std::string lock = home.is_shared() ? folder_of(user, scratch_root) + "/worker.lock" : home.worker_lock();
+  std::string lock =
+      home.is_shared() ? users_folder(user, scratch_root) + "/worker.lock" : home.worker_lock();
   if (!stands_in_for.empty()) lock += "." + stands_in_for;
   return start_as(home, scratch_root, user, {"roost-worker", "logs", lock, home.path()}, journal);
 }

@@ -1,4 +1,6 @@
 // What people do to jobs that are in the queue: cancel, hold, edit and the rest.
+#include "protocol/acts.h"
+
 #include <algorithm>
 #include <csignal>
 #include <limits>
@@ -61,11 +63,6 @@ const protocol::Attribute* edit_of(const Act& request, std::string_view attribut
     return text::equal_ignoring_case(edit.name(), attribute);
   });
   return found == request.edits().end() ? nullptr : &*found;
-}
-
-bool is_wanted(const Act& request, protocol::Phase phase) {
-  if (request.only_phases().empty()) return request.verb() != Act::RETRY || phase == protocol::FAILED;
-  return std::ranges::count(request.only_phases(), phase) > 0;
 }
 
 /// Those of the jobs that lie from `from` up to `to`. It may be empty.

@@ -123,7 +123,7 @@ std::set<RunId> Controller::take_states(const std::string& name, const protocol:
   std::size_t strays_told = 0;
   for (const auto& [id, state] : furthest) {
     const std::optional<protocol::Warrant> warrant =
-        is_own ? relays_.warrant_for(state->run(), report) : std::nullopt;
+        is_own ? relays_.take_warrant(state->run(), report) : std::nullopt;
     if (warrant) honour(*warrant, now);
     if (const protocol::Run* run = find_run(id); run != nullptr && run->node() == name) {
       mentioned.insert(id);
@@ -131,6 +131,8 @@ std::set<RunId> Controller::take_states(const std::string& name, const protocol:
       continue;
     }
     // Its end is in the store already, or it was given up, or it belongs to a store that is no more.
+    // A new store counts its runs from 1, and the keeper would take one with this id for a repeated order.
+    if (is_own) counters_.next_run = std::max(counters_.next_run, state->run() + 1);
     const bool has_ended = state->stage() == RunState::ENDED;
     if (has_ended) strays.erase(state->run());
     if (++strays_told > most_strays) continue;

@@ -17,8 +17,9 @@ constexpr std::size_t most_starts_ahead = 256;
 
 bool ran_its_course(const launch::RunState& state) {
   using launch::RunState;
-  return state.has_exit() && state.interruption() != RunState::ORDERED &&
-         state.interruption() < RunState::SHUTDOWN;
+  const RunState::Interruption why = state.interruption();
+  return state.has_exit() &&
+         (why == RunState::NONE || why == RunState::RUN_LIMIT || why == RunState::EXECUTE_LIMIT);
 }
 
 }  // namespace

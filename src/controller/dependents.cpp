@@ -100,6 +100,7 @@ Dependents::Awaited& Dependents::awaited(SetId id, const Queue& queue) {
     return set;
   }
   questions_.push_back(id);
+  unknown_.insert(id);
   for (const protocol::Stretch& kept : info == nullptr || info->counts().kept_in_queue() == 0
                                            ? std::vector<protocol::Stretch>{}
                                            : queue.select({id, 0, info->job_count()})) {
@@ -115,7 +116,7 @@ Dependents::Verdict Dependents::check(const Range& jobs, std::span<const ads::Pr
   for (const auto& [text, range, awaits] : prerequisites) {
     if (!range || (!are_edited && JobId{range->set, range->end} > JobId{jobs.set, jobs.first}))
       return {fmt::format("its dependency '{}' names no earlier job", text)};
-    needs_tidying_ = true;
+    touched_.insert(range->set);
     Awaited& set = awaited(range->set, queue);
     if (set.job_count && range->first >= *set.job_count)
       return {fmt::format("its dependency {} does not exist", text)};
@@ -139,7 +140,7 @@ std::vector<Range> Dependents::note_change(const Range& changed, protocol::Phase
   if (entry == sets_.end()) return woken;
   Awaited& set = entry->second;
   set.note(changed, phase, have_run);
-  if (phase == protocol::RUNNING || phase == protocol::CANCELLED) {
+  if (have_run || phase == protocol::CANCELLED) {
     wake(set.for_start, changed, woken,
          [&](const Range& range) { return !have_run || queue.unstarted(range, 1) == 0; });
   }
@@ -150,7 +151,7 @@ std::vector<Range> Dependents::note_change(const Range& changed, protocol::Phase
     wake(set.for_many, changed, woken,
          [&](const Range& range) { return is_unsuccessful(phase) || have_finished(range, queue); });
   }
-  needs_tidying_ |= !woken.empty();
+  if (!woken.empty()) touched_.insert(changed.set);
   return woken;
 }
 
@@ -159,6 +160,8 @@ std::vector<Range> Dependents::learn(std::span<const SetId> sets, std::span<cons
   for (const SetId id : sets) {
     Awaited& set = sets_[id];
     set.job_count = 0;
+    unknown_.erase(id);
+    touched_.insert(id);
     for (auto* waits : {&set.for_one_job, &set.for_many, &set.for_start}) {
       for (const auto& [range, waiters] : std::exchange(*waits, {})) woken.push_back(waiters);
     }
@@ -169,20 +172,17 @@ std::vector<Range> Dependents::learn(std::span<const SetId> sets, std::span<cons
     for (const auto& [id, jobs] : rows)
       set.note(protocol::range_of(jobs), jobs.record().phase(), jobs.record().starts() > 0);
   }
-  needs_tidying_ = true;
   return woken;
 }
 
 void Dependents::tidy() {
   // A job that waits for one set's history also needs what is known of its other sets, or it would ask for
   // ever.
-  const auto is_unknown = [](const auto& entry) { return !entry.second.job_count; };
-  if (!needs_tidying_ || std::ranges::any_of(sets_, is_unknown)) return;
-  needs_tidying_ = false;
-  std::erase_if(sets_, [](const auto& entry) {
-    const Awaited& set = entry.second;
-    return set.job_count && set.for_one_job.empty() && set.for_many.empty() && set.for_start.empty();
-  });
+  if (!unknown_.empty()) return;
+  for (const SetId id : std::exchange(touched_, {})) {
+    const Awaited& set = sets_.at(id);
+    if (set.for_one_job.empty() && set.for_many.empty() && set.for_start.empty()) sets_.erase(id);
+  }
 }
 
 }  // namespace roost::controller

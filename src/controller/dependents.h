@@ -62,7 +62,8 @@ class Dependents {
 
   std::map<SetId, Awaited> sets_;
   std::vector<SetId> questions_;
-  bool needs_tidying_ = false;
+  /// Those whose history has yet to answer, and those that may have lost their last waiter.
+  std::set<SetId> unknown_, touched_;
 };
 
 }  // namespace roost::controller

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "ads/universe.h"
 #include "ads/values.h"
 #include "ads/variables.h"
 #include "controller/card_variables.h"
@@ -87,7 +88,7 @@ Variables facts(const classad::Ad& job, const protocol::Run& run, const std::str
     if (!resource.ids().empty())
       variables["_CONDOR_Assigned" + resource.name()] = text::join(resource.ids(), ",");
   }
-  if (ads::integer_of(job, "JobUniverse") == static_cast<std::int64_t>(Universe::parallel)) {
+  if (ads::universe_of(job) == Universe::parallel) {
     variables.insert(
         {{"_CONDOR_PROCNO", "0"}, {"_CONDOR_NPROCS", "1"}, {"_CONDOR_REMOTE_SPOOL_DIR", run.scratch()}});
   }
@@ -114,8 +115,7 @@ std::vector<std::string> job_environment(const classad::Ad& job, const protocol:
   variables.merge(submitters);
   variables.merge(defaults(job, run, owner));
   // It is there to submit, and a submit file from HTCondor's tools does not ask for this variable.
-  if (!node.home().empty() &&
-      ads::integer_of(job, "JobUniverse") == static_cast<std::int64_t>(Universe::scheduler))
+  if (!node.home().empty() && ads::universe_of(job) == Universe::scheduler)
     variables.emplace("ROOST_HOME", node.home());
   restrain_frameworks(variables, run);
   if (variables.contains("PWD") && directory != submission.directory()) variables["PWD"] = directory;

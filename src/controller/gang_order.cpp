@@ -7,6 +7,7 @@
 
 #include "ads/gangs.h"
 #include "ads/slot_ads.h"
+#include "ads/universe.h"
 #include "ads/values.h"
 #include "controller/run_variables.h"
 #include "model/codes.h"
@@ -70,9 +71,7 @@ class Settings {
   std::vector<Program*> programs_;
 };
 
-bool is_parallel(const classad::Ad& job) {
-  return ads::integer_of(job, "JobUniverse") == static_cast<std::int64_t>(Universe::parallel);
-}
+bool is_parallel(const classad::Ad& job) { return ads::universe_of(job) == Universe::parallel; }
 
 bool runs_mpirun(const classad::Ad& job) {
   const std::string path = ads::string_of(job, "Cmd");

@@ -23,7 +23,7 @@ using protocol::AgentOrder;
 /// A run's record must stay within one page.
 constexpr std::size_t largest_warrant = 1000;
 
-protocol::Warrant warrant_for(const Start& start, const protocol::SetInfo& set) {
+protocol::Warrant make_warrant(const Start& start, const protocol::SetInfo& set) {
   protocol::Warrant warrant;
   warrant.set_set(start.job->set());
   warrant.set_proc(start.job->first());
@@ -59,7 +59,7 @@ std::vector<AgentOrder> Controller::take_head_starts(Time now) {
       continue;
     }
     for (AgentOrder& order : orders_for({&start, 1}, now)) {
-      const protocol::Warrant warrant = warrant_for(start, *queue_.find_set(start.job->set()));
+      const protocol::Warrant warrant = make_warrant(start, *queue_.find_set(start.job->set()));
       order.mutable_start()->set_warrant(warrant.SerializeAsString());
       relays_.seats().push_back({order.start().run(), protocol::first_job(*start.job), now});
       orders.push_back(std::move(order));
@@ -102,7 +102,7 @@ bool Controller::lend(Relays::Seat& seat, std::vector<AgentOrder>& orders, Time 
   if (is_interactive(job) || !may_have_head_start(start)) return false;
 
   protocol::StartRun order = start_order(*ads, *start.job, nodes_.description_of(options_.host), {}, {});
-  protocol::Warrant warrant = warrant_for(start, *queue_.find_set(heir->job.set));
+  protocol::Warrant warrant = make_warrant(start, *queue_.find_set(heir->job.set));
   order.set_warrant(warrant.SerializeAsString());
   order.set_after(seat.last_run());
   orders.emplace_back().set_node(options_.host);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "ads/universe.h"
 #include "ads/values.h"
 #include "controller/live_runs.h"
 #include "model/codes.h"
@@ -38,8 +39,7 @@ launch::Limits limits_of(const classad::Ad& job, const protocol::Node& node) {
       milliseconds_in(job, "JobMaxVacateTime")
           .value_or(milliseconds_in(job, "KillSigTimeout").value_or(node.vacate_ms()));
   // One that books no slot keeps nobody waiting, and may have jobs of its own to see to their end.
-  const bool is_unbounded =
-      ads::integer_of(job, "JobUniverse") == static_cast<std::int64_t>(Universe::scheduler);
+  const bool is_unbounded = ads::universe_of(job) == Universe::scheduler;
   limits.set_grace_ms(is_unbounded ? grace_ms
                                    : std::min(grace_ms, std::max(node.vacate_ms(), longest_grace_ms)));
   limits.set_run_ms(milliseconds_in(job, "AllowedJobDuration").value_or(0));

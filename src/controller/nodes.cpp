@@ -102,6 +102,7 @@ void Nodes::note_new_scheduler() {
 }
 
 bool Nodes::note_failed_start(const std::string& name, const std::string& why, Time now) {
+  if (!known_.contains(name)) return false;  // It was removed while the rest of a gang was ending.
   Known& node = known_.at(name);
   // The starts that were under way when it was set aside tell nothing new.
   if (!node.set_aside_for.empty() || ++node.failed_starts_in_a_row < failures_to_set_aside) return false;

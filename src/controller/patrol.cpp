@@ -32,10 +32,8 @@ void visit(protocol::Range& rest, Queue& queue, const ApplyToPortion& apply, Tim
 }  // namespace
 
 void Patrol::consider(const ads::JobAds& ads, const protocol::Stretch& jobs, Time now) {
-  const std::string& owner = ads.owner();
-  const auto beat = beats_.find(owner);
-  if (beat != beats_.end() && beat->second.sets.contains(jobs.set())) return;
-  if (may_have_periodic_policy(ads, jobs)) add(owner, jobs.set(), now);
+  if (!covers(ads.owner(), jobs.set()) && may_have_periodic_policy(ads, jobs))
+    add(ads.owner(), jobs.set(), now);
 }
 
 void Patrol::add(const std::string& owner, SetId set, Time now) {

@@ -53,7 +53,8 @@ std::optional<JobId> Relays::note_end(const launch::RunState& end, bool ran_its_
   return JobId{heir.set(), heir.proc()};
 }
 
-std::optional<protocol::Warrant> Relays::warrant_for(std::uint64_t run, const protocol::AgentReport& report) {
+std::optional<protocol::Warrant> Relays::take_warrant(std::uint64_t run,
+                                                      const protocol::AgentReport& report) {
   for (Seat& seat : seats_) {
     if (seat.standbys.empty() || seat.standbys.front().warrant.run().state().run() != run) continue;
     protocol::Warrant warrant = std::move(seat.standbys.front().warrant);

@@ -45,7 +45,7 @@ class Relays {
   /// Returns the job that has taken its place, if any.
   std::optional<JobId> note_end(const launch::RunState& end, bool ran_its_course);
   /// Ours for a run that stood by, or else the one that the keeper has kept.
-  std::optional<protocol::Warrant> warrant_for(std::uint64_t run, const protocol::AgentReport& report);
+  std::optional<protocol::Warrant> take_warrant(std::uint64_t run, const protocol::AgentReport& report);
 
   /// When a run will have lasted too long for others to stand behind it.
   std::optional<Time> review_due() const;

@@ -3,20 +3,11 @@
 // their changes wait for a renewal that they share, and until then the old scheduler only keeps off them.
 #include <algorithm>
 
-#include "ads/values.h"
+#include "ads/universe.h"
 #include "controller/controller.h"
 #include "controller/outside.h"
-#include "model/codes.h"
 
 namespace roost::controller {
-namespace {
-
-bool is_slotless(const classad::Ad& job) {
-  const auto universe = static_cast<Universe>(ads::integer_of(job, "JobUniverse").value_or(0));
-  return universe == Universe::local || universe == Universe::scheduler;
-}
-
-}  // namespace
 
 void Controller::note_node_change(const std::string& name, Time now) {
   if (members_.all().empty()) return renew_scheduler(now);
@@ -93,7 +84,7 @@ std::optional<protocol::Explanation> Controller::bar_to(const protocol::Stretch&
 
   const std::string& host = submit_host(*queue_.find_set(jobs.set()));
   if (stranded_sets_.contains(jobs.set()) && is_away(host)) return bar(protocol::Obstacle::NODE_AWAY, host);
-  if (scheduler_.site().find_node(host) || !is_slotless(job)) return std::nullopt;
+  if (scheduler_.site().find_node(host) || !ads::is_slotless(job)) return std::nullopt;
   protocol::Explanation found = bar(protocol::Obstacle::NODE_AWAY, host);
   found.set_node(host);
   if (auto hindrance = nodes_.hindrance_of(host)) *found.mutable_obstacle() = std::move(*hindrance);

@@ -107,8 +107,7 @@ void Controller::require_writable(bool is_relief) const {
   if (options_.trouble.empty() || (is_relief && options_.has_ballast)) return;
   throw Refusal{
       fmt::format("{}, so nothing can be submitted or changed{}. Running jobs carry on, and the pool resumes "
-                  "by itself once "
-                  "there is room.",
+                  "by itself once there is room.",
                   options_.trouble, options_.has_ballast ? ", though jobs can be cancelled or held" : "")};
 }
 

@@ -47,16 +47,16 @@ protocol::JobPage history_for(const controller::Asker& asker, store::Store& stor
 
 /// One set of another user's has the retry refused, so then no history is read.
 std::vector<store::Recalled> recall_for(const controller::Asker& asker, store::Store& store,
-                                        const protocol::Selection& selection) {
-  if (selection.ranges().empty()) return {};
-  const protocol::Sets sets = sets_of(store, selection.ranges());
+                                        const protocol::Act& retry) {
+  if (retry.selection().ranges().empty()) return {};
+  const protocol::Sets sets = sets_of(store, retry.selection().ranges());
   for (const protocol::SetInfo& set : sets.sets()) {
     if (asker.speaks_for(set.owner())) continue;
     protocol::Selection foreign;
     foreign.add_ranges()->set_set(set.id());
     return store.recall(foreign, {});
   }
-  return store.recall(selection, std::array{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED});
+  return store.recall(retry);
 }
 
 void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch) {
@@ -64,7 +64,7 @@ void look_up(store::Store& store, const controller::Lookup& lookup, Batch& batch
   protocol::Reply reply;
   try {
     if (request.has_act())
-      return batch.recalls.push_back({lookup, recall_for(lookup.asker, store, request.act().selection())});
+      return batch.recalls.push_back({lookup, recall_for(lookup.asker, store, request.act())});
     if (request.has_list_sets()) *reply.mutable_sets() = store.list_sets(request.list_sets());
     if (request.has_get_submissions())
       *reply.mutable_stored_sets() = submissions_for(lookup.asker, store, request.get_submissions());

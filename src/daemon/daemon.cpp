@@ -195,6 +195,7 @@ void Daemon::turn() {
     if (!backups_.empty() && !backup_needs_commit && !(controller_->has_standbys() && keeper_.is_greeted())) {
       Batch batch{.backup = std::move(backups_.front())};
       backups_.pop_front();
+      is_backing_up_ = true;
       committer_.commit(std::move(batch), [] {});
     } else if (is_due || backup_needs_commit || (have_workers_left && logs_.have_marks() && !is_frozen())) {
       commit(now);
@@ -212,8 +213,9 @@ void Daemon::turn() {
 
 /// A backup must know of every run, since it may be this controller's last word.
 void Daemon::give_head_starts(Time now) {
-  for (protocol::AgentOrder& order :
-       backup_files_.empty() ? controller_->take_head_starts(now) : controller_->recall_standbys())
+  for (protocol::AgentOrder& order : backup_files_.empty() && !is_backing_up_
+                                         ? controller_->take_head_starts(now)
+                                         : controller_->recall_standbys())
     keeper_.send_later(std::move(order));
   keeper_.flush();
 }
@@ -253,6 +255,7 @@ void Daemon::die_of(const std::exception_ptr& failure) try {
 
 void Daemon::act_on(Batch& batch) {
   if (batch.failure) die_of(batch.failure);
+  is_backing_up_ = false;
   if (batch.backup) finish_backup(*batch.backup);
   if (batch.stock) replace_controller(std::move(*batch.stock));
   if (batch.backup || batch.stock) return plan_turn();

@@ -129,6 +129,8 @@ class Daemon {
   /// Those that have yet to be made, and the files that commands are to take away.
   std::deque<Batch::Backup> backups_;
   std::map<controller::Caller, std::string> backup_files_;
+  /// The store is making one, though its command may have gone.
+  bool is_backing_up_ = false;
   /// Present once the pool has moved: how to become one of its nodes.
   std::optional<protocol::Join> departure_;
   std::unique_ptr<Joining> joining_;

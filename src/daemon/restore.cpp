@@ -96,8 +96,7 @@ void refuse_other_pool(const Home& home, const Belongings& old) {
   if (!is_in_use(home.store())) return;
   throw std::runtime_error{
       "this machine has a pool of its own, with jobs in its queue, nodes or outlets, and a restore would "
-      "lose "
-      "them. Let the jobs end or cancel them, and remove the others."};
+      "lose them. Let the jobs end or cancel them, and remove the others."};
 }
 
 /// roost.conf as it should be, and what follows from that.

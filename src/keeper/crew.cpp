@@ -20,6 +20,8 @@ namespace roost::keeper {
 namespace {
 
 constexpr std::chrono::milliseconds longest_idle{500};
+/// The last one stays for somebody who submits jobs by hand, and waits for each.
+constexpr std::chrono::milliseconds longest_idle_of_last = std::chrono::minutes{10};
 
 }  // namespace
 
@@ -117,15 +119,16 @@ void Crew::note_exit(pid_t pid) {
 }
 
 std::optional<std::chrono::milliseconds> Crew::dismiss_idle(bool all) {
-  const Clock::time_point cut = Clock::now() - longest_idle;
-  while (!idle_.empty() && (all || idle_.front().first <= cut)) {
-    const pid_t supervisor = idle_.front().second;
+  while (!idle_.empty()) {
+    const auto [since, supervisor] = idle_.front();
+    const Clock::duration left =
+        since + (idle_.size() > 1 ? longest_idle : longest_idle_of_last) - Clock::now();
+    if (!all && left > Clock::duration{}) return std::chrono::ceil<std::chrono::milliseconds>(left);
     note_exit(supervisor);
     ::kill(supervisor, SIGKILL);
     ::waitpid(supervisor, nullptr, 0);
   }
-  if (idle_.empty()) return std::nullopt;
-  return std::chrono::ceil<std::chrono::milliseconds>(idle_.front().first - cut);
+  return std::nullopt;
 }
 
 }  // namespace roost::keeper

@@ -15,6 +15,7 @@ namespace {
 // The signal's value holds, from its low bits up, the verb, the argument (four years in seconds) and the run.
 constexpr int run_shift = 32;
 constexpr int verb_bits = 4;
+static_assert(launch::Control::Verb_MAX < 1 << verb_bits, "supervisors outlive upgrades");
 constexpr std::uint32_t largest_argument = (1U << (31 - verb_bits)) - 1;
 
 bool take(int signal, timespec patience) {

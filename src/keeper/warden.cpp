@@ -94,9 +94,9 @@ Warden::Overrun Warden::inspect(const Family& family, launch::Usage& usage, bool
 }
 
 Warden::Overrun Warden::inspect_processes(const Family& family, launch::Usage& usage, bool is_thorough) {
-  const Family::Census* known = is_thorough ? nullptr : lookout_.glance();
+  const Family::Census* known = is_thorough ? nullptr : censuses_.glance();
   const Family::Census& census =
-      known != nullptr ? *known : lookout_.remember(family.measure(usage, helper()));
+      known != nullptr ? *known : censuses_.remember(family.measure(usage, helper()));
   if (is_thorough) family.measure_io(usage, census);
   if (polls("cpuset")) pin_again(census, is_thorough);
   if (is_past_its_share(census) && (!std::exchange(has_passed_its_share_, true) || known == nullptr)) {

@@ -6,10 +6,10 @@
 #include <chrono>
 #include <optional>
 
+#include "keeper/census_cache.h"
 #include "keeper/disk_gauge.h"
 #include "keeper/family.h"
 #include "keeper/host.h"
-#include "keeper/lookout.h"
 #include "keeper/memory_gauge.h"
 
 namespace roost::keeper {
@@ -60,7 +60,7 @@ class Warden {
   const std::optional<Owner>& owner_;
   std::optional<Cgroup> cgroup_;
   std::optional<cpu_set_t> cpus_;
-  Lookout lookout_;
+  CensusCache censuses_;
   MemoryGauge memory_;
   DiskGauge disk_;
   bool has_passed_its_share_ = false;

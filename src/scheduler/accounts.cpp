@@ -33,6 +33,7 @@ Accounts::Accounts(std::shared_ptr<const Site> site, const protocol::SchedulerMe
     account.record.clear_profiles();
     account.record.clear_samples();
     account.record.clear_held();
+    account.record.clear_waiting();
   }
 }
 

@@ -18,11 +18,19 @@ void Scheduler::note_use(JobId job, protocol::Profile measured, Time now) {
     ledger_.revise(job, std::move(needs));
   }
   if (!is_news || run.account >= line_.lanes().size()) return;
+  const Line::Lane& lane = line_.lanes()[run.account];
+  const bool learns_character = site_->nodes().size() > 1;
+  if (lane.learners == 0 && !learns_character) return;
 
-  for (const auto& [turn, id] : line_.lanes()[run.account].groups) {
+  const auto character = character_of(measured);
+  for (const auto& [turn, id] : lane.groups) {
     const Needs& before = *line_[id].needs;
     if (before.code_hash != measured.program()) continue;
-    if (!before.learns_memory && site_->nodes().size() == 1) continue;
+    // The first end of each set is news, so a sweep of separate submits comes here for every job.
+    const bool may_change_character =
+        learns_character && !before.has_stated_character &&
+        (before.origin.set == job.set || !are_alike(before.character, character));
+    if (!before.learns_memory && !may_change_character) continue;
     auto needs = std::make_shared<Needs>(before);
     if (!accounts_[run.account].profiles.inform(*needs, *site_, now)) continue;
     line_.revise(id, std::move(needs));

@@ -48,12 +48,14 @@ GroupId Line::open(const std::string& signature, Group group) {
 void Line::count_needs(const Group& group) {
   if (!group.needs->is_slotless) sizes_.insert(group.needs->size);
   lane_of(group).widths.insert(width_of(*group.needs));
+  if (group.needs->learns_memory) ++lane_of(group).learners;
 }
 
 void Line::uncount_needs(const Group& group) {
   if (!group.needs->is_slotless) sizes_.erase(sizes_.find(group.needs->size));
   std::multiset<std::int64_t>& widths = lane_of(group).widths;
   widths.erase(widths.find(width_of(*group.needs)));
+  if (group.needs->learns_memory) --lane_of(group).learners;
 }
 
 void Line::revise(GroupId id, std::shared_ptr<const Needs> needs) {

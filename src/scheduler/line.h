@@ -77,6 +77,8 @@ class Line {
     Groups groups;
     /// For each, the cores that some slot must have free for its turn to do anything but reserve.
     std::multiset<std::int64_t> widths;
+    /// How many of them learn their memory.
+    std::size_t learners = 0;
   };
 
   std::optional<GroupId> find(const std::string& signature) const;

@@ -7,10 +7,12 @@
 
 #include "ads/job_ads.h"
 #include "ads/overflow.h"
+#include "ads/universe.h"
 #include "ads/values.h"
 #include "classad/effort.h"
 #include "model/codes.h"
 #include "scheduler/claims.h"
+#include "text/stable_hash.h"
 #include "text/strings.h"
 
 namespace roost::scheduler {
@@ -34,13 +36,6 @@ Obstacle make_flaw(Obstacle::Kind kind, std::string subject, std::int64_t wanted
   flaw.set_wanted(static_cast<double>(wanted));
   flaw.set_available(static_cast<double>(available));
   return flaw;
-}
-
-/// FNV-1a. It is stored, so it must not change with the standard library.
-std::uint64_t stable_hash(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return hash;
 }
 
 /// Whether the attribute may have another value on another slot, or at another time.
@@ -110,8 +105,7 @@ std::int64_t stated_limit_ms(const classad::Ad& job) {
 void read_queue(Needs& needs, const Site& site) {
   std::string name = ads::string_of(needs.ad, "BatchQueue");
   // A DAG's driver must outlast its jobs, whose limits are not meant for it.
-  const bool is_driver =
-      ads::integer_of(needs.ad, "JobUniverse") == static_cast<std::int64_t>(Universe::scheduler);
+  const bool is_driver = ads::universe_of(needs.ad) == Universe::scheduler;
   if (name.empty() && !is_driver) name = site.policy().default_queue();
   // Files from other sites may name a queue, which means nothing in a pool that has none.
   if (name.empty() || site.policy().queues().empty()) return;
@@ -228,7 +222,7 @@ std::string signature(JobId id, const Origin& origin, const classad::Ad& job, co
       std::ranges::any_of(per_set, [&](const char* name) { return job.find(name) != nullptr; });
   std::string text =
       fmt::format("{}\n{}\n{:x}\n", origin.owner, origin.has_siblings || is_bound ? origin.set : 0,
-                  stable_hash(origin.program + origin.code));
+                  text::stable_hash(origin.program + origin.code));
   for (const std::string& name : read.attributes) {
     if (const classad::Expr* expr = job.find(name))
       text.append(name).append("=").append(unparse(*expr)).append(";");
@@ -245,8 +239,7 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
   for (const std::string& name : read.attributes) {
     if (const classad::Expr* expr = job.find(name)) needs.ad.set(name, *expr);
   }
-  const auto universe = static_cast<Universe>(ads::integer_of(job, "JobUniverse").value_or(0));
-  needs.is_slotless = universe == Universe::local || universe == Universe::scheduler;
+  needs.is_slotless = ads::is_slotless(job);
   needs.gang = ads::gang_of(job);
   needs.failed_on = nodes_failed_on(job, site);
   if (site.has_outlets()) read_overflow(needs, job, site);
@@ -273,8 +266,8 @@ Needs read_needs(Origin origin, const classad::Ad& job, const ads::Dependencies&
   read_card_wish(needs, site);
 
   needs.likeness.set_set(needs.origin.has_siblings ? needs.origin.set : 0);
-  needs.likeness.set_program(stable_hash(needs.origin.program));
-  needs.code_hash = stable_hash(needs.origin.code);
+  needs.likeness.set_program(text::stable_hash(needs.origin.program));
+  needs.code_hash = text::stable_hash(needs.origin.code);
   needs.likeness.set_limit_ms(stated_limit_ms(job));
   needs.likeness.set_cpus(needs.request[cpus] * needs.gang.size);
   if (needs.queue != nullptr) apply_queue_limits(needs, site);

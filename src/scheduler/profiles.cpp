@@ -22,11 +22,6 @@ constexpr double faintest_intensity = 5;
 constexpr double much_the_same = 0.99;
 constexpr std::int64_t least_margin_mib = 8, least_blind_guess_mib = 128;
 
-bool are_alike(const std::optional<Character>& a, const std::optional<Character>& b) {
-  if (!a || !b) return !a && !b;
-  return (*a)[0] * (*b)[0] + (*a)[1] * (*b)[1] + (*a)[2] * (*b)[2] >= much_the_same;
-}
-
 /// The memory that goes with its cores. Booking that much costs no throughput.
 std::int64_t share_of_cores(const Needs& needs, const Site& site) {
   std::int64_t least = site.total()[memory];
@@ -88,6 +83,11 @@ Profile measure(const launch::RunState& state, std::int64_t booked_cpus, Time no
   profile.set_io(intensity(usage.bytes_read() + usage.bytes_written() + usage.bytes_in() + usage.bytes_out(),
                            bytes_per_ms_at_full_intensity));
   return profile;
+}
+
+bool are_alike(const std::optional<Character>& a, const std::optional<Character>& b) {
+  if (!a || !b) return !a && !b;
+  return (*a)[0] * (*b)[0] + (*a)[1] * (*b)[1] + (*a)[2] * (*b)[2] >= much_the_same;
 }
 
 std::optional<Character> character_of(const Profile& profile) {

@@ -17,6 +17,8 @@ protocol::Profile measure(const launch::RunState& state, std::int64_t booked_cpu
 
 /// Nothing for a program that only waits.
 std::optional<Character> character_of(const protocol::Profile& profile);
+/// Whether they differ too little to place jobs again.
+bool are_alike(const std::optional<Character>& a, const std::optional<Character>& b);
 
 /// What one user's latest sets have used, by program.
 class Profiles {

@@ -12,6 +12,13 @@ bool is_tenant(const Needs& needs, const protocol::Tenancy& tenancy) {
   return needs.may_overflow && needs.origin.owner == tenancy.owner();
 }
 
+/// What a job can count on in a new allocation: the agent takes a while to join, and stops its jobs ahead of
+/// the cluster's limit.
+Duration fresh_time(const protocol::Tenancy& tenancy) {
+  const Duration length{tenancy.length_ms()};
+  return std::max(length - std::clamp<Duration>(length / 10, 8s, 2min), length / 2);
+}
+
 std::optional<Refusal> match_time(Duration needed, const protocol::Tenancy& tenancy, Time now) {
   const Duration left =
       tenancy.allocation() == 0 ? fresh_time(tenancy) : from_millis(tenancy.ends_at()) - now;
@@ -22,12 +29,6 @@ std::optional<Refusal> match_time(Duration needed, const protocol::Tenancy& tena
 }
 
 }  // namespace
-
-/// The agent takes a while to join, and stops its jobs ahead of the cluster's limit.
-Duration fresh_time(const protocol::Tenancy& tenancy) {
-  const Duration length{tenancy.length_ms()};
-  return std::max(length - std::clamp<Duration>(length / 10, 8s, 2min), length / 2);
-}
 
 bool is_open_to(const Needs& needs, const Site& site, std::size_t slot) {
   const protocol::Tenancy* tenancy = site.tenancy_of(slot);

@@ -8,9 +8,6 @@
 // What an allocation on another cluster asks of a job, beyond what any node does.
 namespace roost::scheduler {
 
-/// What a job can count on in an allocation that has just joined.
-Duration fresh_time(const protocol::Tenancy& tenancy);
-
 /// Whether the slot is the lab's, or the job's owner's while the job may overflow.
 bool is_open_to(const Needs& needs, const Site& site, std::size_t slot);
 

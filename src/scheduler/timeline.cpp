@@ -39,7 +39,7 @@ std::vector<Place> soonest_slot(const Needs& needs, const Site& site, const Ledg
   return best;
 }
 
-struct Prospect {
+struct NodeSeats {
   std::size_t node;
   /// Of its seats, in order.
   std::vector<Time> times;
@@ -47,15 +47,15 @@ struct Prospect {
 
 /// By `start` there may be more seats than ranks. The gang then takes those that come last, which leaves to
 /// other jobs what is free before it can be used.
-std::vector<Place> pick_places(std::vector<Prospect> prospects, std::size_t ranks, Time start,
+std::vector<Place> pick_places(std::vector<NodeSeats> candidates, std::size_t ranks, Time start,
                                const Site& site) {
-  for (Prospect& each : prospects) std::erase_if(each.times, [&](Time time) { return time > start; });
-  std::erase_if(prospects, [](const Prospect& each) { return each.times.empty(); });
-  std::ranges::stable_sort(prospects, std::greater{}, [](const Prospect& each) {
+  for (NodeSeats& each : candidates) std::erase_if(each.times, [&](Time time) { return time > start; });
+  std::erase_if(candidates, [](const NodeSeats& each) { return each.times.empty(); });
+  std::ranges::stable_sort(candidates, std::greater{}, [](const NodeSeats& each) {
     return std::pair{each.times.back(), each.times.size()};
   });
   std::vector<Place> places;
-  for (auto next = prospects.begin(); ranks > 0; ++next) {
+  for (auto next = candidates.begin(); ranks > 0; ++next) {
     places.push_back({site.slots_of(next->node), std::min(ranks, next->times.size())});
     ranks -= places.back().ranks;
   }
@@ -117,7 +117,7 @@ std::vector<Place> soonest_places(const Needs& needs, const Site& site, const Le
 
 std::vector<Place> soonest_places(const Needs& needs, const Site& site, const Ledger& ledger, Time now,
                                   Time bound, const std::function<Time(std::size_t)>& started_by) {
-  std::vector<Prospect> prospects;
+  std::vector<NodeSeats> candidates;
   std::priority_queue<Time> soonest;  // One for each rank.
   for (std::size_t node = 0; node < site.lab_nodes(); ++node) {
     const Slots slots = site.slots_of(node);
@@ -125,16 +125,16 @@ std::vector<Place> soonest_places(const Needs& needs, const Site& site, const Le
     if (stays_full(ledger, slots, latest_start == Time::min() ? now : bound)) continue;
     const std::size_t most = ranks_allowed(needs, ledger, node);
     if (most == 0 || !Seating::idle(site, node, now).first_fit(needs)) continue;
-    prospects.push_back(
+    candidates.push_back(
         {node, Timeline{site, ledger, slots, now}.seat_times(needs, most, latest_start, bound)});
-    for (const Time time : prospects.back().times) {
+    for (const Time time : candidates.back().times) {
       soonest.push(time);
       if (soonest.size() > needs.gang.size) soonest.pop();
     }
     if (soonest.size() == needs.gang.size) bound = soonest.top() + Duration{1};
   }
   if (soonest.size() < needs.gang.size) return {};
-  return pick_places(std::move(prospects), needs.gang.size, soonest.top(), site);
+  return pick_places(std::move(candidates), needs.gang.size, soonest.top(), site);
 }
 
 }  // namespace roost::scheduler

@@ -71,7 +71,7 @@ std::string trailer_for(const os::File& file, off_t size) {
 void enclose(const std::string& path, const Enclosures& enclosures) {
   Database copy{path};
   copy.script(
-      "PRAGMA synchronous = OFF; DROP TABLE IF EXISTS departure;"
+      "PRAGMA synchronous = OFF; DELETE FROM departure;"
       "CREATE TABLE enclosures(name BLOB PRIMARY KEY, content BLOB NOT NULL)");
   for (const auto& [name, content] : enclosures)
     copy.run("INSERT INTO enclosures VALUES(?, ?)", name, content);
@@ -90,17 +90,14 @@ void Store::back_up(const std::string& path, const Enclosures& enclosures) try {
 }
 
 std::optional<protocol::Join> Store::departure() {
-  if (single_integer(database_, "SELECT count(*) FROM sqlite_master WHERE name = 'departure'") == 0)
-    return std::nullopt;
   Rows rows = database_.query("SELECT destination FROM departure");
-  rows.next();
+  if (!rows.next()) return std::nullopt;
   return decode<protocol::Join>(rows.bytes(0));
 }
 
 void Store::depart(const protocol::Join& destination) {
   database_.transact([&] {
-    database_.script("DROP TABLE IF EXISTS departure; CREATE TABLE departure(destination BLOB NOT NULL)");
-    database_.run("INSERT INTO departure VALUES(?)", destination.SerializeAsString());
+    database_.run("INSERT OR REPLACE INTO departure VALUES(1, ?)", destination.SerializeAsString());
   });
 }
 
@@ -108,12 +105,12 @@ void Store::set_host(const std::string& host) { database_.run("UPDATE pool SET h
 
 void Store::rename_log_writers(const std::function<std::string(const std::string&)>& new_name) {
   std::vector<std::string> writers;
-  for (Rows rows = database_.query("SELECT user FROM outbox UNION SELECT user FROM logs"); rows.next();)
+  for (Rows rows = database_.query("SELECT writer FROM outbox UNION SELECT writer FROM logs"); rows.next();)
     writers.emplace_back(rows.bytes(0));
   database_.transact([&] {
     for (const std::string& writer : writers) {
-      database_.run("UPDATE outbox SET user = ? WHERE user = ?", new_name(writer), writer);
-      database_.run("UPDATE OR REPLACE logs SET user = ? WHERE user = ?", new_name(writer), writer);
+      database_.run("UPDATE outbox SET writer = ? WHERE writer = ?", new_name(writer), writer);
+      database_.run("UPDATE OR REPLACE logs SET writer = ? WHERE writer = ?", new_name(writer), writer);
     }
   });
 }

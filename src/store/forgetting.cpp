@@ -62,9 +62,9 @@ std::int64_t forget_rows(Database& db, std::int64_t id, std::int64_t most) {
   for (const char* sql :
        {"DELETE FROM history WHERE id IN (SELECT id FROM history WHERE set_id = ? LIMIT ?)",
         "DELETE FROM traces WHERE id IN (SELECT id FROM traces WHERE set_id = ? LIMIT ?)",
-        "DELETE FROM logs WHERE (user, path) IN (SELECT user, path FROM logs WHERE set_id = ? LIMIT ?)",
-        "DELETE FROM needs WHERE set_id = ?1 AND needed IN (SELECT needed FROM needs WHERE set_id = ?1 LIMIT "
-        "?2)"}) {
+        "DELETE FROM logs WHERE (writer, path) IN (SELECT writer, path FROM logs WHERE set_id = ? LIMIT ?)",
+        R"sql(DELETE FROM needs WHERE set_id = ?1
+              AND needed IN (SELECT needed FROM needs WHERE set_id = ?1 LIMIT ?2))sql"}) {
     db.run(sql, id, most - gone);
     gone += single_integer(db, "SELECT changes()");
   }

@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <map>
 #include <set>
 #include <stdexcept>
 
 #include <fmt/core.h>
 
 #include "os/frames.h"
+#include "protocol/acts.h"
 #include "protocol/pages.h"
 #include "protocol/ranges.h"
 #include "store/columns.h"
@@ -24,6 +26,14 @@ constexpr std::int64_t largest = std::numeric_limits<std::int64_t>::max();
 
 constexpr const char* select_set =
     "SELECT info, submission FROM sets JOIN submissions USING(id) WHERE id = ?";
+
+/// By whether they are of one set, which has an index to itself, and then by whether they go forwards.
+constexpr std::array<std::array<const char*, 2>, 2> history_queries{
+    {{"SELECT id, set_id, first, past_last, phase FROM history WHERE id < ?2 ORDER BY id DESC",
+      "SELECT id, set_id, first, past_last, phase FROM history WHERE id > ?2 ORDER BY id"},
+     {"SELECT id, set_id, first, past_last, phase FROM history WHERE set_id = ?1 AND id < ?2 ORDER BY id "
+      "DESC",
+      "SELECT id, set_id, first, past_last, phase FROM history WHERE set_id = ?1 AND id > ?2 ORDER BY id"}}};
 
 /// For what cannot be left to a later page.
 void check_size(std::size_t bytes) {
@@ -108,26 +118,15 @@ protocol::StoredSets Store::get_submissions(const protocol::GetSubmissions& requ
 protocol::JobPage Store::list_history(const protocol::ListJobs& request) {
   const bool forwards = request.oldest_first();
   const protocol::RangeSet selected{request.selection()};
-  // One set has an index to itself.
   const auto [lowest, highest] = selected.bounds();
-  const char* sql = nullptr;
-  if (lowest == highest) {
-    sql = forwards ? "SELECT id, set_id, first, past_last, phase FROM history WHERE set_id = ?1 AND id > ?3 "
-                     "ORDER BY id"
-                   : "SELECT id, set_id, first, past_last, phase FROM history WHERE set_id = ?1 AND id < ?3 "
-                     "ORDER BY id "
-                     "DESC";
-  } else {
-    sql = forwards ? "SELECT id, set_id, first, past_last, phase FROM history WHERE id > ?3 ORDER BY id"
-                   : "SELECT id, set_id, first, past_last, phase FROM history WHERE id < ?3 ORDER BY id DESC";
-  }
+  const char* sql = history_queries[lowest == highest ? 1 : 0][forwards ? 1 : 0];
 
   protocol::JobPage page;
   std::size_t bytes = 0;
   const std::int64_t forgotten = single_integer(database_, "SELECT forgetting FROM pool");
   const std::int64_t from = request.has_cursor() ? column(request.cursor()) : forwards ? 0 : largest;
   std::int64_t scanned = 0;
-  for (Rows rows = database_.query(sql, lowest, highest, from); !page.has_cursor() && rows.next();) {
+  for (Rows rows = database_.query(sql, lowest, from); !page.has_cursor() && rows.next();) {
     if (++scanned == rows_scanned_per_page) page.set_cursor(rows.integer(0));
     const auto number = [&](int at) { return static_cast<std::uint32_t>(rows.integer(at)); };
     if (request.has_phase() && rows.integer(4) != request.phase()) continue;
@@ -171,16 +170,19 @@ protocol::RunPage Store::list_runs(const protocol::ListRuns& request) {
 
 std::vector<Recalled> Store::recall(const protocol::Selection& selection,
                                     std::span<const protocol::Phase> phases) {
-  std::set<SetId> ids;
-  for (const protocol::JobRange& range : selection.ranges()) ids.insert(range.set());
+  const protocol::RangeSet selected{selection};
+  std::map<SetId, protocol::Range> spans;
+  for (const protocol::Range& range : selected.ranges())
+    spans.try_emplace(range.set, range).first->second.end = range.end;
   std::vector<Recalled> recalled;
-  for (const SetId id : ids) {
+  for (const auto& [id, span] : spans) {
     Rows set = database_.query(select_set, id);
     if (!set.next()) continue;
     recalled.push_back({decode_set(set)});
     for (const protocol::Phase phase : phases) {
-      for (Rows rows =
-               database_.query("SELECT id, stretch FROM history WHERE set_id = ? AND phase = ?", id, phase);
+      for (Rows rows = database_.query("SELECT id, stretch FROM history WHERE set_id = ? AND phase = ? AND "
+                                       "past_last > ? AND first < ?",
+                                       id, phase, span.first, span.end);
            rows.next();) {
         recalled.back().rows.push_back(
             {static_cast<std::uint64_t>(rows.integer(0)), decode<Stretch>(rows.bytes(1))});
@@ -188,6 +190,12 @@ std::vector<Recalled> Store::recall(const protocol::Selection& selection,
     }
   }
   return recalled;
+}
+
+std::vector<Recalled> Store::recall(const protocol::Act& retry) {
+  std::vector<protocol::Phase> phases{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED};
+  std::erase_if(phases, [&](protocol::Phase phase) { return !protocol::is_wanted(retry, phase); });
+  return recall(retry.selection(), phases);
 }
 
 std::vector<Recalled> Store::outcomes(std::span<const SetId> sets) {

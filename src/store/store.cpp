@@ -11,65 +11,12 @@
 #include "protocol/phases.h"
 #include "protocol/ranges.h"
 #include "store/columns.h"
+#include "store/schema.h"
 
 namespace roost::store {
 namespace {
 
 using protocol::Stretch;
-
-// Each BLOB but the names, keys and paths is a message of the protocol folder. A set's `bytes` are those
-// of its submission and its rows of the history, and `histories` sums up each user's finished sets.
-constexpr const char* schema = R"sql(
-  CREATE TABLE pool(host BLOB NOT NULL, next_set INTEGER NOT NULL, next_run INTEGER NOT NULL,
-                    next_log_entry INTEGER NOT NULL, forgetting INTEGER NOT NULL, drains BLOB NOT NULL);
-  INSERT INTO pool VALUES(x'', 1, 1, 1, 0, x'');
-  CREATE TABLE scheduler(memory BLOB NOT NULL);
-  INSERT INTO scheduler VALUES(x'');
-  CREATE TABLE submissions(id INTEGER PRIMARY KEY, key BLOB NOT NULL, submission BLOB NOT NULL);
-  CREATE TABLE sets(id INTEGER PRIMARY KEY, owner BLOB NOT NULL, jobs INTEGER NOT NULL, bytes INTEGER NOT NULL,
-                    finished_at INTEGER NOT NULL, info BLOB NOT NULL);
-  CREATE INDEX sets_by_end ON sets(finished_at);
-  CREATE INDEX sets_by_owner ON sets(owner);
-  CREATE INDEX sets_by_owner_and_end ON sets(owner, finished_at) WHERE finished_at > 0;
-  CREATE TABLE histories(owner BLOB PRIMARY KEY, jobs INTEGER NOT NULL, bytes INTEGER NOT NULL) WITHOUT ROWID;
-  CREATE TABLE needs(set_id INTEGER, needed INTEGER, PRIMARY KEY(set_id, needed)) WITHOUT ROWID;
-  CREATE INDEX needs_by_needed ON needs(needed);
-  CREATE TABLE queue(set_id INTEGER, first INTEGER, stretch BLOB NOT NULL, PRIMARY KEY(set_id, first))
-    WITHOUT ROWID;
-  CREATE TABLE history(id INTEGER PRIMARY KEY, set_id INTEGER NOT NULL, first INTEGER NOT NULL,
-                       past_last INTEGER NOT NULL, phase INTEGER NOT NULL, stretch BLOB NOT NULL);
-  CREATE INDEX history_by_set ON history(set_id, id, first, past_last, phase);
-  CREATE TABLE outbox(user BLOB, path BLOB, sequence INTEGER, entry BLOB NOT NULL,
-                      PRIMARY KEY(user, path, sequence)) WITHOUT ROWID;
-  CREATE INDEX outbox_in_order ON outbox(user, sequence);
-  CREATE TABLE logs(user BLOB, path BLOB, set_id INTEGER NOT NULL, synced_bytes INTEGER NOT NULL,
-                    PRIMARY KEY(user, path)) WITHOUT ROWID;
-  CREATE INDEX logs_by_set ON logs(set_id);
-)sql";
-
-// A store from before there were clusters lacks these.
-constexpr const char* cluster_schema = R"sql(
-  CREATE TABLE IF NOT EXISTS members(name BLOB PRIMARY KEY, member BLOB NOT NULL);
-  CREATE TABLE IF NOT EXISTS invitations(id INTEGER PRIMARY KEY, invitations BLOB NOT NULL);
-  CREATE TABLE IF NOT EXISTS notice_drafts(set_id INTEGER PRIMARY KEY, draft BLOB NOT NULL);
-)sql";
-
-// And one from before usage was kept, these. The ledger's times are in quarters of an hour.
-constexpr const char* usage_schema = R"sql(
-  CREATE TABLE IF NOT EXISTS usage(until INTEGER, span INTEGER, user BLOB, sums BLOB NOT NULL,
-                                   PRIMARY KEY(until, span, user)) WITHOUT ROWID;
-  CREATE TABLE IF NOT EXISTS live_traces(run INTEGER PRIMARY KEY, trace BLOB NOT NULL);
-  CREATE TABLE IF NOT EXISTS traces(id INTEGER PRIMARY KEY, set_id INTEGER NOT NULL, proc INTEGER NOT NULL,
-                                    trace BLOB NOT NULL);
-  CREATE INDEX IF NOT EXISTS traces_by_job ON traces(set_id, proc);
-)sql";
-
-// And one from before there were outlets, these.
-constexpr const char* fleet_schema = R"sql(
-  CREATE TABLE IF NOT EXISTS fleet(id INTEGER PRIMARY KEY, next_allocation INTEGER NOT NULL);
-  CREATE TABLE IF NOT EXISTS outlets(tag BLOB PRIMARY KEY, outlet BLOB NOT NULL);
-  CREATE TABLE IF NOT EXISTS allocations(id INTEGER PRIMARY KEY, allocation BLOB NOT NULL);
-)sql";
 
 /// Refuses what SQLite would take for a new file or an empty log. The ballast shows that it is not new.
 std::string examined(const std::string& path, const Ballast& ballast) {
@@ -204,13 +151,8 @@ Store::Store(const std::string& path) : path_{path}, ballast_{path}, database_{e
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
       "PRAGMA temp_store = MEMORY");
   if (is_new) {
-    database_.script(
-        fmt::format("BEGIN; {} {} {} {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT", schema,
-                    cluster_schema, usage_schema, fleet_schema, application_id, format_version));
-  } else {
-    database_.script(cluster_schema);
-    database_.script(usage_schema);
-    database_.script(fleet_schema);
+    database_.script(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                                 schema, application_id, format_version));
   }
   is_forgetting_ = single_integer(database_, "SELECT forgetting FROM pool") != 0;
   is_shrinking_ = has_pages_to_spare();

@@ -64,8 +64,11 @@ class Store {
   protocol::Traces list_traces(const protocol::GetTraces& request);
   protocol::RunPage list_runs(const protocol::ListRuns& request);
 
-  /// The selected sets that exist, each with those rows of its history that are in one of the phases.
+  /// The selected sets that exist, each with those rows of its history that are in one of the phases, from
+  /// its first selected job to its last.
   std::vector<Recalled> recall(const protocol::Selection& selection, std::span<const protocol::Phase> phases);
+  /// Likewise, in the phases that it asks for.
+  std::vector<Recalled> recall(const protocol::Act& retry);
 
   /// Those of the sets that exist, each with its jobs that failed or were cancelled.
   std::vector<Recalled> outcomes(std::span<const SetId> sets);

@@ -77,6 +77,16 @@ def test_damage_that_a_commit_meets_ends_the_pool_and_a_person_may_start_afresh(
     pool.run("roost", "run", "--wait", "true")
 
 
+def test_the_first_job_of_an_empty_store_is_not_taken_for_a_run_of_the_last(pool):
+    pool.run("roost", "run", "--", "sh", "-c", "touch began; exec sleep 1000")
+    until((pool.dir / "began").exists)
+    pool.kill("roostd")
+    for path in pool.home.glob("state/queue.db*"):
+        path.unlink()
+    pool.run("roost", "run", "--wait", "touch", "ran")
+    assert (pool.dir / "ran").exists()
+
+
 def test_a_submit_whose_sync_fails_is_not_acknowledged_and_does_not_start(pool):
     subprocess.run(["g++", "-shared", "-fPIC", "-o", pool.dir / "fail.so", "-xc", "-"], text=True, check=True,
                    input=f"""#include <errno.h>

@@ -28,6 +28,15 @@ struct HeadStart : testing::Test {
   JobId first{set, 0}, second{set, 1}, third{set, 2};
 };
 
+TEST_F(HeadStart, AJobThatWaitsForItsStartIsWokenThoughItWasHeldMeanwhile) {
+  const JobId waiter{pool.submit(1, {{"+RoostAfterStart", "\"1.1\""}}), 0};
+  crash_with_keeper_away();
+  pool.act(Act::HOLD, {set});
+  pool.exit(second, 0);
+  pool.reconnect("n1");
+  EXPECT_THAT(pool.running(), ElementsAre(waiter));
+}
+
 TEST_F(HeadStart, OnlyAJobThatTheStoreHasGetsOne) {
   pool.exit(first, 0);
   EXPECT_EQ(pool.launches(first).at(0).warrant(), "");

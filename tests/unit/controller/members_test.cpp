@@ -271,6 +271,19 @@ TEST_F(Cluster, JobsThatWaitForTheirSubmitHostsFilesLeaveThePoolToOthers) {
   EXPECT_THAT(lab.nodes_running(stranded), ElementsAre("n1"));
 }
 
+TEST_F(Cluster, AGangOutlivesTheRemovalOfTheNodeOnWhichItFailed) {
+  lab.at("n2").failure = failure(Failure::PREPARE, EROFS, "Read-only file system");
+  lab.at("n1").is_cut_off = true;
+  const JobId gang{
+      lab.submit(1, {{"universe", "parallel"}, {"machine_count", "2"}, {"+OnDistinctNodes", "true"}}), 0};
+  lab.pass(2s);
+  ASSERT_FALSE(lab.give_up("n2", true, true).has_error());
+  lab.at("n1").is_cut_off = false;
+  lab.pass(30s);
+  EXPECT_EQ(lab.record(gang).phase(), protocol::WAITING);
+  EXPECT_THAT(lab.evictions(gang), HasSubstr("Read-only file system"));
+}
+
 TEST_F(Cluster, ANodeThatKeepsFailingStartsIsSetAsideAndReturnsUnaided) {
   lab.at("n1").failure = failure(Failure::PREPARE, EROFS, "Read-only file system");
   const JobId job = submit_to_n1(), picky{lab.submit(1, {{"requirements", "Machine == \"n1\""}}), 0};

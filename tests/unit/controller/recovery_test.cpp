@@ -12,6 +12,15 @@ using testing::Contains;
 
 constexpr JobId first{1, 0};
 
+TEST(Recovery, WaitingJobsAreCountedOnceHoweverOftenTheSchedulerIsMade) {
+  SimulatedPool pool{{test::node("n1", 1)}, {}};
+  pool.submit(7);
+  pool.reconfigure({}, test::node("n1", 1));
+  pool.pass(std::chrono::seconds{2});
+  pool.crash();
+  EXPECT_EQ(pool.accounts().accounts(0).waiting(), 6);
+}
+
 TEST(Recovery, ASubmitWhoseAnswerWasLostQueuesItsJobsOnce) {
   for (const bool is_written : {false, true}) {
     SimulatedPool pool;

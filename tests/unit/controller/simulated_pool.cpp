@@ -1,7 +1,6 @@
 #include "controller/simulated_pool.h"
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 
 #include "text/strings.h"
@@ -170,8 +169,7 @@ void SimulatedPool::carry_out(const Effects& effects) {
       *replies[caller].mutable_traces() = store_.list_traces(request.get_traces());
     if (live_trace) *replies[caller].mutable_traces()->add_traces() = *live_trace;
     if (!request.has_act()) continue;
-    const std::array finished{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED};
-    controller_->on_recalled(lookup, store_.recall(request.act().selection(), finished), now);
+    controller_->on_recalled(lookup, store_.recall(request.act()), now);
   }
 }
 

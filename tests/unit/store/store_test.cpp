@@ -71,6 +71,27 @@ TEST_F(Storing, AnotherProgramsDatabaseIsRefused) {
   EXPECT_THAT([&] { Store{path}; }, ThrowsMessage<std::runtime_error>(HasSubstr("not a store of roost's")));
 }
 
+TEST_F(Storing, ARetryReadsOnlyTheRowsThatItMayWant) {
+  Store store{path};
+  Changes changes = new_set(1);
+  for (std::uint32_t proc = 0; proc < 10; ++proc) {
+    changes.finished.push_back(stretch(1, proc, 1));
+    changes.finished.back().mutable_record()->set_phase(proc % 2 == 0 ? protocol::FAILED
+                                                                      : protocol::SUCCEEDED);
+  }
+  store.commit(changes);
+  protocol::Act retry;
+  retry.set_verb(protocol::Act::RETRY);
+  protocol::JobRange& range = *retry.mutable_selection()->add_ranges();
+  range.set_set(1);
+  EXPECT_EQ(store.recall(retry).at(0).rows.size(), 5);
+  range.set_first(4);
+  range.set_count(2);
+  EXPECT_EQ(store.recall(retry).at(0).rows.size(), 1);
+  retry.add_only_phases(protocol::SUCCEEDED);
+  EXPECT_EQ(store.recall(retry).at(0).rows.at(0).stretch.first(), 5);
+}
+
 TEST_F(Storing, TheHistoryComesInPagesWithNoJobMissedOrDoubled) {
   Store store{path};
   Changes changes;

@@ -1,4 +1,4 @@
-#include "keeper/lookout.h"
+#include "keeper/census_cache.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -53,7 +53,7 @@ class Line {
 
 }  // namespace
 
-const Family::Census* Lookout::glance() {
+const Family::Census* CensusCache::glance() {
   if (!load_) load_ = open_if_there("/proc/loadavg");
   const std::optional<std::int64_t> latest_pid = Line{load_}.number(' ', 0);
   const bool anyone_forked = !latest_pid || *latest_pid != std::exchange(latest_pid_, *latest_pid);
@@ -74,7 +74,7 @@ const Family::Census* Lookout::glance() {
   return &census_;
 }
 
-const Family::Census& Lookout::remember(Family::Census census) {
+const Family::Census& CensusCache::remember(Family::Census census) {
   if (census.processes != census_.processes) members_.clear();
   census_ = std::move(census);
   if (!members_.empty() || census_.processes.size() > most_members) return census_;

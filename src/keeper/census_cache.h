@@ -12,7 +12,7 @@ namespace roost::keeper {
 
 /// Keeps a census up to date while no process comes or goes, at a fraction of the cost of a new one. Most of
 /// that goes on finding files in /proc, so it holds them open.
-class Lookout {
+class CensusCache {
  public:
   /// Null if a new one must be taken.
   const Family::Census* glance();
