@@ -82,10 +82,12 @@ void Crew::work(const os::File& socket) try {
   os::check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper");
 
   while (true) {
+    ::prctl(PR_SET_NAME, "roost-spare");
     Signals::die_when_told(true);
     os::File record = os::receive_file(socket.fd());
     Signals::die_when_told(false);
     if (!record) break;
+    ::prctl(PR_SET_NAME, "roost-run");
     launch::Launch launch;
     const auto frame = os::FrameReader{}.receive(socket.fd());
     if (!frame || !launch.ParseFromString(*frame)) break;

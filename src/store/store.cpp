@@ -150,6 +150,8 @@ Store::Store(const std::string& path) : path_{path}, ballast_{path}, database_{e
   database_.script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;"
       "PRAGMA temp_store = MEMORY");
+  // A short log is soon written over, and to sync that takes about half as long as to sync a growing file.
+  database_.script("PRAGMA wal_autocheckpoint = 256");
   if (is_new) {
     database_.script(fmt::format("BEGIN; {} PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
                                  schema, application_id, format_version));

@@ -35,6 +35,18 @@ def test_a_job_can_be_removed_by_a_later_daemon_and_keeper(pool):
     assert not process_state(job)
 
 
+def test_a_spare_supervisor_takes_the_next_job_and_its_death_costs_none(pool):
+    def supervisor_of_a_job():
+        pool.run("roost", "run", "--wait", "sh", "-c", "echo $PPID >parent")
+        return int(pool.read("parent"))
+
+    first = supervisor_of_a_job()
+    assert supervisor_of_a_job() == first
+    until(lambda: pool.processes("roost-spare") == [first])
+    pool.kill("roost-spare")
+    assert supervisor_of_a_job() != first
+
+
 @pytest.mark.parametrize("victims", [["roost-run"], [*DAEMONS, "roost-run"]], ids="+".join)
 def test_a_job_whose_supervisor_dies_is_ended_before_it_runs_again(pool, victims):
     pool.submit_script("""

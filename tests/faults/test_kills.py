@@ -68,8 +68,8 @@ class Siege:
             return pools[kind == "agent"].lock_holders("roostd.lock")
         if kind == "keeper":
             return [pid for pool in pools for pid in pool.lock_holders("keeper.lock")]
-        name = {"supervisor": "roost-run", "worker": "roost-worker", "link": "roost-link"}[kind]
-        named = [pid for pool in pools for pid in pool.processes(name)]
+        names = ["roost-run", "roost-spare"] if kind == "supervisor" else [f"roost-{kind}"]
+        named = [pid for pool in pools for name in names for pid in pool.processes(name)]
         # Until its exec, a job's own process has its supervisor's name.
         return [pid for pid in named if parent_of(pid) not in named]
 

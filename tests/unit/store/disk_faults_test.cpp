@@ -38,7 +38,7 @@ std::vector<Changes> story() {
     set.set_owner("ada");
     set.set_job_count(jobs_in_a_set);
     auto submission = std::make_shared<protocol::Submission>();
-    submission->add_environment(std::string(id <= 4 ? 1'100'000 : 3000, static_cast<char>('a' + id)));
+    submission->add_environment(std::string(id <= 4 ? 330'000 : 3000, static_cast<char>('a' + id)));
     Changes& submit =
         commits.emplace_back(Changes{.submissions = {{{"key", id}, submission}}, .sets = {set}});
     for (std::uint32_t proc = 0; proc < jobs_in_a_set; ++proc)
@@ -116,7 +116,7 @@ TEST_P(DiskFaults, WhatWasAcknowledgedStaysAndNothingStaysInPart) {
   }
 
   const char* wanted = std::getenv("ROOST_DISK_STRIDE");
-  const std::size_t stride = wanted == nullptr ? 151 : std::stoul(wanted);
+  const std::size_t stride = wanted == nullptr ? 31 : std::stoul(wanted);
   std::size_t failures = 0, tries = 0;
   for (std::size_t step = 0; step < steps; step += stride, ++tries) {
     SCOPED_TRACE(fmt::format("the fault is at step {}", step));
