@@ -2,10 +2,11 @@
 single machine, whose brief jobs start ahead of their commits.
 
 ROOST_KILLS sets how many there are in each, and ROOST_SEED which. The verdict comes from a ledger that the
-jobs keep.
+jobs keep. ROOST_KILLS_JSON names a file that gets the course of each siege, for bench/plot.
 """
 
 import contextlib
+import json
 import os
 import random
 import re
@@ -54,6 +55,7 @@ class Siege:
         self.chance = random.Random(SEED)
         self.submits = []  # Each one's place is its token.
         self.kills = Counter()
+        self.course = []  # For each kill: the time, its kind, and the jobs that had ended.
         self.broken_supervisors = set()
 
     def ledger(self):
@@ -74,11 +76,13 @@ class Siege:
         return [pid for pid in named if parent_of(pid) not in named]
 
     def keep_busy(self):
+        """Returns how many jobs have ended."""
         ended = {job for kind, job, *_ in self.ledger() if kind == "ended"}
         asked = sum(submit.poll() in (None, 0) for submit in self.submits) * self.set_size
         if asked - len(ended) < self.most_waiting:
             self.submits.append(self.chance.choice(self.pools).start(
                 "condor_submit", "-terse", f"token={len(self.submits)}", "job.sub", cwd=self.head.dir))
+        return len(ended)
 
     def revive(self):
         """In a personal pool, any command starts a daemon that has gone."""
@@ -88,7 +92,7 @@ class Siege:
 
     def strike(self):
         kind = self.chance.choice(self.kinds)
-        self.keep_busy()
+        ended = self.keep_busy()
         time.sleep(self.chance.uniform(0, 0.005 if kind == "client" else 0.08))
         if not (victims := self.victims(kind)):
             return self.revive()
@@ -97,6 +101,7 @@ class Siege:
         with contextlib.suppress(ProcessLookupError):
             os.kill(victim, signal.SIGKILL)
             self.kills[kind] += 1
+            self.course.append((time.monotonic(), kind, ended))
             # A worker that stages a run's files is a part of that run.
             self.broken_supervisors.add({"supervisor": victim, "worker": parent}.get(kind))
         if self.chance.random() < 0.7:  # Or else the next blow falls while this one is being recovered from.
@@ -135,7 +140,7 @@ def siege(request, tmp_path):
         pool.close()
 
 
-def test_no_job_is_lost_doubled_or_run_again_without_cause(siege):
+def test_no_job_is_lost_doubled_or_run_again_without_cause(siege, request):
     while siege.kills.total() < KILLS:
         siege.strike()
     acknowledged = siege.settle()
@@ -165,3 +170,6 @@ def test_no_job_is_lost_doubled_or_run_again_without_cause(siege):
         assert Counter(map(".".join, logged)) == jobs, f"event {event} is not there once for each job"
     print(f"{dict(siege.kills)}: {len(jobs)} jobs, {len(acknowledged)} of {len(ran)} submits acknowledged, "
           f"{len(repeats)} runs repeated")
+    if wanted := os.environ.get("ROOST_KILLS_JSON"):
+        sieges = json.loads(Path(wanted).read_text())["sieges"] if Path(wanted).exists() else {}
+        Path(wanted).write_text(json.dumps({"sieges": sieges | {request.node.callspec.id: siege.course}}))

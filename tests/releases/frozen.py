@@ -126,6 +126,18 @@ def routes(pool):
         yield from re.findall(r"^# TYPE .*", web.call("/metrics").data.decode(), re.M)
 
 
+def progress_of_a_dag(pool):
+    """It is read from the DAG's own files, which the frozen one no longer has."""
+    pool.write("one.dag", "JOB a job.sub\nJOB b job.sub\nPARENT a CHILD b\n")
+    pool.run("roost", "resume")
+    pool.run("roost", "submit", "--wait", "one.dag")
+    drivers = pool.run("condor_history", "-constraint", "JobUniverse == 7", "-af", "ClusterId").stdout
+    dag = max(drivers.split(), key=int)
+    yield from members("roost --json show DAG ", json.loads(pool.run("roost", "--json", "show", dag).stdout))
+    with Dashboard(pool) as web:
+        yield from members("GET /api/v1/sets/DAG/dag ", web.get(f"/sets/{dag}/dag", token=True))
+
+
 def names(pool):
     """Commands, flags, settings, routes, metrics, and the members of all JSON with their types."""
     found = {*flags(pool), *routes(pool)}
@@ -133,6 +145,7 @@ def names(pool):
     for line in re.split(r"[|\n]", AS_JSON):
         answer = json.loads(pool.run("roost", "--json", *line.split(), status=None).stdout)
         found.update(members(f"roost --json {line} ", answer))
+    found.update(progress_of_a_dag(pool))
     # These depend on the machine, or on the moment.
     passing = re.compile(r"(hardware|outside|outsiders|now|limits)(\[\])?[.:]")
     return {name for name in found if not passing.search(name)}

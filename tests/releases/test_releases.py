@@ -6,6 +6,8 @@ queued.
 """
 
 import difflib
+import lzma
+import re
 import sqlite3
 from pathlib import Path
 
@@ -46,6 +48,14 @@ def test_every_name_is_still_there(pool, release):
     names = frozen.names(pool)
     frozen.end_run(release, pool, record)
     assert sorted(set((release / "names.txt").read_text().splitlines()) - names) == []
+
+
+@each_release
+def test_its_backup_is_restored_with_every_job(pool, release):
+    (pool.dir / "pool.bak").write_bytes(lzma.decompress((release / "pool.bak.xz").read_bytes()))
+    pool.run("roost", "restore", "pool.bak")
+    then = re.findall(r'^GlobalJobId = "(.*)"', (release / "outputs.txt").read_text(), re.M)
+    assert then and sorted(pool.queue("GlobalJobId") + pool.history("GlobalJobId")) == sorted(then)
 
 
 @pytest.mark.parametrize("is_checkpointed", [True, False])
