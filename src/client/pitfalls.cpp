@@ -22,6 +22,7 @@ void Pitfalls::check(const submit::JobMaker& maker, std::uint32_t proc, const cl
     check_comments(job);
     check_words(job);
     check_getenv(job);
+    check_attribute_names(job);
   }
   files_.check_env_line(job);
 }

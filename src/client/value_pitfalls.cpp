@@ -4,9 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "ads/overflow.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "macro/lines.h"
+#include "submit/commands.h"
 #include "submit/rules.h"
 #include "text/nearest.h"
 #include "text/strings.h"
@@ -90,6 +92,23 @@ void check_conditions(const Suspect& job) {
       job.warn({std::string{given->name}, fmt::format("the job has no attribute `{}`", reference.name),
                 fmt::format("did you mean `{}`?", *meant)});
     }
+  }
+}
+
+void check_attribute_names(const Suspect& job) {
+  // No command sets these, and `+` takes any name.
+  static constexpr std::string_view heeded[] = {
+      ads::want_overflow, "TakesNodesHome", "TimeLimitEnds", "MemoryLimitEnds",       "MemoryIsOnlyBooked",
+      "CpuIntensity",     "GpuIntensity",   "IOIntensity",   "ParallelShutdownPolicy"};
+  for (const submit::Name* name : job.draft.index().custom_attributes()) {
+    const std::string_view typed = submit::custom_attribute(name->spelling).value_or("");
+    const std::string joined = text::replace_all(typed, "_", "");
+    const std::optional<std::string_view> meant = text::nearest(joined, heeded);
+    if (!meant || text::edit_distance(joined, *meant) > 1 || job.ad.find(*meant) != nullptr ||
+        job.ad.find(typed) == nullptr)
+      continue;
+    job.warn({std::string{name->spelling}, fmt::format("roost does not read the attribute `{}`", typed),
+              fmt::format("did you mean `+{}`?", *meant)});
   }
 }
 

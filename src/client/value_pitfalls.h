@@ -8,5 +8,7 @@ namespace roost::client {
 void check_requests(const Suspect& job);
 /// Expressions that will never be true, for their quotes or a mistyped name.
 void check_conditions(const Suspect& job);
+/// Attributes that would steer roost, but for a slip in their names.
+void check_attribute_names(const Suspect& job);
 
 }  // namespace roost::client

@@ -67,6 +67,9 @@ def test_refused(pool, lines, said):
     ("requirements = OpSys == LINUX", "put it in double quotes"),
     ('periodic_remove = "JobStatus == 5"', "leave out the quotes"),
     ("periodic_remove = JobStatsu == 5", "did you mean `JobStatus`?"),
+    ("+WantOverflwo = true", "did you mean `+WantOverflow`?"),
+    ("+want_overflow = true", "did you mean `+WantOverflow`?"),
+    ("MY.TimeLimitEnd = true", "did you mean `+TimeLimitEnds`?"),
     ("getenv = ture", "did you mean `true`?"),
     ("arguments = $Process", "write `$(Process)`"),
     ("arguments = in.${Cluster}.txt", "write `$(Cluster)`"),
@@ -81,6 +84,11 @@ def test_warned_of(pool, lines, said):
     message = submit(pool, f"{HELD}{lines}\nqueue 2\n")
     assert message.startswith("job.sub:3: warning") and said in message
     assert message.count("warning:") == 1
+
+
+def test_attributes_of_ones_own_draw_no_warning(pool):
+    lines = "+WantOverlay = true\n+Intensity = 3\n+timelimitends = true\n+TimeLimitEnd = 5\n"
+    assert submit(pool, f"{HELD}{lines}queue\n") == ""
 
 
 @pytest.mark.parametrize("lines", [
