@@ -164,10 +164,12 @@ class Checker {
       index_ = &maker.index();
       pool_.note_set(job_.set, maker.job_count());
       const bool checks_all_files = checks_.files && !skips_file_checks(maker);
-      // The tasks of a script's array differ only in their number, so the first of them stand for the rest.
+      // The tasks of a script's array differ only in their number, so the first of them and the last stand
+      // for all.
       constexpr std::uint32_t most_tasks = 2000;
       const bool is_script = !set.submission->command_line().interpreter().empty();
-      while (job_.proc < (is_script ? std::min(maker.job_count(), most_tasks) : maker.job_count())) {
+      while (job_.proc < maker.job_count()) {
+        if (is_script && job_.proc >= most_tasks) job_.proc = maker.job_count() - 1;
         const auto [ad, count] = maker.make_run(job_.proc);
         check_job(ad, checks_all_files);
         pitfalls_.check(maker, job_.proc, ad, count);

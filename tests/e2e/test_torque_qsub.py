@@ -245,3 +245,11 @@ def test_staging_prologue_epilogue_and_blocking(pool):
     assert pool.read("result") == (home / "result").read_text() == "data\n"
     assert pool.read("copied") == "-Brp -- result far:kept\n"
     assert pool.read("staged.o1") == "note staged \nnote staged 7\n"
+
+
+def test_the_last_task_of_a_long_array_is_checked(pool):
+    for task in range(2100):
+        (pool.work / "out" / str(task)).mkdir(parents=True)
+    options = ["-h", "-j", "oe", "-o", "out/$PBS_ARRAYID/log"]
+    assert pool.run("qsub", "-t", "0-2099", *options, stdin="true").stderr == ""
+    assert "out/2500 does not exist" in pool.run("qsub", "-t", "0-2500", *options, stdin="true").stderr
