@@ -1,5 +1,7 @@
 #include "cli/items.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -9,6 +11,7 @@
 
 #include "cli/wording.h"
 #include "macro/input.h"
+#include "submit/item_table.h"
 #include "submit/limits.h"
 #include "text/strings.h"
 
@@ -67,23 +70,47 @@ std::vector<std::string_view> lines_with_items(std::string_view list) {
   return lines;
 }
 
+/// Whether the first item lacks what all of the next ones have, as a heading does.
+bool stands_out(std::span<const std::string> items, bool (*has_trait)(const std::string&)) {
+  constexpr std::size_t fewest_examined = 3, most_examined = 100;
+  return items.size() >= fewest_examined && !has_trait(items.front()) &&
+         std::ranges::all_of(items.first(std::min(items.size(), most_examined)).subspan(1), has_trait);
+}
+
+bool is_number(const std::string& item) { return text::to_number<double>(item).has_value(); }
+bool names_a_file(const std::string& item) { return ::access(item.c_str(), F_OK) == 0; }
+bool has_columns(const std::string& row) { return row.find_first_of(",;\t") != std::string::npos; }
+
+bool is_total(std::string_view row) {
+  constexpr std::string_view labels[] = {"total", "totals", "grand total", "sum"};
+  const std::vector<std::string_view> cells = text::split(row, ",;\t\":");
+  return !cells.empty() && std::ranges::count(labels, text::lower(cells.front())) > 0;
+}
+
+/// Rows that may have been meant for people. They stay items, since that is only a guess.
+void warn_of_odd_rows(std::span<const std::string> rows, std::string_view name) {
+  const bool is_sheet = submit::names_a_sheet(name);
+  const auto warn = [&](std::string_view row, std::string_view kind) {
+    note(fmt::format("warning: {} in {} looks like a {}, and is queued as an item", quote(row), quote(name),
+                     kind));
+  };
+  if (is_sheet && std::ranges::any_of(rows, has_columns)) {
+    note(fmt::format(
+        "warning: each whole line of {} is an item, beginning with {}; a submit file can split columns",
+        quote(name), quote(rows.front())));
+  } else if (stands_out(rows, names_a_file) || (is_sheet && stands_out(rows, is_number))) {
+    warn(rows.front(), "heading");
+  }
+  if (is_sheet && rows.size() > 1 && is_total(rows.back())) warn(rows.back(), "total");
+}
+
 void add_file(Items& items, std::string_view path) {
   const macro::SourcePtr list =
       path == "-" ? macro::load_standard_input() : macro::load_file(std::string{path});
   const std::size_t before = items.size();
   add_lines(items, list->text());
   if (items.size() == before) throw std::runtime_error{fmt::format("{} lists no items", quote(list->name()))};
-
-  const std::string name = text::lower(path);
-  const auto has_columns = [](const std::string& item) {
-    return item.find_first_of(",;\t") != std::string::npos;
-  };
-  if ((name.ends_with(".csv") || name.ends_with(".tsv")) &&
-      std::ranges::any_of(std::span{items}.subspan(before), has_columns)) {
-    note(fmt::format(
-        "warning: each whole line of {} is an item, beginning with {}; a submit file can split columns",
-        quote(path), quote(items[before])));
-  }
+  warn_of_odd_rows(std::span{items}.subspan(before), list->name());
 }
 
 }  // namespace

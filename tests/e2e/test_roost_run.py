@@ -184,6 +184,24 @@ def test_a_list_reads_the_same_however_it_was_saved(pool, saved):
     assert not pool.processes()
 
 
+@pytest.mark.parametrize("name, rows, said", [
+    ("seeds.csv", "seed\n1\n2\n", "`seed` in `seeds.csv` looks like a heading"),
+    ("list", "My samples\na.dat\nb.dat\n", "`My samples` in `list` looks like a heading"),
+    ("names.csv", "ada\nbob\nTotal: 2\n", "`Total: 2` in `names.csv` looks like a total"),
+    ("table.csv", 'a,1\nb,2\n"TOTAL",3\n', "looks like a total"),
+    ("names.csv", "ada\nbob\ntotally\n", None),
+    ("list", "default\n1\n2\nsum\n", None),
+    ("list", "a.dat\nb.dat\nc.dat\n", None),
+])
+def test_a_heading_or_a_total_in_a_list_draws_a_warning_and_stays_an_item(pool, name, rows, said):
+    for each in ("a.dat", "b.dat"):
+        pool.write(each, "")
+    pool.write(name, rows)
+    result = pool.run("roost", "run", "--dry-run", "--from", name, "./x")
+    assert len(result.stdout.splitlines()) == len(rows.splitlines())
+    assert said in result.stderr if said else result.stderr == ""
+
+
 def test_a_list_may_come_on_standard_input(pool):
     assert pool.run("roost", "run", "--wait", "--from", "-", "echo", stdin="a\nb\n").stdout == "a\nb\n"
 
