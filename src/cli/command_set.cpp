@@ -158,13 +158,6 @@ void set_streams(CommandSet& set, const Arguments& arguments, std::string_view o
   }
 }
 
-void set_name(CommandSet& set, std::string_view name) {
-  if (text::trim(name).empty() || parse_range(name) || text::has_control_characters(name)) {
-    throw bad_value("name", name, "a line of text that cannot be taken for an id");
-  }
-  set.commands.push_back({"batch_name", macro::escape(name)});
-}
-
 }  // namespace
 
 std::string find_program(std::string_view name, std::string_view search_path) {
@@ -195,6 +188,13 @@ bool is_program(std::string_view name) try {
   return false;
 }
 
+std::optional<std::string_view> name_in(const Arguments& arguments) {
+  const auto name = arguments.value("name");
+  if (name && (text::trim(*name).empty() || parse_range(*name) || text::has_control_characters(*name)))
+    throw bad_value("name", *name, "a line of text that cannot be taken for an id");
+  return name;
+}
+
 CommandSet to_command_set(const Arguments& arguments, std::string_view output_folder) {
   if (arguments.operands().empty()) {
     throw arguments.misuse(arguments.has("each")
@@ -210,7 +210,7 @@ CommandSet to_job(const Arguments& arguments, std::span<const std::string_view> 
   CommandSet set;
   set_requests(set, arguments);
   if (const auto nodes = arguments.value("nodes")) set_nodes(set, *nodes);
-  if (const auto name = arguments.value("name")) set_name(set, *name);
+  if (const auto name = name_in(arguments)) set.commands.push_back({"batch_name", macro::escape(*name)});
   if (arguments.has("hold")) set.commands.push_back({"hold", "true"});
   set.commands.push_back({"should_transfer_files", "if_needed"});
   set.items = read_items(arguments);

@@ -16,6 +16,9 @@ submit::CommandSet to_command_set(const Arguments& arguments, std::string_view o
 /// One job that runs these words, with what the flags of request_flags.h ask for. Its streams go nowhere.
 submit::CommandSet to_job(const Arguments& arguments, std::span<const std::string_view> words);
 
+/// That of --name. Throws unless other commands could take it in place of an id.
+std::optional<std::string_view> name_in(const Arguments& arguments);
+
 /// Looks for the program as a shell would, along `search_path`. Throws if there is none.
 std::string find_program(std::string_view name, std::string_view search_path);
 /// Whether a shell here would find it, and could run it.

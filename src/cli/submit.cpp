@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include "ads/values.h"
+#include "cli/command_set.h"
 #include "cli/commands.h"
 #include "cli/listing.h"
 #include "cli/notifications.h"
 #include "cli/reports.h"
+#include "cli/request_flags.h"
 #include "cli/scheduling_flags.h"
 #include "cli/submit_dag.h"
 #include "cli/wait.h"
@@ -36,9 +38,10 @@ submit::Description to_description(const Arguments& arguments, client::Pool& poo
 
   for (const auto& [flag, value] : arguments.uses()) {
     if (flag == "set") description.appended.emplace_back(value);
-    if (flag == "name") description.appended.push_back("batch_name = " + macro::escape(value));
     if (flag == "hold") description.appended.emplace_back("hold = true");
   }
+  if (const auto name = name_in(arguments))
+    description.appended.push_back("batch_name = " + macro::escape(*name));
   for (const auto& [name, value] : scheduling_commands(arguments, pool))
     description.appended.push_back(fmt::format("{} = {}", name, value));
   for (const auto& [name, value] : notify_commands(arguments))
@@ -78,6 +81,7 @@ void list_jobs(const Arguments& arguments, std::vector<client::Submitted> sets) 
 
 int submit_file(const Arguments& arguments) {
   for (const char* other : {"dry-run", "hold"}) arguments.forbid_together("wait", other);
+  if (arguments.has("all") && !arguments.has("dry-run")) throw arguments.misuse("--all is for --dry-run");
   client::Pool pool;
   std::vector<protocol::SetInfo> sets;
   if (names_dag(arguments)) {
@@ -110,7 +114,7 @@ int submit_file(const Arguments& arguments) {
 constexpr Flag flags[] = {
     {"wait", "", "Then do as `roost wait` does", 'w'},
     {"set", "KEY=VALUE", "A line that overrides the file's; may be repeated", 0, "append a"},
-    {"name", "NAME", "A name that commands show, and take in place of the id", 0, "batch-name"},
+    name_flag,
     after_flag,
     after_any_flag,
     queue_flag,
@@ -124,6 +128,7 @@ constexpr Flag flags[] = {
     {"hold", "", "Start nothing until `roost release`"},
     {"afresh", "", "Run all of a DAG's nodes, though an earlier run has finished some", 0, "force f restart"},
     {"dry-run", "", "Check the file and list its jobs, but queue nothing"},
+    {"all", "", "With --dry-run, every row; otherwise a terminal gets the first 30"},
     json_flag,
 };
 

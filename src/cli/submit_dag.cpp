@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/command_set.h"
 #include "cli/listing.h"
 #include "cli/notifications.h"
 #include "cli/scheduling_flags.h"
@@ -46,7 +47,7 @@ dag::Options to_options(const Arguments& arguments) {
     options.files.emplace_back(word);
   }
   const std::string file_name = std::filesystem::path{options.files.front()}.filename();
-  options.batch_name = arguments.value("name").value_or(file_name);
+  options.batch_name = name_in(arguments).value_or(file_name);
   options.max_jobs = arguments.number("max-running", 1);
   options.overflows = arguments.has("overflow");
   return options;

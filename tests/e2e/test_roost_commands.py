@@ -204,6 +204,21 @@ def test_submit(pool):
     assert "b.sub:2" in pool.run("roost", "submit", "b.sub", status=1).stderr
 
 
+def test_a_dry_run_takes_the_flag_that_it_suggests(pool):
+    pool.write("a.sub", "executable = /bin/true\nqueue 40\n")
+    assert "which --all lists" in Terminal(pool, "submit", "--dry-run", "a.sub").finish()
+    assert "1.39" in Terminal(pool, "submit", "--dry-run", "--all", "a.sub").finish()
+    assert "is for --dry-run" in pool.run("roost", "submit", "--all", "a.sub", status=1).stderr
+
+
+@pytest.mark.parametrize("file", ["a.sub", "a.dag"])
+@pytest.mark.parametrize("name", ["12", "two\nlines", ""])
+def test_submit_refuses_a_name_that_no_command_would_take(pool, file, name):
+    pool.write("a.sub", "executable = /bin/true\nqueue\n")
+    pool.write("a.dag", "JOB a a.sub\n")
+    assert "--name takes" in pool.run("roost", "submit", "--name", name, file, status=1).stderr
+
+
 def test_status_says_who_holds_each_gpu(pool):
     pool.configure("NUM_CPUS = 4\nMEMORY = 8192\nMACHINE_RESOURCE_GPUs = g0 g1\n")
     roost(pool, "run", "--gpus", "1", "--memory", "2G", "sleep", "600")
