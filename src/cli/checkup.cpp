@@ -252,7 +252,8 @@ void check_mail(const Home& home, std::vector<Check>& health) try {
   return;  // The check of the settings tells of that.
 }
 
-void check_search_path(std::vector<Check>& health, std::string_view name, std::string_view package) {
+/// Nothing unless another program of this name comes before ours.
+std::optional<Check> check_command(std::string_view name, std::string_view package) {
   const fs::path program = os::sibling_program("roost");
   std::vector<fs::path> found;
   const std::string search_path = os::variable("PATH");
@@ -264,16 +265,29 @@ void check_search_path(std::vector<Check>& health, std::string_view name, std::s
     std::error_code gone;
     return fs::canonical(command, gone).filename() == "roost" || fs::equivalent(command, program, gone);
   };
-  if (found.empty() || is_ours(found.front())) return;
+  if (found.empty() || is_ours(found.front())) return std::nullopt;
   const auto ours = std::ranges::find_if(found, is_ours);
   const fs::path beside = program.parent_path() / name;
   const fs::path folder = ours != found.end() ? ours->parent_path()
                           : is_ours(beside)   ? program.parent_path()
                                               : "";
-  health.push_back({"path", note,
-                    fmt::format("{} comes first on PATH, and is not roost's", found.front().string()),
-                    folder.empty() ? fmt::format("sudo apt install {}", package)
-                                   : fmt::format("export PATH={}:$PATH", text::shell_word(folder.string()))});
+  return Check{"path", note,
+               fmt::format("{} comes first on PATH, and is not roost's", found.front().string()),
+               folder.empty() ? fmt::format("sudo apt install {}", package)
+                              : fmt::format("export PATH={}:$PATH", text::shell_word(folder.string()))};
+}
+
+/// As one check, since JSON has a member for each topic.
+void check_search_path(std::vector<Check>& health) {
+  std::vector<std::string> findings, fixes;
+  for (const auto& [name, package] : {std::pair{"condor_submit", "roost-condor"}, {"qsub", "roost-qsub"}}) {
+    const std::optional<Check> check = check_command(name, package);
+    if (!check) continue;
+    findings.push_back(check->finding);
+    if (std::ranges::count(fixes, check->fix) == 0) fixes.push_back(check->fix);
+  }
+  if (!findings.empty())
+    health.push_back({"path", note, text::join(findings, "\n"), text::join(fixes, "\n")});
 }
 
 }  // namespace
@@ -309,8 +323,7 @@ Checkup check_up(const Home& home) {
   }
   check_proc(home, found.health);
   check_mail(home, found.health);
-  check_search_path(found.health, "condor_submit", "roost-condor");
-  check_search_path(found.health, "qsub", "roost-qsub");
+  check_search_path(found.health);
   return found;
 }
 

@@ -44,12 +44,12 @@ def test_doctor_quotes_a_bad_line_of_the_settings(pool, line, named):
 def test_doctor_notes_what_may_be_meant(pool):
     pool.configure("NUM_CPUS = 5000\nMEMORY = 1000000000\n")
     pool.run("roost", "run", "--hold", "true")
-    other = pool.write("htcondor/condor_submit", "#!/bin/sh\n")
-    report = doctor(pool, env={"PATH": f"{other.parent}:{pool.env['PATH']}"})
+    others = [pool.write(f"theirs/{name}", "#!/bin/sh\n") for name in ("condor_submit", "qsub")]
+    report = doctor(pool, env={"PATH": f"{others[0].parent}:{pool.env['PATH']}"})
     assert "NUM_CPUS and MEMORY" in report["detected"]["capacity"]["fix"]
     assert report["limits"]["cores"]["enforced_by"] == "none"
     assert report["health"]["jobs"]["finding"].startswith("1 job held")
-    assert str(other) in report["health"]["path"]["finding"]
+    assert all(str(other) in report["health"]["path"]["finding"] for other in others)
     assert "path" not in doctor(pool)["health"]
 
 
