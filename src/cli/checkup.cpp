@@ -1,6 +1,5 @@
 #include "cli/checkup.h"
 
-#include <poll.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "cli/probe.h"
 #include "cli/wording.h"
 #include "client/nodes.h"
 #include "client/notifying.h"
@@ -22,10 +22,8 @@
 #include "model/troubles.h"
 #include "model/version.h"
 #include "os/environment.h"
-#include "os/error.h"
 #include "os/file.h"
 #include "os/identity.h"
-#include "os/socket.h"
 #include "os/spawn.h"
 #include "text/printable.h"
 #include "text/quantities.h"
@@ -38,24 +36,16 @@ namespace fs = std::filesystem;
 using enum Check::Verdict;
 using Machine = protocol::PoolInfo::NodeStatus;
 
-constexpr int patience_ms = 15'000;
+constexpr std::chrono::seconds patience{15};
 
 std::string plural(std::int64_t count, std::string_view noun) {
   return text::counted(static_cast<std::size_t>(count), noun);
 }
 
-std::string restart(const Home& home) {
-  return home.is_shared() ? "sudo systemctl restart roost" : "roost stop";
-}
-
-/// Whether it listens and does not answer, which would keep any other call waiting.
 bool is_hung(const Home& home) {
-  const os::File socket = os::connect_to(home.daemon_socket());
   protocol::Request request;
   request.set_describe_node(true);
-  if (!socket || !os::send_frame(socket.fd(), request.SerializeAsString())) return false;
-  pollfd answer{socket.fd(), POLLIN, 0};
-  return os::uninterrupted([&] { return ::poll(&answer, 1, patience_ms); }) == 0;
+  return probe(home, request, patience).is_hung;
 }
 
 Check which_pool(const Home& home) {
@@ -106,13 +96,14 @@ Check check_daemon(const Home& home, Told& told) try {
         fmt::format("{}  # if that fails: journalctl -u roost -u roost-keeper", client::start_system_pool)};
   }
   if (is_hung(home))
-    return {"daemon", fault, fmt::format("it has not answered for {} s", patience_ms / 1000), restart(home)};
+    return {"daemon", fault, fmt::format("it has not answered for {} s", patience.count()),
+            restart_command(home)};
   told.own_node = client::describe_own_node(pool);
   const protocol::PoolInfo local = told.own_node ? *told.own_node : told.pool.emplace(pool.describe());
   if (local.version() != version())
     return {"daemon", fault,
             fmt::format("it is of release {}, and this command of {}", local.version(), version()),
-            restart(home)};
+            restart_command(home)};
   if (!told.own_node || (local.nodes(0).standing().is_connected() && local.nodes(0).standing().may_submit()))
     told.pool = pool.look();
   return {"daemon", ok, fmt::format("release {}, process {}", local.version(), local.pid())};
@@ -292,9 +283,14 @@ void check_search_path(std::vector<Check>& health) {
 
 }  // namespace
 
+std::string_view sudo_for(const Home& home) { return home.is_shared() ? "sudo " : ""; }
+
+std::string restart_command(const Home& home) {
+  return home.is_shared() ? "sudo systemctl restart roost" : "roost stop";
+}
+
 std::string edit_settings(const Home& home, std::string_view change) {
-  const std::string_view sudo = home.is_shared() ? "sudo " : "";
-  return fmt::format("{0}${{EDITOR:-vi}} {1} && {0}roost reconfigure  # {2}", sudo,
+  return fmt::format("{0}${{EDITOR:-vi}} {1} && {0}roost reconfigure  # {2}", sudo_for(home),
                      text::shell_word(home.config_file()), change);
 }
 
@@ -315,7 +311,7 @@ Checkup check_up(const Home& home) {
     // It is the controller's accounts and settings that count.
     if (pool->is_shared() && !told.own_node) check_accounts(home, *pool, found.health);
     if (const std::uint32_t held = pool->counts().held(); held > 0) {
-      found.health.push_back({"jobs", Check::Verdict::note,
+      found.health.push_back({"jobs", note,
                               fmt::format("{} held until someone releases {}", text::counted(held, "job"),
                                           held == 1 ? "it" : "them"),
                               "roost queue  # says why"});

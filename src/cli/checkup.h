@@ -45,7 +45,12 @@ Check check_uplink(const Home& home, const protocol::PoolInfo& own);
 /// Nothing for a lone machine.
 std::vector<Check> check_cluster(const Home& home, const protocol::PoolInfo& pool);
 
-/// The fix that is an edit of roost.conf.
+// For fixes.
+
+/// "sudo " in the system pool.
+std::string_view sudo_for(const Home& home);
+std::string restart_command(const Home& home);
+/// An edit of roost.conf.
 std::string edit_settings(const Home& home, std::string_view change);
 
 }  // namespace roost::cli

@@ -48,8 +48,7 @@ Check check_listener(const Home& home, const protocol::PoolInfo& pool) {
     return {"link", fault,
             fmt::format("LISTEN is {}, but that port is not open, so no node can reach this controller",
                         text::printable(wanted)),
-            fmt::format("{}roost reconfigure  # tries again, and says why it fails",
-                        home.is_shared() ? "sudo " : "")};
+            fmt::format("{}roost reconfigure  # tries again, and says why it fails", sudo_for(home))};
   }
   if (address.empty())
     return {"link", fault, "LISTEN is not set, so no node can reach this controller",
@@ -99,11 +98,9 @@ Check check_releases(const protocol::PoolInfo& pool, const Nodes& nodes) {
 }
 
 Check check_lease(const protocol::Policy& policy) {
-  using namespace std::chrono_literals;
-  const Duration lease = policy.lease_ms() > 0 ? Duration{policy.lease_ms()} : 24h;
   return {"lease", ok,
           fmt::format("a job carries on for {} without contact with the controller",
-                      text::format_duration(std::chrono::floor<std::chrono::seconds>(lease)))};
+                      client::format_span(Duration{policy.lease_ms()}))};
 }
 
 /// Only the asker's own outlets can be their fault to mend.
@@ -158,9 +155,9 @@ Check check_nodes_file(const Home& home, const protocol::PoolInfo& pool) {
   const std::string finding =
       "NODES_FILE lists " + text::counted(pool.policy().listed_nodes().size(), "node");
   if (lines.empty()) return {"listed", ok, finding};
-  return {"listed", note, finding + lines,
-          fmt::format("{}roost reconfigure  # on the controller, after a change to that file",
-                      home.is_shared() ? "sudo " : "")};
+  return {
+      "listed", note, finding + lines,
+      fmt::format("{}roost reconfigure  # on the controller, after a change to that file", sudo_for(home))};
 }
 
 }  // namespace
@@ -176,14 +173,14 @@ Check check_uplink(const Home& home, const protocol::PoolInfo& own) {
     return {"link", fault, text::printable(own.trouble()),
             fmt::format("{0}roost invite  # on the controller; then paste its last line here\n"
                         "{0}roost leave  # to stay out",
-                        home.is_shared() ? "sudo " : "")};
+                        sudo_for(home))};
   }
   return {"link", fault,
           fmt::format("{}, and out of contact{}{}", finding, own.trouble().empty() ? "" : ": ",
                       text::printable(own.trouble())),
           fmt::format("roost doctor  # on the controller; and see that no firewall blocks that port\n"
                       "{}roost join NEW_ADDRESS  # if the controller has moved",
-                      home.is_shared() ? "sudo " : "")};
+                      sudo_for(home))};
 }
 
 std::vector<Check> check_cluster(const Home& home, const protocol::PoolInfo& pool) {

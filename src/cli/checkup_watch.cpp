@@ -68,11 +68,10 @@ std::optional<Check> check_hidden_processes(std::string_view mounts, const Home&
   if (group && daemon && std::ranges::count(os::groups_of(*daemon), *group) > 0) return std::nullopt;
 
   const std::string user = daemon ? text::shell_word(daemon->name) : "roost";
-  const std::string_view restart = home.is_shared() ? "sudo systemctl restart roost" : "roost stop";
   return Check{
       "outsiders", Verdict::note,
       fmt::format("/proc is mounted with hidepid={}, so other users' processes cannot be named", hiding),
-      group ? fmt::format("sudo usermod -aG {} {} && {}", *group, user, restart)
+      group ? fmt::format("sudo usermod -aG {} {} && {}", *group, user, restart_command(home))
             : fmt::format("sudo mount -o remount,gid=$(id -g {}) /proc  # and add that gid to /etc/fstab",
                           user)};
 }

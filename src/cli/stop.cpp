@@ -1,15 +1,12 @@
-#include <poll.h>
-
 #include <fmt/core.h>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/outlets.h"
+#include "cli/probe.h"
 #include "cli/wording.h"
 #include "client/pool.h"
-#include "os/error.h"
-#include "os/socket.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -28,16 +25,11 @@ int tell_of_node(bool was_running, std::size_t jobs_left) {
 
 /// A daemon that hangs must still be stopped, so this waits only a moment.
 std::size_t live_allocations(const Home& home) {
-  constexpr int patience_ms = 2000;
+  constexpr std::chrono::seconds patience{2};
   if (home.is_shared() || !client::may_be_cluster(home) || home.is_member()) return 0;
-  const os::File socket = os::connect_to(home.daemon_socket());
   protocol::Request request;
   request.set_list_outlets(true);
-  if (!socket || !os::send_frame(socket.fd(), request.SerializeAsString())) return 0;
-  pollfd answer{socket.fd(), POLLIN, 0};
-  if (os::uninterrupted([&] { return ::poll(&answer, 1, patience_ms); }) <= 0) return 0;
-  protocol::Reply reply;
-  if (!reply.ParseFromString(os::FrameReader{}.receive(socket.fd()).value_or(""))) return 0;
+  const protocol::Reply reply = probe(home, request, patience).reply;
   std::size_t count = 0;
   for (const OutletState& state : outlets_in(reply.overflow())) count += state.live.size();
   return count;

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "model/hosts.h"
 #include "text/nearest.h"
 #include "text/printable.h"
 #include "text/quantities.h"
@@ -54,12 +55,11 @@ const std::string& name_of_this_node(const protocol::PoolInfo& pool) {
 }
 
 std::string no_such_node(const protocol::PoolInfo& pool, std::string_view name) {
-  const auto first_label = [](std::string_view host) { return host.substr(0, host.find('.')); };
   std::vector<std::string_view> known;
   std::optional<std::string_view> meant;
   for (const NodeStatus& each : pool.nodes()) {
     known.emplace_back(each.node().name());
-    if (text::equal_ignoring_case(first_label(known.back()), first_label(name))) meant = known.back();
+    if (text::equal_ignoring_case(short_host_name(known.back()), short_host_name(name))) meant = known.back();
   }
   if (!meant) meant = text::nearest(name, known);
   return text::printable(fmt::format("the pool has no machine '{}'{}", name,

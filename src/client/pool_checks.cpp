@@ -142,8 +142,7 @@ std::optional<submit::Fault> useless_retry(const classad::Ad& job, const protoco
 }
 
 std::optional<submit::Fault> useless_lease(const classad::Ad& job, const protocol::PoolInfo& pool) {
-  constexpr std::int64_t a_day_ms = 86'400'000;
-  const std::int64_t pools = (pool.policy().lease_ms() > 0 ? pool.policy().lease_ms() : a_day_ms) / 1000;
+  const std::int64_t pools = pool.policy().lease_ms() / 1000;
   if (!is_cluster(pool) || ads::integer_of(job, "JobLeaseDuration").value_or(pools) >= pools)
     return std::nullopt;
   return submit::Fault{

@@ -6,6 +6,7 @@
 
 #include "client/nodes.h"
 #include "client/own_node.h"
+#include "model/hosts.h"
 #include "os/identity.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -44,10 +45,7 @@ bool leads_to_pool(std::string_view name) {
 }  // namespace
 
 bool names_host(std::string_view name, std::string_view host) {
-  const auto bare = [](std::string_view full) { return full.substr(0, full.find('.')); };
-  return !host.empty() &&
-         (text::equal_ignoring_case(name, host) || text::equal_ignoring_case(name, bare(host)) ||
-          text::equal_ignoring_case(bare(name), host));
+  return !host.empty() && is_same_host(name, host);
 }
 
 bool names_this_machine(std::string_view address) {

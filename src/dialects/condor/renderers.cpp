@@ -10,6 +10,7 @@
 #include "dialects/condor/flags.h"
 #include "dialects/condor/terms.h"
 #include "model/codes.h"
+#include "text/calendar.h"
 #include "text/nearest.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -216,13 +217,7 @@ std::string date_cell(std::int64_t seconds) {
   return fmt::format("{:2}/{:<2} {:02}:{:02}", local.tm_mon + 1, local.tm_mday, local.tm_hour, local.tm_min);
 }
 
-std::string title_time(std::int64_t seconds) {
-  const std::time_t time = seconds;
-  std::tm local{};
-  ::localtime_r(&time, &local);
-  return fmt::format("{:02}/{:02}/{:02} {:02}:{:02}:{:02}", local.tm_mon + 1, local.tm_mday,
-                     local.tm_year % 100, local.tm_hour, local.tm_min, local.tm_sec);
-}
+std::string title_time(std::int64_t seconds) { return text::calendar_time("%m/%d/%y %T", seconds * 1000); }
 
 Renderer find_renderer(std::string_view name) {
   std::vector<std::string_view> names;

@@ -1,7 +1,6 @@
 #include "dialects/condor/userprio.h"
 
 #include <algorithm>
-#include <ctime>
 
 #include <fmt/core.h>
 
@@ -9,6 +8,7 @@
 #include "client/pool.h"
 #include "dialects/condor/ad_printer.h"
 #include "dialects/condor/pool_flags.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -98,11 +98,8 @@ double number(const Ad& ad, std::string_view attribute) {
 
 std::string date(double seconds, bool with_year) {
   if (seconds == 0) return "";
-  const auto time = static_cast<std::time_t>(seconds);
-  std::tm parts{};
-  ::localtime_r(&time, &parts);
-  return fmt::format("{:2}/{:02}{} {:02}:{:02}", parts.tm_mon + 1, parts.tm_mday,
-                     with_year ? fmt::format("/{}", parts.tm_year + 1900) : "", parts.tm_hour, parts.tm_min);
+  return text::calendar_time(with_year ? "%_m/%d/%Y %R" : "%_m/%d %R",
+                             static_cast<std::int64_t>(seconds) * 1000);
 }
 
 std::string age(double seconds) {

@@ -6,6 +6,7 @@
 #include "dialects/gridengine/hosts.h"
 #include "dialects/gridengine/job_details.h"
 #include "dialects/gridengine/job_list.h"
+#include "dialects/gridengine/options.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/gridengine/xml_writer.h"
 #include "dialects/posix/listing.h"
@@ -261,9 +262,8 @@ void write_task(XmlWriter& xml, const JobDetails::Task& task) {
 void write_context(XmlWriter& xml, const std::string& context) {
   std::vector<JobDetails::Variable> variables;
   for (const std::string_view item : text::split(context, ",")) {
-    const std::size_t equals = std::min(item.find('='), item.size());
-    variables.push_back(
-        {std::string{item.substr(0, equals)}, std::string{item.substr(std::min(equals + 1, item.size()))}});
+    const auto [name, value] = split_pair(item);
+    variables.push_back({std::string{name}, std::string{value.value_or("")}});
   }
   write_variables(xml, "JB_context", "context_list", variables);
 }

@@ -14,6 +14,7 @@
 #include "ads/values.h"
 #include "dialects/gridengine/attributes.h"
 #include "dialects/gridengine/job_list.h"
+#include "dialects/gridengine/options.h"
 #include "dialects/gridengine/site.h"
 #include "os/identity.h"
 #include "protocol/phases.h"
@@ -39,9 +40,8 @@ std::vector<std::string> list_in(const classad::Ad& job, const char* attribute) 
 std::vector<Demands::Resource> resources_in(const classad::Ad& job, const char* attribute) {
   std::vector<Demands::Resource> resources;
   for (const std::string& item : list_in(job, attribute)) {
-    const std::size_t equals = item.find('=');
-    Demands::Resource resource{item.substr(0, equals),
-                               equals == std::string::npos ? "TRUE" : item.substr(equals + 1)};
+    const auto [name, value] = split_pair(item);
+    Demands::Resource resource{std::string{name}, std::string{value.value_or("TRUE")}};
     if (const auto seconds = parse_time(resource.value); resource.is_time() && seconds < INT64_MAX && seconds)
       resource.value = std::to_string(*seconds);
     resources.push_back(std::move(resource));

@@ -8,6 +8,7 @@
 #include "ads/node_list.h"
 #include "classad/evaluate.h"
 #include "classad/expr.h"
+#include "client/nodes.h"
 #include "dialects/gridengine/options.h"
 #include "model/hosts.h"
 #include "text/printable.h"
@@ -56,7 +57,7 @@ std::optional<std::string> host_clause(std::string_view hosts, const protocol::P
   for (const auto& status : pool.nodes()) {
     if (names_node(hosts, status.node())) names.insert(status.node().name());
   }
-  if (hosts == "localhost") names.insert(pool.users_host().empty() ? pool.host() : pool.users_host());
+  if (hosts == "localhost") names.insert(client::name_of_this_node(pool));
   if (names.empty() && !is_wildcard(hosts)) return std::nullopt;
   return is_one_of("Machine", names, hosts);
 }

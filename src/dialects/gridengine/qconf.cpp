@@ -260,15 +260,12 @@ void print_host_group(const protocol::PoolInfo& info, std::string_view flag, std
 }
 
 void print_settings(const protocol::PoolInfo& info, std::string_view host, const Home& home) {
-  constexpr std::int64_t day = 86'400;
   if (!host.empty() && host != "global") throw Refusal{fmt::format("configuration {} not defined", host)};
-  const std::string lease =
-      posix::clock_text(info.policy().lease_ms() != 0 ? info.policy().lease_ms() / 1000 : day);
   fmt::print("#global:\n");
   print_object(pool_keys, 28,
                {{"execd_spool_dir", home.local()},
                 {"max_unheard", "00:05:00"},
-                {"reschedule_unknown", lease},
+                {"reschedule_unknown", posix::clock_text(info.policy().lease_ms() / 1000)},
                 {"max_aj_tasks", std::to_string(submit::max_jobs)},
                 {"max_u_jobs", std::to_string(info.policy().max_jobs_per_owner())}});
 }

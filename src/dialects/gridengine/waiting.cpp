@@ -75,6 +75,7 @@ class Attendant {
 
   void cancel(const char* reason) {
     protocol::Act act;
+    act.set_verb(protocol::Act::CANCEL);
     *act.mutable_selection() = jobs_;
     act.set_reason(reason);
     pool_.act(act);

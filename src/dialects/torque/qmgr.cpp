@@ -172,7 +172,7 @@ class Session {
         found.emplace_back(name);
       } else {
         throw Refused{fmt::format("Unknown {} {}", kind, name),
-                      static_cast<int>(is_queue ? Refusal::unknown_queue : Refusal::unknown_node) % 256};
+                      exit_status(is_queue ? Refusal::unknown_queue : Refusal::unknown_node)};
       }
     }
     return found;
