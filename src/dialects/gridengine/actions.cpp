@@ -8,6 +8,7 @@
 #include "client/jobs.h"
 #include "client/nodes.h"
 #include "dialects/gridengine/attributes.h"
+#include "dialects/gridengine/commands.h"
 #include "dialects/gridengine/options.h"
 #include "dialects/gridengine/places.h"
 #include "dialects/gridengine/targets.h"

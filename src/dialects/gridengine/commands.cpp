@@ -1,9 +1,5 @@
 #include "dialects/gridengine/commands.h"
 
-#include "dialects/gridengine/qsub.h"
-#include "dialects/gridengine/reports.h"
-#include "dialects/gridengine/targets.h"
-
 namespace roost::gridengine {
 
 std::span<const posix::Program> programs() {

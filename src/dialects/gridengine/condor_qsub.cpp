@@ -5,8 +5,9 @@
 #include <fmt/core.h>
 
 #include "dialects/gridengine/attributes.h"
+#include "dialects/gridengine/commands.h"
+#include "dialects/gridengine/order.h"
 #include "dialects/gridengine/places.h"
-#include "dialects/gridengine/qsub.h"
 #include "dialects/gridengine/waiting.h"
 #include "model/version.h"
 #include "text/printable.h"

@@ -1,4 +1,6 @@
 // From what `qsub` was given to a set in the queue.
+#include "dialects/gridengine/order.h"
+
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,7 +15,6 @@
 #include "client/submitting.h"
 #include "dialects/gridengine/attributes.h"
 #include "dialects/gridengine/predecessors.h"
-#include "dialects/gridengine/qsub.h"
 #include "dialects/gridengine/surroundings.h"
 #include "interactive/visit.h"
 #include "macro/expand.h"

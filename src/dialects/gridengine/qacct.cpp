@@ -9,11 +9,11 @@
 
 #include "client/cards.h"
 #include "dialects/gridengine/accounting.h"
+#include "dialects/gridengine/commands.h"
 #include "dialects/gridengine/hosts.h"
 #include "dialects/gridengine/job_lines.h"
 #include "dialects/gridengine/job_list.h"
 #include "dialects/gridengine/places.h"
-#include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/posix/request.h"
 #include "os/identity.h"

@@ -11,6 +11,7 @@
 #include "client/nodes.h"
 #include "client/pool_checks.h"
 #include "dialects/gridengine/attributes.h"
+#include "dialects/gridengine/commands.h"
 #include "dialects/gridengine/predecessors.h"
 #include "dialects/gridengine/surroundings.h"
 #include "dialects/gridengine/targets.h"

@@ -7,9 +7,9 @@
 
 #include "ads/node_list.h"
 #include "ads/slot_ads.h"
+#include "dialects/gridengine/commands.h"
 #include "dialects/gridengine/hosts.h"
 #include "dialects/gridengine/places.h"
-#include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/posix/listing.h"
 #include "submit/limits.h"

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "dialects/gridengine/commands.h"
 #include "dialects/gridengine/queue_views.h"
-#include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
 #include "text/printable.h"
 

@@ -5,9 +5,9 @@
 
 #include <fmt/core.h>
 
+#include "dialects/gridengine/commands.h"
 #include "dialects/gridengine/job_details.h"
 #include "dialects/gridengine/queue_views.h"
-#include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/posix/caller.h"
 #include "dialects/posix/script.h"

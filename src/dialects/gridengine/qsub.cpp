@@ -1,5 +1,4 @@
 // Where the options of `qsub` come from, and what it answers.
-#include "dialects/gridengine/qsub.h"
 
 #include <unistd.h>
 
@@ -7,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "dialects/gridengine/commands.h"
+#include "dialects/gridengine/order.h"
 #include "dialects/gridengine/waiting.h"
 #include "os/environment.h"
 #include "text/printable.h"

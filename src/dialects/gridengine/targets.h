@@ -62,10 +62,4 @@ void change_holds(Acts& acts, const Target& target, std::string_view letters);
 /// Throws Refusal for letters that are no holds, or not the caller's to set or remove.
 void check_holds(std::string_view letters, const protocol::PoolInfo& pool);
 
-int qalter(std::span<const std::string_view> words);
-int qdel(std::span<const std::string_view> words);
-int qhold(std::span<const std::string_view> words);
-int qmod(std::span<const std::string_view> words);
-int qrls(std::span<const std::string_view> words);
-
 }  // namespace roost::gridengine

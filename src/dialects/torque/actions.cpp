@@ -6,8 +6,8 @@
 
 #include "ads/values.h"
 #include "dialects/torque/attributes.h"
+#include "dialects/torque/commands.h"
 #include "dialects/torque/holds.h"
-#include "dialects/torque/job_commands.h"
 #include "protocol/phases.h"
 #include "submit/words.h"
 #include "text/strings.h"

@@ -1,9 +1,5 @@
 #include "dialects/torque/commands.h"
 
-#include "dialects/torque/job_commands.h"
-#include "dialects/torque/pbsnodes.h"
-#include "dialects/torque/status_commands.h"
-
 namespace roost::torque {
 
 std::span<const posix::Program> programs() {

@@ -6,7 +6,7 @@
 
 #include "ads/values.h"
 #include "dialects/torque/attributes.h"
-#include "dialects/torque/job_commands.h"
+#include "dialects/torque/commands.h"
 
 namespace roost::torque {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "dialects/torque/commands.h"
 #include "dialects/torque/flags.h"
-#include "dialects/torque/job_commands.h"
 #include "model/hosts.h"
 #include "os/child.h"
 #include "os/exit_status.h"

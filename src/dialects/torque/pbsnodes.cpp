@@ -1,5 +1,3 @@
-#include "dialects/torque/pbsnodes.h"
-
 #include <algorithm>
 #include <cstdio>
 #include <map>
@@ -7,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "ads/node_list.h"
+#include "dialects/torque/commands.h"
 #include "dialects/torque/flags.h"
 #include "dialects/torque/node_report.h"
 #include "model/hosts.h"

@@ -6,10 +6,10 @@
 
 #include <fmt/core.h>
 
+#include "dialects/torque/commands.h"
 #include "dialects/torque/flags.h"
 #include "dialects/torque/node_report.h"
 #include "dialects/torque/queue_status.h"
-#include "dialects/torque/status_commands.h"
 #include "model/hosts.h"
 #include "term/output.h"
 #include "text/printable.h"

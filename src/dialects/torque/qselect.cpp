@@ -5,10 +5,10 @@
 #include <fmt/core.h>
 
 #include "dialects/posix/request.h"
+#include "dialects/torque/commands.h"
 #include "dialects/torque/flags.h"
 #include "dialects/torque/job_status.h"
 #include "dialects/torque/node_specs.h"
-#include "dialects/torque/status_commands.h"
 #include "text/calendar.h"
 #include "text/strings.h"
 

@@ -4,10 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "dialects/torque/commands.h"
 #include "dialects/torque/flags.h"
 #include "dialects/torque/job_tables.h"
 #include "dialects/torque/queue_status.h"
-#include "dialects/torque/status_commands.h"
 #include "text/strings.h"
 
 namespace roost::torque {

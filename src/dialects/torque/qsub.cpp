@@ -11,9 +11,9 @@
 
 #include "ads/wishes.h"
 #include "dialects/torque/attributes.h"
+#include "dialects/torque/commands.h"
 #include "dialects/torque/depend.h"
 #include "dialects/torque/interactive_job.h"
-#include "dialects/torque/job_commands.h"
 #include "dialects/torque/launcher.h"
 #include "interactive/visit.h"
 #include "macro/expand.h"

@@ -12,12 +12,7 @@
 
 namespace roost::gridengine {
 
-int qsub(std::span<const std::string_view> words);
-int condor_qsub(std::span<const std::string_view> words);
-int qrsh(std::span<const std::string_view> words);
-int qlogin(std::span<const std::string_view> words);
-
-/// All that a call of any of them gives.
+/// All that a call of `qsub`, `condor_qsub`, `qrsh` or `qlogin` gives.
 struct Order {
   Options options;
   /// Absent with -b y.

@@ -21,7 +21,7 @@ namespace {
 
 using protocol::Act;
 
-struct Action {
+struct Change {
   std::string_view name;
   /// Begins "... 3 jobs."
   std::string_view done;
@@ -32,23 +32,23 @@ struct Action {
 };
 
 /// No jobs stand for all of the caller's, or with --all-users for everyone's.
-Selection chosen_jobs(client::Pool& pool, const Arguments& arguments, const Action& action) {
+Selection chosen_jobs(client::Pool& pool, const Arguments& arguments, const Change& change) {
   const bool has_ids = !arguments.operands().empty();
   if (has_ids && arguments.has("all")) throw arguments.misuse("give either ids or --all");
   if (has_ids && chooses_users(arguments)) throw arguments.misuse("give either ids or users");
   if (!has_ids && !arguments.has("all")) {
     throw arguments.misuse(
-        fmt::format("say which jobs to {}{}", action.name, action.verb == Act::RETRY ? "" : ", or --all"));
+        fmt::format("say which jobs to {}{}", change.name, change.verb == Act::RETRY ? "" : ", or --all"));
   }
   if (arguments.has("all-users") && !pool.caller().is_administrator)
-    throw std::runtime_error{fmt::format("only an administrator can {} every user's jobs", action.name)};
+    throw std::runtime_error{fmt::format("only an administrator can {} every user's jobs", change.name)};
 
   Selection selection = Selection::named(pool, arguments.operands());
   for (const std::string& owner : chosen_owners(arguments, pool, Whose::everyones)) {
     const protocol::Sets sets = pool.queued_sets(owner);
     for (const protocol::SetInfo& set : sets.sets()) selection.add(set);
   }
-  selection.require_rights(pool.caller(), fmt::format("{} it", action.name));
+  selection.require_rights(pool.caller(), fmt::format("{} it", change.name));
   return selection;
 }
 
@@ -116,17 +116,17 @@ void tell_of_silent_nodes(client::Pool& pool, const protocol::Selection& jobs) t
   return;  // The jobs have been changed, so the command must not seem to have failed.
 }
 
-int perform(const Arguments& arguments, const Action& action) {
+int perform(const Arguments& arguments, const Change& change) {
   client::Pool pool;
-  const Selection selection = chosen_jobs(pool, arguments, action);
+  const Selection selection = chosen_jobs(pool, arguments, change);
   Act request;
-  request.set_verb(action.verb);
+  request.set_verb(change.verb);
   request.set_all_users(arguments.has("all-users"));
   for (const protocol::Range& range : selection.ranges())
     request.mutable_selection()->MergeFrom(to_message(range));
-  for (const protocol::Phase phase : action.only_phases) request.add_only_phases(phase);
+  for (const protocol::Phase phase : change.only_phases) request.add_only_phases(phase);
   request.set_reason(
-      std::string{arguments.value("reason").value_or(fmt::format("via roost {}", action.name))});
+      std::string{arguments.value("reason").value_or(fmt::format("via roost {}", change.name))});
 
   const bool has_jobs = !selection.empty() || !arguments.has("user");
   if (has_jobs) set_requests(pool, arguments, request);
@@ -137,20 +137,20 @@ int perform(const Arguments& arguments, const Action& action) {
   if (arguments.has("json")) {
     fmt::print("{}\n", Json::object({{"changed", changed}}).text());
   } else if (changed > 0 || arguments.has("all")) {
-    fmt::print("{} {}.\n", action.done, text::counted(changed, "job"));
+    fmt::print("{} {}.\n", change.done, text::counted(changed, "job"));
   }
-  if (action.verb == Act::CANCEL || action.verb == Act::KILL || action.verb == Act::HOLD)
+  if (change.verb == Act::CANCEL || change.verb == Act::KILL || change.verb == Act::HOLD)
     tell_of_silent_nodes(pool, request.selection());
   if (changed > 0 || arguments.has("all")) return 0;
 
   const protocol::Counts counts = Jobs{pool}.count(selection);
-  note(fmt::format("nothing to {} in {}: {}", action.name, selection.ids(), describe(counts)));
-  if (action.verb == Act::RETRY && counts.held() > 0) hint("Held jobs go on with `roost release`.");
-  if (action.verb == Act::RETRY && counts.cancelled() > 0) hint("--cancelled takes in the cancelled ones.");
-  return action.must_change ? 1 : 0;
+  note(fmt::format("nothing to {} in {}: {}", change.name, selection.ids(), describe(counts)));
+  if (change.verb == Act::RETRY && counts.held() > 0) hint("Held jobs go on with `roost release`.");
+  if (change.verb == Act::RETRY && counts.cancelled() > 0) hint("--cancelled takes in the cancelled ones.");
+  return change.must_change ? 1 : 0;
 }
 
-/// --waiting and --held narrow an action down.
+/// --waiting and --held narrow a change down.
 std::vector<protocol::Phase> phases_asked(const Arguments& arguments) {
   std::vector<protocol::Phase> phases;
   for (const protocol::Phase phase : all_phases) {
