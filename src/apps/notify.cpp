@@ -13,8 +13,8 @@ int main(int argc, char** argv) {
   using namespace roost;
   if (argc != 3) {
     std::fputs(
-        "roost-notify sends notifications for roost-worker, which starts it.\nUsage: roost-notify HOME "
-        "RECORD\n",
+        "roost-notify sends notifications for roost-worker, which starts it.\n"
+        "Usage: roost-notify HOME RECORD\n",
         stderr);
     return 2;
   }

@@ -182,9 +182,8 @@ constexpr Command backup_command{
     .summary = "Write the whole pool to one file, or move its controller",
     .operands = "FILE",
     .description =
-        "The file holds the queue, the history, the nodes, the pool's keys and roost.conf, as of one moment. "
-        "Jobs "
-        "carry on meanwhile. Only you can read it, and it appears whole or not at all.\n"
+        "The file holds the queue, the history, the nodes, the pool's keys and roost.conf, as of one "
+        "moment. Jobs carry on meanwhile. Only you can read it, and it appears whole or not at all.\n"
         "Run it on the controller; in the system pool, as root.",
     .flags = flags,
     .examples = examples,

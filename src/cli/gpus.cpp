@@ -283,8 +283,7 @@ constexpr Command gpus_command{
     .description =
         "Cards have the numbers that nvidia-smi gives them, and 1:0 is the first MIG slice of card 1. Below "
         "them comes a row for each job and each process outside the queue, with its owner. A job is marked "
-        "if "
-        "its card sits idle, or if it uses one that it has not booked.",
+        "if its card sits idle, or if it uses one that it has not booked.",
     .flags = flags,
     .examples = examples,
     .run = gpus,

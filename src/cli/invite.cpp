@@ -100,13 +100,11 @@ constexpr Command invite_command{
     .summary = "Print the command that joins another machine to this pool",
     .description =
         "The last line is the whole `roost join` command. It holds a secret, and the fingerprint by which "
-        "the "
-        "node knows this controller.\n"
+        "the node knows this controller.\n"
         "Nodes reach the controller at the address of the setting LISTEN. In the system pool the first "
         "invitation offers to set that, and this command is for administrators.\n"
         "The pool believes a submit host about who its users are. For a machine on which others are root, "
-        "use "
-        "--no-submit.",
+        "use --no-submit.",
     .flags = flags,
     .examples = examples,
     .run = invite,

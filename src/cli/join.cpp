@@ -46,8 +46,7 @@ protocol::Join order_from(const Arguments& arguments) {
   if (!protocol::parse_token(token)) {
     throw std::runtime_error{
         fmt::format("that is not an invitation's token, which has {} hexadecimal digits. Paste the whole of "
-                    "the last line "
-                    "that `roost invite` prints.",
+                    "the last line that `roost invite` prints.",
                     4 * protocol::Token::part_size)};
   }
   order.set_token(std::string{token});
@@ -173,9 +172,7 @@ constexpr Command leave_command{
     .summary = "Take this machine out of the pool that it joined",
     .description =
         "It is refused while jobs run here. The machine is then a pool of its own again, and needs a new "
-        "invitation to come back. In the system pool "
-        "this is "
-        "for administrators.",
+        "invitation to come back. In the system pool this is for administrators.",
     .flags = flags,
     .examples = leave_examples,
     .run = leave,

@@ -244,9 +244,8 @@ constexpr Command logs_command{
     .operands = "[ID...]",
     .description =
         "A job's standard output goes to standard output, and its standard error to standard error. Many "
-        "jobs come "
-        "one after another, each under a title on standard error. Without an id, it is your latest set. A "
-        "DAG stands for its nodes.\n"
+        "jobs come one after another, each under a title on standard error. Without an id, it is your "
+        "latest set. A DAG stands for its nodes.\n"
         "Only its owner and the administrators can read a job's output.",
     .flags = flags,
     .examples = examples,

@@ -139,14 +139,13 @@ constexpr Command nodes_command{
     .summary = "List, drain and remove the machines of a cluster",
     .operands = "[drain | resume | remove | dead] [NAME...]",
     .description =
-        "Without an action it lists the nodes, with what is booked of each. A node is up, draining, drained, "
-        "set-aside (it cannot start jobs for now, and returns unaided), away (out of contact) or dead.\n"
+        "Without an action it lists the nodes, with what is booked of each. A node is up, draining, "
+        "drained, set-aside (it cannot start jobs for now, and returns unaided), away (out of contact) or "
+        "dead.\n"
         "`drain` starts no more jobs on a node, until `resume`. `remove` takes it out of the pool and "
-        "revokes "
-        "its certificate.\n"
+        "revokes its certificate.\n"
         "The jobs of a node that is away carry on until their leases end. `dead` starts them elsewhere at "
-        "once, "
-        "so first be sure that the machine is off.\n"
+        "once, so first be sure that the machine is off.\n"
         "In the system pool the actions are for administrators.",
     .flags = flags,
     .examples = examples,

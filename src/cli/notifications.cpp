@@ -73,8 +73,7 @@ void take_notify(Request& request, std::string_view value) {
   } else {
     throw std::runtime_error{
         fmt::format("--notify takes mail addresses such as ada@lab.example, between commas, or a command "
-                    "that can be run, "
-                    "not {}; any other line of shell goes to --notify-command",
+                    "that can be run, not {}; any other line of shell goes to --notify-command",
                     quote(value))};
   }
 }

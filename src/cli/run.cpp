@@ -127,16 +127,13 @@ constexpr Command run_command{
     .takes_command_line = true,
     .description =
         "The command runs in this folder, with this environment and exactly these arguments. roost prints "
-        "the id "
-        "and returns at once; `roost logs` shows the output.\n"
+        "the id and returns at once; `roost logs` shows the output.\n"
         "With --each, --range or --from there is a job for each item. The item takes the place of every {} "
-        "in the "
-        "command, or else becomes its last argument.\n"
+        "in the command, or else becomes its last argument.\n"
         "With --nodes the command runs once, on the first of them, and mpirun starts a rank for each core.\n"
         "With --wait the output comes here, job after job, and Ctrl-C cancels. The exit status is that of "
-        "the "
-        "first job that did not succeed: 128+N for signal N, 124 if it ran out of time, and 125 if it was "
-        "cancelled, held (as when out of memory) or could not start.",
+        "the first job that did not succeed: 128+N for signal N, 124 if it ran out of time, and 125 if it "
+        "was cancelled, held (as when out of memory) or could not start.",
     .flags = flags,
     .examples = examples,
     .run = run,

@@ -146,11 +146,10 @@ constexpr Command submit_command{
     .summary = "Queue the jobs of an HTCondor submit file, or run a DAG",
     .operands = "FILE [NAME=VALUE...]",
     .description =
-        "It prints the id of the new set. Either all of the jobs are queued or none is. NAME=VALUE defines a "
-        "macro "
-        "before the file is read, and the file - is standard input.\n"
-        "A file whose name ends in .dag is a DAG. Its id is that of its driver, a job that submits each node "
-        "in its turn.",
+        "It prints the id of the new set. Either all of the jobs are queued or none is. NAME=VALUE defines "
+        "a macro before the file is read, and the file - is standard input.\n"
+        "A file whose name ends in .dag is a DAG. Its id is that of its driver, a job that submits each "
+        "node in its turn.",
     .flags = flags,
     .examples = examples,
     .run = submit_file,

@@ -254,13 +254,11 @@ constexpr Command usage_command{
     .summary = "Sum up core-hours, GPU-hours, waiting and waste, by user and period",
     .description =
         "It covers every user and the last 30 days; by hour, week, month or year, the last 24 hours, 12 "
-        "weeks, "
-        "12 months or 10 years. Periods are in local time, and times go outwards to a quarter of an hour.\n"
+        "weeks, 12 months or 10 years. Periods are in local time, and times go outwards to a quarter of an "
+        "hour.\n"
         "Hours are those that jobs booked, running ones included. WASTED is the part that they left idle, "
-        "and "
-        "FAILED the part of runs that failed or were cut short. A wait lasts from a job's submission or "
-        "release "
-        "to its start. JSON and CSV have more figures.\n"
+        "and FAILED the part of runs that failed or were cut short. A wait lasts from a job's submission or "
+        "release to its start. JSON and CSV have more figures.\n"
         "A second table has what `roost overflow` has held on other clusters, and how much of that jobs "
         "booked.",
     .flags = flags,

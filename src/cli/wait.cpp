@@ -171,8 +171,7 @@ constexpr Command wait_command{
     .operands = "[ID...]",
     .description =
         "Without an id, it is about your jobs in the queue and every set of yours that you have not waited "
-        "for, "
-        "finished or not. Ctrl-C leaves the jobs running.\n"
+        "for, finished or not. Ctrl-C leaves the jobs running.\n"
         "The exit status is 0 only if every job succeeded. When only held jobs are left, and no "
         "periodic_release will let them go, it lists them and exits with 1.\n"
         "It ends with a hint if a set asked for far more than it used.",

@@ -303,9 +303,8 @@ constexpr Command why_command{
     .operands = "[ID]",
     .description =
         "The first line says what is short, which job or outside process holds it, and when the job should "
-        "start if nothing else is "
-        "submitted. Below it come the nodes by their reasons, and the smallest change that starts the job "
-        "now.\n"
+        "start if nothing else is submitted. Below it come the nodes by their reasons, and the smallest "
+        "change that starts the job now.\n"
         "For a set, it answers for the first job that waits; if none does, for the first that is held, runs "
         "or did not succeed.",
     .flags = flags,

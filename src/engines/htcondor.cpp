@@ -92,10 +92,10 @@ class Htcondor final : public Engine {
   }
 
   std::string submit(Depot& depot, std::uint64_t allocation) const override {
+    // Errors are streamed, since a job that is removed sends nothing back at its end.
     const std::string files = fmt::format(
         "executable = {0}\narguments = {1}\ntransfer_input_files = {1}\n"
-        "error = {2}\nstream_error = true\nlog = {3}\n"  // A job that is removed sends nothing back at its
-                                                         // end.
+        "error = {2}\nstream_error = true\nlog = {3}\n"
         "MY.RoostOutlet = \"{4}\"\nMY.RoostAllocation = {5}\n",
         depot.agent(), depot.file_of(allocation, "ticket"), depot.file_of(allocation, "out"),
         depot.file_of(allocation, "log"), outlet_.tag(), allocation);

@@ -84,14 +84,13 @@ constexpr std::pair<std::string_view, std::string_view> absent[] = {
 // bare key is NONE unless one is given.
 constexpr std::string_view queue_keys =
     "qname hostlist hostname seq_no=0 load_thresholds suspend_thresholds nsuspend=1 "
-    "suspend_interval=00:05:00 "
-    "priority=0 min_cpu_interval=00:05:00 processors=UNDEFINED qtype ckpt_list pe_list rerun=TRUE slots "
-    "tmpdir=/tmp shell=/bin/sh prolog epilog shell_start_mode=unix_behavior starter_method suspend_method "
-    "resume_method terminate_method notify=00:00:60 owner_list user_lists xuser_lists subordinate_list "
-    "complex_values projects xprojects calendar initial_state=default s_rt=INFINITY h_rt=INFINITY "
-    "s_cpu=INFINITY h_cpu=INFINITY s_fsize=INFINITY h_fsize=INFINITY s_data=INFINITY h_data=INFINITY "
-    "s_stack=INFINITY h_stack=INFINITY s_core=INFINITY h_core=INFINITY s_rss=INFINITY h_rss=INFINITY "
-    "s_vmem=INFINITY h_vmem=INFINITY";
+    "suspend_interval=00:05:00 priority=0 min_cpu_interval=00:05:00 processors=UNDEFINED qtype ckpt_list "
+    "pe_list rerun=TRUE slots tmpdir=/tmp shell=/bin/sh prolog epilog shell_start_mode=unix_behavior "
+    "starter_method suspend_method resume_method terminate_method notify=00:00:60 owner_list user_lists "
+    "xuser_lists subordinate_list complex_values projects xprojects calendar initial_state=default "
+    "s_rt=INFINITY h_rt=INFINITY s_cpu=INFINITY h_cpu=INFINITY s_fsize=INFINITY h_fsize=INFINITY "
+    "s_data=INFINITY h_data=INFINITY s_stack=INFINITY h_stack=INFINITY s_core=INFINITY h_core=INFINITY "
+    "s_rss=INFINITY h_rss=INFINITY s_vmem=INFINITY h_vmem=INFINITY";
 constexpr std::string_view environment_keys =
     "pe_name slots=9999 user_lists xuser_lists start_proc_args stop_proc_args allocation_rule control_slaves "
     "job_is_first_task=TRUE urgency_slots=min accounting_summary=TRUE qsort_args";

@@ -71,8 +71,7 @@ Uses directives_in(const posix::Script& script, const std::string& prefix, Inclu
       !posix::has_options_after(script, prefix)) {
     throw Refusal{
         fmt::format("qsub: {} has only Torque's #PBS lines, but SGE_ROOT is set, so this is Grid Engine's "
-                    "qsub. Run `unset "
-                    "SGE_ROOT` for Torque's",
+                    "qsub. Run `unset SGE_ROOT` for Torque's",
                     text::printable(script.path))};
   }
   Uses all;

@@ -20,21 +20,16 @@ constexpr std::string_view summary_head =
     "------------------------- ---------------- --------------- -------- - -----\n";
 
 constexpr std::string_view alternative_head =
-    "                                                                                  Req'd       Req'd     "
-    "  "
-    "Elap\n"
-    "Job ID                  Username    Queue    Jobname          SessID  NDS   TSK   Memory      Time    S "
-    "  "
-    "Time\n"
-    "----------------------- ----------- -------- ---------------- ------ ----- ------ --------- --------- - "
-    "---------\n";
+    R"(                                                                                  Req'd       Req'd       Elap
+Job ID                  Username    Queue    Jobname          SessID  NDS   TSK   Memory      Time    S   Time
+----------------------- ----------- -------- ---------------- ------ ----- ------ --------- --------- - ---------
+)";
 
 constexpr std::string_view disk_head =
-    "                                                          Req'd     Req'd       Elap\n"
-    "Job ID                  Username    Queue    NDS   TSK    Memory    Time      S Time       BIG  FAST   "
-    "PFS\n"
-    "----------------------- ----------- -------- ----- ------ --------- --------- - --------- ----- ----- "
-    "-----\n";
+    R"(                                                          Req'd     Req'd       Elap
+Job ID                  Username    Queue    NDS   TSK    Memory    Time      S Time       BIG  FAST   PFS
+----------------------- ----------- -------- ----- ------ --------- --------- - --------- ----- ----- -----
+)";
 
 constexpr std::size_t name_columns = 16;
 

@@ -85,7 +85,6 @@ std::int64_t read_end_of_range(std::string_view name, std::string_view range) {
   return read_seconds(name, end);
 }
 
-/// Reads a list into a booking, a topic at a time. Later topics rest on the earlier ones.
 bool read_truth(std::string_view name, std::string_view typed) {
   const std::string word = text::lower(typed);
   const bool is_true = word == "true" || word == "yes" || word == "1";
@@ -94,6 +93,7 @@ bool read_truth(std::string_view name, std::string_view typed) {
   return is_true;
 }
 
+/// Reads a list into a booking, a topic at a time. Later topics rest on the earlier ones.
 class Booker {
  public:
   Booker(const ResourceList& resources, const protocol::PoolInfo& pool, const posix::Needs& known)
