@@ -311,7 +311,7 @@ Checkup check_up(const Home& home) {
     // It is the controller's accounts and settings that count.
     if (pool->is_shared() && !told.own_node) check_accounts(home, *pool, found.health);
     if (const std::uint32_t held = pool->counts().held(); held > 0) {
-      found.health.push_back({"jobs", note,
+      found.health.push_back({"jobs", Check::Verdict::note,
                               fmt::format("{} held until someone releases {}", text::counted(held, "job"),
                                           held == 1 ? "it" : "them"),
                               "roost queue  # says why"});

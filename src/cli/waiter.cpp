@@ -16,6 +16,7 @@
 #include "client/jobs.h"
 #include "protocol/phases.h"
 #include "term/progress.h"
+#include "text/quantities.h"
 #include "text/strings.h"
 
 namespace roost::cli {

@@ -249,7 +249,7 @@ def test_staging_prologue_epilogue_and_blocking(pool):
 
 def test_the_last_task_of_a_long_array_is_checked(pool):
     for task in range(2100):
-        (pool.work / "out" / str(task)).mkdir(parents=True)
+        (pool.dir / "out" / str(task)).mkdir(parents=True)
     options = ["-h", "-j", "oe", "-o", "out/$PBS_ARRAYID/log"]
     assert pool.run("qsub", "-t", "0-2099", *options, stdin="true").stderr == ""
     assert "out/2500 does not exist" in pool.run("qsub", "-t", "0-2500", *options, stdin="true").stderr
