@@ -1,6 +1,5 @@
 #include "cli/checkup.h"
 
-#include <poll.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "ads/slot_ads.h"
+#include "cli/probe.h"
 #include "cli/wording.h"
 #include "client/nodes.h"
 #include "client/notifying.h"
@@ -22,10 +22,8 @@
 #include "model/troubles.h"
 #include "model/version.h"
 #include "os/environment.h"
-#include "os/error.h"
 #include "os/file.h"
 #include "os/identity.h"
-#include "os/socket.h"
 #include "os/spawn.h"
 #include "text/printable.h"
 #include "text/quantities.h"
@@ -38,24 +36,16 @@ namespace fs = std::filesystem;
 using enum Check::Verdict;
 using Machine = protocol::PoolInfo::NodeStatus;
 
-constexpr int patience_ms = 15'000;
+constexpr std::chrono::seconds patience{15};
 
 std::string plural(std::int64_t count, std::string_view noun) {
   return text::counted(static_cast<std::size_t>(count), noun);
 }
 
-std::string restart(const Home& home) {
-  return home.is_shared() ? "sudo systemctl restart roost" : "roost stop";
-}
-
-/// Whether it listens and does not answer, which would keep any other call waiting.
 bool is_hung(const Home& home) {
-  const os::File socket = os::connect_to(home.daemon_socket());
   protocol::Request request;
   request.set_describe_node(true);
-  if (!socket || !os::send_frame(socket.fd(), request.SerializeAsString())) return false;
-  pollfd answer{socket.fd(), POLLIN, 0};
-  return os::uninterrupted([&] { return ::poll(&answer, 1, patience_ms); }) == 0;
+  return probe(home, request, patience).is_hung;
 }
 
 Check which_pool(const Home& home) {
@@ -106,13 +96,14 @@ Check check_daemon(const Home& home, Told& told) try {
         fmt::format("{}  # if that fails: journalctl -u roost -u roost-keeper", client::start_system_pool)};
   }
   if (is_hung(home))
-    return {"daemon", fault, fmt::format("it has not answered for {} s", patience_ms / 1000), restart(home)};
+    return {"daemon", fault, fmt::format("it has not answered for {} s", patience.count()),
+            restart_command(home)};
   told.own_node = client::describe_own_node(pool);
   const protocol::PoolInfo local = told.own_node ? *told.own_node : told.pool.emplace(pool.describe());
   if (local.version() != version())
     return {"daemon", fault,
             fmt::format("it is of release {}, and this command of {}", local.version(), version()),
-            restart(home)};
+            restart_command(home)};
   if (!told.own_node || (local.nodes(0).standing().is_connected() && local.nodes(0).standing().may_submit()))
     told.pool = pool.look();
   return {"daemon", ok, fmt::format("release {}, process {}", local.version(), local.pid())};
@@ -252,7 +243,8 @@ void check_mail(const Home& home, std::vector<Check>& health) try {
   return;  // The check of the settings tells of that.
 }
 
-void check_search_path(std::vector<Check>& health, std::string_view name, std::string_view package) {
+/// Nothing unless another program of this name comes before ours.
+std::optional<Check> check_command(std::string_view name, std::string_view package) {
   const fs::path program = os::sibling_program("roost");
   std::vector<fs::path> found;
   const std::string search_path = os::variable("PATH");
@@ -264,23 +256,41 @@ void check_search_path(std::vector<Check>& health, std::string_view name, std::s
     std::error_code gone;
     return fs::canonical(command, gone).filename() == "roost" || fs::equivalent(command, program, gone);
   };
-  if (found.empty() || is_ours(found.front())) return;
+  if (found.empty() || is_ours(found.front())) return std::nullopt;
   const auto ours = std::ranges::find_if(found, is_ours);
   const fs::path beside = program.parent_path() / name;
   const fs::path folder = ours != found.end() ? ours->parent_path()
                           : is_ours(beside)   ? program.parent_path()
                                               : "";
-  health.push_back({"path", note,
-                    fmt::format("{} comes first on PATH, and is not roost's", found.front().string()),
-                    folder.empty() ? fmt::format("sudo apt install {}", package)
-                                   : fmt::format("export PATH={}:$PATH", text::shell_word(folder.string()))});
+  return Check{"path", note,
+               fmt::format("{} comes first on PATH, and is not roost's", found.front().string()),
+               folder.empty() ? fmt::format("sudo apt install {}", package)
+                              : fmt::format("export PATH={}:$PATH", text::shell_word(folder.string()))};
+}
+
+/// As one check, since JSON has a member for each topic.
+void check_search_path(std::vector<Check>& health) {
+  std::vector<std::string> findings, fixes;
+  for (const auto& [name, package] : {std::pair{"condor_submit", "roost-condor"}, {"qsub", "roost-qsub"}}) {
+    const std::optional<Check> check = check_command(name, package);
+    if (!check) continue;
+    findings.push_back(check->finding);
+    if (std::ranges::count(fixes, check->fix) == 0) fixes.push_back(check->fix);
+  }
+  if (!findings.empty())
+    health.push_back({"path", note, text::join(findings, "\n"), text::join(fixes, "\n")});
 }
 
 }  // namespace
 
+std::string_view sudo_for(const Home& home) { return home.is_shared() ? "sudo " : ""; }
+
+std::string restart_command(const Home& home) {
+  return home.is_shared() ? "sudo systemctl restart roost" : "roost stop";
+}
+
 std::string edit_settings(const Home& home, std::string_view change) {
-  const std::string_view sudo = home.is_shared() ? "sudo " : "";
-  return fmt::format("{0}${{EDITOR:-vi}} {1} && {0}roost reconfigure  # {2}", sudo,
+  return fmt::format("{0}${{EDITOR:-vi}} {1} && {0}roost reconfigure  # {2}", sudo_for(home),
                      text::shell_word(home.config_file()), change);
 }
 
@@ -309,8 +319,7 @@ Checkup check_up(const Home& home) {
   }
   check_proc(home, found.health);
   check_mail(home, found.health);
-  check_search_path(found.health, "condor_submit", "roost-condor");
-  check_search_path(found.health, "qsub", "roost-qsub");
+  check_search_path(found.health);
   return found;
 }
 

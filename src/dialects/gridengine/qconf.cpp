@@ -7,9 +7,9 @@
 
 #include "ads/node_list.h"
 #include "ads/slot_ads.h"
+#include "dialects/gridengine/commands.h"
 #include "dialects/gridengine/hosts.h"
 #include "dialects/gridengine/places.h"
-#include "dialects/gridengine/reports.h"
 #include "dialects/gridengine/site.h"
 #include "dialects/posix/listing.h"
 #include "submit/limits.h"
@@ -84,14 +84,13 @@ constexpr std::pair<std::string_view, std::string_view> absent[] = {
 // bare key is NONE unless one is given.
 constexpr std::string_view queue_keys =
     "qname hostlist hostname seq_no=0 load_thresholds suspend_thresholds nsuspend=1 "
-    "suspend_interval=00:05:00 "
-    "priority=0 min_cpu_interval=00:05:00 processors=UNDEFINED qtype ckpt_list pe_list rerun=TRUE slots "
-    "tmpdir=/tmp shell=/bin/sh prolog epilog shell_start_mode=unix_behavior starter_method suspend_method "
-    "resume_method terminate_method notify=00:00:60 owner_list user_lists xuser_lists subordinate_list "
-    "complex_values projects xprojects calendar initial_state=default s_rt=INFINITY h_rt=INFINITY "
-    "s_cpu=INFINITY h_cpu=INFINITY s_fsize=INFINITY h_fsize=INFINITY s_data=INFINITY h_data=INFINITY "
-    "s_stack=INFINITY h_stack=INFINITY s_core=INFINITY h_core=INFINITY s_rss=INFINITY h_rss=INFINITY "
-    "s_vmem=INFINITY h_vmem=INFINITY";
+    "suspend_interval=00:05:00 priority=0 min_cpu_interval=00:05:00 processors=UNDEFINED qtype ckpt_list "
+    "pe_list rerun=TRUE slots tmpdir=/tmp shell=/bin/sh prolog epilog shell_start_mode=unix_behavior "
+    "starter_method suspend_method resume_method terminate_method notify=00:00:60 owner_list user_lists "
+    "xuser_lists subordinate_list complex_values projects xprojects calendar initial_state=default "
+    "s_rt=INFINITY h_rt=INFINITY s_cpu=INFINITY h_cpu=INFINITY s_fsize=INFINITY h_fsize=INFINITY "
+    "s_data=INFINITY h_data=INFINITY s_stack=INFINITY h_stack=INFINITY s_core=INFINITY h_core=INFINITY "
+    "s_rss=INFINITY h_rss=INFINITY s_vmem=INFINITY h_vmem=INFINITY";
 constexpr std::string_view environment_keys =
     "pe_name slots=9999 user_lists xuser_lists start_proc_args stop_proc_args allocation_rule control_slaves "
     "job_is_first_task=TRUE urgency_slots=min accounting_summary=TRUE qsort_args";
@@ -260,15 +259,12 @@ void print_host_group(const protocol::PoolInfo& info, std::string_view flag, std
 }
 
 void print_settings(const protocol::PoolInfo& info, std::string_view host, const Home& home) {
-  constexpr std::int64_t day = 86'400;
   if (!host.empty() && host != "global") throw Refusal{fmt::format("configuration {} not defined", host)};
-  const std::string lease =
-      posix::clock_text(info.policy().lease_ms() != 0 ? info.policy().lease_ms() / 1000 : day);
   fmt::print("#global:\n");
   print_object(pool_keys, 28,
                {{"execd_spool_dir", home.local()},
                 {"max_unheard", "00:05:00"},
-                {"reschedule_unknown", lease},
+                {"reschedule_unknown", posix::clock_text(info.policy().lease_ms() / 1000)},
                 {"max_aj_tasks", std::to_string(submit::max_jobs)},
                 {"max_u_jobs", std::to_string(info.policy().max_jobs_per_owner())}});
 }

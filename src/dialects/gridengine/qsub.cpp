@@ -1,5 +1,4 @@
 // Where the options of `qsub` come from, and what it answers.
-#include "dialects/gridengine/qsub.h"
 
 #include <unistd.h>
 
@@ -7,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "dialects/gridengine/commands.h"
+#include "dialects/gridengine/order.h"
 #include "dialects/gridengine/waiting.h"
 #include "os/environment.h"
 #include "text/printable.h"
@@ -70,8 +71,7 @@ Uses directives_in(const posix::Script& script, const std::string& prefix, Inclu
       !posix::has_options_after(script, prefix)) {
     throw Refusal{
         fmt::format("qsub: {} has only Torque's #PBS lines, but SGE_ROOT is set, so this is Grid Engine's "
-                    "qsub. Run `unset "
-                    "SGE_ROOT` for Torque's",
+                    "qsub. Run `unset SGE_ROOT` for Torque's",
                     text::printable(script.path))};
   }
   Uses all;

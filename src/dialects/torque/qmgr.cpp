@@ -6,10 +6,10 @@
 
 #include <fmt/core.h>
 
+#include "dialects/torque/commands.h"
 #include "dialects/torque/flags.h"
 #include "dialects/torque/node_report.h"
 #include "dialects/torque/queue_status.h"
-#include "dialects/torque/status_commands.h"
 #include "model/hosts.h"
 #include "term/output.h"
 #include "text/printable.h"
@@ -172,7 +172,7 @@ class Session {
         found.emplace_back(name);
       } else {
         throw Refused{fmt::format("Unknown {} {}", kind, name),
-                      static_cast<int>(is_queue ? Refusal::unknown_queue : Refusal::unknown_node) % 256};
+                      exit_status(is_queue ? Refusal::unknown_queue : Refusal::unknown_node)};
       }
     }
     return found;
