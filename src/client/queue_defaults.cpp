@@ -4,6 +4,7 @@
 #include <set>
 
 #include "ads/node_list.h"
+#include "ads/queues.h"
 #include "ads/slot_ads.h"
 #include "submit/commands.h"
 #include "submit/rules.h"
@@ -40,16 +41,14 @@ void imply_card(protocol::Queue& queue, const protocol::PoolInfo& pool) {
 /// Those of the queue of each batch's first job. Null where that has no queue.
 std::vector<const Defaults*> defaults_by_batch(const submit::Reading::Set& set,
                                                const submit::SetIdentity& identity, const Queues& queues,
-                                               const std::string& default_queue) {
+                                               const protocol::Policy& policy) {
   const submit::SetIndex index{set.submission};
   submit::ParseCache cache;
   std::vector<const Defaults*> found;
   for (std::uint32_t first = 0; first < index.job_count(); first = index.place_of(first).batch_end) {
     submit::Draft job{index, identity, first, cache};
     const auto given = job.text("batch_queue");
-    const std::string name = given                                             ? given->text
-                             : submit::universe_of(job) == Universe::scheduler ? ""
-                                                                               : default_queue;
+    const std::string name = given ? given->text : ads::default_queue_for(submit::universe_of(job), policy);
     const auto queue = std::ranges::find_if(
         queues, [&](const protocol::Queue& each) { return text::equal_ignoring_case(each.name(), name); });
     found.push_back(queue == queues.end() ? nullptr : &queue->defaults());
@@ -87,7 +86,7 @@ void apply_queue_defaults(submit::Reading& reading, const Destination& destinati
   submit::SetIdentity identity{destination.first_set, destination.owner, current_time()};
   for (const submit::Reading::Set& set : reading.sets) {
     try {
-      add_defaults(*set.submission, defaults_by_batch(set, identity, queues, policy.default_queue()));
+      add_defaults(*set.submission, defaults_by_batch(set, identity, queues, policy));
     } catch (const submit::JobError&) {
       return;  // The checks meet the same fault, and say where it is.
     }

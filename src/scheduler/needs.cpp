@@ -7,6 +7,7 @@
 
 #include "ads/job_ads.h"
 #include "ads/overflow.h"
+#include "ads/queues.h"
 #include "ads/universe.h"
 #include "ads/values.h"
 #include "classad/effort.h"
@@ -104,9 +105,7 @@ std::int64_t stated_limit_ms(const classad::Ad& job) {
 
 void read_queue(Needs& needs, const Site& site) {
   std::string name = ads::string_of(needs.ad, "BatchQueue");
-  // A DAG's driver must outlast its jobs, whose limits are not meant for it.
-  const bool is_driver = ads::universe_of(needs.ad) == Universe::scheduler;
-  if (name.empty() && !is_driver) name = site.policy().default_queue();
+  if (name.empty()) name = ads::default_queue_for(ads::universe_of(needs.ad), site.policy());
   // Files from other sites may name a queue, which means nothing in a pool that has none.
   if (name.empty() || site.policy().queues().empty()) return;
   needs.queue = site.find_queue(name);

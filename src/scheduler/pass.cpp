@@ -28,10 +28,12 @@ std::vector<Placement> Scheduler::plan(Time now, const Restraints& restraints) {
   std::vector<Placement> placements;
   if (const auto due = next_pass(); !due || now < *due) return placements;
   // Time alone may have made room, unless this plan only goes on with the last.
-  const bool is_news = has_changed_ || !(rations_.has_put_off() || slotless_rations_.has_put_off());
+  const bool has_time_come = look_again_at_the_end_ && *look_again_at_the_end_ <= now;
+  const bool is_news =
+      has_changed_ || has_time_come || !(rations_.has_put_off() || slotless_rations_.has_put_off());
   rations_.begin_plan(restraints, line_.lanes().size(), is_news);
   slotless_rations_.begin_plan(restraints, line_.slotless_lanes().size(), is_news);
-  look_again_ = look_again_at_the_end_ > now && !is_news ? look_again_at_the_end_ : std::nullopt;
+  look_again_ = is_news ? std::nullopt : look_again_at_the_end_;
   // A start can make room for a job whose turn is past.
   for (bool goes_on = true; goes_on;) {
     const std::size_t before = placements.size();
@@ -151,6 +153,7 @@ void Scheduler::start(GroupId id, JobId job, std::vector<Seat> seats, Time now,
   } else if (is_near_reservation) {
     update_reservation(now);
   }
+  if (has_changed_) rations_.note_room();
 }
 
 void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements) {

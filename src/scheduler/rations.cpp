@@ -12,7 +12,12 @@ void Rations::begin_plan(const Restraints& restraints, std::size_t lanes, bool h
     ration.spent = 0;
     ration.has_reached_bookmark = ration.has_skipped = false;
     ration.is_stale = ration.bookmark && (ration.is_stale || has_changed);
+    ration.is_through = ration.is_through && !has_changed;
   }
+}
+
+void Rations::note_room() {
+  for (Ration& ration : rations_) ration.is_through = false;
 }
 
 const Line::Lane::Groups::value_type* Rations::next(const Line& line, const Line::Lane& lane,
@@ -32,12 +37,14 @@ const Line::Lane::Groups::value_type* Rations::next(const Line& line, const Line
   }
 
   if (next == lane.groups.end()) {
-    has_put_off_ |= ration.has_skipped && ration.is_stale;
-    ration = {.spent = ration.spent};
+    const bool owes_turns = ration.has_skipped && ration.is_stale;
+    has_put_off_ |= owes_turns;
+    ration = {.spent = ration.spent, .is_through = !owes_turns};
     return nullptr;
   }
   const bool is_spent = ration.spent >= restraints_->steps_per_user;
   if (!is_spent && (restraints_->held_back.empty() || !is_held_back(line[next->second]))) return &*next;
+  if (is_spent && ration.is_through) return nullptr;
   if (is_spent) ration.bookmark = next->first;
   has_put_off_ = true;
   return nullptr;

@@ -35,6 +35,8 @@ class Rations {
                                              std::optional<Turn> last);
   bool allows_going_out_of_turn(const Group& group) const;
   void charge(AccountId account, std::uint64_t steps) { rations_[account].spent += steps; }
+  /// A start has made room for others.
+  void note_room();
 
   /// Whether some job that has had no turn wants another plan.
   bool has_put_off() const { return has_put_off_; }
@@ -47,6 +49,9 @@ class Rations {
     bool has_reached_bookmark = false, has_skipped = false;
     /// Whether the groups before the bookmark need another turn.
     bool is_stale = false;
+    /// Every group has had a turn since the last change. The lane then wants no further plan, or two lanes
+    /// that end in different plans would keep each other going for ever.
+    bool is_through = false;
   };
 
   bool is_held_back(const Group& group) const {

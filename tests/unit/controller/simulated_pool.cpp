@@ -12,6 +12,7 @@ using launch::RunState;
 using protocol::Event;
 
 constexpr Duration endless_lease = std::chrono::days{1000};
+constexpr int most_turns_at_once = 200'000;
 
 protocol::Policy small_policy() {
   protocol::Policy policy;
@@ -146,7 +147,8 @@ bool SimulatedPool::turn() {
 }
 
 void SimulatedPool::settle() {
-  while (!is_turned_by_hand && turn()) {
+  for (int turns = 0; !is_turned_by_hand && turn(); ++turns) {
+    if (turns == most_turns_at_once) throw std::logic_error{"the controller never comes to rest"};
   }
 }
 

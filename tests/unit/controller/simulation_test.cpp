@@ -255,5 +255,9 @@ TEST(Simulation, NothingIsOverbookedLostDoubledStarvedOrLeftIdle) {
   simulate_seeds(4, [](std::uint64_t seed) { Simulation{seed}.run(); });
 }
 
+TEST(Simulation, TwoUsersWhoseLanesEndInDifferentPlansLetTheSchedulerRest) {
+  EXPECT_NO_THROW(Simulation{496}.run());
+}
+
 }  // namespace
 }  // namespace roost::controller
