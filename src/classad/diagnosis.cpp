@@ -9,6 +9,7 @@
 #include "text/printable.h"
 #include "text/quantities.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::classad {
 namespace {
@@ -16,7 +17,8 @@ namespace {
 constexpr std::size_t longest_quotation = 60;
 
 std::string shown(std::string_view text) {
-  return text::printable(text.substr(0, longest_quotation)) + (text.size() > longest_quotation ? "..." : "");
+  return text::printable(text::whole_characters(text, longest_quotation)) +
+         (text.size() > longest_quotation ? "..." : "");
 }
 
 bool is_beyond_ascii(char c) { return static_cast<unsigned char>(c) >= 0x80; }
@@ -120,8 +122,7 @@ SyntaxError stray_character(std::string_view source, std::size_t offset) {
   if (rest.starts_with("–") || rest.starts_with("−"))
     return {"this dash is not a minus sign", offset, "write a plain -"};
 
-  std::size_t length = 1;
-  while (length < rest.size() && (static_cast<unsigned char>(rest[length]) & 0xc0) == 0x80) ++length;
+  const std::size_t length = std::max<std::size_t>(text::first_character(rest).size(), 1);
   std::string hint = quoting_hint(word_around(source, offset));
   if (rest.starts_with('#')) hint = "put the comment on a line of its own";
   if (rest.starts_with('$')) hint = "write a macro as $(name), and an attribute without $";

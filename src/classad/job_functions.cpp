@@ -7,6 +7,7 @@
 #include <map>
 
 #include "classad/function.h"
+#include "text/grouped_words.h"
 #include "text/strings.h"
 
 namespace roost::classad {
@@ -17,32 +18,24 @@ using Environment = std::map<std::string, std::string>;
 
 constexpr std::string_view word_breaks = " \t\r\n";
 
-bool breaks_words(char c) { return word_breaks.find(c) != std::string_view::npos; }
+constexpr auto breaks_words = text::GroupedWords::separates;
 
 /// Nothing if a quote is left open.
 std::optional<Words> split_words(std::string_view line, int version, Budget& budget) {
   Words words;
-  bool in_word = false;
-  bool in_quotes = false;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    const char c = line[at];
-    if (!in_quotes && breaks_words(c)) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) {
-      budget.spend_steps(1);
-      words.emplace_back();
-    }
-    if (c != '\'' || version == 1) {
-      words.back() += c;
-    } else if (in_quotes && line.substr(at).starts_with("''")) {
-      words.back() += line[++at];
-    } else {
-      in_quotes = !in_quotes;
-    }
+  const auto add = [&](std::string word) {
+    budget.spend_steps(1);
+    words.push_back(std::move(word));
+  };
+  if (version == 1) {
+    for (std::size_t at = 0; (at = line.find_first_not_of(word_breaks, at)) != std::string_view::npos;
+         at += words.back().size())
+      add(std::string{line.substr(at, line.find_first_of(word_breaks, at) - at)});
+    return words;
   }
-  return in_quotes ? std::nullopt : std::optional{std::move(words)};
+  text::GroupedWords reader{line};
+  while (std::optional<std::string> word = reader.next()) add(std::move(*word));
+  return reader.is_left_open() ? std::nullopt : std::optional{std::move(words)};
 }
 
 /// Quotes only the runs of characters that need it.

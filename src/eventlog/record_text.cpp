@@ -14,6 +14,7 @@
 #include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::eventlog {
 namespace {
@@ -55,13 +56,7 @@ std::string address(std::string_view host) {
 /// Older readers take a line in one buffer of 8 KiB.
 std::string line(std::string_view words, std::string_view indent = "\t", std::size_t longest = 8000) {
   if (words.empty()) return {};
-  std::string shown = text::printable(words);
-  if (shown.size() > longest) {
-    std::size_t end = longest;
-    while (end > 0 && (shown[end] & 0xc0) == 0x80) --end;  // Not within a UTF-8 character.
-    shown.resize(end);
-  }
-  return fmt::format("{}{}\n", indent, shown);
+  return fmt::format("{}{}\n", indent, text::whole_characters(text::printable(words), longest));
 }
 
 std::string hold_lines(const protocol::Hold& hold) {

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "text/printable.h"
+#include "text/utf8.h"
 
 namespace roost::macro {
 namespace {
@@ -13,21 +14,8 @@ namespace {
 constexpr std::size_t window_bytes = 100;
 constexpr std::size_t tab_stop = 8;
 
-bool continues_character(char c) { return (c & 0xc0) == 0x80; }
-
 std::size_t character_start(std::string_view text, std::size_t offset) {
-  for (int steps = 0; steps < 3 && offset > 0 && offset < text.size(); ++steps) {
-    if (continues_character(text[offset])) --offset;
-  }
-  return offset;
-}
-
-/// The bytes of the UTF-8 character that the text begins with; none if it is not well formed.
-std::string_view first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const std::size_t size = lead < 0x80 ? 1 : lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (size == 0 || lead > 0xf4 || size > text.size()) return {};
-  return std::ranges::all_of(text.substr(1, size - 1), continues_character) ? text.substr(0, size) : "";
+  return text::whole_characters(text, offset).size();
 }
 
 /// Columns on a terminal. UTF-8 sorts as its code points do.
@@ -60,7 +48,7 @@ struct ShownLine {
 
   void add(std::string_view bytes) {
     while (!bytes.empty()) {
-      const std::string_view character = first_character(bytes);
+      const std::string_view character = text::first_character(bytes);
       if (character.empty()) {
         add_ascii(fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes.front())));
       } else if (character == "\t") {
@@ -118,7 +106,7 @@ std::string render(const Diagnostic& diagnostic) {
 std::string backquoted(std::string_view text) {
   constexpr std::size_t longest = 80;
   if (text.size() <= longest) return fmt::format("`{}`", text);
-  return fmt::format("`{}...`", text.substr(0, character_start(text, longest)));
+  return fmt::format("`{}...`", text::whole_characters(text, longest));
 }
 
 Error::Error(Diagnostic diagnostic)

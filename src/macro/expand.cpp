@@ -43,10 +43,6 @@ Position locate(const SourceText& text, std::size_t offset, Scope& scope, const 
 
 }  // namespace
 
-void expand_into(std::string& out, std::string_view text, Scope& scope, std::string_view name) {
-  Expander{scope, name, text}.append(out, text);
-}
-
 std::string expand(std::string_view text, Scope& scope, std::string_view name) {
   return Expander{scope, name, text}.expanded(text);
 }

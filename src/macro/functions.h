@@ -6,8 +6,7 @@
 
 #include "macro/reference.h"
 
-// $INT, $CHOICE, $Fnx and the other macro functions. $ENV is a variable with a default, and is not among
-// them.
+// $INT, $CHOICE, $Fnx and the other macro functions. $ENV is not one, but a variable with a default.
 namespace roost::macro {
 
 class Expander;

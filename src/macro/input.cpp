@@ -16,6 +16,7 @@
 #include "macro/limits.h"
 #include "os/child.h"
 #include "os/file.h"
+#include "text/grouped_words.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -41,27 +42,12 @@ SourcePtr checked(std::string name, std::string bytes, const Position& named_at)
   return std::make_shared<const Source>(std::move(name), std::move(bytes));
 }
 
-/// The inside of `"a 'b c'"`. A doubled quote of either kind stands for one.
-std::vector<std::string> split_quoted(std::string_view line) {
+/// The inside of `"a 'b c'"`. A doubled double quote stands for one.
+std::vector<std::string> split_quoted(std::string_view inside) {
+  const std::string line = text::replace_all(inside, "\"\"", "\"");
   std::vector<std::string> words;
-  bool in_word = false;
-  bool in_quotes = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    const char c = line[i];
-    if (text::is_blank(c) && !in_quotes) {
-      in_word = false;
-      continue;
-    }
-    if (!std::exchange(in_word, true)) words.emplace_back();
-    const bool doubled =
-        line.substr(i).starts_with("\"\"") || (in_quotes && line.substr(i).starts_with("''"));
-    if (doubled) ++i;
-    if (c == '\'' && !doubled) {
-      in_quotes = !in_quotes;
-    } else {
-      words.back() += c;
-    }
-  }
+  for (text::GroupedWords reader{line}; std::optional<std::string> word = reader.next();)
+    words.push_back(std::move(*word));
   return words;
 }
 

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "text/utf8.h"
+
 namespace roost::macro {
 namespace {
 
@@ -34,8 +36,7 @@ std::size_t count_newlines(std::string_view text) {
 }  // namespace
 
 Source::Source(std::string name, std::string bytes) : name_{std::move(name)}, text_{std::move(bytes)} {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text_.starts_with(byte_order_mark)) text_.erase(0, byte_order_mark.size());
+  if (text_.starts_with(text::byte_order_mark)) text_.erase(0, text::byte_order_mark.size());
   unify_line_ends(text_);
 
   std::size_t lines = 0;
@@ -58,8 +59,8 @@ std::size_t Position::column() const {
   if (!source) return 0;
   std::string_view before = source->text().substr(0, offset);
   before.remove_prefix(before.rfind('\n') + 1);
-  const auto starts_character = [](char c) { return (c & 0xc0) != 0x80; };
-  return 1 + static_cast<std::size_t>(std::ranges::count_if(before, starts_character));
+  return 1 + before.size() -
+         static_cast<std::size_t>(std::ranges::count_if(before, text::continues_character));
 }
 
 std::string Position::file_and_line() const {

@@ -11,13 +11,13 @@
 #include "os/error.h"
 #include "os/file.h"
 #include "text/printable.h"
+#include "text/utf8.h"
 
 namespace roost::simulator {
 namespace {
 
 constexpr unsigned block_size = 1U << 16;
 constexpr std::size_t longest_line = 1U << 16, most_lines = 20'000'000, most_bytes = std::size_t{2} << 30;
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 gzFile open(const std::string& path) {
   os::File file = path == "-" ? os::File{os::check(::dup(STDIN_FILENO), "read standard input")}
@@ -68,13 +68,12 @@ std::optional<std::string_view> Lines::next() {
     if (byte == '\0') throw error("this is not plain or gzipped text; unpack it, or save it as UTF-8");
     if (++length > longest_line) throw error(fmt::format("the line is longer than {} bytes", longest_line));
   }
-  std::string_view line = std::string_view{buffer_}.substr(start_, length);
+  const std::string_view line = std::string_view{buffer_}.substr(start_, length);
   start_ += length;
   is_unended_ = start_ == buffer_.size();
   if (is_unended_ && line.empty()) return std::nullopt;
   follows_return_ = !is_unended_ && buffer_[start_++] == '\r';
-  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-  return line;
+  return text::without_byte_order_mark(line);
 }
 
 }  // namespace roost::simulator

@@ -162,8 +162,8 @@ void set_arguments(Draft& job) {
 void set_environment(Draft& job) {
   Variables variables;
   const std::vector<std::string_view> inherited = inherited_variables(job);
-  if (job.index().submission().environment().empty()) {  // Otherwise the set holds them, once for all its
-                                                         // jobs.
+  // A set whose jobs all inherit the same holds those variables itself.
+  if (job.index().submission().environment().empty()) {
     for (const std::string_view pair : inherited) {
       variables.emplace(pair.substr(0, pair.find('=')), pair.substr(pair.find('=') + 1));
     }
@@ -189,8 +189,7 @@ void set_log(Draft& job, std::string_view command, std::string_view attribute) {
 
 constexpr Rule rules[] = {
     {"JobUniverse MinHosts MaxHosts WantDocker WantContainer DockerImage ContainerImage GridResource "
-     "JobVMType "
-     "JobVMMemory",
+     "JobVMType JobVMMemory",
      set_universe},
     {"Cmd TransferExecutable", set_program},
     {"Arguments Args", set_arguments},

@@ -3,12 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
-
-#include <fmt/core.h>
 
 #include "model/node_placeholder.h"
 #include "submit/rules.h"
+#include "text/calendar.h"
 #include "text/strings.h"
 
 namespace roost::submit {
@@ -66,14 +64,10 @@ std::optional<std::string> Predefined::compute(std::string_view name) const {
   if (name == "IsWindows") return "0";
   if (name == "SUBMIT_FILE") return description_.file == "-" ? std::nullopt : description_.file;
   if (name == "SUBMIT_TIME") return std::to_string(now_);
-  if (name != "YEAR" && name != "MONTH" && name != "DAY")
-    return configured_ ? configured_(name) : std::nullopt;
-  const std::time_t time = now_;
-  std::tm date{};
-  ::localtime_r(&time, &date);
-  return fmt::format("{:02}", name == "YEAR"    ? date.tm_year + 1900
-                              : name == "MONTH" ? date.tm_mon + 1
-                                                : date.tm_mday);
+  if (name == "YEAR") return text::calendar_time("%Y", now_ * 1000);
+  if (name == "MONTH") return text::calendar_time("%m", now_ * 1000);
+  if (name == "DAY") return text::calendar_time("%d", now_ * 1000);
+  return configured_ ? configured_(name) : std::nullopt;
 }
 
 void Predefined::add_to(protocol::Submission& submission, const NameSet* wanted) {

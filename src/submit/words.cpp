@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "classad/evaluate.h"
+#include "text/grouped_words.h"
 #include "text/strings.h"
 
 namespace roost::submit {
@@ -23,37 +24,19 @@ constexpr Signal signals[] = {
     {"PROF", SIGPROF}, {"VTALRM", SIGVTALRM}, {"PWR", SIGPWR},   {"WINCH", SIGWINCH}, {"SYS", SIGSYS},
 };
 
-constexpr std::string_view separators = " \t\r\n";
-
-constexpr bool separates(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
-
 }  // namespace
 
 std::vector<std::string> split_words(std::string_view text) {
   std::vector<std::string> words;
-  bool in_word = false;
-  bool in_group = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!in_group && separates(text[at])) {
-      in_word = false;
-      continue;
-    }
-    if (!in_word) words.emplace_back();
-    in_word = true;
-    if (text[at] != '\'') {
-      words.back() += text[at];
-    } else if (in_group && text.substr(at).starts_with("''")) {
-      words.back() += text[++at];
-    } else {
-      in_group = !in_group;
-    }
-  }
+  for (text::GroupedWords reader{text}; std::optional<std::string> word = reader.next();)
+    words.push_back(std::move(*word));
   return words;
 }
 
 void append_word(std::string& words, std::string_view word) {
   if (!words.empty()) words += ' ';
-  if (!word.empty() && std::ranges::none_of(word, [](char c) { return separates(c) || c == '\''; })) {
+  if (!word.empty() &&
+      std::ranges::none_of(word, [](char c) { return text::GroupedWords::separates(c) || c == '\''; })) {
     words += word;
   } else {
     words.append("'").append(text::replace_all(word, "'", "''")).append("'");
@@ -65,7 +48,7 @@ std::vector<std::string> job_arguments(const classad::Ad& job) {
   if (arguments.is_string()) return split_words(*arguments.as_string());
   const classad::Value old_style = classad::evaluate("Args", {.my = &job});
   if (!old_style.is_string()) return {};
-  const auto words = text::split(*old_style.as_string(), separators);
+  const auto words = text::split(*old_style.as_string(), " \t\r\n");
   return {words.begin(), words.end()};
 }
 

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::text {
 namespace {
@@ -15,17 +16,15 @@ struct Character {
   std::size_t bytes = 1;
 };
 
-/// A byte that begins no character of up to three bytes comes as U+FFFD. Longer ones are all harmless.
-Character first_character(std::string_view text) {
-  const auto byte = [&](std::size_t at) -> std::uint32_t {
-    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0;
-  };
-  const auto continues = [&](std::size_t at) { return (byte(at) & 0xc0) == 0x80; };
-  if (byte(0) < 0x80) return {byte(0)};
-  if (byte(0) >= 0xc2 && byte(0) < 0xe0 && continues(1)) return {(byte(0) & 0x1f) << 6 | (byte(1) & 0x3f), 2};
-  if (byte(0) > 0xe0 && byte(0) < 0xf0 && continues(1) && continues(2))
-    return {(byte(0) & 0x0f) << 12 | (byte(1) & 0x3f) << 6 | (byte(2) & 0x3f), 3};
-  return {0xfffd};
+/// A byte that begins no character comes as U+FFFD.
+Character decode_first(std::string_view text) {
+  const std::uint32_t lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead};
+  const std::string_view bytes = first_character(text);
+  if (bytes.empty()) return {0xfffd};
+  std::uint32_t code = lead & (0x7fU >> bytes.size());
+  for (const char byte : bytes.substr(1)) code = code << 6 | (static_cast<unsigned char>(byte) & 0x3fU);
+  return {code, bytes.size()};
 }
 
 bool is_control(std::uint32_t code) { return code < 0x20 || (code >= 0x7f && code < 0xa0); }
@@ -51,7 +50,7 @@ std::string printable(std::string_view text) {
   std::string result;
   result.reserve(text.size());
   while (!text.empty()) {
-    const auto [code, bytes] = first_character(text);
+    const auto [code, bytes] = decode_first(text);
     if (is_control(code) || upsets_layout(code)) {
       result += escape(code);
     } else {
@@ -64,7 +63,7 @@ std::string printable(std::string_view text) {
 
 bool has_control_characters(std::string_view text) {
   for (; !text.empty(); text.remove_prefix(1)) {
-    if (is_control(first_character(text).code)) return true;
+    if (is_control(decode_first(text).code)) return true;
   }
   return false;
 }

@@ -103,6 +103,16 @@ TEST(Unparse, SpacesAsHTCondorDoes) {
   EXPECT_EQ(unparse(parse("a=?=1.5")), "a is 1.500000000000000E+00");
 }
 
+TEST(Syntax, ALongQuotationIsCutBetweenCharacters) {
+  const std::string start = '"' + std::string(58, 'x');
+  try {
+    parse("1 " + start + "é\"");
+    ADD_FAILURE();
+  } catch (const SyntaxError& error) {
+    EXPECT_EQ(error.what(), "'" + start + "...' cannot follow '1'");
+  }
+}
+
 TEST(Unparse, ADotStaysApartFromANumber) {
   for (const char* text : {"1 .E", "-1.5 .a"}) EXPECT_TRUE(evaluate(parse(unparse(parse(text)))).is_error());
 }

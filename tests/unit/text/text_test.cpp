@@ -2,9 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include "text/grouped_words.h"
 #include "text/nearest.h"
 #include "text/printable.h"
 #include "text/quantities.h"
+#include "text/utf8.h"
 
 namespace roost::text {
 namespace {
@@ -45,6 +47,29 @@ TEST(Nearest, SuggestsOnlyWhatIsClose) {
   EXPECT_EQ(nearest("outptu", names), "output");
   EXPECT_EQ(nearest("REQUEST_GPU", names), "request_GPUs");
   EXPECT_FALSE(nearest("dataset", names));
+}
+
+TEST(Utf8, OnlyWellFormedCharactersCount) {
+  for (const std::string character : {"a", "é", "\u0915", "語", "\U0010ffff"})
+    EXPECT_EQ(first_character(character + "x"), character);
+  for (const char* bytes :
+       {"", "\x80", "\xc3", "\xc3x", "\xc0\x80", "\xe0\x80\x80", "\xed\xa0\x80", "\xf4\x90\x80\x80"})
+    EXPECT_EQ(first_character(bytes), "");
+}
+
+TEST(Utf8, ACutLeavesNoHalfCharacter) {
+  EXPECT_EQ(whole_characters("a語b", 3), "a");
+  EXPECT_EQ(whole_characters("a語b", 4), "a語");
+  EXPECT_EQ(whole_characters("a語b", 9), "a語b");
+}
+
+TEST(GroupedWords, QuotesGroupAndADoubledOneIsData) {
+  GroupedWords words{" a'b c'd '' 'it''s'\t'open "};
+  for (const char* word : {"ab cd", "", "it's"}) EXPECT_EQ(words.next(), word);
+  EXPECT_FALSE(words.is_left_open());
+  EXPECT_EQ(words.next(), "open ");
+  EXPECT_EQ(words.next(), std::nullopt);
+  EXPECT_TRUE(words.is_left_open());
 }
 
 }  // namespace
