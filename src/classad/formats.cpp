@@ -10,6 +10,7 @@
 #include "classad/tree.h"
 #include "text/printable.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::classad {
 namespace {
@@ -39,26 +40,6 @@ std::string one_line(std::string whole) {
   return line + text::printable(text);
 }
 
-/// The bytes in the UTF-8 sequence that starts `text`, or 0 if that is not valid.
-std::size_t utf8_length(std::string_view text) {
-  const auto byte = [&](std::size_t at) {
-    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0;
-  };
-  const int lead = byte(0);
-  const std::size_t length = lead < 0x80   ? 1
-                             : lead < 0xc2 ? 0
-                             : lead < 0xe0 ? 2
-                             : lead < 0xf0 ? 3
-                             : lead < 0xf5 ? 4
-                                           : 0;
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xc0) != 0x80) return 0;
-  }
-  const bool too_low = (lead == 0xe0 && byte(1) < 0xa0) || (lead == 0xf0 && byte(1) < 0x90);
-  const bool too_high = (lead == 0xed && byte(1) >= 0xa0) || (lead == 0xf4 && byte(1) >= 0x90);
-  return too_low || too_high ? 0 : length;
-}
-
 /// Bytes that are not UTF-8 are taken for Latin-1, since JSON cannot hold them.
 std::string json_escaped(std::string_view text) {
   static constexpr std::string_view special = "\"\\\b\f\n\r\t";
@@ -66,7 +47,7 @@ std::string json_escaped(std::string_view text) {
   std::string escaped;
   while (!text.empty()) {
     const auto lead = static_cast<unsigned char>(text[0]);
-    const std::size_t length = utf8_length(text);
+    const std::size_t length = text::first_character(text).size();
     if (const std::size_t known = special.find(text[0]); known != std::string_view::npos) {
       escaped += {'\\', letters[known]};
     } else if (lead < ' ' || length == 0) {
@@ -196,8 +177,10 @@ Attribute parse_line(std::string_view line) {
 std::vector<Ad> parse_long_form(std::string_view text) {
   std::vector<Ad> ads;
   bool in_ad = false;
+  // Among other line ends, a lone CR may be a part of a string.
+  const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-    end = std::min(text.find('\n', start), text.size());
+    end = std::min(text.find(line_end, start), text.size());
     const std::string_view line = text::trim(text.substr(start, end - start));
     if (line.empty() || line.starts_with("***")) {  // The stars end each ad in a history file.
       in_ad = false;
@@ -236,9 +219,7 @@ std::string to_json(const Ad& ad, Projection only) { return json_object(projecte
 std::string to_xml(const Ad& ad, Projection only) { return xml_ad(projected(ad, only), 0) + '\n'; }
 
 std::vector<Ad> parse_ads(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  const std::string_view body =
-      text::trim(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  const std::string_view body = text::trim(text::without_byte_order_mark(text));
   const bool is_bracketed = body.find_first_of("[{/") == 0;
   return read_part(text, body, is_bracketed ? parse_bracketed_ads : parse_long_form);
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::eventlog {
 namespace {
@@ -30,10 +31,8 @@ std::optional<Record> parse_heading(std::string_view line) {
 
 /// An editor leaves a byte order mark before a line, and a crash or NFS a run of zeros.
 std::string_view without_debris(std::string_view line) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+  line = text::without_byte_order_mark(line);
   if (const std::size_t zero = line.rfind('\0'); zero != std::string_view::npos) line.remove_prefix(zero + 1);
-  if (line.ends_with('\r')) line.remove_suffix(1);
   return line;
 }
 
@@ -41,14 +40,22 @@ std::string_view without_debris(std::string_view line) {
 
 void Reader::feed(std::string_view bytes) {
   buffer_.erase(0, std::exchange(consumed_, 0));
-  buffer_.append(bytes);
+  while (!bytes.empty()) {
+    if (std::exchange(follows_return_, false) && bytes.front() == '\n') bytes.remove_prefix(1);
+    const std::size_t end = bytes.find('\r');
+    buffer_.append(bytes.substr(0, end));
+    if (end == std::string_view::npos) return;
+    buffer_ += '\n';
+    follows_return_ = true;
+    bytes.remove_prefix(end + 1);
+  }
 }
 
 std::optional<Record> Reader::next() {
   while (const auto line = next_line()) {
     if (auto started = parse_heading(*line)) unfinished_ = std::move(started);
     if (!unfinished_) continue;
-    if (*line == "...") return std::exchange(unfinished_, std::nullopt);
+    if (line->starts_with('.') && text::trim(*line) == "...") return std::exchange(unfinished_, std::nullopt);
     if (unfinished_->text.size() < longest_record) unfinished_->text.append(*line).push_back('\n');
   }
   return std::nullopt;

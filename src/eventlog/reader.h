@@ -23,7 +23,7 @@ class Reader {
   /// A longer line is junk, and a longer record loses the rest of its text, so memory stays bounded.
   static constexpr std::size_t longest_record = std::size_t{1} << 20;
 
-  /// Takes the log's next bytes, which may end anywhere.
+  /// Takes the log's next bytes, which may end anywhere. Lines end in LF, CRLF or CR.
   void feed(std::string_view bytes);
 
   /// The next record, if the whole of it has been fed.
@@ -34,7 +34,7 @@ class Reader {
 
   std::string buffer_;
   std::size_t consumed_ = 0;
-  bool in_long_line_ = false;
+  bool in_long_line_ = false, follows_return_ = false;
   std::optional<Record> unfinished_;
 };
 

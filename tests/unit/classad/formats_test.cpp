@@ -65,8 +65,8 @@ TEST(Formats, WhatIsWrittenCanBeRead) {
 }
 
 TEST(Formats, SeveralAdsAreReadInEitherForm) {
-  for (const auto* text : {"\xef\xbb\xbf# note\r\na = 1\r\n\r\na = 2\r\n", "[a = 1]\r\n[a = 2]",
-                           "{\n[a = 1]\n,\n[a = 2]\n}\n"}) {
+  for (const auto* text : {"\xef\xbb\xbf# note\r\na = 1\r\n\r\na = 2\r\n", "a = 1\rb = 1\r\ra = 2\r",
+                           "[a = 1]\r\n[a = 2]", "{\n[a = 1]\n,\n[a = 2]\n}\n"}) {
     const std::vector<Ad> ads = parse_ads(text);
     ASSERT_EQ(ads.size(), 2U) << text;
     EXPECT_EQ(to_long_form(ads[1]), "a = 2\n");

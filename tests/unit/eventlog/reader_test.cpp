@@ -29,6 +29,8 @@ TEST(Reader, YieldsWholeRecordsHoweverTheBytesArrive) {
       {submit + "005 (1234.5678.000) 12/25 10:29:22 Job terminated.\n\t(1) Normal\n\n...\n"s,
        "0/12.3 5/1234.5678 "},
       {"028 (001.000.000) 2026-12-25T10:29:22.123Z Job ad\r\nA = 1\r\n...\r\n", "28/1.0 "},
+      {"028 (001.000.000) 12/25 10:29:22 Job ad\rA = 1\r...\r"s + submit, "28/1.0 0/12.3 "},
+      {"028 (001.000.000) 12/25 10:29:22 Job ad \nA = 1 \n... \n", "28/1.0 "},
       {"\xef\xbb\xbf"s + submit, "0/12.3 "},
       {"\0\0\0"s + submit, "0/12.3 "},
       {"junk\n...\n12 (1.0.0) x\n...\n"s + submit, "0/12.3 "},
@@ -44,7 +46,8 @@ TEST(Reader, YieldsWholeRecordsHoweverTheBytesArrive) {
 
 TEST(Reader, GivesTheTextWithoutCarriageReturnsOrTheClosingLine) {
   Reader reader;
-  reader.feed("013 (001.000.000) 12/25 10:29:22 Job was released.\r\n\twhy\r\n...\r\n");
+  reader.feed("013 (001.000.000) 12/25 10:29:22 Job was released.\r");
+  reader.feed("\n\twhy\r...\r\n");
   EXPECT_EQ(reader.next().value().text, "013 (001.000.000) 12/25 10:29:22 Job was released.\n\twhy\n");
 }
 
