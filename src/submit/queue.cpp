@@ -12,6 +12,7 @@
 #include "macro/expand.h"
 #include "macro/input.h"
 #include "macro/reference.h"
+#include "submit/doubtful_rows.h"
 #include "submit/item_table.h"
 #include "submit/limits.h"
 #include "submit/queue_syntax.h"
@@ -76,7 +77,6 @@ class Gatherer {
 
   /// Returns how many rows it has.
   std::size_t fill_table() {
-    const std::size_t earlier_warnings = warnings_.size();
     for (const std::string_view variable : parts_.variables) batch_.add_variables(std::string{variable});
     const Items items = parts_.form == Form::from ? rows() : parts_.form == Form::in ? words() : matches();
     if (batch_.variables().empty()) batch_.add_variables("Item");
@@ -96,82 +96,31 @@ class Gatherer {
                                                  max_submission_bytes >> 20)};
     }
     if (parts_.form == Form::from) {
-      split_rows(chosen, columns);
-      if (source_ && warnings_.size() == earlier_warnings) warn_of_heading(chosen, columns);
+      split_rows(chosen);
     } else {
       for (const std::string_view item : chosen) batch_.mutable_fields()->append(item).append(columns, '\0');
     }
     return chosen.size();
   }
 
-  void split_rows(const Items& rows, std::size_t columns) {
-    const RowSplitter splitter{rows, columns, is_sheet_};
-    bool has_warned = false;
+  void split_rows(const Items& rows) {
+    const Items variables{batch_.variables().begin(), batch_.variables().end()};
+    const RowSplitter splitter{rows, variables.size(), is_sheet_};
+    std::optional<Doubt> of_cutting;
     for (const std::string_view row : rows) {
       if (splitter.is_cut_short(row)) {
         throw macro::Error{place_of_item(row), "a quoted cell of this row goes on past the end of the line",
                            "take the line break out of the cell, or close its quotes", row.size()};
       }
       splitter.append_fields(*batch_.mutable_fields(), row);
-      has_warned = has_warned || warn_of_misreading(row, splitter);
+      if (!of_cutting) of_cutting = doubt_of_cutting(row, splitter);
     }
-  }
+    warn(of_cutting);
+    if (!source_ || rows.empty()) return;
 
-  bool warn_of_misreading(std::string_view row, const RowSplitter& splitter) {
-    if (row.starts_with("# ")) {
-      warn_of_item(row, "this line is an item: a list in a file of its own has no comments",
-                   "delete the line");
-    } else if (splitter.is_ragged(row)) {
-      warn_of_item(row, "this row does not have one cell for each variable",
-                   "name a variable for each column, and skip any title with `from [1:] FILE`");
-    } else if (splitter.is_ambiguous(row)) {
-      warn_of_item(row, "a blank ends a field of this row, just as a comma does",
-                   "to part fields by commas alone, keep the rows in a file whose name ends in .csv");
-    } else {
-      return false;
-    }
-    return true;
-  }
-
-  void check_header(std::string_view first_row) {
-    const std::vector<std::string> cells = header_cells(first_row.substr(0, 4096));
-    if (!std::ranges::is_permutation(cells, batch_.variables(), macro::NameEqual{})) return;
-    if (!std::ranges::equal(cells, batch_.variables(), macro::NameEqual{})) {
-      warn_of_item(first_row,
-                   "the variables are in another order than this header, and only their order counts",
-                   "reorder them, or write `queue from table FILE`");
-    } else if (parts_.slice.start.value_or(0) == 0) {
-      warn_of_item(first_row, "this looks like a header, and it is queued as an item",
-                   "skip it with `from [1:] FILE`");
-    }
-  }
-
-  /// A slice that skips a title may leave the header, and a header need not have the variables' names.
-  void warn_of_heading(const Items& rows, std::size_t columns) {
-    constexpr std::size_t most_examined = 100;
-    const std::size_t count = std::min(rows.size(), most_examined);
-    Items fields;
-    for (std::string_view rest = batch_.fields(); fields.size() < count * columns;) {
-      fields.push_back(rest.substr(0, rest.find('\0')));
-      rest.remove_prefix(fields.back().size() + 1);
-    }
-    const auto warn = [&](std::size_t row) {
-      warn_of_item(rows[row], "this looks like a header, and it is queued as an item",
-                   "delete the lines above the items, or skip N of them with `from [N:] FILE`");
-    };
-    for (std::size_t row = 0; row < count; ++row) {
-      if (std::ranges::equal(std::span{fields}.subspan(row * columns, columns), batch_.variables(),
-                             macro::NameEqual{}))
-        return warn(row);
-    }
-    for (std::size_t column = 0; is_sheet_ && count > 2 && column < columns; ++column) {
-      const auto is_number = [&](std::size_t row) {
-        return text::to_number<double>(fields[row * columns + column]).has_value();
-      };
-      std::size_t numbers = 0;
-      for (std::size_t row = 1; row < count; ++row) numbers += is_number(row) ? 1U : 0U;
-      if (numbers == count - 1 && !fields[column].empty() && !is_number(0)) return warn(0);
-    }
+    const QueuedRows queued{rows, variables, splitter, is_sheet_};
+    if (!has_doubts_) warn(doubt_of_margins(queued));
+    warn(doubt_of_total(queued));
   }
 
   /// The text between the brackets, which may be many lines. Without brackets, the rest of the statement.
@@ -269,7 +218,8 @@ class Gatherer {
       if (parts_.variables.empty()) take_variables_from(rows.front());
       rows.erase(rows.begin());
     } else if (source_) {
-      check_header(rows.front());
+      const Items variables{batch_.variables().begin(), batch_.variables().end()};
+      warn(doubt_of_header(rows.front(), variables, parts_.slice.start.value_or(0) != 0));
     }
     return rows;
   }
@@ -308,10 +258,13 @@ class Gatherer {
     return {source_, static_cast<std::size_t>(row.data() - source_->text().data())};
   }
 
-  void warn_of_item(std::string_view row, std::string message, std::string fix) {
-    if (!source_) message += ": " + macro::backquoted(row);
-    warnings_.push_back({Severity::warning, place_of_item(row), std::move(message), std::move(fix),
-                         source_ ? row.size() : 1});
+  void warn(const std::optional<Doubt>& doubt) {
+    if (!doubt) return;
+    has_doubts_ = true;
+    std::string message{doubt->message};
+    if (!source_) message += ": " + macro::backquoted(doubt->row);
+    warnings_.push_back({Severity::warning, place_of_item(doubt->row), std::move(message),
+                         std::string{doubt->fix}, source_ ? doubt->row.size() : 1});
   }
 
   const macro::QueueStatement& statement_;
@@ -324,7 +277,7 @@ class Gatherer {
   /// Items are views into one of these two, or into the statement.
   std::string lines_;
   macro::SourcePtr source_;
-  bool is_sheet_ = false;
+  bool is_sheet_ = false, has_doubts_ = false;
 };
 
 }  // namespace

@@ -105,6 +105,25 @@ TEST(ItemList, AHeaderIsKnownBelowATitleAndByItsWords) {
   EXPECT_THAT(rows("list.txt", "x none\ny 1\nz 2\n").warnings, IsEmpty());
 }
 
+TEST(ItemList, ASheetsTitleNoteOrTotalIsPointedOut) {
+  const auto warnings = [](const std::string& content) { return rows("list.csv", content).warnings; };
+  EXPECT_THAT(warnings("Doses,\nMay,\n,\nx,1\ny,2\nTotal,3\n"),
+              ElementsAre(HasSubstr("title"), HasSubstr("totals")));
+  EXPECT_THAT(warnings("x;1\ny;2\nExported by Ann;\n"), ElementsAre(HasSubstr("note")));
+  EXPECT_THAT(rows("list.csv", "a,b\nx,1\nTOTAL,1\n", "from table").warnings,
+              ElementsAre(HasSubstr("totals")));
+
+  std::string many;
+  for (int row = 0; row < 200; ++row) many += "x,1\n";
+  EXPECT_THAT(warnings(many + "Exported by Ann,\n"), ElementsAre(HasSubstr("note")));
+
+  const Rows sliced = rows("list.csv", "Doses,\nx,1\ny,2\nTotal,3\n", "a, b from [1:-1]");
+  EXPECT_THAT(sliced.fields, ElementsAre("x|1", "y|2"));
+  EXPECT_THAT(sliced.warnings, IsEmpty());
+  EXPECT_THAT(warnings("w,\nx,-v\ny,-q\nz,\nq,-v\n"), IsEmpty());
+  EXPECT_THAT(warnings("total,1\npart,2\ntotal,2\n"), IsEmpty());
+}
+
 TEST(ItemList, WhatMayBeMisreadIsPointedOut) {
   EXPECT_THAT(rows("list.txt", "my sample,1\n").warnings, ElementsAre(HasSubstr("a blank ends a field")));
   EXPECT_THAT(rows("list.csv", "A,B\n1,2\n").warnings, ElementsAre(HasSubstr("header")));
