@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "classad/expr.h"
-#include "config/address.h"
+#include "config/node_names.h"
 #include "config/unused.h"
 #include "macro/input.h"
 #include "model/hosts.h"
@@ -20,7 +20,7 @@ namespace {
 using macro::backquoted;
 constexpr auto none = std::string_view::npos;
 
-constexpr std::size_t most_nodes = 10'000, longest_line = 4096, longest_word = 64, most_resources = 50;
+constexpr std::size_t longest_line = 4096, longest_word = 64, most_resources = 50;
 /// Of the file with its ranges written out. Every command that asks about the pool is sent all of it.
 constexpr std::size_t most_bytes = 2 << 20;
 constexpr std::int64_t most_cpus = 1'000'000, most_gpus = 1024, most_of_anything = 1'000'000'000;
@@ -95,7 +95,7 @@ class Reader {
       sign == none ? add_properties(node, word)
                    : read_field(node, text::trim(word.substr(0, sign)), text::trim(word.substr(sign + 1)));
     }
-    for (std::string& name : expand(names)) {
+    for (std::string& name : names_in(names)) {
       node.name = std::move(name);
       add_node(node, names, line.size());
     }
@@ -145,40 +145,14 @@ class Reader {
     }
   }
 
-  /// `n[08-10].lab` is n08.lab, n09.lab and n10.lab.
-  std::vector<std::string> expand(std::string_view names) const {
-    const std::size_t open = names.find('['), close = names.find(']', open);
-    if (open == none) return {std::string{names}};
-    const std::string_view inside = names.substr(open + 1, close - open - 1);
-    std::vector<std::string> expanded;
-    for (const std::string_view range : text::split(inside, ",")) {
-      const std::string_view from = range.substr(0, range.find('-')), to = range.substr(range.find('-') + 1);
-      const auto first = text::to_number<std::uint32_t>(from), last = text::to_number<std::uint32_t>(to);
-      if (!first || !last || close == none || from.size() > longest_word) refuse_range(names);
-      if (*last < *first) fail(range, "this range runs backwards", fmt::format("write `{}-{}`", to, from));
-      if (*last - *first + nodes_.size() + expanded.size() >= most_nodes) refuse_more_nodes(range);
-      for (std::uint64_t number = *first; number <= *last; ++number) {
-        expanded.push_back(
-            fmt::format("{}{:0{}}{}", names.substr(0, open), number, from.size(), names.substr(close + 1)));
-      }
-    }
-    if (expanded.empty() || names.find('[', open + 1) != none) refuse_range(names);
-    return expanded;
-  }
-
-  [[noreturn]] void refuse_range(std::string_view names) const {
-    fail(names, backquoted(names) + " is not a range of nodes", "write one range, as in `node[01-16]`");
-  }
-
-  [[noreturn]] void refuse_more_nodes(std::string_view word) const {
-    fail(word, fmt::format("the file may list {} nodes at most", most_nodes));
+  std::vector<std::string> names_in(std::string_view word) const try {
+    return node_names(word, nodes_.size());
+  } catch (const NodeNamesError& error) {
+    fail(error.part, error.what(), error.fix);
   }
 
   void add_node(ListedNode node, std::string_view typed, std::size_t bytes) {
-    if (const auto objection = objection_to_node_name(node.name))
-      fail(typed, *objection, "begin the line with the node's name, and part its words by blanks");
     if (is_among(node.name, "localhost localhost.localdomain")) node.name = own_name();
-    if (nodes_.size() >= most_nodes) refuse_more_nodes(typed);
     bytes_ += bytes;
     if (bytes_ > most_bytes)
       fail(typed,

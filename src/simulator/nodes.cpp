@@ -9,7 +9,9 @@
 #include "classad/expr.h"
 #include "cli/arguments.h"
 #include "cli/suggestion.h"
+#include "config/node_names.h"
 #include "simulator/lines.h"
+#include "text/printable.h"
 #include "text/quantities.h"
 
 namespace roost::simulator {
@@ -17,7 +19,6 @@ namespace {
 
 using cli::quote;
 
-constexpr std::size_t most_nodes = 10'000;
 constexpr std::int64_t most_units = 1'000'000, most_gpus = 1'000, largest_size = std::int64_t{1} << 40;
 constexpr auto keys = std::to_array<cli::KnownName>({{"cpus", "cpu cores ncpus procs ppn"},
                                                      {"memory", "mem ram realmemory"},
@@ -29,34 +30,10 @@ template <typename... Values>
   throw std::invalid_argument{fmt::format(message, std::forward<Values>(values)...)};
 }
 
-/// "n[08-10,12]" is n08, n09, n10 and n12.
-std::vector<std::string> expand(std::string_view pattern) {
-  const std::size_t open = pattern.find('['), close = pattern.find(']');
-  const auto is_allowed = [](char c) {
-    return text::is_letter(c) || text::is_digit(c) ||
-           std::string_view{"-_.[],"}.find(c) != std::string_view::npos;
-  };
-  if (!std::ranges::all_of(pattern, is_allowed) || open != pattern.rfind('[') ||
-      close != pattern.rfind(']') || close < open ||
-      (open == std::string_view::npos) != (close == std::string_view::npos) || pattern.find(',') < open) {
-    refuse("a line begins with a name such as `n1` or `gpu[1-4]`, not {}", quote(pattern));
-  }
-  if (open == std::string_view::npos) return {std::string{pattern}};
-
-  std::vector<std::string> names;
-  for (const std::string_view range : text::split(pattern.substr(open + 1, close - open - 1), ",")) {
-    const std::string_view from = range.substr(0, range.find('-'));
-    const auto first = text::to_number<std::uint32_t>(from);
-    const auto last = from == range ? first : text::to_number<std::uint32_t>(range.substr(from.size() + 1));
-    if (!first || !last || *last < *first) refuse("{} is not a range such as `1-4`", quote(range));
-    if (names.size() + (*last - *first) >= most_nodes) refuse("there can be {} nodes at most", most_nodes);
-    for (std::uint64_t number = *first; number <= *last; ++number) {
-      names.push_back(
-          fmt::format("{}{:0{}}{}", pattern.substr(0, open), number, from.size(), pattern.substr(close + 1)));
-    }
-  }
-  if (names.empty()) refuse("{} names no node", quote(pattern));
-  return names;
+std::vector<std::string> names_in(std::string_view word, std::size_t earlier) try {
+  return config::node_names(word, earlier);
+} catch (const config::NodeNamesError& error) {
+  refuse("{}{}{}", text::printable(error.what()), error.fix.empty() ? "" : "; ", error.fix);
 }
 
 std::int64_t count(std::string_view key, std::string_view value, std::int64_t least, std::int64_t most) {
@@ -112,9 +89,8 @@ void MachineList::add_line(std::string_view line) {
       machine.features.emplace_back(word);
     }
   }
-  for (std::string& name : expand(words.front())) {
+  for (std::string& name : names_in(words.front(), machines_.size())) {
     if (!names_.insert(name).second) refuse("there are two nodes named {}", quote(name));
-    if (machines_.size() == most_nodes) refuse("there can be {} nodes at most", most_nodes);
     machines_.emplace_back(machine).name = std::move(name);
   }
 }

@@ -50,8 +50,9 @@ void note_surprises(const Machine& machine, const config::LoadedSettings& loaded
     warnings.insert(fmt::format("warning: {} is {} in the configuration, which overrides the nodes' own",
                                 setting, value));
   };
-  compare("NUM_CPUS", loaded.settings.cpus, machine.cpus);
-  compare("MEMORY", loaded.settings.memory_mib, machine.memory_mib);
+  // A described node has a thread for each core.
+  compare("NUM_CPUS", loaded.settings.cpus + loaded.settings.reserved_cores, machine.cpus);
+  compare("MEMORY", loaded.settings.memory_mib + loaded.settings.reserved_memory_mib, machine.memory_mib);
   compare("MACHINE_RESOURCE_GPUs", std::ssize(loaded.settings.gpu_ids), machine.gpus);
 }
 

@@ -135,6 +135,8 @@ def test_a_bad_log_is_refused_and_leaves_no_csv(pool, saved, message):
     (["--node", "n cpu=4"], "did you mean `cpus`"),
     (["--node", "n memory=64"], "with a unit"),
     (["--node", "n[1-99999999]"], "10000 nodes at most"),
+    (["--node", f"{'n' * 60_000}[1-9999]"], "64 characters at most"),
+    (["--node", "n[3-1]"], "backwards; write `1-3`"),
     (["--node", "n[1-2]", "--node", "N2"], "two nodes named"),
     (["--nodes", "log"], "log:1: "),
 ])
@@ -157,6 +159,15 @@ def test_a_configuration_is_tried(pool):
     log = job(1, 0, 10, 1) + job(2, 0, 10, 1) + job(3, 0, 10, 1, user=2)
     assert schedule(pool, log, "--cpus", "4", "--config", "try.conf") == (
         HEADER + "1,0,0,10,1\n2,0,10,20,1\n3,0,0,10,1\n")
+
+
+def test_only_a_setting_that_overrides_a_node_is_warned_of(pool):
+    pool.write("log", LOG)
+    words = "log", "--node", "n cpus=8 memory=8G", "--config", "try.conf"
+    pool.write("try.conf", "RESERVED_CORES = 2\nRESERVED_MEMORY = 1G\n")
+    assert simulate(pool, *words).stderr == ""
+    pool.write("try.conf", "NUM_CPUS = 6\nRESERVED_CORES = 2\n")
+    assert "NUM_CPUS is 6" in simulate(pool, *words).stderr
 
 
 def test_the_picture_keeps_a_users_name_as_text(pool):
