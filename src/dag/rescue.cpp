@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <ctime>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -13,9 +12,11 @@
 #include "dag/words.h"
 #include "macro/input.h"
 #include "macro/lines.h"
+#include "model/time.h"
 #include "os/error.h"
 #include "os/file.h"
 #include "os/sync.h"
+#include "text/calendar.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -31,7 +32,7 @@ void retire(const std::string& path) {
   if (exists(path)) os::check(std::rename(path.c_str(), (path + ".old").c_str()), "rename", path);
 }
 
-/// Half a file would be taken for a whole one, and finished nodes would run again.
+/// If half of the file or its name were lost, finished nodes would run again.
 void write_at_once(const std::string& path, std::string_view text) {
   const std::array<std::string, 1> draft{path + ".tmp"};
   try {
@@ -42,18 +43,11 @@ void write_at_once(const std::string& path, std::string_view text) {
     throw;
   }
   os::check(std::rename(draft.front().c_str(), path.c_str()), "rename", draft.front());
+  os::sync_paths(std::array{std::filesystem::absolute(path).parent_path().string()});
 }
 
-std::string time_in_utc() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  ::gmtime_r(&now, &parts);
-  return fmt::format("{}/{}/{} {:02}:{:02}:{:02} UTC", parts.tm_mon + 1, parts.tm_mday, parts.tm_year + 1900,
-                     parts.tm_hour, parts.tm_min, parts.tm_sec);
-}
-
-std::string progress_text(std::string_view kind, const Options& options, const Dag& dag,
-                          std::span<const Standing> standings, bool resets_retries) {
+std::string rescue_text(std::string_view kind, const Options& options, const Dag& dag,
+                        std::span<const Standing> standings, bool resets_retries) {
   std::string lines, failed_names;
   std::size_t done = 0, failed = 0;
   for (std::size_t index = 0; index < dag.nodes.size(); ++index) {
@@ -83,8 +77,9 @@ std::string progress_text(std::string_view kind, const Options& options, const D
       "# Nodes premarked DONE: {}\n"
       "# Nodes that failed: {}\n"
       "#   {}<ENDLIST>\n\n{}",
-      kind, text::printable(options.files.front()), time_in_utc(), dag.nodes.size(), done, failed,
-      failed_names, lines);
+      kind, text::printable(options.files.front()),
+      text::calendar_time("%-m/%-d/%Y %T UTC", to_millis(current_time()), text::Zone::utc), dag.nodes.size(),
+      done, failed, failed_names, lines);
 }
 
 }  // namespace
@@ -152,7 +147,7 @@ std::string write_rescue_file(const Options& options, const Dag& dag, std::span<
       std::min({last_rescue_number(options, dag.settings) + 1, dag.settings.max_rescue, highest_number});
   if (number == 0) return {};
   std::string path = rescue_path(options, number);
-  write_at_once(path, progress_text("Rescue", options, dag, standings, dag.settings.resets_retries));
+  write_at_once(path, rescue_text("Rescue", options, dag, standings, dag.settings.resets_retries));
   return path;
 }
 
@@ -161,7 +156,7 @@ void write_save_point(const Options& options, const Dag& dag, std::span<const St
   const std::filesystem::path folder = std::filesystem::path{path}.parent_path();
   if (!folder.empty()) std::filesystem::create_directories(folder);
   retire(path);
-  write_at_once(path, progress_text("Save", options, dag, standings, true));
+  write_at_once(path, rescue_text("Save", options, dag, standings, true));
 }
 
 }  // namespace roost::dag
