@@ -1,5 +1,6 @@
 """Each limit on input that the manual states refuses, by name, within a cap on memory and processor time."""
 
+import contextlib
 import gzip
 import os
 import re
@@ -11,13 +12,14 @@ from typing import Callable
 
 import pytest
 
-from conftest import BIN, pool  # noqa: F401
+from conftest import BIN, pool, until  # noqa: F401
 from dashboard import Dashboard
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 # A sanitizer reserves terabytes of addresses, and its build is not optimised.
 IS_SANITIZED = b"__asan_init" in (BIN / "roost").read_bytes()
 PROGRAM = "executable = /bin/true\n"
+HELD = f"{PROGRAM}hold = true\n"
 
 
 @dataclass
@@ -162,6 +164,10 @@ LIMITS = [
           submit_file(lambda n: f"{PROGRAM}{repeated('output', 'x', n)}queue\n"), far=GIB),
     Limit("references of a value", 200_000, "200000",
           submit_file(lambda n: f"{PROGRAM}{repeated('output', '$(none)', n)}queue\n")),
+    Limit("expressions of a value", 200_000 // 20, "200000",
+          submit_file(lambda n: f"{PROGRAM}{repeated('output', '$INT(1+1)', n)}queue\n")),
+    Limit("calls of a value", 200_000 // 2000, "200000",
+          submit_file(lambda n: f"{PROGRAM}{repeated('output', '$INT(int(1))', n)}queue\n")),
     Limit("slots", 4096, "4096", settings(lambda n: f"NUM_CPUS = 5000\nNUM_SLOTS = {n}\n")),
     Limit("STARTD_ATTRS", 1000, "1000", settings(
         lambda n: f"STARTD_ATTRS = {numbered('a@ ', n)}\n" + numbered("a@ = 1\n", n)), far=50_000),
@@ -207,6 +213,7 @@ LIMITS = [
           submitted(lambda n: f"{PROGRAM}{repeated('arguments', 'x', n)}queue\n"), far=15 * MIB),
     Limit("machine_count", 4096, "4096",
           submitted(lambda n: f"{PROGRAM}universe = parallel\nmachine_count = {n}\nqueue\n"), far=10 ** 18),
+    Limit("nodes of roost run", 4096, "4096", typed("roost", "run", "--nodes", str, "true")),
     Limit("changes of hold", 200_000, "200000",
           submitted(lambda n: f"{PROGRAM}hold = $CHOICE(Step,true,false)\nqueue 2 from seq {n // 2 + 1} |"),
           far=1_999_000, seconds=60),
@@ -246,6 +253,7 @@ LIMITS = [
           far=100_000_000, memory=GIB, seconds=60),
     Limit("a log's numbers", 10 ** 10, "10 digits", swf(lambda n: f"{SWF_JOB}\n2 {n} 0 60 1\n{SWF_JOB}\n"),
           far=10 ** 30),
+    Limit("simulated nodes", 10_000, "10000", typed("roost", "simulate", "--node", "n[1-{}]".format, "log")),
 
     # commands.md, overflow.md and usage.md
     Limit("invited nodes", 10_000, "10000", inviting("--nodes", str)),
@@ -260,11 +268,91 @@ LIMITS = [
 @cases(LIMITS)
 def test_a_command_refuses(pool, limit, size):  # noqa: F811
     done = pool.run(*limit.prepare(pool, size), status=None, preexec_fn=limit.cap)
+    assert_refused(done, limit)
+
+
+def assert_refused(done, limit):
     assert done.returncode in (1, 2), done.stderr[-2000:]
     # The line that is quoted might hold the number too.
     words = [line for line in done.stderr.splitlines() if not re.match(r" *\d* \|", line)]
     assert re.search(rf"(?<!\d){re.escape(limit.said)}(?!\d)", "\n".join(words)), done.stderr[-2000:]
     assert len(done.stderr) < 4 * KIB
+
+
+@contextlib.contextmanager
+def capped_daemon(user, limit):
+    """It has one held job, and must outlive what it is asked."""
+    user.submit(f"{HELD}queue\n")
+    daemon, = user.processes("roostd")
+    limit.cap(daemon)
+    yield
+    assert user.queue(1, "JobStatus") == ["5"] and user.processes("roostd") == [daemon]
+
+
+def in_submits(make, most_at_once):
+    """The pool's first job counts too. All but the last submit are made, or as many as the pool takes."""
+    def prepare(user, size):
+        for left in range(size - 1, 0, -most_at_once):
+            user.write("job.sub", make(min(left, most_at_once)))
+            if left <= most_at_once or user.run("condor_submit", "job.sub", status=None).returncode != 0:
+                return "condor_submit", "job.sub"
+    return prepare
+
+
+@cases([
+    Limit("a user's jobs", 10_000_000, "10000000", in_submits(f"{HELD}queue {{}}\n".format, 2_000_000),
+          memory=GIB),
+    Limit("a user's sets", 200_000, "200000", in_submits(
+        lambda n: HELD + numbered("executable = /bin/true$(none@:)\nqueue\n", n), 10_000),
+        memory=2 * GIB, seconds=120),
+    Limit("a user's MiB", 2048, "2048 MiB", in_submits(
+        lambda n: HELD + numbered(f"unused@ = {'x' * MIB}\n", n) + "queue\n", 60),
+        memory=4 * GIB, seconds=120),
+    Limit("kB of notes", 256 * MIB // 1000, "256 MiB", submitted(
+        lambda n: f"{HELD}log = job.log\nsubmit_event_notes = $INT(Process,%0999d).\nqueue {n}\n"),
+        far=2_000_000, memory=GIB, seconds=30),
+    Limit("a reason", 4000, "4000", typed("condor_rm", "-reason", "x".__mul__, "1"), far=100_000, memory=GIB),
+])
+def test_the_pool_refuses_a_command_and_goes_on(pool, limit, size):  # noqa: F811
+    with capped_daemon(pool, limit):
+        assert_refused(pool.run(*limit.prepare(pool, size), status=None), limit)
+
+
+def costly(command):
+    """The job's A0 takes at least that many steps."""
+    def prepare(user, size):
+        levels = (size // 4).bit_length()
+        return numbered("+A@ = A^ + A^\n", levels) + f"+A{levels} = 1 + 0\n{command}\n"
+    return prepare
+
+
+def linked_tree(user, size):
+    """In base 10, of links to folders, so that it takes no disk."""
+    for level in range(1, 9):
+        (user.dir / f"level{level}").mkdir()
+        for digit in range(10):
+            (user.dir / f"level{level}/{digit}").symlink_to(f"../level{level - 1}")
+    user.write("level0", "")
+    (user.dir / "tree").mkdir()
+    for level in range(9):
+        for digit in range(size // 10 ** level % 10):
+            (user.dir / f"tree/{level}-{digit}").symlink_to(f"../level{level}")
+    return "should_transfer_files = YES\ntransfer_input_files = tree\n"
+
+
+@cases([
+    Limit("steps of a request", 100_000, "100000 steps", costly("request_cpus = A0 * 0 + 1"), memory=GIB),
+    Limit("steps of requirements", 100_000, "100000 steps", costly("requirements = A0 > 0"), memory=GIB),
+    Limit("steps of a rank", 100_000, "100000 steps", costly("rank = A0"), memory=GIB),
+    Limit("steps of a policy", 100_000, "100000 steps", costly("on_exit_hold = A0 < 0"), memory=GIB),
+    Limit("files of a transfer", 2_000_000, "2000000 files", linked_tree, far=900_000_000, memory=GIB,
+          seconds=60),
+])
+def test_a_job_is_held(pool, limit, size):  # noqa: F811
+    # The whole pool inherits the cap from the command that starts it.
+    pool.submit(f"{PROGRAM}{limit.prepare(pool, size)}queue\n", preexec_fn=limit.cap)
+    until(lambda: pool.queue("JobStatus") not in (["1"], ["2"]))
+    assert f"limit of {limit.said}" in "".join(pool.queue("HoldReason"))
 
 
 def evaluating(make):
@@ -302,12 +390,25 @@ def frame(payload):
     return struct.pack("<I", len(payload)) + payload
 
 
+def connect(user):
+    folder = os.open(user.home / "local", os.O_PATH)  # The whole path may be too long for a socket.
+    line = socket.socket(socket.AF_UNIX)
+    line.connect(f"/proc/self/fd/{folder}/roostd.sock")
+    os.close(folder)
+    return line
+
+
+def receive(line):
+    length, = struct.unpack("<I", line.recv(4, socket.MSG_WAITALL))
+    return line.recv(length, socket.MSG_WAITALL)
+
+
 def claiming(first_byte):
     """The daemon must refuse before the rest comes."""
     return lambda size: struct.pack("<I", size) + first_byte + bytes(64)
 
 
-SUBMIT, LIST_SETS, ACT = 2, 3, 6
+SUBMIT, LIST_SETS, GET_SUBMISSIONS, ACT = 2, 3, 4, 6
 EDIT_SET_1 = b"\x08\x06" + field(2, field(1, b"\x08\x01"))
 RETRY = b"\x08\x07"
 
@@ -325,22 +426,45 @@ def set_range(number):
     Limit("a job's edits", 256 * KIB, "256 KiB", lambda n: frame(field(
         ACT, EDIT_SET_1 + field(6, field(1, b"A") + field(2, b'"' + b"x" * n + b'"')))),
         far=15 * MIB, memory=GIB),
+    Limit("sets of a look-up", 10_000, "10000",
+          lambda n: frame(field(GET_SUBMISSIONS, field(1, b"\x01" * n))), far=1_000_000, memory=GIB),
     Limit("sets of a retry", 10_000, "10000",
           lambda n: frame(field(ACT, RETRY + field(2, b"".join(map(set_range, range(2, n + 2)))))),
           far=1_000_000, memory=GIB),
 ])
 def test_the_daemon_refuses_and_goes_on(pool, limit, size):  # noqa: F811
-    pool.submit(f"{PROGRAM}hold = true\nqueue\n")
-    daemon, = pool.processes("roostd")
-    limit.cap(daemon)
-    folder = os.open(pool.home / "local", os.O_PATH)  # The whole path may be too long for a socket.
-    with socket.socket(socket.AF_UNIX) as line:
-        line.connect(f"/proc/self/fd/{folder}/roostd.sock")
-        os.close(folder)
+    with capped_daemon(pool, limit), connect(pool) as line:
         line.sendall(limit.prepare(size))
-        length, = struct.unpack("<I", line.recv(4, socket.MSG_WAITALL))
-        assert limit.said.encode() in line.recv(length, socket.MSG_WAITALL)
-    assert pool.queue("JobStatus") == ["5"] and pool.processes("roostd") == [daemon]
+        assert limit.said.encode() in receive(line)
+
+
+def unfinished_submits(user, lines, mib):
+    for left in range(mib, 0, -100):
+        line = lines.enter_context(connect(user))
+        try:
+            line.sendall(claiming(field(SUBMIT, b"")[:1])(200 * MIB) + bytes(min(left, 100) * MIB))
+        except ConnectionError:  # The reason is waiting to be read.
+            break
+    return receive(line)
+
+
+def unread_answers(user, lines, mib):
+    user.submit(f"{HELD}unused = {'x' * 4 * MIB}\nqueue\n")
+    for _ in range(mib // 4 + 2):
+        line = lines.enter_context(connect(user))
+        line.sendall(frame(field(GET_SUBMISSIONS, b"\x08\x02")))
+        if b"limit" in line.recv(200, socket.MSG_PEEK):
+            break
+    return receive(line)
+
+
+@cases([
+    Limit("MiB of unfinished requests", 320, "320 MiB", unfinished_submits, memory=2 * GIB),
+    Limit("MiB of unread answers", 320, "320 MiB", unread_answers, memory=GIB),
+])
+def test_the_daemon_holds_only_so_much_for_a_user(pool, limit, size):  # noqa: F811
+    with capped_daemon(pool, limit), contextlib.ExitStack() as lines:
+        assert limit.said.encode() in limit.prepare(pool, lines, size)[:200]
 
 
 @cases([
