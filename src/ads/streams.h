@@ -9,7 +9,7 @@
 // Where a job's files go, for those who write them and those who read them alike.
 namespace roost::ads {
 
-/// Whether the job runs in its scratch folder. The rest run in place, as every machine has their files.
+/// Whether the job runs in its scratch folder even on a machine that has its files.
 bool transfers_files(const classad::Ad& job);
 
 struct Remap {

@@ -25,9 +25,7 @@ class ExpansionError : public std::runtime_error {
   std::string fix;
 };
 
-/// Appends to `out`, which a caller in a loop can reuse: plain references then allocate nothing.
 /// `name` is the macro whose text this is, if any. Throws ExpansionError.
-void expand_into(std::string& out, std::string_view text, Scope& scope, std::string_view name = {});
 std::string expand(std::string_view text, Scope& scope, std::string_view name = {});
 
 /// The same, but throws an Error that points into `text` or at one of the table's definitions.

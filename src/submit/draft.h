@@ -16,7 +16,7 @@
 
 namespace roost::submit {
 
-/// Something to say about one job, before it is known where the user typed it. Origins finds that.
+/// Something to say about one job, before it is known where the user typed it. locate() finds that.
 struct Fault {
   enum class Within { whole_value, expansion, unexpanded_text, name };
 
