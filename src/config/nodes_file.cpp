@@ -10,6 +10,7 @@
 #include "config/node_names.h"
 #include "config/unused.h"
 #include "macro/input.h"
+#include "macro/lines.h"
 #include "model/hosts.h"
 #include "os/identity.h"
 #include "text/strings.h"
@@ -68,6 +69,7 @@ class Reader {
   }
 
   [[noreturn]] void fail(std::string_view word, std::string message, std::string fix = {}) const {
+    macro::refuse_lookalikes(macro::SourceText{word, place_of(word)});
     throw macro::Error{place_of(word), std::move(message), std::move(fix), word.size()};
   }
 

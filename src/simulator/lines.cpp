@@ -34,7 +34,10 @@ Lines::Lines(const std::string& path)
     : name_{path == "-" ? "standard input" : text::printable(path)}, file_{open(path), ::gzclose} {}
 
 std::runtime_error Lines::error(std::string_view message) const {
-  return std::runtime_error{fmt::format("{}:{}: {}", name_, number_, message)};
+  const bool has_false_blank = latest_.find("\u00a0") != std::string_view::npos;
+  return std::runtime_error{
+      fmt::format("{}:{}: {}{}", name_, number_, message,
+                  has_false_blank ? "; the line has a no-break space, which is no blank" : "")};
 }
 
 bool Lines::read_more() {
@@ -57,6 +60,7 @@ bool Lines::read_more() {
 }
 
 std::optional<std::string_view> Lines::next() {
+  latest_ = {};
   if (++number_ > most_lines) throw error(fmt::format("the file has more than {} lines", most_lines));
   if (start_ == buffer_.size() && !read_more()) return std::nullopt;
   if (follows_return_ && buffer_[start_] == '\n') ++start_;
@@ -73,7 +77,7 @@ std::optional<std::string_view> Lines::next() {
   is_unended_ = start_ == buffer_.size();
   if (is_unended_ && line.empty()) return std::nullopt;
   follows_return_ = !is_unended_ && buffer_[start_++] == '\r';
-  return text::without_byte_order_mark(line);
+  return latest_ = text::without_byte_order_mark(line);
 }
 
 }  // namespace roost::simulator

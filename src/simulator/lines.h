@@ -31,6 +31,7 @@ class Lines {
   std::string name_;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   std::string buffer_;
+  std::string_view latest_;
   std::size_t start_ = 0, number_ = 0, bytes_read_ = 0;
   bool follows_return_ = false, is_unended_ = false;
 };

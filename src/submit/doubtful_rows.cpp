@@ -45,6 +45,10 @@ bool is_a_word_above_numbers(std::span<const Fields> table, std::size_t column) 
 std::optional<Doubt> doubt_of_cutting(std::string_view row, const RowSplitter& splitter) {
   if (row.starts_with("# "))
     return Doubt{row, "this line is an item: a list in a file of its own has no comments", "delete the line"};
+  if (row.find("\u00a0") != std::string_view::npos && row.find_first_of(",;\t") == std::string_view::npos &&
+      fields_of(row, splitter).back().empty())
+    return Doubt{row, "a no-break space parts no fields, so this row has too few",
+                 "type a plain space in its place"};
   if (splitter.is_ragged(row)) {
     return Doubt{row, "this row does not have one cell for each variable",
                  "name a variable for each column, and skip any title with `from [1:] FILE`"};

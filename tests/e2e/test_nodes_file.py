@@ -73,7 +73,8 @@ def test_a_broken_file_is_refused_with_its_line_and_the_old_one_stays(pool):
                         ("a gpus=2000", "0 to 1024"), ("a[3-1]", "backwards"), ("a[1-3", "not a range"),
                         ("a[1-2]b[1-2]", "not a range"), ("a[0-4000000000]", "10000 nodes"),
                         ("a[1-9000] " + "p" * 60 + " q" * 100, "2 MiB"), ("a " + "p " * 3000, "4096 bytes"),
-                        ("a,np=4", "begin the line"), ("a $(x)\x1b", "not a property")]:
+                        ("a,np=4", "begin the line"), ("a $(x)\x1b", "not a property"),
+                        ("a\u00a0np=4", "no-break space")]:
         said = listing(pool, f"here np=3\n\n{line}\n")
         assert said.returncode == 1 and "nodes:3: error" in said.stderr and words in said.stderr, line
         assert "\x1b" not in said.stderr

@@ -112,11 +112,12 @@ def test_standard_input_and_output(pool):
     (LOG + job(50, 4, "nan", 1), "log:6: field 4, the run time, must be a number"),
     (LOG + job(50, "1e30", 1, 1), "log:6: field 2"),
     (LOG.replace(" ", ","), "log:2: a job is 18 numbers"),
+    (LOG.replace(" ", "\u00a0"), "no-break space"),
     (LOG.encode("utf-16"), "log:1: this is not plain or gzipped text"),
     (gzip.compress(b"1" * 10**6), "log:1: the line is longer than"),
     ("; nothing\n", "there is no job in `log`"),
     (job(1, 0, 1, 1), "give --cpus"),
-], ids="cut-gzip bad-gzip cut nan huge commas utf-16 long-line empty no-size".split())
+], ids="cut-gzip bad-gzip cut nan huge commas no-break utf-16 long-line empty no-size".split())
 def test_a_bad_log_is_refused_and_leaves_no_csv(pool, saved, message):
     pool.write("log", saved)
     assert message in simulate(pool, "log", "--jobs-csv", "jobs.csv", status=1).stderr

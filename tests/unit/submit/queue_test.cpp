@@ -126,6 +126,8 @@ TEST(ItemList, ASheetsTitleNoteOrTotalIsPointedOut) {
 
 TEST(ItemList, WhatMayBeMisreadIsPointedOut) {
   EXPECT_THAT(rows("list.txt", "my sample,1\n").warnings, ElementsAre(HasSubstr("a blank ends a field")));
+  EXPECT_THAT(rows("list.txt", "x\u00a01\n").warnings, ElementsAre(HasSubstr("no-break space")));
+  EXPECT_THAT(rows("list.txt", "my\u00a0x 1\n").warnings, IsEmpty());
   EXPECT_THAT(rows("list.csv", "A,B\n1,2\n").warnings, ElementsAre(HasSubstr("header")));
   EXPECT_THAT(rows("list.csv", "A,B\n1,2\n", "a, b from [1:]").warnings, IsEmpty());
   EXPECT_THAT(rows("list.txt", "# runs\n1 2\n").warnings, ElementsAre(HasSubstr("no comments")));
