@@ -305,9 +305,8 @@ def in_submits(make, most_at_once):
     Limit("a user's sets", 200_000, "200000", in_submits(
         lambda n: HELD + numbered("executable = /bin/true$(none@:)\nqueue\n", n), 10_000),
         memory=2 * GIB, seconds=120),
-    Limit("a user's MiB", 2048, "2048 MiB", in_submits(
-        lambda n: HELD + numbered(f"unused@ = {'x' * MIB}\n", n) + "queue\n", 60),
-        memory=4 * GIB, seconds=120),
+    Limit("a user's MiB", 2048, "2048 MiB", in_submits(lambda n: f"{HELD}a = {'x' * n * MIB}\nqueue\n", 60),
+          memory=4 * GIB, seconds=120),
     Limit("kB of notes", 256 * MIB // 1000, "256 MiB", submitted(
         lambda n: f"{HELD}log = job.log\nsubmit_event_notes = $INT(Process,%0999d).\nqueue {n}\n"),
         far=2_000_000, memory=GIB, seconds=30),
