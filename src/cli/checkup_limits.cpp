@@ -9,6 +9,7 @@
 #include "cli/checkup.h"
 #include "client/cards.h"
 #include "os/file.h"
+#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -18,8 +19,6 @@ using enum Check::Verdict;
 
 constexpr std::string_view cgroup_root = "/sys/fs/cgroup/";
 constexpr int usual_weight = 100;
-
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 bool has_swap() {
   struct sysinfo machine{};
@@ -83,7 +82,7 @@ class Limits {
       return {"cgroup", note, finding,
               "sudo apt install ./roost_*.deb  # the system pool; or set BASE_CGROUP to a delegated scope, "
               "as from `systemd-run --user --scope -p Delegate=yes`"};
-    if (exists(fmt::format("{}memory/tasks", cgroup_root)))
+    if (os::exists(fmt::format("{}memory/tasks", cgroup_root)))
       return {"cgroup", fault, finding + "; this host uses cgroup v1",
               "sudoedit /etc/default/grub && sudo update-grub && sudo reboot  # add "
               "systemd.unified_cgroup_hierarchy=1 to GRUB_CMDLINE_LINUX"};

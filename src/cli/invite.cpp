@@ -12,6 +12,7 @@
 #include "os/error.h"
 #include "protocol/token.h"
 #include "text/printable.h"
+#include "os/random.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -20,10 +21,8 @@ namespace {
 using namespace std::chrono_literals;
 
 protocol::Invite order_from(const Arguments& arguments) {
-  std::string secret(protocol::Token::part_size, '\0');
-  os::check(::getentropy(secret.data(), secret.size()), "getentropy");
   protocol::Invite order;
-  order.set_secret(secret);
+  order.set_secret(os::random_bytes(protocol::Token::part_size));
   order.set_lifetime_ms(Duration{arguments.duration("expires").value_or(24h)}.count());
   order.set_nodes(static_cast<std::uint32_t>(arguments.number("nodes", 1).value_or(1)));
   order.set_may_submit(!arguments.has("no-submit"));

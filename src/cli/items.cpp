@@ -13,6 +13,7 @@
 #include "macro/input.h"
 #include "submit/item_table.h"
 #include "submit/limits.h"
+#include "submit/doubtful_rows.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -82,9 +83,8 @@ bool names_a_file(const std::string& item) { return ::access(item.c_str(), F_OK)
 bool has_columns(const std::string& row) { return row.find_first_of(",;\t") != std::string::npos; }
 
 bool is_total(std::string_view row) {
-  constexpr std::string_view labels[] = {"total", "totals", "grand total", "sum"};
   const std::vector<std::string_view> cells = text::split(row, ",;\t\":");
-  return !cells.empty() && std::ranges::count(labels, text::lower(cells.front())) > 0;
+  return !cells.empty() && submit::is_label_of_total(cells.front());
 }
 
 /// Rows that may have been meant for people. They stay items, since that is only a guess.

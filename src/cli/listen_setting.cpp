@@ -19,6 +19,7 @@
 #include "config/configuration.h"
 #include "os/error.h"
 #include "text/printable.h"
+#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -32,10 +33,8 @@ std::string checked_address(std::string_view typed) try {
   throw std::runtime_error{fmt::format("--listen takes HOST:PORT, not {}: {}", quote(typed), error.what())};
 }
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
 bool may_write(const std::string& file) {
-  return ::access(exists(file) ? file.c_str() : std::filesystem::path{file}.parent_path().c_str(), W_OK) == 0;
+  return ::access(os::exists(file) ? file.c_str() : std::filesystem::path{file}.parent_path().c_str(), W_OK) == 0;
 }
 
 /// The end of the input is no.
@@ -73,7 +72,7 @@ std::string apply_settings(client::Pool& pool) {
 std::string add_and_apply(client::Pool& pool, const std::string& line,
                           const std::function<void()>& purpose = {}) {
   const std::string path = pool.home().config_file();
-  const bool is_new = !exists(path);
+  const bool is_new = !os::exists(path);
   const os::File file{path, O_RDWR | O_APPEND | O_CREAT, 0644};
   if (is_new && pool.home().is_shared()) os::check(::fchmod(file.fd(), 0644), "chmod", path);
   const std::string before = os::read_all(file.fd(), os::no_limit, path);

@@ -24,6 +24,7 @@
 #include "protocol/outlets.h"
 #include "protocol/voyage.pb.h"
 #include "text/printable.h"
+#include "os/random.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -197,9 +198,7 @@ void tell_of_outlet(term::Output& out, const protocol::PoolInfo& pool, const pro
 }  // namespace
 
 protocol::Overflow change_outlet(client::Pool& pool, protocol::ChangeOutlet change) {
-  std::string key(16, '\0');
-  os::check(::getentropy(key.data(), key.size()), "getentropy");
-  change.set_key(key);
+  change.set_key(os::random_bytes(16));
   protocol::Request request;
   *request.mutable_change_outlet() = std::move(change);
   return pool.call(request).overflow();

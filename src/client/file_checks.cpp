@@ -18,6 +18,7 @@
 #include "os/tree.h"
 #include "submit/rules.h"
 #include "text/printable.h"
+#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::client {
@@ -40,8 +41,6 @@ bool is_false(const classad::Ad& job, std::string_view attribute) {
 
 /// `$$(Name)` is filled in from the machine.
 bool is_known(std::string_view path) { return !path.empty() && path.find("$$(") == npos; }
-
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 std::string folder_of(std::string_view path) {
   return std::string{path.substr(0, std::max<std::size_t>(path.rfind('/'), 1))};
@@ -70,14 +69,14 @@ std::string path_fix(std::string_view path, std::string otherwise) {
 std::string missing_program_fix(const std::string& path, std::string_view folder, bool stays) {
   const std::string name = path.substr(path.rfind('/') + 1);
   if (const std::string beside = submit::full_path(folder, name);
-      !stays && beside != path && exists(beside)) {
+      !stays && beside != path && os::exists(beside)) {
     return fmt::format("the path starts where you submit, not in initialdir: write `executable = {}`",
                        beside);
   }
   const char* search_path = std::getenv("PATH");
   for (const std::string_view each : text::split(search_path != nullptr ? search_path : "", ":")) {
     const std::string found = submit::full_path(each, name);
-    if (found != path && exists(found))
+    if (found != path && os::exists(found))
       return fmt::format("PATH is not searched: write `executable = {}`", found);
   }
   if (name.find(' ') != npos)

@@ -19,6 +19,7 @@
 #include "submit/near_misses.h"
 #include "submit/unused.h"
 #include "text/nearest.h"
+#include "ads/universe.h"
 #include "text/strings.h"
 
 namespace roost::client {
@@ -62,7 +63,7 @@ std::optional<Fault> why_unrunnable(const Ad& job) {
     return refuse(job.find("DockerImage") != nullptr ? "docker_image" : "container_image", "container",
                   by_script);
   }
-  switch (Universe{ads::integer_of(job, "JobUniverse").value_or(0)}) {
+  switch (ads::universe_of(job)) {
     case Universe::vanilla:
     case Universe::local:
     case Universe::scheduler: return std::nullopt;

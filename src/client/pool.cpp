@@ -182,7 +182,7 @@ void Pool::connect() {
   }
   socket_ = os::connect_to(home_.daemon_socket());
   // `roost top` sets the variable for the commands that it runs.
-  if (!socket_ && (only_watches_ || !os::variable("ROOST_ONLY_WATCH").empty())) throw PoolStopped{home_};
+  if (!socket_ && (only_watches_ || !os::variable("ROOST_START_NO_POOL").empty())) throw PoolStopped{home_};
   if (!socket_) socket_ = start_daemon(home_);
   if (socket_ && os::peer_user(socket_.fd()) != ::geteuid()) {
     socket_.close();
@@ -281,8 +281,7 @@ protocol::PoolInfo Pool::look() {
 }
 
 protocol::PoolInfo Pool::describe_node() {
-  if (!home_.is_shared() && !home_.is_member())
-    return describe();  // A daemon of an earlier release knows that.
+  if (!home_.is_shared() && !home_.is_member()) return describe();
   protocol::Request request;
   request.set_describe_node(true);
   return call(request).pool();

@@ -22,6 +22,7 @@
 #include "text/nearest.h"
 #include "text/printable.h"
 #include "text/quantities.h"
+#include "ads/universe.h"
 #include "text/strings.h"
 
 namespace roost::client {
@@ -170,7 +171,7 @@ std::optional<submit::Fault> useless_opt_in(const classad::Ad& job, const protoc
                                                      prospect_phrase(first, why, pool))),
                          "`roost overflow list` shows what an allocation has"};
   }
-  if (const auto universe = static_cast<Universe>(ads::integer_of(job, "JobUniverse").value_or(0));
+  if (const Universe universe = ads::universe_of(job);
       universe == Universe::local || universe == Universe::scheduler)
     return submit::Fault{command, "a job of this universe runs where it was submitted", "remove this line"};
   return submit::Fault{command, "this job cannot overflow yet, as you have added no cluster",

@@ -1,7 +1,5 @@
 #include "client/submitting.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 #include <utility>
@@ -21,7 +19,7 @@
 #include "client/standstill.h"
 #include "config/configuration.h"
 #include "macro/reference.h"
-#include "os/error.h"
+#include "os/random.h"
 #include "os/identity.h"
 #include "submit/commands.h"
 #include "submit/near_misses.h"
@@ -48,10 +46,14 @@ void check(submit::Reading& reading, const submit::Checks& checks, const Destina
   if (reading.sets.empty()) fmt::print(stderr, "warning: the queue statements make no jobs\n");
 }
 
-std::string fresh_key() {
-  std::string key(16, '\0');
-  os::check(::getentropy(key.data(), key.size()), "getentropy");
-  return key;
+/// Gives the request its key, by which the pool knows it if it must be sent again.
+protocol::Sets send_submit(Pool& pool, protocol::Request& request) {
+  constexpr std::size_t key_size = 16;
+  if (request.submit().key().empty()) request.mutable_submit()->set_key(os::random_bytes(key_size));
+  protocol::Reply reply = pool.call(request);
+  if (reply.sets().sets_size() != request.submit().submissions_size())
+    throw std::runtime_error{"the daemon's reply lacks a set"};
+  return std::move(*reply.mutable_sets());
 }
 
 using Machine = protocol::PoolInfo::NodeStatus;
@@ -139,11 +141,8 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
 
   protocol::Request request;
   protocol::Submit& order = *request.mutable_submit();
-  order.set_key(fresh_key());
   for (const submit::Reading::Set& set : reading.sets) *order.add_submissions() = std::move(*set.submission);
-  const protocol::Reply reply = pool.call(request);
-  if (reply.sets().sets_size() != order.submissions_size())
-    throw std::runtime_error{"the daemon's reply lacks a set"};
+  const protocol::Sets queued = send_submit(pool, request);
 
   if (!starts_jobs(info)) {
     for (const std::string& sentence : standstills(info)) fmt::print(stderr, "note: {}\n", sentence);
@@ -151,12 +150,12 @@ std::vector<Submitted> check_and_queue(Pool& pool, submit::Reading reading, cons
   if (wants_gpus) tell_of_gpu_trouble(info);
   if (std::ranges::any_of(info.nodes(),
                           [&](const Machine& each) { return has_much_outside_use(each, wants_gpus); }))
-    tell_of_outside_use(pool, info, reply.sets().sets(0).id());
+    tell_of_outside_use(pool, info, queued.sets(0).id());
 
   std::vector<Submitted> submitted;
   submitted.reserve(reading.sets.size());
   for (int i = 0; i < order.submissions_size(); ++i) {
-    submitted.push_back({reply.sets().sets(i), std::move(*order.mutable_submissions(i))});
+    submitted.push_back({queued.sets(i), std::move(*order.mutable_submissions(i))});
   }
   return submitted;
 }
@@ -185,9 +184,7 @@ protocol::SetInfo submit_set(Pool& pool, protocol::Submission submission, const 
   return check_and_queue(pool, std::move(reading), checks).front().info;
 }
 
-Bundle::Bundle(Pool& pool) : pool_{pool}, info_{pool.describe()} {
-  request_.mutable_submit()->set_key(fresh_key());
-}
+Bundle::Bundle(Pool& pool) : pool_{pool}, info_{pool.describe()} {}
 
 Bundle::Added Bundle::add(const submit::Description& description, SetId parent) {
   // As under DAGMan, a missing input holds the job, and can be put right.
@@ -217,10 +214,7 @@ Bundle::Added Bundle::add(const submit::Description& description, SetId parent) 
 
 protocol::Sets Bundle::send() {
   if (wants_gpus_ && has_real_cards(info_)) pool_.look();
-  protocol::Reply reply = pool_.call(request_);
-  if (reply.sets().sets_size() != request_.submit().submissions_size())
-    throw std::runtime_error{"the daemon's reply lacks a set"};
-  return std::move(*reply.mutable_sets());
+  return send_submit(pool_, request_);
 }
 
 std::vector<Submitted> rehearse_file(const submit::Description& description, const submit::Checks& checks) {

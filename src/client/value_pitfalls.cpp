@@ -11,6 +11,7 @@
 #include "submit/commands.h"
 #include "submit/rules.h"
 #include "text/nearest.h"
+#include "ads/universe.h"
 #include "text/strings.h"
 
 namespace roost::client {
@@ -21,7 +22,7 @@ using submit::Given;
 }  // namespace
 
 void check_requests(const Suspect& job) {
-  const Universe universe{ads::integer_of(job.ad, "JobUniverse").value_or(0)};
+  const Universe universe = ads::universe_of(job.ad);
   const auto check = [&](const std::optional<Given>& given, const std::string& attribute) {
     if (!given) return;
     const std::string name{given->name};

@@ -1,6 +1,5 @@
 #include "config/configuration.h"
 
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -19,12 +18,11 @@
 #include "macro/input.h"
 #include "macro/limits.h"
 #include "macro/reader.h"
+#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::config {
 namespace {
-
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 /// In the order of their bytes. A folder that is not there is empty.
 std::vector<std::string> files_in(const std::string& folder, const std::optional<NamePattern>& excluded) {
@@ -52,7 +50,7 @@ std::vector<std::string> sources_in(std::string_view value) {
 
 Configuration::Configuration(const std::string& path, LoadOptions options) : options_{std::move(options)} {
   root_ = std::filesystem::path{path}.parent_path();
-  if (!path.empty() && (!options_.is_pool_file || exists(path))) read_source(path, {});
+  if (!path.empty() && (!options_.is_pool_file || os::exists(path))) read_source(path, {});
 
   const std::optional<std::string> folders = value("LOCAL_CONFIG_DIR");
   read_local_folders();
@@ -98,7 +96,7 @@ void Configuration::read_local_files() {
     const std::string& name = done.emplace_back(std::move(waiting.front()));
     waiting.erase(waiting.begin());
     const std::string source = name.ends_with('|') ? name : resolve(name);
-    if (name.ends_with('|') || exists(source) || is_true("REQUIRE_LOCAL_CONFIG_FILE")) {
+    if (name.ends_with('|') || os::exists(source) || is_true("REQUIRE_LOCAL_CONFIG_FILE")) {
       read_source(source, place_of("LOCAL_CONFIG_FILE"));
     }
     // A local file may name others, which then take the place of those that were still to come.

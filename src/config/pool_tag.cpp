@@ -1,6 +1,5 @@
 #include "config/pool_tag.h"
 
-#include <array>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -28,12 +27,7 @@ void set_pool_tag(const Home& home, std::string_view pin) {
   std::string tag = "-";
   for (const char byte : pin.substr(0, bytes_of_pin))
     tag += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  const std::string draft = file_of(home) + ".new";
-  os::write_file(draft, tag);
-  fs::permissions(draft, fs::perms{0644});  // Whatever the umask.
-  os::sync_paths(std::array{draft});
-  fs::rename(draft, file_of(home));
-  os::sync_paths(std::array{home.path()});
+  os::replace_file(file_of(home), tag, 0644);
 }
 
 void clear_pool_tag(const Home& home) { fs::remove(file_of(home)); }

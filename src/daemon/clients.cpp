@@ -8,6 +8,7 @@
 
 #include "daemon/descriptor_limit.h"
 #include "daemon/request_limits.h"
+#include "daemon/error_reply.h"
 #include "os/socket.h"
 
 namespace roost::daemon {
@@ -33,12 +34,6 @@ Clients::Clients(Loop& loop, const Home& home, const protocol::Policy& policy, c
       most_connections_{connections_per_user(home)},
       askers_{loop, home.is_shared(), policy,
               [this](Caller caller, const Askers::Verdict& verdict) { take_verdict(caller, verdict); }} {}
-
-protocol::Reply Clients::refusal(std::string message) {
-  protocol::Reply reply;
-  reply.set_error(std::move(message));
-  return reply;
-}
 
 std::string Clients::too_many_bytes() {
   return fmt::format("your commands' unanswered requests and unread answers are over the limit of {} MiB",
@@ -89,7 +84,7 @@ void Clients::take_verdict(Caller caller, const Askers::Verdict& verdict) {
     found->second.asker.emplace(*asker).node = found->second.node;
     return line_up(caller);
   }
-  found->second.channel->send(refusal(std::get<std::string>(verdict)));
+  found->second.channel->send(reply_with_error(std::get<std::string>(verdict)));
   drop(caller);
 }
 
@@ -101,7 +96,7 @@ bool Clients::admit_bytes(Connection& connection, std::size_t size, std::string_
   if (users_.at(connection.who).bytes > most_bytes) objection = too_many_bytes();
   if (connection.requests.size() >= most_requests_ahead)
     objection = fmt::format("a connection may have {} unanswered requests at most", most_requests_ahead);
-  if (objection) connection.channel->send(refusal(*objection));
+  if (objection) connection.channel->send(reply_with_error(*objection));
   return !objection;
 }
 

@@ -107,7 +107,6 @@ class Clients {
   void send(controller::Caller caller, const protocol::Reply& reply);
 
   static constexpr std::size_t most_bytes = std::size_t{320} << 20;
-  static protocol::Reply refusal(std::string message);
   static std::string too_many_bytes();
 
   Loop& loop_;

@@ -9,6 +9,7 @@
 #include "daemon/backup.h"
 #include "daemon/journal.h"
 #include "daemon/own_address.h"
+#include "os/random.h"
 #include "os/identity.h"
 
 namespace roost::daemon {
@@ -36,7 +37,7 @@ Daemon::Daemon(Parts parts)
                .policy = std::move(parts.configured.policy),
                .is_shared = home_.is_shared(),
                .owner = home_.is_shared() ? "" : os::current_account().name,
-               .random_bytes = [](std::size_t size) { return os::read_file("/dev/urandom", size); }},
+               .random_bytes = os::random_bytes},
       on_ready_{std::move(parts.on_ready)},
       alarm_{loop_, [this] { turn(); }},
       keeper_patience_{loop_, [this] { open_doors(); }},
@@ -60,12 +61,12 @@ Daemon::Daemon(Parts parts)
               [this](const auto& report) { take_report(report); },
               [this] { controller_->on_disconnect(keeper_.node().name(), current_time()); }},
       leases_{loop_, home_.lease()},
-      upkeep_{{.loop = loop_,
+      upkeep_{{.lookout = {.loop = loop_,
                .home = home_,
                .journal = parts.journal,
                .watcher = std::move(parts.watcher),
                .roster = std::move(parts.roster),
-               .on_sighting = std::bind_front(&Daemon::take_sighting, this),
+               .on_sighting = std::bind_front(&Daemon::take_sighting, this)},
                .on_settings = std::bind_front(&Daemon::take_settings, this),
                .on_growth = std::bind_front(&Daemon::adopt, this)},
               parts.configured},

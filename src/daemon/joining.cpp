@@ -57,12 +57,6 @@ protocol::Reply reply_with(const protocol::Joined& joined) {
   return reply;
 }
 
-protocol::Reply reply_with_error(std::string message) {
-  protocol::Reply reply;
-  reply.set_error(std::move(message));
-  return reply;
-}
-
 Joining::Joining(Loop& loop, const Home& home, int journal, const protocol::Join& request,
                  const std::optional<std::string>& known_as, OnReply on_reply, const std::string& owner)
     : home_{home}, changes_pools_{!known_as}, on_reply_{std::move(on_reply)} {

@@ -7,6 +7,7 @@
 #include "config/home.h"
 #include "daemon/first_frame.h"
 #include "protocol/client.pb.h"
+#include "daemon/error_reply.h"
 #include "protocol/pipe.pb.h"
 
 namespace roost::daemon {
@@ -42,6 +43,5 @@ std::string address_in(const protocol::Join& request);
 std::string pin_in(const protocol::Join& request);
 
 protocol::Reply reply_with(const protocol::Joined& joined);
-protocol::Reply reply_with_error(std::string message);
 
 }  // namespace roost::daemon

@@ -33,12 +33,12 @@ std::string cluster_mark(const Home& home) {
 
 }  // namespace
 
-Lookout::Lookout(Parts parts, const Configured& configured)
+Lookout::Lookout(Parts parts, Callback on_new_cards, const Configured& configured)
     : home_{parts.home},
       journal_{parts.journal},
       roster_{std::move(parts.roster)},
       on_sighting_{std::move(parts.on_sighting)},
-      on_new_cards_{std::move(parts.on_new_cards)},
+      on_new_cards_{std::move(on_new_cards)},
       next_look_{parts.loop, [this] { look(); }},
       impatience_{parts.loop, [this] { lose_patience(); }},
       link_{parts.loop, home_, journal_, std::move(parts.watcher),

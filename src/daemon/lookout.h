@@ -22,13 +22,13 @@ class Lookout {
     Loop& loop;
     const Home& home;
     int journal;
+    /// The socket to roost-watch, and what that has found.
     os::File watcher;
     agent::Roster roster;
     std::function<void(const protocol::Sighting&)> on_sighting;
-    /// Should describe the node anew, from roster(), and call configure().
-    Callback on_new_cards;
   };
-  Lookout(Parts parts, const Configured& configured);
+  /// `on_new_cards` should describe the node anew, from roster(), and call configure().
+  Lookout(Parts parts, Callback on_new_cards, const Configured& configured);
 
   const agent::Roster& roster() const { return roster_; }
   void configure(const Configured& configured, agent::Roster roster);

@@ -29,11 +29,7 @@ protocol::Joined load_membership(const Home& home) {
 }
 
 void save_membership(const Home& home, const protocol::Joined& joined) {
-  const std::string draft = home.joined() + ".new";
-  os::write_file(draft, joined.SerializeAsString(), 0600);
-  sync(draft);
-  fs::rename(draft, home.joined());
-  sync(home.link());
+  os::replace_file(home.joined(), joined.SerializeAsString(), 0600);
 }
 
 void end_membership(const Home& home) {

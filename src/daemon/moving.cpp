@@ -10,6 +10,7 @@
 #include "daemon/backup.h"
 #include "daemon/daemon.h"
 #include "daemon/journal.h"
+#include "os/random.h"
 #include "protocol/token.h"
 
 namespace roost::daemon {
@@ -38,7 +39,7 @@ void Daemon::back_up(Caller caller, const Asker& asker, const protocol::Backup& 
     if (departure.token().empty()) {
       require_port();
       departure.set_token(
-          protocol::to_text({belongings.pin, os::read_file("/dev/urandom", protocol::Token::part_size)}));
+          protocol::to_text({belongings.pin, os::random_bytes(protocol::Token::part_size)}));
     }
   }
   forget_backup(caller);

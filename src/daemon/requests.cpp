@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "daemon/clients.h"
+#include "daemon/error_reply.h"
 #include "daemon/request_limits.h"
 
 namespace roost::daemon {
@@ -56,10 +57,10 @@ void Clients::hand_over(User& user) {
   const Caller caller = user.line.front();
   user.line.pop_front();
   Connection& connection = connections_.at(caller);
-  if (user.bytes > most_bytes) return send(caller, refusal(too_many_bytes()));
+  if (user.bytes > most_bytes) return send(caller, reply_with_error(too_many_bytes()));
   protocol::Request request;
   if (const auto objection = parse_request(connection.requests.front(), request))
-    return objection->empty() ? drop(caller) : send(caller, refusal(*objection));
+    return objection->empty() ? drop(caller) : send(caller, reply_with_error(*objection));
   errands_[caller] = {connection.who, weight_of(request)};
   user.load += weight_of(request);
   callbacks_.on_request(caller, *connection.asker, std::move(request));
@@ -94,7 +95,7 @@ void Clients::answer(controller::Answer answer, Time now) {
   Connection& connection = found->second;
   connection.held_bytes = answer.reply.ByteSizeLong();
   if (connection.held_bytes > os::largest_frame) {
-    return send(caller, refusal(fmt::format("the answer would be over the limit of {} MiB, so ask for less",
+    return send(caller, reply_with_error(fmt::format("the answer would be over the limit of {} MiB, so ask for less",
                                             os::largest_frame >> 20)));
   }
   recount(connection);

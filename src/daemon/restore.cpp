@@ -65,13 +65,8 @@ os::File open_backup(const std::string& name) {
   return file;
 }
 
-void replace_file(const std::string& path, std::string_view content, fs::perms perms) {
-  const std::string draft = path + ".new";
-  os::write_file(draft, content, 0600);
-  fs::permissions(draft, perms);
-  os::sync_paths(std::array{draft});
-  fs::rename(draft, path);
-  os::sync_paths(std::array{fs::path{path}.parent_path().string()});
+void replace_settings(const std::string& conf, std::string_view text) {
+  os::replace_file(conf, text, fs::exists(conf) ? static_cast<mode_t>(fs::status(conf).permissions()) : 0644);
 }
 
 /// A store that cannot be read is what backups are for.
@@ -132,9 +127,8 @@ std::string supply_nodes_file(const Home& home, const std::string& conf, const s
   const std::string wanted = nodes_file(home);
   if (wanted.empty() || fs::exists(wanted)) return {};
   const std::string copy = fs::path{home.config_file()}.replace_filename("nodes.restored");
-  replace_file(copy, nodes, fs::perms{0644});
-  replace_file(conf, os::read_file(conf) + "\n\nNODES_FILE = nodes.restored\n",
-               fs::status(conf).permissions());
+  os::replace_file(copy, nodes, 0644);
+  replace_settings(conf, os::read_file(conf) + "\n\nNODES_FILE = nodes.restored\n");
   return fmt::format("There is no {} here, so NODES_FILE is now the backup's copy, {}.\n",
                      text::printable(wanted), copy);
 }
@@ -144,7 +138,7 @@ void install_authority(const Home& home, const std::string& authority) {
   if (authority.empty() || (fs::exists(path) && os::read_file(path) == authority)) return;
   Home::make_private_folder(home.link());
   if (fs::exists(path)) fs::rename(path, path + ".old");
-  replace_file(path, authority, fs::perms::owner_read | fs::perms::owner_write);
+  os::replace_file(path, authority, 0600);
 }
 
 /// Returns where the store that was there has gone, if there was one.
@@ -202,7 +196,7 @@ std::string restore(const Home& home, const std::string& file) {
   // The store comes last, so a restore that is cut short can be repeated.
   as_the_daemon.reset();
   const std::string conf = fs::weakly_canonical(home.config_file());
-  replace_file(conf, settings.text, fs::exists(conf) ? fs::status(conf).permissions() : fs::perms{0644});
+  replace_settings(conf, settings.text);
   advice += supply_nodes_file(home, conf, old.nodes);
   as_the_daemon.emplace(home);
   install_authority(home, old.authority);

@@ -71,9 +71,7 @@ void Daemon::serve_request(Caller caller, const Asker& asker, Request request) {
 }
 
 void Daemon::refuse(Caller caller, std::string why) {
-  protocol::Reply reply;
-  reply.set_error(std::move(why));
-  clients_.answer({caller, std::move(reply)}, current_time());
+  clients_.answer({caller, reply_with_error(std::move(why))}, current_time());
 }
 
 /// For what is about this machine, and so not for users of the pool's other submit hosts.

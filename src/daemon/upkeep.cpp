@@ -7,18 +7,11 @@
 namespace roost::daemon {
 
 Upkeep::Upkeep(Parts parts, const Configured& configured)
-    : home_{parts.home},
+    : home_{parts.lookout.home},
       up_since_{from_millis(configured.node.up_since())},
       on_settings_{std::move(parts.on_settings)},
-      scratch_{parts.loop, std::move(parts.on_growth)},
-      lookout_{{.loop = parts.loop,
-                .home = home_,
-                .journal = parts.journal,
-                .watcher = std::move(parts.watcher),
-                .roster = std::move(parts.roster),
-                .on_sighting = std::move(parts.on_sighting),
-                .on_new_cards = [this] { adopt_cards(); }},
-               configured} {
+      scratch_{parts.lookout.loop, std::move(parts.on_growth)},
+      lookout_{std::move(parts.lookout), [this] { adopt_cards(); }, configured} {
   scratch_.watch(configured);
 }
 

@@ -14,13 +14,7 @@ namespace roost::daemon {
 class Upkeep {
  public:
   struct Parts {
-    Loop& loop;
-    const Home& home;
-    int journal;
-    /// The socket to roost-watch, and what that has found.
-    os::File watcher;
-    agent::Roster roster;
-    std::function<void(const protocol::Sighting&)> on_sighting;
+    Lookout::Parts lookout;
     /// roost.conf has been read again, on request or because the cards have changed.
     std::function<void(Configured)> on_settings;
     /// The node has more disk to offer.

@@ -18,6 +18,7 @@
 #include "os/sync.h"
 #include "text/calendar.h"
 #include "text/printable.h"
+#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::dag {
@@ -26,10 +27,8 @@ namespace {
 /// A number has three digits.
 constexpr std::uint32_t highest_number = 999;
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
 void retire(const std::string& path) {
-  if (exists(path)) os::check(std::rename(path.c_str(), (path + ".old").c_str()), "rename", path);
+  if (os::exists(path)) os::check(std::rename(path.c_str(), (path + ".old").c_str()), "rename", path);
 }
 
 /// If half of the file or its name were lost, finished nodes would run again.
@@ -91,7 +90,7 @@ std::string rescue_path(const Options& options, std::uint32_t number) {
 
 std::uint32_t last_rescue_number(const Options& options, const Settings& settings) {
   std::uint32_t number = std::min(settings.max_rescue, highest_number);
-  while (number > 0 && !exists(rescue_path(options, number))) --number;
+  while (number > 0 && !os::exists(rescue_path(options, number))) --number;
   return number;
 }
 

@@ -112,7 +112,7 @@ void Reports::finish(SetId parent, Time now) {
 }
 
 void Reports::write(const std::string& path, std::string_view text) {
-  if (const std::error_code error = replace_file(path, text))
+  if (const std::error_code error = rewrite_file(path, text))
     log_.say(DebugLog::error, fmt::format("Warning: cannot write {}: {}", path, error.message()));
 }
 

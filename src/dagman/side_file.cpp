@@ -32,7 +32,7 @@ std::error_code append_to_file(const std::string& path, std::string_view text, D
   return text.empty() ? std::error_code{} : write(path, O_APPEND, text, durability);
 }
 
-std::error_code replace_file(const std::string& path, std::string_view text, Durability durability) try {
+std::error_code rewrite_file(const std::string& path, std::string_view text, Durability durability) try {
   // Such as /dev/null, or a link that is meant to stay one.
   if (struct stat status{}; ::lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
     return write(path, O_TRUNC, text, Durability::cached);
@@ -64,7 +64,7 @@ std::error_code Journal::record(const dag::Progress& progress, const Effects& ef
   }
   if (now < next_attempt_ && !effects.has_new_status) return {};
   const std::string text = dag::progress_text(progress, dag_);
-  const std::error_code error = replace_file(path_, text, Durability::synced);
+  const std::error_code error = rewrite_file(path_, text, Durability::synced);
   is_whole_ = !error;
   size_ = text.size();
   if (error) next_attempt_ = now + pause_after_failure;

@@ -18,7 +18,7 @@ enum class Durability : bool { cached, synced };
 std::error_code append_to_file(const std::string& path, std::string_view text,
                                Durability durability = Durability::cached);
 /// A reader sees all of the old text or all of the new.
-std::error_code replace_file(const std::string& path, std::string_view text,
+std::error_code rewrite_file(const std::string& path, std::string_view text,
                              Durability durability = Durability::cached);
 
 /// FILE.progress. Its lines need no sync, since the pool knows all that they say of jobs.

@@ -1,6 +1,5 @@
 #include "macro/include.h"
 
-#include <unistd.h>
 
 #include <system_error>
 
@@ -9,6 +8,7 @@
 #include "macro/expand.h"
 #include "macro/input.h"
 #include "os/file.h"
+#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::macro {
@@ -41,8 +41,6 @@ Options parse_options(const SourceText& line, std::string_view rest) {
   return options;
 }
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
 SourcePtr run(std::string_view command, const std::string& cache, const Position& named_at) {
   SourcePtr output = load_command_output(command, named_at);
   try {
@@ -54,7 +52,7 @@ SourcePtr run(std::string_view command, const std::string& cache, const Position
 }
 
 SourcePtr load_named_file(const std::string& path, const SourceText& typed) {
-  if (!exists(path)) {
+  if (!os::exists(path)) {
     refuse_lookalikes(typed);
     if (typed.text().starts_with('"')) {
       throw Error{typed.position_at(0), fmt::format("there is no file {}", path), "leave out the quotes"};
@@ -84,11 +82,11 @@ SourcePtr load_included(const SourceText& line, const Directive& directive, std:
 
   if (!options.is_command) {
     std::string path = resolve_path(folder, target);
-    if (!exists(path)) path = resolve_path(folder, without_comment(target));
-    return options.if_exists && !exists(path) ? nullptr : load_named_file(path, typed);
+    if (!os::exists(path)) path = resolve_path(folder, without_comment(target));
+    return options.if_exists && !os::exists(path) ? nullptr : load_named_file(path, typed);
   }
   const std::string cache = options.cache.empty() ? "" : resolve_path(folder, expanded(options.cache));
-  if (exists(cache)) return load_file(cache, typed.position_at(0));
+  if (os::exists(cache)) return load_file(cache, typed.position_at(0));
   try {
     return run(target, cache, typed.position_at(0));
   } catch (const Error&) {

@@ -34,12 +34,12 @@ Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises prem
                 has_keeper_ = false;
                 callbacks_.on_keeper_loss();
               }},
-      upkeep_{{.loop = loop,
+      upkeep_{{.lookout = {.loop = loop,
                .home = home_,
                .journal = tenure.journal(),
                .watcher = std::move(premises.watcher),
                .roster = std::move(premises.roster),
-               .on_sighting = std::bind_front(&Steward::take_sighting, this),
+               .on_sighting = std::bind_front(&Steward::take_sighting, this)},
                .on_settings = std::bind_front(&Steward::take_settings, this),
                .on_growth = std::bind_front(&Steward::adopt, this)},
               premises.configured} {}

@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
 #include <vector>
 
 #include "os/error.h"
@@ -33,6 +35,15 @@ void sync_paths(std::span<const std::string> paths) {
       synced.push_back(status.st_dev);
     }
   }
+}
+
+void replace_file(const std::string& path, std::string_view content, mode_t mode) {
+  const std::string draft = path + ".new";
+  write_file(draft, content, 0600);
+  check(::chmod(draft.c_str(), mode), "chmod", draft);
+  sync_paths(std::array{draft});
+  check(std::rename(draft.c_str(), path.c_str()), "rename", draft);
+  sync_paths(std::array{path.substr(0, path.rfind('/') + 1) + '.'});
 }
 
 }  // namespace roost::os

@@ -95,11 +95,15 @@ std::optional<Doubt> doubt_of_margins(const QueuedRows& queued) {
                skip_bottom};
 }
 
+bool is_label_of_total(std::string_view cell) {
+  constexpr std::string_view labels[] = {"total", "total:", "totals", "grand total", "sum"};
+  return std::ranges::count(labels, text::lower(cell)) > 0;
+}
+
 std::optional<Doubt> doubt_of_total(const QueuedRows& queued) {
   if (!queued.is_sheet || queued.rows.size() < 2 || queued.variables.size() < 2) return std::nullopt;
   const auto says_total = [&](std::string_view row) {
-    const std::string label = text::lower(fields_of(row, queued.splitter).front());
-    return label == "total" || label == "total:" || label == "totals" || label == "grand total";
+    return is_label_of_total(fields_of(row, queued.splitter).front());
   };
   // Where it labels another row too, the word is data.
   const auto above = queued.rows.first(std::min(queued.rows.size() - 1, most_examined));

@@ -28,6 +28,7 @@ struct QueuedRows {
 
 /// A header or a title above the items, or a note below them.
 std::optional<Doubt> doubt_of_margins(const QueuedRows& queued);
+bool is_label_of_total(std::string_view cell);
 std::optional<Doubt> doubt_of_total(const QueuedRows& queued);
 
 }  // namespace roost::submit

@@ -91,7 +91,7 @@ int run(const cli::Arguments& arguments) {
   // As any command does, but only now: a screen that is left open lets a stopped pool be.
   if (!pool.is_running()) pool.describe_node();
   choice.user = chosen_user(arguments, pool);
-  ::setenv("ROOST_ONLY_WATCH", "1", 1);  // So do the commands that keys run.
+  ::setenv("ROOST_START_NO_POOL", "1", 1);  // So do the commands that keys run.
 
   if (const auto terminal = arguments.has("once") ? nullptr : Terminal::open()) {
     watch(*terminal, pool.home(), Listing{choice}, interval);

@@ -71,3 +71,7 @@ def test_an_event_log_tells_how_each_job_ended(pool):
     assert out.splitlines() == [
         "1.0 4 3 undefined undefined", "1.1 4 undefined 9 undefined", "1.2 5 undefined undefined 7"]
     assert pool.run("condor_q", "-userlog", "job.log", "-hold", "-af", "ProcId").stdout == "2\n"
+    pool.write("unended.log", pool.read("job.log").rstrip())
+    whole, unended = (pool.run("condor_history", "-userlog", log, "-af", "ProcId", "JobStatus").stdout
+                      for log in ("job.log", "unended.log"))
+    assert unended == whole

@@ -201,10 +201,12 @@ def test_jobs_of_other_dialects_are_changed(pool):
 
 def test_qalter_replaces_lists_and_qmod_drains(pool):
     first = qsub(pool, "-t", "1-2", "-h", "-b", "y", "true")
-    second = qsub(pool, "-t", "1-2", "-hold_jid", first, "-l", "h_rt=5,gpu=0,h_vmem=1G", "-b", "y", "true")
+    second = qsub(pool, "-t", "1-2", "-hold_jid", first, "-l", "h_rt=5,gpu=0,h_vmem=1G,tmp_free=5M",
+                  "-b", "y", "true")
     assert "(disabled)" in pool.run("qmod", "-d", "all.q").stdout
     pool.run("qalter", "-l", "mem_free=2G", "-hold_jid", "NONE", "-hold_jid_ad", first, "-wd", "..", second)
     assert set(pool.queue(second, "AllowedExecuteDuration", "RequestMemory")) == {"undefined 2048"}
+    assert set(pool.queue(second, "RequestDisk")) == {"1024"}
     pool.run("qrls", f"{first}.2")
     assert len(pool.queue("ClusterId")) == 4
     assert "(enabled)" in pool.run("qmod", "-e", "*@*").stdout

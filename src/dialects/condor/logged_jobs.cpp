@@ -111,11 +111,13 @@ std::vector<Ad> jobs_in_log(const std::string& path) {
   std::map<JobId, Ad> jobs;
   GrowingFile log{path};
   eventlog::Reader reader;
-  for (std::string bytes; !(bytes = log.read()).empty();) {
+  const auto take = [&](std::string_view bytes) {
     reader.feed(bytes);
     while (const auto record = reader.next())
       apply(*record, jobs.try_emplace(record->job, common).first->second);
-  }
+  };
+  for (std::string bytes; !(bytes = log.read()).empty();) take(bytes);
+  take("\n");  // An editor may have left the last line unended.
   std::vector<Ad> ads;
   for (auto& [id, job] : jobs) {
     job.set("ClusterId", std::int64_t{id.set});

@@ -1,6 +1,5 @@
 #include "dialects/condor/submit_dag.h"
 
-#include <unistd.h>
 
 #include <cstdio>
 #include <filesystem>
@@ -19,6 +18,7 @@
 #include "os/file.h"
 #include "os/spawn.h"
 #include "text/printable.h"
+#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::condor {
@@ -78,8 +78,6 @@ constexpr Usage usage{"condor_submit_dag", "[options] <file>...", flags, true};
 
 constexpr std::string_view rule = "-----------------------------------------------------------------------";
 
-bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
-
 template <typename Number>
 std::optional<Number> number_of(const CommandLine& line, std::string_view flag,
                                 Number most = std::numeric_limits<Number>::max()) {
@@ -122,7 +120,7 @@ dag::Options options_of(const CommandLine& line) {
       .batch_name = text_of("batch-name"),
       .debug_level = number_of<std::uint8_t>(line, "debug", 7).value_or(dag::Options{}.debug_level)};
 
-  if (options.rescue_from > 0 && !exists(dag::rescue_path(options, options.rescue_from))) {
+  if (options.rescue_from > 0 && !os::exists(dag::rescue_path(options, options.rescue_from))) {
     throw UsageError{fmt::format("-dorescuefrom {} specified, but rescue DAG file {} does not exist",
                                  options.rescue_from,
                                  text::printable(dag::rescue_path(options, options.rescue_from)))};
@@ -168,7 +166,7 @@ void warn_of_idle_flags(const CommandLine& line) {
 bool tell_of_files_in_the_way(const dag::SideFiles& files) {
   bool found = false;
   for (const std::string& path : {files.submit, files.output, files.error, files.log}) {
-    if (!exists(path)) continue;
+    if (!os::exists(path)) continue;
     fmt::print(stderr, "ERROR: \"{}\" already exists.\n", text::printable(path));
     found = true;
   }

@@ -84,7 +84,7 @@ class Progress {
   }
 
   static std::string_view host_in(std::string_view text) {
-    const std::string_view heading = text.substr(0, text.find('\n'));
+    const std::string_view heading = text::trim(text.substr(0, text.find('\n')));
     return heading.substr(heading.rfind(' ') + 1);
   }
 

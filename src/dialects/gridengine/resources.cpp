@@ -287,6 +287,7 @@ std::map<std::string, std::string> unbook(std::string_view resources, const prot
     switch (wish.complex == nullptr ? Use::nothing : wish.complex->use) {
       case Use::memory:
       case Use::memory_limit: edits.insert({{"RequestMemory", "128"}, {"MemoryIsOnlyBooked", "true"}}); break;
+      case Use::disk: edits["RequestDisk"] = "1024"; break;
       case Use::time_limit: edits["AllowedExecuteDuration"] = "undefined"; break;
       case Use::gpus: edits["RequestGPUs"] = "0"; break;
       case Use::slots:

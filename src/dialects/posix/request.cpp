@@ -256,12 +256,15 @@ std::optional<std::int64_t> parse_start_time(std::string_view text, std::int64_t
       wanted.tm_mday > 31 || wanted.tm_mon < 0 || wanted.tm_mon > 11)
     return std::nullopt;
 
-  std::tm first = wanted;
-  const std::time_t time = std::mktime(&first);
-  if (length >= 8 && first.tm_mon != wanted.tm_mon) return std::nullopt;
-  if (time >= now || length > 8) return time;
-  ++(length == 4 ? wanted.tm_mday : length == 6 ? wanted.tm_mon : wanted.tm_year);
-  return std::mktime(&wanted);
+  // What is left out is that of the next day, month or year that has such a time. A leap day may be 8 years off.
+  int& next = length == 4 ? wanted.tm_mday : length == 6 ? wanted.tm_mon : wanted.tm_year;
+  for (int tries = length > 8 ? 1 : 9; tries > 0; --tries, ++next) {
+    std::tm found = wanted;
+    const std::time_t time = std::mktime(&found);
+    const bool is_a_date = length == 4 || found.tm_mon == wanted.tm_mon % 12;
+    if (is_a_date && (time >= now || length > 8)) return time;
+  }
+  return std::nullopt;
 }
 
 }  // namespace roost::posix

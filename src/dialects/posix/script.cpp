@@ -11,6 +11,7 @@
 #include "macro/input.h"
 #include "os/file.h"
 #include "text/printable.h"
+#include "macro/lines.h"
 #include "text/strings.h"
 
 namespace roost::posix {
@@ -30,6 +31,15 @@ bool needs_cleaning(std::string_view text) {
   const std::size_t first_nul = text.find('\0');
   if (text.starts_with(byte_order_mark) || take_line(text).find_first_of({"\r\0", 2}) != npos) return true;
   return first_nul == npos && text.find("\r\n") != npos;
+}
+
+/// One that would have parted two words, or begun a flag or a quotation.
+void refuse_lookalike(const Directive& directive, std::size_t at, bool is_in_word) {
+  constexpr std::size_t longest_character = 4;
+  const auto found = macro::find_lookalike(directive.text.substr(at, longest_character));
+  if (!found || found->offset != 0 || (is_in_word && found->plain != " ")) return;
+  throw std::runtime_error{fmt::format("{}: this line has {}, as text that was pasted often does; type it again",
+                                       directive.place, found->description)};
 }
 
 }  // namespace
@@ -87,12 +97,14 @@ std::vector<std::string> words_of(const Directive& directive, Comments comments)
   std::vector<std::string> words;
   bool in_word = false;
   char quote = 0;
-  for (const char c : directive.text) {
+  for (std::size_t at = 0; at < directive.text.size(); ++at) {
+    const char c = directive.text[at];
     if (quote == 0 && text::is_blank(c)) {
       in_word = false;
       continue;
     }
     if (c == '#' && quote == 0 && (!in_word || comments == Comments::anywhere)) break;
+    if (quote == 0) refuse_lookalike(directive, at, in_word);
     if (!std::exchange(in_word, true)) words.emplace_back();
     if (quote == 0 && (c == '"' || c == '\'')) {
       quote = c;
