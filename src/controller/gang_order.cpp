@@ -97,7 +97,9 @@ std::string alias_of(const GangView& gang, const protocol::Run& run, std::size_t
 /// Left to itself, Open MPI starts a rank for each core of the machine, and binds them from core 0 on.
 void keep_mpirun_to(std::int64_t cpus, const Settings& settings) {
   settings.insist("OMPI_MCA_orte_set_default_slots", std::to_string(cpus));
+  settings.insist("PRTE_MCA_prte_set_default_slots", std::to_string(cpus));
   settings.suggest("OMPI_MCA_hwloc_base_binding_policy", "none");
+  settings.suggest("PRTE_MCA_hwloc_default_binding_policy", "none");
 }
 
 void list_hosts(protocol::StartRun& order, const protocol::JobRecord& record, const GangView& gang,
@@ -116,7 +118,6 @@ void list_hosts(protocol::StartRun& order, const protocol::JobRecord& record, co
   const std::string path = add_run_file(order, "hosts.openmpi", std::move(for_open_mpi));
   settings.insist("OMPI_MCA_orte_default_hostfile", path);
   settings.insist("PRTE_MCA_prte_default_hostfile", path);
-  settings.suggest("PRTE_MCA_hwloc_default_binding_policy", "none");
 
   // The pool may itself run within another scheduler's job, whose nodes are not ours.
   settings.insist("HYDRA_RMK", "user");

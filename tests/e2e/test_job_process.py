@@ -14,7 +14,8 @@ THREAD_COUNTS = """CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXP
 OTHER_VARIABLES = """PATH HOME USER CUDA_VISIBLE_DEVICES GPU_DEVICE_ORDINAL _CONDOR_AssignedGPUs
     NVIDIA_VISIBLE_DEVICES TMPDIR TMP TEMP _CONDOR_SCRATCH_DIR APPTAINER_CACHEDIR SINGULARITY_CACHEDIR
     _CONDOR_JOB_IWD _CONDOR_SLOT BATCH_SYSTEM _CONDOR_JOB_AD _CONDOR_MACHINE_AD ROOST_NODE
-    OMPI_MCA_orte_set_default_slots OMPI_MCA_hwloc_base_binding_policy""".split()
+    OMPI_MCA_orte_set_default_slots OMPI_MCA_hwloc_base_binding_policy
+    PRTE_MCA_prte_set_default_slots PRTE_MCA_hwloc_default_binding_policy""".split()
 
 
 def output_of(pool, lines, **options):
