@@ -51,7 +51,8 @@ set_property(GLOBAL APPEND PROPERTY ROOST_LIBRARY_HEADERS ${CHART_JS})
 # gRPC is always static. Shared, it would bring the full protobuf library into a program that has the lite one, and
 # some fifty libraries into the memory of each node. What faces the network below it is the system's.
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(GRPC REQUIRED QUIET grpc++)
+# gRPC names re2 only as a file, which leaves out the parts of Abseil that a newer re2 needs.
+pkg_check_modules(GRPC REQUIRED QUIET grpc++ re2)
 list(FILTER GRPC_STATIC_LIBRARIES INCLUDE REGEX "^(grpc|gpr|absl_|upb|re2|address_sorting)")
 list(REMOVE_DUPLICATES GRPC_STATIC_LIBRARIES)
 foreach(part IN LISTS GRPC_STATIC_LIBRARIES)
