@@ -61,7 +61,18 @@ foreach(part IN LISTS GRPC_STATIC_LIBRARIES)
 endforeach()
 set_property(GLOBAL APPEND PROPERTY ROOST_LIBRARY_HEADERS ${grpc_archives})
 list(JOIN grpc_archives "," grpc_archives)
-target_link_libraries(lib::grpc INTERFACE "$<LINK_GROUP:RESCAN,${grpc_archives}>" lib::cares lib::zlib lib::ssl)
-target_link_libraries(lib::ssl INTERFACE lib::crypto)
+target_link_libraries(lib::grpc INTERFACE "$<LINK_GROUP:RESCAN,${grpc_archives}>" lib::cares lib::ssl)  # And so zlib.
 # For src/link/steady_waits.cpp.
 target_link_options(lib::grpc INTERFACE -Wl,--wrap=syscall,--undefined=__wrap_syscall)
+
+# What a static libssl needs, as one list of files: CMake keeps no order between the files of several targets.
+set(below_ssl crypto zlib)
+pkg_check_modules(CRYPTO REQUIRED QUIET libcrypto)
+if(zstd IN_LIST CRYPTO_STATIC_LIBRARIES)
+  roost_find(zstd zstd.h zstd)
+  list(APPEND below_ssl zstd)
+endif()
+foreach(name IN LISTS below_ssl)
+  get_target_property(file lib::${name} INTERFACE_LINK_LIBRARIES)
+  target_link_libraries(lib::ssl INTERFACE ${file})
+endforeach()
