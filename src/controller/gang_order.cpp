@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -157,6 +158,11 @@ void lead_gang(protocol::StartRun& order, const protocol::JobRecord& record, con
   };
   if (gang.nodes.size() > 1 && std::ranges::all_of(gang.nodes, has_no_network))
     settings.suggest(interfaces_variable, "lo");
+
+  // Open MPI 5's collectives by host wait for ever where a host has two of its daemons.
+  std::set<std::string_view> hosts;
+  for (const protocol::Node* node : gang.nodes) hosts.insert(node->host_name());
+  if (hosts.size() < gang.nodes.size()) settings.suggest("OMPI_MCA_coll_han_priority", "0");
 
   // No name server knows the aliases, and one that is down would hold up the start for each.
   settings.suggest("OMPI_MCA_if_base_do_not_resolve", "1");

@@ -33,7 +33,7 @@ def mpi(request, tmp_path_factory):
 
 def nodes_of_ranks(output):
     # Open MPI warns when its child, which sets its own group too, has got to exec first.
-    lines = sorted(line for line in output.splitlines() if "plm:rsh: Warning: setpgid" not in line)
+    lines = sorted(line for line in output.splitlines() if "Warning: setpgid" not in line)
     found = [re.fullmatch(rf"rank {rank} of {len(lines)} on (\S+): 3.14159265", line)
              for rank, line in enumerate(lines)]
     assert all(found), output
@@ -66,6 +66,8 @@ def test_an_all_reduce_spans_the_nodes_whether_or_not_they_share_the_folder(lab,
 
 
 def test_nodes_of_one_host_with_only_loopback_each_run_their_own_ranks(lab, mpi):
+    if "(Open MPI) 5" in subprocess.check_output([mpi.run, "--version"], text=True):
+        pytest.skip("Open MPI 5 crashes when it starts a daemon on a machine that has only loopback")
     head = lab.host("head", f"LISTEN = 127.0.0.1:{PORT}")
     head.box.shell("ip link delete eth0")
     lab.head = head
