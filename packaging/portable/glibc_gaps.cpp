@@ -12,6 +12,7 @@
 #include <chrono>
 #include <cstdarg>
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <span>
 
@@ -95,6 +96,42 @@ std::uint32_t arc4random() noexcept {
   std::uint32_t bits = 0;
   if (getentropy(&bits, sizeof bits) != 0) std::abort();
   return bits;
+}
+
+void arc4random_buf(void* buffer, std::size_t size) noexcept {
+  for (unsigned char& byte : std::span{static_cast<unsigned char*>(buffer), size}) byte = arc4random();
+}
+
+// From 2.38 on the headers send these calls to forms that also read `0b101`, which nothing here relies on.
+// The labels get past that renaming.
+long old_strtol(const char* text, char** end, int base) asm("strtol");
+unsigned long old_strtoul(const char* text, char** end, int base) asm("strtoul");
+int old_vsscanf(const char* text, const char* format, std::va_list rest) asm("__isoc99_vsscanf");
+int old_vfscanf(std::FILE* file, const char* format, std::va_list rest) asm("__isoc99_vfscanf");
+
+long __isoc23_strtol(const char* text, char** end, int base) { return old_strtol(text, end, base); }
+long long __isoc23_strtoll(const char* text, char** end, int base) { return old_strtol(text, end, base); }
+unsigned long __isoc23_strtoul(const char* text, char** end, int base) {
+  return old_strtoul(text, end, base);
+}
+unsigned long long __isoc23_strtoull(const char* text, char** end, int base) {
+  return old_strtoul(text, end, base);
+}
+
+int __isoc23_sscanf(const char* text, const char* format, ...) {
+  std::va_list rest;
+  va_start(rest, format);
+  const int count = old_vsscanf(text, format, rest);
+  va_end(rest);
+  return count;
+}
+
+int __isoc23_fscanf(std::FILE* file, const char* format, ...) {
+  std::va_list rest;
+  va_start(rest, format);
+  const int count = old_vfscanf(file, format, rest);
+  va_end(rest);
+  return count;
 }
 
 /// On a 64-bit system this is only a new name.
