@@ -11,6 +11,7 @@
 #include "cli/jobs.h"
 #include "cli/json.h"
 #include "cli/requests.h"
+#include "cli/unawaited.h"
 #include "cli/users.h"
 #include "cli/wording.h"
 #include "text/quantities.h"
@@ -116,6 +117,16 @@ void tell_of_silent_nodes(client::Pool& pool, const protocol::Selection& jobs) t
   return;  // The jobs have been changed, so the command must not seem to have failed.
 }
 
+/// Whoever has cancelled a whole set knows how it did, and a later `roost wait` must not fail for it.
+Selection sets_given_up(client::Pool& pool, const Change& change, const Selection& chosen) {
+  if ((change.verb != Act::CANCEL && change.verb != Act::KILL) || !change.only_phases.empty()) return {};
+  if (!chosen.empty()) return chosen;
+  Selection own;
+  const protocol::Sets queued = pool.queued_sets(pool.caller().name);
+  for (const protocol::SetInfo& set : queued.sets()) own.add(set);
+  return own;
+}
+
 int perform(const Arguments& arguments, const Change& change) {
   client::Pool pool;
   const Selection selection = chosen_jobs(pool, arguments, change);
@@ -130,9 +141,11 @@ int perform(const Arguments& arguments, const Change& change) {
 
   const bool has_jobs = !selection.empty() || !arguments.has("user");
   if (has_jobs) set_requests(pool, arguments, request);
+  const Selection given_up = has_jobs ? sets_given_up(pool, change, selection) : Selection{};
   const protocol::Acted acted = has_jobs ? pool.act(request) : protocol::Acted{};
   std::uint64_t changed = 0;
   for (const protocol::Acted::Result& result : acted.results()) changed += result.changed();
+  if (changed > 0) mark_awaited(pool.home(), given_up);
 
   if (arguments.has("json")) {
     fmt::print("{}\n", Json::object({{"changed", changed}}).text());

@@ -8,8 +8,8 @@
 
 #include "cli/checkup.h"
 #include "client/cards.h"
-#include "os/file.h"
 #include "os/exists.h"
+#include "os/file.h"
 #include "text/strings.h"
 
 namespace roost::cli {

@@ -82,7 +82,7 @@ int Foreground::attend(const protocol::SetInfo& set) {
       return signals_answered_ == 0;
     });
     answer_signals();
-    mark_awaited(jobs_.pool().home(), set);
+    mark_awaited(jobs_.pool().home(), Selection::of({&set, 1}));
   } catch (const client::PoolStopped&) {
     note(fmt::format("the pool was stopped, but keeps the job: `roost logs -f {}` follows it", set_id(set)));
     status = did_not_finish_status;

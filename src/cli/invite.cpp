@@ -10,9 +10,9 @@
 #include "client/network.h"
 #include "client/pool.h"
 #include "os/error.h"
+#include "os/random.h"
 #include "protocol/token.h"
 #include "text/printable.h"
-#include "os/random.h"
 #include "text/strings.h"
 
 namespace roost::cli {

@@ -11,9 +11,9 @@
 
 #include "cli/wording.h"
 #include "macro/input.h"
+#include "submit/doubtful_rows.h"
 #include "submit/item_table.h"
 #include "submit/limits.h"
-#include "submit/doubtful_rows.h"
 #include "text/strings.h"
 
 namespace roost::cli {

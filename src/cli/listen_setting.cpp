@@ -18,8 +18,8 @@
 #include "config/address.h"
 #include "config/configuration.h"
 #include "os/error.h"
-#include "text/printable.h"
 #include "os/exists.h"
+#include "text/printable.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -34,7 +34,8 @@ std::string checked_address(std::string_view typed) try {
 }
 
 bool may_write(const std::string& file) {
-  return ::access(os::exists(file) ? file.c_str() : std::filesystem::path{file}.parent_path().c_str(), W_OK) == 0;
+  return ::access(os::exists(file) ? file.c_str() : std::filesystem::path{file}.parent_path().c_str(),
+                  W_OK) == 0;
 }
 
 /// The end of the input is no.

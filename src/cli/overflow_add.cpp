@@ -19,12 +19,12 @@
 #include "os/environment.h"
 #include "os/error.h"
 #include "os/exit_status.h"
+#include "os/random.h"
 #include "os/socket.h"
 #include "os/spawn.h"
 #include "protocol/outlets.h"
 #include "protocol/voyage.pb.h"
 #include "text/printable.h"
-#include "os/random.h"
 #include "text/strings.h"
 
 namespace roost::cli {

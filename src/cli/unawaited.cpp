@@ -49,12 +49,17 @@ Selection unawaited_sets(client::Pool& pool) {
   return selection;
 }
 
-void mark_awaited(const Home& home, const protocol::SetInfo& set) try {
+void mark_awaited(const Home& home, const Selection& selection) try {
+  if (selection.empty()) return;
   const os::File marks{make_own_folder(home) + mark_file, O_WRONLY | O_CREAT};
-  const Mark mark = set.submitted_at();
-  std::ignore = ::pwrite(marks.fd(), &mark, sizeof mark, place_of(set));
+  for (const auto& [id, first, end] : selection.ranges()) {
+    const protocol::SetInfo& set = selection.sets().at(id);
+    const Mark mark = set.submitted_at();
+    if (first == 0 && end >= set.job_count())
+      std::ignore = ::pwrite(marks.fd(), &mark, sizeof mark, place_of(set));
+  }
 } catch (const std::runtime_error&) {
-  return;  // At worst the set is reported twice, which is no reason to change an exit status.
+  return;  // At worst a set is reported twice, which is no reason to change an exit status.
 }
 
 }  // namespace roost::cli

@@ -9,7 +9,7 @@ namespace roost::cli {
 /// Of the caller's sets: those in the queue, the latest, and all that have not been waited for.
 Selection unawaited_sets(client::Pool& pool);
 
-/// Notes that the caller has been told how the set did.
-void mark_awaited(const Home& home, const protocol::SetInfo& set);
+/// Notes that the caller has been told how these did, of which only whole sets count.
+void mark_awaited(const Home& home, const Selection& selection);
 
 }  // namespace roost::cli

@@ -155,10 +155,7 @@ int wait_and_report(client::Pool& pool, const Selection& selection, const WaitOp
     report(jobs, selection, counts, timed_out);
     if (!timed_out) tell_of_excess(jobs, selection);
   }
-  for (const auto& [set, first, end] : selection.ranges()) {
-    if (!timed_out && first == 0 && end >= selection.sets().at(set).job_count())
-      mark_awaited(pool.home(), selection.sets().at(set));
-  }
+  if (!timed_out) mark_awaited(pool.home(), selection);
   return succeeded ? 0 : timed_out ? timed_out_status : 1;
 } catch (const client::ControllerAway& away) {
   return give_up(selection, options, fmt::format(": {}", away.what()));
@@ -171,7 +168,7 @@ constexpr Command wait_command{
     .operands = "[ID...]",
     .description =
         "Without an id, it is about your jobs in the queue and every set of yours that you have not waited "
-        "for, finished or not. Ctrl-C leaves the jobs running.\n"
+        "for or cancelled, finished or not. Ctrl-C leaves the jobs running.\n"
         "The exit status is 0 only if every job succeeded. When only held jobs are left, and no "
         "periodic_release will let them go, it lists them and exits with 1.\n"
         "It ends with a hint if a set asked for far more than it used.",

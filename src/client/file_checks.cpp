@@ -14,11 +14,11 @@
 
 #include "macro/lines.h"
 #include "model/node_placeholder.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "os/tree.h"
 #include "submit/rules.h"
 #include "text/printable.h"
-#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::client {

@@ -8,6 +8,7 @@
 
 #include "ads/gangs.h"
 #include "ads/prerequisites.h"
+#include "ads/universe.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "client/file_checks.h"
@@ -19,7 +20,6 @@
 #include "submit/near_misses.h"
 #include "submit/unused.h"
 #include "text/nearest.h"
-#include "ads/universe.h"
 #include "text/strings.h"
 
 namespace roost::client {

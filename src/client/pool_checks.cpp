@@ -9,6 +9,7 @@
 #include "ads/gangs.h"
 #include "ads/overflow.h"
 #include "ads/slot_ads.h"
+#include "ads/universe.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "client/cards.h"
@@ -22,7 +23,6 @@
 #include "text/nearest.h"
 #include "text/printable.h"
 #include "text/quantities.h"
-#include "ads/universe.h"
 #include "text/strings.h"
 
 namespace roost::client {
@@ -171,11 +171,16 @@ std::optional<submit::Fault> useless_opt_in(const classad::Ad& job, const protoc
                                                      prospect_phrase(first, why, pool))),
                          "`roost overflow list` shows what an allocation has"};
   }
-  if (const Universe universe = ads::universe_of(job);
-      universe == Universe::local || universe == Universe::scheduler)
+  if (ads::is_slotless(job))
     return submit::Fault{command, "a job of this universe runs where it was submitted", "remove this line"};
   return submit::Fault{command, "this job cannot overflow yet, as you have added no cluster",
                        "`roost overflow add` adds one"};
+}
+
+std::optional<std::string> resource_fix(std::string_view wanted, const std::vector<std::string>& declared) {
+  const auto meant = text::nearest(wanted, std::vector<std::string_view>{declared.begin(), declared.end()});
+  if (!meant || text::equal_ignoring_case(*meant, wanted)) return std::nullopt;
+  return fmt::format("did you mean `{}`?", text::printable(*meant));
 }
 
 const char* usual_fix(const Obstacle& obstacle) {
@@ -259,6 +264,8 @@ void PoolChecks::check_request(JobId id, const classad::Ad& job) {
     const bool may_be_a_slip = obstacle.kind() == Obstacle::REQUIREMENTS;
     auto fix = may_be_a_slip ? misspelling_fix(job, *destination_.pool) : std::nullopt;
     if (obstacle.kind() == Obstacle::UNFIT_CARDS) fix = card_fix(job);
+    if (obstacle.kind() == Obstacle::TOO_LITTLE)
+      fix = resource_fix(obstacle.subject(), destination_.resources);
     if (!fix && obstacle.kind() == Obstacle::TOO_LITTLE && ads::outlet_of_prospect(why.node()))
       fix = "ask for less, or add the cluster with larger allocations";
     if (const auto* prospect = willing_prospect(why)) {

@@ -5,13 +5,13 @@
 #include <fmt/core.h>
 
 #include "ads/overflow.h"
+#include "ads/universe.h"
 #include "ads/values.h"
 #include "classad/evaluate.h"
 #include "macro/lines.h"
 #include "submit/commands.h"
 #include "submit/rules.h"
 #include "text/nearest.h"
-#include "ads/universe.h"
 #include "text/strings.h"
 
 namespace roost::client {

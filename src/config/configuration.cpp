@@ -1,6 +1,5 @@
 #include "config/configuration.h"
 
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "daemon/descriptor_limit.h"
-#include "daemon/request_limits.h"
 #include "daemon/error_reply.h"
+#include "daemon/request_limits.h"
 #include "os/socket.h"
 
 namespace roost::daemon {

@@ -9,8 +9,8 @@
 #include "daemon/backup.h"
 #include "daemon/journal.h"
 #include "daemon/own_address.h"
-#include "os/random.h"
 #include "os/identity.h"
+#include "os/random.h"
 
 namespace roost::daemon {
 namespace {
@@ -62,11 +62,11 @@ Daemon::Daemon(Parts parts)
               [this] { controller_->on_disconnect(keeper_.node().name(), current_time()); }},
       leases_{loop_, home_.lease()},
       upkeep_{{.lookout = {.loop = loop_,
-               .home = home_,
-               .journal = parts.journal,
-               .watcher = std::move(parts.watcher),
-               .roster = std::move(parts.roster),
-               .on_sighting = std::bind_front(&Daemon::take_sighting, this)},
+                           .home = home_,
+                           .journal = parts.journal,
+                           .watcher = std::move(parts.watcher),
+                           .roster = std::move(parts.roster),
+                           .on_sighting = std::bind_front(&Daemon::take_sighting, this)},
                .on_settings = std::bind_front(&Daemon::take_settings, this),
                .on_growth = std::bind_front(&Daemon::adopt, this)},
               parts.configured},

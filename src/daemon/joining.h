@@ -5,9 +5,9 @@
 #include <string>
 
 #include "config/home.h"
+#include "daemon/error_reply.h"
 #include "daemon/first_frame.h"
 #include "protocol/client.pb.h"
-#include "daemon/error_reply.h"
 #include "protocol/pipe.pb.h"
 
 namespace roost::daemon {

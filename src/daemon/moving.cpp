@@ -38,8 +38,7 @@ void Daemon::back_up(Caller caller, const Asker& asker, const protocol::Backup& 
     departure.set_address(address_in(departure));
     if (departure.token().empty()) {
       require_port();
-      departure.set_token(
-          protocol::to_text({belongings.pin, os::random_bytes(protocol::Token::part_size)}));
+      departure.set_token(protocol::to_text({belongings.pin, os::random_bytes(protocol::Token::part_size)}));
     }
   }
   forget_backup(caller);

@@ -95,8 +95,9 @@ void Clients::answer(controller::Answer answer, Time now) {
   Connection& connection = found->second;
   connection.held_bytes = answer.reply.ByteSizeLong();
   if (connection.held_bytes > os::largest_frame) {
-    return send(caller, reply_with_error(fmt::format("the answer would be over the limit of {} MiB, so ask for less",
-                                            os::largest_frame >> 20)));
+    return send(caller,
+                reply_with_error(fmt::format("the answer would be over the limit of {} MiB, so ask for less",
+                                             os::largest_frame >> 20)));
   }
   recount(connection);
   held_[caller] = {std::move(answer), now, logs_.last_entry(connection.asker->name)};

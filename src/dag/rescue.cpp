@@ -14,11 +14,11 @@
 #include "macro/lines.h"
 #include "model/time.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "os/sync.h"
 #include "text/calendar.h"
 #include "text/printable.h"
-#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::dag {

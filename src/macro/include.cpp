@@ -1,14 +1,13 @@
 #include "macro/include.h"
 
-
 #include <system_error>
 
 #include <fmt/core.h>
 
 #include "macro/expand.h"
 #include "macro/input.h"
-#include "os/file.h"
 #include "os/exists.h"
+#include "os/file.h"
 #include "text/strings.h"
 
 namespace roost::macro {

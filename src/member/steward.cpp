@@ -35,11 +35,11 @@ Steward::Steward(Loop& loop, const daemon::Tenure& tenure, daemon::Premises prem
                 callbacks_.on_keeper_loss();
               }},
       upkeep_{{.lookout = {.loop = loop,
-               .home = home_,
-               .journal = tenure.journal(),
-               .watcher = std::move(premises.watcher),
-               .roster = std::move(premises.roster),
-               .on_sighting = std::bind_front(&Steward::take_sighting, this)},
+                           .home = home_,
+                           .journal = tenure.journal(),
+                           .watcher = std::move(premises.watcher),
+                           .roster = std::move(premises.roster),
+                           .on_sighting = std::bind_front(&Steward::take_sighting, this)},
                .on_settings = std::bind_front(&Steward::take_settings, this),
                .on_growth = std::bind_front(&Steward::adopt, this)},
               premises.configured} {}

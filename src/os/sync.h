@@ -12,8 +12,8 @@ namespace roost::os {
 /// each. A path that has gone, or that we may not open, is passed over.
 void sync_paths(std::span<const std::string> paths);
 
-/// A power cut leaves all of the old content or all of the new, and after the call the new. The umask does not
-/// count.
+/// A power cut leaves all of the old content or all of the new, and after the call the new. The umask does
+/// not count.
 void replace_file(const std::string& path, std::string_view content, mode_t mode);
 
 }  // namespace roost::os

@@ -39,6 +39,7 @@ std::vector<Placement> Scheduler::plan(Time now, const Restraints& restraints) {
     const std::size_t before = placements.size();
     make_pass(now, placements);
     goes_on = std::exchange(has_changed_, false) && placements.size() > before;
+    if (goes_on) rations_.note_room();
   }
   if (rations_.has_put_off() || slotless_rations_.has_put_off())
     look_again_at_the_end_ = std::exchange(look_again_, now);
@@ -56,7 +57,7 @@ void Scheduler::make_pass(Time now, std::vector<Placement>& placements) {
   revise_overruns(now);
   await_reserved_node(now, placements);
   honour_reservation(now, placements);
-  has_changed_ = false;
+  if (std::exchange(has_changed_, false)) rations_.note_room();
 
   give_slotless_turns(now, placements);
 
@@ -153,7 +154,6 @@ void Scheduler::start(GroupId id, JobId job, std::vector<Seat> seats, Time now,
   } else if (is_near_reservation) {
     update_reservation(now);
   }
-  if (has_changed_) rations_.note_room();
 }
 
 void Scheduler::honour_reservation(Time now, std::vector<Placement>& placements) {

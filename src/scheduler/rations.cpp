@@ -11,13 +11,15 @@ void Rations::begin_plan(const Restraints& restraints, std::size_t lanes, bool h
   for (Ration& ration : rations_) {
     ration.spent = 0;
     ration.has_reached_bookmark = ration.has_skipped = false;
-    ration.is_stale = ration.bookmark && (ration.is_stale || has_changed);
-    ration.is_through = ration.is_through && !has_changed;
   }
+  if (has_changed) note_room();
 }
 
 void Rations::note_room() {
-  for (Ration& ration : rations_) ration.is_through = false;
+  for (Ration& ration : rations_) {
+    ration.is_stale = ration.bookmark.has_value();
+    ration.is_through = false;
+  }
 }
 
 const Line::Lane::Groups::value_type* Rations::next(const Line& line, const Line::Lane& lane,

@@ -35,7 +35,7 @@ class Rations {
                                              std::optional<Turn> last);
   bool allows_going_out_of_turn(const Group& group) const;
   void charge(AccountId account, std::uint64_t steps) { rations_[account].spent += steps; }
-  /// A start has made room for others.
+  /// A job may start that has been refused.
   void note_room();
 
   /// Whether some job that has had no turn wants another plan.

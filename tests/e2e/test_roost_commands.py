@@ -114,6 +114,20 @@ def test_wait_without_ids_reports_an_early_failure_once(pool):
     assert report(pool, "wait")["job_count"] == 1
 
 
+def test_wait_does_not_fail_for_sets_that_their_owner_has_cancelled(pool):
+    for cancel in ["1"], ["--all"]:
+        roost(pool, "run", "--hold", "--range", "0..2", "true")
+        roost(pool, "cancel", *cancel)
+        roost(pool, "run", "true")
+        assert report(pool, "wait")["job_count"] == 1
+
+
+def test_a_misspelt_resource_draws_the_declared_name(pool):
+    pool.configure("MACHINE_RESOURCE_licences = 2")
+    assert "did you mean `licences`" in pool.run("roost", "run", "--resource", "licenses=1", "true").stderr
+    assert "did you mean" not in pool.run("roost", "run", "--resource", "licences=3", "true").stderr
+
+
 def test_wait_does_not_hang_on_held_jobs(pool):
     roost(pool, "run", "--hold", "true")
     assert "submitted on hold" in pool.run("roost", "wait", status=1).stderr

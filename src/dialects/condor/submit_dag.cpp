@@ -1,6 +1,5 @@
 #include "dialects/condor/submit_dag.h"
 
-
 #include <cstdio>
 #include <filesystem>
 #include <limits>
@@ -15,10 +14,10 @@
 #include "macro/lines.h"
 #include "macro/statement.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "os/spawn.h"
 #include "text/printable.h"
-#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::condor {

@@ -256,7 +256,8 @@ std::optional<std::int64_t> parse_start_time(std::string_view text, std::int64_t
       wanted.tm_mday > 31 || wanted.tm_mon < 0 || wanted.tm_mon > 11)
     return std::nullopt;
 
-  // What is left out is that of the next day, month or year that has such a time. A leap day may be 8 years off.
+  // What is left out is that of the next day, month or year that has such a time. A leap day may be 8 years
+  // off.
   int& next = length == 4 ? wanted.tm_mday : length == 6 ? wanted.tm_mon : wanted.tm_year;
   for (int tries = length > 8 ? 1 : 9; tries > 0; --tries, ++next) {
     std::tm found = wanted;

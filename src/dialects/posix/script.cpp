@@ -9,9 +9,9 @@
 #include <fmt/core.h>
 
 #include "macro/input.h"
+#include "macro/lines.h"
 #include "os/file.h"
 #include "text/printable.h"
-#include "macro/lines.h"
 #include "text/strings.h"
 
 namespace roost::posix {
@@ -38,8 +38,9 @@ void refuse_lookalike(const Directive& directive, std::size_t at, bool is_in_wor
   constexpr std::size_t longest_character = 4;
   const auto found = macro::find_lookalike(directive.text.substr(at, longest_character));
   if (!found || found->offset != 0 || (is_in_word && found->plain != " ")) return;
-  throw std::runtime_error{fmt::format("{}: this line has {}, as text that was pasted often does; type it again",
-                                       directive.place, found->description)};
+  throw std::runtime_error{
+      fmt::format("{}: this line has {}, as text that was pasted often does; type it again", directive.place,
+                  found->description)};
 }
 
 }  // namespace

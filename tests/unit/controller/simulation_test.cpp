@@ -259,5 +259,9 @@ TEST(Simulation, TwoUsersWhoseLanesEndInDifferentPlansLetTheSchedulerRest) {
   EXPECT_NO_THROW(Simulation{496}.run());
 }
 
+TEST(Simulation, ALaneThatIsThroughHasMoreTurnsOnceTheReservationIsDropped) {
+  EXPECT_NO_THROW(Simulation{146}.run());
+}
+
 }  // namespace
 }  // namespace roost::controller
