@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "os/child.h"
 #include "os/error.h"
 #include "os/spawn.h"
 
@@ -18,6 +19,7 @@ Errand::Errand(std::vector<std::string> words, Kind kind) : kind_{kind} {
   const std::vector<char*> argv = os::exec_array(words);
   const os::File null{"/dev/null", O_RDONLY};
   os::Pipe pipe = os::make_pipe();
+  std::signal(SIGCHLD, SIG_DFL);  // If our parent left it ignored, there would be no status to wait for.
 
   process_ = os::check(::fork(), "fork");
   if (process_ == 0) {
@@ -49,9 +51,7 @@ std::string Errand::read() {
   const ssize_t length = ::read(output_.fd(), piece.data(), piece.size());
   if (length == 0) {
     output_.close();
-    int status = 0;
-    os::uninterrupted([&] { return ::waitpid(process_, &status, 0); });
-    has_succeeded_ = status == 0;
+    has_succeeded_ = os::wait_for(process_) == 0;
   }
   piece.resize(length > 0 ? static_cast<std::size_t>(length) : 0);
   return piece;

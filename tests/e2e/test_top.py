@@ -169,9 +169,10 @@ def test_outside_use_is_drawn_on_a_full_node_where_it_costs_nothing(pool):
     until(lambda: re.search(r"Mem +\w+!+ 1G/1G", pool.run("roost", "top", env={"LC_ALL": "C"}).stdout))
 
 
-def test_open_output_starts_no_daemon_and_goes_on_when_one_is_back(pool, terminal):
+@pytest.mark.parametrize("command", ["roost top", "env --ignore-signal=CHLD roost top"])
+def test_open_output_starts_no_daemon_and_goes_on_when_one_is_back(pool, terminal, command):
     run(pool, "steady", script="echo before; until [ -e go ]; do sleep 0.05; done; echo after; sleep 1000")
-    terminal.enter("roost top")
+    terminal.enter(command)
     terminal.expect(r"^>1\.0 (.*\n)*Waiting none")
     terminal.press("o")
     terminal.expect("^before$")
