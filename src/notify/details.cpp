@@ -1,3 +1,5 @@
+#include "notify/details.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,7 +12,6 @@
 
 #include "cli/dag_state.h"
 #include "client/dags.h"
-#include "notify/letter.h"
 #include "os/file.h"
 #include "text/strings.h"
 
@@ -84,6 +85,10 @@ Details look_up_now(const Home& home, const Notice& notice) {
 }
 
 }  // namespace
+
+const std::string& telling_file(const Notice::Job& job) {
+  return job.error().empty() ? job.output() : job.error();
+}
 
 Details look_up(const Home& home, const Notice& notice) {
   std::packaged_task<Details()> task{[home, notice] { return look_up_now(home, notice); }};

@@ -248,10 +248,6 @@ std::string_view state_of(const Notice& notice) {
                                                           : cli::overall_phase(notice.set().counts()));
 }
 
-const std::string& telling_file(const Notice::Job& job) {
-  return job.error().empty() ? job.output() : job.error();
-}
-
 Letter write_letter(const Notice& notice, const Details& details) { return Writer{notice, details}.write(); }
 
 Letter write_digest(std::span<const Notice> notices) {

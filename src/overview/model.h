@@ -121,8 +121,8 @@ struct Job {
   bool is_dag = false, is_interactive = false;
   /// Its DAG's driver, or 0.
   SetId parent = 0;
-  /// Why it is being stopped, and what its owner should know: "its GPU has been idle for 25m".
-  std::string reason, warning;
+  /// What its owner should know: "its GPU has been idle for 25m".
+  std::string warning;
 
   /// As it was booked. It is for all of a gang's slots together, as is `used`.
   Amounts requested;
@@ -137,8 +137,6 @@ struct Job {
   std::optional<Time> started_at;
   /// Over all of its runs.
   Duration run_time{};
-
-  Time submitted_at;
 };
 
 struct Forecast {
@@ -183,7 +181,6 @@ struct User {
   std::string name;
   /// Over their sets in the queue, whose finished jobs count too.
   protocol::Counts counts;
-  std::uint32_t sets = 0;
   Amounts booked;
   Use used;
 };

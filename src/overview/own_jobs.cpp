@@ -68,7 +68,7 @@ std::optional<transfer::Piece> read_piece(const client::Source& source, std::opt
 
 Dag dag_of(const cli::DagState& state) {
   const dag::Graph& graph = state.dag().graph;
-  Dag dag{.files = state.options().files, .counts = state.counts().occurring()};
+  Dag dag;
   dag.nodes.reserve(graph.node_count());
   for (dag::NodeIndex index = 0; index < graph.node_count(); ++index) {
     const dag::Node& node = state.dag().nodes[index];
@@ -140,7 +140,7 @@ OpenStream& OwnJobs::Parts::open(const cli::Job& job, Stream stream, const std::
 OwnJobs::OwnJobs(Home home) : parts_{std::make_unique<Parts>(std::move(home))} {}
 OwnJobs::~OwnJobs() = default;
 
-Acted OwnJobs::act(Action action, JobPattern jobs, std::string_view via, std::string_view reason) {
+Acted OwnJobs::act(Action action, JobPattern jobs, const std::string& reason) {
   const protocol::SetInfo set = parts_->own_set(jobs.set);
   const std::string id = jobs.proc ? to_string({jobs.set, *jobs.proc}) : cli::set_id(set);
   if (jobs.proc >= set.job_count()) throw NoSuchJob{fmt::format("there is no job {}", id)};
@@ -150,7 +150,7 @@ Acted OwnJobs::act(Action action, JobPattern jobs, std::string_view via, std::st
   *request.mutable_selection() =
       cli::to_message({jobs.set, jobs.proc.value_or(0), jobs.proc ? *jobs.proc + 1 : set.job_count()});
   if (action == Action::retry) request.add_only_phases(protocol::FAILED);
-  request.set_reason(reason.empty() ? fmt::format("via {}", via) : std::string{reason});
+  request.set_reason(reason);
   const protocol::Acted acted = parts_->pool.act(request);
   parts_->records.clear();
   parts_->dags.clear();

@@ -55,10 +55,7 @@ struct Dag {
     std::vector<std::uint32_t> parents;
   };
 
-  std::vector<std::string> files;
   std::vector<Node> nodes;
-  /// The states that occur, the liveliest first.
-  std::vector<std::pair<std::string, std::uint64_t>> counts;
 };
 
 /// What only a job's owner may see and do. Every call throws NotYours for another user's job, even to root or
@@ -68,11 +65,11 @@ class OwnJobs {
  public:
   static constexpr std::uint64_t most_output = std::uint64_t{1} << 20;
 
-  explicit OwnJobs(Home home = Home::locate());
+  explicit OwnJobs(Home home);
   ~OwnJobs();
 
-  /// The jobs' record gets the reason, or without one "via roost top" for a `via` of "roost top".
-  Acted act(Action action, JobPattern jobs, std::string_view via, std::string_view reason = {});
+  /// The jobs' record gets the reason.
+  Acted act(Action action, JobPattern jobs, const std::string& reason);
 
   /// Wherever the job runs. With no offset it is the last `length` bytes.
   Output output(JobId id, protocol::Stream stream, std::optional<std::uint64_t> offset, std::uint64_t length);

@@ -106,12 +106,10 @@ Job job_row(const Scene& scene, JobId id, const JobRecord& record, const Descrip
           .is_dag = client::is_dag_driver(set),
           .is_interactive = set.is_interactive(),
           .parent = set.parent(),
-          .reason = cli::recorded_reason(record),
           .nodes = cli::nodes_of_run(record),
           .cards = cards_of(run, scene.node(run.node()).node()),
           .started_at = unless_zero(run.started_at()),
-          .run_time = cli::run_time(record, scene.now()),
-          .submitted_at = from_millis(set.submitted_at())};
+          .run_time = cli::run_time(record, scene.now())};
   for (int rank = 0; rank < ads::ranks_of(record); ++rank)
     add_run(job, scene, record, ads::run_of(record, rank));
   if (job.warning.empty() && cli::has_gpu_warning(record))

@@ -152,7 +152,7 @@ std::vector<Job> running_jobs(const Scene& scene, Submissions& submissions) {
 void add_users(Snapshot& snapshot, const protocol::Glance& glance) {
   snapshot.users.reserve(glance.users().size());
   for (const protocol::Tally& user : glance.users()) {
-    snapshot.users.push_back({user.owner(), user.counts(), user.sets()});
+    snapshot.users.push_back({user.owner(), user.counts()});
     snapshot.sets += user.sets();
   }
   for (const Job& job : snapshot.running) {

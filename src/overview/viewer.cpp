@@ -159,8 +159,6 @@ std::vector<Set> Viewer::Parts::rows_of(const protocol::QueuePage& page, Duratio
 Viewer::Viewer(Home home) : parts_{std::make_unique<Parts>(std::move(home))} {}
 Viewer::~Viewer() = default;
 
-client::Pool& Viewer::pool() { return parts_->pool; }
-
 std::shared_ptr<const Snapshot> Viewer::snapshot() { return parts_->snapshot({}); }
 
 Page<Set> Viewer::sets(const SetQuery& query) {

@@ -70,7 +70,7 @@ struct TimelineQuery {
 /// One thread at a time may use it, and its calls block.
 class Viewer {
  public:
-  explicit Viewer(Home home = Home::locate());
+  explicit Viewer(Home home);
   ~Viewer();
 
   std::shared_ptr<const Snapshot> snapshot();
@@ -87,9 +87,6 @@ class Viewer {
 
   /// After a change of our own, which the next answers must show.
   void forget_answers();
-
-  /// For traces and the usage ledger.
-  client::Pool& pool();
 
  private:
   struct Parts;

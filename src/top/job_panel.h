@@ -17,10 +17,4 @@ Lines draw_waiting(const Listing& listing, const Palette& palette, Size room, bo
 /// What the selected row has no room for.
 Line draw_selected(const Listing& listing);
 
-/// Its name, or else its command.
-template <typename JobOrSet>
-const std::string& title_of(const JobOrSet& row) {
-  return row.name.empty() ? row.command : row.name;
-}
-
 }  // namespace roost::top

@@ -31,9 +31,7 @@ std::partial_ordering compare(const Job& a, const Job& b, Order order) {
   switch (order) {
     case Order::id: return a.id <=> b.id;
     case Order::user: return a.owner <=> b.owner;
-    case Order::name:
-      return text::compare_ignoring_case(a.name.empty() ? a.command : a.name,
-                                         b.name.empty() ? b.command : b.name) <=> 0;
+    case Order::name: return text::compare_ignoring_case(title_of(a), title_of(b)) <=> 0;
     case Order::node: return a.nodes <=> b.nodes;
     case Order::time: return a.run_time <=> b.run_time;
     case Order::cores: return by([](const Job& job) { return std::pair{job.used.cpus, job.requested.cpus}; });

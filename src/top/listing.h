@@ -28,6 +28,12 @@ struct Choice {
   bool is_descending() const { return (order >= Order::time) != is_reversed; }
 };
 
+/// Its name, or else its command.
+template <typename JobOrSet>
+const std::string& title_of(const JobOrSet& row) {
+  return row.name.empty() ? row.command : row.name;
+}
+
 /// The pool at one moment, with one page of the sets that wait or are held.
 struct Reading {
   std::shared_ptr<const overview::Snapshot> pool;

@@ -67,7 +67,9 @@ Response act_on(const Call& call, Sources& sources, overview::Action action, boo
   // "12.0" is a set's id only if it has one job, and must never stand for more.
   JobPattern jobs = call.jobs();
   if (!is_set) jobs.proc = existing_job(call, sources.pool()).proc;
-  const overview::Acted acted = sources.own_jobs().act(action, jobs, "roost web", call.text("reason"));
+  const std::string reason = call.text("reason");
+  const overview::Acted acted =
+      sources.own_jobs().act(action, jobs, reason.empty() ? "via roost web" : reason);
   return Response::json(Json::object({{"changed", acted.changed}, {"message", acted.message}}));
 }
 

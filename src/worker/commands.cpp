@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <functional>
 #include <optional>
 #include <system_error>
 
@@ -34,15 +35,18 @@ std::optional<transfer::Ending> parse_ending(std::string_view word) {
   return std::nullopt;
 }
 
-int write_logs(const std::string& lock_path, const std::string& home) {
+/// Our standard error is the daemon's log.
+int status_of(const std::function<void()>& command) try {
+  command();
+  return 0;
+} catch (const std::exception& error) {
+  fmt::print(stderr, "roost-worker: {}\n", text::printable(error.what()));
+  return 1;
+}
+
+void write_logs(const std::string& lock_path, const std::string& home) {
   ::umask(0);  // Each log is made under its own submitter's.
-  try {
-    serve_logs(STDIN_FILENO, lock_path, {}, home);
-    return 0;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "roost-worker: {}\n", text::printable(error.what()));
-    return 1;
-  }
+  serve_logs(STDIN_FILENO, lock_path, {}, home);
 }
 
 std::string stage_at_home(const protocol::TransferPlan& plan, std::optional<transfer::Ending> ending) {
@@ -73,26 +77,14 @@ int stage(const std::string& plan_path, std::optional<transfer::Ending> ending) 
   }
 }
 
-int answer_call() try {
-  if (auto incoming = call::pick_up(STDIN_FILENO)) {
-    switch (incoming->brief.purpose()) {
-      case protocol::Call::SHELL: ranks::answer(std::move(*incoming)); break;
-      case protocol::Call::TERMINAL: terminal::answer(std::move(*incoming)); break;
-      default: transfer::answer(std::move(*incoming));
-    }
+void answer_call() {
+  auto incoming = call::pick_up(STDIN_FILENO);
+  if (!incoming) return;
+  switch (incoming->brief.purpose()) {
+    case protocol::Call::SHELL: ranks::answer(std::move(*incoming)); break;
+    case protocol::Call::TERMINAL: terminal::answer(std::move(*incoming)); break;
+    default: transfer::answer(std::move(*incoming));
   }
-  return 0;
-} catch (const std::exception& error) {
-  fmt::print(stderr, "roost-worker: {}\n", text::printable(error.what()));
-  return 1;
-}
-
-int pass_on_reminder(pid_t pid, std::uint64_t start_ticks, int niceness) try {
-  remind(pid, start_ticks, niceness, os::read_all(STDIN_FILENO));
-  return 0;
-} catch (const std::exception& error) {
-  fmt::print(stderr, "roost-worker: {}\n", text::printable(error.what()));
-  return 1;
 }
 
 }  // namespace
@@ -102,10 +94,9 @@ int run_command(std::span<const std::string> arguments) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
-  if (arguments.size() == 1 && arguments[0] == "answer") return answer_call();
-  // A daemon that has outlived an upgrade names no home.
-  if ((arguments.size() == 2 || arguments.size() == 3) && arguments[0] == "logs")
-    return write_logs(arguments[1], arguments.size() == 3 ? arguments[2] : "");
+  if (arguments.size() == 1 && arguments[0] == "answer") return status_of(answer_call);
+  if (arguments.size() == 3 && arguments[0] == "logs")
+    return status_of([&] { write_logs(arguments[1], arguments[2]); });
   if (arguments.size() == 2 && arguments[0] == "stage-in") return stage(arguments[1], std::nullopt);
   if (arguments.size() == 3 && arguments[0] == "stage-out") {
     if (const auto ending = parse_ending(arguments[2])) return stage(arguments[1], ending);
@@ -113,11 +104,12 @@ int run_command(std::span<const std::string> arguments) {
   if (arguments.size() == 4 && arguments[0] == "remind") {
     const auto pid = text::to_number<pid_t>(arguments[1]), niceness = text::to_number<int>(arguments[3]);
     const auto start_ticks = text::to_number<std::uint64_t>(arguments[2]);
-    if (pid && start_ticks && niceness) return pass_on_reminder(*pid, *start_ticks, *niceness);
+    if (pid && start_ticks && niceness)
+      return status_of([&] { remind(*pid, *start_ticks, *niceness, os::read_all(STDIN_FILENO)); });
   }
   std::fputs(
       "roost-worker handles users' files for roostd, which starts it.\n"
-      "Usage: roost-worker logs LOCKFILE [HOME]\n"
+      "Usage: roost-worker logs LOCKFILE HOME\n"
       "       roost-worker answer\n"
       "       roost-worker stage-in PLANFILE\n"
       "       roost-worker stage-out PLANFILE exit=N|signal=N|stopped\n"

@@ -7,7 +7,7 @@ namespace roost::worker {
 
 /// Runs roost-worker with these arguments, and returns its exit status:
 ///
-///     logs LOCKFILE                                 writes event logs for the daemon on descriptor 0
+///     logs LOCKFILE HOME                            writes event logs for the daemon on descriptor 0
 ///     answer                                        serves the call that comes on descriptor 0
 ///     stage-in PLANFILE                             fills a run's scratch folder
 ///     stage-out PLANFILE exit=N|signal=N|stopped    brings the run's files back

@@ -87,7 +87,7 @@ void serve_logs(int socket, const std::string& lock_path, Delays delays, const s
     const auto for_logs = writer.start_due(), for_notices = notices.start_due(Clock::now());
     send_reports(socket, writer.take_reports());
     send_reports(socket, notices.take_reports());
-    return for_logs && for_notices ? std::min(for_logs, for_notices) : std::max(for_logs, for_notices);
+    return sooner(for_logs, for_notices);
   };
   Orders orders;
   for (bool open = true; open;) {

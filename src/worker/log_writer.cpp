@@ -54,8 +54,8 @@ std::optional<Clock::time_point> LogWriter::start_due() {
     if (volume.syncing || volume.dirty.empty()) continue;
     if (volume.due <= now) {
       start_sync(id, volume);
-    } else if (!next || volume.due < *next) {
-      next = volume.due;
+    } else {
+      next = sooner(next, volume.due);
     }
   }
   return next;

@@ -15,12 +15,11 @@
 
 #include "protocol/worker.pb.h"
 #include "worker/backlog.h"
+#include "worker/clock.h"
 #include "worker/log_file.h"
 #include "worker/threads.h"
 
 namespace roost::worker {
-
-using Clock = std::chrono::steady_clock;
 
 struct Delays {
   Clock::duration sync = std::chrono::seconds{1};

@@ -69,7 +69,7 @@ std::optional<Clock::time_point> NoticeDesk::start_due(Clock::time_point now) {
   for (; !line_.empty() && under_way_ < most_at_once && !is_hurried_; line_.pop_front())
     start_next(line_.front(), 1);
   const auto for_mail = start_mail(now), for_retries = start_retries(now);
-  return for_mail && for_retries ? std::min(for_mail, for_retries) : std::max(for_mail, for_retries);
+  return sooner(for_mail, for_retries);
 }
 
 std::optional<Clock::time_point> NoticeDesk::start_mail(Clock::time_point now) {

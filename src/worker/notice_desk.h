@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "protocol/worker.pb.h"
-#include "worker/log_writer.h"
+#include "worker/clock.h"
 #include "worker/threads.h"
 
 namespace roost::worker {
