@@ -25,7 +25,11 @@ if(MOLD AND NOT CMAKE_BUILD_TYPE STREQUAL "Release")
   add_link_options(-fuse-ld=mold)
 endif()
 
-if(ROOST_SANITIZE)
+if(ROOST_SANITIZE STREQUAL thread)
+  # g++ warns that it cannot follow Asio's fences. Asio also takes a lock wherever work passes between threads.
+  add_compile_options(-fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  add_link_options(-fsanitize=thread)
+elseif(ROOST_SANITIZE)
   add_compile_options(-fsanitize=${ROOST_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # A check at each use of a pointer would make the programs several times as large, and slow to start.
   # ASan reports the bad accesses themselves.

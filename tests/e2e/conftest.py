@@ -64,6 +64,7 @@ class Pool:
             "ROOST_HOME": str(self.home),
             "ASAN_OPTIONS": f'log_path="{self.reports}/asan"',
             "UBSAN_OPTIONS": f'log_path="{self.reports}/ubsan":print_stacktrace=1',
+            "TSAN_OPTIONS": f'log_path="{self.reports}/tsan":atexit_sleep_ms=0',
         }
         self.started = []
         self.configure("NUM_CPUS = 4\nMEMORY = 8192\n")
@@ -178,7 +179,8 @@ class Pool:
         until(lambda: not self.processes())
         # The leak check complains of a process that is killed under it, which is no finding.
         reports = [report.read_text() for report in self.reports.iterdir()]
-        assert [report for report in reports if "Unable to get registers" not in report] == []
+        findings = [report for report in reports if "Unable to get registers" not in report]
+        assert not findings, "\n".join(findings)
 
 
 @pytest.fixture
