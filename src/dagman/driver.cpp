@@ -71,20 +71,21 @@ class Driver {
     log_.say(normal, fmt::format("Dag contains {} total jobs\nNumber of pre-completed nodes: {}",
                                  plan_.node_count(), plan_.count(NodeStatus::done)));
     diary_.tell_of_driver(fmt::format("DAGMAN_STARTED {}.0", job_.set.id()));
-    if (is_recovery) diary_.tell_of_driver("RECOVERY_STARTED");
-    if (is_recovery)
-      log_.say(normal, "Running in RECOVERY mode... >>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>");
-    take_news();
-    if (is_recovery)
-      log_.say(normal, "...done with RECOVERY mode <<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<");
-    if (is_recovery) diary_.tell_of_driver("RECOVERY_FINISHED");
-
+    is_recovery ? recover() : take_news();
     while (!plan_.progress().exit_status) take_turn();
     carry_out();
     return finish(*plan_.progress().exit_status);
   }
 
  private:
+  void recover() {
+    diary_.tell_of_driver("RECOVERY_STARTED");
+    log_.say(normal, "Running in RECOVERY mode... >>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>>");
+    take_news();
+    log_.say(normal, "...done with RECOVERY mode <<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<<");
+    diary_.tell_of_driver("RECOVERY_FINISHED");
+  }
+
   void take_turn() {
     plan_.advance(look_for_halt_file());
     if (plan_.progress().exit_status) return;

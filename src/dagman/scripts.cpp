@@ -17,6 +17,7 @@
 
 #include "dagman/side_file.h"
 #include "macro/input.h"
+#include "os/child.h"
 #include "os/error.h"
 #include "os/spawn.h"
 #include "text/printable.h"
@@ -66,9 +67,9 @@ std::optional<std::string> value_of(std::string_view name, const dag::Dag& dag, 
   return run.kind == ScriptKind::pre ? std::nullopt : value_after_jobs(name, node);
 }
 
-int wait_for(pid_t child) {
-  int status = 0;
-  os::uninterrupted([&] { return ::waitpid(child, &status, 0); });
+/// Blocks until it has ended.
+int await_result(pid_t child) {
+  const int status = os::wait_for(child);
   return WIFSIGNALED(status) ? -WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -110,7 +111,7 @@ Scripts::Ended Scripts::attend(ScriptRun run, const std::vector<std::string>& wo
   }
   trouble.write_end.close();
   Ended ended{.run = run, .trouble = os::read_all(trouble.read_end.fd())};
-  ended.result = wait_for(child);
+  ended.result = await_result(child);
   // A signal may be the one that is ending the driver. Only a driver that lives may take it for a failure.
   if (run.kind != ScriptKind::hold && ended.result >= 0)
     std::ignore =
@@ -164,9 +165,9 @@ std::optional<Scripts::Ended> Scripts::collect(int descriptor) {
   if (script == running_.end()) return std::nullopt;
   const std::string report = os::read_all(descriptor);
   const std::size_t line_end = report.find('\n');
-  if (line_end == std::string::npos)
-    ::kill(-script->parent, SIGKILL);  // It was killed, and its script must be.
-  Ended ended{script->run, wait_for(script->parent)};
+  // Without a report it was killed, and its script must be.
+  if (line_end == std::string::npos) ::kill(-script->parent, SIGKILL);
+  Ended ended{script->run, await_result(script->parent)};
   if (line_end != std::string::npos) {
     ended.result = text::to_number<int>(report.substr(0, line_end)).value_or(cannot_run);
     ended.trouble = report.substr(line_end + 1);
@@ -177,7 +178,7 @@ std::optional<Scripts::Ended> Scripts::collect(int descriptor) {
 
 void Scripts::kill_all() {
   for (const Running& script : running_) ::kill(-script.parent, SIGKILL);
-  for (const Running& script : running_) wait_for(script.parent);
+  for (const Running& script : running_) os::wait_for(script.parent);
   running_.clear();
 }
 

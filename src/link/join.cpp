@@ -24,8 +24,7 @@ protocol::Opened join(Loop& loop, const std::string& state, const Endpoint& cont
   if (!pool.fingerprint().starts_with(token->pin))
     throw std::runtime_error{
         fmt::format("the certificate of the controller at {} is not the one in the invitation: the token is "
-                    "mistyped or is "
-                    "another pool's, or somebody poses as the controller",
+                    "mistyped or is another pool's, or somebody poses as the controller",
                     to_text(controller))};
 
   const Key key = node_key(state);

@@ -11,6 +11,7 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include "os/environment.h"
 #include "os/file.h"
 #include "protocol/staging.h"
 #include "ranks/places.h"
@@ -58,8 +59,7 @@ std::optional<std::string> address_of_first(const Roster& roster, const Roster::
 }  // namespace
 
 Roster read_roster() {
-  const std::string path =
-      protocol::run_files_folder(value_of(own_variables(), scratch_variable)) + '/' + roster_file;
+  const std::string path = protocol::run_files_folder(os::variable(scratch_variable)) + '/' + roster_file;
   Roster roster;
   if (::access(path.c_str(), F_OK) != 0 || !roster.ParseFromString(os::read_file(path)) ||
       roster.members().empty())

@@ -13,6 +13,7 @@
 
 #include <fmt/core.h>
 
+#include "os/environment.h"
 #include "os/error.h"
 #include "os/exit_status.h"
 #include "os/socket.h"
@@ -137,7 +138,7 @@ bool fork_aside() {
 }  // namespace
 
 void serve_sessions(std::span<const std::string> program) {
-  const std::string scratch = value_of(own_variables(), scratch_variable);
+  const std::string scratch = os::variable(scratch_variable);
   if (scratch.empty()) throw std::runtime_error{fmt::format("{} is for a job's runs", serve_flag)};
   os::File listener = os::listen_at(scratch + sessions_socket);
   if (program.empty() || fork_aside()) Sessions{std::move(listener)}.serve();

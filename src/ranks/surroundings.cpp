@@ -1,11 +1,10 @@
 #include "ranks/surroundings.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <filesystem>
 
+#include "os/environment.h"
 #include "os/shortcut.h"
 #include "ranks/moved_folder.h"
 #include "ranks/places.h"
@@ -73,7 +72,7 @@ std::string folder_for(const Command& command, const Variables& own) {
 
 Variables own_variables() {
   Variables variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) add_entry(variables, *entry);
+  for (const std::string& entry : os::whole_environment()) add_entry(variables, entry);
   return variables;
 }
 
@@ -85,10 +84,9 @@ std::string value_of(const Variables& variables, const std::string& name) {
 Command command_from_here(std::string text) {
   Command command;
   command.set_text(std::move(text));
-  for (char** entry = environ; *entry != nullptr; ++entry) command.add_environment(*entry);
+  for (std::string& entry : os::whole_environment()) command.add_environment(std::move(entry));
 
-  const Variables own = own_variables();
-  const std::string real = fs::current_path(), typed = value_of(own, "PWD");
+  const std::string real = fs::current_path(), typed = os::variable("PWD");
   std::error_code ignored;
   command.set_real_folder(real);
   command.set_folder(typed.starts_with('/') && fs::equivalent(typed, real, ignored) ? typed : real);
@@ -96,7 +94,7 @@ Command command_from_here(std::string text) {
   std::size_t longest = 0;
   for (const Command::Base base : {Command::JOB_FOLDER, Command::SCRATCH}) {
     const std::string folder = fs::canonical(
-        value_of(own, base == Command::SCRATCH ? scratch_variable : job_folder_variable), ignored);
+        os::variable(base == Command::SCRATCH ? scratch_variable : job_folder_variable), ignored);
     if (folder.size() <= longest || !(real + '/').starts_with(folder + '/')) continue;
     longest = folder.size();
     command.set_base(base);

@@ -51,8 +51,8 @@ class Arrival {
     if (!reply.has_error()) return loop_.stop();
     if (joining_->is_refused())
       throw std::runtime_error{fmt::format("the pool has refused the allocation: {}", reply.error())};
-    troubles_.insert(
-        reply.error().substr(0, reply.error().find("; ")));  // Its advice is for the lab's nodes.
+    // Without its advice, which is for the lab's nodes.
+    troubles_.insert(reply.error().substr(0, reply.error().find("; ")));
     const Time now = current_time();
     if (tries_ % ticket_.addresses_size() != 0) return next_try_.set(now);
     if (now < deadline_) return next_try_.set(now + pause_between_rounds);
