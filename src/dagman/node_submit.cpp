@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <climits>
 #include <filesystem>
 #include <tuple>
 
@@ -35,6 +37,11 @@ std::string plain_line(std::string_view name, std::string_view value) {
 std::string attribute_line(std::string_view name, std::string_view value) {
   return plain_line(fmt::format("MY.{}", name),
                     classad::unparse(classad::Value{value}, classad::Syntax::old));
+}
+
+int priority_of(const dag::Node& node, const dag::Options& options) {
+  return static_cast<int>(
+      std::clamp<std::int64_t>(std::int64_t{node.priority} + options.priority, INT_MIN, INT_MAX));
 }
 
 std::string parent_names(const dag::Dag& dag, NodeIndex node) {
@@ -88,7 +95,7 @@ NodeSubmit::NodeSubmit(const dag::Options& options, const dag::Dag& dag, const Q
 /// Returns the path of the submit file for its driver.
 std::string NodeSubmit::prepare_subdag(const dag::Node& node, bool resumes) const {
   dag::Options inner = dag::for_subdag(options_, node.description->text);
-  inner.priority = options_.priority + node.priority;
+  inner.priority = priority_of(node, options_);
   inner.batch_name = batch_name_;
   inner.batch_id = batch_id_;
   inner.forces = inner.forces && !resumes;
@@ -127,7 +134,7 @@ submit::Description NodeSubmit::describe(NodeIndex index, const Plan& plan) cons
                  fmt::format("RETRY = {}", retry), fmt::format("DAG_STATUS = {}", status),
                  fmt::format("FAILED_COUNT = {}", plan.count(NodeStatus::failed)),
                  plain_line("DAG_PARENT_NAMES", parents), attribute_line("DAGParentNodeNames", parents)});
-  if (const int priority = options_.priority + node.priority; priority != 0)
+  if (const int priority = priority_of(node, options_); priority != 0)
     before.push_back(fmt::format("priority = {}", priority));
   if (options_.overflows && source.kind != Kind::subdag) before.emplace_back("MY.WantOverflow = true");
   if (index == dag_.final_node) before.push_back(fmt::format("MY.DAG_Status = {}", status));

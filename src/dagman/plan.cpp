@@ -3,12 +3,23 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
+#include "submit/limits.h"
 #include "text/strings.h"
 
 namespace roost::dagman {
 
 using Role = dag::Node::Role;
+
+namespace {
+
+/// A damaged FILE.progress may give a node jobs of which no news can come. `sets` are those that are taken.
+bool has_own_jobs(const dag::NodeProgress& node, std::set<SetId>& sets) {
+  return node.jobs > 0 && node.jobs <= submit::max_jobs && sets.insert(node.set).second;
+}
+
+}  // namespace
 
 Plan::Plan(const dag::Dag& dag, dag::Progress progress)
     : dag_{dag},
@@ -24,10 +35,13 @@ Plan::Plan(const dag::Dag& dag, dag::Progress progress)
     awaited_[vertex] = static_cast<std::uint32_t>(dag.graph.parents(vertex).size()) + (is_gated ? 1 : 0);
   }
   std::vector<NodeIndex> begun;
+  std::set<SetId> sets{0, progress_.driver};
   for (NodeIndex node = 0; node < nodes; ++node) {
     NodeStatus& status = progress_.nodes[node].status;
     if (dag.nodes[node].is_done) status = NodeStatus::done;
     if (status == NodeStatus::futile) status = NodeStatus::unready;
+    if (status == NodeStatus::queued && !has_own_jobs(progress_.nodes[node], sets))
+      status = NodeStatus::ready;
     if (status != NodeStatus::unready) begun.push_back(node);
     if (dag.nodes[node].role != Role::service) ++counts_[static_cast<std::size_t>(status)];
   }

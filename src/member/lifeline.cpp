@@ -116,7 +116,7 @@ bool Lifeline::take_frame(const std::string& frame) try {
 
 /// The controller heard the beat after it was sent, so a lease from then ends here before it ends there.
 void Lifeline::take_echo(const protocol::Beat& echo) {
-  const std::int64_t now = launch::boot_ms(), sent = std::min(echo.boot_ms(), last_beat_);
+  const std::int64_t now = launch::boot_ms(), sent = std::clamp<std::int64_t>(echo.boot_ms(), 0, last_beat_);
   launch::note_contact(home_.lease(), sent);
   round_trip_ = Duration{now - sent};
   last_contact_ = current_time();

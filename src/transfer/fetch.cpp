@@ -7,12 +7,17 @@
 #include "protocol/staging.h"
 #include "transfer/calling.h"
 #include "transfer/entries.h"
+#include "transfer/fence.h"
 #include "transfer/paths.h"
 
 namespace roost::transfer {
 namespace {
 
 using wire::Entry;
+
+bool has_contents(const Entry& entry) {
+  return entry.is_standard_input() || to_item(entry).kind == Item::Kind::file;
+}
 
 void ask_for(Line& line, const std::vector<std::uint32_t>& wanted) {
   constexpr std::ptrdiff_t most_at_once = 16 << 10;
@@ -38,7 +43,7 @@ void Fetch::take(Line& line, bool inputs_recur) {
     const Entry& entry = offered_[number];
     const auto had = entry.is_standard_input() ? placed_.end() : placed_.find(entry.name());
     if (had != placed_.end() && had->second == entry.version()) continue;
-    entry.kind() == Entry::FILE ? missing.push_back(number) : void(place(entry, {}));
+    has_contents(entry) ? missing.push_back(number) : void(place(entry, {}));
   }
 
   InputCache cache{plan_};
@@ -94,6 +99,15 @@ void Fetch::take_from(Line& line, Numbers wanted, InputCache* cache) {
   }
 }
 
+void Fetch::require_inside(const std::string& name) const {
+  bool is_inside = is_plain_name(name);
+  for (std::string folder = name; is_inside && !(folder = parent_path(folder)).empty();)
+    is_inside = !links_.contains(folder);
+  if (is_inside) return;
+  throw std::system_error{EPERM, std::generic_category(),
+                          "the input '" + name + "' does not lie within the job's folder"};
+}
+
 std::string Fetch::place(const Entry& entry, const Fill& fill) {
   if (entry.is_standard_input()) {
     std::string path = spool_of(plan_, protocol::Stream::input);
@@ -101,6 +115,8 @@ std::string Fetch::place(const Entry& entry, const Fill& fill) {
     make_item({.mode = 0600}, fill, path, path);
     return path;
   }
+  require_inside(entry.name());
+  entry.kind() == Entry::LINK ? void(links_.insert(entry.name())) : void(links_.erase(entry.name()));
   placed_.erase(entry.name());
   sandbox_.place(entry.name(), {to_item(entry), entry.is_saved()}, fill);
   placed_.emplace(entry.name(), entry.version());

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ class Fetch {
 
   bool take_from(const InputCache& cache, const wire::Entry& entry);
   void take_from(Line& line, Numbers wanted, InputCache* cache);
+  void require_inside(const std::string& name) const;
   /// Returns its path.
   std::string place(const wire::Entry& entry, const Fill& fill);
 
@@ -36,6 +38,8 @@ class Fetch {
   std::vector<wire::Entry> offered_;
   /// The version of each name in the scratch folder.
   std::map<std::string, std::uint64_t> placed_;
+  /// Those of them that are links, through which nothing is written.
+  std::set<std::string> links_;
   std::uint64_t bytes_ = 0;
 };
 

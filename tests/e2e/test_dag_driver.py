@@ -109,6 +109,12 @@ def test_a_failed_dag_resumes_from_its_rescue_file_and_so_does_its_sub_dag(pool)
     assert metrics["rescue_dag_number"] == metrics["jobs_succeeded"] == 1
 
 
+def test_a_sum_of_priorities_stops_at_the_largest(pool):
+    dag = Dag(pool, "A", "PRIORITY A 2147483647")
+    assert dag.run("-priority", 5) == 0
+    assert pool.history(dag.id + 1, "JobPrio") == ["2147483647"]
+
+
 def test_priorities_and_throttles(pool):
     dag = Dag(pool, "A B C D", "PRIORITY C 2\nPRIORITY D 1\nPRIORITY A -1")
     assert dag.run("-maxjobs", 1) == 0 and dag.ledger() == ["C", "D", "B", "A"]

@@ -10,6 +10,7 @@
 #include "files.h"
 #include "service.h"
 #include "target.h"
+#include "traps.h"
 
 namespace roost::fuzz {
 namespace {

@@ -26,6 +26,9 @@ enum Step : std::uint32_t {
   run_ends,
   node_is_lost,
   restart,
+  oldest_runs_end,
+  disk_stalls,
+  milliseconds_pass,
 };
 
 class Story {
@@ -48,6 +51,9 @@ class Story {
       case run_ends: return pool.end_run(step.value >> 1, static_cast<int>(step.value & 1));
       case node_is_lost: pool.controller().on_disconnect(node_, pool.now); break;
       case restart: return pool.restart();
+      case oldest_runs_end: return end_oldest_runs(step.value % 16);
+      case disk_stalls: pool.is_disk_stalled = step.value != 0; break;
+      case milliseconds_pass: return pool.pass(Duration{step.value % 1000});
       default: return;
     }
     pool.settle();
@@ -61,6 +67,10 @@ class Story {
     if (daemon::check_arriving(frame.size(), frame) || daemon::parse_request(frame, request)) return;
     pool.asker = std::move(asker);
     pool.call(request);
+  }
+
+  void end_oldest_runs(std::uint64_t count) {
+    for (; count > 0 && !pool.live_runs().empty(); --count) pool.end_run(pool.live_runs().front(), 0);
   }
 
   void enrol(const protocol::Enrol& request) {
@@ -171,6 +181,7 @@ class Example {
     add(from_node, news);
   }
 
+  bool has_standbys() { return story_.pool.controller().has_standbys(); }
   const Pool& pool() const { return story_.pool; }
   std::int64_t now() const { return to_millis(pool().now); }
   std::string text() const { return to_wire(steps_); }
@@ -284,6 +295,20 @@ std::string overflowing() {
   return example.text();
 }
 
+/// Jobs stand by, and some start, when `interrupt` comes.
+std::string streaming(const auto& interrupt) {
+  Example example;
+  example.add(from_user, Pool::submission(30, {{"request_cpus", "2"}, {"request_memory", "100"}}));
+  example.add(oldest_runs_end, 10);
+  expect(example.has_standbys(), "brief jobs stand by");
+  example.add(disk_stalls, 1);
+  example.add(oldest_runs_end, 2);
+  interrupt(example);
+  example.add(disk_stalls, 0);
+  example.add(oldest_runs_end, 2);
+  return example.text();
+}
+
 std::vector<std::string> stories() {
   return {acting({Act::HOLD, Act::EDIT, Act::RELEASE}),
           acting({Act::SUSPEND, Act::CONTINUE, Act::SIGNAL, Act::REQUEUE}),
@@ -291,7 +316,11 @@ std::vector<std::string> stories() {
           listing(),
           on_a_node({{"request_gpus", "1"}, {"max_retries", "1"}}),
           on_a_node({{"universe", "parallel"}, {"machine_count", "2"}}),
-          overflowing()};
+          overflowing(),
+          streaming([](Example& example) { example.add(restart, 0); }),
+          streaming([](Example& example) { example.add(milliseconds_pass, 150); }),
+          streaming([](Example& example) { example.act(Act::HOLD); }),
+          streaming([](Example& example) { example.invite_and_join(); })};
 }
 
 const Target messages{"controller", try_controller, stories};

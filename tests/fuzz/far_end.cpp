@@ -5,22 +5,42 @@
 #include <array>
 #include <tuple>
 
+#include "os/frames.h"
 #include "os/socket.h"
 
 namespace roost::fuzz {
 
-FarEnd::FarEnd(std::string_view words) {
-  std::tie(near_, far_) = os::socket_pair(SOCK_STREAM);
-  os::write_all(far_.fd(), words);
-  ::shutdown(far_.fd(), SHUT_WR);
+FarEnd::FarEnd() { std::tie(near_, far_) = os::socket_pair(SOCK_STREAM); }
+
+FarEnd::FarEnd(std::string_view words) : FarEnd{} {
+  say(words);
+  fall_silent();
 }
 
-std::string FarEnd::heard() const {
+void FarEnd::say(std::string_view bytes) const {
+  ::send(far_.fd(), bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+void FarEnd::say_frame(std::string_view payload) const { say(os::make_frame(payload)); }
+
+void FarEnd::fall_silent() const { ::shutdown(far_.fd(), SHUT_WR); }
+
+std::string FarEnd::heard() {
   std::string words;
-  std::array<char, 4096> buffer;
-  for (ssize_t count = 0; (count = ::recv(far_.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT)) > 0;)
-    words.append(buffer.data(), count);
+  for (std::array<char, 4096> buffer; far_;) {
+    const ssize_t count = ::recv(far_.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    if (count < 0 && errno == EAGAIN) break;
+    count > 0 ? void(words.append(buffer.data(), count)) : hang_up();
+  }
   return words;
+}
+
+std::vector<std::string> FarEnd::frames_heard() {
+  std::vector<std::string> frames;
+  unfinished_frame_ += heard();
+  while (const auto frame = os::first_frame(unfinished_frame_))
+    unfinished_frame_.erase(0, sizeof(std::uint32_t) + frames.emplace_back(*frame).size());
+  return frames;
 }
 
 }  // namespace roost::fuzz

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "jail.h"
 #include "os/file.h"
 #include "target.h"
+#include "text/strings.h"
 
 namespace roost::fuzz {
 
@@ -24,6 +26,10 @@ std::string_view unpack(std::string_view input) {
 
 void unpack_as(const std::string& name, std::string_view input) {
   accepts([&] { os::write_file(name, unpack(input)); });
+}
+
+std::string within_work(std::string_view name) {
+  return fmt::format("{}/_{}", work_folder, text::replace_all(name, "..", "_"));
 }
 
 std::pair<std::string_view, std::string_view> cut_line(std::string_view text) {

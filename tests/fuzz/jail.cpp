@@ -22,6 +22,7 @@
 
 #include "os/error.h"
 #include "os/file.h"
+#include "os/spawn.h"
 #include "os/tree.h"
 #include "target.h"
 
@@ -51,7 +52,8 @@ void enter_namespaces() {
 void furnish(const std::string& root) {
   os::check(::mount("jail", root.c_str(), "tmpfs", MS_NOEXEC | MS_NOSUID, "size=256m,nr_inodes=200k"),
             "mount", root);
-  for (const char* folder : {"/bin", "/dev", "/etc", work_folder, pool_folder, fuzzers_folder})
+  for (const char* folder :
+       {"/bin", "/dev", "/etc", work_folder, pool_folder, sockets_folder, fuzzers_folder})
     fs::create_directory(root + folder);
   // The checks of a submit look for these, and nothing can run them.
   for (const char* program : {"/bin/sh", "/bin/bash", "/bin/true", "/bin/echo", "/bin/sleep"})
@@ -62,7 +64,11 @@ void furnish(const std::string& root) {
   // os/socket.cpp reaches a socket through a descriptor of its folder, and only the pool has one.
   fs::create_directories(root + "/proc/self/fd");
   for (int fd = 0; fd < 256; ++fd)
-    fs::create_symlink(fmt::format("{}/local", pool_folder), fmt::format("{}/proc/self/fd/{}", root, fd));
+    fs::create_symlink(sockets_folder, fmt::format("{}/proc/self/fd/{}", root, fd));
+  fs::create_symlink("/bin/roost", root + "/proc/self/exe");
+  fs::create_directories(root + "/proc/sys/kernel/random");
+  os::write_file(root + "/proc/sys/kernel/random/boot_id", "boot\n", 0444);
+  os::write_file(root + "/dev/urandom", std::string(256, 'r'), 0444);
   os::write_file(root + "/dev/null", "");
   os::check(::mount("/dev/null", (root + "/dev/null").c_str(), nullptr, MS_BIND, nullptr), "mount /dev/null");
   for (const char* folder : {"/bin", "/dev", "/etc", ""}) ::chmod((root + folder).c_str(), 0555);
@@ -77,7 +83,8 @@ void forbid_processes() {
     rules.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
     rules.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error));
   };
-  for (const std::uint32_t call : {SYS_execve, SYS_execveat, SYS_kill, SYS_pidfd_open, SYS_ptrace, SYS_sync})
+  for (const std::uint32_t call : {SYS_execve, SYS_execveat, SYS_kill, SYS_tkill, SYS_rt_sigqueueinfo,
+                                   SYS_rt_tgsigqueueinfo, SYS_pidfd_open, SYS_ptrace, SYS_sync})
     refuse(call, EPERM);
 #ifdef SYS_fork
   refuse(SYS_fork, EPERM);
@@ -110,6 +117,7 @@ void lock_in(const std::string& root) {
                                     {"ROOST_HOME", pool_folder},
                                     {"PATH", "/bin"},
                                     {"USER", "ada"},
+                                    {"HWLOC_SYNTHETIC", "core:4 pu:2"},
                                     {"TZ", "CET-1CEST,M3.5.0,M10.5.0/3"}})
     ::setenv(name, value, 1);
   std::signal(SIGPIPE, SIG_IGN);
@@ -119,7 +127,7 @@ void check_the_bars() {
   const pid_t child = ::fork();
   if (child == 0) ::_exit(1);
   expect(child < 0, "the jail lets a process start");
-  expect(::kill(::getppid(), 0) < 0, "the jail lets a signal out");
+  expect(::kill(::getppid(), 0) < 0 && ::sigqueue(::getppid(), 0, {}) < 0, "the jail lets a signal out");
   expect(!fs::exists("/proc/self/root") && !fs::exists("/../usr"), "the jail shows real files");
 }
 
@@ -149,6 +157,7 @@ void enter_jail(const std::function<void(const fs::path&)>& bring_in,
 
 void tidy_up() {
   ::umask(022);
+  os::unblock_signals();
   ::chmod(work_folder, 0755);
   for (const std::string& name : os::list_folder(work_folder))
     os::remove_tree(fmt::format("{}/{}", work_folder, name));

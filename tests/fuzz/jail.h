@@ -10,6 +10,8 @@ namespace roost::fuzz {
 /// The working folder, and the only one that an input is meant to write to.
 inline constexpr const char* work_folder = "/work";
 inline constexpr const char* pool_folder = "/pool";
+/// Whatever folder a socket's path names, it is here.
+inline constexpr const char* sockets_folder = "/pool/local";
 /// For libFuzzer's own files.
 inline constexpr const char* fuzzers_folder = "/fuzzer";
 

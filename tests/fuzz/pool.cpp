@@ -47,6 +47,9 @@ void Pool::restart() {
   protocol::AgentReport greeting;
   *greeting.mutable_node() = node_;
   for (const auto& [id, run] : runs_) *greeting.add_runs() = run;
+  greeting.mutable_warrants()->insert(warrants_.begin(), warrants_.end());
+  standbys_.clear();
+  is_disk_stalled = false;
   report(greeting);
 }
 
@@ -66,26 +69,38 @@ void Pool::report(const protocol::AgentReport& report) {
 }
 
 void Pool::end_run(std::uint64_t run, int exit_code) {
-  auto ended = runs_.extract(run);
-  if (!ended) return;
+  const auto found = runs_.find(run);
+  if (found == runs_.end() || found->second.stage() == RunState::ENDED) return;
   protocol::AgentReport news;
   news.set_from(options_.host);
-  RunState& state = *news.add_runs() = ended.mapped();
+  RunState& state = found->second;
   state.set_stage(RunState::ENDED);
   state.set_exited_at(to_millis(now));
   state.set_ended_at(to_millis(now));
   state.mutable_exit()->set_code(exit_code);
   state.mutable_usage()->set_user_cpu_ms(1500);
   state.mutable_usage()->set_peak_memory_kib(20'000);
+  *news.add_runs() = state;
+  if (const auto heir = standbys_.extract(run)) start(heir.mapped(), news);
   report(news);
+}
+
+std::vector<std::uint64_t> Pool::live_runs() const {
+  std::vector<std::uint64_t> live;
+  for (const auto& [id, run] : runs_) {
+    if (run.stage() != RunState::ENDED) live.push_back(id);
+  }
+  return live;
 }
 
 void Pool::settle() {
   for (int turn = 0; turn < most_turns; ++turn) {
     const std::optional<Time> next = controller_->advance(now);
-    if (controller_->effects_due()) {
+    const std::vector<protocol::AgentOrder> head_starts = controller_->take_head_starts(now);
+    obey(head_starts);
+    if (controller_->effects_due() && !is_disk_stalled) {
       carry_out(controller_->take_effects());
-    } else if (!next || *next > now) {
+    } else if (head_starts.empty() && (!next || *next > now)) {
       return;
     }
   }
@@ -99,21 +114,47 @@ void Pool::pass(Duration time) {
 void Pool::carry_out(const controller::Effects& effects) {
   has_committed_ |= effects.changes.size() != 0;
   store_.commit(effects.changes);
-  for (const protocol::AgentOrder& order : controller_->orders_for(effects.starts, now)) {
-    if (order.node() != options_.host || !order.has_start()) continue;
-    RunState& state = runs_[order.start().run()];
-    state.set_run(order.start().run());
-    state.set_stage(RunState::EXECUTING);
-    state.set_executing_at(to_millis(now));
-    protocol::AgentReport news;
-    news.set_from(options_.host);
-    *news.add_runs() = state;
-    controller_->on_report(news, now);
+  controller_->on_commit();
+  obey(controller_->orders_for(effects.starts, now));
+  obey(effects.orders);
+  for (const protocol::LogEntry& entry : effects.changes.log_entries) {
+    if (!entry.notice().empty()) notices.push_back(entry.notice());
   }
   if (!effects.voyages.empty()) last_voyage = *effects.voyages.back();
   for (const controller::Answer& answer : effects.answers) replies_[answer.caller] = answer.reply;
   controller_->on_outcomes(effects.outcomes_wanted, store_.outcomes(effects.outcomes_wanted));
   for (const controller::Lookup& lookup : effects.lookups) look_up(lookup);
+}
+
+void Pool::obey(const std::vector<protocol::AgentOrder>& orders) {
+  protocol::AgentReport news;
+  news.set_from(options_.host);
+  for (const protocol::AgentOrder& order : orders) {
+    if (order.node() != options_.host) continue;
+    if (order.start().after() != 0) {
+      standbys_[order.start().after()] = order.start();
+    } else if (order.has_start()) {
+      start(order.start(), news);
+    } else if (order.control().verb() == launch::Control::RECALL) {
+      standbys_.clear();
+      news.set_has_recalled(true);
+    } else if (order.control().verb() == launch::Control::FORGET) {
+      runs_.erase(order.control().run());
+      warrants_.erase(order.control().run());
+    }
+  }
+  if (!news.runs().empty() || news.has_recalled()) controller_->on_report(news, now);
+}
+
+void Pool::start(const protocol::StartRun& order, protocol::AgentReport& news) {
+  const auto [entry, is_new] = runs_.try_emplace(order.run());
+  if (!is_new) return;
+  RunState& state = entry->second;
+  state.set_run(order.run());
+  state.set_stage(RunState::EXECUTING);
+  state.set_executing_at(to_millis(now));
+  *news.add_runs() = state;
+  if (!order.warrant().empty()) warrants_[order.run()] = order.warrant();
 }
 
 void Pool::look_up(const controller::Lookup& lookup) {
@@ -167,7 +208,7 @@ void Pool::fill() {
   submit(3, {{"request_gpus", "1"}, {"batch_name", "train"}});
   submit(1, {{"hold", "true"}});
   pass(1min);
-  expect(runs_.size() == 2, "the pool runs a job on each card");
+  expect(live_runs().size() == 2, "the pool runs a job on each card");
 }
 
 }  // namespace roost::fuzz

@@ -29,8 +29,10 @@ class Service {
 
   void refresh() {
     const std::lock_guard lock{mutex_};
+    follows_ = 0;
     if (pool_ && pool_->is_unchanged()) return;
     pool_.emplace().fill();
+    last_own_run_ = pool_->live_runs().back();
     pool_->is_unchanged();
   }
 
@@ -71,12 +73,25 @@ class Service {
     // A command that waits would ask again for ever.
     if (request.has_watch()) return refusal;
     const std::lock_guard lock{mutex_};
+    if (request.has_follow() && ++follows_ > most_follows) return refusal;
+    if (request.has_follow()) end_new_runs();
     return pool_->call(request).value_or(refusal);
   }
+
+  /// So that a DAG's driver has news. Every third fails.
+  void end_new_runs() {
+    for (const std::uint64_t run : pool_->live_runs()) {
+      if (run > last_own_run_) pool_->end_run(run, run % 3 == 0 ? 1 : 0);
+    }
+  }
+
+  static constexpr int most_follows = 12;
 
   os::File listener_;
   std::mutex mutex_;
   std::optional<Pool> pool_;
+  std::uint64_t last_own_run_ = 0;
+  int follows_ = 0;
 };
 
 }  // namespace

@@ -45,12 +45,4 @@ bool accepts(const Step& step) try {
   return false;
 }
 
-/// While it lives, a sleep or a poll() of this thread's throws std::runtime_error.
-class NoWaiting {
- public:
-  NoWaiting();
-  NoWaiting(const NoWaiting&) = delete;
-  ~NoWaiting();
-};
-
 }  // namespace roost::fuzz

@@ -1,13 +1,18 @@
 // Both ends of the calls that move files, against a peer that may say anything. Neither end may show or
 // change what lies outside the job's folders.
 #include <sys/stat.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include "far_end.h"
+#include "jail.h"
 #include "os/tree.h"
 #include "target.h"
 #include "transfer/answer.h"
 #include "transfer/apart.h"
+#include "transfer/fence.h"
+#include "transfer/notes.h"
+#include "traps.h"
 #include "wire.h"
 
 namespace roost::fuzz {
@@ -17,7 +22,16 @@ namespace wire = transfer::wire;
 using protocol::TransferPlan;
 
 /// The fields of an input. The first three are the records of transfer/line.cpp, which make up one block.
-enum Part : std::uint32_t { message = 1, contents, end_of_file, unchecked_bytes, plan_flags };
+enum Part : std::uint32_t {
+  message = 1,
+  contents,
+  end_of_file,
+  unchecked_bytes,
+  plan_flags,
+  jobs_file,
+  notes,
+  manifest
+};
 
 constexpr std::string_view secret = "what no call may read";
 
@@ -48,7 +62,8 @@ TransferPlan plan_of(const std::vector<Field>& parts) {
   plan.set_scratch("/work/scratch");
   plan.set_output("/work/home/out");
   plan.set_error("/work/home/err");
-  plan.set_always_moves(true);
+  plan.set_cache("/work/scratch.staging/cache");
+  plan.set_always_moves((flags & 16) == 0);
   for (const char* input : {"in", "data"}) plan.add_inputs(input);
   if (flags & 1) {
     plan.set_lists_outputs(true);
@@ -65,9 +80,10 @@ TransferPlan plan_of(const std::vector<Field>& parts) {
   return plan;
 }
 
-/// Lays out the folders, has the step talk to the peer, and then looks for harm.
+/// Lays out the folders, has the step talk to the peer, and then looks for harm. Returns whether the step got
+/// to its end.
 template <typename Step>
-void talk(std::string_view input, const Step& step) {
+bool talk(std::string_view input, const Step& step) {
   for (const char* folder : {"home", "home/data", "scratch", "scratch.staging", "other"})
     ::mkdir(folder, 0755);
   for (const char* file : {"home/in", "home/data/a", "scratch/result"}) os::write_file(file, "plain\n");
@@ -75,12 +91,13 @@ void talk(std::string_view input, const Step& step) {
 
   const std::vector<Field> parts = fields_of(input);
   FarEnd peer{line_of(parts)};
-  accepts([&] { step(peer, plan_of(parts)); });
+  const bool has_ended = accepts([&] { step(peer, plan_of(parts)); });
 
   expect(peer.heard().find(secret) == std::string::npos, "a call reads nothing outside its folders");
   expect(os::list_folder("/work").size() == 4 && os::list_folder("/work/other").size() == 1 &&
              os::read_file("/work/other/secret") == secret,
          "a call writes nothing outside its folders");
+  return has_ended;
 }
 
 void answer(std::string_view input, protocol::Call::Purpose purpose) {
@@ -96,13 +113,45 @@ void answer(std::string_view input, protocol::Call::Purpose purpose) {
 void try_submit_host(std::string_view input) { answer(input, protocol::Call::FILES); }
 void try_peek(std::string_view input) { answer(input, protocol::Call::OUTPUT); }
 
-void try_node(std::string_view input) {
-  talk(input, [](FarEnd& peer, const TransferPlan& plan) {
+bool stages_in(std::string_view input) {
+  return talk(input, [](FarEnd& peer, const TransferPlan& plan) {
     const NoWaiting no_second_call;
     const transfer::Caller caller{[&] { return peer.take_line(); }};
     transfer::stage_in_apart(plan, caller);
   });
 }
+
+void try_node(std::string_view input) { stages_in(input); }
+
+/// What a job may leave in its folders, short of a link that leads out, which it has every right to follow.
+void leave_behind(const Field& part, const std::string& scratch) {
+  if (part.number == notes) os::write_file(transfer::notes_of(scratch), part.bytes);
+  if (part.number == manifest) os::write_file(transfer::manifest_of(scratch), part.bytes);
+  const auto entry = part.as<wire::Entry>();
+  if (part.number != jobs_file || !transfer::is_plain_name(entry.name())) return;
+  const std::string path = fmt::format("{}/{}", scratch, entry.name());
+  if (entry.kind() == wire::Entry::FOLDER) {
+    ::mkdir(path.c_str(), entry.mode());
+  } else if (entry.kind() != wire::Entry::LINK) {
+    accepts([&] { os::write_file(path, "made\n", entry.mode()); });
+  } else if (entry.target() == "." || transfer::is_plain_name(entry.target())) {
+    std::ignore = ::symlink(entry.target().c_str(), path.c_str());
+  }
+}
+
+bool stages_out(std::string_view input) {
+  return talk(input, [&](FarEnd& peer, const TransferPlan& plan) {
+    for (const Field& part : fields_of(input)) leave_behind(part, plan.scratch());
+    os::write_file(transfer::spool_of(plan, protocol::Stream::output), "output");
+    const NoWaiting no_second_call;
+    const transfer::Caller caller{[&] { return peer.take_line(); }};
+    const bool is_stopped = plan.when() == TransferPlan::ON_EXIT_OR_EVICT;
+    transfer::stage_out_apart(plan, caller,
+                              {is_stopped ? transfer::Ending::How::stopped : transfer::Ending::How::exited});
+  });
+}
+
+void try_return(std::string_view input) { stages_out(input); }
 
 void add_entries(std::vector<Field>& parts, bool with_contents) {
   for (const auto& [name, kind] : {std::pair{"result", wire::Entry::FILE},
@@ -148,11 +197,36 @@ std::vector<std::string> from_a_submit_host() {
   marks.add_marks()->set_probe(".roost-probe");
   wire::Offer offer;
   offer.add_spools()->set_stream(1);
-  std::vector<Field> parts{field(message, marks), field(message, offer)};
-  add_entries(parts, false);
-  for (int file = 0; file < 2; ++file)
-    parts.insert(parts.end(), {field(contents, "data"), field(end_of_file, "")});
-  return {to_wire(parts)};
+  std::vector<std::string> examples;
+  for (const bool inputs_recur : {false, true}) {
+    offer.set_inputs_recur(inputs_recur);
+    std::vector<Field> parts{field(message, marks), field(message, ""), field(message, offer)};
+    add_entries(parts, false);
+    for (int file = 0; file < 2; ++file)
+      parts.insert(parts.end(), {field(contents, "data"), field(end_of_file, "")});
+    tidy_up();
+    expect(stages_in(examples.emplace_back(to_wire(parts))), "the example stages in");
+  }
+  return examples;
+}
+
+std::vector<std::string> results() {
+  wire::Notes left;
+  left.set_has_moved(true);
+  left.add_spools()->set_stream(1);
+  wire::Receipt receipt;
+  receipt.set_bytes(4);
+  std::vector<std::string> examples;
+  for (const std::uint64_t flags : {0, 1, 14}) {
+    std::vector<Field> parts;
+    add_entries(parts, false);
+    for (Field& part : parts) part.number = jobs_file;
+    parts.insert(parts.end(), {field(plan_flags, flags), field(notes, left), field(message, receipt),
+                               field(manifest, std::string{"result\0own\0", 11})});
+    tidy_up();
+    expect(stages_out(examples.emplace_back(to_wire(parts))), "the example stages out");
+  }
+  return examples;
 }
 
 std::vector<std::string> peeks() {
@@ -166,6 +240,7 @@ std::vector<std::string> peeks() {
 
 const Target submit_host{"transfer-host", try_submit_host, from_a_node};
 const Target node{"transfer-node", try_node, from_a_submit_host};
+const Target node_returns{"transfer-return", try_return, results};
 const Target peek{"transfer-peek", try_peek, peeks};
 
 }  // namespace

@@ -1,5 +1,9 @@
 // The linker sends some calls of roost's here: see --wrap in CMakeLists.txt.
+#include "traps.h"
+
+#include <fcntl.h>
 #include <poll.h>
+#include <sys/epoll.h>
 
 #include <ctime>
 
@@ -8,30 +12,63 @@
 namespace roost::fuzz {
 namespace {
 
-thread_local bool may_wait = true;
+/// Linux gives out none from here on.
+constexpr pid_t first_impossible_pid = 1 << 22;
 
-void refuse_to_wait() {
-  if (!may_wait) throw std::runtime_error{"the fuzzer does not wait"};
-}
+thread_local bool may_wait = true;
+thread_local std::function<bool()> idle_step;
+/// 0 unless forks are pretended.
+thread_local pid_t last_pretended_pid = 0;
+thread_local PretendedPrograms::Play play_program;
+
+[[noreturn]] void refuse_to_wait() { throw std::runtime_error{"the fuzzer does not wait"}; }
 
 }  // namespace
 
 NoWaiting::NoWaiting() { may_wait = false; }
 NoWaiting::~NoWaiting() { may_wait = true; }
 
+WhenIdle::WhenIdle(std::function<bool()> step) { idle_step = std::move(step); }
+WhenIdle::~WhenIdle() { idle_step = nullptr; }
+
+PretendedForks::PretendedForks() { last_pretended_pid = first_impossible_pid; }
+PretendedForks::~PretendedForks() { last_pretended_pid = 0; }
+
+PretendedPrograms::PretendedPrograms(Play play) { play_program = std::move(play); }
+PretendedPrograms::~PretendedPrograms() { play_program = nullptr; }
+
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
 int __real_nanosleep(const timespec* time, timespec* left);
 int __wrap_nanosleep(const timespec* time, timespec* left) {
-  refuse_to_wait();
+  if (!may_wait || idle_step) refuse_to_wait();
   return __real_nanosleep(time, left);
 }
 
 int __real_poll(pollfd* files, nfds_t count, int timeout_ms);
 int __wrap_poll(pollfd* files, nfds_t count, int timeout_ms) {
-  if (timeout_ms != 0) refuse_to_wait();
+  if (timeout_ms != 0 && !may_wait) refuse_to_wait();
+  while (timeout_ms != 0 && idle_step && __real_poll(files, count, 0) == 0 && idle_step()) continue;
   return __real_poll(files, count, timeout_ms);
+}
+
+/// It returns after each step, which may have posted work to the loop.
+int __real_epoll_wait(int set, epoll_event* events, int most, int timeout_ms);
+int __wrap_epoll_wait(int set, epoll_event* events, int most, int timeout_ms) {
+  if (timeout_ms != 0 && idle_step) {
+    if (const int ready = __real_epoll_wait(set, events, most, 0); ready != 0 || idle_step()) return ready;
+  }
+  return __real_epoll_wait(set, events, most, timeout_ms);
+}
+
+pid_t __real_fork();
+pid_t __wrap_fork() { return last_pretended_pid != 0 ? ++last_pretended_pid : __real_fork(); }
+
+void __wrap__ZN5roost2os14spawn_detachedERKSt6vectorINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEESaIS7_EEii(
+    const std::vector<std::string>& command, int input, int /*error*/) {
+  if (!play_program) throw std::system_error{EPERM, std::generic_category(), "fork"};
+  play_program(command, os::File{::fcntl(input, F_DUPFD_CLOEXEC, 0)});
 }
 
 // A handler that catches std::exception would pass off a failed at() or substr() as a refusal.

@@ -62,6 +62,17 @@ std::string serialize(const std::vector<Field>& fields) {
   return bytes;
 }
 
+std::string sane(std::string_view bytes) {
+  constexpr std::uint64_t bound = std::uint64_t{1} << 42;
+  std::vector<Field> fields = parse(bytes);
+  for (Field& field : fields) {
+    if (field.type == Field::varint) field.value %= bound;
+    if (field.type == Field::delimited) field.bytes = sane(field.bytes);
+    if (field.type == Field::fixed64 && field.value > std::bit_cast<std::uint64_t>(1e6)) field.value = 0;
+  }
+  return fields.empty() ? std::string{bytes} : serialize(fields);
+}
+
 class Mutator {
  public:
   explicit Mutator(unsigned seed) : random_{seed} {}
@@ -136,6 +147,13 @@ Field field(std::uint32_t number, const google::protobuf::MessageLite& message) 
 
 std::vector<Field> fields_of(std::string_view bytes) { return parse(bytes); }
 std::string to_wire(const std::vector<Field>& fields) { return serialize(fields); }
+
+std::string with_sane_numbers(std::string_view bytes) { return sane(bytes); }
+
+const Field& Steps::next() {
+  if (are_over()) throw std::runtime_error{"the input has ended"};
+  return fields_[taken_++];
+}
 
 std::string mutate_message(std::string_view bytes, unsigned seed) {
   Mutator mutator{seed};

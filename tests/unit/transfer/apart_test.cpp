@@ -28,6 +28,15 @@ std::string noise(std::size_t size, std::uint32_t state) {
   return bytes;
 }
 
+wire::Entry offered(const std::string& name, wire::Entry::Kind kind = wire::Entry::FILE) {
+  wire::Entry entry;
+  entry.set_name(name);
+  entry.set_kind(kind);
+  entry.set_mode(0644);
+  entry.set_target("../home");
+  return entry;
+}
+
 class Apart : public testing::Test, public Staged {
  public:
   Apart() : Staged{Where::apart} {}
@@ -42,6 +51,18 @@ class Apart : public testing::Test, public Staged {
   }
 
   void write(Stream stream, std::string_view bytes) const { os::write_file(spool_of(plan, stream), bytes); }
+
+  /// Stages in from a submit host that offers these, and has "data" in each file. Returns the failure.
+  std::string take_offer(std::initializer_list<wire::Entry> entries) {
+    auto [ours, theirs] = os::socket_pair(SOCK_STREAM);
+    Line line{std::move(theirs), host.patience};
+    line.send(wire::Offer{});
+    for (const wire::Entry& entry : entries) line.send(entry);
+    line.send(wire::Entry{});
+    for (std::size_t i = 0; i < entries.size(); ++i) line.send_file(root.write("payload", "data"), 4);
+    line.flush();
+    return failure([&, socket = &ours] { stage_in_apart(plan, {[&] { return std::move(*socket); }}); });
+  }
 
   /// Another run of the set, on the same node.
   TransferPlan sibling(std::string_view name) const {
@@ -60,6 +81,22 @@ TEST_F(Apart, HundredsOfInputsTakeOneCall) {
   EXPECT_EQ(host.calls, 1);
   for (int i = 0; i < 500; ++i)
     ASSERT_TRUE(read(fmt::format("scratch/{}", i)) == read(fmt::format("home/d/{}", i))) << i;
+}
+
+TEST_F(Apart, NoOfferWritesOutsideTheScratchFolder) {
+  const char* refusal = "does not lie within the job's folder";
+  EXPECT_THAT(take_offer({offered("../home/a")}), HasSubstr(refusal));
+  EXPECT_THAT(take_offer({offered(root / "home/a")}), HasSubstr(refusal));
+  EXPECT_THAT(take_offer({offered("link", wire::Entry::LINK), offered("link/d/a")}), HasSubstr(refusal));
+  EXPECT_EQ(files("home"), "");
+}
+
+TEST_F(Apart, AnInputOfAnUnknownKindIsTakenForAFile) {
+  wire::Entry input = offered("input", wire::Entry::FOLDER);
+  input.set_is_standard_input(true);
+  EXPECT_EQ(take_offer({offered("a", static_cast<wire::Entry::Kind>(9)), input}), "none");
+  EXPECT_EQ(read("scratch/a"), "data");
+  EXPECT_EQ(os::read_file(spool_of(plan, Stream::input)), "data");
 }
 
 TEST_F(Apart, StagingInWaitsOutFaultsAndKeepsWhatHasCome) {
