@@ -17,9 +17,12 @@ std::string path_of(const TransferPlan& plan, const wire::Spool& spool) {
   return spool_of(plan, static_cast<protocol::Stream>(spool.stream()));
 }
 
-bool has_contents(const std::string& path) {
+/// The notes lie where the job can damage them.
+bool has_output(const TransferPlan& plan, const wire::Spool& spool) {
+  const auto stream = static_cast<protocol::Stream>(spool.stream());
+  if (stream != protocol::Stream::output && stream != protocol::Stream::error) return false;
   struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && status.st_size > 0;
+  return ::stat(path_of(plan, spool).c_str(), &status) == 0 && status.st_size > 0;
 }
 
 void send_outputs(Line& line, const TransferPlan& plan, const Outputs& outputs, Return returns) {
@@ -56,7 +59,7 @@ std::uint64_t stage_out_apart(const TransferPlan& plan, const Caller& caller, En
   deliver.set_number(ending.number);
   deliver.set_has_moved(notes.has_moved());
   for (const wire::Spool& spool : notes.spools()) {
-    if (has_contents(path_of(plan, spool))) *deliver.add_spools() = spool;
+    if (has_output(plan, spool)) *deliver.add_spools() = spool;
   }
   if (outputs.failure) *deliver.mutable_unlisted() = to_fault(*outputs.failure);
   InputCache cache{plan};

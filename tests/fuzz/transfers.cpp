@@ -142,7 +142,7 @@ void leave_behind(const Field& part, const std::string& scratch) {
 bool stages_out(std::string_view input) {
   return talk(input, [&](FarEnd& peer, const TransferPlan& plan) {
     for (const Field& part : fields_of(input)) leave_behind(part, plan.scratch());
-    os::write_file(transfer::spool_of(plan, protocol::Stream::output), "output");
+    os::write_file(protocol::spool_of(plan, protocol::Stream::output), "output");
     const NoWaiting no_second_call;
     const transfer::Caller caller{[&] { return peer.take_line(); }};
     const bool is_stopped = plan.when() == TransferPlan::ON_EXIT_OR_EVICT;

@@ -9,6 +9,7 @@
 
 #include "protocol/staging.h"
 #include "staged.h"
+#include "transfer/notes.h"
 #include "transfer/sharing.h"
 
 namespace roost::transfer {
@@ -97,6 +98,17 @@ TEST_F(Apart, AnInputOfAnUnknownKindIsTakenForAFile) {
   EXPECT_EQ(take_offer({offered("a", static_cast<wire::Entry::Kind>(9)), input}), "none");
   EXPECT_EQ(read("scratch/a"), "data");
   EXPECT_EQ(os::read_file(spool_of(plan, Stream::input)), "data");
+}
+
+TEST_F(Apart, NotesOfAStreamThatIsNoOutputArePassedOver) {
+  in();
+  wire::Notes notes = read_notes(plan.scratch());
+  for (const std::uint32_t stream : {0, 9}) notes.add_spools()->set_stream(stream);
+  os::write_file(notes_of(plan.scratch()), notes.SerializeAsString());
+  write(Stream::input, "input");
+  make("scratch/result");
+  out();
+  EXPECT_EQ(files("home"), "result");
 }
 
 TEST_F(Apart, StagingInWaitsOutFaultsAndKeepsWhatHasCome) {
