@@ -5,6 +5,7 @@
 
 #include "daemon/backup.h"
 #include "daemon/restore.h"
+#include "os/file.h"
 #include "pool.h"
 #include "protocol/token.h"
 #include "store/database.h"

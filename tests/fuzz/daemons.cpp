@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <csignal>
+#include <limits>
 #include <list>
 
 #include "daemon/membership.h"
@@ -55,6 +56,7 @@ class World {
   explicit World(std::string_view input) : steps_{input} {
     for (const std::string& name : os::list_folder(home_.path())) os::remove_tree(home_.path() + '/' + name);
     home_.prepare();
+    Home::make_private_folder(home_.link());
   }
 
   const Home& home() const { return home_; }
@@ -68,8 +70,7 @@ class World {
 
   bool act() {
     if (answer_daemon()) return true;
-    if (is_stopping_ || (roll_call_ && roll_call_->is_there() && roll_call_->frames_heard().empty() &&
-                         roll_call_->is_there()))
+    if (is_stopping_ || (roll_call_ && roll_call_->frames_heard().empty() && roll_call_->is_there()))
       return false;
     roll_call_.reset();
     if (std::exchange(has_stepped_, false)) return call_roll();
@@ -216,7 +217,6 @@ void try_node(std::string_view input) {
   joined.set_address("127.0.0.1:9620");
   joined.set_name("n2");
   joined.set_pin(secret);
-  Home::make_private_folder(world.home().link());
   daemon::save_membership(world.home(), joined);
   member::serve(world.home(), {});
 }
@@ -359,13 +359,16 @@ std::vector<std::string> for_a_node() {
     }
     message.add_orders()->mutable_control()->set_run(1);
   });
+  const Field ancient_beat = step<protocol::ToNode>(agent_pipe, [](auto& message) {
+    message.mutable_beat()->set_boot_ms(std::numeric_limits<std::int64_t>::min());
+  });
   const Field glance = step<Request>(command, [](auto& request) { request.set_glance(true); });
   const Field removal = step<protocol::Opened>(next_opened, [](auto& opened) {
     opened.set_refusal("n2 is no longer a node of the pool");
     opened.set_revision(protocol::revision);
   });
   return {
-      to_wire({orders}) + with_own_programs(),
+      to_wire({orders, ancient_beat}) + with_own_programs(),
       to_wire({summons(protocol::Call::LOGS), summons(protocol::Call::FILES), glance,
                step<protocol::Reply>(other_pipe, [](auto& reply) { reply.mutable_pool()->set_pid(1); }),
                glance, field(hangs_up, other_pipe),

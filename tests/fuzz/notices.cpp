@@ -2,6 +2,7 @@
 #include "config/home.h"
 #include "notify/letter.h"
 #include "notify/mail.h"
+#include "os/file.h"
 #include "pool.h"
 #include "target.h"
 #include "text/printable.h"
@@ -32,8 +33,8 @@ void try_notice(std::string_view input) {
   Notice notice;
   if (!notice.ParseFromString(with_sane_numbers(input))) return;
   os::write_file("out.1", input);
-  post(notify::write_letter(notice, notify::look_up(Home::locate(), notice)));
-  post(notify::write_digest(std::array{notice, notice}));
+  accepts([&] { post(notify::write_letter(notice, notify::look_up(Home::locate(), notice))); });
+  accepts([&] { post(notify::write_digest(std::array{notice, notice})); });
 }
 
 std::vector<std::string> notices() {
