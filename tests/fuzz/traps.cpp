@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <ctime>
 
@@ -60,6 +62,15 @@ int __wrap_epoll_wait(int set, epoll_event* events, int most, int timeout_ms) {
     if (const int ready = __real_epoll_wait(set, events, most, 0); ready != 0 || idle_step()) return ready;
   }
   return __real_epoll_wait(set, events, most, timeout_ms);
+}
+
+/// The jail's mount lets nothing be run, which would have each submit refused for its program.
+int __real_access(const char* path, int mode);
+int __wrap_access(const char* path, int mode) {
+  struct stat status{};
+  const bool is_program =
+      ::stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR) != 0;
+  return __real_access(path, is_program ? mode & ~X_OK : mode);
 }
 
 pid_t __real_fork();
