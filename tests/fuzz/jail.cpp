@@ -57,7 +57,7 @@ void furnish(const std::string& root) {
     fs::create_directory(root + folder);
   // The checks of a submit look for these, and nothing can run them.
   for (const char* program : {"/bin/sh", "/bin/bash", "/bin/true", "/bin/echo", "/bin/sleep"})
-    os::write_file(root + program, "\177ELF", 0555);
+    os::write_file(root + program, "#!/bin/sh\n", 0555);
   os::write_file(root + "/etc/passwd", "ada:x:1000:1000::/work:/bin/sh\nben:x:1001:1001::/:/bin/sh\n", 0444);
   os::write_file(root + "/etc/group", "ada:x:1000:\nben:x:1001:\n", 0444);
   os::write_file(root + "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n", 0444);
