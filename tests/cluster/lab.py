@@ -108,4 +108,5 @@ class Lab:
         finally:
             self.network.close()
             shutil.rmtree(self.folder)
-        assert [report for report in reports if report and "Unable to get registers" not in report] == []
+        findings = [report for report in reports if report and "Unable to get registers" not in report]
+        assert not findings, "\n".join(findings)

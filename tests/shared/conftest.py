@@ -73,6 +73,7 @@ class Machine:
             "PATH": f"{self.folder}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
             "ASAN_OPTIONS": f'log_path="{self.folder}/sanitizer/asan"',
             "UBSAN_OPTIONS": f'log_path="{self.folder}/sanitizer/ubsan":print_stacktrace=1',
+            "TSAN_OPTIONS": f'log_path="{self.folder}/sanitizer/tsan":atexit_sleep_ms=0',
         }
         self.started, self.daemons, self.ids = [], {}, unused_ids(first_uid)
 
