@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string>
 
+#include "text/utf8.h"
+
 namespace roost::controller {
 
 /// A reason is copied for each job, so no more than this is kept of one.
@@ -11,8 +13,7 @@ inline constexpr std::size_t longest_remark = 4096;
 /// Cuts it if it is longer, and says so with dots.
 inline std::string shorten(std::string text, std::size_t length = longest_remark) {
   if (text.size() <= length) return text;
-  while (length > 0 && (text[length] & 0xc0) == 0x80) --length;  // Not within a UTF-8 character.
-  return text.substr(0, length) + "...";
+  return std::string{text::whole_characters(text, length)} + "...";
 }
 
 }  // namespace roost::controller

@@ -15,6 +15,7 @@
 #include "os/file.h"
 #include "os/identity.h"
 #include "os/tree.h"
+#include "protocol/token.h"
 #include "text/strings.h"
 
 namespace roost::daemon {
@@ -84,7 +85,8 @@ Belongings Belongings::unwrap(store::Enclosures enclosures) {
                    .nodes = enclosures["nodes"]};
   if (!found.node.ParseFromString(enclosures["node"]) ||
       (enclosures.contains("departure") &&
-       !found.departure.emplace().ParseFromString(enclosures["departure"])))
+       !found.departure.emplace().ParseFromString(enclosures["departure"])) ||
+      (found.departure && !protocol::parse_token(found.departure->token())))
     throw std::runtime_error{"the backup is damaged"};
   return found;
 }

@@ -5,6 +5,7 @@
 #include "protocol/ledger.h"
 #include "text/printable.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::overflow {
 namespace {
@@ -39,11 +40,9 @@ protocol::Outlet chosen_part(const protocol::Outlet& outlet) {
 }
 
 std::string as_remark(std::string_view words, std::size_t longest) {
-  std::size_t length = std::min(words.size(), longest);
-  while (length > 0 && length < words.size() && (words[length] & 0xc0) == 0x80)
-    --length;  // Not within a character.
-  const std::string line = text::join(text::split(text::trim(words.substr(0, length)), "\r\n"), "; ");
-  return text::printable(length < words.size() ? line + "..." : line);
+  const std::string_view kept = text::whole_characters(words, longest);
+  const std::string line = text::join(text::split(text::trim(kept), "\r\n"), "; ");
+  return text::printable(kept.size() < words.size() ? line + "..." : line);
 }
 
 bool was_time_up(const protocol::Allocation& allocation) {

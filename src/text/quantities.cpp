@@ -38,17 +38,20 @@ std::optional<double> seconds_in(std::string_view unit) {
   return std::nullopt;
 }
 
-/// H:MM:SS alone: two fields mean minutes to some schedulers' users and hours to others.
+/// H:MM:SS alone, after any days as Slurm writes them: two fields mean minutes to some schedulers' users and
+/// hours to others.
 std::optional<double> clock_seconds(std::string_view text) {
-  const auto fields = split(text, ":");
-  if (fields.size() != 3 || std::ranges::count(text, ':') != 2) return std::nullopt;
+  const std::size_t dash = text.find('-');
+  const auto days = dash == std::string_view::npos ? 0U : to_number<std::uint32_t>(text.substr(0, dash));
+  const auto fields = split(text.substr(dash + 1), ":");
+  if (!days || fields.size() != 3 || std::ranges::count(text, ':') != 2) return std::nullopt;
   double total = 0;
   for (const auto field : fields) {
     const auto number = to_number<std::uint32_t>(field);
     if (!number) return std::nullopt;
     total = total * 60 + *number;
   }
-  return total;
+  return total + *days * 86400.0;
 }
 
 std::optional<double> suffixed_seconds(std::string_view text) {

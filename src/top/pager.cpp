@@ -7,6 +7,7 @@
 
 #include "term/width.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::top {
 namespace {
@@ -60,7 +61,7 @@ std::size_t Transcript::add(std::string_view bytes) {
     } else if (byte != '\r') {
       if (is_at_start_) lines_.back().clear();
       // Not within a character, unless the text is no UTF-8.
-      const bool continues = (static_cast<unsigned char>(byte) & 0xc0U) == 0x80;
+      const bool continues = text::continues_character(byte);
       if (lines_.back().size() >= longest_line + (continues ? 3 : 0)) lines_.emplace_back();
       lines_.back() += byte;
     }

@@ -8,6 +8,7 @@
 #include "cli/wording.h"
 #include "term/width.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 #include "top/job_panel.h"
 #include "top/node_bars.h"
 #include "top/node_panel.h"
@@ -35,8 +36,7 @@ std::string next_user(const overview::Snapshot& pool, const std::string& now) {
 }
 
 void drop_last_character(std::string& text) {
-  const auto continues = [](char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80; };
-  while (!text.empty() && continues(text.back())) text.pop_back();
+  while (!text.empty() && text::continues_character(text.back())) text.pop_back();
   if (!text.empty()) text.pop_back();
 }
 

@@ -15,6 +15,7 @@
 #include "text/nearest.h"
 #include "text/printable.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::condor {
 namespace {
@@ -49,7 +50,7 @@ std::runtime_error refusal(const classad::SyntaxError& error, std::string_view s
   const std::size_t line_start = before.rfind('\n') + 1;
   const std::string lead = text::printable(
       before.substr(std::max(line_start, before.size() - std::min(before.size(), most_shown))));
-  const auto columns = std::ranges::count_if(lead, [](char c) { return (c & 0xc0) != 0x80; });
+  const auto columns = std::ranges::count_if(lead, [](char c) { return !text::continues_character(c); });
 
   std::string message =
       file.empty() ? "" : fmt::format("{}:{}: ", file, std::ranges::count(before, '\n') + 1);

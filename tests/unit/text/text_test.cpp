@@ -26,7 +26,9 @@ TEST(Durations, TakeUnitsOrAClock) {
   EXPECT_EQ(parse_duration("90"), 90s);
   EXPECT_EQ(parse_duration("1d12h"), 36h);
   EXPECT_EQ(parse_duration("1:30:00"), 90min);
-  for (const char* bad : {"", "h", "-5m", "2 fortnights"}) EXPECT_FALSE(parse_duration(bad)) << bad;
+  EXPECT_EQ(parse_duration("1-12:00:00"), 36h);
+  for (const char* bad : {"", "h", "-5m", "2 fortnights", "-1:00:00", "1-2-3:00:00", "1-12:00"})
+    EXPECT_FALSE(parse_duration(bad)) << bad;
   EXPECT_EQ(format_duration(185s), "3m05s");
 }
 
