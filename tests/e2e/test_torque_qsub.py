@@ -255,9 +255,6 @@ def test_the_last_task_of_a_long_array_is_checked(pool):
     assert "out/2500 does not exist" in pool.run("qsub", "-t", "0-2500", *options, stdin="true").stderr
 
 
-def test_a_pasted_character_in_a_directive_is_named_unless_it_is_part_of_a_value(pool):
-    for line, named in [("#PBS\u00a0-N a", "a no-break space"), ("#PBS -N\u00a0a", "a no-break space"),
-                        ("#PBS \u2013N a", "dash"), ("#PBS -N \u201ca\u201d", "a curly quote")]:
-        assert named in pool.run("qsub", "-h", stdin=f"{line}\ntrue\n", status=None).stderr, line
-    assert pool.queue("ClusterId") == []
-    pool.run("qsub", "-h", stdin="#PBS -v A=it\u2019s,'B=a\u00a0b'\ntrue\n")
+def test_a_no_break_space_parts_the_words_of_a_directive(pool):
+    assert pool.run("qsub", "-h", stdin="#PBS\u00a0-p\u00a07\ntrue\n").stderr == ""
+    assert pool.queue("JobPrio") == ["7"]

@@ -33,14 +33,12 @@ bool needs_cleaning(std::string_view text) {
   return first_nul == npos && text.find("\r\n") != npos;
 }
 
-/// One that would have parted two words, or begun a flag or a quotation.
-void refuse_lookalike(const Directive& directive, std::size_t at, bool is_in_word) {
+/// The length of the blank that it begins with. Pasted text has no-break spaces.
+std::size_t blank_in_front_of(std::string_view text) {
   constexpr std::size_t longest_character = 4;
-  const auto found = macro::find_lookalike(directive.text.substr(at, longest_character));
-  if (!found || found->offset != 0 || (is_in_word && found->plain != " ")) return;
-  throw std::runtime_error{
-      fmt::format("{}: this line has {}, as text that was pasted often does; type it again", directive.place,
-                  found->description)};
+  if (text::is_blank(text.front())) return 1;
+  const auto found = macro::find_lookalike(text.substr(0, longest_character));
+  return found && found->offset == 0 && found->plain == " " ? found->length : 0;
 }
 
 }  // namespace
@@ -100,12 +98,12 @@ std::vector<std::string> words_of(const Directive& directive, Comments comments)
   char quote = 0;
   for (std::size_t at = 0; at < directive.text.size(); ++at) {
     const char c = directive.text[at];
-    if (quote == 0 && text::is_blank(c)) {
+    if (const std::size_t blank = quote == 0 ? blank_in_front_of(directive.text.substr(at)) : 0; blank > 0) {
+      at += blank - 1;
       in_word = false;
       continue;
     }
     if (c == '#' && quote == 0 && (!in_word || comments == Comments::anywhere)) break;
-    if (quote == 0) refuse_lookalike(directive, at, in_word);
     if (!std::exchange(in_word, true)) words.emplace_back();
     if (quote == 0 && (c == '"' || c == '\'')) {
       quote = c;
