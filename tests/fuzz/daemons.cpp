@@ -49,7 +49,7 @@ enum Step : std::uint32_t {
   next_opened,
 };
 
-const std::string secret(protocol::Token::part_size, 's');
+std::string secret() { return std::string(protocol::Token::part_size, 's'); }
 
 class World {
  public:
@@ -93,7 +93,9 @@ class World {
     if (step.number == unframed_bytes && last_used_ != nullptr) last_used_->end.say(step.bytes);
     if (step.number == hangs_up && line != nullptr) line->end.hang_up();
     if (step.number == takes_new_line && line != nullptr) line->is_set_aside = true;
-    if (step.number >= hangs_up || (line == nullptr && (line = connect(step.number)) == nullptr)) return;
+    if (step.number >= hangs_up) return;
+    if (line == nullptr) line = connect(step.number);
+    if (line == nullptr) return;
     const bool is_trusted = step.number == keeper || step.number == watcher;
     line->end.say_frame(is_trusted ? with_sane_numbers(step.bytes) : step.bytes);
     if (step.number == watcher) sighted_ = with_sane_numbers(step.bytes);
@@ -132,7 +134,7 @@ class World {
       ::fcntl(pipes_.fd(), F_SETFL, O_NONBLOCK);
     }
     protocol::LinkNews news;
-    news.set_pin(secret);
+    news.set_pin(secret());
     news.set_port(9620);
     end.say_frame(news.SerializeAsString());
   }
@@ -216,7 +218,7 @@ void try_node(std::string_view input) {
   protocol::Joined joined;
   joined.set_address("127.0.0.1:9620");
   joined.set_name("n2");
-  joined.set_pin(secret);
+  joined.set_pin(secret());
   daemon::save_membership(world.home(), joined);
   member::serve(world.home(), {});
 }
@@ -266,14 +268,14 @@ std::string with_a_node() {
   *greeting.mutable_report()->mutable_node() = Pool{}.node();
   return to_wire({step<Request>(command,
                                 [](auto& request) {
-                                  request.mutable_invite()->set_secret(secret);
+                                  request.mutable_invite()->set_secret(secret());
                                   request.mutable_invite()->set_lifetime_ms(600'000);
                                   request.mutable_invite()->set_nodes(1);
                                   request.mutable_invite()->set_may_submit(true);
                                 })}) +
          pipe_for(other_pipe, "",
                   [](Opening& opening) {
-                    opening.mutable_enrol()->set_secret(secret);
+                    opening.mutable_enrol()->set_secret(secret());
                     opening.mutable_enrol()->set_name("n2");
                     opening.mutable_enrol()->set_key("key");
                     opening.mutable_enrol()->set_user("ada");
@@ -334,7 +336,7 @@ std::vector<std::string> for_a_controller() {
                    field(command, Pool::submission(1, {{"request_cpus", "64"}, {"+WantOverflow", "true"}})),
                    step<protocol::VoyageReport>(voyage, [](auto& report) { report.set_is_whole(true); }),
                    step<Request>(command, [](auto& request) { request.mutable_backup(); })}),
-          to_wire({join(protocol::to_text({secret, secret})), joined()})};
+          to_wire({join(protocol::to_text({secret(), secret()})), joined()})};
 }
 
 Field summons(protocol::Call::Purpose purpose) {
@@ -378,7 +380,7 @@ std::vector<std::string> for_a_node() {
       to_wire({orders, removal, step<protocol::LinkNews>(link, [](auto& news) { news.set_port(1); }),
                field(hangs_up, agent_pipe), field(link, ""), glance,
                step<Request>(command, [](auto& request) { request.set_leave(true); })}),
-      to_wire({join(protocol::to_text({secret, secret})), joined()})};
+      to_wire({join(protocol::to_text({secret(), secret()})), joined()})};
 }
 
 const Target controllers_daemon{"daemon", try_controller, for_a_controller};

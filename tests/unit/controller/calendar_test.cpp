@@ -23,7 +23,7 @@ TEST(Calendar, PoliciesAreStillAppliedAfterAStepBack) {
   pool.submit(1, {{"periodic_hold", "MemoryUsage > 100"}});
   set_back(pool, 3h);
   launch::Usage usage;
-  usage.set_peak_memory_kib(200 * 1024);
+  usage.set_peak_memory_kib(200 << 10);
   pool.pass(1min);
   pool.use(first, usage);
   pool.pass(11s);
