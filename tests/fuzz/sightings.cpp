@@ -15,10 +15,13 @@ namespace {
 /// The fields of an input. A process is given as an Outsider, whose `since` is its parent.
 enum Step : std::uint32_t { look = 1, reading, process, process_ends, milliseconds_pass, mig_minors };
 
+constexpr double most_cores = 4096;
+
 /// Its name and its arguments are its owner's to choose, and the rest is as the kernel writes it.
 void show_process(const protocol::Outsider& shown, std::int64_t ticks) {
   const std::string folder = fmt::format("proc/{}", shown.pid());
-  const auto cpu = static_cast<std::int64_t>(shown.cores() * static_cast<double>(ticks));
+  const double cores = shown.cores() >= 0 && shown.cores() <= most_cores ? shown.cores() : 0;
+  const auto cpu = static_cast<std::int64_t>(cores * static_cast<double>(ticks));
   ::mkdir(folder.c_str(), 0755);
   os::write_file(folder + "/stat",
                  fmt::format("{} ({}) R {} 0 0 0 0 0 0 0 0 0 {} 0 0 0 20 0 1 0 5 0 {} 0\n", shown.pid(),
