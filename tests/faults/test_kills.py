@@ -13,22 +13,23 @@ import re
 import signal
 import socket
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
 
 import pytest
-from conftest import Pool, until
+from conftest import Pool, process_state, until
 
 KILLS = int(os.environ.get("ROOST_KILLS", 40))
 SEED = int(os.environ.get("ROOST_SEED", 1))
 
 # Every process of a run inherits the lock, so it is free only once the last of them has gone.
 PROGRAM = """#!/bin/sh
+entry="$1 $2 ${_CONDOR_SCRATCH_DIR##*_}"
 exec 9>"locks/$1"
-flock -n 9 || echo "doubled $1 $2 $PPID" >>ledger
-echo "started $1 $2 $PPID" >>ledger
+flock -n 9 || echo "doubled $entry" >>ledger
+echo "started $entry" >>ledger
 [ $3 = 0 ] || sleep $3
-echo "ended $1 $2 $PPID" >>ledger
+echo "ended $entry" >>ledger
 """
 SUBMIT_FILE = """executable = job.sh
 arguments = $(Cluster).$(Process) $(token) {seconds}
@@ -40,6 +41,15 @@ queue {size}
 def parent_of(pid):
     with contextlib.suppress(OSError):
         return int(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[1])
+
+
+def runs_of(supervisor):
+    """The run whose record it holds, if any. A job's $PPID would not do: an orphan's is the keeper."""
+    opened = []
+    for descriptor in Path(f"/proc/{supervisor}/fd").glob("*"):
+        with contextlib.suppress(OSError):
+            opened.append(descriptor.readlink())
+    return {path.name for path in opened if path.parent.name == "runs"}
 
 
 class Siege:
@@ -56,10 +66,10 @@ class Siege:
         self.submits = []  # Each one's place is its token.
         self.kills = Counter()
         self.course = []  # For each kill: the time, its kind, and the jobs that had ended.
-        self.broken_supervisors = set()
+        self.broken_runs = set()
 
     def ledger(self):
-        """Entries of kind, job, token and supervisor."""
+        """Entries of kind, job, token and run."""
         return [line.split() for line in self.head.read("ledger").rpartition("\n")[0].splitlines()]
 
     def victims(self, kind):
@@ -97,14 +107,17 @@ class Siege:
         if not (victims := self.victims(kind)):
             return self.revive()
         victim = self.chance.choice(victims)
-        parent = parent_of(victim)
         with contextlib.suppress(ProcessLookupError):
+            if kind in ("supervisor", "worker"):
+                os.kill(victim, signal.SIGSTOP)  # So that it does not go on to another run while we look.
+                until(lambda: process_state(victim) in ("T", None))
+                # A worker that stages a run's files is a part of that run.
+                self.broken_runs |= runs_of(victim if kind == "supervisor" else parent_of(victim))
             os.kill(victim, signal.SIGKILL)
             self.kills[kind] += 1
             self.course.append((time.monotonic(), kind, ended))
-            # A worker that stages a run's files is a part of that run.
-            self.broken_supervisors.add({"supervisor": victim, "worker": parent}.get(kind))
         if self.chance.random() < 0.7:  # Or else the next blow falls while this one is being recovered from.
+            until(lambda: not process_state(victim))
             self.revive()
 
     def settle(self):
@@ -154,13 +167,11 @@ def test_no_job_is_lost_doubled_or_run_again_without_cause(siege, request):
     jobs = Counter(f"{cluster}.{proc}" for cluster, _ in ran for proc in range(siege.set_size))
     assert {job for kind, job, *_ in ledger if kind == "ended"} == set(jobs)
 
-    supervisors, last_job_of = defaultdict(list), {}
-    for _, job, _, supervisor in (entry for entry in ledger if entry[0] == "started"):
-        supervisors[job].append(int(supervisor))
-        last_job_of[int(supervisor)] = job
-    repeats = [(job, supervisor) for job in jobs for supervisor in supervisors[job][:-1]]
-    assert [(job, supervisor) for job, supervisor in repeats
-            if supervisor not in siege.broken_supervisors or last_job_of[supervisor] != job] == []
+    starts = [(job, run) for kind, job, _, run in ledger if kind == "started"]
+    assert len(starts) == len({run for _, run in starts}), "a run's id was used twice"
+    last_run = dict(starts)
+    repeats = [(job, run) for job, run in starts if run != last_run[job]]
+    assert [(job, run) for job, run in repeats if run not in siege.broken_runs] == []
 
     history = siege.head.history("ClusterId", "ProcId", "ExitCode")
     assert Counter(history) == Counter(["1 0 0", *(job.replace(".", " ") + " 0" for job in jobs)])
