@@ -155,22 +155,30 @@ const submit::JobMaker& JobAds::maker() const {
 }
 
 /// One job that cannot be made must not keep anyone from listing or removing the rest.
-Ad JobAds::submitted_ad(std::uint32_t proc) const {
+submit::JobMaker::Run JobAds::as_submitted(std::uint32_t proc) const {
   try {
-    return maker().make(proc);
+    return maker().make_run(proc);
   } catch (const std::exception& error) {
     Ad ad;
     ad.set("ClusterId", std::int64_t{set_.id()});
-    ad.set("ProcId", std::int64_t{proc});
     ad.set("Owner", set_.owner());
     ad.set("QDate", seconds(set_.submitted_at()));
     ad.set(submit_error, error.what());
-    return ad;
+    return {std::move(ad), 1};
   }
 }
 
-Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
-  Ad ad = submitted_ad(proc);
+void JobAds::renumber(Ad& ad, std::uint32_t proc) const {
+  ad.set("ProcId", std::int64_t{proc});
+  ad.set("GlobalJobId",
+         fmt::format("{}#{}.{}#{}", set_.host(), set_.id(), proc, seconds(set_.submitted_at())));
+}
+
+Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const { return twins(proc, record).first; }
+
+submit::JobMaker::Run JobAds::twins(std::uint32_t proc, const JobRecord& record) const {
+  submit::JobMaker::Run twins = as_submitted(proc);
+  Ad& ad = twins.first;
   for (const protocol::Attribute& edit : record.edits()) {
     classad::count_steps(edit.name().size() + edit.expression().size());
     try {
@@ -180,8 +188,7 @@ Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
     }
   }
   ad.set("User", fmt::format("{}@{}", set_.owner(), set_.host()));
-  ad.set("GlobalJobId",
-         fmt::format("{}#{}.{}#{}", set_.host(), set_.id(), proc, seconds(set_.submitted_at())));
+  renumber(ad, proc);
   if (ad.find("FileSystemDomain") == nullptr) ad.set("FileSystemDomain", set_.host());
   ad.set("TotalSubmitProcs", std::int64_t{set_.job_count()});
   show_status(ad, record);
@@ -193,7 +200,7 @@ Ad JobAds::ad(std::uint32_t proc, const JobRecord& record) const {
     show_gpu_usage(ad, record, latest);
     show_run(ad, record);
   }
-  return ad;
+  return twins;
 }
 
 std::uint32_t JobAds::alike(const protocol::Stretch& stretch, std::uint32_t proc, const Ad& job,

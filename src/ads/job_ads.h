@@ -31,6 +31,10 @@ class JobAds {
   const protocol::Submission& submission() const { return *submission_; }
 
   classad::Ad ad(std::uint32_t proc, const protocol::JobRecord& record) const;
+  /// The same, and how many jobs from that one on would differ in nothing but their numbers.
+  submit::JobMaker::Run twins(std::uint32_t proc, const protocol::JobRecord& record) const;
+  /// Turns a job's ad into that of its twin.
+  void renumber(classad::Ad& ad, std::uint32_t proc) const;
 
   /// How many jobs of the stretch, from `proc` on, are sure to give these attributes the same values as
   /// `job`, which is the ad of `proc`.
@@ -38,7 +42,7 @@ class JobAds {
                       std::vector<std::string> attributes) const;
 
  private:
-  classad::Ad submitted_ad(std::uint32_t proc) const;
+  submit::JobMaker::Run as_submitted(std::uint32_t proc) const;
 
   protocol::SetInfo set_;
   std::shared_ptr<const protocol::Submission> submission_;

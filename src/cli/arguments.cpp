@@ -12,6 +12,7 @@
 #include "cli/wording.h"
 #include "macro/diagnostic.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/spawn.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -35,8 +36,6 @@ bool has_any(std::string_view word, std::string_view characters) {
   return word.find_first_of(characters) != std::string_view::npos;
 }
 
-bool exists(std::string_view path) { return ::access(std::string{path}.c_str(), F_OK) == 0; }
-
 /// Whether the words are flags of the command's, as far as the first shows, then `--` and a command line.
 bool lead_to_command_line(const Command& command, std::span<const std::string_view> words) {
   const auto dashes = std::ranges::find(words, "--");
@@ -55,7 +54,7 @@ bool is_optional_value(const Command& command, std::span<const std::string_view>
   if (words.empty() || is_flag(words.front())) return false;
   const std::string_view word = words.front();
   const auto rest = words.subspan(1);
-  if (has_any(word, rest.empty() && operands.empty() ? "@" : "@ ") && !exists(word) &&
+  if (has_any(word, rest.empty() && operands.empty() ? "@" : "@ ") && !os::exists(std::string{word}) &&
       (command.takes_command_line || word.find_first_of("@ ") < word.find('=')))
     return true;
   if (command.takes_command_line) return lead_to_command_line(command, rest);

@@ -22,6 +22,7 @@
 #include "model/troubles.h"
 #include "model/version.h"
 #include "os/environment.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "os/identity.h"
 #include "os/spawn.h"
@@ -68,8 +69,7 @@ Check check_settings(const Home& home) {
   } catch (const std::exception& error) {
     return {"settings", fault, error.what(), edit_settings(home, "mend that line")};
   }
-  return {"settings", ok,
-          file + (::access(file.c_str(), F_OK) == 0 ? " has no errors" : " is absent, so the defaults hold")};
+  return {"settings", ok, file + (os::exists(file) ? " has no errors" : " is absent, so the defaults hold")};
 }
 
 std::string read_log(const Home& home) {

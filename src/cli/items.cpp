@@ -1,7 +1,5 @@
 #include "cli/items.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -11,6 +9,7 @@
 
 #include "cli/wording.h"
 #include "macro/input.h"
+#include "os/exists.h"
 #include "submit/doubtful_rows.h"
 #include "submit/item_table.h"
 #include "submit/limits.h"
@@ -79,7 +78,6 @@ bool stands_out(std::span<const std::string> items, bool (*has_trait)(const std:
 }
 
 bool is_number(const std::string& item) { return text::to_number<double>(item).has_value(); }
-bool names_a_file(const std::string& item) { return ::access(item.c_str(), F_OK) == 0; }
 bool has_columns(const std::string& row) { return row.find_first_of(",;\t") != std::string::npos; }
 
 bool is_total(std::string_view row) {
@@ -98,7 +96,7 @@ void warn_of_odd_rows(std::span<const std::string> rows, std::string_view name) 
     note(fmt::format(
         "warning: each whole line of {} is an item, beginning with {}; a submit file can split columns",
         quote(name), quote(rows.front())));
-  } else if (stands_out(rows, names_a_file) || (is_sheet && stands_out(rows, is_number))) {
+  } else if (stands_out(rows, os::exists) || (is_sheet && stands_out(rows, is_number))) {
     warn(rows.front(), "heading");
   }
   if (is_sheet && rows.size() > 1 && is_total(rows.back())) warn(rows.back(), "total");

@@ -15,6 +15,7 @@
 #include "model/troubles.h"
 #include "os/child.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "os/spawn.h"
 #include "protocol/phases.h"
@@ -27,7 +28,7 @@ namespace {
 bool succeeds(const std::vector<std::string>& command) { return os::wait_for(os::spawn(command)) == 0; }
 
 /// As sd_booted(3) tells.
-bool has_systemd() { return ::access("/run/systemd/system", F_OK) == 0; }
+bool has_systemd() { return os::exists("/run/systemd/system"); }
 
 /// roostd would refuse too, but only once we had stopped that pool.
 void spare_a_pool_in_use(const Home& home) {

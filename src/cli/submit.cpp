@@ -15,6 +15,7 @@
 #include "cli/wording.h"
 #include "client/submitting.h"
 #include "macro/expand.h"
+#include "os/exists.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -25,7 +26,7 @@ submit::Description to_description(const Arguments& arguments, client::Pool& poo
   submit::Description description;
   for (const std::string_view word : arguments.operands()) {
     // A file may have such a name too, as in runs/lr=0.1.sub.
-    if (word.find('=') != std::string_view::npos && ::access(std::string{word}.c_str(), F_OK) != 0) {
+    if (word.find('=') != std::string_view::npos && !os::exists(std::string{word})) {
       description.definitions.emplace_back(word);
     } else if (description.file) {
       throw arguments.misuse(

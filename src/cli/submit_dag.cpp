@@ -1,7 +1,5 @@
 #include "cli/submit_dag.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <set>
@@ -16,6 +14,7 @@
 #include "client/dags.h"
 #include "dag/progress.h"
 #include "macro/input.h"
+#include "os/exists.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -24,7 +23,7 @@ namespace {
 
 bool is_dag_file(std::string_view word) {
   return text::lower(word).ends_with(".dag") &&
-         (word.find('=') == std::string_view::npos || ::access(std::string{word}.c_str(), F_OK) == 0);
+         (word.find('=') == std::string_view::npos || os::exists(std::string{word}));
 }
 
 /// Its rescue files and its sub-DAGs' are then out of date, though DAGMan would resume from them.
@@ -69,7 +68,7 @@ void warn_of_missing_files(const dag::Dag& dag) {
         node.description->kind != dag::Description::Kind::submit_file)
       continue;
     const auto [path, is_new] = seen.insert(submit_file_of(node));
-    if (!is_new || ::access(path->c_str(), F_OK) == 0) continue;
+    if (!is_new || os::exists(*path)) continue;
     ++warnings;
     fmt::print(
         stderr, "{}\n",

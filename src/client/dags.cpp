@@ -13,6 +13,7 @@
 #include "dag/progress.h"
 #include "dag/rescue.h"
 #include "macro/input.h"
+#include "os/exists.h"
 #include "os/lock.h"
 #include "os/spawn.h"
 #include "protocol/phases.h"
@@ -120,7 +121,7 @@ void refuse_second_driver(const dag::Options& options, Pool* pool) {
   const std::string& file = options.files.front();
   if (pool != nullptr) refuse_queued_driver(options, *pool);
   const std::string lock = dag::SideFiles{options}.lock;
-  if (::access(lock.c_str(), F_OK) == 0 && os::lock_holder(lock)) {
+  if (os::exists(lock) && os::lock_holder(lock)) {
     throw std::runtime_error{
         fmt::format("{} is already running: a driver has {}", text::printable(file), text::printable(lock))};
   }

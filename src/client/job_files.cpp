@@ -1,7 +1,5 @@
 #include "client/job_files.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 
@@ -9,6 +7,7 @@
 
 #include "call/call.h"
 #include "client/nodes.h"
+#include "os/exists.h"
 #include "protocol/phases.h"
 #include "text/printable.h"
 #include "transfer/line.h"
@@ -93,7 +92,7 @@ JobFiles::JobFiles(Pool& pool, const protocol::SetInfo& set, const protocol::Job
     : access_{pool.caller(), set},
       calls_socket_{pool.home().calls_socket()},
       owner_{access_.is_another_users() ? set.owner() : ""} {
-  if (::access(calls_socket_.c_str(), F_OK) == 0) {
+  if (os::exists(calls_socket_)) {
     const protocol::PoolInfo& info = describe();
     this_node_ = name_of_this_node(info);
     // The controller's machine stands in for a host that has left.

@@ -73,6 +73,11 @@ class PageSets {
     return &set;
   }
 
+  /// Thousands of sets' ads would crowd the processor's caches.
+  void done_with(const protocol::Stretch& jobs) {
+    if (jobs.count() == sets_.at(jobs.set()).info.job_count()) sets_.erase(jobs.set());
+  }
+
  private:
   static constexpr int sets_per_call = 200;
 
@@ -143,7 +148,9 @@ void for_each_stretch_with_ads(Pool& pool, Listing listing, const Scope& scope, 
     sets.turn_to(page);
     for (int index = 0; index < page.stretches_size(); ++index) {
       const PageSets::Set* set = sets.of(page, index);
-      if (set != nullptr && !visit(page.stretches(index), set->info, *set->ads)) return false;
+      if (set == nullptr) continue;
+      if (!visit(page.stretches(index), set->info, *set->ads)) return false;
+      sets.done_with(page.stretches(index));
     }
     return true;
   });

@@ -1,7 +1,5 @@
 #include "client/nodes.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <stdexcept>
@@ -9,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "model/hosts.h"
+#include "os/exists.h"
 #include "text/nearest.h"
 #include "text/printable.h"
 #include "text/quantities.h"
@@ -42,7 +41,7 @@ std::string_view name_of(NodeState state) {
 
 bool is_cluster(const protocol::PoolInfo& pool) { return !std::ranges::all_of(pool.nodes(), is_controller); }
 
-bool may_be_cluster(const Home& home) { return ::access(home.pipes_socket().c_str(), F_OK) == 0; }
+bool may_be_cluster(const Home& home) { return os::exists(home.pipes_socket()); }
 
 const NodeStatus* find_node(const protocol::PoolInfo& pool, std::string_view name) {
   const auto found =

@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <poll.h>
-#include <unistd.h>
 
 #include <csignal>
 
@@ -8,6 +7,7 @@
 
 #include "client/end_daemons.h"
 #include "client/pool.h"
+#include "os/exists.h"
 #include "os/lock.h"
 #include "os/processes.h"
 #include "os/tree.h"
@@ -59,7 +59,7 @@ Stopped stop_pool(const Home& home) {
         "  To start no more jobs:  roost drain\n"
         "  To stop the daemon:     sudo systemctl stop roost   (running jobs carry on)"};
   }
-  if (::access(home.state().c_str(), F_OK) != 0) return {};
+  if (!os::exists(home.state())) return {};
   home.prepare();
   const os::File no_new_start = os::lock_file(home.start_lock());
   Stopped stopped{.was_running = end_daemons(home, SIGTERM)};

@@ -49,7 +49,7 @@ void check(submit::Reading& reading, const submit::Checks& checks, const Destina
 /// Gives the request its key, by which the pool knows it if it must be sent again.
 protocol::Sets send_submit(Pool& pool, protocol::Request& request) {
   constexpr std::size_t key_size = 16;
-  if (request.submit().key().empty()) request.mutable_submit()->set_key(os::random_bytes(key_size));
+  request.mutable_submit()->set_key(os::random_bytes(key_size));
   protocol::Reply reply = pool.call(request);
   if (reply.sets().sets_size() != request.submit().submissions_size())
     throw std::runtime_error{"the daemon's reply lacks a set"};

@@ -15,6 +15,7 @@
 #include "config/pool_tag.h"
 #include "os/environment.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/identity.h"
 
 namespace roost {
@@ -60,7 +61,7 @@ void link_to_local_disk(const std::string& link) {
 
 Home Home::locate() {
   const std::string chosen = os::variable("ROOST_HOME");
-  if (chosen.empty() && ::access(os::shared_install::marker, F_OK) == 0) return system();
+  if (chosen.empty() && os::exists(os::shared_install::marker)) return system();
   std::string path = fs::absolute(chosen.empty() ? default_home() : fs::path{chosen});
   while (path.size() > 1 && path.back() == '/') path.pop_back();
   return Home{std::move(path)};
@@ -94,11 +95,9 @@ void Home::make_scratch_root(const std::string& path) const {
   if (is_shared()) os::check(::chmod(path.c_str(), 0755), "chmod", path);
 }
 
-bool Home::has_store() const {
-  return ::access(store().c_str(), F_OK) == 0 || ::access((store() + damaged_suffix).c_str(), F_OK) == 0;
-}
+bool Home::has_store() const { return os::exists(store()) || os::exists(store() + damaged_suffix); }
 
-bool Home::is_member() const { return ::access(joined().c_str(), F_OK) == 0; }
+bool Home::is_member() const { return os::exists(joined()); }
 
 void Home::prepare() const {
   std::error_code error;

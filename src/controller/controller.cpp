@@ -45,9 +45,9 @@ Controller::Controller(Options options, store::Recovered recovered, Time now)
       waiting_{queue_, dependents_, scheduler_, options_.bounds.groups,
                [this](const auto& jobs, const auto& ad) { return bar_to(jobs, ad).has_value(); }} {
   patrol_.set_interval(Duration{options_.policy.periodic_interval_ms()});
+  patrol_.inherit(first_new_set_);
   queue_.for_each({}, [&](const protocol::Stretch& jobs) {
     live_runs_.update(jobs);
-    patrol_.consider(*queue_.ads(jobs.set()), jobs, now);
     return true;
   });
   if (options_.trouble.empty()) cancel_orphans();

@@ -31,8 +31,27 @@ void visit(protocol::Range& rest, Queue& queue, const ApplyToPortion& apply, Tim
 
 }  // namespace
 
+bool Patrol::is_on_beat(const std::string& owner, SetId set) const {
+  const auto beat = beats_.find(owner);
+  return beat != beats_.end() && beat->second.sets.contains(set);
+}
+
+void Patrol::consider_inherited(Queue& queue, Time now) {
+  const classad::Tally tally;
+  const JobId from = std::exchange(next_inherited_, {end_of_inherited_, 0});
+  queue.for_each(from, [&](const protocol::Stretch& jobs) {
+    if (jobs.set() >= end_of_inherited_) return false;
+    if (tally.steps() > steps_per_slice) {
+      next_inherited_ = protocol::first_job(jobs);
+      return false;
+    }
+    consider(*queue.ads(jobs.set()), jobs, now);
+    return true;
+  });
+}
+
 void Patrol::consider(const ads::JobAds& ads, const protocol::Stretch& jobs, Time now) {
-  if (!covers(ads.owner(), jobs.set()) && may_have_periodic_policy(ads, jobs))
+  if (!is_on_beat(ads.owner(), jobs.set()) && may_have_periodic_policy(ads, jobs))
     add(ads.owner(), jobs.set(), now);
 }
 
@@ -56,6 +75,7 @@ Duration Patrol::pause(const Beat& beat, Time now) const {
 }
 
 std::optional<Time> Patrol::due() const {
+  if (next_inherited_.set < end_of_inherited_) return Time{};
   std::optional<Time> next;
   for (const auto& [owner, beat] : beats_) next = sooner(next, beat.next_round);
   return next;
@@ -79,6 +99,7 @@ void Patrol::begin_rounds(const Queue& queue, Time now) {
 }
 
 void Patrol::walk(Queue& queue, const ApplyToPortion& apply, Time now) {
+  if (next_inherited_.set < end_of_inherited_) consider_inherited(queue, now);
   begin_rounds(queue, now);
   rounds_.serve([&](const std::string& owner, std::deque<protocol::Range>& round) {
     const classad::Tally tally;

@@ -18,14 +18,16 @@ class Patrol {
   /// With zero, rounds come each second while the jobs change, and slow down as they rest.
   void set_interval(Duration interval) { interval_ = interval; }
 
+  /// For the sets before `end`, which were found in the store. It takes a set's ads to tell whether it has a
+  /// policy, so they are looked at a slice at a time.
+  void inherit(SetId end) { end_of_inherited_ = end; }
   /// The jobs are new or have been edited, and so may have policies.
   void consider(const ads::JobAds& ads, const protocol::Stretch& jobs, Time now);
   void add(const std::string& owner, SetId set, Time now);
   void note_change(const std::string& owner, SetId set, Time now);
   /// Whether any job of the set may have a policy.
   bool covers(const std::string& owner, SetId set) const {
-    const auto beat = beats_.find(owner);
-    return beat != beats_.end() && beat->second.sets.contains(set);
+    return (next_inherited_.set <= set && set < end_of_inherited_) || is_on_beat(owner, set);
   }
 
   std::optional<Time> due() const;
@@ -40,10 +42,14 @@ class Patrol {
     Time next_round = Time::max(), last_change;
   };
 
+  bool is_on_beat(const std::string& owner, SetId set) const;
+  void consider_inherited(Queue& queue, Time now);
   void begin_rounds(const Queue& queue, Time now);
   Duration pause(const Beat& beat, Time now) const;
 
   Duration interval_{};
+  JobId next_inherited_;
+  SetId end_of_inherited_ = 0;
   std::map<std::string, Beat> beats_;
   Rota<protocol::Range> rounds_;
 };

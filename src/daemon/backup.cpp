@@ -12,6 +12,7 @@
 #include "config/setting_value.h"
 #include "config/settings.h"
 #include "model/time.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "os/identity.h"
 #include "os/tree.h"
@@ -24,7 +25,7 @@ namespace {
 constexpr std::string_view backup_prefix = "backup-";
 
 std::string read_if_there(const std::string& path) {
-  return ::access(path.c_str(), F_OK) == 0 ? os::read_file(path) : std::string{};
+  return os::exists(path) ? os::read_file(path) : std::string{};
 }
 
 /// Each machine has its own word on who is trusted, but the controller's holds for the pool.

@@ -20,11 +20,12 @@ void PlacedCall::refuse(std::string why, bool may_pass) const {
   if (why.size() > longest_refusal) why.resize(longest_refusal);
   outcome.set_refusal(why.empty() ? "the call was refused" : std::move(why));
   outcome.set_may_pass(may_pass);
-  send_at_once(socket, outcome);
+  send_at_once(socket, outcome.SerializeAsString());
 }
 
 void PlacedCall::put_through(const os::File& line) const {
-  if (send_at_once(socket, protocol::CallOutcome{})) os::send_file(socket.fd(), line.fd());
+  if (send_at_once(socket, protocol::CallOutcome{}.SerializeAsString()))
+    os::send_file(socket.fd(), line.fd());
 }
 
 CallDesk::CallDesk(Loop& loop, const Home& home, const protocol::Policy& policy,

@@ -9,9 +9,9 @@
 
 #include "config/home.h"
 #include "daemon/askers.h"
-#include "daemon/first_frame.h"
 #include "daemon/listener.h"
 #include "daemon/seats.h"
+#include "loop/first_frame.h"
 #include "protocol/call.pb.h"
 
 namespace roost::daemon {

@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "os/exists.h"
+
 namespace roost::daemon {
 
 DeletionWatch::DeletionWatch(Loop& loop, std::string path, Callback on_deletion)
@@ -18,7 +20,7 @@ DeletionWatch::DeletionWatch(Loop& loop, std::string path, Callback on_deletion)
 void DeletionWatch::look(Descriptor& events) {
   std::array<char, 1024> ignored;
   while (::read(events.fd(), ignored.data(), ignored.size()) > 0) continue;
-  if (::access(path_.c_str(), F_OK) != 0) return on_deletion_();
+  if (!os::exists(path_)) return on_deletion_();
   events.when_readable([&] { look(events); });
 }
 

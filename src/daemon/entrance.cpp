@@ -44,7 +44,7 @@ void Pipe::accept(bool may_submit, const std::string& owner) const {
   protocol::Opened opened = blank_answer();
   opened.set_may_submit(may_submit);
   opened.set_owner(owner);
-  send_at_once(socket, opened);
+  send_at_once(socket, opened.SerializeAsString());
 }
 
 void Pipe::refuse(std::string why, bool may_pass) const {
@@ -53,7 +53,7 @@ void Pipe::refuse(std::string why, bool may_pass) const {
   if (why.ends_with('.')) why.pop_back();
   opened.set_refusal(why.empty() ? "the controller has refused" : std::move(why));
   opened.set_may_pass(may_pass);
-  send_at_once(socket, opened);
+  send_at_once(socket, opened.SerializeAsString());
 }
 
 Entrance::Entrance(Loop& loop, const Home& home, int journal, std::function<void(Pipe)> on_pipe)

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "config/home.h"
-#include "daemon/first_frame.h"
 #include "daemon/link_process.h"
 #include "daemon/listener.h"
 #include "daemon/seats.h"
+#include "loop/first_frame.h"
 #include "protocol/client.pb.h"
 
 namespace roost::daemon {

@@ -107,7 +107,7 @@ void Hub::redirect(const Pipe& pipe) const {
   pipe.accept(member != nullptr && member->may_submit());
   protocol::ToNode news;
   news.set_next_address(next_address_);
-  send_at_once(pipe.socket, news);
+  send_at_once(pipe.socket, news.SerializeAsString());
 }
 
 void Hub::enrol(Pipe pipe) {

@@ -69,7 +69,7 @@ Joining::Joining(Loop& loop, const Home& home, int journal, const protocol::Join
   enrol.set_name(joined_.name());
   if (!home.is_shared()) enrol.set_user(owner.empty() ? os::current_account().name : owner);
   os::File link = start_link({"join", home.link(), joined_.address()}, journal);
-  send_at_once(link, enrol);  // If it has died, we find that out below.
+  send_at_once(link, enrol.SerializeAsString());  // If it has died, we find that out below.
   news_.emplace(loop, std::move(link), largest_news, patience, std::bind_front(&Joining::conclude, this));
 }
 

@@ -6,7 +6,7 @@
 
 #include "config/home.h"
 #include "daemon/error_reply.h"
-#include "daemon/first_frame.h"
+#include "loop/first_frame.h"
 #include "protocol/client.pb.h"
 #include "protocol/pipe.pb.h"
 

@@ -6,6 +6,7 @@
 
 #include "agent/workers.h"
 #include "daemon/journal.h"
+#include "os/exists.h"
 
 namespace roost::daemon {
 namespace {
@@ -27,7 +28,7 @@ constexpr Duration longest_rest = quickest_pace, burst = 2s;
 
 /// What the homes of a personal cluster have, and no others: the socket to roost-link.
 std::string cluster_mark(const Home& home) {
-  if (home.is_shared() || ::access(home.pipes_socket().c_str(), F_OK) != 0) return "";
+  if (home.is_shared() || !os::exists(home.pipes_socket())) return "";
   return home.pipes_socket().substr(home.path().size());
 }
 

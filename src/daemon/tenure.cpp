@@ -13,6 +13,7 @@
 #include "daemon/watch_link.h"
 #include "model/version.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/lock.h"
 #include "os/service.h"
 #include "os/socket.h"
@@ -84,8 +85,7 @@ Reins::Reins(Loop& loop, const Home& home, Callbacks callbacks)
 }
 
 void Reins::watch_socket() {
-  socket_watch_.emplace(loop_, home_.daemon_socket(),
-                        [this] { stop(::access(home_.daemon_lock().c_str(), F_OK) != 0); });
+  socket_watch_.emplace(loop_, home_.daemon_socket(), [this] { stop(!os::exists(home_.daemon_lock())); });
 }
 
 void Reins::obey(int signal) try {

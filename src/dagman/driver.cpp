@@ -2,7 +2,6 @@
 #include "dagman/driver.h"
 
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +20,8 @@
 #include "dagman/submitter.h"
 #include "model/version.h"
 #include "os/error.h"
+#include "os/exists.h"
+#include "os/signals.h"
 #include "text/strings.h"
 
 namespace roost::dagman {
@@ -33,13 +34,7 @@ using enum DebugLog::Level;
 constexpr Duration glance_while_halted = 1s;
 
 /// Becomes readable at the signal that the driver's job is removed with.
-os::File catch_removal() {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  ::sigaddset(&signals, SIGUSR1);
-  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  return os::File{os::check(::signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
-}
+os::File catch_removal() { return os::catch_signals(os::signal_set({SIGUSR1})); }
 
 SetId own_set() {
   const char* path = std::getenv("_CONDOR_JOB_AD");
@@ -103,7 +98,7 @@ class Driver {
   }
 
   bool look_for_halt_file() {
-    const bool is_there = ::access(files_.halt.c_str(), F_OK) == 0;
+    const bool is_there = os::exists(files_.halt);
     if (std::exchange(is_halted_, is_there) == is_there) return is_there;
     log_.say(error, is_there ? fmt::format("DAG is halted because halt file {} exists", files_.halt)
                              : "DAG going from halted to not halted");
@@ -132,7 +127,7 @@ class Driver {
     const Duration wait = deadline ? std::clamp<Duration>(*deadline - current_time(), 0ms, 1h) : -1ms;
     ::poll(watched.data(), watched.size(), static_cast<int>(wait.count()));
     // Scripts get the same signal after us, and must not be taken to have failed of it.
-    if (signalfd_siginfo signal{}; ::read(removal_, &signal, sizeof signal) > 0) {
+    if (os::next_signal(removal_)) {
       log_.say(error, "Received SIGUSR1");
       plan_.on_removal();
     }

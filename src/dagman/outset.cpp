@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "dag/rescue.h"
+#include "os/exists.h"
 #include "os/lock.h"
 
 namespace roost::dagman {
@@ -70,7 +71,7 @@ std::vector<dag::NodeProgress> salvage(dag::Progress earlier, const dag::Dag& da
 Outset find_outset(const dag::Options& options, dag::Dag& dag, const QueuedJob& driver, PoolLink& pool,
                    DebugLog& log) {
   const dag::SideFiles files{options};
-  const bool was_locked = ::access(files.lock.c_str(), F_OK) == 0;
+  const bool was_locked = os::exists(files.lock);
   Outset outset{take_lock(files.lock), dag::read_progress(dag::progress_path(options), dag)};
   dag::Progress& progress = outset.progress;
   const bool is_ours =
@@ -101,7 +102,7 @@ Outset find_outset(const dag::Options& options, dag::Dag& dag, const QueuedJob& 
   if (!outset.is_recovery) std::ignore = ::truncate(files.nodes_log.c_str(), 0);
 
   const std::string& start = progress.starting_point;
-  if (!start.empty() && (!is_ours || ::access(start.c_str(), F_OK) == 0)) {
+  if (!start.empty() && (!is_ours || os::exists(start))) {
     log.say(DebugLog::normal, fmt::format("Found rescue DAG; running {} in combination with normal DAG file\n"
                                           "USING RESCUE DAG {}",
                                           start, start));

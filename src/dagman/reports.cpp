@@ -1,7 +1,5 @@
 #include "dagman/reports.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
@@ -11,6 +9,7 @@
 #include "dag/graphviz.h"
 #include "dagman/side_file.h"
 #include "model/version.h"
+#include "os/exists.h"
 #include "text/calendar.h"
 #include "text/strings.h"
 
@@ -183,7 +182,7 @@ void Reports::write_dot() {
     log_.say(DebugLog::error, fmt::format("Warning: {}", error.what()));
   }
   const auto numbered = [&] { return fmt::format("{}.{}", file.path, dot_number_); };
-  while (!file.is_overwritten && ::access(numbered().c_str(), F_OK) == 0) ++dot_number_;
+  while (!file.is_overwritten && os::exists(numbered())) ++dot_number_;
   const auto look = [&](NodeIndex node) {
     return looks[static_cast<std::size_t>(plan_.progress().nodes[node].status)];
   };

@@ -19,6 +19,7 @@
 #include "macro/input.h"
 #include "os/child.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/spawn.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -78,7 +79,7 @@ std::string become(const std::vector<std::string>& words, const std::string& fol
   if (!folder.empty() && ::chdir(folder.c_str()) != 0)
     return fmt::format("{}: {}", folder, std::strerror(errno));
   std::string program = words.front();
-  if (program.find('/') == std::string::npos && ::access(program.c_str(), F_OK) == 0) program.insert(0, "./");
+  if (program.find('/') == std::string::npos && os::exists(program)) program.insert(0, "./");
   ::execvp(program.c_str(), os::exec_array(words).data());
   return fmt::format("{}: {}", words.front(), std::strerror(errno));
 }

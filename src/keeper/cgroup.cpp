@@ -17,6 +17,7 @@
 #include "keeper/complain.h"
 #include "keeper/device_filter.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "text/strings.h"
 
@@ -61,9 +62,7 @@ Cgroup Cgroup::child(std::string_view name) const {
   return made;
 }
 
-bool Cgroup::has(std::string_view file) const {
-  return ::access(fmt::format("{}/{}", path_, file).c_str(), F_OK) == 0;
-}
+bool Cgroup::has(std::string_view file) const { return os::exists(fmt::format("{}/{}", path_, file)); }
 
 std::string Cgroup::read(std::string_view file) const {
   return os::read_file(fmt::format("{}/{}", path_, file));

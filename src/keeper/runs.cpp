@@ -11,6 +11,7 @@
 #include "keeper/child.h"
 #include "keeper/folders.h"
 #include "keeper/supervisor.h"
+#include "os/exists.h"
 #include "os/processes.h"
 #include "os/spawn.h"
 #include "os/sync.h"
@@ -94,7 +95,7 @@ std::string Runs::path_of(std::uint64_t id) const { return fmt::format("{}/{}", 
 
 RunRecord Runs::record_of(std::uint64_t id) const {
   const std::string path = path_of(id);
-  if (::access(path.c_str(), F_OK) != 0) return {};
+  if (!os::exists(path)) return {};
   return RecordFile::open(path).load(id).value_or(RunRecord{});
 }
 
@@ -221,7 +222,7 @@ void Runs::update() {
 
 void Runs::check_adopted(Run& run) {
   const std::string path = path_of(run.state.run());
-  if (::access(path.c_str(), F_OK) != 0 || !RecordFile::open(path).is_locked()) return collect(run);
+  if (!os::exists(path) || !RecordFile::open(path).is_locked()) return collect(run);
   RunState state = record_of(run.state.run()).state();
   state.set_supervisor(run.supervisor);
   const bool is_news =

@@ -9,9 +9,11 @@
 #include <fmt/core.h>
 
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "os/identity.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::keeper {
 namespace {
@@ -45,8 +47,8 @@ uid_t prepare_shared_install() {
 }
 
 std::vector<std::string> plain_setting(std::string_view name) {
-  if (::access(places::settings, F_OK) != 0) return {};
-  const std::string file = text::replace_all(os::read_file(places::settings), "\xef\xbb\xbf", "");
+  if (!os::exists(places::settings)) return {};
+  const std::string file = text::replace_all(os::read_file(places::settings), text::byte_order_mark, "");
   std::vector<std::string_view> words;
   for (std::string_view line : text::split(file, "\r\n")) {
     line = line.substr(0, line.find('#'));

@@ -1,13 +1,10 @@
 #include "keeper/signals.h"
 
-#include <sys/signalfd.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <csignal>
 
-#include "os/error.h"
+#include "os/signals.h"
 
 namespace roost::keeper {
 namespace {
@@ -19,42 +16,34 @@ static_assert(launch::Control::Verb_MAX < 1 << verb_bits, "supervisors outlive u
 constexpr std::uint32_t largest_argument = (1U << (31 - verb_bits)) - 1;
 
 bool take(int signal, timespec patience) {
-  sigset_t set;
-  ::sigemptyset(&set);
-  ::sigaddset(&set, signal);
+  const sigset_t set = os::signal_set({signal});
   return ::sigtimedwait(&set, nullptr, &patience) == signal;
 }
 
 }  // namespace
 
-Signals::Signals() {
-  sigset_t set;
-  ::sigemptyset(&set);
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGRTMIN}) ::sigaddset(&set, signal);
-  file_ = os::File{os::check(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
-  ::sigaddset(&set, SIGCONT);  // It stays pending, for is_being_shut_down().
-  os::check(::sigprocmask(SIG_BLOCK, &set, nullptr), "sigprocmask");
+Signals::Signals()
+    : file_{os::catch_signals(os::signal_set({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGRTMIN}))} {
+  os::block_signals(os::signal_set({SIGCONT}));  // It stays pending, for is_being_shut_down().
 }
 
 bool Signals::is_being_shut_down() { return take(SIGCONT, {}) && take(SIGTERM, {.tv_sec = 1}); }
 
 std::optional<Signals::Received> Signals::next() const {
-  signalfd_siginfo info{};
-  if (::read(fd(), &info, sizeof info) != sizeof info) return std::nullopt;
-  const auto signal = static_cast<int>(info.ssi_signo);
+  const auto info = os::next_signal(fd());
+  if (!info) return std::nullopt;
+  const auto signal = static_cast<int>(info->ssi_signo);
   if (signal == SIGUSR1) return Received{Received::start_daemon};
   if (signal != SIGRTMIN) return Received{signal == SIGCHLD ? Received::child : Received::terminate};
   Received received{Received::control};
-  received.order.set_verb(static_cast<launch::Control::Verb>(info.ssi_ptr & ((1U << verb_bits) - 1)));
-  received.order.set_argument(static_cast<std::uint32_t>(info.ssi_ptr) >> verb_bits);
-  received.order.set_run(info.ssi_ptr >> run_shift);
+  received.order.set_verb(static_cast<launch::Control::Verb>(info->ssi_ptr & ((1U << verb_bits) - 1)));
+  received.order.set_argument(static_cast<std::uint32_t>(info->ssi_ptr) >> verb_bits);
+  received.order.set_run(info->ssi_ptr >> run_shift);
   return received;
 }
 
 void Signals::die_when_told(bool on) {
-  sigset_t set;
-  ::sigemptyset(&set);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) ::sigaddset(&set, signal);
+  const sigset_t set = os::signal_set({SIGTERM, SIGINT, SIGHUP});
   ::sigprocmask(on ? SIG_UNBLOCK : SIG_BLOCK, &set, nullptr);
 }
 

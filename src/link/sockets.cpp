@@ -1,12 +1,10 @@
 #include "link/sockets.h"
 
-#include <endian.h>
-
 #include <cerrno>
 #include <cstdio>
-#include <cstring>
 #include <memory>
 
+#include "loop/first_frame.h"
 #include "text/printable.h"
 
 namespace roost::link {
@@ -14,35 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct FrameWait : std::enable_shared_from_this<FrameWait> {
-  static constexpr std::size_t header_size = sizeof(std::uint32_t);
-  static constexpr std::size_t longest = 65536;
-
-  FrameWait(Loop& loop, os::File file) : socket{loop, std::move(file)} {}
-
-  std::size_t size() const {
-    std::uint32_t header = 0;
-    if (bytes.size() >= header_size) std::memcpy(&header, bytes.data(), header_size);
-    return header_size + le32toh(header);
-  }
-
-  void read() {
-    while (bytes.size() < size()) {
-      if (size() > longest) return callback(socket.release(), std::nullopt);
-      std::string more(size() - bytes.size(), '\0');
-      const ssize_t count = ::recv(socket.fd(), more.data(), more.size(), 0);
-      if (count < 0 && (errno == EAGAIN || errno == EINTR))
-        return socket.when_readable([self = shared_from_this()] { self->read(); });
-      if (count <= 0) return callback(socket.release(), std::nullopt);
-      bytes.append(more, 0, count);
-    }
-    callback(socket.release(), bytes.substr(header_size));
-  }
-
-  Descriptor socket;
-  std::string bytes;
-  std::function<void(os::File, std::optional<std::string>)> callback;
-};
+constexpr std::size_t longest_frame = 65536;
 
 }  // namespace
 
@@ -65,9 +35,13 @@ void Acceptor::accept() {
 
 void read_frame(Loop& loop, os::File socket,
                 std::function<void(os::File, std::optional<std::string>)> callback) {
-  const auto wait = std::make_shared<FrameWait>(loop, std::move(socket));
-  wait->callback = std::move(callback);
-  wait->read();
+  // It keeps itself until it has called back.
+  const auto wait = std::make_shared<std::optional<FirstFrame>>();
+  wait->emplace(loop, std::move(socket), longest_frame, std::nullopt,
+                [wait, callback = std::move(callback)](os::File back, const std::string& frame) {
+                  const auto whole = back ? std::optional{frame} : std::nullopt;
+                  callback(std::move(back), whole);
+                });
 }
 
 void complain(std::string_view trouble) {

@@ -23,7 +23,7 @@ class Acceptor {
   Timer pause_;
 };
 
-/// Reads one short frame and no byte beyond it, and then gives the socket back. There is no frame if the
+/// Reads one short frame and no byte beyond it, and then gives the socket back. There is neither if the
 /// socket ends first, or if the frame is long.
 void read_frame(Loop& loop, os::File socket,
                 std::function<void(os::File, std::optional<std::string>)> callback);

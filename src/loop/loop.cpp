@@ -41,6 +41,7 @@ void Loop::run() {
   state_->context.run();
 }
 
+void Loop::catch_up() { state_->context.poll(); }
 void Loop::stop() { state_->context.stop(); }
 void Loop::post(Callback callback) { asio::post(state_->context, std::move(callback)); }
 

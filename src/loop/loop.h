@@ -21,9 +21,12 @@ class Loop {
 
   /// Passes on what a callback throws.
   void run();
+  /// Calls back for what has happened already, and does not wait.
+  void catch_up();
   /// These two are the only calls that other threads may make.
   void stop();
   void post(Callback callback);
+  /// Every loop that asks for a signal gets it.
   void on_signals(std::initializer_list<int> signals, const std::function<void(int)>& callback);
 
  private:

@@ -34,8 +34,13 @@ Sequel serve_as_node(daemon::Tenure& tenure, daemon::Premises premises) {
 void serve(const Home& home, daemon::StartupOptions options) {
   std::optional<daemon::Tenure> tenure = daemon::Tenure::take(home);
   if (!tenure) return;
-  for (Sequel sequel = Sequel::start_anew; sequel == Sequel::start_anew;) {
-    std::signal(SIGHUP, SIG_IGN);           // Until a loop takes it. One that ends puts the default back.
+  // A role's loop may end with a signal unheard, so another listens throughout.
+  Loop throughout;
+  bool is_told_to_stop = false;
+  throughout.on_signals({SIGTERM, SIGINT, SIGUSR1, SIGHUP},
+                        [&](int signal) { is_told_to_stop |= signal != SIGHUP; });
+  for (Sequel sequel = Sequel::start_anew; sequel == Sequel::start_anew && !is_told_to_stop;
+       throughout.catch_up()) {
     ::unlink(home.pipes_socket().c_str());  // Watchers take it to mean that the home is in a cluster.
     daemon::Premises premises = tenure->survey();
     sweep(*tenure, premises.configured.node);

@@ -48,7 +48,7 @@ Knock::Knock(const Uplink& uplink, protocol::Opening opening, Duration patience,
   opening.set_version(std::string{version()});
   try {
     os::File pipe = uplink.connect();
-    daemon::send_at_once(pipe, opening);  // If it does not go, no answer comes.
+    send_at_once(pipe, opening.SerializeAsString());  // If it does not go, no answer comes.
     answer_.emplace(uplink.loop_, std::move(pipe), largest_answer, patience,
                     std::bind_front(&Knock::take_answer, this));
   } catch (const std::exception& error) {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "config/home.h"
-#include "daemon/first_frame.h"
 #include "daemon/link_process.h"
+#include "loop/first_frame.h"
 #include "protocol/pipe.pb.h"
 
 namespace roost::member {
@@ -51,7 +51,7 @@ class Knock {
   /// For when nobody gives a better reason.
   std::string excuse_;
   OnOpened on_opened_;
-  std::optional<daemon::FirstFrame> answer_;
+  std::optional<FirstFrame> answer_;
   Timer failure_;
 };
 

@@ -15,6 +15,7 @@
 #include "config/home.h"
 #include "os/environment.h"
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/identity.h"
 #include "os/lock.h"
 #include "os/tree.h"
@@ -55,7 +56,7 @@ void remove_berth(const std::string& berth) try {
 bool is_abandoned(const std::string& berth) {
   struct stat status{};
   return ::lstat(berth.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid() &&
-         ::access(lock_in(berth).c_str(), F_OK) == 0 && !os::lock_holder(lock_in(berth));
+         os::exists(lock_in(berth)) && !os::lock_holder(lock_in(berth));
 }
 
 void sweep(const std::string& place) try {

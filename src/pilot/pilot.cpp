@@ -21,6 +21,7 @@
 #include "os/exit_status.h"
 #include "os/frames.h"
 #include "os/guest.h"
+#include "os/signals.h"
 #include "os/socket.h"
 #include "pilot/berth.h"
 #include "text/strings.h"
@@ -54,11 +55,9 @@ std::string take_ticket(const std::string& file) {
 
 /// SIGCHLD, and every signal that a cluster can be told to warn a job with.
 sigset_t block_signals() {
-  sigset_t signals;
-  ::sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU})
-    ::sigaddset(&signals, signal);
-  os::check(::sigprocmask(SIG_BLOCK, &signals, nullptr), "sigprocmask");
+  const sigset_t signals =
+      os::signal_set({SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGXCPU});
+  os::block_signals(signals);
   return signals;
 }
 

@@ -1,13 +1,13 @@
 #include "ranks/answer.h"
 
 #include <poll.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <tuple>
 
+#include "os/exists.h"
 #include "os/frames.h"
 #include "os/socket.h"
 #include "ranks/places.h"
@@ -48,7 +48,7 @@ void hand_over(const os::File& line, const Hello& hello) {
       std::ignore = os::send_file(run.fd(), line.fd()) && os::send_frame(run.fd(), hello.SerializeAsString());
       return;
     }
-    const bool has_scratch = ::access(hello.scratch().c_str(), F_OK) == 0;
+    const bool has_scratch = os::exists(hello.scratch());
     if (!has_scratch && (has_begun || Clock::now() > deadline))
       return refuse(line, "the job's run there has ended");
     has_begun = has_scratch;

@@ -1,7 +1,6 @@
 #include "ranks/members.h"
 
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,7 @@
 #include <fmt/core.h>
 
 #include "os/environment.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "protocol/staging.h"
 #include "ranks/places.h"
@@ -61,8 +61,7 @@ std::optional<std::string> address_of_first(const Roster& roster, const Roster::
 Roster read_roster() {
   const std::string path = protocol::run_files_folder(os::variable(scratch_variable)) + '/' + roster_file;
   Roster roster;
-  if (::access(path.c_str(), F_OK) != 0 || !roster.ParseFromString(os::read_file(path)) ||
-      roster.members().empty())
+  if (!os::exists(path) || !roster.ParseFromString(os::read_file(path)) || roster.members().empty())
     throw std::runtime_error{
         "this works only on the first node of a job that has several, as from `roost run --nodes`"};
   return roster;

@@ -1,7 +1,6 @@
 #include "ranks/sessions.h"
 
 #include <fcntl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "os/environment.h"
 #include "os/error.h"
 #include "os/exit_status.h"
+#include "os/signals.h"
 #include "os/socket.h"
 #include "os/spawn.h"
 #include "ranks/places.h"
@@ -27,14 +27,6 @@ namespace roost::ranks {
 namespace {
 
 constexpr int could_not_run = 127;
-
-os::File watch_children() {
-  sigset_t set;
-  ::sigemptyset(&set);
-  ::sigaddset(&set, SIGCHLD);
-  os::check(::sigprocmask(SIG_BLOCK, &set, nullptr), "sigprocmask");
-  return os::File{os::check(::signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
-}
 
 struct Session {
   pid_t shell = 0;
@@ -104,8 +96,7 @@ class Sessions {
   }
 
   void reap() {
-    signalfd_siginfo unwanted;
-    std::ignore = ::read(children_.fd(), &unwanted, sizeof unwanted);
+    os::next_signal(children_.fd());
     int status = 0;
     for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;) {
       for (auto& [name, session] : live_) {
@@ -116,7 +107,7 @@ class Sessions {
     }
   }
 
-  os::File listener_, children_ = watch_children();
+  os::File listener_, children_ = os::catch_signals(os::signal_set({SIGCHLD}));
   std::map<std::string, Session> live_;
   /// A Hello that was held up on a broken line may come after its session's end.
   std::set<std::string> begun_;

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <tuple>
 
+#include "os/exists.h"
 #include "os/file.h"
 
 namespace roost::store {
@@ -49,7 +50,7 @@ bool Ballast::refill() const {
   return !means_full(code);
 }
 
-bool Ballast::exists() const { return ::access(path_.c_str(), F_OK) == 0; }
+bool Ballast::exists() const { return os::exists(path_); }
 
 void Ballast::remove() const { ::unlink(path_.c_str()); }
 

@@ -85,7 +85,8 @@ JobMaker::JobMaker(std::shared_ptr<const protocol::Submission> submission, SetId
   shared->set("QDate", to_seconds(state.identity.submitted_at));
   shared->set("EnteredCurrentStatus", to_seconds(state.identity.submitted_at));
 
-  ParseCache first_job_cache;
+  // Most sets have the requirements of one before them.
+  thread_local ParseCache first_job_cache;
   Draft draft{state.index, state.identity, 0, first_job_cache};
   for (const auto rules :
        {program_rules(), transfer_rules(), resource_rules(), memory_rules(), policy_rules()}) {

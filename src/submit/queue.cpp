@@ -1,7 +1,6 @@
 #include "submit/queue.h"
 
 #include <glob.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
@@ -12,6 +11,7 @@
 #include "macro/expand.h"
 #include "macro/input.h"
 #include "macro/reference.h"
+#include "os/exists.h"
 #include "submit/doubtful_rows.h"
 #include "submit/item_table.h"
 #include "submit/limits.h"
@@ -238,8 +238,7 @@ class Gatherer {
   macro::SourcePtr load_list() {
     const macro::Position place = place_of(parts_.items);
     std::string name{parts_.items};
-    if (::access(name.c_str(), F_OK) != 0 && !name.ends_with('|'))
-      name = macro::without_comment(parts_.items);
+    if (!os::exists(name) && !name.ends_with('|')) name = macro::without_comment(parts_.items);
     if (name == "-") return macro::load_standard_input(place);
     if (name.ends_with('|'))
       return macro::load_command_output(text::trim({name.data(), name.size() - 1}), place);

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/socket.h"
 
 namespace roost::terminal {
@@ -35,8 +36,7 @@ void answer(call::Incoming incoming) {
       return;
     }
     pollfd hang_up{incoming.line.fd(), POLLRDHUP};
-    if (pause_ms > last_pause_ms || ::access(scratch.c_str(), F_OK) != 0 || ::poll(&hang_up, 1, pause_ms) > 0)
-      return;
+    if (pause_ms > last_pause_ms || !os::exists(scratch) || ::poll(&hang_up, 1, pause_ms) > 0) return;
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +18,7 @@
 #include "os/error.h"
 #include "os/exit_status.h"
 #include "os/processes.h"
+#include "os/signals.h"
 #include "os/spawn.h"
 #include "terminal/door.h"
 #include "terminal/idle_watch.h"
@@ -43,16 +43,13 @@ constexpr Clock::duration time_after_idle_end = 5s;
 os::File catch_all_signals() {
   sigset_t all;
   ::sigfillset(&all);
-  os::check(::sigprocmask(SIG_BLOCK, &all, nullptr), "sigprocmask");
-  return os::File{os::check(::signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC), "signalfd")};
+  return os::catch_signals(all);
 }
 
 int die_of(int signal) {
   const rlimit no_core{};
   ::setrlimit(RLIMIT_CORE, &no_core);
-  sigset_t one;
-  ::sigemptyset(&one);
-  ::sigaddset(&one, signal);
+  const sigset_t one = os::signal_set({signal});
   ::sigprocmask(SIG_UNBLOCK, &one, nullptr);
   ::raise(signal);
   return os::killed_by_signal + signal;
@@ -118,8 +115,8 @@ class Server {
 
   void take_signals() {
     bool has_child_ended = false;
-    for (signalfd_siginfo info{}; ::read(signals_.fd(), &info, sizeof info) == sizeof info;) {
-      const auto signal = static_cast<int>(info.ssi_signo);
+    while (const auto info = os::next_signal(signals_.fd())) {
+      const auto signal = static_cast<int>(info->ssi_signo);
       has_child_ended |= signal == SIGCHLD;
       if (signal == SIGTERM || signal == SIGHUP) stop();
       if (signal == SIGCONT || signal == launch::not_idle_signal) note_activity();

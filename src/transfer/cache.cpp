@@ -14,6 +14,7 @@
 #include <fmt/core.h>
 
 #include "os/error.h"
+#include "os/exists.h"
 #include "os/processes.h"
 #include "os/tree.h"
 #include "text/strings.h"
@@ -114,7 +115,7 @@ InputCache::InputCache(const protocol::TransferPlan& plan)
           fmt::format("{}/inputs/{}{}-{}", root_, prefix_of_this_boot(), plan.set(), plan.submitted_at())},
       salt_{XXH3_64bits(folder_.data(), folder_.size())} {}
 
-bool InputCache::exists() const { return ::access(folder_.c_str(), F_OK) == 0; }
+bool InputCache::exists() const { return os::exists(folder_); }
 
 os::File InputCache::find(const wire::Entry& input) const {
   os::File file{::open(path_of(input).c_str(), O_RDONLY | O_CLOEXEC)};

@@ -1,8 +1,8 @@
 #include "transfer/inputs.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
+#include "os/exists.h"
 #include "os/tree.h"
 #include "transfer/named_files.h"
 #include "transfer/paths.h"
@@ -18,7 +18,7 @@ const std::map<std::string, Item>& all_items(const Listing& listing) {
 }
 
 void lay_checkpoint_over(std::map<std::string, Input>& inputs, const std::string& checkpoint) {
-  if (::access(checkpoint.c_str(), F_OK) < 0) return;
+  if (!os::exists(checkpoint)) return;
   Listing saved{{.base = checkpoint}};
   saved.add(".");
   for (const auto& [name, item] : all_items(saved)) {

@@ -1,9 +1,8 @@
 #include "transfer/outputs.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "os/exists.h"
 #include "transfer/manifest.h"
 #include "transfer/paths.h"
 
@@ -18,7 +17,7 @@ bool is_stream(const TransferPlan& plan, const std::string& entry) {
     return normal_path(join_path(plan.directory(), path));
   };
   return std::ranges::count(plan.streams(), at_home(entry), at_home) > 0 &&
-         ::access(join_path(plan.scratch(), entry).c_str(), F_OK) < 0;
+         !os::exists(join_path(plan.scratch(), entry));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "os/error.h"
+#include "os/exists.h"
 #include "protocol/staging.h"
 #include "transfer/apart.h"
 #include "transfer/fetch.h"
@@ -32,7 +33,7 @@ bool is_usable_in_place(const std::string& path, Stream stream, const Sharing& s
 
 bool must_move(const TransferPlan& plan, const Sharing& sharing) {
   if (plan.stays_in_place()) return false;
-  const bool lacks_program = !plan.executable().empty() && ::access(plan.executable().c_str(), F_OK) != 0;
+  const bool lacks_program = !plan.executable().empty() && !os::exists(plan.executable());
   return plan.always_moves() || !sharing.is_shared(plan.directory()) || lacks_program;
 }
 

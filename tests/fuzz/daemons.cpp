@@ -127,8 +127,6 @@ class World {
                                                         : other_program;
     const FarEnd& end = lines_.emplace_front(Line{party, FarEnd{std::move(input)}}).end;
     if (party == keeper) end.say_frame("");
-    // A daemon that has just joined a pool begins anew, and may have missed the signal as its loop ended.
-    if (party == link && words[1] == "dial") is_stopping_ = false;
     if (party == watcher) end.say_frame(sighted_);
     if (party != link || words[1] == "join") return;
     if (words[1] == "dial") {

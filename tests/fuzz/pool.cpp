@@ -162,12 +162,7 @@ void Pool::look_up(const controller::Lookup& lookup) {
   protocol::Reply reply;
   std::optional<std::vector<store::Recalled>> recalled;
   const bool is_answered = accepts([&] {
-    constexpr std::array finished{protocol::SUCCEEDED, protocol::FAILED, protocol::CANCELLED};
-    if (request.has_act()) {
-      const protocol::Selection& selection = request.act().selection();
-      recalled =
-          selection.ranges().empty() ? std::vector<store::Recalled>{} : store_.recall(selection, finished);
-    }
+    if (request.has_act()) recalled = store_.recall(request.act());
     if (request.has_list_sets()) *reply.mutable_sets() = store_.list_sets(request.list_sets());
     if (request.has_list_jobs()) *reply.mutable_jobs() = store_.list_history(request.list_jobs());
     if (request.has_list_runs()) *reply.mutable_runs() = store_.list_runs(request.list_runs());

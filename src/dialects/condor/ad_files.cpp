@@ -10,6 +10,7 @@
 #include "os/file.h"
 #include "text/printable.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::condor {
 namespace {
@@ -37,7 +38,7 @@ std::string read_input(std::string_view path) {
   if (text.size() >= limit) {
     throw UsageError{fmt::format("{} is larger than {} MiB", text::printable(path), largest_file_mib)};
   }
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (text.starts_with(text::byte_order_mark)) text.erase(0, text::byte_order_mark.size());
   // Among other line ends, a lone CR may be a part of a job's string.
   return text::replace_all(text, text.find('\n') == std::string::npos ? "\r" : "\r\n", "\n");
 }

@@ -9,16 +9,21 @@
 namespace roost::condor {
 namespace {
 
-/// Holds the ad of one job of a stretch at a time.
+/// Holds the ad of one job of a stretch at a time, in their order.
 class Cursor {
  public:
   Cursor(const protocol::Stretch& jobs, const ads::JobAds& ads) : jobs_{jobs}, ads_{ads} {}
 
   const classad::Ad& make(std::uint32_t proc) {
-    if (made_for_ != proc) {
-      ad_ = ads_.ad(proc, jobs_.record());
+    if (made_for_ == proc) return ad_;
+    made_for_ = proc;
+    if (proc < end_of_twins_) {
+      ads_.renumber(ad_, proc);
+    } else {
+      auto [ad, count] = ads_.twins(proc, jobs_.record());
+      ad_ = std::move(ad);
       ad_.set("ServerTime", listing_time());
-      made_for_ = proc;
+      end_of_twins_ = proc + count;
     }
     return ad_;
   }
@@ -37,6 +42,7 @@ class Cursor {
   const ads::JobAds& ads_;
   classad::Ad ad_;
   std::optional<std::uint32_t> made_for_;
+  std::uint32_t end_of_twins_ = 0;
 };
 
 bool take_out_proc_id(std::vector<std::string>& attributes) {

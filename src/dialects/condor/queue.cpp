@@ -229,6 +229,17 @@ class Query {
     return batches;
   }
 
+  /// Unless the line picks jobs, the pool's own counts will do, and no ad is needed.
+  void count_jobs() {
+    if (!pool_ || !has_whole_clusters() || !line_.operands().empty() || line_.has("submitter")) {
+      sum_up();
+      return;
+    }
+    const bool is_for_everyone =
+        line_.has("allusers") || !info_.is_shared() || pool_->caller().is_administrator;
+    totals_ = is_for_everyone ? Totals::of_queue(info_.counts()) : own_totals();
+  }
+
   bool has_whole_clusters() const {
     const auto is_one_job = [](std::string_view word) {
       return parse_job_pattern(word).value_or(JobPattern{}).proc.has_value();
@@ -284,13 +295,13 @@ class Query {
   }
 
   void print_totals_alone() {
-    sum_up();
+    count_jobs();
     print_title();
     print_totals();
   }
 
   void print_summary_ad(AdPrinter& printer) {
-    sum_up();
+    count_jobs();
     classad::Ad summary;
     summary.set("MyType", "Summary");
     summary.set("ServerTime", listing_time());

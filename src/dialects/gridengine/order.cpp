@@ -19,6 +19,7 @@
 #include "interactive/visit.h"
 #include "macro/expand.h"
 #include "model/search_path.h"
+#include "os/exists.h"
 #include "os/file.h"
 #include "text/printable.h"
 #include "text/strings.h"
@@ -160,7 +161,7 @@ void warn_of_missing_folders(const Streams& streams, SetId set) {
   std::set<std::string> missing;
   for (const posix::Pattern* stream : {&streams.output, &streams.error}) {
     const std::string path = stream->for_job(set, 1), folder = path.substr(0, path.rfind('/') + 1);
-    if (!streams.name_the_node && ::access(folder.c_str(), F_OK) != 0) missing.insert(folder);
+    if (!streams.name_the_node && !os::exists(folder)) missing.insert(folder);
   }
   for (const std::string& folder : missing)
     warn(fmt::format("there is no folder {} for the output of -o or -e, so the job will be in error (Eqw)",

@@ -1,7 +1,5 @@
 // Where the options of `qsub` come from, and what it answers.
 
-#include <unistd.h>
-
 #include <system_error>
 
 #include <fmt/core.h>
@@ -10,6 +8,7 @@
 #include "dialects/gridengine/order.h"
 #include "dialects/gridengine/waiting.h"
 #include "os/environment.h"
+#include "os/exists.h"
 #include "text/printable.h"
 #include "text/strings.h"
 
@@ -62,7 +61,7 @@ std::vector<std::string> default_request_files() {
   std::vector<std::string> paths = {
       fmt::format("{}/{}/common/sge_request", os::variable("SGE_ROOT"), os::variable("SGE_CELL", "default")),
       fmt::format("{}/.sge_request", os::variable("HOME")), ".sge_request"};
-  std::erase_if(paths, [](const std::string& path) { return ::access(path.c_str(), F_OK) != 0; });
+  std::erase_if(paths, [](const std::string& path) { return !os::exists(path); });
   return paths;
 }
 

@@ -1,7 +1,5 @@
 #include "dialects/gridengine/surroundings.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -13,6 +11,7 @@
 #include "dialects/gridengine/places.h"
 #include "launch/stream_names.h"
 #include "os/environment.h"
+#include "os/exists.h"
 #include "os/identity.h"
 #include "os/tree.h"
 #include "protocol/run_variables.h"
@@ -158,7 +157,7 @@ Streams streams_of(Options& options, const Owner& owner, const protocol::PoolInf
   streams.error = merges ? streams.output
                          : paths.stream("-e", label::error_paths, streams.directory, streams.name_the_node);
   const auto may_become_folder = [](const std::string& typed, const Pattern& path) {
-    return !typed.empty() && !typed.ends_with('/') && ::access(path.for_job(0, 0).c_str(), F_OK) != 0;
+    return !typed.empty() && !typed.ends_with('/') && !os::exists(path.for_job(0, 0));
   };
   if (may_become_folder(options.label(label::output_paths), streams.output))
     streams.names_in_folders[launch::output_name] = paths.file_name('o');

@@ -13,6 +13,7 @@
 #include "os/file.h"
 #include "text/printable.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::posix {
 namespace {
@@ -27,9 +28,9 @@ std::string_view take_line(std::string_view& text) {
 
 /// A script whose first line is clean may hold any bytes further on, as one that unpacks itself does.
 bool needs_cleaning(std::string_view text) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   const std::size_t first_nul = text.find('\0');
-  if (text.starts_with(byte_order_mark) || take_line(text).find_first_of({"\r\0", 2}) != npos) return true;
+  if (text.starts_with(text::byte_order_mark) || take_line(text).find_first_of({"\r\0", 2}) != npos)
+    return true;
   return first_nul == npos && text.find("\r\n") != npos;
 }
 

@@ -14,6 +14,7 @@
 #include "term/output.h"
 #include "text/printable.h"
 #include "text/strings.h"
+#include "text/utf8.h"
 
 namespace roost::torque {
 namespace {
@@ -83,8 +84,7 @@ class Session {
 
   /// Returns whether to go on.
   bool take_line(std::string_view line) {
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+    line = text::without_byte_order_mark(line);
     for (const std::string_view directive : text::split(line.substr(0, line.find('#')), ";")) {
       if (flags_.find('e')) fmt::print("{}\n", text::printable(directive));
       try {

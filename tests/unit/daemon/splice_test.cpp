@@ -7,7 +7,7 @@
 
 #include <gtest/gtest.h>
 
-#include "daemon/first_frame.h"
+#include "loop/first_frame.h"
 #include "os/frames.h"
 #include "os/socket.h"
 

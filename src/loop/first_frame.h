@@ -2,14 +2,14 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
-
-#include <google/protobuf/message_lite.h>
+#include <string_view>
 
 #include "loop/loop.h"
 
-// For the opening words on a socket that is then handed on, to a Channel, a Splice or another process.
-namespace roost::daemon {
+// For the opening words on a socket that is then handed on, to another owner or another process.
+namespace roost {
 
 /// Reads one frame, and not a byte beyond it.
 class FirstFrame {
@@ -18,7 +18,8 @@ class FirstFrame {
   /// destroy or replace this.
   using OnFrame = std::function<void(os::File socket, const std::string& frame)>;
 
-  FirstFrame(Loop& loop, os::File socket, std::size_t largest, Duration patience, OnFrame on_frame);
+  FirstFrame(Loop& loop, os::File socket, std::size_t largest, std::optional<Duration> patience,
+             OnFrame on_frame);
   FirstFrame(const FirstFrame&) = delete;
   FirstFrame& operator=(const FirstFrame&) = delete;
 
@@ -34,7 +35,7 @@ class FirstFrame {
   std::string bytes_;
 };
 
-/// For a short message on a socket that has room. Returns false if it did not all go.
-bool send_at_once(const os::File& socket, const google::protobuf::MessageLite& message);
+/// For a short frame on a socket that has room. Returns false if it did not all go.
+bool send_at_once(const os::File& socket, std::string_view payload);
 
-}  // namespace roost::daemon
+}  // namespace roost

@@ -1,4 +1,4 @@
-#include "daemon/first_frame.h"
+#include "loop/first_frame.h"
 
 #include <endian.h>
 #include <sys/socket.h>
@@ -9,19 +9,20 @@
 
 #include "os/frames.h"
 
-namespace roost::daemon {
+namespace roost {
 namespace {
 
 constexpr std::size_t header_size = sizeof(std::uint32_t);
 
 }  // namespace
 
-FirstFrame::FirstFrame(Loop& loop, os::File socket, std::size_t largest, Duration patience, OnFrame on_frame)
+FirstFrame::FirstFrame(Loop& loop, os::File socket, std::size_t largest, std::optional<Duration> patience,
+                       OnFrame on_frame)
     : socket_{loop, std::move(socket)},
       largest_{largest},
       on_frame_{std::move(on_frame)},
       patience_{loop, [this] { end({}, {}); }} {
-  patience_.set(current_time() + patience);
+  if (patience) patience_.set(current_time() + *patience);
   socket_.when_readable([this] { read(); });
 }
 
@@ -48,9 +49,9 @@ void FirstFrame::end(os::File socket, const std::string& frame) {
   if (const OnFrame on_frame = std::exchange(on_frame_, nullptr)) on_frame(std::move(socket), frame);
 }
 
-bool send_at_once(const os::File& socket, const google::protobuf::MessageLite& message) {
-  const std::string frame = os::make_frame(message.SerializeAsString());
+bool send_at_once(const os::File& socket, std::string_view payload) {
+  const std::string frame = os::make_frame(payload);
   return ::send(socket.fd(), frame.data(), frame.size(), MSG_NOSIGNAL | MSG_DONTWAIT) == std::ssize(frame);
 }
 
-}  // namespace roost::daemon
+}  // namespace roost
