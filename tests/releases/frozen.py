@@ -37,18 +37,24 @@ qstat -Q
 {GRID_ENGINE} qstat -u * -xml
 {GRID_ENGINE} qacct -j {SWEEP}
 {GRID_ENGINE} qconf -sql
+qselect
+pbsnodes -l all
+condor_status -long -attributes Name,Machine,SlotType,Cpus,Memory,State,Activity
 condor_submit -terse -append hold=true job.sub
 condor_submit -append hold=true job.sub
 qsub -h job.sh
 {GRID_ENGINE} qsub -h job.sh
 {GRID_ENGINE} qsub -h -terse -t 1-2 job.sh
 condor_release {ARRAY}.0
-condor_hold {ARRAY}.0""".splitlines()
+condor_hold {ARRAY}.0
+roost run --hold true
+roost submit --hold job.sub""".splitlines()
 
 AS_JSON = f"""queue|queue --jobs|history|history --sets|show {SWEEP}|show {SWEEP}.0|show {LIVE}.0
 show {DAG}|why {SCRIPT}|report {SWEEP}|usage --since 2026|status|nodes|gpus|overflow list|reconfigure
 run --hold true|submit --hold job.sub|submit --dry-run job.sub|hold {SCRIPT}|release {SCRIPT}
-wait {SWEEP}|retry {SWEEP}|cancel {SWEEP}|drain|backup copy"""
+wait {SWEEP}|retry {SWEEP}|cancel {SWEEP}|drain|backup copy
+logs {SCRIPT}|simulate --history|stop"""
 
 
 def thaw(release, pool):
@@ -123,7 +129,12 @@ def routes(pool):
             subject = {"sets": of_set, "jobs": f"{of_set}.0"}.get(path.strip("/").split("/")[0], "lab")
             path = re.sub(r"\{\w+\}|ID|NAME", subject, path)
             yield from members(f"{name} ", web.get(path, token=True))
-        yield from re.findall(r"^# TYPE .*", web.call("/metrics").data.decode(), re.M)
+        yield from members("POST /api/v1/sets/ID/hold ", web.post(f"/sets/{ARRAY}/hold"))
+        yield from members("an error ", web.get("/sets/999", status=404))
+        metrics = web.call("/metrics").data.decode()
+        yield from re.findall(r"^# TYPE .*", metrics, re.M)
+        for metric, labels in re.findall(r"^(\w+)\{(.*)\}", metrics, re.M):
+            yield from (f"{metric}{{{label}}}" for label in re.findall(r'(\w+)="', labels))
 
 
 def progress_of_a_dag(pool):
@@ -141,10 +152,13 @@ def progress_of_a_dag(pool):
 def names(pool):
     """Commands, flags, settings, routes, metrics, and the members of all JSON with their types."""
     found = {*flags(pool), *routes(pool)}
-    found.update(re.findall(r"^\| `([A-Z<][\w<>]*)` \|", (ROOT / "docs/configuration.md").read_text(), re.M))
+    for cell in re.findall(r"^\| (`[A-Z<].*?) \|", (ROOT / "docs/configuration.md").read_text(), re.M):
+        found.update(re.findall(r"`([\w<>]+)`", cell))
     for line in re.split(r"[|\n]", AS_JSON):
         answer = json.loads(pool.run("roost", "--json", *line.split(), status=None).stdout)
         found.update(members(f"roost --json {line} ", answer))
+    columns = pool.run("roost", "usage", "--csv").stdout.splitlines()[0].split(",")
+    found.update(f"roost usage --csv, column {place}: {name}" for place, name in enumerate(columns))
     found.update(progress_of_a_dag(pool))
     # These depend on the machine, or on the moment.
     passing = re.compile(r"(hardware|outside|outsiders|now|limits)(\[\])?[.:]")

@@ -5,6 +5,7 @@ needed, so a change to the macros, the rules or the defaults would show here too
 queued.
 """
 
+import contextlib
 import difflib
 import lzma
 import re
@@ -12,8 +13,9 @@ import sqlite3
 from pathlib import Path
 
 import frozen
+import messages
 import pytest
-from conftest import pool  # noqa: F401
+from conftest import ROOT, Pool, pool  # noqa: F401
 
 # flake8: noqa: F811
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/store.sql"))
@@ -22,6 +24,29 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: 
 
 def test_this_version_has_been_recorded(pool):
     assert pool.run("roost", "--version").stdout.split()[1] in [release.name for release in RELEASES]
+
+
+def test_each_release_has_raised_the_revision_that_nodes_speak():
+    assert f" revision = {len(RELEASES)};" in (ROOT / "src/protocol/revision.h").read_text()
+
+
+@each_release
+def test_every_field_of_a_message_keeps_its_number_and_type(release):
+    then = set((release / "fields.txt").read_text().splitlines())
+    assert then and sorted(then - messages.fields()) == []
+
+
+@each_release
+def test_its_store_comes_to_have_the_tables_of_a_new_one(pool, release, tmp_path_factory):
+    def schema(of):
+        of.run("condor_q")
+        of.run("roost", "stop")
+        with contextlib.closing(sqlite3.connect(of.home / "state/queue.db")) as store:
+            return {" ".join(sql.split()) for sql, in store.execute("SELECT sql FROM sqlite_master") if sql}
+
+    frozen.end_run(release, pool, frozen.thaw(release, pool))
+    with contextlib.closing(Pool(tmp_path_factory.mktemp("new"))) as new:
+        assert schema(pool) == schema(new)
 
 
 @each_release

@@ -5,6 +5,7 @@
 
 #include "dag/dag.h"
 #include "dag/graphviz.h"
+#include "dag/progress.h"
 #include "dag/rescue.h"
 #include "os/file.h"
 #include "temporary_folder.h"
@@ -274,6 +275,30 @@ TEST(DriverArguments, SurviveTheRoundTripAndMayBeCondors) {
       text::split("-p 0 -f -l . -Lockfile l -AutoRescue 1 -DoRescueFrom 2 -dag x -CsdVersion v"));
   EXPECT_EQ(condors.rescue_from, 2);
   EXPECT_THROW(from_arguments(text::split("-Dag x -Wrong")), std::runtime_error);
+}
+
+// A DAG may run across an upgrade, so this text must never change.
+TEST_F(DagFile, ProgressIsReadAsTheFirstReleaseWroteIt) {
+  const Dag dag = parse("JOB a x\nJOB b x\nJOB c x\nJOB d x\nJOB e x\nJOB f x\nJOB g x\nJOB h x\n");
+  folder_.write("x.dag.progress",
+                "driver\t7\t1000\t2000\t8\tx.dag.rescue001\ndag\t2\t1\t\n"
+                "node\tb\t1\nnode\tc\t2\nnode\td\t3\nnode\te\t4\nnode\tf\t5\nnode\th\t7\n"
+                "node\tg\t6\t2\t9\t4\t1\t0\t3\t0:2,3:1\tit failed\t\nscript\te\t5\n");
+  const Progress read = read_progress(folder_ / "x.dag.progress", dag);
+  EXPECT_EQ(std::tie(read.driver, read.submitted_at, read.started_at, read.last_set, read.starting_point),
+            std::tuple(7U, 1000, 2000, 9U, "x.dag.rescue001"));
+  EXPECT_EQ(std::tie(read.status, read.stopped_with, read.exit_status),
+            std::tuple(DagStatus::node_failed, 1, std::nullopt));
+  using enum NodeStatus;
+  const std::vector<NodeProgress> nodes{{unready},
+                                        {ready},
+                                        {pre},
+                                        {queued},
+                                        {.status = post, .script_result = 5},
+                                        {done},
+                                        {failed, 2, 9, 4, 1, 0, 3, "0:2,3:1", "it failed"},
+                                        {futile}};
+  EXPECT_EQ(read.nodes, nodes);
 }
 
 }  // namespace
