@@ -9,6 +9,8 @@
 namespace roost::eventlog {
 namespace {
 
+constexpr std::string_view closing = "...";
+
 /// Removes a number and the mark that follows it from the front of `line`.
 std::optional<std::uint32_t> take_number(std::string_view& line, std::string_view mark) {
   const std::size_t end = line.find_first_not_of("0123456789");
@@ -52,13 +54,17 @@ void Reader::feed(std::string_view bytes) {
 }
 
 std::optional<Record> Reader::next() {
-  while (const auto line = next_line()) {
+  // The closing dots need no newline, which an editor may have dropped.
+  while (!unfinished_ || in_long_line_ || buffer_.compare(consumed_, closing.size(), closing) != 0) {
+    const auto line = next_line();
+    if (!line) return std::nullopt;
     if (auto started = parse_heading(*line)) unfinished_ = std::move(started);
     if (!unfinished_) continue;
-    if (line->starts_with('.') && text::trim(*line) == "...") return std::exchange(unfinished_, std::nullopt);
+    if (line->starts_with(closing)) return std::exchange(unfinished_, std::nullopt);
     if (unfinished_->text.size() < longest_record) unfinished_->text.append(*line).push_back('\n');
   }
-  return std::nullopt;
+  consumed_ += closing.size();
+  return std::exchange(unfinished_, std::nullopt);
 }
 
 std::optional<std::string_view> Reader::next_line() {

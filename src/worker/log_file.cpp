@@ -84,7 +84,10 @@ class Inspector {
 
     eventlog::Reader reader;
     for (; offset < size_ && !backlog.empty(); offset += piece_size) {
-      reader.feed(read(offset, piece_size));
+      std::string piece = read(offset, piece_size);
+      // A record that lacks only its last newline would do for the reader, but we must finish it.
+      if (offset + piece.size() >= size_ && piece.ends_with('.')) piece.pop_back();
+      reader.feed(piece);
       while (const auto record = reader.next()) {
         if (backlog.starts_with(*record)) backlog.pop();
       }

@@ -37,7 +37,9 @@ TEST(Reader, YieldsWholeRecordsHoweverTheBytesArrive) {
       {"005 (001.000.000) 12/25 10:29:22 Job terminated.\n\t(1) Nor\n"s + submit, "0/12.3 "},
       {"035 (001.-01.000) 12/25 10:29:22 Cluster submitted\n...\n", ""},
       {"000 (99999999999.000.000) 12/25 10:29:22 x\n...\n", ""},
-      {"012 (001.000.000) 12/25 10:29:22 Job was held.\n\t...\n\t005 (001.000.000) x\n...", ""},
+      {"012 (001.000.000) 12/25 10:29:22 Job was held.\n\t...\n\t005 (001.000.000) x\n..", ""},
+      {"013 (001.000.000) 12/25 10:29:22 Job was released.\n...", "13/1.0 "},
+      {"013 (001.000.000) 12/25 10:29:22 Job was released.\n..."s + submit, "13/1.0 0/12.3 "},
   };
   for (const auto& [log, expected] : cases) {
     for (const std::size_t step : {1, 7, 4096}) EXPECT_EQ(summary(log, step), expected) << log;
