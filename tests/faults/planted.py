@@ -1,4 +1,4 @@
-"""One fault for each suite of scripts/check-faults, which `plant` shows it to catch."""
+"""Faults for each suite of scripts/check-faults, which `plant` shows it to catch."""
 
 from typing import NamedTuple
 
@@ -16,6 +16,9 @@ FAULTS = [
     Fault("kills", "a new controller is not told of the starts that no commit has",
           "src/daemon/keeper_link.cpp", "report.mutable_warrants()->swap(*heard.mutable_warrants());", "",
           "FAILED tests/faults/test_kills.py"),
+    Fault("kills", "what a killed supervisor leaves behind runs on",
+          "src/keeper/runs.cpp", "kill_strays();\n  if ((record.boot_id() == host_.boot_id", "false;\n  if ((false",
+          "AssertionError: a job ran twice at once"),
     Fault("disk", "a commit is not synced",
           "src/store/store.cpp", "WAL; PRAGMA synchronous = FULL", "WAL; PRAGMA synchronous = NORMAL",
           "[  FAILED  ] DiskFaults"),

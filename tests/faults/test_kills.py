@@ -59,7 +59,8 @@ class Siege:
         self.kinds = ["controller", "keeper", "worker", "supervisor", "client"]
         self.kinds += [] if is_alone else ["agent", "link"]
         self.head.write("job.sh", PROGRAM)
-        seconds = 0 if is_alone else "0.0$(Process)"
+        # A long one would still be there for a second start that came too soon.
+        seconds = 0 if is_alone else "$CHOICE(Process, 0, 0.01, 0.02, 0.03, 0.04, 0.7)"
         self.head.write("job.sub", SUBMIT_FILE.format(seconds=seconds, size=self.set_size))
         (self.head.dir / "locks").mkdir()
         self.chance = random.Random(SEED)
@@ -159,7 +160,7 @@ def test_no_job_is_lost_doubled_or_run_again_without_cause(siege, request):
     acknowledged = siege.settle()
     ledger = siege.ledger()
 
-    assert [entry for entry in ledger if entry[0] == "doubled"] == []
+    assert [entry for entry in ledger if entry[0] == "doubled"] == [], "a job ran twice at once"
     ran = {(job.partition(".")[0], token) for _, job, token, _ in ledger}
     assert len(ran) == len(dict(ran)), "an id was used for two submits"
     assert len(ran) == len({token for _, token in ran}), "a submit was queued twice"
@@ -171,7 +172,7 @@ def test_no_job_is_lost_doubled_or_run_again_without_cause(siege, request):
     assert len(starts) == len({run for _, run in starts}), "a run's id was used twice"
     last_run = dict(starts)
     repeats = [(job, run) for job, run in starts if run != last_run[job]]
-    assert [(job, run) for job, run in repeats if run not in siege.broken_runs] == []
+    assert [(job, run) for job, run in repeats if run not in siege.broken_runs] == [], "a job ran again"
 
     history = siege.head.history("ClusterId", "ProcId", "ExitCode")
     assert Counter(history) == Counter(["1 0 0", *(job.replace(".", " ") + " 0" for job in jobs)])
