@@ -1,4 +1,6 @@
 // One program for every command: the name that it is called by picks the dialect.
+#include <malloc.h>
+
 #include <cstdio>
 #include <exception>
 #include <string_view>
@@ -30,6 +32,7 @@ posix::Command find_command(std::string_view name) {
 int main(int argc, char** argv) {
   using namespace roost;
   if (argc == 0) return 1;
+  ::mallopt(M_MXFAST, 0);  // To merge the fast bins takes a sixth of a listing of many sets.
   const std::string_view path = argv[0];
   const char* name = argv[0] + (path.rfind('/') + 1);
   try {

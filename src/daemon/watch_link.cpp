@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "daemon/journal.h"
+#include "os/error.h"
 #include "os/socket.h"
 #include "os/spawn.h"
 
@@ -40,7 +41,8 @@ os::File start_watcher(const Home& home, int journal) try {
 watch::Inventory await_inventory(os::File& watcher) {
   os::FrameReader frames;
   pollfd watched{watcher.fd(), POLLIN};
-  while (watcher && ::poll(&watched, 1, patience_at_first.count()) > 0 && frames.fill(watcher.fd())) {
+  const auto wait = [&] { return ::poll(&watched, 1, patience_at_first.count()); };
+  while (watcher && os::uninterrupted(wait) > 0 && frames.fill(watcher.fd())) {
     const auto frame = frames.next();
     if (watch::Report report; frame && report.ParseFromString(*frame)) return report.inventory();
   }

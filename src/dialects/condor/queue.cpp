@@ -254,10 +254,11 @@ class Query {
 
   Totals own_totals() {
     if (!info_.is_shared()) return Totals::of_queue(info_.counts());
+    if (own_totals_) return *own_totals_;
     protocol::Counts counts;
     const protocol::Sets own = pool_->queued_sets(info_.user());
     for (const protocol::SetInfo& set : own.sets()) protocol::add(counts, set.counts());
-    return Totals::of_queue(counts);
+    return own_totals_.emplace(Totals::of_queue(counts));
   }
 
   void print_totals() {
@@ -333,6 +334,7 @@ class Query {
   std::vector<classad::Ad> file_jobs_;
   std::string origin_;
   Totals totals_;
+  std::optional<Totals> own_totals_;
 };
 
 }  // namespace

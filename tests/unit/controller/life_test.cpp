@@ -204,6 +204,18 @@ TEST_F(Life, PeriodicPoliciesHoldReleaseAndRemove) {
   EXPECT_FALSE(pool.wants_to_wake());
 }
 
+TEST_F(Life, PoliciesAreFoundAgainAfterARestartHoweverLongTheQueue) {
+  const SetId early = pool.submit(1, {{"hold", "true"}, {"periodic_remove", "time() - QDate > 100"}});
+  for (int set = 0; set < 100; ++set) pool.submit(1, {{"hold", "true"}});
+  const SetId late = pool.submit(1, {{"hold", "true"}});
+  pool.edit({late}, "PeriodicRemove", "time() - QDate > 100");
+  pool.crash();
+  pool.pass(2min);
+  for (const SetId set : {early, late}) EXPECT_EQ(pool.phase({set, 0}), protocol::CANCELLED);
+  EXPECT_EQ(pool.phase({late - 1, 0}), protocol::HELD);
+  EXPECT_FALSE(pool.wants_to_wake());
+}
+
 TEST_F(Life, APolicyPicksOutItsJobsFromAStretch) {
   pool.submit(1000, {{"hold", "true"}, {"periodic_remove", "ProcId % 400 == 399"}});
   pool.pass(2s);
