@@ -35,14 +35,14 @@ constexpr std::size_t runs_forgotten_at_once = 128;
 
 /// Returns whether any of them was alive.
 bool kill_trees(const std::vector<pid_t>& roots) {
+  std::vector<pid_t> all = roots;
+  for (const pid_t root : roots) std::ranges::copy(os::descendants_of(root), std::back_inserter(all));
+  // Or a script that saw its command die would go on to its next line.
+  for (const pid_t pid : all) ::kill(pid, SIGSTOP);
   bool any_alive = false;
-  for (const pid_t root : roots) {
-    std::vector<pid_t> tree = os::descendants_of(root);
-    tree.push_back(root);
-    for (const pid_t pid : tree) {
-      const auto status = os::process_status(pid);
-      if (status && ::kill(pid, SIGKILL) == 0 && !status->is_zombie) any_alive = true;
-    }
+  for (const pid_t pid : all) {
+    const auto status = os::process_status(pid);
+    if (status && ::kill(pid, SIGKILL) == 0 && !status->is_zombie) any_alive = true;
   }
   return any_alive;
 }

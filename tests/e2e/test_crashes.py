@@ -59,6 +59,16 @@ def test_a_job_whose_supervisor_dies_is_ended_before_it_runs_again(pool, victims
     assert pool.events("1.0") == "000 001 004 001 006 005"
 
 
+def test_the_script_of_a_lost_run_does_not_go_on_to_its_next_line(pool):
+    pool.configure("NUM_CPUS = 20")
+    pool.submit_script("[ -e began.$1 ] && exit; sh -c 'touch began.$0; exec sleep 1000' $1; touch went-on",
+                       "arguments = $(Process)\nqueue 20")
+    until(lambda: len(list(pool.dir.glob("began.*"))) == 20)
+    pool.kill("roost-run")
+    pool.wait()
+    assert not (pool.dir / "went-on").exists()
+
+
 def test_a_reused_record_does_not_pass_for_the_outcome_of_its_new_run(pool):
     pool.submit_script("[ $1 = 1 ] && exit 7; echo $$ >> runs; await go", "arguments = $(Process)\nqueue 2")
     job = int(until(lambda: pool.read("runs")))
