@@ -46,6 +46,10 @@ void Patrol::consider_inherited(Queue& queue, Time now) {
       return false;
     }
     consider(*queue.ads(jobs.set()), jobs, now);
+    // They must not start before their policies have had a say. Runs get a moment to tell of their ends.
+    const std::string& owner = queue.owner_of(jobs.set());
+    if (jobs.record().phase() == protocol::WAITING && is_on_beat(owner, jobs.set()))
+      rounds_.of(owner).push_back(protocol::range_of(jobs));
     return true;
   });
 }

@@ -216,6 +216,15 @@ TEST_F(Life, PoliciesAreFoundAgainAfterARestartHoweverLongTheQueue) {
   EXPECT_FALSE(pool.wants_to_wake());
 }
 
+TEST_F(Life, AfterAnOutageAPolicyHasItsSayBeforeTheJobStarts) {
+  const std::int64_t later = to_seconds(pool.now) + 50;
+  pool.submit(1, {{"deferral_time", std::to_string(later)}, {"periodic_remove", "time() - QDate > 100"}});
+  pool.now += 2min;
+  pool.crash();
+  pool.pass(2s);
+  EXPECT_EQ(pool.events(first), "000 009");
+}
+
 TEST_F(Life, APolicyPicksOutItsJobsFromAStretch) {
   pool.submit(1000, {{"hold", "true"}, {"periodic_remove", "ProcId % 400 == 399"}});
   pool.pass(2s);
