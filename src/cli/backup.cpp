@@ -13,6 +13,7 @@
 #include "cli/json.h"
 #include "client/pool.h"
 #include "config/address.h"
+#include "model/backup_seal.h"
 #include "os/error.h"
 #include "os/sync.h"
 #include "text/printable.h"
@@ -67,7 +68,13 @@ bool is_within(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-/// A link stays a link, and nothing but a file is ever replaced.
+bool is_backup(const fs::path& path) {
+  const os::File file{path, O_RDONLY};
+  return ::lseek(file.fd(), -backup_trailer_size, SEEK_END) >= 0 &&
+         os::read_all(file.fd()).starts_with(backup_seal);
+}
+
+/// A link stays a link, and nothing is ever replaced but a backup or an empty file.
 fs::path target_of(const Arguments& arguments, const Home& home) {
   if (arguments.operands().size() != 1 || arguments.operands().front().empty())
     throw arguments.misuse("name the one file to write");
@@ -78,6 +85,8 @@ fs::path target_of(const Arguments& arguments, const Home& home) {
   if (is_within(target, fs::weakly_canonical(home.state())) ||
       target == fs::weakly_canonical(home.config_file()))
     throw arguments.misuse(fmt::format("{} is among the pool's own files", quote(typed)));
+  if (fs::exists(target) && !fs::is_empty(target) && !is_backup(target))
+    throw std::runtime_error{fmt::format("{} exists, and is not a backup; name another file", quote(typed))};
   return target;
 }
 

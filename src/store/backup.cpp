@@ -16,6 +16,7 @@
 
 #include <fmt/core.h>
 
+#include "model/backup_seal.h"
 #include "os/error.h"
 #include "store/columns.h"
 
@@ -24,8 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view seal = "roostbak";
-constexpr off_t trailer_size = seal.size() + sizeof(XXH64_canonical_t), chunk_size = 1 << 20;
+constexpr off_t chunk_size = 1 << 20;
 constexpr std::array companions{"-wal", "-journal", "-ballast"};
 
 // Where SQLite's header has them.
@@ -65,7 +65,7 @@ std::string trailer_for(const os::File& file, off_t size) {
   });
   XXH64_canonical_t sum;
   XXH64_canonicalFromHash(&sum, XXH3_64bits_digest(state.get()));
-  return std::string{seal}.append(std::begin(sum.digest), std::end(sum.digest));
+  return std::string{backup_seal}.append(std::begin(sum.digest), std::end(sum.digest));
 }
 
 void enclose(const std::string& path, const Enclosures& enclosures) {
@@ -116,7 +116,7 @@ void Store::rename_log_writers(const std::function<std::string(const std::string
 }
 
 void check_backup(const os::File& file, const std::string& name) {
-  const off_t size = size_of(file) - trailer_size;
+  const off_t size = size_of(file) - backup_trailer_size;
   if (size <= 0 || header_number(file, application_offset) != application_id)
     throw std::runtime_error{fmt::format("'{}' is not a file that `roost backup` has written", name)};
   if (const std::int64_t format = header_number(file, version_offset); format > format_version) {
@@ -125,7 +125,7 @@ void check_backup(const os::File& file, const std::string& name) {
                     "this machine.",
                     name, format, format_version)};
   }
-  if (read_at(file, size, trailer_size) != trailer_for(file, size))
+  if (read_at(file, size, backup_trailer_size) != trailer_for(file, size))
     throw std::runtime_error{
         fmt::format("the backup '{}' is damaged or incomplete: its checksum is wrong", name)};
 }
@@ -133,7 +133,7 @@ void check_backup(const os::File& file, const std::string& name) {
 Enclosures unpack_backup(const os::File& file, const std::string& path) {
   remove_store(path);
   const os::File copy{path, O_WRONLY | O_CREAT | O_EXCL};
-  for_each_chunk(file, size_of(file) - trailer_size,
+  for_each_chunk(file, size_of(file) - backup_trailer_size,
                  [&](std::string_view bytes) { os::write_all(copy.fd(), bytes, path); });
   os::check(::fsync(copy.fd()), "sync", path);
   Database database{path};

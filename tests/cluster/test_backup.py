@@ -215,3 +215,14 @@ def test_a_system_pool_is_backed_up_and_restored_by_root(lab):
     until(lambda: nodes(heir.root)["head"]["state"] == "up")
     heir.alice.run("condor_rm", "1")
     head.bob.wait()
+
+
+def test_a_backup_replaces_only_another_or_an_empty_file(lab):
+    head = lab.controller()
+    head.write("notes", "mine\n")
+    assert "not a backup" in head.run("roost", "backup", "notes", status=1).stderr
+    assert head.read("notes") == "mine\n"
+    copy = head.write("copy", "")
+    for _ in range(2):
+        head.run("roost", "backup", "copy")
+    assert copy.stat().st_size > 0
