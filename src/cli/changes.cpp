@@ -88,6 +88,10 @@ void set_requests(client::Pool& pool, const Arguments& arguments, Act request) {
     }
     edit(fmt::format("Request{}", resource), std::to_string(*amount));
   }
+  if (const auto time = arguments.duration("time")) {
+    edit("AllowedExecuteDuration", std::to_string(time->count()));
+    edit("AllowedJobDuration", "undefined");
+  }
   if (request.edits().empty()) return;
   request.set_verb(Act::EDIT);
   request.add_only_phases(protocol::HELD);
@@ -210,6 +214,7 @@ constexpr Flag release_flags[] = {
     {"memory", "SIZE", "Change their request for memory first; it may be auto", 'm', "ram"},
     {"disk", "SIZE", "Change their request for scratch space first", 0, "scratch"},
     {"gpu-memory", "SIZE", "Change their share of a GPU first", 0, "vram gpu-mem gpumem"},
+    {"time", "TIME", "Change their time limit first", 't', "walltime"},
     all_flag,
     whose_flag,
     everyones_flag,

@@ -138,6 +138,11 @@ Check check_capacity(const Home& home, const protocol::Node& node) {
     finding += fmt::format("; {} and {} are reserved for people", plural(node.reserved_cores(), "core"),
                            format_amount("Memory", node.reserved_memory_mib()));
   }
+  std::int64_t in_slots = 0;
+  for (const protocol::Slot& slot : node.slots()) in_slots += ads::amount_of(slot.resources(), "Cpus");
+  if (in_slots > 0 && in_slots < cpus)
+    finding += fmt::format("; but the slots hold only {}", plural(in_slots, "CPU"));
+  if (cpus == 0) finding += "; NUM_CPUS = 0 keeps jobs off this machine";
   std::vector<std::string_view> too_high;
   if (node.pinning() == protocol::Node::OVERSUBSCRIBED || cpus > node.hardware().threads())
     too_high.emplace_back("NUM_CPUS");

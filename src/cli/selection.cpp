@@ -54,6 +54,17 @@ std::vector<SetInfo> sets_called(client::Pool& pool, std::string_view name) {
                   meant ? fmt::format("; did you mean {}?", quote(*meant)) : "")};
 }
 
+/// Also `12.head` and `12[].head`, as Torque's qsub prints a set.
+std::optional<Range> range_named(client::Pool& pool, std::string_view word) {
+  if (const auto range = parse_range(word)) return range;
+  const std::size_t dot = word.find('.');
+  std::string_view number = word.substr(0, dot);
+  if (number.ends_with("[]")) number.remove_suffix(2);
+  const bool is_torques = dot != std::string_view::npos && text::to_number<SetId>(number) &&
+                          word.substr(dot + 1) == pool.describe().host();
+  return is_torques ? parse_range(number) : std::nullopt;
+}
+
 std::map<SetId, SetInfo> look_up(client::Pool& pool, std::span<const Range> ranges) {
   std::map<SetId, SetInfo> sets;
   if (ranges.empty()) return sets;
@@ -78,7 +89,7 @@ Selection Selection::named(client::Pool& pool, std::span<const std::string_view>
   Selection selection;
   std::vector<Range> ranges;
   for (const std::string_view word : words) {
-    if (const auto range = parse_range(word)) {
+    if (const auto range = range_named(pool, word)) {
       ranges.push_back(*range);
     } else {
       for (const SetInfo& set : sets_called(pool, word)) selection.add(set);

@@ -18,9 +18,11 @@
 #include "client/answer.h"
 #include "client/dags.h"
 #include "client/nodes.h"
+#include "model/codes.h"
 #include "model/troubles.h"
 #include "protocol/phases.h"
 #include "text/printable.h"
+#include "text/quantities.h"
 #include "text/strings.h"
 
 namespace roost::cli {
@@ -70,6 +72,31 @@ JobId telling_job(Jobs& jobs, const Selection& selection) {
   return found;
 }
 
+/// Twice what it had, if the job is held for having passed its time limit.
+std::optional<std::chrono::seconds> longer_limit(const protocol::JobRecord& record) {
+  const HoldCode code{record.hold().code()};
+  if (code != HoldCode::run_limit_exceeded && code != HoldCode::execute_limit_exceeded) return std::nullopt;
+  const launch::Limits& limits = record.run().limits();
+  return std::chrono::seconds{
+      2 * (code == HoldCode::run_limit_exceeded ? limits.run_ms() : limits.execute_ms()) / 1000};
+}
+
+bool may_release_itself(const Job& job) {
+  const classad::Expr* policy = job.ad.find("PeriodicRelease");
+  return policy != nullptr && policy->literal() == nullptr &&
+         HoldCode{job.record.hold().code()} != HoldCode::user_request;
+}
+
+/// The job whose fate has cancelled this one. A retry without it would only be cancelled again.
+std::optional<std::string_view> failed_dependency(std::string_view reason) {
+  constexpr std::string_view start = "its dependency ";
+  if (!reason.starts_with(start) || reason.find("was cancelled") == std::string_view::npos)
+    return std::nullopt;
+  reason.remove_prefix(start.size());
+  const std::string_view id = reason.substr(0, reason.find(' '));
+  return parse_job_pattern(id) ? std::optional{id} : std::nullopt;
+}
+
 Finding from_record(const Job& job, const std::string& warning, Time now) {
   const protocol::JobRecord& record = job.record;
   const std::string id = to_string(job.id), reason = recorded_reason(record);
@@ -85,13 +112,19 @@ Finding from_record(const Job& job, const std::string& warning, Time now) {
   switch (record.phase()) {
     case protocol::WAITING: say("is about to start"); break;
     case protocol::RUNNING:
-      say(fmt::format("is running on {}, and has run for {}{}", nodes, time,
+      say(fmt::format("is running on {}, and has run for {}{}{}", nodes, time,
+                      record.starts() > 1 ? fmt::format(" in {} starts", record.starts()) : "",
                       warning.empty() ? "" : "; " + warning));
       break;
     case protocol::SUSPENDED: say("is suspended on " + nodes, "To let it go on", "condor_continue"); break;
     case protocol::HELD:
-      say("is held until it is released", "To release it", "roost release");
-      if (const auto overrun = overrun_of(record); overrun && !overrun->next_request.empty()) {
+      say(may_release_itself(job) ? "is held until it is released, or its periodic_release is true"
+                                  : "is held until it is released",
+          "To release it", "roost release");
+      if (const auto limit = longer_limit(record)) {
+        found.advice = "To give it longer, and release it";
+        found.command = fmt::format("roost release --time {} {}", text::format_duration(*limit), id);
+      } else if (const auto overrun = overrun_of(record); overrun && !overrun->next_request.empty()) {
         found.advice = "To give it more, and release it";
         found.command = overrun->command(job.id);
       } else if (overrun && reason.find(most_memory_in_pool) != std::string::npos) {
@@ -101,7 +134,13 @@ Finding from_record(const Job& job, const std::string& warning, Time now) {
       }
       break;
     case protocol::CANCELLING: say("is being cancelled", "To kill it at once", "roost cancel --force"); break;
-    case protocol::CANCELLED: say("was cancelled", "To queue it again", "roost retry --cancelled"); break;
+    case protocol::CANCELLED:
+      if (const auto dependency = failed_dependency(reason)) {
+        say("was cancelled", "To queue both again", fmt::format("roost retry --cancelled {}", *dependency));
+      } else {
+        say("was cancelled", "To queue it again", "roost retry --cancelled");
+      }
+      break;
     case protocol::FAILED: say("failed after " + time, "To see its output", "roost logs"); break;
     default: say("succeeded after " + time);
   }

@@ -194,7 +194,10 @@ const char* usual_fix(const Obstacle& obstacle) {
       return "give it a shorter time limit, or add the cluster with a longer --time";
     case Obstacle::OUTSIDE_QUEUE: return "name another queue";
     case Obstacle::GANG: return "ask for fewer, or for less of each; `roost nodes` lists the nodes";
-    default: return "ask for less, or declare more in roost.conf and run `roost reconfigure`";
+    default:
+      if (obstacle.subject() == "Cpus" && obstacle.available() == 0)
+        return "raise NUM_CPUS in roost.conf and run `roost reconfigure`, or add a node with `roost invite`";
+      return "ask for less, or declare more in roost.conf and run `roost reconfigure`";
   }
 }
 

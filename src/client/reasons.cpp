@@ -240,6 +240,9 @@ std::string raw_phrase(const Explanation& why, const PoolInfo& pool) {
     case Obstacle::REQUIREMENTS:
       return fmt::format("{} does not meet its requirement {}", place(why, pool), subject);
     case Obstacle::TOO_LITTLE:
+      if (subject == "Cpus" && obstacle.available() == 0 && pool.nodes_size() == 1 &&
+          why.node() == pool.host())
+        return "NUM_CPUS = 0 keeps jobs off the machine, and no node has joined";
       return fmt::format("it asks for {}, and {} has {}{}", wanted(obstacle), place(why, pool),
                          available(obstacle), on_one_card(obstacle));
     case Obstacle::NO_AMOUNT: return fmt::format("its Request{} is not an amount", subject);

@@ -32,7 +32,7 @@ std::optional<std::uint64_t> start_of_last(const Source& source, std::uint64_t s
     for (std::size_t i = piece->bytes.size(); i > 0; --i) {
       if (piece->bytes[i - 1] == '\n' && --lines == 0) return start + i;
     }
-    end = start;
+    end = std::min(start, piece->size);  // It may have been cut short, or gone with its run.
   }
   return 0;
 }

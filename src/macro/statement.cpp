@@ -76,6 +76,7 @@ std::string likely_name(std::string_view typed, const ReadOptions& options) {
 std::string likely_statement(std::string_view word, std::string_view rest, const ReadOptions& options) {
   static constexpr std::string_view directives[] = {"include", "use", "error", "warning"};
   static constexpr std::string_view keywords[] = {"queue", "endif", "else", "elif"};
+  static constexpr std::string_view shell_words[] = {"cd", "echo", "export", "module", "source"};
   const auto is_word = [&](std::string_view other) { return text::equal_ignoring_case(word, other); };
   const bool is_known = std::ranges::any_of(options.known_names, is_word);
   if (rest.starts_with(':')) rest = text::trim(rest.substr(1));
@@ -86,6 +87,11 @@ std::string likely_statement(std::string_view word, std::string_view rest, const
     return "write " + backquoted(fmt::format("{} : {}", word, rest));
   }
   if (is_word("queue")) return "`queue` belongs in a submit file, and this is read as configuration";
+  if (options.dialect != Dialect::config && !is_known) {
+    if (is_word("JOB")) return "if this is a DAG, submit it with `condor_submit_dag`";
+    if (std::ranges::any_of(shell_words, is_word))
+      return "if this is a script, queue it with `qsub` or `roost run`";
+  }
   if (const auto keyword = is_known ? std::nullopt : text::nearest(word, keywords)) {
     return fmt::format("did you mean `{}`?", *keyword);
   }

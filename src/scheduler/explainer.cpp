@@ -56,6 +56,21 @@ void blame_clause(const Needs& needs, const Offer& offer, Obstacle& obstacle) {
   }
 }
 
+/// Tells of what the first machine with cores has too little of, if that is why it refuses the job.
+void blame_size(const Needs& needs, const Site& pool, Time now, protocol::Explanation& why) {
+  for (std::size_t slot = 0; slot < pool.slots().size(); ++slot) {
+    if (pool.slots()[slot].total[cpus] == 0 || pool.slots()[slot].node >= pool.lab_nodes()) continue;
+    const auto refusal = match(needs, Offer::idle(pool, slot, now));
+    if (!refusal || refusal->kind != Obstacle::TOO_LITTLE || refusal->unit != Refusal::of_the_resource)
+      continue;
+    why.set_node(pool.node_of(slot).description.name());
+    why.mutable_obstacle()->set_subject(pool.resources()[refusal->resource]);
+    why.mutable_obstacle()->set_wanted(static_cast<double>(refusal->wanted));
+    why.mutable_obstacle()->set_available(static_cast<double>(refusal->available));
+    return;
+  }
+}
+
 }  // namespace
 
 std::optional<protocol::Explanation> Scheduler::explain(JobId job, bool in_full, Time now) const {
@@ -164,7 +179,13 @@ bool Explainer::explain_resting_nodes(bool in_full) {
     return false;
   const Site& pool = site_.whole_pool();
   const Needs needs = read_needs(needs_.origin, needs_.ad, attributes_read(needs_.ad, pool), pool, now_);
-  if (!could_ever_run(needs, pool, now_)) return false;
+  if (!could_ever_run(needs, pool, now_)) {
+    // That a controller runs no jobs is beside the point.
+    const Obstacle& nearest = found_.obstacle();
+    if (nearest.kind() == Obstacle::TOO_LITTLE && nearest.subject() == "Cpus" && nearest.available() == 0)
+      blame_size(needs, pool, now_, found_);
+    return false;
+  }
   bool is_named = false;
   for (const auto& [name, hindrance] : site_.circumstances().hindrances) {
     const auto node = pool.find_node(name);

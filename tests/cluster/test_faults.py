@@ -134,3 +134,10 @@ def test_a_node_with_a_full_disk_is_set_aside_and_returns_unaided(lab):
     n1.run("rm", lab.local / "filler")
     assert ledger.await_start("2.0") == "n1"
     assert ledger.finish() == {"1.0": "n2", "2.0": "n1"}
+
+
+def test_a_job_too_large_for_a_drained_node_does_not_blame_the_controller(lab):
+    head, _ = lab.cluster(1)
+    head.run("roost", "nodes", "drain", "n1")
+    job = head.run("roost", "run", "--memory", "5000G", "--", "true").stdout.strip()
+    until(lambda: "of memory, and the closest machine, n1," in head.run("roost", "why", job).stdout)

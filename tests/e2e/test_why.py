@@ -141,3 +141,56 @@ def test_the_warning_at_submit_names_the_fix_that_fits_its_cause(pool):
 
     assert "ask for less" in warning("request_cpus = 64")
     assert "change `requirements`" in warning('requirements = OpSys == "WINDOWS"')
+
+
+def follow_advice(pool, job):
+    pool.run(*why(pool, job)["advice"]["command"].split())
+
+
+def test_a_job_that_ran_out_of_time_is_offered_more(pool):
+    for line in "allowed_execute_duration = 1", "allowed_job_duration = 1":
+        job = pool.submit_script("await go", f"{line}\nqueue")
+        until(lambda: why(pool, job)["state"] == "held")
+        assert why(pool, job)["advice"]["command"] == f"roost release --time 2s {job}.0"
+        pool.run("roost", "release", "--time", "1h", job)
+        assert pool.queue(job, "AllowedExecuteDuration", "AllowedJobDuration") == ["3600 undefined"]
+        until(lambda: "in 2 starts" in why(pool, job)["sentence"])
+    pool.write("go", "")
+    pool.wait()
+
+
+def test_a_job_that_fell_with_its_dependency_is_retried_with_it(pool):
+    first = pool.run("roost", "run", "--", "test", "-e", "mended").stdout.strip()
+    second = pool.run("roost", "run", "--after", first, "--", "true").stdout.strip()
+    pool.run("roost", "wait", second, status=1)
+    pool.write("mended", "")
+    follow_advice(pool, second)
+    pool.run("roost", "wait", second)
+
+
+def test_a_job_that_will_release_itself_says_so(pool):
+    job = pool.submit_script("true", "hold = true\nperiodic_release = time() - QDate > 9999\nqueue")
+    assert "its periodic_release" in why(pool, job)["sentence"]
+
+
+def test_a_machine_without_cpus_names_the_setting(pool):
+    pool.configure("NUM_CPUS = 0")
+    assert "roost invite" in pool.run("roost", "run", "--", "true").stderr
+    assert "NUM_CPUS = 0" in why(pool)["sentence"]
+
+
+def test_the_ids_that_torques_qsub_prints_are_understood(pool):
+    for flags, first_job in ([], "1.0"), (["-t", "1-2"], "2.0"):
+        printed = pool.run("qsub", "-h", *flags, stdin="true\n").stdout.strip()
+        assert why(pool, printed)["id"] == first_job
+
+
+@pytest.mark.parametrize("command, text, status, hint", [
+    ("qsub", "#!/bin/sh\n#SBATCH -c 4\ntrue\n", 0, "Slurm's"),
+    ("qsub", "executable = /bin/true\nqueue\n", 0, "condor_submit"),
+    ("condor_submit", "#PBS -N x\ncd work\n", 1, "`qsub`"),
+    ("condor_submit", "JOB a a.sub\n", 1, "`condor_submit_dag`"),
+])
+def test_a_file_for_another_command_draws_a_hint(pool, command, text, status, hint):
+    pool.write("file", text)
+    assert hint in pool.run(command, "file", status=status).stderr

@@ -229,9 +229,13 @@ class Query {
     return batches;
   }
 
+  bool picks_jobs() const {
+    return !has_whole_clusters() || !line_.operands().empty() || line_.has("submitter");
+  }
+
   /// Unless the line picks jobs, the pool's own counts will do, and no ad is needed.
   void count_jobs() {
-    if (!pool_ || !has_whole_clusters() || !line_.operands().empty() || line_.has("submitter")) {
+    if (!pool_ || picks_jobs()) {
       sum_up();
       return;
     }
@@ -252,8 +256,11 @@ class Query {
     print_text(fmt::format("\n\n-- {} @ {}\n", text::printable(origin_), title_time(listing_time())));
   }
 
+  /// A listing of all jobs has counted them later than the pool did, and the lines should agree.
+  Totals everyones_totals() const { return has_counted_all_ ? totals_ : Totals::of_queue(info_.counts()); }
+
   Totals own_totals() {
-    if (!info_.is_shared()) return Totals::of_queue(info_.counts());
+    if (!info_.is_shared()) return everyones_totals();
     if (own_totals_) return *own_totals_;
     protocol::Counts counts;
     const protocol::Sets own = pool_->queued_sets(info_.user());
@@ -266,13 +273,14 @@ class Query {
     if (pool_) {
       if (line_.operands().empty() && !line_.has("allusers") && !line_.has("submitter"))
         print_text(own_totals().line(info_.user()));
-      print_text(Totals::of_queue(info_.counts()).line("all users"));
+      print_text(everyones_totals().line("all users"));
     }
     print_text("\n");
   }
 
   void print_batches() {
     const Batches batches = sum_up();
+    has_counted_all_ = !info_.is_shared() && !picks_jobs();
     print_title();
     batches.print(has_whole_clusters(), line_limit_of(line_, terminal_width()));
     print_text("\n");
@@ -291,6 +299,7 @@ class Query {
                                                          : for_each_job(reads, print);
     printer.finish();
     if (!printer.wants_summary()) return;
+    has_counted_all_ = !info_.is_shared() && !picks_jobs() && !AdPrinter::is_customised(line_);
     print_text("\n");
     print_totals();
   }
@@ -335,6 +344,7 @@ class Query {
   std::string origin_;
   Totals totals_;
   std::optional<Totals> own_totals_;
+  bool has_counted_all_ = false;
 };
 
 }  // namespace

@@ -42,6 +42,21 @@ std::size_t blank_in_front_of(std::string_view text) {
   return found && found->offset == 0 && found->plain == " " ? found->length : 0;
 }
 
+/// Such a file is queued all the same, as by the real qsubs.
+void warn_if_for_another_queue(const Script& script) {
+  if (has_options_after(script, "#PBS") || has_options_after(script, "#$")) return;
+  const std::string name = text::printable(script.path);
+  const auto has_line = [&](std::string_view start) {
+    return !directives_of(script, start, Reach::whole_script).empty();
+  };
+  if (has_options_after(script, "#SBATCH")) {
+    fmt::print(stderr, "qsub: warning: the #SBATCH lines of {} are Slurm's, and have no effect\n", name);
+  } else if (!script.text.starts_with("#!") && has_line("executable") && has_line("queue")) {
+    fmt::print(stderr, "qsub: warning: {} looks like a file for condor_submit, and is run as a script\n",
+               name);
+  }
+}
+
 }  // namespace
 
 Script read_script(std::optional<std::string_view> path) {
@@ -53,6 +68,7 @@ Script read_script(std::optional<std::string_view> path) {
                                          text::printable(script.path), max_script_bytes >> 20)};
   }
   if (needs_cleaning(script.text)) script.text = macro::load_text(script.path, script.text)->text();
+  warn_if_for_another_queue(script);
   return script;
 }
 
