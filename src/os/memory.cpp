@@ -70,10 +70,12 @@ std::optional<std::int64_t> memory_limit_bytes(std::string_view memberships, con
   std::optional<std::int64_t> lowest;
   for (const std::string_view line : text::split(memberships, "\n")) {
     const bool is_v2 = line.starts_with("0::");
-    if (!is_v2 && line.find(":memory:") == std::string_view::npos) continue;
+    const std::size_t root = line.find('/');
+    if (root == std::string_view::npos || (!is_v2 && line.find(":memory:") == std::string_view::npos))
+      continue;
     // A container may have its own cgroup mounted as the root, so the walk goes past folders that are
     // missing.
-    for (std::string_view path = line.substr(line.find('/'));; path = path.substr(0, path.rfind('/'))) {
+    for (std::string_view path = line.substr(root);; path = path.substr(0, path.rfind('/'))) {
       const std::string file = is_v2 ? fmt::format("{}{}/memory.max", mount, path)
                                      : fmt::format("{}/memory{}/memory.limit_in_bytes", mount, path);
       const auto limit = ::access(file.c_str(), R_OK) == 0

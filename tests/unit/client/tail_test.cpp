@@ -53,6 +53,15 @@ TEST(Tail, SkipsToTheLastLines) {
   }
 }
 
+TEST(Tail, DoesNotSearchWhatAFileHasLost) {
+  int reads = 0;
+  Tail tail{[&](std::uint64_t, std::uint64_t) {
+    return ++reads == 1 ? transfer::Piece{true, std::uint64_t{1} << 30} : transfer::Piece{};
+  }};
+  tail.skip_to_last_lines(1);
+  EXPECT_LT(reads, 5);
+}
+
 TEST(Tail, KeepsItsPlaceWhileTheFileIsOutOfReach) {
   const TemporaryFolder folder;
   const Source file = local_file(folder.write("out", "old\none\n"));

@@ -25,6 +25,7 @@ TEST(MemoryLimit, IsTheLowestOnTheWayUpInEitherKindOfCgroup) {
   EXPECT_EQ(memory_limit_bytes("0::/job/step\n", mount.path()), 3000);
   EXPECT_EQ(memory_limit_bytes("0::/other\n", mount.path()), std::nullopt);
   EXPECT_EQ(memory_limit_bytes("5:cpu:/job\n4:memory:/docker/abc\n0::/\n", mount.path()), 5000);
+  EXPECT_EQ(memory_limit_bytes("0::\n4:memory:\n", mount.path()), std::nullopt);
 }
 
 TEST(Frames, SurviveArrivingAByteAtATime) {
