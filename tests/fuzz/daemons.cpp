@@ -1,15 +1,20 @@
-// All of roostd, as a pool's controller and as a node, from its start to its stop. An input speaks for all
-// that is at the other end of its sockets. Left to themselves, those behave well.
+// All of roostd, as a pool's controller and as a node, from its start to its stop, and all of roost-tenant.
+// An input speaks for all that is at the other end of their sockets. Left to themselves, those behave well.
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <limits>
 #include <list>
 
 #include "daemon/membership.h"
 #include "far_end.h"
+#include "jail.h"
 #include "member/serve.h"
+#include "os/frames.h"
+#include "os/signals.h"
 #include "os/socket.h"
 #include "os/tree.h"
 #include "pool.h"
@@ -18,6 +23,7 @@
 #include "protocol/token.h"
 #include "sightings.h"
 #include "target.h"
+#include "tenant/serve.h"
 #include "traps.h"
 #include "wire.h"
 
@@ -47,19 +53,45 @@ enum Step : std::uint32_t {
   unframed_bytes,
   /// How the controller answers a node's next pipe.
   next_opened,
+  /// Who makes the next commands and calls, as a place in `users`.
+  changes_user,
+  seconds_pass,
+  // These are for a tenant.
+  ticket_changes,
+  cluster_wakes,
+  cluster_quits,
+  pilot_dies,
 };
+
+/// The last has no account.
+constexpr std::array<uid_t, 5> users{ada, ben, 0, roost_account, 4242};
+
+os::File listen_without_blocking(const std::string& path) {
+  os::File socket = os::listen_at(path);
+  ::fcntl(socket.fd(), F_SETFL, O_NONBLOCK);
+  return socket;
+}
+
+os::File accept_from(const os::File& listener) {
+  return os::File{::accept4(listener.fd(), nullptr, nullptr, SOCK_CLOEXEC)};
+}
 
 std::string secret() { return std::string(protocol::Token::part_size, 's'); }
 
 class World {
  public:
-  explicit World(std::string_view input) : steps_{input} {
+  World(Home home, std::string_view input) : home_{std::move(home)}, steps_{input} {
     for (const std::string& name : os::list_folder(home_.path())) os::remove_tree(home_.path() + '/' + name);
     home_.prepare();
     Home::make_private_folder(home_.link());
+    if (!home_.is_shared()) return;
+    Home::make_private_folder(sockets_folder);
+    keepers_ = listen_without_blocking(home_.keeper_socket());
+    workers_ = listen_without_blocking(os::shared_install::workers_socket);
   }
 
-  const Home& home() const { return home_; }
+  /// A tenant may outstay any signal, so it is cut short by an exception when the input ends.
+  void start_pilot() { ::dup2(pilot_.emplace().take_line().fd(), STDIN_FILENO); }
 
  private:
   struct Line {
@@ -74,7 +106,7 @@ class World {
       return false;
     roll_call_.reset();
     if (std::exchange(has_stepped_, false)) return call_roll();
-    if (steps_.are_over()) return is_stopping_ = std::raise(SIGTERM) == 0;
+    if (steps_.are_over() && !pilot_) return is_stopping_ = std::raise(SIGTERM) == 0;
     take(steps_.next());
     return has_stepped_ = true;
   }
@@ -83,6 +115,7 @@ class World {
   bool call_roll() {
     Request request;
     home_.is_member() ? request.set_describe_node(true) : request.set_list_outlets(true);
+    peer_.emplace(ada);
     roll_call_.emplace(os::connect_to(home_.daemon_socket())).say_frame(request.SerializeAsString());
     return true;
   }
@@ -90,6 +123,11 @@ class World {
   void take(const Field& step) {
     Line* line = latest(step.number < hangs_up ? step.number : step.value);
     if (step.number == next_opened) opened_ = step.bytes;
+    if (step.number == changes_user) user_ = users[step.value % users.size()];
+    if (step.number == seconds_pass) time_.skip(std::chrono::seconds{step.value % 12});
+    if (step.number == cluster_wakes && pilot_) std::raise(SIGCONT);
+    if (step.number == cluster_quits && pilot_) std::raise(SIGTERM);
+    if (step.number == pilot_dies && pilot_) pilot_->hang_up();
     if (step.number == unframed_bytes && last_used_ != nullptr) last_used_->end.say(step.bytes);
     if (step.number == hangs_up && line != nullptr) line->end.hang_up();
     if (step.number == takes_new_line && line != nullptr) line->is_set_aside = true;
@@ -115,6 +153,7 @@ class World {
     const std::string socket = party == command ? home_.daemon_socket()
                                : party == call  ? home_.calls_socket()
                                                 : home_.pipes_socket();
+    peer_.emplace(user_);
     return &lines_.emplace_front(Line{party, FarEnd{os::connect_to(socket)}});
   }
 
@@ -129,21 +168,31 @@ class World {
     if (party == keeper) end.say_frame("");
     if (party == watcher) end.say_frame(sighted_);
     if (party != link || words[1] == "join") return;
-    if (words[1] == "dial") {
-      pipes_ = os::listen_at(words.back());
-      ::fcntl(pipes_.fd(), F_SETFL, O_NONBLOCK);
-    }
+    if (words[1] == "dial") pipes_ = listen_without_blocking(words.back());
     protocol::LinkNews news;
     news.set_pin(secret());
     news.set_port(9620);
     end.say_frame(news.SerializeAsString());
   }
 
+  bool answer_for_system_keeper() {
+    if (os::File agent = accept_from(keepers_)) {
+      start({"roost-keeper"}, std::move(agent));
+      return true;
+    }
+    const os::File order = accept_from(workers_);
+    if (!order) return false;
+    os::File input = os::receive_file(order.fd());
+    const auto launch = parsed<launch::WorkerLaunch>(os::FrameReader{}.receive(order.fd()).value());
+    start({launch.command().begin(), launch.command().end()}, std::move(input));
+    return true;
+  }
+
   /// Returns whether it had said anything.
   bool answer_daemon() {
-    while (os::File pipe{::accept4(pipes_.fd(), nullptr, nullptr, SOCK_CLOEXEC)})
+    while (os::File pipe = accept_from(pipes_))
       lines_.push_front({other_pipe, FarEnd{std::move(pipe)}, true});
-    bool has_spoken = false;
+    bool has_spoken = answer_for_system_keeper();
     for (Line& line : lines_) {
       const bool was_there = line.end.is_there();
       for (const std::string& frame : line.end.frames_heard()) {
@@ -194,33 +243,62 @@ class World {
     return report.handled().empty() ? std::nullopt : std::optional{report.SerializeAsString()};
   }
 
-  const Home home_ = Home::locate();
+  const Home home_;
   Steps steps_;
   /// The latest comes first.
   std::list<Line> lines_;
   Line* last_used_ = nullptr;
-  os::File pipes_;
+  os::File pipes_, keepers_, workers_;
+  uid_t user_ = ada;
+  std::optional<PretendedPeer> peer_;
   std::string opened_, sighted_ = quiet_report().SerializeAsString();
-  std::optional<FarEnd> roll_call_;
+  std::optional<FarEnd> roll_call_, pilot_;
   bool has_stepped_ = true, is_stopping_ = false;
+  PretendedTime time_;
   PretendedPrograms programs_{std::bind_front(&World::start, this)};
   WhenIdle when_idle_{[this] { return act(); }};
 };
 
+template <Home (*find_home)()>
 void try_controller(std::string_view input) {
-  const World world{input};
-  os::write_file(world.home().config_file(), "LISTEN = 127.0.0.1:9620\n");
-  member::serve(world.home(), {});
+  const Home home = find_home();
+  const World world{home, input};
+  os::write_file(home.config_file(), "LISTEN = 127.0.0.1:9620\n");
+  member::serve(home, {});
 }
 
+template <Home (*find_home)()>
 void try_node(std::string_view input) {
-  const World world{input};
+  const Home home = find_home();
+  const World world{home, input};
   protocol::Joined joined;
   joined.set_address("127.0.0.1:9620");
   joined.set_name("n2");
   joined.set_pin(secret());
-  daemon::save_membership(world.home(), joined);
-  member::serve(world.home(), {});
+  daemon::save_membership(home, joined);
+  member::serve(home, {});
+}
+
+void try_tenant(std::string_view input) {
+  protocol::Ticket ticket;
+  ticket.set_node("n2");
+  ticket.set_owner("ada");
+  ticket.add_addresses("127.0.0.1:9620");
+  ticket.set_token(protocol::to_text({secret(), secret()}));
+  ticket.set_patience_ms(600'000);
+  ticket.mutable_shape()->set_cpus(2);
+  ticket.mutable_shape()->set_time_ms(3'600'000);
+  for (const Field& part : fields_of(input)) {
+    if (part.number == ticket_changes) std::ignore = ticket.MergeFromString(with_sane_numbers(part.bytes));
+  }
+  const Home home = Home::locate();
+  World world{home, input};
+  world.start_pilot();
+  accepts([&] { expect(!tenant::serve(home, ticket).empty(), "a tenant says why it leaves"); });
+  // Signals that it has left unread would end the fuzzer.
+  for (const os::File unread = os::catch_signals(os::signal_set({SIGTERM, SIGCONT}));
+       os::next_signal(unread.fd());)
+    continue;
 }
 
 template <typename Message>
@@ -248,7 +326,7 @@ std::string with_own_programs() {
                                        }),
                   field(watcher, busy_report()),
                   step<Request>(command, [](auto& request) { request.set_reconfigure(true); }),
-                  field(hangs_up, keeper)});
+                  field(seconds_pass, 3), field(hangs_up, keeper)});
 }
 
 std::string pipe_for(Step party, const std::string& node, const auto& fill) {
@@ -278,7 +356,6 @@ std::string with_a_node() {
                     opening.mutable_enrol()->set_secret(secret());
                     opening.mutable_enrol()->set_name("n2");
                     opening.mutable_enrol()->set_key("key");
-                    opening.mutable_enrol()->set_user("ada");
                   }) +
          pipe_for(agent_pipe, "n2", [](Opening& opening) { opening.set_agent(true); }) +
          to_wire({field(agent_pipe, greeting)});
@@ -334,6 +411,7 @@ std::vector<std::string> for_a_controller() {
                        step<protocol::FromNode>(agent_pipe, [](auto& news) { news.set_leaves(true); })}),
           to_wire({outlet,
                    field(command, Pool::submission(1, {{"request_cpus", "64"}, {"+WantOverflow", "true"}})),
+                   field(seconds_pass, 5),
                    step<protocol::VoyageReport>(voyage, [](auto& report) { report.set_is_whole(true); }),
                    step<Request>(command, [](auto& request) { request.mutable_backup(); })}),
           to_wire({join(protocol::to_text({secret(), secret()})), joined()})};
@@ -347,8 +425,8 @@ Field summons(protocol::Call::Purpose purpose) {
   });
 }
 
-std::vector<std::string> for_a_node() {
-  const Field orders = step<protocol::ToNode>(agent_pipe, [](auto& message) {
+Field starts() {
+  return step<protocol::ToNode>(agent_pipe, [](auto& message) {
     message.set_is_busy(true);
     message.set_beat_ms(5000);
     for (const char* user : {"ada", "ada", "ben"}) {
@@ -361,6 +439,9 @@ std::vector<std::string> for_a_node() {
     }
     message.add_orders()->mutable_control()->set_run(1);
   });
+}
+
+std::vector<std::string> for_a_node() {
   const Field ancient_beat = step<protocol::ToNode>(agent_pipe, [](auto& message) {
     message.mutable_beat()->set_boot_ms(std::numeric_limits<std::int64_t>::min());
   });
@@ -370,21 +451,49 @@ std::vector<std::string> for_a_node() {
     opened.set_revision(protocol::revision);
   });
   return {
-      to_wire({orders, ancient_beat}) + with_own_programs(),
+      to_wire({starts(), ancient_beat}) + with_own_programs(),
       to_wire({summons(protocol::Call::LOGS), summons(protocol::Call::FILES), glance,
                step<protocol::Reply>(other_pipe, [](auto& reply) { reply.mutable_pool()->set_pid(1); }),
                glance, field(hangs_up, other_pipe),
                step<protocol::Call>(call, [](auto& placed) { placed.set_run(1); })}),
       to_wire({step<protocol::ToNode>(agent_pipe, [](auto& message) { message.set_next_address("new:1"); }),
                removal, glance, join("")}),
-      to_wire({orders, removal, step<protocol::LinkNews>(link, [](auto& news) { news.set_port(1); }),
+      to_wire({starts(), removal, step<protocol::LinkNews>(link, [](auto& news) { news.set_port(1); }),
                field(hangs_up, agent_pipe), field(link, ""), glance,
                step<Request>(command, [](auto& request) { request.set_leave(true); })}),
       to_wire({join(protocol::to_text({secret(), secret()})), joined()})};
 }
 
-const Target controllers_daemon{"daemon", try_controller, for_a_controller};
-const Target nodes_daemon{"node", try_node, for_a_node};
+/// Each example as an administrator, as another user and as root.
+template <Target::Examples* personal>
+std::vector<std::string> for_each_user() {
+  std::vector<std::string> examples;
+  for (const std::string& example : personal()) {
+    for (const std::uint64_t user : {0, 1, 2})
+      examples.push_back(to_wire({field(changes_user, user)}) + example);
+  }
+  return examples;
+}
+
+std::vector<std::string> for_a_tenant() {
+  std::vector<std::string> examples;
+  for (const std::string& example : for_a_node()) examples.push_back(to_wire({joined()}) + example);
+  for (const Step notice : {cluster_wakes, cluster_quits, pilot_dies})
+    examples.push_back(to_wire({joined(), starts(), field(notice), starts()}) + with_own_programs());
+  const Field brief_stay = step<protocol::Ticket>(ticket_changes, [](auto& ticket) {
+    ticket.add_addresses("127.0.0.2:9620");
+    ticket.set_patience_ms(1);
+    ticket.mutable_shape()->set_time_ms(1);
+  });
+  examples.push_back(to_wire({brief_stay, field(hangs_up, link), joined(), starts()}));
+  return examples;
+}
+
+const Target controllers_daemon{"daemon", try_controller<Home::locate>, for_a_controller};
+const Target nodes_daemon{"node", try_node<Home::locate>, for_a_node};
+const Target system_daemon{"system-daemon", try_controller<Home::system>, for_each_user<for_a_controller>};
+const Target system_node{"system-node", try_node<Home::system>, for_each_user<for_a_node>};
+const Target tenants_daemon{"tenant", try_tenant, for_a_tenant};
 
 }  // namespace
 }  // namespace roost::fuzz

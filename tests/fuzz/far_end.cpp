@@ -23,6 +23,8 @@ void FarEnd::say(std::string_view bytes) const {
 
 void FarEnd::say_frame(std::string_view payload) const { say(os::make_frame(payload)); }
 
+void FarEnd::hand_over(const os::File& file) const { os::send_file(far_.fd(), file.fd()); }
+
 void FarEnd::fall_silent() const { ::shutdown(far_.fd(), SHUT_WR); }
 
 std::string FarEnd::heard() {

@@ -21,6 +21,7 @@ class FarEnd {
 
   void say(std::string_view bytes) const;
   void say_frame(std::string_view payload) const;
+  void hand_over(const os::File& file) const;
   void fall_silent() const;
   void hang_up() { far_.close(); }
   bool is_there() const { return static_cast<bool>(far_); }

@@ -22,6 +22,7 @@
 
 #include "os/error.h"
 #include "os/file.h"
+#include "os/shared_install.h"
 #include "os/spawn.h"
 #include "os/tree.h"
 #include "target.h"
@@ -58,9 +59,23 @@ void furnish(const std::string& root) {
   // The checks of a submit look for these, and nothing can run them.
   for (const char* program : {"/bin/sh", "/bin/bash", "/bin/true", "/bin/echo", "/bin/sleep"})
     os::write_file(root + program, "#!/bin/sh\n", 0555);
-  os::write_file(root + "/etc/passwd", "ada:x:1000:1000::/work:/bin/sh\nben:x:1001:1001::/:/bin/sh\n", 0444);
-  os::write_file(root + "/etc/group", "ada:x:1000:\nben:x:1001:\n", 0444);
+  os::write_file(root + "/etc/passwd",
+                 "ada:x:1000:1000::/work:/bin/sh\nben:x:1001:1001::/:/bin/sh\n"
+                 "root:x:0:0::/:/bin/sh\nroost:x:999:999::/:/bin/sh\n",
+                 0444);
+  os::write_file(root + "/etc/group", "ada:x:1000:\nben:x:1001:\nroost-admin:x:998:ada\n", 0444);
   os::write_file(root + "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n", 0444);
+  fs::create_symlink("/work/login.defs", root + "/etc/login.defs");
+  // The system pool has the same folders under its own names.
+  namespace shared = os::shared_install;
+  for (const auto& [name, folder] : {std::pair{"/etc/roost", pool_folder},
+                                     {shared::home, pool_folder},
+                                     {shared::daemon_folder, sockets_folder},
+                                     {shared::keeper_folder, sockets_folder},
+                                     {shared::runs, "/work/runs"}}) {
+    fs::create_directories(fs::path{root + name}.parent_path());
+    fs::create_symlink(folder, root + name);
+  }
   // os/socket.cpp reaches a socket through a descriptor of its folder, and only the pool has one.
   fs::create_directories(root + "/proc/self/fd");
   for (int fd = 0; fd < 256; ++fd)
@@ -71,7 +86,8 @@ void furnish(const std::string& root) {
   os::write_file(root + "/dev/urandom", std::string(256, 'r'), 0444);
   os::write_file(root + "/dev/null", "");
   os::check(::mount("/dev/null", (root + "/dev/null").c_str(), nullptr, MS_BIND, nullptr), "mount /dev/null");
-  for (const char* folder : {"/bin", "/dev", "/etc", ""}) ::chmod((root + folder).c_str(), 0555);
+  for (const char* folder : {"/bin", "/dev", "/etc", "/run", "/var", "/var/lib", ""})
+    ::chmod((root + folder).c_str(), 0555);
 }
 
 void forbid_processes() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <functional>
 
@@ -14,6 +16,9 @@ inline constexpr const char* pool_folder = "/pool";
 inline constexpr const char* sockets_folder = "/pool/local";
 /// For libFuzzer's own files.
 inline constexpr const char* fuzzers_folder = "/fuzzer";
+
+/// The accounts are root and these. The process is ada's.
+inline constexpr uid_t ada = 1000, ben = 1001, roost_account = 999;
 
 /// Returns in a child, which is jailed. The parent stays outside, and exits as the child does. Before the
 /// child starts and after it has ended, the parent calls these with the place of `fuzzers_folder`.

@@ -1,4 +1,4 @@
-// The keeper's orders, and the records that supervisors leave. The jail refuses each fork.
+// The keeper's orders, the records that supervisors leave, and the text that both read.
 #include "keeper/keeper.h"
 
 #include <sys/stat.h>
@@ -6,10 +6,17 @@
 #include "far_end.h"
 #include "files.h"
 #include "jail.h"
+#include "keeper/apart.h"
+#include "keeper/cgroup.h"
+#include "keeper/child.h"
 #include "keeper/record_file.h"
+#include "keeper/shared_install.h"
 #include "os/frames.h"
+#include "os/identity.h"
+#include "os/memory.h"
 #include "os/socket.h"
 #include "target.h"
+#include "text/strings.h"
 #include "traps.h"
 #include "wire.h"
 
@@ -17,7 +24,7 @@ namespace roost::fuzz {
 namespace {
 
 /// The fields of an input. The records are there before the keeper starts.
-enum Part : std::uint32_t { order = 1, old_record, new_agent };
+enum Part : std::uint32_t { order = 1, old_record, new_agent, worker, stranger, settings };
 
 void try_run_record(std::string_view input) {
   for (const std::string& bytes : {std::string{input}, os::make_frame(input)}) {
@@ -40,12 +47,19 @@ void leave_record(launch::RunRecord record) {
   os::write_file(fmt::format("runs/{}", record.state().run()), os::make_frame(record.SerializeAsString()));
 }
 
-/// It must report on each run that it is told to start, and leave once it has no agent.
-void try_keeper(std::string_view input) {
+void leave_files(std::string_view input) {
   ::mkdir("runs", 0700);
+  os::write_file(os::shared_install::settings, "");
   for (const Field& part : fields_of(input)) {
     if (part.number == old_record) leave_record(part.as<launch::RunRecord>());
+    if (part.number == settings) os::write_file(os::shared_install::settings, part.bytes);
   }
+}
+
+/// The jail refuses each fork. It must report on each run that it is told to start, and leave once it has no
+/// agent.
+void try_keeper(std::string_view input) {
+  leave_files(input);
   const std::string socket = fmt::format("{}/keeper.sock", sockets_folder);
   Steps steps{input};
   FarEnd agent;
@@ -73,6 +87,60 @@ void try_keeper(std::string_view input) {
     keeper::keep({.lock = "keeper.lock", .socket = socket, .runs = "runs", .home = work_folder},
                  agent.take_line());
   });
+}
+
+/// As the keeper's child would, before it becomes the user.
+void admit(const launch::User& user) {
+  accepts([&] {
+    const keeper::Owner owner = keeper::admit_owner(user, ada);  // Every folder is hers.
+    expect(owner.uid >= ada ||
+               os::read_file(os::shared_install::settings).find(user.name()) != std::string::npos,
+           "a system account is admitted only by name");
+  });
+}
+
+/// Its forks are pretended, so runs stay live.
+void try_system_keeper(std::string_view input) {
+  leave_files(input);
+  Steps steps{input};
+  FarEnd agent, visitor{os::File{}};
+  std::optional<PretendedPeer> peer;
+  const PretendedRoot root;
+  const PretendedForks forks;
+  const WhenIdle when_idle{[&] {
+    expect(visitor.heard().empty() && !visitor.is_there(), "only the daemon's account is heard");
+    agent.heard();
+    const Field& step = steps.next();
+    peer.emplace(step.number == stranger ? ben : roost_account);
+    if (step.number == stranger) visitor = FarEnd{os::connect_to(os::shared_install::keeper_socket)};
+    if (step.number == new_agent) agent = FarEnd{os::connect_to(os::shared_install::keeper_socket)};
+    if (step.number == order) agent.say_frame(step.bytes);
+    if (step.number != worker) return true;
+    os::connect_to(os::shared_install::workers_socket);
+    admit(step.as<launch::WorkerLaunch>().user());
+    return true;
+  }};
+  accepts(keeper::keep_shared);
+}
+
+/// The input is root's roost.conf, a file of a cgroup, what a stager prints, and a user's ids and home.
+void try_keeper_text(std::string_view input) {
+  const std::string_view text = unpack(input);
+  os::write_file(os::shared_install::settings, text);
+  keeper::plain_setting("ALLOW_SYSTEM_ACCOUNTS");
+  accepts([] { os::is_system_account(ben); });
+  keeper::value_in(text, "oom");
+  accepts([&] { os::memory_limit_bytes(text, work_folder); });
+  launch::RunState state;
+  keeper::note_staged_in(state, text);
+  state.mutable_exit()->set_code(EIO);
+  keeper::failure_of_task(launch::Failure::STAGE_IN, state.exit(), text);
+
+  keeper::Owner owner{.home = std::string{text}};
+  for (const std::string_view word : text::split(text))
+    owner.groups.push_back(
+        std::exchange(owner.gid, std::exchange(owner.uid, text::to_number<uid_t>(word).value_or(0))));
+  expect_same(keeper::Owner::from_text(owner.to_text()).to_text(), owner.to_text(), "an owner reads back");
 }
 
 std::vector<std::string> orders() {
@@ -109,8 +177,22 @@ std::vector<std::string> orders() {
   return {to_wire(parts)};
 }
 
+std::vector<std::string> system_orders() {
+  std::vector<Field> parts{field(settings, "BASE_CGROUP = jobs\nALLOW_SYSTEM_ACCOUNTS = roost # root\n"),
+                           field(stranger)};
+  for (const std::string name : {"ada", "ben", "ben", "roost", "root"}) {
+    launch::WorkerLaunch launch;
+    launch.mutable_user()->set_name(name);
+    launch.mutable_user()->set_folder("/work/" + name);
+    parts.push_back(field(worker, launch));
+  }
+  return {to_wire(parts), to_wire({field(new_agent)}) + orders().front()};
+}
+
 const Target run_record{"run-record", try_run_record, run_records};
 const Target keepers_orders{"keeper", try_keeper, orders};
+const Target system_keeper{"system-keeper", try_system_keeper, system_orders};
+const Target keeper_text{"keeper-text", try_keeper_text};
 
 }  // namespace
 }  // namespace roost::fuzz

@@ -4,10 +4,14 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <list>
+
+#include "client/job_files.h"
 #include "far_end.h"
 #include "jail.h"
 #include "os/tree.h"
 #include "target.h"
+#include "text/printable.h"
 #include "transfer/answer.h"
 #include "transfer/apart.h"
 #include "transfer/fence.h"
@@ -30,7 +34,11 @@ enum Part : std::uint32_t {
   plan_flags,
   jobs_file,
   notes,
-  manifest
+  manifest,
+  // For a client that reads along. A call has the fields of a line, and perhaps an outcome.
+  answered_call,
+  outcome,
+  job_record
 };
 
 constexpr std::string_view secret = "what no call may read";
@@ -153,6 +161,44 @@ bool stages_out(std::string_view input) {
 
 void try_return(std::string_view input) { stages_out(input); }
 
+/// As `roost logs` follows a job that was submitted on one node and runs on another.
+void try_reading_along(std::string_view input) {
+  const std::vector<Field> parts = fields_of(input);
+  auto next = parts.begin();
+  std::list<FarEnd> far_ends;
+  const PretendedServer daemon{[&] {
+    next = std::ranges::find(next, parts.end(), answered_call, &Field::number);
+    if (next == parts.end()) return os::File{};
+    const std::vector<Field> answer = fields_of(next++->bytes);
+    const auto said = std::ranges::find(answer, outcome, &Field::number);
+    FarEnd& desk = far_ends.emplace_back();
+    desk.say_frame(said == answer.end() ? "" : said->bytes);
+    desk.hand_over(far_ends.emplace_back(line_of(answer)).take_line());
+    return desk.take_line();
+  }};
+
+  client::Pool pool;
+  os::write_file(pool.home().calls_socket(), "");
+  protocol::PoolInfo info;
+  info.set_host("head");
+  info.set_users_host("n2");
+  client::JobFiles files{pool, {}, {}, [&]() -> const auto& { return info; }};
+  client::Tail stream{files.stream(protocol::Stream::output, "out")};
+  std::optional<client::Tail> file;
+  accepts([&] {
+    for (const Field& part : parts) {
+      if (part.number != job_record) continue;
+      files.note(part.as<protocol::JobRecord>());
+      if (!file) {
+        stream.skip_to_last_lines(2);
+        file.emplace(files.file("result", "/work")).skip_to_last_lines(2);
+      }
+      while (!stream.read().empty() || !file->read().empty()) continue;
+      expect(!text::has_control_characters(files.trouble()), "another node cannot write to the terminal");
+    }
+  });
+}
+
 void add_entries(std::vector<Field>& parts, bool with_contents) {
   for (const auto& [name, kind] : {std::pair{"result", wire::Entry::FILE},
                                    {"plots", wire::Entry::FOLDER},
@@ -238,10 +284,36 @@ std::vector<std::string> peeks() {
   return {to_wire({field(message, file), field(message, stream)})};
 }
 
+std::vector<std::string> peeked() {
+  const auto call_with = [](std::initializer_list<std::string_view> pieces, std::uint64_t size = 4) {
+    std::vector<Field> answer;
+    for (const std::string_view bytes : pieces) {
+      wire::Peeked piece;
+      piece.set_is_there(true);
+      piece.set_size(size);
+      piece.set_base(4);
+      piece.set_bytes(std::string{bytes});
+      answer.push_back(field(message, piece));
+    }
+    return field(answered_call, to_wire(answer));
+  };
+  protocol::JobRecord running;
+  running.mutable_run()->mutable_state()->set_run(1);
+  running.mutable_run()->mutable_state()->set_apart(launch::RunState::EVERYTHING);
+  protocol::CallOutcome refusal;
+  refusal.set_refusal("the run has ended");
+  const Field refused = field(answered_call, to_wire({field(outcome, refusal)}));
+  return {to_wire({field(job_record, running), call_with({"", ""}, 1ULL << 62), call_with({""}), refused}),
+          to_wire({field(job_record, running), call_with({"", "", "c\nd", "", "c\nd\n"}),
+                   call_with({"", "a\nb\n", "a\nb\n", "a\nb\n"}), call_with({"", "e\nf", "", "e\nf\n"}),
+                   refused, field(job_record, "")})};
+}
+
 const Target submit_host{"transfer-host", try_submit_host, from_a_node};
 const Target node{"transfer-node", try_node, from_a_submit_host};
 const Target node_returns{"transfer-return", try_return, results};
 const Target peek{"transfer-peek", try_peek, peeks};
+const Target reader{"transfer-tail", try_reading_along, peeked};
 
 }  // namespace
 }  // namespace roost::fuzz

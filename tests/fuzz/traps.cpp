@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <ctime>
+#include <optional>
 
 #include "target.h"
 
@@ -22,6 +24,10 @@ thread_local std::function<bool()> idle_step;
 /// 0 unless forks are pretended.
 thread_local pid_t last_pretended_pid = 0;
 thread_local PretendedPrograms::Play play_program;
+thread_local std::function<os::File()> play_server;
+thread_local std::optional<uid_t> pretended_peer;
+thread_local bool is_root = false;
+thread_local std::chrono::seconds skipped{};
 
 [[noreturn]] void refuse_to_wait() { throw std::runtime_error{"the fuzzer does not wait"}; }
 
@@ -38,6 +44,37 @@ PretendedForks::~PretendedForks() { last_pretended_pid = 0; }
 
 PretendedPrograms::PretendedPrograms(Play play) { play_program = std::move(play); }
 PretendedPrograms::~PretendedPrograms() { play_program = nullptr; }
+
+PretendedServer::PretendedServer(std::function<os::File()> connect) { play_server = std::move(connect); }
+PretendedServer::~PretendedServer() { play_server = nullptr; }
+
+PretendedPeer::PretendedPeer(uid_t user) { pretended_peer = user; }
+PretendedPeer::~PretendedPeer() { pretended_peer.reset(); }
+
+PretendedRoot::PretendedRoot() { is_root = true; }
+PretendedRoot::~PretendedRoot() { is_root = false; }
+
+PretendedTime::~PretendedTime() { skipped = {}; }
+void PretendedTime::skip(std::chrono::seconds time) {
+  skipped = std::min(skipped + time, std::chrono::seconds{20});
+}
+
+// These return classes, and so cannot be extern "C".
+os::File real_connect_to(const std::string& path) asm(
+    "__real__ZN5roost2os10connect_toERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE");
+os::File connect_to(const std::string& path) asm(
+    "__wrap__ZN5roost2os10connect_toERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE");
+os::File connect_to(const std::string& path) { return play_server ? play_server() : real_connect_to(path); }
+
+using Steady = std::chrono::steady_clock::time_point;
+Steady real_steady_now() asm("__real__ZNSt6chrono3_V212steady_clock3nowEv");
+Steady steady_now() asm("__wrap__ZNSt6chrono3_V212steady_clock3nowEv");
+Steady steady_now() { return real_steady_now() + skipped; }
+
+using Wall = std::chrono::system_clock::time_point;
+Wall real_wall_now() asm("__real__ZNSt6chrono3_V212system_clock3nowEv");
+Wall wall_now() asm("__wrap__ZNSt6chrono3_V212system_clock3nowEv");
+Wall wall_now() { return real_wall_now() + skipped; }
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
@@ -71,6 +108,19 @@ int __wrap_access(const char* path, int mode) {
   const bool is_program =
       ::stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR) != 0;
   return __real_access(path, is_program ? mode & ~X_OK : mode);
+}
+
+uid_t __real__ZN5roost2os9peer_userEi(int socket);
+uid_t __wrap__ZN5roost2os9peer_userEi(int socket) {
+  return pretended_peer ? *pretended_peer : __real__ZN5roost2os9peer_userEi(socket);
+}
+
+uid_t __real_geteuid();
+uid_t __wrap_geteuid() { return is_root ? 0 : __real_geteuid(); }
+
+int __real_chown(const char* path, uid_t user, gid_t group);
+int __wrap_chown(const char* path, uid_t user, gid_t group) {
+  return is_root ? 0 : __real_chown(path, user, group);
 }
 
 pid_t __real_fork();

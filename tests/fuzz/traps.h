@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <chrono>
 #include <functional>
 #include <string>
 #include <vector>
@@ -42,6 +45,41 @@ class PretendedPrograms {
   explicit PretendedPrograms(Play play);
   PretendedPrograms(const PretendedPrograms&) = delete;
   ~PretendedPrograms();
+};
+
+/// os::connect_to() returns what `connect` does, for a client that would block at once.
+class PretendedServer {
+ public:
+  explicit PretendedServer(std::function<os::File()> connect);
+  PretendedServer(const PretendedServer&) = delete;
+  ~PretendedServer();
+};
+
+/// os::peer_user() names this user. The jail has only one real one.
+class PretendedPeer {
+ public:
+  explicit PretendedPeer(uid_t user);
+  PretendedPeer(const PretendedPeer&) = delete;
+  ~PretendedPeer();
+};
+
+/// geteuid() returns 0, and chown() succeeds and changes nothing.
+class PretendedRoot {
+ public:
+  PretendedRoot();
+  PretendedRoot(const PretendedRoot&) = delete;
+  ~PretendedRoot();
+};
+
+/// std::chrono's clocks can be put forward, so that timers come due.
+class PretendedTime {
+ public:
+  PretendedTime() = default;
+  PretendedTime(const PretendedTime&) = delete;
+  ~PretendedTime();
+
+  /// By 20 s in all, since libFuzzer times an input by the same clocks.
+  void skip(std::chrono::seconds time);
 };
 
 }  // namespace roost::fuzz
