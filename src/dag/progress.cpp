@@ -59,7 +59,7 @@ void read_line(Fields fields, const Dag& dag, Progress& progress) {
     fields.read(progress.driver);
     fields.read(progress.submitted_at);
     fields.read(progress.started_at);
-    fields.read(progress.last_set);
+    progress.last_set = std::max(progress.last_set, text::to_number<SetId>(fields.text()).value_or(0));
     progress.starting_point = fields.text();
   } else if (kind == "dag") {
     progress.status = fields.status(DagStatus::halted);

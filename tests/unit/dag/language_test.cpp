@@ -277,6 +277,11 @@ TEST(DriverArguments, SurviveTheRoundTripAndMayBeCondors) {
   EXPECT_THROW(from_arguments(text::split("-Dag x -Wrong")), std::runtime_error);
 }
 
+TEST_F(DagFile, ProgressKeepsItsLastSetWhateverTheOrderOfLines) {
+  const std::string path = folder_.write("progress", "node\ta\t5\t0\t9\ndriver\t7\t1000\t2000\t8\n");
+  EXPECT_EQ(read_progress(path, parse("JOB a x\n")).last_set, 9U);
+}
+
 // A DAG may run across an upgrade, so this text must never change.
 TEST_F(DagFile, ProgressIsReadAsTheFirstReleaseWroteIt) {
   const Dag dag = parse("JOB a x\nJOB b x\nJOB c x\nJOB d x\nJOB e x\nJOB f x\nJOB g x\nJOB h x\n");
