@@ -9,6 +9,8 @@ using Entry = Census::Entry;
 
 /// On a crowded machine a process that wants a whole core gets a small part of one.
 constexpr double held_core = 0.5, crowded_core = 0.1;
+/// An average over this long says little of the present.
+constexpr Duration long_span = std::chrono::seconds{5};
 
 const Entry* find_same(const std::unordered_map<pid_t, Entry>& entries, const Process& process) {
   const auto found = entries.find(process.pid);
@@ -119,8 +121,18 @@ void Census::count(const ProcessTable& table, const Forebears& forebears, Durati
 
   entries_ = std::move(entries);
   remember(use, now, window);
-  // An average over a long time says little of the present.
-  if (is_after_gap) sustained_.cores = std::min(sustained_.cores, possible_cores);
+  if (is_after_gap || now - last >= long_span) sustained_.cores = std::min(sustained_.cores, possible_cores);
+}
+
+bool Census::is_outdated(const ProcessTable& table) const {
+  if (sustained_.cores < crowded_core) return false;
+  double gone = 0;
+  for (const auto& [pid, entry] : entries_) {
+    if (entry.is_neighbours || entry.cores < crowded_core) continue;
+    const std::optional<Process> process = table.find(pid);
+    if (!process || (!process->is_runnable && process->threads == 1)) gone += entry.cores;
+  }
+  return gone > sustained_.cores / 2;
 }
 
 void Census::remember(Use use, Duration now, Duration window) {

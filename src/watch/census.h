@@ -47,6 +47,9 @@ class Census {
 
   /// The least over the window, so that a burst changes nothing and an end counts at once.
   Use sustained() const { return sustained_; }
+  /// Whether most of those cores went to processes that have since ended or gone to sleep. It reads only
+  /// those.
+  bool is_outdated(const ProcessTable& table) const;
   const std::unordered_map<pid_t, Entry>& entries() const { return entries_; }
 
  private:

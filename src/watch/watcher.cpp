@@ -75,8 +75,9 @@ Report Watcher::look(const Look& look, const Reading& reading, const Forebears& 
 
 void Watcher::count_processes(const Scene& scene) {
   // Looks come a little early as often as late.
-  const Duration pause = std::max(Duration{scene.look.pace_ms()} * 3 / 4, rest_);
-  if (counted_at_ && scene.now < *counted_at_ + pause) return;
+  if (counted_at_ && scene.now < *counted_at_ + Duration{scene.look.pace_ms()} * 3 / 4) return;
+  // To save on counting is not worth keeping jobs off idle cores.
+  if (counted_at_ && scene.now < *counted_at_ + rest_ && !census_.is_outdated(table_)) return;
   const auto before = own_cpu();
   census_.count(table_, scene.forebears, scene.now, scene.window,
                 neighbours_in(census_, table_, scene.look.neighbours_mark()));

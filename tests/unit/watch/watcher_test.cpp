@@ -129,6 +129,18 @@ TEST_F(Counting, SustainedUseCountsAndItsEndCountsAtOnce) {
   EXPECT_EQ(memory_mib(), 1);
 }
 
+TEST_F(Counting, TheEndOfUseIsNoticedBetweenCountsThatAreFarApart) {
+  start(stranger, {.cores = 1});
+  watch(1min, 10s);
+  EXPECT_DOUBLE_EQ(cores(), 1);
+  pass(9s);
+  EXPECT_FALSE(census.is_outdated(table));
+  end(stranger);
+  EXPECT_TRUE(census.is_outdated(table));
+  EXPECT_EQ(watch(1s, 1s), 0);
+  EXPECT_FALSE(census.is_outdated(table));
+}
+
 TEST_F(Counting, ShortLivedChildrenCountOnceWhetherSeenOrNot) {
   constexpr pid_t make = stranger;
   start(make, {});
