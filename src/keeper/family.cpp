@@ -15,6 +15,7 @@
 #include "keeper/cgroup.h"
 #include "os/file.h"
 #include "os/processes.h"
+#include "os/signals.h"
 #include "text/strings.h"
 
 namespace roost::keeper {
@@ -88,9 +89,7 @@ bool Family::reap(pid_t awaited, std::optional<int>& awaited_status, pid_t helpe
 }
 
 void Family::kill() {
-  sigset_t child_ended;
-  ::sigemptyset(&child_ended);
-  ::sigaddset(&child_ended, SIGCHLD);
+  const sigset_t child_ended = os::signal_set({SIGCHLD});
   // A walk of /proc can miss a process that forks and exits meanwhile. waitpid cannot, so it has the last
   // word.
   for (std::optional<int> unwanted; reap(0, unwanted);) {

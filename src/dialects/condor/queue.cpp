@@ -257,7 +257,10 @@ class Query {
   }
 
   /// A listing of all jobs has counted them later than the pool did, and the lines should agree.
-  Totals everyones_totals() const { return has_counted_all_ ? totals_ : Totals::of_queue(info_.counts()); }
+  Totals everyones_totals() const {
+    const bool has_counted_all = !info_.is_shared() && !picks_jobs() && !AdPrinter::is_customised(line_);
+    return has_counted_all ? totals_ : Totals::of_queue(info_.counts());
+  }
 
   Totals own_totals() {
     if (!info_.is_shared()) return everyones_totals();
@@ -280,7 +283,6 @@ class Query {
 
   void print_batches() {
     const Batches batches = sum_up();
-    has_counted_all_ = !info_.is_shared() && !picks_jobs();
     print_title();
     batches.print(has_whole_clusters(), line_limit_of(line_, terminal_width()));
     print_text("\n");
@@ -299,7 +301,6 @@ class Query {
                                                          : for_each_job(reads, print);
     printer.finish();
     if (!printer.wants_summary()) return;
-    has_counted_all_ = !info_.is_shared() && !picks_jobs() && !AdPrinter::is_customised(line_);
     print_text("\n");
     print_totals();
   }
@@ -344,7 +345,6 @@ class Query {
   std::string origin_;
   Totals totals_;
   std::optional<Totals> own_totals_;
-  bool has_counted_all_ = false;
 };
 
 }  // namespace
